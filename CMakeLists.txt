@@ -1,0 +1,24 @@
+cmake_minimum_required(VERSION 3.25)
+project(gpusim VERSION 0.1.0 LANGUAGES C CXX)
+
+option(GPUSIM_TESTS "Build the tests" ON)
+option(GPUSIM_WERROR "Treat compiler warnings as errors" OFF)
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+
+include(tools/cmake/cuda.cmake)
+include(tools/cmake/flags.cmake)
+
+add_subdirectory(layouts)
+add_subdirectory(kernels)
+add_subdirectory(io)
+add_subdirectory(sim)
+
+if(GPUSIM_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

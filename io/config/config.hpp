@@ -1,0 +1,120 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace gpusim {
+
+// One struct for each table of the config file; docs/config.md describes the keys. An empty
+// optional is a key left to the input file or to a default that depends on the problem.
+
+enum class VelocityConvention { peculiar, gadget };  ///< a dx/dt, or that over sqrt(a).
+
+struct InputConfig {
+  std::filesystem::path file;
+  std::optional<std::string> group;
+  std::vector<std::string> position;  ///< Dataset names: none, one table or three columns.
+  std::vector<std::string> velocity;
+  std::optional<std::string> mass;
+  std::optional<std::string> id;
+  std::optional<VelocityConvention> velocity_convention;
+  std::optional<bool> per_h;  ///< Whether the file's lengths and masses are in units over h.
+  bool check_mass = true;     ///< Refuse a total mass that disagrees with omega_m.
+};
+
+enum class GeneratorKind { lpt, uniform };
+
+struct GenerateConfig {
+  GeneratorKind kind = GeneratorKind::lpt;
+  std::int64_t per_side = 0;  ///< lpt
+  std::int64_t count = 0;     ///< uniform
+  std::uint64_t seed = 1;
+  int order = 2;
+  bool fixed = false;
+  bool paired = false;
+  std::optional<std::filesystem::path> spectrum_table;  ///< Absent: Eisenstein-Hu.
+};
+
+struct BoxConfig {
+  std::optional<double> size;
+};
+
+struct UnitsConfig {
+  std::optional<double> gravitational_constant;
+  std::optional<double> length_cm;
+  std::optional<double> mass_g;
+  std::optional<double> velocity_cm_per_s;
+};
+
+struct CosmologyConfig {
+  std::optional<double> omega_m, omega_lambda, omega_b, h, n_s, sigma8, w0, wa;
+};
+
+struct GravityConfig {
+  std::optional<int> mesh;
+  int assignment_order = 2;  ///< Cells that a cloud spans along an axis: cic 2, tsc 3, pcs 4.
+};
+
+enum class StepSpacing { linear, log };
+
+struct TimeConfig {
+  std::optional<double> start;
+  std::optional<double> end;
+  std::optional<std::int64_t> steps;
+  StepSpacing spacing = StepSpacing::linear;
+};
+
+enum class DeviceChoice { automatic, gpu, cpu };
+
+struct PipelineConfig {
+  DeviceChoice device = DeviceChoice::automatic;
+  std::map<std::string, std::string> variants;  ///< The stage keys given, as "order" -> "tiles".
+  std::uint64_t shuffle_seed = 1;
+  std::int64_t shuffle_every = 1;
+  bool tune = false;
+};
+
+enum class Precision { automatic, single, twice };
+enum class SnapshotFormat { gadget, arrays };
+
+struct OutputConfig {
+  std::filesystem::path dir = "out";
+  std::vector<double> times;  ///< Ascending. The key `redshifts` arrives here as scale factors.
+  bool times_from_redshifts = false;
+  bool snapshots = true;
+  Precision precision = Precision::automatic;
+  SnapshotFormat format = SnapshotFormat::gadget;
+  bool acceleration = false;  ///< Named in `fields`.
+  bool density = false;       ///< Named in `fields`.
+  double subsample = 1;
+  std::uint64_t subsample_seed = 1;
+};
+
+struct Config {
+  std::optional<InputConfig> input;
+  std::optional<GenerateConfig> generate;
+  BoxConfig box;
+  UnitsConfig units;
+  std::optional<CosmologyConfig> cosmology;
+  GravityConfig gravity;
+  TimeConfig time;
+  PipelineConfig pipeline;
+  OutputConfig output;
+};
+
+/// The variant names that each stage key of [pipeline] accepts.
+using PipelineChoices = std::map<std::string, std::vector<std::string>>;
+
+/// Reads `file` and applies `overrides`, each "table.key=value". Paths come back absolute.
+/// Throws InputError for any fault that shows without the input file.
+Config load_config(const std::filesystem::path& file, const std::vector<std::string>& overrides,
+                   const PipelineChoices& choices);
+
+/// TOML from which load_config gives `config` back, numbers bit for bit.
+std::string to_toml(const Config& config);
+
+}  // namespace gpusim

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <ostream>
+#include <string_view>
+
+namespace gpusim {
+
+/// Plain, flushed lines for the user.
+class Log {
+ public:
+  explicit Log(std::ostream& stream) : stream_(&stream) {}
+
+  void note(std::string_view line) const;
+  void warn(std::string_view line) const;
+
+ private:
+  std::ostream* stream_;
+};
+
+}  // namespace gpusim

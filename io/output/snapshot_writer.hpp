@@ -1,0 +1,53 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <memory>
+#include <span>
+#include <string>
+
+#include "io/config/config.hpp"
+#include "io/universe.hpp"
+#include "layouts/particle_labels.hpp"
+
+namespace gpusim {
+
+enum class VectorField {
+  position,     ///< Comoving.
+  velocity,     ///< Peculiar: a dx/dt.
+  acceleration  ///< Physical, without Hubble drag: the comoving pair sum over a^2.
+};
+
+struct SnapshotInfo {
+  Universe universe;
+  double time = 0;      ///< The scale factor in a comoving run.
+  OutputConfig output;  ///< Its format, precision and fields apply.
+  bool input_is_double = false;
+  int mesh = 0;             ///< Cells along a side of the density field.
+  std::string config_toml;  ///< Recorded in the file.
+};
+
+/// Streams one snapshot to a temporary name. The file appears under its own name on commit();
+/// without that, nothing is left behind.
+class SnapshotWriter {
+ public:
+  virtual ~SnapshotWriter() = default;
+
+  /// Writes x, y, z triples for the file's particles from `first` on. A value times `unit` is the
+  /// field in the universe's units.
+  virtual void write_vectors(VectorField field, std::int64_t first, std::span<const float> triples,
+                             double unit) = 0;
+
+  /// Writes whole planes of constant x, z fastest. A value times `unit` is the comoving density.
+  virtual void write_density(int first_plane, std::span<const float> cells, double unit) = 0;
+
+  /// Completes the file and returns its size in bytes.
+  virtual std::uint64_t commit() = 0;
+};
+
+/// `labels` are those of the particles that the file will hold, and must outlive the writer.
+std::unique_ptr<SnapshotWriter> open_snapshot(const std::filesystem::path& file,
+                                              const SnapshotInfo& info,
+                                              const ParticleLabels& labels);
+
+}  // namespace gpusim

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <map>
+#include <string>
+#include <vector>
+
+namespace gpusim {
+
+struct StageCall {
+  std::int64_t step = 0;
+  std::string stage;
+  std::string variant;  ///< Empty for a stage that has only one.
+  double ms = 0;
+  std::uint64_t bytes = 0;  ///< The least that the call must read and write; 0 if not counted.
+  bool in_loop = false;     ///< Whether it is part of loop_ms.
+};
+
+struct TimingReport {
+  std::string device;  ///< "gpu" or "cpu".
+  std::string device_name;
+  int threads = 0;
+  std::int64_t particles = 0;
+  int mesh = 0;
+  std::int64_t steps = 0;
+  std::int64_t forces = 0;
+  double loop_ms = 0;
+  double wall_s = 0;
+  double copy_gb_per_s = 0;  ///< This device's measured copy speed, read plus written.
+  std::uint64_t peak_device_bytes = 0;
+  std::uint64_t state_hash = 0;
+  std::map<std::string, std::string> pipeline;  ///< The variants that ran.
+  std::vector<StageCall> calls;
+};
+
+/// The table that ends a run.
+std::string timing_table(const TimingReport& report);
+
+/// Writes timings.json and timings.csv into `folder`.
+void write_timing_files(const TimingReport& report, const std::filesystem::path& folder);
+
+}  // namespace gpusim

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <optional>
+
+namespace gpusim {
+
+/// Base units in cgs. In a comoving run, lengths and masses are in these units over h.
+struct CgsUnits {
+  double length_cm = 0;
+  double mass_g = 0;
+  double velocity_cm_per_s = 0;
+};
+
+struct Cosmology {
+  double omega_m = 0.3;
+  double omega_lambda = 0.7;
+  double omega_b = 0.05;
+  double h = 0.7;
+  double n_s = 0.96;
+  double sigma8 = 0.8;
+  double w0 = -1;
+  double wa = 0;
+};
+
+/// The space that the particles move in, and the units of everything a user reads or writes.
+struct Universe {
+  double box_size = 0;
+  double gravitational_constant = 1;
+  std::optional<CgsUnits> units;  ///< Absent where only G is known.
+  std::optional<Cosmology>
+      cosmology;               ///< Present in a comoving run, whose time is the scale factor.
+  double hubble_constant = 0;  ///< H0 in velocity over length; 100 for km/s and Mpc/h.
+};
+
+}  // namespace gpusim

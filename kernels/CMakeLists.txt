@@ -1,0 +1,1 @@
+add_library(gpusim_kernels INTERFACE)

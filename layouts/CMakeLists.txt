@@ -1,0 +1,2 @@
+add_library(gpusim_layouts INTERFACE)
+target_link_libraries(gpusim_layouts INTERFACE gpusim_flags)

@@ -1,0 +1,5 @@
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+if(sources)
+add_library(gpusim_sim STATIC ${sources})
+target_link_libraries(gpusim_sim PUBLIC gpusim_io gpusim_kernels)
+endif()

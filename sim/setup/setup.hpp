@@ -1,0 +1,54 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <memory>
+
+#include "io/config/config.hpp"
+#include "io/log.hpp"
+#include "io/universe.hpp"
+#include "layouts/particle_labels.hpp"
+
+namespace gpusim {
+
+/// The positions and velocities of an input file, converted to the run's conventions and read in
+/// pieces. Each call fills three arrays of `count` floats, for the rows from `first`, and throws
+/// InputError on a value that is not finite or does not fit.
+class PhaseSpaceSource {
+ public:
+  using Columns = std::array<float*, 3>;
+
+  virtual ~PhaseSpaceSource() = default;
+
+  /// Comoving positions, wrapped into the box and then divided by `unit`, all in double. Every
+  /// result lies in [0, float(box_size / unit)). Returns how many particles were wrapped.
+  virtual std::int64_t read_positions(std::int64_t first, std::int64_t count, double unit,
+                                      Columns out) = 0;
+
+  /// Peculiar velocities divided by `unit`; zeros where the file has none.
+  virtual void read_velocities(std::int64_t first, std::int64_t count, double unit,
+                               Columns out) = 0;
+};
+
+/// A config joined with what its input file states. No particle has been read yet.
+struct Setup {
+  /// With gravity.mesh, time.start, time.end, time.steps, box.size and every other default filled
+  /// in, but for the pipeline's variants. time.end equals time.start where steps is 0.
+  Config config;
+  Universe universe;
+  ParticleLabels labels;         ///< Only `count` and `types` until read_labels has run.
+  bool input_is_double = false;  ///< Whether the file holds its positions in double.
+  std::unique_ptr<PhaseSpaceSource> source;  ///< Null under [generate].
+};
+
+enum class Purpose { run, generate };  ///< To generate, only the start time is needed of [time].
+
+/// Opens the input, settles every key against it and logs what was understood. Reads only
+/// headers. Throws InputError.
+Setup resolve_setup(Config config, Purpose purpose, const Log& log);
+
+/// Reads or implies the masses and ids, and checks them and the total mass. Call it once the run
+/// is known to fit in memory. It may still settle the units of a file that states none.
+void read_labels(Setup& setup, const Log& log);
+
+}  // namespace gpusim

@@ -1,0 +1,15 @@
+find_package(GTest REQUIRED)
+find_package(rapidcheck REQUIRED)
+include(GoogleTest)
+
+# One test program for each source folder, linked against that folder's target.
+foreach(folder layouts kernels io sim)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cpp)
+  if(NOT sources)
+    continue()
+  endif()
+  add_executable(test_${folder} ${sources})
+  target_link_libraries(test_${folder} PRIVATE gpusim_${folder} GTest::gmock GTest::gtest_main rapidcheck)
+  target_compile_options(test_${folder} PRIVATE -O1)
+  gtest_discover_tests(test_${folder} DISCOVERY_MODE PRE_TEST PROPERTIES ENVIRONMENT "RC_PARAMS=seed=1")
+endforeach()

@@ -1,0 +1,39 @@
+# The target gpusim_flags: the language level, warnings and arithmetic that all our code shares.
+
+find_package(OpenMP REQUIRED COMPONENTS CXX)
+
+add_library(gpusim_flags INTERFACE)
+target_include_directories(gpusim_flags INTERFACE ${PROJECT_SOURCE_DIR} ${PROJECT_BINARY_DIR}/generated)
+target_link_libraries(gpusim_flags INTERFACE OpenMP::OpenMP_CXX)
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+
+# The compilers may not fuse a multiply and an add on their own: they would do so in one variant
+# and not in another, and change the bits. The physics calls fmaf where it wants one.
+set(cxx_flags -Wall -Wextra -Wshadow -ffp-contract=off -fno-math-errno -fno-trapping-math)
+set(cuda_flags --fmad=false --extended-lambda --expt-relaxed-constexpr -Xcompiler=-Wall,-Wextra)
+if(CMAKE_VERSION VERSION_LESS 3.25.2)
+  list(APPEND cuda_flags -std=c++20)
+else()
+  set(CMAKE_CUDA_STANDARD 20)
+endif()
+if(GPUSIM_WERROR)
+  list(APPEND cxx_flags -Werror)
+  list(APPEND cuda_flags --Werror=all-warnings -Xcompiler=-Werror)
+endif()
+
+# AVX2 and FMA where the building machine has them.
+include(CheckCXXSourceRuns)
+check_cxx_source_runs("int main() { return !__builtin_cpu_supports(\"x86-64-v3\"); }" GPUSIM_HOST_V3)
+if(GPUSIM_HOST_V3)
+  set(default_march x86-64-v3)
+endif()
+set(GPUSIM_MARCH "${default_march}" CACHE STRING "Value of -march; empty for the compiler's default")
+if(GPUSIM_MARCH)
+  list(APPEND cxx_flags -march=${GPUSIM_MARCH})
+endif()
+
+target_compile_options(gpusim_flags INTERFACE "$<$<COMPILE_LANGUAGE:CXX>:${cxx_flags}>"
+                                              "$<$<COMPILE_LANGUAGE:CUDA>:${cuda_flags}>")
