@@ -1,0 +1,173 @@
+#include "io/config/document.hpp"
+
+#include <cerrno>
+#include <cstring>
+#include <fstream>
+#include <optional>
+
+#include <fmt/core.h>
+#include <toml++/toml.h>
+
+#include "io/config/words.hpp"
+#include "io/error.hpp"
+
+namespace gpusim::config {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::string_view override_origin = "--set";
+
+std::string read_text(const fs::path& file, const std::string& name) {
+  constexpr std::streamsize size_limit = 1 << 20;
+  std::ifstream stream(file, std::ios::binary);
+  std::string text(size_limit, '\0');
+  stream.read(text.data(), size_limit);
+  if (!stream.is_open() || stream.bad()) {
+    throw InputError(fmt::format("{}: cannot read the config: {}", name, std::strerror(errno)));
+  }
+  text.resize(stream.gcount());
+  if (text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff")) {
+    throw InputError(fmt::format("{}: the config is UTF-16 text; save it as UTF-8", name));
+  }
+  if (!stream.eof() || text.find('\0') != std::string::npos) {
+    throw InputError(fmt::format("{}: not a config, which is UTF-8 text under 1 MiB", name));
+  }
+  return text;
+}
+
+Item to_item(const toml::node& node) {
+  if (const auto* flag = node.as_boolean()) return {flag->get(), fmt::format("{}", flag->get())};
+  if (const auto* whole = node.as_integer()) return {whole->get(), fmt::format("{}", whole->get())};
+  if (const auto* real = node.as_floating_point()) {
+    return {real->get(), fmt::format("{}", real->get())};
+  }
+  if (const auto* text = node.as_string()) return {text->get(), in_quotes(text->get())};
+  if (node.is_array()) return {{}, "a list"};
+  return {{}, node.is_table() ? "a table" : "a date or a time of day"};
+}
+
+Entry to_entry(const toml::node& node, std::string origin, const fs::path& folder) {
+  Entry entry{{}, node.is_array(), std::move(origin), folder};
+  if (const auto* list = node.as_array()) {
+    for (const toml::node& element : *list) entry.items.push_back(to_item(element));
+  } else {
+    entry.items.push_back(to_item(node));
+  }
+  return entry;
+}
+
+void add_file(Document& document, const toml::table& root) {
+  const auto origin = [&](const toml::node& node) {
+    return fmt::format("{}:{}", document.name, node.source().begin.line);
+  };
+  for (const auto& [name, node] : root) {
+    const std::string table_name(name.str());
+    const auto* table = node.as_table();
+    if (table == nullptr) {
+      document.entries[table_name] = to_entry(node, origin(node), document.folder);
+      continue;
+    }
+    document.tables[table_name] = origin(node);
+    for (const auto& [key, value] : *table) {
+      document.entries[fmt::format("{}.{}", table_name, key.str())] =
+          to_entry(value, origin(value), document.folder);
+    }
+  }
+}
+
+/// The table {value = ...}, if `text` is one TOML value and nothing else.
+std::optional<toml::table> parse_value(std::string_view text) {
+  try {
+    // Inside braces, a '#' or a line break cannot hide the rest of the text.
+    toml::table root = toml::parse(fmt::format("table = {{value = {}}}", text));
+    if (root.size() == 1 && root["table"].as_table()->size() == 1) return *root["table"].as_table();
+  } catch (const toml::parse_error&) {
+    return std::nullopt;
+  }
+  return std::nullopt;
+}
+
+Item override_item(std::string_view text) {
+  Item item{std::string(text), {}};
+  if (const auto parsed = parse_value(text)) {
+    item = to_item(*parsed->get("value"));
+    if (std::holds_alternative<std::string>(item.value)) return item;
+  } else if (const auto number = parse_number(text)) {
+    item.value = *number;
+  } else if (const std::string word = lower_case(text); word == "true" || word == "false") {
+    item.value = word == "true";
+  }
+  item.spelling = text;
+  item.bare = true;
+  return item;
+}
+
+Entry override_entry(std::string_view text) {
+  Entry entry{{}, false, std::string(override_origin), fs::current_path()};
+  if (!text.starts_with('[') || !text.ends_with(']')) {
+    entry.items.push_back(override_item(text));
+    return entry;
+  }
+  if (const auto parsed = parse_value(text)) {
+    return to_entry(*parsed->get("value"), entry.origin, entry.folder);
+  }
+  // A list whose quotes the shell has removed.
+  entry.is_list = true;
+  std::string_view rest = text.substr(1, text.size() - 2);
+  while (!trimmed(rest).empty()) {
+    const std::size_t comma = rest.find(',');
+    entry.items.push_back(override_item(trimmed(rest.substr(0, comma))));
+    rest.remove_prefix(comma == std::string_view::npos ? rest.size() : comma + 1);
+  }
+  return entry;
+}
+
+void add_override(Document& document, std::string_view assignment) {
+  const std::size_t equals = assignment.find('=');
+  const std::string key(trimmed(assignment.substr(0, equals)));
+  if (equals == std::string_view::npos || key.empty()) {
+    throw InputError(fmt::format("--set {}: expected table.key=value", one_line(assignment)));
+  }
+  document.entries[key] = override_entry(trimmed(assignment.substr(equals + 1)));
+  if (const std::size_t dot = key.find('.'); dot != std::string::npos) {
+    document.tables.emplace(key.substr(0, dot), override_origin);
+  }
+}
+
+/// Line `number` of `text`, which shows the key that a syntax error belongs to.
+std::string_view line_of(std::string_view text, std::size_t number) {
+  constexpr std::size_t longest = 100;
+  for (; number > 1 && text.find('\n') != std::string_view::npos; --number) {
+    text.remove_prefix(text.find('\n') + 1);
+  }
+  return trimmed(text.substr(0, std::min(text.find('\n'), longest)));
+}
+
+}  // namespace
+
+void Document::fail(const std::string& key, std::string_view problem) const {
+  std::string_view origin = name;
+  if (const auto table = tables.find(key); table != tables.end()) origin = table->second;
+  if (const auto entry = entries.find(key); entry != entries.end()) origin = entry->second.origin;
+  throw InputError(one_line(fmt::format("{}: {}: {}", origin, key, problem)));
+}
+
+Document read_document(const fs::path& file, const std::vector<std::string>& overrides) {
+  Document document{one_line(file.string()), {}, {}, {}};
+  const std::string text = read_text(file, document.name);
+  // A config that arrives through a pipe has no folder of its own.
+  document.folder = fs::is_regular_file(file) ? fs::canonical(fs::absolute(file).parent_path())
+                                              : fs::current_path();
+  try {
+    add_file(document, toml::parse(text));
+  } catch (const toml::parse_error& error) {
+    const std::size_t line = error.source().begin.line;
+    throw InputError(one_line(fmt::format("{}:{}: not valid TOML at `{}`: {}", document.name, line,
+                                          line_of(text, line), error.description())));
+  }
+  for (const std::string& assignment : overrides) add_override(document, assignment);
+  return document;
+}
+
+}  // namespace gpusim::config

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <map>
+#include <string>
+#include <string_view>
+#include <variant>
+#include <vector>
+
+namespace gpusim::config {
+
+/// std::monostate stands for what no key takes: a date, or a list or table inside a list.
+using Scalar = std::variant<std::monostate, bool, std::int64_t, double, std::string>;
+
+struct Item {
+  Scalar value;
+  std::string spelling;  ///< For messages.
+  bool bare = false;     ///< Typed without quotes in --set, so `spelling` may serve as text.
+};
+
+/// The value of one key.
+struct Entry {
+  std::vector<Item> items;  ///< Exactly one, unless this is a list.
+  bool is_list = false;
+  std::string origin;            ///< "run.toml:12" or "--set".
+  std::filesystem::path folder;  ///< What a path in this value is relative to.
+};
+
+/// A config file with its overrides applied, before any key is understood.
+struct Document {
+  std::string name;
+  std::filesystem::path folder;
+  std::map<std::string, Entry> entries;       ///< By "table.key".
+  std::map<std::string, std::string> tables;  ///< The origin of each table, empty ones too.
+
+  /// Throws an InputError that names `key` and, if it was given, where.
+  [[noreturn]] void fail(const std::string& key, std::string_view problem) const;
+};
+
+/// Throws InputError on a file that cannot be read or is not TOML, or on a malformed override.
+Document read_document(const std::filesystem::path& file,
+                       const std::vector<std::string>& overrides);
+
+}  // namespace gpusim::config

@@ -1,0 +1,242 @@
+#include "io/config/config.hpp"
+
+#include <bit>
+#include <cmath>
+#include <random>
+
+#include <gtest/gtest.h>
+
+#include "io/error.hpp"
+#include "tests/io/output/scratch_folder.hpp"
+
+namespace gpusim {
+namespace {
+
+namespace fs = std::filesystem;
+using Strings = std::vector<std::string>;
+
+const std::string from_file = "[input]\nfile = 'ics.h5'\n";
+const std::string from_lpt = "[generate]\nper_side = 8\n[box]\nsize = 10\n[cosmology]\n";
+
+class ConfigTest : public testing::Test {
+ protected:
+  [[nodiscard]] Config load(const std::string& text, const Strings& overrides = {}) const {
+    folder.write("run.toml", text);
+    return load_config(folder.path() / "run.toml", overrides,
+                       {{"layout", {"float3", "soa"}}, {"order", {"input", "tiles"}}});
+  }
+
+  /// Expects a refusal in one line that holds `words`.
+  void expect_refusal(const std::string& text, const Strings& overrides,
+                      const std::string& words) const {
+    try {
+      static_cast<void>(load(text, overrides));
+      ADD_FAILURE() << "accepted, but should say: " << words;
+    } catch (const InputError& error) {
+      const std::string message = error.what();
+      EXPECT_NE(message.find(words), std::string::npos) << message << "\nlacks: " << words;
+      EXPECT_EQ(message.find('\n'), std::string::npos) << message;
+    }
+  }
+
+  test::ScratchFolder folder;
+};
+
+TEST_F(ConfigTest, LeavesOpenWhatTheInputMayState) {
+  const Config config = load(from_file);
+  EXPECT_EQ(config.input.value().file, folder.path() / "ics.h5");
+  EXPECT_EQ(config.output.dir, folder.path() / "out");
+  EXPECT_FALSE(config.generate || config.cosmology || config.box.size || config.time.start);
+}
+
+TEST_F(ConfigTest, ReadsFilesAsPeopleSaveThem) {
+  const Config config = load(
+      "\xef\xbb\xbf[generate]\r\nkind = 'Uniform'\r\ncount = 1e6\r\n[box]\r\nsize = 100\r\n"
+      "[gravity]\r\nmesh = 64.0\r\nassignment = 'TSC'\r\n[pipeline]\r\nlayout = 'SoA'\r\n"
+      "[output]\r\nfields = 'Density'\r\nredshifts = [0, 3, 1, 1]\r\n");
+  EXPECT_EQ(config.generate.value().count, 1'000'000);
+  EXPECT_EQ(config.box.size, 100.0);
+  EXPECT_EQ(config.gravity.mesh, 64);
+  EXPECT_EQ(config.gravity.assignment_order, 3);
+  EXPECT_EQ(config.pipeline.variants.at("layout"), "soa");
+  EXPECT_TRUE(config.output.density && !config.output.acceleration);
+  EXPECT_EQ(config.output.times, (std::vector{0.25, 0.5, 1.0}));
+}
+
+TEST_F(ConfigTest, OverridesNeedNoQuotes) {
+  const Config config =
+      load(from_file + "[gravity]\nmesh = 8\n",
+           {"gravity.mesh=16", "gravity.mesh = 32", "output.dir=007", "input.group=Step#0",
+            "input.mass=1#2", "input.position=[a, b,c]", "input.id='row id'", "pipeline.tune=True",
+            "output.times=[.5,1]", "cosmology.h=.5"});
+  EXPECT_EQ(config.gravity.mesh, 32);
+  EXPECT_EQ(config.output.dir, fs::current_path() / "007");
+  EXPECT_EQ(config.input.value().group, "Step#0");
+  EXPECT_EQ(config.input->mass, "1#2");
+  EXPECT_EQ(config.input->id, "row id");
+  EXPECT_EQ(config.input->position, (Strings{"a", "b", "c"}));
+  EXPECT_TRUE(config.pipeline.tune);
+  EXPECT_EQ(config.output.times, (std::vector{0.5, 1.0}));
+  EXPECT_EQ(config.cosmology.value().h, 0.5);
+}
+
+TEST_F(ConfigTest, ConvertsNamedUnitsToCgs) {
+  const UnitsConfig units =
+      load(from_file, {"units.length=KPC/h", "units.mass=1e10 Msun/h", "units.velocity=100"}).units;
+  EXPECT_EQ(units.length_cm, 3.085678e21);
+  EXPECT_DOUBLE_EQ(units.mass_g.value(), 1.989e43);
+  EXPECT_EQ(units.velocity_cm_per_s, 100);
+}
+
+TEST_F(ConfigTest, AcceptsMissingFeaturesSwitchedOff) {
+  const Strings off{"output.halos=false", "output.diagnostics_every=0", "checkpoint.every_steps=0"};
+  EXPECT_EQ(to_toml(load(from_file + "[sweep]\n", off)), to_toml(load(from_file)));
+}
+
+TEST_F(ConfigTest, NamesTheKeyAtFault) {
+  const std::pair<const char*, const char*> faults[] = {
+      {"gravity.mseh=8", "gravity.mseh: unknown key; did you mean gravity.mesh?"},
+      {"gravty.mesh=8", "did you mean gravity.mesh?"},
+      {"time.mesh=8", "did you mean gravity.mesh?"},
+      {"steps=8", "did you mean time.steps?"},
+      {"output.directory=x", "did you mean output.dir?"},
+      {"cosmology.Omega_M=0.3", "did you mean cosmology.omega_m?"},
+      {"gravity=8", "gravity: expected a table"},
+      {"gravity.mesh", "expected table.key=value"},
+      {"gravity.mesh=63", "gravity.mesh: expected an even number"},
+      {"gravity.mesh=8192", "gravity.mesh: expected a whole number from 4 to 4096, not 8192"},
+      {"gravity.mesh=8.5", "gravity.mesh: expected a whole number"},
+      {"gravity.mesh='8'", "gravity.mesh: expected a whole number"},
+      {"gravity.mesh=[8]", "gravity.mesh: expected one value"},
+      {"time.steps=1e30", "time.steps: expected a whole number"},
+      {"time.end=nan", "time.end: expected a finite number"},
+      {"box.size=0", "box.size: expected a number above 0"},
+      {"cosmology.h=70", "cosmology.h: expected a number above 0 and at most 10"},
+      {"output.snapshots=1", "output.snapshots: expected true or false"},
+      {"output.dir=", "output.dir: expected a name"},
+      {"output.times=0.5,1", "write a list as [0.5,1]"},
+      {"output.redshifts=[-1]", "output.redshifts: expected a number above -1"},
+      {"pipeline.order=tile\nd", "did you mean \"tiles\"?"},
+      {"input.position=[x,y]", "input.position: expected the name of one"},
+      {"units.length=Msun", "units.length: unknown unit"},
+      {"units.mass=-1 kg", "units.mass: must be positive"},
+      {"gravity.method=TreePM", "gravity.method: \"treepm\" is not available in this version"},
+      {"output.fields=[density,potential]", "\"potential\" is not available"},
+      {"output.halos=true", "output.halos: not available in this version"},
+      {"sweep.generate.seed=[1,2]", "not available in this version"},
+      {"generate.seed=2", "either [input] or [generate]"}};
+  for (const auto& [assignment, words] : faults) expect_refusal(from_file, {assignment}, words);
+}
+
+TEST_F(ConfigTest, RefusesKeysThatDoNotGoTogether) {
+  expect_refusal("", {}, "input.file: missing");
+  expect_refusal("[generate]\nper_sid = 8\n", {}, "did you mean generate.per_side?");
+  expect_refusal("[generate]\nper_side = 8\n", {}, "cosmology: missing");
+  expect_refusal("[generate]\nper_side = 8\n[cosmology]\n", {}, "box.size: missing");
+  expect_refusal(from_lpt, {"generate.count=8"}, "generate.count");
+  expect_refusal(from_lpt, {"generate.kind=uniform"}, "generate.per_side: only for");
+  expect_refusal(from_file, {"output.times=1", "output.redshifts=1"}, "not both");
+}
+
+TEST_F(ConfigTest, SaysWhereTheFileIsWrong) {
+  expect_refusal(from_file + "[gravity]\nmesh = 5\n", {}, "run.toml:4: gravity.mesh");
+  expect_refusal(from_file + "[output]\nformat = arrays\n", {}, ":4: not valid TOML at `format");
+  expect_refusal(from_file + "[cosmolgy]\n", {}, "did you mean [cosmology]?");
+  expect_refusal("\xff\xfe[", {}, "UTF-16");
+  EXPECT_THROW(load_config(folder.path() / "absent.toml", {}, {}), InputError);
+  EXPECT_THROW(load_config(folder.path(), {}, {}), InputError);
+}
+
+TEST_F(ConfigTest, WrittenTextKeepsEveryKey) {
+  const std::string rest = R"(
+[box]
+boundary = "periodic"
+size = 1e+24
+
+[units]
+G = 2.0
+length = 3.0
+mass = 4.0
+velocity = 5.0
+
+[cosmology]
+omega_m = 0.25
+omega_lambda = 0.5
+omega_b = 0.04
+h = 0.6
+n_s = 0.9
+sigma8 = 0.7
+w0 = -0.9
+wa = 0.1
+
+[gravity]
+method = "pm"
+mesh = 12
+assignment = "pcs"
+
+[time]
+start = 0.1
+end = 1.0
+steps = 3
+spacing = "log"
+integrator = "leapfrog"
+
+[pipeline]
+device = "cpu"
+layout = "soa"
+shuffle_seed = 9223372036854775807
+shuffle_every = 0
+tune = true
+
+[output]
+dir = "/a \"b\"\\c\u000Ad é"
+times = [0.2, 0.3]
+snapshots = false
+precision = "double"
+format = "arrays"
+fields = ["acceleration", "density"]
+subsample = 0.5
+subsample_seed = 4
+)";
+  const std::string input = R"([input]
+file = "/ics.h5"
+group = "/g"
+position = ["p"]
+velocity = ["u", "v", "w"]
+mass = "m"
+id = "i"
+velocity_convention = "gadget"
+per_h = false
+check_mass = false
+)";
+  const std::string lpt = R"([generate]
+kind = "lpt"
+seed = 0
+per_side = 6
+order = 1
+fixed = true
+paired = true
+spectrum = "/pk.txt"
+)";
+  const std::string uniform = "[generate]\nkind = \"uniform\"\nseed = 3\ncount = 7\n";
+  for (const std::string& source : {input, lpt, uniform}) {
+    EXPECT_EQ(to_toml(load(source + rest)), source + rest);
+  }
+}
+
+TEST_F(ConfigTest, WrittenNumbersKeepTheirBits) {
+  Config config = load(from_lpt);
+  std::mt19937_64 random(1);
+  while (config.output.times.size() < 1000) {
+    const auto time = std::bit_cast<double>(random());
+    if (std::isnormal(time)) config.output.times.push_back(time);
+  }
+  std::sort(config.output.times.begin(), config.output.times.end());
+  const Config again = load(to_toml(config));
+  EXPECT_EQ(again.output.times, config.output.times);
+  EXPECT_TRUE(again.cosmology);
+  EXPECT_FALSE(again.generate.value().spectrum_table);
+}
+
+}  // namespace
+}  // namespace gpusim
