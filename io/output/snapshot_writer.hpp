@@ -7,6 +7,7 @@
 #include <string>
 
 #include "io/config/config.hpp"
+#include "io/log.hpp"
 #include "io/universe.hpp"
 #include "layouts/particle_labels.hpp"
 
@@ -44,6 +45,10 @@ class SnapshotWriter {
   /// Completes the file and returns its size in bytes.
   virtual std::uint64_t commit() = 0;
 };
+
+/// Says so if snapshots will be double although output.precision or the input is single, because
+/// single would overflow or blur their values. Call it before any output is touched.
+void report_precision(const SnapshotInfo& info, const ParticleLabels& labels, const Log& log);
 
 /// `labels` are those of the particles that the file will hold, and must outlive the writer.
 std::unique_ptr<SnapshotWriter> open_snapshot(const std::filesystem::path& file,

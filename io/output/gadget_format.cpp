@@ -1,0 +1,147 @@
+#include <algorithm>
+#include <cmath>
+
+#include <fmt/core.h>
+
+#include "io/cgs.hpp"
+#include "io/output/snapshot_format.hpp"
+
+namespace gpusim {
+namespace {
+
+/// The powers of a, h and the base units that make a stored value physical.
+struct Scaling {
+  double a = 0;
+  double h = 0;
+  double length = 0;
+  double mass = 0;
+  double velocity = 0;
+};
+
+constexpr Scaling position_scaling{.a = 1, .h = -1, .length = 1};
+constexpr Scaling velocity_scaling{.a = 0.5, .velocity = 1};
+constexpr Scaling acceleration_scaling{.h = 1, .length = -1, .velocity = 2};
+constexpr Scaling mass_scaling{.h = -1, .mass = 1};
+
+/// Readers insist on units. Where only G is known, these are km/s, kpc or the length that H0
+/// implies, and the mass that G then implies.
+CgsUnits units_for_readers(const Universe& universe) {
+  if (universe.units) return *universe.units;
+  const double velocity = cgs::kilometre;
+  const double length =
+      universe.cosmology ? cgs::megaparsec * universe.hubble_constant / 100 : cgs::kiloparsec;
+  const double mass =
+      universe.gravitational_constant * length * velocity * velocity / cgs::gravitational_constant;
+  return {length, mass, velocity};
+}
+
+void write_scaling(const hdf5::Dataset& dataset, Scaling scaling, const Universe& universe) {
+  const CgsUnits units = units_for_readers(universe);
+  dataset.write_scalar("a_scaling", universe.cosmology ? scaling.a : 0);
+  dataset.write_scalar("h_scaling", universe.cosmology ? scaling.h : 0);
+  dataset.write_scalar("length_scaling", scaling.length);
+  dataset.write_scalar("mass_scaling", scaling.mass);
+  dataset.write_scalar("velocity_scaling", scaling.velocity);
+  dataset.write_scalar("to_cgs", std::pow(units.length_cm, scaling.length) *
+                                     std::pow(units.mass_g, scaling.mass) *
+                                     std::pow(units.velocity_cm_per_s, scaling.velocity));
+}
+
+/// yt looks for these in /Header and pynbody in /Parameters, so both groups get them.
+void write_universe(const hdf5::Group& group, const SnapshotInfo& info) {
+  // yt takes a run for cosmological exactly when OmegaLambda is not zero.
+  constexpr double token_omega_lambda = 1e-30;
+  constexpr double gigayear_s = 3.15576e16;
+  const CgsUnits units = units_for_readers(info.universe);
+  const auto& cosmology = info.universe.cosmology;
+  group.write_scalar("BoxSize", info.universe.box_size);
+  group.write_scalar("ComovingIntegrationOn", cosmology ? 1 : 0);
+  write_units(group, units);
+  if (cosmology) {
+    group.write_scalar("Omega0", cosmology->omega_m);
+    group.write_scalar("OmegaLambda",
+                       cosmology->omega_lambda != 0 ? cosmology->omega_lambda : token_omega_lambda);
+    group.write_scalar("OmegaBaryon", cosmology->omega_b);
+    group.write_scalar("HubbleParam", cosmology->h);
+    group.write_scalar("Hubble", info.universe.hubble_constant);
+  } else {
+    group.write_scalar("Omega0", 0.0);
+    group.write_scalar("OmegaLambda", 0.0);
+    group.write_scalar("HubbleParam", 1.0);
+    // Without this, pynbody reports the age of a universe as the time.
+    group.write_scalar("Time_GYR",
+                       info.time * units.length_cm / units.velocity_cm_per_s / gigayear_s);
+  }
+}
+
+void write_header(const hdf5::Group& root, const SnapshotInfo& info,
+                  const std::vector<std::uint64_t>& counts, const std::vector<double>& masses) {
+  std::vector<std::uint32_t> low_words;
+  std::vector<std::uint32_t> high_words;
+  for (const std::uint64_t count : counts) {
+    low_words.push_back(static_cast<std::uint32_t>(count));
+    high_words.push_back(static_cast<std::uint32_t>(count >> 32));
+  }
+  const hdf5::Group header = root.create_group("Header");
+  header.write_array("NumPart_ThisFile", counts);
+  header.write_array("NumPart_Total", low_words);
+  header.write_array("NumPart_Total_HighWord", high_words);
+  header.write_array("MassTable", masses);
+  header.write_scalar("NumFilesPerSnapshot", 1);
+  header.write_scalar("Time", info.time);
+  header.write_scalar("Redshift", info.universe.cosmology ? 1 / info.time - 1 : 0);
+  write_universe(header, info);
+  write_universe(root.create_group("Parameters"), info);
+}
+
+/// The mass that these rows share, or 0, which sends readers to the dataset Masses.
+double table_mass(const ParticleLabels& labels, std::int64_t first, std::int64_t count) {
+  if (labels.masses.empty()) return labels.common_mass;
+  const auto masses = std::span(labels.masses).subspan(first, count);
+  const bool equal =
+      std::adjacent_find(masses.begin(), masses.end(), std::not_equal_to()) == masses.end();
+  return equal ? masses.front() : 0;
+}
+
+}  // namespace
+
+SnapshotColumns create_gadget_format(const hdf5::Group& root, const SnapshotInfo& info,
+                                     const ParticleLabels& labels, SnapshotTypes types) {
+  constexpr int usual_type_count = 6;
+  const int type_count =
+      std::max(usual_type_count, labels.types.empty() ? 0 : labels.types.back().type + 1);
+  std::vector<std::uint64_t> counts(type_count);
+  std::vector<double> masses(type_count);
+  SnapshotColumns columns;
+
+  std::int64_t first = 0;
+  for (const TypeRange& range : labels.types) {
+    const auto rows = static_cast<hsize_t>(range.count);
+    const hdf5::Group group = root.create_group(fmt::format("PartType{}", range.type));
+    const auto reals = [&](const char* name, const hdf5::Shape& shape, Scaling scaling) {
+      SnapshotColumn column{group.create_dataset(name, types.real, shape), first, range.count};
+      write_scaling(column.dataset, scaling, info.universe);
+      return column;
+    };
+    auto& vectors = columns.vectors;
+    vectors[VectorField::position].push_back(reals("Coordinates", {rows, 3}, position_scaling));
+    vectors[VectorField::velocity].push_back(reals("Velocities", {rows, 3}, velocity_scaling));
+    if (info.universe.cosmology) {
+      vectors[VectorField::velocity].back().factor = 1 / std::sqrt(info.time);
+    }
+    if (info.output.acceleration) {
+      vectors[VectorField::acceleration].push_back(
+          reals("Acceleration", {rows, 3}, acceleration_scaling));
+    }
+    columns.ids.push_back(
+        {group.create_dataset("ParticleIDs", types.id, {rows}), first, range.count});
+    counts[range.type] = rows;
+    masses[range.type] = table_mass(labels, first, range.count);
+    if (masses[range.type] == 0) columns.masses.push_back(reals("Masses", {rows}, mass_scaling));
+    first += range.count;
+  }
+  write_header(root, info, counts, masses);
+  return columns;
+}
+
+}  // namespace gpusim

@@ -1,0 +1,104 @@
+#include "io/output/output_folder.hpp"
+
+#include <algorithm>
+#include <fstream>
+#include <string>
+#include <system_error>
+
+#include <fmt/core.h>
+
+#include "io/error.hpp"
+#include "io/output/atomic_file.hpp"
+
+namespace gpusim {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::string_view config_name = "config.toml";
+constexpr std::string_view config_heading = "# Written by gpusim. Running it repeats the run.";
+constexpr std::string_view snapshot_prefix = "snapshot_";
+constexpr std::string_view snapshot_suffix = ".hdf5";
+
+bool is_snapshot_name(std::string_view name) {
+  if (!name.starts_with(snapshot_prefix) || !name.ends_with(snapshot_suffix)) return false;
+  name.remove_prefix(snapshot_prefix.size());
+  name.remove_suffix(snapshot_suffix.size());
+  return name.size() >= 3 && name.find_first_not_of("0123456789") == std::string_view::npos;
+}
+
+bool is_run_file_name(std::string_view name) {
+  if (name.ends_with(PartialFile::suffix)) name.remove_suffix(PartialFile::suffix.size());
+  return name == config_name || name == "timings.json" || name == "timings.csv" ||
+         is_snapshot_name(name);
+}
+
+/// The files in `folder` that a run writes, or that a killed one left half written.
+std::vector<fs::path> run_files(const fs::path& folder) {
+  std::vector<fs::path> files;
+  std::error_code absent;
+  for (const fs::directory_entry& entry : fs::directory_iterator(folder, absent)) {
+    if (is_run_file_name(entry.path().filename().string())) files.push_back(entry.path());
+  }
+  std::sort(files.begin(), files.end());
+  return files;
+}
+
+/// Such a config may be run in place, since the run writes it again.
+bool is_written_config(const fs::path& file) {
+  std::ifstream stream(file);
+  std::string heading(config_heading.size(), '\0');
+  stream.read(heading.data(), static_cast<std::streamsize>(heading.size()));
+  return file.filename() == config_name && heading == config_heading;
+}
+
+void require_possible_folder(const fs::path& folder) {
+  std::error_code ignored;
+  fs::path existing = fs::absolute(folder);
+  while (!fs::exists(fs::symlink_status(existing, ignored)) && existing.has_relative_path()) {
+    existing = existing.parent_path();
+  }
+  if (!fs::is_directory(existing, ignored)) {
+    throw InputError(fmt::format("output.dir: {} is not a folder", existing.string()));
+  }
+}
+
+}  // namespace
+
+OutputFolder::OutputFolder(fs::path path, bool overwrite, const std::vector<fs::path>& inputs)
+    : path_(std::move(path)) {
+  require_possible_folder(path_);
+  const std::vector<fs::path> earlier = run_files(path_);
+  for (const fs::path& file : earlier) {
+    for (const fs::path& input : inputs) {
+      std::error_code absent;
+      if (fs::equivalent(file, input, absent) && !is_written_config(file)) {
+        throw InputError(
+            fmt::format("output.dir: the run would replace its own input {}; choose another folder",
+                        file.string()));
+      }
+    }
+  }
+  if (!earlier.empty() && !overwrite) {
+    throw InputError(fmt::format(
+        "output.dir: {} already holds a run ({}); pass --overwrite or choose another folder",
+        path_.string(), earlier.front().filename().string()));
+  }
+}
+
+void OutputFolder::begin(std::string_view config_toml) const {
+  std::error_code error;
+  fs::create_directories(path_, error);
+  if (error) throw std::system_error(error, path_.string() + ": cannot create the output folder");
+  for (const fs::path& file : run_files(path_)) {
+    if (file.filename() != config_name) fs::remove(file, error);
+    if (error) throw std::system_error(error, file.string() + ": cannot remove");
+  }
+  write_text_file(path_ / config_name, fmt::format("{}\n\n{}", config_heading, config_toml));
+}
+
+fs::path OutputFolder::snapshot(int index) const {
+  return path_ / fmt::format("{}{:03}{}", snapshot_prefix, index, snapshot_suffix);
+}
+
+}  // namespace gpusim

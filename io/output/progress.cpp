@@ -1,0 +1,59 @@
+#include "io/output/progress.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <string>
+
+#include <fmt/core.h>
+
+namespace gpusim {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr auto bar_interval = 100ms;
+constexpr auto log_interval = 60s;
+constexpr std::int64_t bar_width = 20;
+constexpr std::string_view erase_line = "\r\033[K";
+
+std::string clock_time(double seconds) {
+  const std::int64_t whole = std::llround(seconds);
+  return fmt::format("{}:{:02}:{:02}", whole / 3600, whole / 60 % 60, whole % 60);
+}
+
+}  // namespace
+
+Progress::Progress(std::ostream& stream, bool is_terminal, std::int64_t steps, bool comoving)
+    : stream_(&stream), is_terminal_(is_terminal), steps_(steps), comoving_(comoving) {}
+
+void Progress::update(std::int64_t steps_done, double time) {
+  if (steps_done <= 0 || steps_ <= 0) return;
+  steps_done = std::min(steps_done, steps_);
+  const Clock::time_point now = Clock::now();
+  const std::int64_t tenth = 10 * steps_done / steps_;
+  const bool due = is_terminal_ ? !bar_is_shown_ || now - last_shown_ >= bar_interval
+                                : now - last_shown_ >= log_interval;
+  if (!due && tenth == last_tenth_) return;
+  last_shown_ = now;
+  last_tenth_ = tenth;
+
+  const double elapsed = std::chrono::duration<double>(now - started_).count();
+  const double left =
+      elapsed * static_cast<double>(steps_ - steps_done) / static_cast<double>(steps_done);
+  const std::string status = fmt::format("step {}/{}  {} = {:.6g}  {} left", steps_done, steps_,
+                                         comoving_ ? 'a' : 't', time, clock_time(left));
+  if (is_terminal_) {
+    const std::string filled(bar_width * steps_done / steps_, '#');
+    *stream_ << fmt::format("{}[{:<{}}] {}", erase_line, filled, bar_width, status) << std::flush;
+    bar_is_shown_ = true;
+  } else {
+    *stream_ << status << '\n' << std::flush;
+  }
+}
+
+void Progress::clear() {
+  if (bar_is_shown_) *stream_ << erase_line << std::flush;
+  bar_is_shown_ = false;
+}
+
+}  // namespace gpusim

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <vector>
+
+#include "io/hdf5/group.hpp"
+#include "io/output/snapshot_writer.hpp"
+
+namespace gpusim {
+
+/// A dataset, and the part of a field that it holds.
+struct SnapshotColumn {
+  hdf5::Dataset dataset;
+  std::int64_t first_row = 0;  ///< Among all of the file's particles.
+  std::int64_t rows = 0;
+  std::optional<int> axis{};  ///< Set where it holds one component of a vector.
+  double factor = 1;          ///< The format's own convention: stored value over the field's.
+};
+
+/// A format is the empty datasets that it makes. The writer fills them.
+struct SnapshotColumns {
+  std::map<VectorField, std::vector<SnapshotColumn>> vectors;
+  std::vector<SnapshotColumn> masses;
+  std::vector<SnapshotColumn> ids;
+  std::vector<SnapshotColumn> types;
+};
+
+/// The HDF5 types of the values in the file.
+struct SnapshotTypes {
+  hid_t real;
+  hid_t id;
+};
+
+SnapshotColumns create_gadget_format(const hdf5::Group& root, const SnapshotInfo& info,
+                                     const ParticleLabels& labels, SnapshotTypes types);
+
+SnapshotColumns create_arrays_format(const hdf5::Group& root, const SnapshotInfo& info,
+                                     const ParticleLabels& labels, SnapshotTypes types);
+
+/// The group /gpusim, which every format has and which gpusim's own reader trusts first.
+void write_provenance(const hdf5::Group& root, const SnapshotInfo& info);
+
+/// As attributes under GADGET's names.
+void write_units(const hdf5::Object& object, const CgsUnits& units);
+
+/// Whether the snapshot's real numbers are double.
+bool snapshot_is_double(const SnapshotInfo& info, const ParticleLabels& labels);
+
+}  // namespace gpusim

@@ -1,0 +1,40 @@
+#include "io/config/value_names.hpp"
+#include "io/output/snapshot_format.hpp"
+#include "io/version.hpp"
+
+namespace gpusim {
+
+void write_units(const hdf5::Object& object, const CgsUnits& units) {
+  object.write_scalar("UnitLength_in_cm", units.length_cm);
+  object.write_scalar("UnitMass_in_g", units.mass_g);
+  object.write_scalar("UnitVelocity_in_cm_per_s", units.velocity_cm_per_s);
+}
+
+void write_provenance(const hdf5::Group& root, const SnapshotInfo& info) {
+  constexpr int format_version = 1;
+  const Universe& universe = info.universe;
+  const hdf5::Group group = root.create_group("gpusim");
+  group.write_scalar("FormatVersion", format_version);
+  group.write_text("Format", config::format_names.at(static_cast<int>(info.output.format)));
+  group.write_text("Version", version());
+  group.write_text("Commit", commit());
+  group.write_text("Config", info.config_toml);
+  group.write_scalar("BoxSize", universe.box_size);
+  group.write_scalar("Time", info.time);
+  group.write_scalar("G", universe.gravitational_constant);
+  group.write_scalar("ComovingIntegrationOn", universe.cosmology ? 1 : 0);
+  if (universe.units) write_units(group, *universe.units);
+  if (const auto& cosmology = universe.cosmology) {
+    group.write_scalar("HubbleConstant", universe.hubble_constant);
+    group.write_scalar("Omega0", cosmology->omega_m);
+    group.write_scalar("OmegaLambda", cosmology->omega_lambda);
+    group.write_scalar("OmegaBaryon", cosmology->omega_b);
+    group.write_scalar("HubbleParam", cosmology->h);
+    group.write_scalar("SpectralIndex", cosmology->n_s);
+    group.write_scalar("Sigma8", cosmology->sigma8);
+    group.write_scalar("W0", cosmology->w0);
+    group.write_scalar("Wa", cosmology->wa);
+  }
+}
+
+}  // namespace gpusim

@@ -1,0 +1,210 @@
+#include "io/output/snapshot_writer.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <stdexcept>
+
+#include "io/hdf5/file.hpp"
+#include "io/output/atomic_file.hpp"
+#include "io/output/dataset_stream.hpp"
+#include "io/output/snapshot_format.hpp"
+
+namespace gpusim {
+namespace {
+
+/// Sets out[i] = value(i). Returns whether all are finite.
+template <typename T, typename Value>
+bool fill(std::span<T> out, Value value) {
+  const std::int64_t size = std::ssize(out);
+  int faults = 0;
+#pragma omp parallel for simd reduction(| : faults) firstprivate(value)
+  for (std::int64_t i = 0; i < size; ++i) {
+    const T stored = value(i);
+    out[i] = stored;
+    if constexpr (std::is_floating_point_v<T>) faults |= std::isfinite(stored) ? 0 : 1;
+  }
+  return faults == 0;
+}
+
+bool needs_wide_ids(const ParticleLabels& labels) {
+  if (labels.count == 0) return false;
+  const std::uint64_t largest = labels.ids.empty()
+                                    ? labels.id(labels.count - 1)
+                                    : *std::max_element(labels.ids.begin(), labels.ids.end());
+  return largest > std::numeric_limits<std::uint32_t>::max();
+}
+
+/// Real is the type of the file's real numbers.
+template <typename Real>
+class TypedSnapshotWriter final : public SnapshotWriter {
+ public:
+  TypedSnapshotWriter(const std::filesystem::path& file, const SnapshotInfo& info,
+                      const ParticleLabels& labels)
+      : labels_(&labels),
+        box_size_(info.universe.box_size),
+        mesh_(info.mesh),
+        wide_ids_(needs_wide_ids(labels)),
+        partial_(file),
+        file_(hdf5::File::create(partial_.path())) {
+    const SnapshotTypes types{hdf5::native_type<Real>(), wide_ids_
+                                                             ? hdf5::native_type<std::uint64_t>()
+                                                             : hdf5::native_type<std::uint32_t>()};
+    write_provenance(file_, info);
+    columns_ = info.output.format == SnapshotFormat::gadget
+                   ? create_gadget_format(file_, info, labels, types)
+                   : create_arrays_format(file_, info, labels, types);
+    for (const auto& [field, columns] : columns_.vectors) rows_left_[field] = labels.count;
+    if (info.output.density) {
+      density_ = file_.create_dataset<Real>("density", hdf5::Shape(3, mesh_));
+      planes_left_ = mesh_;
+    }
+  }
+
+  void write_vectors(VectorField field, std::int64_t first, std::span<const float> triples,
+                     double unit) override {
+    const std::int64_t end = first + std::ssize(triples) / 3;
+    if (end == first) return;
+    rows_left_.at(field) -= end - first;
+    for (const SnapshotColumn& column : columns_.vectors.at(field)) {
+      const std::int64_t from = std::max(first, column.first_row);
+      const std::int64_t rows = std::min(end, column.first_row + column.rows) - from;
+      if (rows <= 0) continue;
+      const auto write_as = [&](auto stored) {
+        write_column(column, from, rows, &triples[3 * (from - first)], stored);
+      };
+      const double scale = unit * column.factor;
+      if (field == VectorField::position) {
+        write_as(wrapped(scale));
+      } else {
+        write_as([scale](float value) { return static_cast<Real>(value * scale); });
+      }
+    }
+  }
+
+  void write_density(int first_plane, std::span<const float> cells, double unit) override {
+    const std::int64_t plane = mesh_ * mesh_;
+    const std::int64_t planes = std::ssize(cells) / plane;
+    planes_left_ -= planes;
+    write<Real>(density_.value(), first_plane, planes, plane,
+                [in = cells.data(), unit](std::int64_t i) { return in[i] * unit; });
+  }
+
+  std::uint64_t commit() override {
+    // HDF5 would pass off what was never written as zeros.
+    if (planes_left_ != 0 || std::any_of(rows_left_.begin(), rows_left_.end(),
+                                         [](const auto& left) { return left.second != 0; })) {
+      throw std::logic_error(partial_.path().string() + ": a field was not written in full");
+    }
+    write_labels();
+    stream_.finish();
+    close();
+    const std::uint64_t size = std::filesystem::file_size(partial_.path());
+    partial_.commit();
+    return size;
+  }
+
+ private:
+  /// Scales a position. Rounding may carry it onto the box's far face, which lies outside.
+  [[nodiscard]] auto wrapped(double scale) const {
+    const Real last_inside = std::nextafter(static_cast<Real>(box_size_), Real{0});
+    return [scale, box = box_size_, last_inside](float value) {
+      double x = value * scale;
+      x -= x >= box ? box : 0;
+      x += x < 0 ? box : 0;
+      return std::isfinite(x) && static_cast<Real>(x) > last_inside ? last_inside
+                                                                    : static_cast<Real>(x);
+    };
+  }
+
+  /// Writes value(0), value(1), ... as `rows` rows of `width` values.
+  template <typename T, typename Value>
+  void write(const hdf5::Dataset& dataset, std::int64_t first_row, std::int64_t rows,
+             std::int64_t width, Value value) {
+    stream_.write<T>(dataset, first_row, rows, width, [&](std::int64_t done, std::span<T> out) {
+      const auto piece_value = [value, offset = done * width](std::int64_t i) {
+        return static_cast<T>(value(offset + i));
+      };
+      if (!fill(out, piece_value)) {
+        throw std::runtime_error(dataset.where() + ": a value is not finite");
+      }
+    });
+  }
+
+  /// `triples` begins at the file's particle `from`.
+  template <typename Stored>
+  void write_column(const SnapshotColumn& column, std::int64_t from, std::int64_t rows,
+                    const float* triples, Stored stored) {
+    const std::int64_t row = from - column.first_row;
+    if (column.axis) {
+      const float* const in = triples + *column.axis;
+      write<Real>(column.dataset, row, rows, 1, [=](std::int64_t i) { return stored(in[3 * i]); });
+    } else {
+      write<Real>(column.dataset, row, rows, 3, [=](std::int64_t i) { return stored(triples[i]); });
+    }
+  }
+
+  void write_labels() {
+    const ParticleLabels& labels = *labels_;
+    for (const SnapshotColumn& column : columns_.masses) {
+      write<Real>(column.dataset, 0, column.rows, 1,
+                  [&labels, first = column.first_row](auto i) { return labels.mass(first + i); });
+    }
+    for (const SnapshotColumn& column : columns_.ids) {
+      const auto id = [&labels, first = column.first_row](auto i) { return labels.id(first + i); };
+      if (wide_ids_) {
+        write<std::uint64_t>(column.dataset, 0, column.rows, 1, id);
+      } else {
+        write<std::uint32_t>(column.dataset, 0, column.rows, 1, id);
+      }
+    }
+    for (const SnapshotColumn& column : columns_.types) {
+      std::int64_t first = 0;
+      for (const TypeRange& range : labels.types) {
+        write<std::int32_t>(column.dataset, first, range.count, 1,
+                            [type = range.type](auto /*row*/) { return type; });
+        first += range.count;
+      }
+    }
+  }
+
+  /// Closing a dataset writes what HDF5 still buffers, so each is closed by a checked call.
+  void close() {
+    const auto close_all = [](std::vector<SnapshotColumn>& columns) {
+      for (SnapshotColumn& column : columns) column.dataset.close();
+    };
+    for (auto& [field, columns] : columns_.vectors) close_all(columns);
+    close_all(columns_.masses);
+    close_all(columns_.ids);
+    close_all(columns_.types);
+    if (density_) density_->close();
+    file_.close();
+  }
+
+  const ParticleLabels* labels_;
+  double box_size_;
+  std::int64_t mesh_;
+  bool wide_ids_;
+  std::map<VectorField, std::int64_t> rows_left_;
+  std::int64_t planes_left_ = 0;
+
+  // Each of these must be destroyed before the ones above it.
+  PartialFile partial_;
+  hdf5::File file_;
+  SnapshotColumns columns_;
+  std::optional<hdf5::Dataset> density_;
+  DatasetStream stream_;
+};
+
+}  // namespace
+
+std::unique_ptr<SnapshotWriter> open_snapshot(const std::filesystem::path& file,
+                                              const SnapshotInfo& info,
+                                              const ParticleLabels& labels) {
+  if (snapshot_is_double(info, labels)) {
+    return std::make_unique<TypedSnapshotWriter<double>>(file, info, labels);
+  }
+  return std::make_unique<TypedSnapshotWriter<float>>(file, info, labels);
+}
+
+}  // namespace gpusim

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "io/output/timing_report.hpp"
+
+namespace gpusim {
+
+/// All calls of one variant of a stage, either inside the step loop or outside it.
+struct StageSummary {
+  std::string stage;
+  std::string variant;
+  bool in_loop = false;
+  std::int64_t calls = 0;
+  double total_ms = 0;
+  double median_ms = 0;
+  std::uint64_t bytes = 0;  ///< Of one call, on average.
+  double gb_per_s = 0;      ///< 0 where bytes are not counted.
+};
+
+/// In the order of their first calls.
+std::vector<StageSummary> summarise_stages(const std::vector<StageCall>& calls);
+
+}  // namespace gpusim

@@ -1,0 +1,62 @@
+#include <fmt/core.h>
+#include <nlohmann/json.hpp>
+
+#include "io/output/atomic_file.hpp"
+#include "io/output/stage_summary.hpp"
+#include "io/output/timing_report.hpp"
+
+namespace gpusim {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+constexpr int schema = 1;
+
+std::string timings_json(const TimingReport& report) {
+  Json stages = Json::array();
+  for (const StageSummary& stage : summarise_stages(report.calls)) {
+    stages.push_back({{"name", stage.stage},
+                      {"variant", stage.variant},
+                      {"in_loop", stage.in_loop},
+                      {"calls", stage.calls},
+                      {"total_ms", stage.total_ms},
+                      {"median_ms", stage.median_ms},
+                      {"bytes", stage.bytes},
+                      {"gb_per_s", stage.gb_per_s}});
+  }
+  const Json json{{"schema", schema},
+                  {"device", report.device},
+                  {"device_name", report.device_name},
+                  {"ranks", 1},
+                  {"threads", report.threads},
+                  {"particles", report.particles},
+                  {"mesh", report.mesh},
+                  {"steps", report.steps},
+                  {"forces", report.forces},
+                  {"loop_ms", report.loop_ms},
+                  {"wall_s", report.wall_s},
+                  {"copy_gb_per_s", report.copy_gb_per_s},
+                  {"peak_device_bytes", report.peak_device_bytes},
+                  {"state_hash", fmt::format("{:016x}", report.state_hash)},
+                  {"pipeline", report.pipeline},
+                  {"stages", stages}};
+  return json.dump(2, ' ', false, Json::error_handler_t::replace) + '\n';
+}
+
+std::string timings_csv(const TimingReport& report) {
+  std::string text = "step,stage,variant,ms\n";
+  for (const StageCall& call : report.calls) {
+    text += fmt::format("{},{},{},{:.6f}\n", call.step, call.stage, call.variant, call.ms);
+  }
+  return text;
+}
+
+}  // namespace
+
+void write_timing_files(const TimingReport& report, const std::filesystem::path& folder) {
+  // timings.json comes last: it marks a finished run.
+  write_text_file(folder / "timings.csv", timings_csv(report));
+  write_text_file(folder / "timings.json", timings_json(report));
+}
+
+}  // namespace gpusim
