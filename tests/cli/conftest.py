@@ -1,0 +1,72 @@
+"""Fixtures of the black-box tests.
+
+GPUSIM_BINARY       the program under test (default: build/gpusim)
+GPUSIM_SHARED       a folder with reference results; the tests that need it skip without it
+GPUSIM_REQUIRE_GPU  if set, a test that finds no GPU fails instead of skipping
+"""
+
+import os
+from pathlib import Path
+
+import pytest
+
+from runner import Gpusim
+
+# Parallel workers share the cores: OpenMP threads that outnumber them spin against each other.
+if workers := os.environ.get("PYTEST_XDIST_WORKER_COUNT"):
+    threads = max(1, len(os.sched_getaffinity(0)) // int(workers))
+    os.environ.setdefault("OMP_NUM_THREADS", str(threads))
+
+
+def pytest_addoption(parser):
+    parser.addoption("--slow", action="store_true", help="run the slow tests on the CPU too")
+
+
+@pytest.fixture
+def gpusim(tmp_path):
+    return Gpusim(tmp_path)
+
+
+@pytest.fixture(scope="session")
+def why_no_gpu(tmp_path_factory):
+    """gpusim's own reason for not running on a GPU, or None where it does."""
+    probe = {
+        "generate.kind": "uniform",
+        "generate.count": 8,
+        "box.size": 1,
+        "gravity.mesh": 8,
+        "time.steps": 0,
+    }
+    gpusim = Gpusim(tmp_path_factory.mktemp("probe"))
+    run = gpusim.run(probe, "--set", "pipeline.device=gpu", status=None)
+    if run.status == 0:
+        return None
+    # Any other failure is a fault, and no reason to skip.
+    assert run.status in (1, 2), run.stderr
+    assert "pipeline.device" in run.error, run.stderr
+    return run.error
+
+
+@pytest.fixture(scope="session")
+def gpu(why_no_gpu):
+    """The value of pipeline.device for a test that needs a GPU."""
+    if why_no_gpu:
+        (pytest.fail if os.environ.get("GPUSIM_REQUIRE_GPU") else pytest.skip)(why_no_gpu)
+    return "gpu"
+
+
+@pytest.fixture(params=["cpu", "gpu"])
+def device(request):
+    """Each value of pipeline.device in turn."""
+    if request.param == "gpu":
+        return request.getfixturevalue("gpu")
+    if request.node.get_closest_marker("slow") and not request.config.getoption("slow"):
+        pytest.skip("slow on the CPU: pass --slow")
+    return "cpu"
+
+
+@pytest.fixture(scope="session")
+def shared():
+    if not os.environ.get("GPUSIM_SHARED"):
+        pytest.skip("GPUSIM_SHARED does not name a folder of reference results")
+    return Path(os.environ["GPUSIM_SHARED"]).resolve()
