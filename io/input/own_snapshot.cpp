@@ -1,0 +1,84 @@
+#include "io/input/own_snapshot.hpp"
+
+#include "io/input/fault.hpp"
+#include "io/input/gadget/epoch.hpp"
+#include "io/input/gadget/hdf5_header.hpp"
+#include "io/input/storage/array_reader.hpp"
+#include "io/input/storage/hdf5_arrays.hpp"
+#include "io/input/storage/tiles.hpp"
+
+namespace gpusim {
+namespace {
+
+constexpr int newest_format_version = 1;
+
+double required(const hdf5::Group& group, const std::string& name) {
+  const std::optional<double> value = group.number(name);
+  if (!value) refuse("{}: the attribute {} is missing", group.where(), name);
+  return *value;
+}
+
+CosmologyConfig read_cosmology(const hdf5::Group& group) {
+  return {.omega_m = required(group, "Omega0"),
+          .omega_lambda = without_token(required(group, "OmegaLambda")),
+          .omega_b = group.number("OmegaBaryon"),
+          .h = group.number("HubbleParam"),
+          .n_s = group.number("SpectralIndex"),
+          .sigma8 = group.number("Sigma8"),
+          .w0 = group.number("W0"),
+          .wa = group.number("Wa")};
+}
+
+}  // namespace
+
+std::optional<FileFacts> read_own_facts(const hdf5::Group& root) {
+  const std::optional<hdf5::Group> group = root.find_group("gpusim");
+  if (!group || !group->has_attribute("FormatVersion")) return std::nullopt;
+  const double version = required(*group, "FormatVersion");
+  if (version > newest_format_version) {
+    refuse("{}: FormatVersion {} comes from a newer gpusim ({}); this one reads up to {}",
+           group->where(), version, group->text("Version").value_or("unknown version"),
+           newest_format_version);
+  }
+  const std::string format = group->text("Format").value_or("");
+  if (format != "gadget" && format != "arrays") {
+    refuse("{}: Format is '{}', not gadget or arrays", group->where(), format);
+  }
+
+  FileFacts facts;
+  facts.format = fmt::format("gpusim snapshot, {} format", format);
+  facts.box_sides = read_box_sides(*group);
+  facts.time = required(*group, "Time");
+  facts.units = read_gadget_units(*group);
+  facts.gravitational_constant = required(*group, "G");
+  facts.comoving = required(*group, "ComovingIntegrationOn") != 0 ? Comoving::yes : Comoving::no;
+  if (facts.comoving == Comoving::yes) {
+    facts.cosmology = read_cosmology(*group);
+    facts.hubble_constant = required(*group, "HubbleConstant");
+    facts.conventions_are_stated = true;
+    if (format == "gadget") facts.velocity_convention = VelocityConvention::gadget;
+  }
+  return facts;
+}
+
+std::vector<TypeRange> read_own_types(const hdf5::Group& root, std::int64_t count) {
+  if (root.kind_of("type") == hdf5::LinkKind::absent) return {{1, count}};
+  const NumberArray array = describe_column({root.open_dataset("type"), {}});
+  if (array.rows != count) refuse("{}: {} rows for {} particles", array.where, array.rows, count);
+  const auto reader = open_reader(array);
+  std::vector<TypeRange> types;
+  for_each_tile(0, count, false, [&](std::int64_t first, std::int64_t rows) {
+    for (const std::int64_t type : read_tile<std::int64_t>(*reader, first, rows)) {
+      if (types.empty() || type != types.back().type) {
+        if (type < (types.empty() ? 0 : types.back().type) || type > 255) {
+          refuse("{}: the types must ascend, between 0 and 255", array.where);
+        }
+        types.push_back({static_cast<int>(type), 0});
+      }
+      ++types.back().count;
+    }
+  });
+  return types;
+}
+
+}  // namespace gpusim

@@ -1,0 +1,74 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "io/config/config.hpp"
+#include "io/input/remarks.hpp"
+#include "io/input/storage/number_array.hpp"
+#include "io/universe.hpp"
+#include "layouts/particle_labels.hpp"
+
+namespace gpusim {
+
+/// A row of the device's arrays is a 32-bit number.
+inline constexpr std::int64_t max_particles = (std::int64_t{1} << 32) - 1;
+
+/// Throws InputError, beginning with `where`, for no particles or more than max_particles.
+void check_particle_count(double count, const std::string& where);
+
+/// Whether a file comes from a comoving run. Only some writers record it.
+enum class Comoving { unknown, no, likely, yes };
+
+/// What a file says of itself, in its own units.
+struct FileFacts {
+  std::string format;
+  std::vector<double> box_sides;  ///< None, one or three; positive.
+  Comoving comoving = Comoving::unknown;
+  std::optional<double> time;  ///< The scale factor where `comoving` is likely or yes.
+  CosmologyConfig cosmology;
+
+  std::optional<CgsUnits> units;
+  std::optional<double> gravitational_constant;
+  std::optional<double> hubble_constant;
+  bool may_be_in_kpc = false;  ///< The format's writers use kpc/h or Mpc/h without saying which.
+
+  // How a comoving run must take the values.
+  bool per_h = true;
+  VelocityConvention velocity_convention = VelocityConvention::peculiar;
+  bool conventions_are_stated = false;  ///< Otherwise the two above are the format's habit.
+};
+
+/// Consecutive rows of the run that lie together in one file.
+struct ParticleBlock {
+  int type = 1;
+  std::int64_t count = 0;
+  VectorArrays position;
+  VectorArrays velocity;  ///< Empty: at rest.
+  std::optional<NumberArray> mass;
+  std::optional<double> common_mass;  ///< Instead of `mass`. With neither, the run implies one.
+  std::optional<NumberArray> id;
+};
+
+/// Throws InputError unless each array of `block` has a row for each particle.
+void check_lengths(const ParticleBlock& block);
+
+/// An input, understood and checked as far as its headers allow. It keeps no file open.
+struct ParticleFile {
+  FileFacts facts;
+  std::vector<ParticleBlock> blocks;  ///< In row order; none is empty.
+  std::vector<TypeRange> types;
+  std::int64_t count = 0;
+  std::vector<std::filesystem::path> pieces;
+};
+
+/// Recognises the format by the contents. Throws InputError.
+ParticleFile open_particle_file(const InputConfig& input, Remarks& remarks);
+
+/// The value of input.velocity, input.mass or input.id that leaves the file's data unread.
+inline constexpr std::string_view unread = "none";
+
+}  // namespace gpusim

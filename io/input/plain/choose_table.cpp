@@ -1,0 +1,83 @@
+#include "io/input/plain/choose_table.hpp"
+
+#include "io/input/fault.hpp"
+#include "io/input/plain/field_names.hpp"
+#include "io/input/words.hpp"
+
+namespace gpusim {
+namespace {
+
+bool is_vector_name(const std::string& name) {
+  return is_name_of(Field::position, name) || is_name_of(Field::velocity, name) ||
+         is_name_of(Field::momentum, name);
+}
+
+std::string start_of_search(const hdf5::Group& root, const InputConfig& input) {
+  std::string path = root.path_of(input.group.value_or("/"));
+  while (path.size() > 1 && path.ends_with('/')) path.pop_back();
+  if (root.kind_of(path) == hdf5::LinkKind::absent) {
+    refuse("{}: input.group names {}, which is missing; the file holds {}", root.where(), path,
+           listed(root.link_names()));
+  }
+  return path;
+}
+
+}  // namespace
+
+std::optional<TableEntry> find_named(const hdf5::Group& root, const Table& table,
+                                     const std::string& name) {
+  for (const TableEntry& entry : table.entries) {
+    if (entry.name == name) return entry;
+  }
+  if (name.find('/') == std::string::npos) return std::nullopt;
+  const bool from_root = name.starts_with('/') || table.path == "/";
+  const std::string path = from_root ? root.path_of(name) : table.path + '/' + name;
+  if (root.kind_of(path) == hdf5::LinkKind::absent) return std::nullopt;
+  return TableEntry{name, path, {}};
+}
+
+Table choose_table(const hdf5::Group& root, const InputConfig& input) {
+  const std::string start = start_of_search(root, input);
+  std::vector<Table> complete;
+  std::vector<Table> partial;
+  std::vector<std::string> contents;
+  visit_tables(root, start, is_vector_name, [&](const Table& table) {
+    for (const TableEntry& entry : table.entries) {
+      contents.push_back(entry.members.empty() ? entry.dataset : table.path + '.' + entry.name);
+    }
+    if (!input.position.empty()) {
+      const std::string& name = input.position.front();
+      if (name.starts_with('/')) {  // The other fields are then looked for beside it.
+        const std::string parent = name.substr(0, std::max<std::size_t>(name.rfind('/'), 1));
+        if (table.path == start) partial.push_back(table);
+        if (table.path == parent) complete.push_back(table);
+      } else if (find_named(root, table, name)) {
+        complete.push_back(table);
+      }
+      return;
+    }
+    const VectorMatches matches = match_vector(root, table, Field::position);
+    if (!matches.complete.empty()) complete.push_back(table);
+    if (!matches.partial.empty()) partial.push_back(table);
+  });
+
+  if (!complete.empty() && input.group && complete.front().path == start) return complete.front();
+  if (complete.size() > 1) {
+    std::vector<std::string> paths;
+    paths.reserve(complete.size());
+    for (const Table& table : complete) paths.push_back(table.path);
+    refuse("{}: several groups hold particles ({}); choose one with input.group", root.where(),
+           listed(paths));
+  }
+  if (!complete.empty()) return complete.front();
+  if (!partial.empty()) return partial.front();  // Its reader will say what is missing.
+  const std::string held = contents.empty() ? "no datasets" : listed(contents);
+  if (!input.position.empty()) {
+    refuse("{}: input.position names {}, which is missing; {} holds {}", root.where(),
+           input.position.front(), start, held);
+  }
+  refuse("{}: no positions found (x, y and z, or pos); {} holds {}; name them with input.position",
+         root.where(), start, held);
+}
+
+}  // namespace gpusim

@@ -1,0 +1,95 @@
+#include "io/input/plain/field_names.hpp"
+
+#include <array>
+#include <map>
+
+#include "io/input/words.hpp"
+
+namespace gpusim {
+namespace {
+
+/// yt and others put "particle" before every name.
+std::string short_name(const std::string& name) {
+  constexpr std::string_view prefix = "particle";
+  const std::string plain = plain_name(name);
+  return plain.starts_with(prefix) ? plain.substr(prefix.size()) : plain;
+}
+
+/// What stands beside the axis letter in a component's name: "v" in "vx", nothing in "x".
+bool is_stem_of(Field field, const std::string& stem) {
+  if (field == Field::position && is_one_of(stem, {"", "r"})) return true;
+  if (field == Field::velocity && stem == "v") return true;
+  if (field == Field::momentum && stem == "p") return true;
+  return is_name_of(field, stem);
+}
+
+/// A single letter is a vector's name only if the shape agrees: "x" is more often a column.
+bool is_whole_vector(const hdf5::Group& root, const TableEntry& entry, Field field) {
+  if (is_name_of(field, entry.name)) return true;
+  const std::string name = short_name(entry.name);
+  const bool by_letter = (field == Field::position && is_one_of(name, {"x", "r"})) ||
+                         (field == Field::velocity && name == "v") ||
+                         (field == Field::momentum && name == "p");
+  if (!by_letter) return false;
+  const Hdf5Field opened = open_entry(root, entry);
+  // Three values in a row or a column are three particles' x, as MATLAB saves them.
+  const hdf5::Shape shape = opened.dataset.shape();
+  return has_vector_shape(opened) && shape != hdf5::Shape{3, 1} && shape != hdf5::Shape{1, 3};
+}
+
+}  // namespace
+
+bool is_name_of(Field field, const std::string& name) {
+  const std::string word = short_name(name);
+  switch (field) {
+    case Field::position:
+      return is_one_of(word, {"pos", "position", "positions", "coord", "coords", "coordinate",
+                              "coordinates", "xyz"});
+    case Field::velocity:
+      return is_one_of(word, {"vel", "vels", "velocity", "velocities", "vxyz"});
+    case Field::momentum:
+      return is_one_of(word, {"mom", "momentum", "momenta"});
+    case Field::mass:
+      return is_one_of(word, {"m", "mass", "masses"});
+    case Field::id:
+      return is_one_of(word, {"id", "ids", "pid", "pids", "iord"});
+  }
+  return false;
+}
+
+VectorMatches match_vector(const hdf5::Group& root, const Table& table, Field field) {
+  VectorMatches matches;
+  std::map<std::string, std::array<std::vector<TableEntry>, 3>> by_stem;
+  for (const TableEntry& entry : table.entries) {
+    const std::string name = short_name(entry.name);
+    if (is_whole_vector(root, entry, field)) {
+      matches.complete.push_back({entry});
+      continue;
+    }
+    for (int axis = 0; axis < 3; ++axis) {
+      const char letter = "xyz"[axis];
+      if (!name.ends_with(letter) && !name.starts_with(letter)) continue;
+      const std::string stem = name.substr(name.ends_with(letter) ? 0 : 1, name.size() - 1);
+      if (is_stem_of(field, stem)) by_stem[stem][axis].push_back(entry);
+    }
+  }
+  for (const auto& [stem, axes] : by_stem) {
+    const auto& [xs, ys, zs] = axes;
+    if (xs.empty() || ys.empty() || zs.empty()) {
+      if (!matches.partial.empty()) continue;
+      for (const auto& found : axes) {
+        matches.partial.insert(matches.partial.end(), found.begin(), found.end());
+      }
+      matches.missing_axis = xs.empty() ? 'x' : (ys.empty() ? 'y' : 'z');
+      continue;
+    }
+    matches.complete.push_back({xs.front(), ys.front(), zs.front()});
+    // Names that differ only in case, such as z and Z, are a second reading.
+    if (xs.size() + ys.size() + zs.size() > 3) {
+      matches.complete.push_back({xs.back(), ys.back(), zs.back()});
+    }
+  }
+  return matches;
+}
+
+}  // namespace gpusim

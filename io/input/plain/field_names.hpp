@@ -1,0 +1,24 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "io/input/plain/tables.hpp"
+
+namespace gpusim {
+
+enum class Field { position, velocity, momentum, mass, id };
+
+/// Whether people use `name` for the whole of `field`. Case and punctuation do not count.
+bool is_name_of(Field field, const std::string& name);
+
+/// The entries that might hold a vector field, by their names.
+struct VectorMatches {
+  std::vector<std::vector<TableEntry>> complete;  ///< Each is one entry, or three for x, y and z.
+  std::vector<TableEntry> partial;                ///< Components that lack a sibling,
+  char missing_axis = 'x';                        ///< and the first axis that is lacking.
+};
+
+VectorMatches match_vector(const hdf5::Group& root, const Table& table, Field field);
+
+}  // namespace gpusim

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <algorithm>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include <fmt/core.h>
+
+namespace gpusim {
+
+/// What the user must be told of a reading, held back until it has succeeded. Each line is kept
+/// once.
+struct Remarks {
+  std::vector<std::string> notes;
+  std::vector<std::string> warnings;
+
+  template <typename... Args>
+  void note(fmt::format_string<Args...> line, Args&&... args) {
+    add(notes, fmt::format(line, std::forward<Args>(args)...));
+  }
+  template <typename... Args>
+  void warn(fmt::format_string<Args...> line, Args&&... args) {
+    add(warnings, fmt::format(line, std::forward<Args>(args)...));
+  }
+
+ private:
+  static void add(std::vector<std::string>& lines, std::string line) {
+    if (std::find(lines.begin(), lines.end(), line) == lines.end()) {
+      lines.push_back(std::move(line));
+    }
+  }
+};
+
+}  // namespace gpusim

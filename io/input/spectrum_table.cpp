@@ -1,0 +1,128 @@
+#include "io/input/spectrum_table.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "io/input/fault.hpp"
+#include "io/input/spectrum_titles.hpp"
+#include "io/input/storage/raw_file.hpp"
+#include "io/input/text_table.hpp"
+
+namespace gpusim {
+namespace {
+
+struct Row {
+  std::size_t line = 0;  ///< From 1.
+  std::vector<std::string> cells;
+};
+
+std::string read_bytes(const std::filesystem::path& file) {
+  constexpr std::uint64_t most_bytes = std::uint64_t{16} << 20;
+  if (std::error_code error; !std::filesystem::is_regular_file(file, error)) {
+    refuse("{}: no such file (generate.spectrum)", file.string());
+  }
+  const RawFile raw(file);
+  if (raw.size() > most_bytes) refuse("{}: over 16 MiB, so no spectrum table", raw.name());
+  std::string bytes(raw.size(), '\0');
+  raw.read(0, bytes.size(), bytes.data());
+  return bytes;
+}
+
+std::vector<std::string> cells_before_comment(std::string_view line) {
+  const std::size_t start = std::min(line.find_first_not_of(" \t\""), line.size());
+  if (line.substr(start).starts_with('%')) return {};
+  return split_cells(line.substr(0, std::min(line.find_first_of("#!"), line.find("//"))));
+}
+
+/// Numbers in the first two places, even mistyped ones, or two numbers after a label.
+bool is_data(const std::vector<std::string>& cells) {
+  const auto is_numeric = [&](std::size_t i) {
+    return i < cells.size() && looks_numeric(cells[i]) && cells[i].find(':') == std::string::npos;
+  };
+  return is_numeric(1) &&
+         (is_numeric(0) || (is_numeric(2) && parse_cell(cells[1]) && parse_cell(cells[2])));
+}
+
+double positive_number(const Row& row, std::size_t column, std::string_view name,
+                       const std::string& file) {
+  const std::string& cell = row.cells[column];
+  const std::optional<double> value = parse_cell(cell);
+  if (!value || !std::isfinite(*value)) {
+    refuse("{}: line {}: {} is '{:.40}', not a finite number", file, row.line, name, cell);
+  }
+  if (*value <= 0) {
+    refuse("{}: line {}: {} is {}, and must be positive (not a logarithm)", file, row.line, name,
+           *value);
+  }
+  return *value;
+}
+
+/// Beside decimal points, a comma in a number would group thousands.
+void check_decimal_signs(const std::vector<Row>& rows, SpectrumColumns columns,
+                         const std::string& file) {
+  const auto first_with = [&](char sign) {
+    return std::find_if(rows.begin(), rows.end(), [&](const Row& row) {
+      return (row.cells[columns.k] + row.cells[columns.power]).find(sign) != std::string::npos;
+    });
+  };
+  if (first_with(',') != rows.end() && first_with('.') != rows.end()) {
+    refuse("{}: line {}: a number has a comma where others have decimal points", file,
+           first_with(',')->line);
+  }
+}
+
+/// Without titles, a first column of row numbers would pass for k.
+void check_not_numbered(const SpectrumTable& table, const std::string& file) {
+  for (std::size_t row = 0; row < table.k.size(); ++row) {
+    if (table.k[row] != static_cast<double>(row + 1)) return;
+  }
+  refuse("{}: the first column counts the rows; add a line of titles that names k and P", file);
+}
+
+void put_in_order(SpectrumTable& table, const std::vector<Row>& rows, const std::string& file) {
+  const bool descending = table.k.front() > table.k.back();
+  for (std::size_t i = 1; i < rows.size(); ++i) {
+    if (descending ? table.k[i] < table.k[i - 1] : table.k[i] > table.k[i - 1]) continue;
+    refuse("{}: line {}: k = {} follows {}; it must be in order, with no value twice", file,
+           rows[i].line, table.k[i], table.k[i - 1]);
+  }
+  if (!descending) return;
+  std::reverse(table.k.begin(), table.k.end());
+  std::reverse(table.power.begin(), table.power.end());
+}
+
+}  // namespace
+
+SpectrumTable read_spectrum_table(const std::filesystem::path& file) {
+  const std::string name = file.string();
+  const std::vector<std::string> lines = plain_lines(read_bytes(file));
+  std::vector<std::string> above;
+  std::vector<Row> rows;
+  for (std::size_t i = 0; i < lines.size(); ++i) {
+    std::vector<std::string> cells = cells_before_comment(lines[i]);
+    if (rows.empty() && !is_data(cells)) {
+      above.push_back(lines[i]);
+    } else if (!cells.empty()) {
+      rows.push_back({i + 1, std::move(cells)});
+    }
+  }
+  if (rows.size() < 2) refuse("{}: fewer than two rows of k and P(k)", name);
+
+  const std::size_t cell_count = rows.front().cells.size();
+  const SpectrumColumns columns = read_spectrum_titles(above, cell_count, name);
+  SpectrumTable table;
+  for (const Row& row : rows) {
+    if (row.cells.size() != cell_count) {
+      refuse("{}: line {}: '{:.40}' has {} columns, where line {} has {}", name, row.line,
+             lines[row.line - 1], row.cells.size(), rows.front().line, cell_count);
+    }
+    table.k.push_back(positive_number(row, columns.k, "k", name));
+    table.power.push_back(positive_number(row, columns.power, "P(k)", name));
+  }
+  check_decimal_signs(rows, columns, name);
+  if (columns.titles == 0 && cell_count > 2) check_not_numbered(table, name);
+  put_in_order(table, rows, name);
+  return table;
+}
+
+}  // namespace gpusim

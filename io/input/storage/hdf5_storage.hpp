@@ -1,0 +1,16 @@
+#pragma once
+
+#include <filesystem>
+
+#include "io/hdf5/dataset.hpp"
+
+namespace gpusim {
+
+/// Throws InputError unless every element of `dataset` is really stored and can be decoded. HDF5
+/// itself reads zeros, without a word, from what was never written and from lost virtual sources.
+void check_fully_stored(const hdf5::Dataset& dataset);
+
+/// The file that holds `dataset`, which an external link may have led to.
+std::filesystem::path holding_file(const hdf5::Dataset& dataset);
+
+}  // namespace gpusim
