@@ -2,7 +2,9 @@
 
 #include <array>
 #include <cstdint>
+#include <filesystem>
 #include <memory>
+#include <vector>
 
 #include "io/config/config.hpp"
 #include "io/log.hpp"
@@ -10,6 +12,8 @@
 #include "layouts/particle_labels.hpp"
 
 namespace gpusim {
+
+struct ParticleFile;
 
 /// The positions and velocities of an input file, converted to the run's conventions and read in
 /// pieces. Each call fills three arrays of `count` floats, for the rows from `first`, and throws
@@ -39,6 +43,12 @@ struct Setup {
   ParticleLabels labels;         ///< Only `count` and `types` until read_labels has run.
   bool input_is_double = false;  ///< Whether the file holds its positions in double.
   std::unique_ptr<PhaseSpaceSource> source;  ///< Null under [generate].
+  /// Every piece of the input, or the spectrum table: the files that no output may replace.
+  std::vector<std::filesystem::path> input_files;
+
+  // What read_labels needs of resolve_setup.
+  std::shared_ptr<const ParticleFile> file;  ///< Null under [generate].
+  bool length_unit_is_open = false;          ///< Mpc/h is assumed, unless the mass says kpc/h.
 };
 
 enum class Purpose { run, generate };  ///< To generate, only the start time is needed of [time].

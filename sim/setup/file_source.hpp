@@ -1,0 +1,16 @@
+#pragma once
+
+#include <memory>
+
+#include "io/input/remarks.hpp"
+#include "sim/setup/setup.hpp"
+
+namespace gpusim {
+
+/// Serves setup.file in the run's conventions. Needs the box, the cosmology and the times settled.
+std::unique_ptr<PhaseSpaceSource> open_file_source(const Setup& setup);
+
+/// Looks at the last rows of each block for signs of an unfinished file or of a wrong unit.
+void inspect_positions(const Setup& setup, Remarks& remarks);
+
+}  // namespace gpusim

@@ -1,0 +1,145 @@
+#include <array>
+#include <vector>
+
+#include "io/input/fault.hpp"
+#include "io/input/words.hpp"
+#include "sim/setup/settle.hpp"
+
+namespace gpusim {
+namespace {
+
+struct Parameter {
+  std::string_view name;
+  std::optional<double> CosmologyConfig::*key;
+  double Cosmology::*value;
+  double low;  ///< With `high`, the range that the config accepts.
+  double high;
+};
+
+constexpr auto parameters = std::to_array<Parameter>({
+    {"omega_m", &CosmologyConfig::omega_m, &Cosmology::omega_m, 1e-300, 10},
+    {"omega_lambda", &CosmologyConfig::omega_lambda, &Cosmology::omega_lambda, -10, 10},
+    {"omega_b", &CosmologyConfig::omega_b, &Cosmology::omega_b, 0, 10},
+    {"h", &CosmologyConfig::h, &Cosmology::h, 1e-300, 10},
+    {"n_s", &CosmologyConfig::n_s, &Cosmology::n_s, -3, 4},
+    {"sigma8", &CosmologyConfig::sigma8, &Cosmology::sigma8, 1e-300, 10},
+    {"w0", &CosmologyConfig::w0, &Cosmology::w0, -10, 10},
+    {"wa", &CosmologyConfig::wa, &Cosmology::wa, -10, 10},
+});
+
+bool is_comoving(const FileFacts& facts, const Config& config, Remarks& remarks) {
+  if (config.cosmology) {
+    if (facts.comoving == Comoving::no) {
+      remarks.warn("[cosmology] makes this run comoving, though the input is from a static one");
+    }
+    return true;
+  }
+  if (facts.comoving != Comoving::likely) return facts.comoving == Comoving::yes;
+  if (config.time.start && *config.time.start <= 0) {
+    remarks.warn("the input's header looks cosmological, but time.start = {} makes this run static",
+                 *config.time.start);
+    return false;
+  }
+  remarks.note("taken as cosmological from the header's Time, Redshift and Omega0");
+  return true;
+}
+
+std::string_view name_of(VelocityConvention convention) {
+  return convention == VelocityConvention::gadget ? "gadget" : "peculiar";
+}
+
+void settle_conventions(const FileFacts& facts, InputConfig& input, Remarks& remarks) {
+  const bool stated = facts.conventions_are_stated;
+  if (!input.per_h) {
+    input.per_h = facts.per_h;
+    if (!stated) {
+      remarks.note("assumed: lengths and masses are {} (input.per_h)",
+                   facts.per_h ? "over h" : "without h");
+    }
+  } else if (stated && input.per_h != facts.per_h) {
+    remarks.warn("input.per_h = {} overrides the input's {}", !facts.per_h, facts.per_h);
+  }
+  const VelocityConvention usual = facts.velocity_convention;
+  if (!input.velocity_convention) {
+    input.velocity_convention = usual;
+    if (!stated) {
+      remarks.note("assumed: velocities are peculiar{} (input.velocity_convention)",
+                   usual == VelocityConvention::gadget ? " ones over sqrt(a)" : "");
+    }
+  } else if (stated && input.velocity_convention != usual) {
+    remarks.warn("input.velocity_convention = {} overrides the input's {}",
+                 name_of(*input.velocity_convention), name_of(usual));
+  }
+}
+
+/// The defaults serve a generator, but would misread a file.
+void require_for_input(const CosmologyConfig& keys, const InputConfig& input) {
+  if (!keys.omega_m) {
+    refuse("cosmology.omega_m: missing; the run is comoving, and {} does not state it",
+           input.file.string());
+  }
+  if (!keys.h && input.per_h == false) {
+    refuse("cosmology.h: missing; the lengths and masses of {} are without h, and it states none",
+           input.file.string());
+  }
+}
+
+Cosmology fill_defaults(CosmologyConfig& keys, bool is_lpt, Remarks& remarks) {
+  Cosmology cosmology;
+  const double omega_m = keys.omega_m.value_or(cosmology.omega_m);
+  cosmology.omega_lambda = 1 - omega_m;
+  std::vector<std::string> defaults;
+  for (const Parameter& parameter : parameters) {
+    std::optional<double>& key = keys.*parameter.key;
+    const bool shapes_spectrum = is_one_of(parameter.name, {"omega_b", "n_s", "sigma8"});
+    if (!key && (is_lpt || !shapes_spectrum)) {
+      defaults.push_back(fmt::format("{} = {:.9g}", parameter.name, cosmology.*parameter.value));
+    }
+    const double value = key.value_or(cosmology.*parameter.value);
+    if (!(value >= parameter.low && value <= parameter.high)) {
+      refuse("cosmology.{}: the input's value {} makes no sense; give the right one",
+             parameter.name, value);
+    }
+    key = cosmology.*parameter.value = value;
+  }
+  if (!defaults.empty()) remarks.note("assumed: {}", listed(defaults));
+  return cosmology;
+}
+
+}  // namespace
+
+void settle_cosmology(const FileFacts& facts, Setup& setup, Remarks& remarks) {
+  Config& config = setup.config;
+  const bool is_lpt = config.generate && config.generate->kind == GeneratorKind::lpt;
+  if (!is_comoving(facts, config, remarks)) {
+    if (is_lpt) refuse("cosmology: missing; generate.kind = \"lpt\" needs this table");
+    if (config.input && (config.input->per_h || config.input->velocity_convention)) {
+      remarks.warn("input.per_h and input.velocity_convention have no effect in a static run");
+    }
+    return;
+  }
+  CosmologyConfig keys = config.cosmology.value_or(CosmologyConfig{});
+  for (const Parameter& parameter : parameters) {
+    settle(keys.*parameter.key, facts.cosmology.*parameter.key,
+           fmt::format("cosmology.{}", parameter.name), remarks);
+  }
+  if (config.input) {
+    settle_conventions(facts, *config.input, remarks);
+    require_for_input(keys, *config.input);
+  }
+  const Cosmology cosmology = fill_defaults(keys, is_lpt, remarks);
+  if (is_lpt && cosmology.omega_b >= cosmology.omega_m) {
+    refuse("cosmology.omega_b: {} must be less than omega_m, {}", cosmology.omega_b,
+           cosmology.omega_m);
+  }
+  config.cosmology = keys;
+  setup.universe.cosmology = cosmology;
+}
+
+double factor_of_h(const Setup& setup) {
+  const auto& cosmology = setup.universe.cosmology;
+  const auto& input = setup.config.input;
+  return cosmology && input && input->per_h == false ? cosmology->h : 1;
+}
+
+}  // namespace gpusim

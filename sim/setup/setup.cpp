@@ -1,0 +1,87 @@
+#include "sim/setup/setup.hpp"
+
+#include "io/input/label_reader.hpp"
+#include "io/input/spectrum_table.hpp"
+#include "sim/setup/file_source.hpp"
+#include "sim/setup/settle.hpp"
+#include "sim/setup/summary.hpp"
+
+namespace gpusim {
+namespace {
+
+/// The smallest even mesh with a cell for each particle whose side the FFTs handle well.
+int default_mesh(std::int64_t count) {
+  for (std::int64_t side = 16;; side += 2) {
+    std::int64_t rest = side;
+    for (const int factor : {2, 3, 5, 7}) {
+      while (rest % factor == 0) rest /= factor;
+    }
+    if (rest == 1 && side * side * side >= count) return static_cast<int>(side);
+  }
+}
+
+void plan_generated(const GenerateConfig& generate, Setup& setup) {
+  const bool is_lpt = generate.kind == GeneratorKind::lpt;
+  const auto side = static_cast<double>(generate.per_side);
+  const double count = is_lpt ? side * side * side : static_cast<double>(generate.count);
+  check_particle_count(count, is_lpt ? "generate.per_side" : "generate.count");
+  setup.labels.count = static_cast<std::int64_t>(count);
+  setup.labels.types = {{1, setup.labels.count}};
+  if (is_lpt && generate.spectrum_table) {
+    read_spectrum_table(*generate.spectrum_table);  // So that a dry run finds its faults.
+    setup.input_files = {*generate.spectrum_table};
+  }
+}
+
+void open_input(const InputConfig& input, Setup& setup, Remarks& remarks) {
+  setup.file = std::make_shared<const ParticleFile>(open_particle_file(input, remarks));
+  const ParticleFile& file = *setup.file;
+  setup.labels.count = file.count;
+  setup.labels.types = file.types;
+  setup.input_files = file.pieces;
+  for (const ParticleBlock& block : file.blocks) {
+    for (const NumberArray& array : block.position) {
+      if (!array.type.fits_float()) setup.input_is_double = true;
+    }
+  }
+}
+
+void note_absent_fields(const Setup& setup, Remarks& remarks) {
+  const ParticleBlock& block = setup.file->blocks.front();
+  if (block.velocity.empty()) remarks.note("no velocities: the particles start at rest");
+  if (!has_masses(*setup.file)) {
+    remarks.note("no masses: each particle has {}",
+                 setup.universe.cosmology ? "the mass that omega_m implies" : "unit mass");
+  }
+  if (!block.id) remarks.note("no ids: the particles are numbered 1..{}", setup.labels.count);
+}
+
+}  // namespace
+
+Setup resolve_setup(Config config, Purpose purpose, const Log& log) {
+  Setup setup;
+  setup.config = std::move(config);
+  Remarks remarks;
+  if (setup.config.generate) {
+    plan_generated(*setup.config.generate, setup);
+  } else {
+    open_input(setup.config.input.value(), setup, remarks);
+  }
+
+  const FileFacts facts = setup.file ? setup.file->facts : FileFacts{};
+  settle_cosmology(facts, setup, remarks);
+  settle_box(facts, setup, remarks);
+  settle_units(facts, setup, remarks);
+  settle_times(facts, purpose, setup, remarks);
+  if (!setup.config.gravity.mesh) setup.config.gravity.mesh = default_mesh(setup.labels.count);
+
+  if (setup.file) {
+    note_absent_fields(setup, remarks);
+    inspect_positions(setup, remarks);
+    setup.source = open_file_source(setup);
+  }
+  log_summary(setup, remarks, log);
+  return setup;
+}
+
+}  // namespace gpusim
