@@ -13,16 +13,16 @@
 namespace gpusim {
 namespace {
 
-/// Sets out[i] = value(i). Returns whether all are finite.
+/// Sets out[i] = value(first + i), and returns whether all are finite. Vectorised, one thread
+/// outruns the write that it overlaps, and more would only take cores from that.
 template <typename T, typename Value>
-bool fill(std::span<T> out, Value value) {
-  const std::int64_t size = std::ssize(out);
+bool fill(T* __restrict out, std::int64_t size, std::int64_t first, Value value) {
   int faults = 0;
-#pragma omp parallel for simd reduction(| : faults) firstprivate(value)
   for (std::int64_t i = 0; i < size; ++i) {
-    const T stored = value(i);
-    out[i] = stored;
-    if constexpr (std::is_floating_point_v<T>) faults |= std::isfinite(stored) ? 0 : 1;
+    out[i] = static_cast<T>(value(first + i));
+    if constexpr (std::is_floating_point_v<T>) {
+      faults += std::abs(out[i]) <= std::numeric_limits<T>::max() ? 0 : 1;
+    }
   }
   return faults == 0;
 }
@@ -112,8 +112,7 @@ class TypedSnapshotWriter final : public SnapshotWriter {
       double x = value * scale;
       x -= x >= box ? box : 0;
       x += x < 0 ? box : 0;
-      return std::isfinite(x) && static_cast<Real>(x) > last_inside ? last_inside
-                                                                    : static_cast<Real>(x);
+      return std::min(static_cast<Real>(x), last_inside);
     };
   }
 
@@ -122,10 +121,7 @@ class TypedSnapshotWriter final : public SnapshotWriter {
   void write(const hdf5::Dataset& dataset, std::int64_t first_row, std::int64_t rows,
              std::int64_t width, Value value) {
     stream_.write<T>(dataset, first_row, rows, width, [&](std::int64_t done, std::span<T> out) {
-      const auto piece_value = [value, offset = done * width](std::int64_t i) {
-        return static_cast<T>(value(offset + i));
-      };
-      if (!fill(out, piece_value)) {
+      if (!fill(out.data(), std::ssize(out), done * width, value)) {
         throw std::runtime_error(dataset.where() + ": a value is not finite");
       }
     });
