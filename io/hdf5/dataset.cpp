@@ -34,6 +34,15 @@ Shape Dataset::shape() const {
   return extent;
 }
 
+Shape Dataset::chunk_shape() const {
+  const Handle creation(H5Dget_create_plist(id()), where(), "read the layout");
+  if (check(H5Pget_layout(creation.id()), where(), "read the layout") != H5D_CHUNKED) return {};
+  Shape chunk(shape().size());
+  check(H5Pget_chunk(creation.id(), static_cast<int>(chunk.size()), chunk.data()), where(),
+        "read the layout");
+  return chunk;
+}
+
 Handle Dataset::type() const { return {H5Dget_type(id()), where(), "read the type"}; }
 
 void Dataset::read_block(const Shape& start, const Shape& extent, hid_t memory_type,

@@ -18,6 +18,8 @@ class Dataset : public Object {
   using Object::Object;
 
   [[nodiscard]] Shape shape() const;
+  /// Empty unless the dataset is stored in chunks.
+  [[nodiscard]] Shape chunk_shape() const;
   /// The type of an element in the file.
   [[nodiscard]] Handle type() const;
 

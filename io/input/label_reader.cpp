@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <atomic>
 #include <cmath>
-#include <limits>
 #include <numeric>
+#include <utility>
 
 #include "io/input/fault.hpp"
 #include "io/input/storage/array_reader.hpp"

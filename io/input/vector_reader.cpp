@@ -14,74 +14,63 @@ namespace gpusim {
 namespace {
 
 /// Farther out than this, a position is no image of one in the box but a misread.
-constexpr double farthest_in_boxes = 1e6;
+constexpr float farthest_in_boxes = 1e6;
 
-/// The values that convert without wrapping, once scaled.
-struct Interval {
-  double low;
-  double high;
-};
+constexpr float infinity = std::numeric_limits<float>::infinity();
 
-Interval plain_values(const Conversion& how) {
-  if (how.period > 0) return {0, how.period};
-  const double most = std::min(std::numeric_limits<float>::max() * how.unit * (1 - 1e-7),
-                               std::numeric_limits<double>::max());
-  return {-most, most};
+/// Every result is below this.
+float top_of(const Conversion& how) {
+  return how.period > 0 ? static_cast<float>(how.period / how.unit) : infinity;
 }
 
-/// The largest result: a position just inside the box may round up to its edge.
-float ceiling_of(const Conversion& how) {
-  if (how.period == 0) return std::numeric_limits<float>::max();
-  return std::nextafter(static_cast<float>(how.period / how.unit), 0.0F);
-}
-
-/// The pass that nearly all data take. Returns false if any value was out of the interval or NaN.
-template <int Stride, typename T>
-bool convert_plainly(const T* values, std::int64_t rows, const Conversion& how, float* out) {
-  const Interval plain = plain_values(how);
-  const float ceiling = ceiling_of(how);
+/// The pass that nearly all data take. Returns false if any result is out of range or NaN.
+template <typename T>
+bool convert_plainly(std::span<const T> values, const Conversion& how, float* out) {
+  const float bottom = how.period > 0 ? 0 : std::numeric_limits<float>::lowest();
+  const float top = top_of(how);
   const double scale = how.scale;
-  const double unit = how.unit;
-  std::int64_t inside = 0;
-#pragma omp simd reduction(+ : inside)
-  for (std::int64_t row = 0; row < rows; ++row) {
-    const double value = values[row * Stride] * scale;
-    inside += static_cast<int>(value >= plain.low) & static_cast<int>(value < plain.high);
-    const auto result = static_cast<float>(value / unit);
-    out[row] = result < ceiling ? result : ceiling;
+  const double per_unit = 1 / how.unit;
+  int outside = 0;
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    const auto result = static_cast<float>(values[i] * scale * per_unit);
+    out[i] = result;
+    outside |= static_cast<int>(!(result >= bottom)) | static_cast<int>(!(result < top));
   }
-  return inside == rows;
+  return outside == 0;
 }
 
-/// Marks the rows that it moves. Returns false if any value was too far out or NaN.
-template <int Stride, typename T>
-bool convert_wrapping(const T* values, std::int64_t rows, const Conversion& how, float* out,
-                      std::int32_t* moved) {
-  const float ceiling = ceiling_of(how);
-  const auto [scale, period, unit] = how;
+/// Marks the values that it moves. Returns false if any is too far out or NaN.
+template <typename T>
+bool convert_wrapping(std::span<const T> values, const Conversion& how, float* out, int* moved) {
+  // A position just inside the box may round up to its edge.
+  const float ceiling = std::nextafter(top_of(how), 0.0F);
+  const double scale = how.scale;
+  const double period = how.period;
+  const double per_unit = 1 / how.unit;
   const double per_period = 1 / period;
-  const double farthest = farthest_in_boxes * period;
-  std::int64_t near = 0;
-  for (std::int64_t row = 0; row < rows; ++row) {
-    const double value = values[row * Stride] * scale;
-    near += static_cast<int>(std::abs(value) < farthest);
-    double image = value - std::floor(value * per_period) * period;
+  int far = 0;
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    const double value = values[i] * scale;
+    const double boxes = value * per_period;
+    double image = value - std::floor(boxes) * period;
     image += image < 0 ? period : 0;  // Rounding can leave it just outside, on either side.
     image -= image >= period ? period : 0;
-    const int outside = static_cast<int>(value < 0) | static_cast<int>(value >= period);
-    moved[row] |= outside;
-    const auto result = static_cast<float>((outside != 0 ? image : value) / unit);
-    out[row] = result < ceiling ? result : ceiling;
+    const auto result = static_cast<float>(image * per_unit);
+    out[i] = result < ceiling ? result : ceiling;
+    moved[i] |= static_cast<int>(static_cast<float>((image - value) * per_period) != 0);
+    far |= static_cast<int>(!(std::abs(static_cast<float>(boxes)) < farthest_in_boxes));
   }
-  return near == rows;
+  return far == 0;
 }
 
 template <typename T>
 [[noreturn]] void refuse_first_fault(const NumberArray& array, std::int64_t first,
                                      std::span<const T> values, const Conversion& how) {
-  const double limit = how.period > 0 ? farthest_in_boxes * how.period : plain_values(how).high;
-  const auto fault = std::find_if(values.begin(), values.end(),
-                                  [&](T value) { return !(std::abs(value * how.scale) < limit); });
+  const auto fault = std::find_if(values.begin(), values.end(), [&](T value) {
+    const bool wraps = how.period > 0;
+    const auto size = static_cast<float>(value * how.scale * (1 / (wraps ? how.period : how.unit)));
+    return !(std::abs(size) < (wraps ? farthest_in_boxes : infinity));
+  });
   if (fault == values.end()) throw std::logic_error(array.where + ": a fault was lost");
   const std::int64_t row = first + (fault - values.begin()) / array.width;
   if (!std::isfinite(*fault)) {
@@ -95,26 +84,51 @@ template <typename T>
   refuse("{}: row {} is {}, which is too large for single precision", array.where, row, *fault);
 }
 
-/// Converts one tile of one array into `out[0]` to `out[Width - 1]`.
-template <int Width, typename T>
-void convert_tile(const ArrayReader& reader, std::int64_t first, std::int64_t rows,
-                  const Conversion& how, float* const* out, std::vector<std::int32_t>& moved) {
+/// Converts one tile of one array, packed as it is. `moved` stays empty until a value is outside.
+template <typename T>
+void convert_as(const ArrayReader& reader, std::int64_t first, std::int64_t rows,
+                const Conversion& how, float* out, std::vector<int>& moved) {
   const std::span<const T> values = read_tile<T>(reader, first, rows);
-  for (int axis = 0; axis < Width; ++axis) {
-    if (moved.empty() && convert_plainly<Width>(&values[axis], rows, how, out[axis])) continue;
-    moved.resize(rows);
-    if (how.period == 0 ||
-        !convert_wrapping<Width>(&values[axis], rows, how, out[axis], moved.data())) {
-      refuse_first_fault(reader.array(), first, values, how);
-    }
+  if (moved.empty() && convert_plainly(values, how, out)) return;
+  moved.resize(values.size());
+  if (how.period == 0 || !convert_wrapping(values, how, out, moved.data())) {
+    refuse_first_fault(reader.array(), first, values, how);
   }
 }
 
-auto tile_converter(const NumberArray& array) {
-  if (array.type.fits_float()) {
-    return array.width == 3 ? convert_tile<3, float> : convert_tile<1, float>;
+void convert(const ArrayReader& reader, std::int64_t first, std::int64_t rows,
+             const Conversion& how, float* out, std::vector<int>& moved) {
+  const auto in_its_width =
+      reader.array().type.fits_float() ? convert_as<float> : convert_as<double>;
+  in_its_width(reader, first, rows, how, out, moved);
+}
+
+void split_triples(const float* __restrict triples, std::int64_t rows, float* __restrict x,
+                   float* __restrict y, float* __restrict z) {
+  for (std::int64_t row = 0; row < rows; ++row) {
+    x[row] = triples[3 * row];
+    y[row] = triples[3 * row + 1];
+    z[row] = triples[3 * row + 2];
   }
-  return array.width == 3 ? convert_tile<3, double> : convert_tile<1, double>;
+}
+
+/// Returns how many rows were wrapped.
+int convert_tile(const std::vector<std::unique_ptr<ArrayReader>>& readers, std::int64_t first,
+                 std::int64_t rows, const Conversion& how, VectorReader::Columns out) {
+  thread_local std::vector<int> moved;
+  moved.clear();
+  if (readers.size() == 3) {
+    for (int axis = 0; axis < 3; ++axis)
+      convert(*readers[axis], first, rows, how, out[axis], moved);
+    return std::accumulate(moved.begin(), moved.end(), 0);
+  }
+  thread_local std::vector<float> triples(3 * tile_rows);
+  convert(*readers.front(), first, rows, how, triples.data(), moved);
+  split_triples(triples.data(), rows, out[0], out[1], out[2]);
+  int wrapped = 0;
+  for (std::size_t i = 0; i < moved.size(); i += 3)
+    wrapped += moved[i] | moved[i + 1] | moved[i + 2];
+  return wrapped;
 }
 
 VectorReader::Columns advanced(VectorReader::Columns columns, std::int64_t rows) {
@@ -160,13 +174,8 @@ std::int64_t VectorReader::read_block(const ParticleBlock& block, std::int64_t f
                                     [](const auto& reader) { return reader->is_concurrent(); });
   std::atomic<std::int64_t> wrapped = 0;
   for_each_tile(first, count, parallel, [&](std::int64_t tile_first, std::int64_t rows) {
-    const Columns tile_out = advanced(out, tile_first - first);
-    std::vector<std::int32_t> moved;  // Stays empty until a value is outside the box.
-    for (std::size_t axis = 0; axis < readers_.size(); ++axis) {
-      const ArrayReader& reader = *readers_[axis];
-      tile_converter(reader.array())(reader, tile_first, rows, conversion, &tile_out[axis], moved);
-    }
-    wrapped += std::accumulate(moved.begin(), moved.end(), 0);
+    wrapped +=
+        convert_tile(readers_, tile_first, rows, conversion, advanced(out, tile_first - first));
   });
   return wrapped;
 }

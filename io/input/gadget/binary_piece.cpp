@@ -1,5 +1,7 @@
 #include "io/input/gadget/binary_piece.hpp"
 
+#include <algorithm>
+#include <array>
 #include <cmath>
 #include <numeric>
 

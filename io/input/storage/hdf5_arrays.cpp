@@ -103,7 +103,14 @@ std::optional<Axes> vector_axes(const hdf5::Shape& shape, bool is_triple) {
   return std::nullopt;
 }
 
-/// All components at once, or in a 3 x N table the one given.
+/// h5py chunks an N x 3 table so unless told otherwise. HDF5 would interleave such chunks one
+/// value at a time, five times slower than it reads them as columns.
+bool has_chunks_by_column(const hdf5::Dataset& dataset, int component_axis) {
+  const hdf5::Shape chunk = dataset.chunk_shape();
+  return !chunk.empty() && chunk[component_axis] == 1;
+}
+
+/// All components at once, or the one given.
 NumberArray describe(const Hdf5Field& field, Axes axes, std::optional<int> component) {
   const hdf5::Dataset& dataset = field.dataset;
   const hdf5::Shape shape = dataset.shape();
@@ -184,7 +191,8 @@ VectorArrays describe_vectors(const Hdf5Field& field) {
     refuse("{}: the shape is {}, not N x 3 or 3 x N", where_is(field),
            shape_text(shape, is_triple));
   }
-  if (axes->component < 0 || axes->row < axes->component) {
+  if (axes->component < 0 ||
+      (axes->row < axes->component && !has_chunks_by_column(field.dataset, axes->component))) {
     return {describe(field, *axes, std::nullopt)};
   }
   return {describe(field, *axes, 0), describe(field, *axes, 1), describe(field, *axes, 2)};

@@ -10,16 +10,13 @@ namespace {
 using hdf5::check;
 using hdf5::Handle;
 
-/// The bytes of all the chunks that one row touches; 0 unless chunks are filtered. A cache that
-/// holds them has each chunk inflated once. Unfiltered chunks are read faster without one.
+/// The bytes of all the chunks that one row touches; 0 if there are no chunks. With a cache that
+/// holds them, each chunk is inflated once.
 std::size_t bytes_to_cache(const hdf5::Dataset& dataset, int row_axis) {
-  const std::string& where = dataset.where();
-  const Handle creation(H5Dget_create_plist(dataset.id()), where, "read the layout");
-  if (check(H5Pget_nfilters(creation.id()), where, "read the filters") == 0) return 0;
   const hdf5::Shape shape = dataset.shape();
-  hdf5::Shape chunk(shape.size());
+  const hdf5::Shape chunk = dataset.chunk_shape();
+  if (chunk.empty()) return 0;
   const int rank = static_cast<int>(shape.size());
-  check(H5Pget_chunk(creation.id(), rank, chunk.data()), where, "read the chunk shape");
   std::size_t bytes = H5Tget_size(dataset.type().id());
   for (int axis = 0; axis < rank; ++axis) {
     bytes *= chunk[axis] * (axis == row_axis ? 1 : (shape[axis] + chunk[axis] - 1) / chunk[axis]);

@@ -47,11 +47,9 @@ void check_filters(const Dataset& dataset, hid_t creation) {
   }
 }
 
-void check_chunks(const Dataset& dataset, hid_t creation) {
+void check_chunks(const Dataset& dataset) {
   const hdf5::Shape shape = dataset.shape();
-  hdf5::Shape chunk(shape.size());
-  check(H5Pget_chunk(creation, static_cast<int>(chunk.size()), chunk.data()), dataset.where(),
-        examine);
+  const hdf5::Shape chunk = dataset.chunk_shape();
   hsize_t needed = 1;
   for (std::size_t axis = 0; axis < shape.size(); ++axis) {
     needed *= (shape[axis] + chunk[axis] - 1) / chunk[axis];
@@ -134,7 +132,7 @@ void check_dataset(const Dataset& dataset, int depth) {
   if (layout == H5D_VIRTUAL) return check_sources(dataset, creation.id(), depth);
   if (layout == H5D_CHUNKED) {
     check_filters(dataset, creation.id());
-    return check_chunks(dataset, creation.id());
+    return check_chunks(dataset);
   }
   if (check(H5Pget_external_count(creation.id()), dataset.where(), examine) > 0) {
     refuse("{}: the data lie in external raw files, which HDF5 pads with zeros; copy them in",

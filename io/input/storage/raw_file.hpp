@@ -1,13 +1,12 @@
 #pragma once
 
-#include <algorithm>
-#include <array>
 #include <bit>
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
 #include <filesystem>
 #include <string>
+#include <type_traits>
 
 namespace gpusim {
 
@@ -31,10 +30,14 @@ class RawFile {
 /// The number whose bytes lie at `source`, aligned or not.
 template <typename T>
 T decode(const std::byte* source, bool swap_bytes) {
-  std::array<std::byte, sizeof(T)> bytes{};
-  std::memcpy(bytes.data(), source, sizeof(T));
-  if (swap_bytes) std::reverse(bytes.begin(), bytes.end());
-  return std::bit_cast<T>(bytes);
+  static_assert(sizeof(T) == 4 || sizeof(T) == 8);
+  std::conditional_t<sizeof(T) == 4, std::uint32_t, std::uint64_t> bits = 0;
+  std::memcpy(&bits, source, sizeof(T));
+  if constexpr (sizeof(T) == 4) {
+    return std::bit_cast<T>(swap_bytes ? __builtin_bswap32(bits) : bits);
+  } else {
+    return std::bit_cast<T>(swap_bytes ? __builtin_bswap64(bits) : bits);
+  }
 }
 
 }  // namespace gpusim

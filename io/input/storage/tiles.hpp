@@ -6,7 +6,7 @@
 namespace gpusim {
 
 /// Few enough rows to stay in a core's cache between reading and converting them.
-inline constexpr std::int64_t tile_rows = 32768;
+inline constexpr std::int64_t tile_rows = 16384;
 
 /// Calls body(first, rows) for tiles that cover `count` rows from `first`: on all threads if
 /// `parallel`, else in order. Of the tiles that throw, the earliest one's exception is passed on.
