@@ -31,11 +31,16 @@ std::string read_bytes(const std::filesystem::path& file) {
 std::vector<std::string> cells_before_comment(std::string_view line) {
   const std::size_t start = std::min(line.find_first_not_of(" \t\""), line.size());
   if (line.substr(start).starts_with('%')) return {};
+  for (const char* spreadsheet_error : {"#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NUM!", "#NAME?"}) {
+    if (line.find(spreadsheet_error) != std::string_view::npos) return split_cells(line);
+  }
   return split_cells(line.substr(0, std::min(line.find_first_of("#!"), line.find("//"))));
 }
 
-/// Numbers in the first two places, even mistyped ones, or two numbers after a label.
+/// A fraction first; numbers in the first two places, even mistyped ones; or two after a label.
 bool is_data(const std::vector<std::string>& cells) {
+  const double first = cells.empty() ? 0 : parse_cell(cells[0]).value_or(0);
+  if (first != std::floor(first)) return true;
   const auto is_numeric = [&](std::size_t i) {
     return i < cells.size() && looks_numeric(cells[i]) && cells[i].find(':') == std::string::npos;
   };
@@ -97,11 +102,13 @@ SpectrumTable read_spectrum_table(const std::filesystem::path& file) {
   const std::string name = file.string();
   const std::vector<std::string> lines = plain_lines(read_bytes(file));
   std::vector<std::string> above;
+  Row last_above;
   std::vector<Row> rows;
   for (std::size_t i = 0; i < lines.size(); ++i) {
     std::vector<std::string> cells = cells_before_comment(lines[i]);
     if (rows.empty() && !is_data(cells)) {
       above.push_back(lines[i]);
+      if (!cells.empty()) last_above = {i + 1, std::move(cells)};
     } else if (!cells.empty()) {
       rows.push_back({i + 1, std::move(cells)});
     }
@@ -109,7 +116,12 @@ SpectrumTable read_spectrum_table(const std::filesystem::path& file) {
   if (rows.size() < 2) refuse("{}: fewer than two rows of k and P(k)", name);
 
   const std::size_t cell_count = rows.front().cells.size();
+  if (cell_count < 2) refuse("{}: line {}: one column, not k and P(k)", name, rows.front().line);
   const SpectrumColumns columns = read_spectrum_titles(above, cell_count, name);
+  // What looked like a title is a row with a damaged k, if it has a number for P(k).
+  if (last_above.cells.size() == cell_count && parse_cell(last_above.cells[columns.power])) {
+    rows.insert(rows.begin(), last_above);
+  }
   SpectrumTable table;
   for (const Row& row : rows) {
     if (row.cells.size() != cell_count) {

@@ -101,15 +101,16 @@ std::vector<std::string> split_cells(std::string_view line) {
   std::vector<std::string> words = split_at(line, " \t");
   std::erase(words, "");
   const bool numeric = std::any_of(words.begin(), words.end(), looks_numeric);
-  // Between words that spaces separate, a comma inside a number is its decimal sign.
-  const bool commas_are_decimal =
-      words.size() > 1 && std::none_of(words.begin(), words.end(), [](const std::string& word) {
-        const std::size_t comma = word.find(',');
-        return comma != std::string::npos &&
-               (comma == 0 || !is_digit(word[comma - 1]) || !is_digit(word[comma + 1]) ||
-                word.find_first_of(".,", comma + 1) != std::string::npos || word.find('.') < comma);
-      });
-  if (!commas_are_decimal && line.find(',') != std::string_view::npos) return split_at(line, ",");
+  // Between numbers that spaces separate, a comma with digits on both sides belongs to its number.
+  const auto has_loose_comma = [](const std::string& word) {
+    const std::size_t comma = word.find(',');
+    return comma != std::string::npos && (comma == 0 || !is_digit(word[comma - 1]) ||
+                                          !is_digit(word[comma + 1]) || word.find('.') < comma);
+  };
+  if (line.find(',') != std::string_view::npos &&
+      (words.size() == 1 || std::any_of(words.begin(), words.end(), has_loose_comma))) {
+    return split_at(line, ",");
+  }
   // A title such as "k (h/Mpc)" has spaces in it, if tabs separate the titles.
   if (!numeric && line.find('\t') != std::string_view::npos) {
     words = split_at(line, "\t");

@@ -1,0 +1,215 @@
+#include "sim/setup/setup.hpp"
+
+#include <sstream>
+
+#include <gmock/gmock.h>
+
+#include "io/error.hpp"
+#include "tests/io/input/binary_fixture.hpp"
+#include "tests/io/output/scratch_folder.hpp"
+
+namespace gpusim {
+namespace {
+
+using test::BinarySnapshot;
+using testing::ElementsAre;
+using testing::HasSubstr;
+using testing::Not;
+using Keys = std::vector<std::string>;
+using Resolved = ::gpusim::Setup;  // testing::Test has a member named Setup.
+
+/// The critical density in 1e10 Msun/h per (Mpc/h)^3.
+constexpr double critical_density = 27.7475;
+
+Keys operator+(Keys keys, const Keys& more) {
+  keys.insert(keys.end(), more.begin(), more.end());
+  return keys;
+}
+
+/// Four particles with the mass of omega_m = 0.3 in a box of 10 Mpc/h, at a = 1/4.
+BinarySnapshot cosmological() {
+  BinarySnapshot snapshot;
+  snapshot.mass_table[1] = 0.3 * critical_density * 1000 / 4;
+  snapshot.time = 0.25;
+  snapshot.redshift = 3;
+  snapshot.box = 10;
+  snapshot.omega_m = 0.3;
+  snapshot.omega_lambda = 0.7;
+  snapshot.h = 0.5;
+  return snapshot;
+}
+
+class Resolving : public testing::Test {
+ protected:
+  Resolved resolve(const Keys& keys, const std::string& toml = "") {
+    folder.write("run.toml", toml);
+    log.str("");
+    Resolved setup =
+        resolve_setup(load_config(folder.path() / "run.toml", keys, {}), Purpose::run, Log(log));
+    read_labels(setup, Log(log));
+    return setup;
+  }
+
+  std::string fault(const Keys& keys) {
+    try {
+      resolve(keys);
+    } catch (const InputError& error) {
+      return error.what();
+    }
+    return "no fault";
+  }
+
+  Keys reading(const BinarySnapshot& snapshot) {
+    folder.write("input", snapshot.bytes());
+    return {"input.file=" + (folder.path() / "input").string(), "time.steps=1"};
+  }
+
+  static std::array<float, 2> second_x_and_vx(const Resolved& setup) {
+    std::array<float, 6> row{};
+    setup.source->read_positions(1, 1, 1, {&row[0], &row[1], &row[2]});
+    setup.source->read_velocities(1, 1, 1, {&row[3], &row[4], &row[5]});
+    return {row[0], row[3]};
+  }
+
+  const Keys uniform = {"generate.kind=uniform", "generate.count=8", "box.size=10", "time.steps=1"};
+  const Keys comoving = uniform + Keys{"cosmology.omega_m=0.3"};
+  test::ScratchFolder folder;
+  std::ostringstream log;
+};
+
+TEST_F(Resolving, AStaticRunDefaultsToUnitGAndMass) {
+  const Resolved setup = resolve(uniform + Keys{"time.end=2"});
+  EXPECT_EQ(setup.universe.gravitational_constant, 1);
+  EXPECT_FALSE(setup.universe.units || setup.universe.cosmology);
+  EXPECT_EQ(setup.config.time.start, 0);
+  EXPECT_EQ(setup.labels.total_mass, 8);
+}
+
+TEST_F(Resolving, AComovingRunDefaultsToMegaparsecsAndTheMassOfOmega) {
+  const Resolved setup = resolve(comoving);
+  EXPECT_NEAR(setup.universe.gravitational_constant, 43.018708, 1e-6);
+  EXPECT_EQ(setup.universe.hubble_constant, 100);
+  EXPECT_DOUBLE_EQ(setup.universe.cosmology->omega_lambda, 0.7);
+  EXPECT_EQ(setup.config.time.start, 0.02);
+  EXPECT_EQ(setup.config.time.end, 1);
+  EXPECT_NEAR(setup.labels.total_mass, 0.3 * critical_density * 1000, 0.1);
+  EXPECT_EQ(resolve(comoving + Keys{"units.G=1"}).universe.hubble_constant, 100);
+  EXPECT_DOUBLE_EQ(resolve(comoving + Keys{"units.length=kpc"}).universe.hubble_constant, 0.1);
+}
+
+TEST_F(Resolving, TheDefaultMeshIsTheNextEvenSmoothSide) {
+  for (const auto& [count, mesh] : std::vector<std::pair<std::int64_t, int>>{
+           {1, 16}, {4096, 16}, {4097, 18}, {9261, 24}, {134217728, 512}, {4294967295, 1680}}) {
+    const Keys keys = comoving + Keys{"generate.count=" + std::to_string(count)};
+    EXPECT_EQ(resolve(keys).config.gravity.mesh, mesh) << count;
+  }
+}
+
+TEST_F(Resolving, NamesTheKeyAtFault) {
+  const Keys lpt = {"generate.kind=lpt", "generate.per_side=4", "box.size=10"};
+  const std::vector<std::pair<Keys, std::string>> faults = {
+      {uniform, "time.end: missing"},
+      {lpt + Keys{"cosmology.omega_m=0.3"}, "time.steps: missing"},
+      {lpt + Keys{"cosmology.omega_m=0.04"}, "cosmology.omega_b"},
+      {uniform + Keys{"time.end=-1"}, "time.end: -1 must be later"},
+      {uniform + Keys{"time.end=1", "time.spacing=log"}, "time.spacing"},
+      {uniform + Keys{"time.end=1", "output.times=[1.001]"}, "output.times: 1.001"},
+      {uniform + Keys{"time.end=1", "output.redshifts=[1]"}, "output.redshifts"},
+      {comoving + Keys{"output.redshifts=[99]"}, "output.redshifts: 99"},
+      {comoving + Keys{"time.start=0"}, "time.start"},
+      {comoving + Keys{"cosmology.omega_lambda=2"}, "H^2"},
+      {comoving + Keys{"generate.count=4294967296"}, "generate.count: 4294967296"}};
+  for (const auto& [keys, cause] : faults) EXPECT_THAT(fault(keys), HasSubstr(cause));
+}
+
+TEST_F(Resolving, TimesThatAreOffByRoundingAreSnapped) {
+  BinarySnapshot snapshot = cosmological();
+  snapshot.time = 0.25000000000000006;
+  const Resolved setup = resolve(reading(snapshot) + Keys{"output.times=[0.25, 1.0000000001]"});
+  EXPECT_THAT(setup.config.output.times, ElementsAre(snapshot.time, 1));
+
+  snapshot.time = 0.9999999999999999;
+  snapshot.redshift = 0;
+  EXPECT_THAT(fault(reading(snapshot)), HasSubstr("time.end: 1, the default, must be later"));
+  EXPECT_EQ(resolve(reading(snapshot) + Keys{"time.steps=0"}).config.time.end, snapshot.time);
+}
+
+TEST_F(Resolving, TheConfigWinsWithAWarningThatShowsBothValues) {
+  const Resolved setup = resolve(reading(cosmological()) + Keys{"cosmology.h=0.7", "box.size=10"});
+  EXPECT_EQ(setup.universe.cosmology->h, 0.7);
+  EXPECT_THAT(log.str(), HasSubstr("warning: cosmology.h = 0.7 overrides the input's 0.5"));
+  EXPECT_THAT(log.str(), Not(HasSubstr("box.size")));
+}
+
+TEST_F(Resolving, TheSourceAppliesTheConventions) {
+  EXPECT_THAT(second_x_and_vx(resolve(reading(cosmological()))), ElementsAre(1, -0.5));
+
+  BinarySnapshot without_h = cosmological();
+  without_h.box /= without_h.h;
+  without_h.mass_table[1] /= without_h.h;
+  const Resolved setup =
+      resolve(reading(without_h) + Keys{"input.per_h=false", "input.velocity_convention=peculiar"});
+  EXPECT_THAT(second_x_and_vx(setup), ElementsAre(0.5, -1));
+  EXPECT_EQ(setup.universe.box_size, 10);
+  EXPECT_EQ(setup.labels.common_mass, cosmological().mass_table[1]);
+}
+
+TEST_F(Resolving, AHeaderWithoutAFlagIsJudgedByItsTimes) {
+  BinarySnapshot snapshot = cosmological();
+  const Resolved forced = resolve(reading(snapshot) + Keys{"time.start=0", "time.end=1"});
+  EXPECT_FALSE(forced.universe.cosmology);
+  EXPECT_THAT(second_x_and_vx(forced), ElementsAre(1, -1));
+
+  snapshot.redshift = 0;  // A static run whose parameter file still has an Omega0.
+  EXPECT_FALSE(resolve(reading(snapshot) + Keys{"time.end=1"}).universe.cosmology);
+  snapshot.redshift = 49;
+  EXPECT_THAT(fault(reading(snapshot)), HasSubstr("time.start: missing"));
+  snapshot.time = 0;
+  EXPECT_EQ(resolve(reading(snapshot)).config.time.start, 0.02);
+}
+
+TEST_F(Resolving, TheTokenOmegaLambdaMeansZero) {
+  BinarySnapshot snapshot = cosmological();
+  snapshot.omega_lambda = 1e-30;
+  EXPECT_EQ(resolve(reading(snapshot)).universe.cosmology->omega_lambda, 0);
+}
+
+TEST_F(Resolving, TheMassDecidesOnKiloparsecsOnlyWhereNoUnitIsStated) {
+  BinarySnapshot snapshot = cosmological();
+  snapshot.box *= 1000;
+  EXPECT_DOUBLE_EQ(resolve(reading(snapshot)).universe.hubble_constant, 0.1);
+  EXPECT_THAT(log.str(), HasSubstr("lengths are in kpc/h"));
+  EXPECT_THAT(fault(reading(snapshot) + Keys{"units.length=Mpc"}), HasSubstr("factor of 1000"));
+}
+
+TEST_F(Resolving, AMassThatDisagreesWithOmegaIsRefusedUnlessOverridden) {
+  BinarySnapshot snapshot = cosmological();
+  snapshot.mass_table[1] *= 1.009;
+  EXPECT_EQ(fault(reading(snapshot)), "no fault");
+  snapshot.mass_table[1] *= 1.002;
+  EXPECT_THAT(fault(reading(snapshot)), HasSubstr("means omega_m = 0.3033, but omega_m = 0.3"));
+  snapshot.mass_table[1] = cosmological().mass_table[1] / snapshot.h;
+  EXPECT_THAT(fault(reading(snapshot)), HasSubstr("the masses lack a factor of h"));
+  for (const char* key : {"time.steps=0", "input.check_mass=false"}) {
+    resolve(reading(snapshot) + Keys{key});
+    EXPECT_THAT(log.str(), testing::ContainsRegex("warning: .*total mass")) << key;
+  }
+}
+
+TEST_F(Resolving, TheFilledConfigRepeatsTheRunWithoutWarnings) {
+  BinarySnapshot in_kpc = cosmological();
+  in_kpc.box *= 1000;
+  for (const Keys& keys : {uniform + Keys{"time.steps=0"}, comoving + Keys{"output.redshifts=[2]"},
+                           comoving + Keys{"units.G=2"}, reading(in_kpc)}) {
+    const Resolved first = resolve(keys);
+    const Resolved second = resolve({}, to_toml(first.config));
+    EXPECT_EQ(to_toml(second.config), to_toml(first.config));
+    EXPECT_EQ(second.universe.gravitational_constant, first.universe.gravitational_constant);
+    EXPECT_EQ(second.universe.hubble_constant, first.universe.hubble_constant);
+    EXPECT_EQ(second.labels.total_mass, first.labels.total_mass);
+    EXPECT_THAT(log.str(), Not(HasSubstr("warning")));
+  }
+}
+
+}  // namespace
+}  // namespace gpusim
