@@ -29,7 +29,6 @@ if(NOT CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS})
 endif()
 
 enable_language(CUDA)
-find_package(CUDAToolkit 12 REQUIRED)
-find_package(CCCL CONFIG REQUIRED HINTS ${CUDAToolkit_LIBRARY_DIR}/cmake)
+find_package(CUDAToolkit 12.3 REQUIRED)
 set(GPUSIM_HAS_CUDA ON)
 message(STATUS "Building for CUDA architectures ${CMAKE_CUDA_ARCHITECTURES}")

@@ -13,11 +13,12 @@ set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 # The compilers may not fuse a multiply and an add on their own: they would do so in one variant
 # and not in another, and change the bits. The physics calls fmaf where it wants one.
 set(cxx_flags -Wall -Wextra -Wshadow -ffp-contract=off -fno-math-errno -fno-trapping-math)
-set(cuda_flags --fmad=false --extended-lambda --expt-relaxed-constexpr -Xcompiler=-Wall,-Wextra)
-if(CMAKE_VERSION VERSION_LESS 3.25.2)
-  list(APPEND cuda_flags -std=c++20)
-else()
-  set(CMAKE_CUDA_STANDARD 20)
+set(cuda_flags --fmad=false --expt-relaxed-constexpr --default-stream=per-thread
+               -Xcompiler=-Wall,-Wextra,-ffp-contract=off,-fno-math-errno,-fno-trapping-math,${OpenMP_CXX_FLAGS})
+set(CMAKE_CUDA_STANDARD 20)
+if(CMAKE_VERSION VERSION_LESS 3.25.2)  # It does not know nvcc's flag.
+  set(CMAKE_CUDA20_STANDARD_COMPILE_OPTION -std=c++20)
+  set(CMAKE_CUDA20_EXTENSION_COMPILE_OPTION -std=c++20)
 endif()
 if(GPUSIM_WERROR)
   list(APPEND cxx_flags -Werror)
@@ -33,6 +34,7 @@ endif()
 set(GPUSIM_MARCH "${default_march}" CACHE STRING "Value of -march; empty for the compiler's default")
 if(GPUSIM_MARCH)
   list(APPEND cxx_flags -march=${GPUSIM_MARCH})
+  list(APPEND cuda_flags -Xcompiler=-march=${GPUSIM_MARCH})
 endif()
 
 target_compile_options(gpusim_flags INTERFACE "$<$<COMPILE_LANGUAGE:CXX>:${cxx_flags}>"

@@ -1,0 +1,84 @@
+#include "kernels/backend/fft3d.hpp"
+#include "kernels/backend/fftw_plan.hpp"
+
+#ifdef __CUDACC__
+#include <algorithm>
+
+#include "kernels/backend/cufft_plan.cuh"
+#endif
+
+namespace gpusim {
+namespace {
+
+class CpuFft3d final : public Fft3d {
+ public:
+  CpuFft3d(const MeshGeometry& mesh, float* values)
+      : mesh_(mesh),
+        planes_(mesh, values),
+        forward_(plan_columns(values, FFTW_FORWARD)),
+        inverse_(plan_columns(values, FFTW_BACKWARD)) {}
+
+  void forward(float* values) const override {
+#pragma omp parallel for schedule(static)
+    for (int x = 0; x < mesh_.side; ++x) planes_.forward(values + mesh_.index(x, 0, 0));
+    transform_columns(forward_, values);
+  }
+
+  void inverse(float* values) const override {
+    transform_columns(inverse_, values);
+#pragma omp parallel for schedule(static)
+    for (int x = 0; x < mesh_.side; ++x) planes_.inverse(values + mesh_.index(x, 0, 0));
+  }
+
+ private:
+  /// The columns along x that have one ky.
+  FftwPlan plan_columns(float* values, int sign) const {
+    const int stride = mesh_.plane_words() / 2;
+    return checked_plan(fftwf_plan_many_dft(1, &mesh_.side, mesh_.side / 2 + 1, as_modes(values),
+                                            nullptr, stride, 1, as_modes(values), nullptr, stride, 1,
+                                            sign, FFTW_ESTIMATE));
+  }
+
+  void transform_columns(const FftwPlan& plan, float* values) const {
+#pragma omp parallel for schedule(static)
+    for (int y = 0; y < mesh_.side; ++y) {
+      fftwf_complex* modes = as_modes(values + mesh_.index(0, y, 0));
+      fftwf_execute_dft(plan.get(), modes, modes);
+    }
+  }
+
+  MeshGeometry mesh_;
+  FftwPlanes planes_;
+  FftwPlan forward_;
+  FftwPlan inverse_;
+};
+
+#ifdef __CUDACC__
+class GpuFft3d final : public Fft3d {
+ public:
+  GpuFft3d(Device& device, const MeshGeometry& mesh)
+      : forward_(mesh, 3, 1, CUFFT_R2C),
+        inverse_(mesh, 3, 1, CUFFT_C2R),
+        work_(device, std::max(forward_.work_bytes(), inverse_.work_bytes())) {}
+
+  void forward(float* values) const override { forward_.run(values, work_.data()); }
+  void inverse(float* values) const override { inverse_.run(values, work_.data()); }
+
+ private:
+  CufftPlan forward_;
+  CufftPlan inverse_;
+  Buffer<char> work_;
+};
+#endif
+
+}  // namespace
+
+std::unique_ptr<Fft3d> make_fft3d([[maybe_unused]] Device& device, const MeshGeometry& mesh,
+                                  float* values) {
+#ifdef __CUDACC__
+  if (device.kind() == DeviceKind::gpu) return std::make_unique<GpuFft3d>(device, mesh);
+#endif
+  return std::make_unique<CpuFft3d>(mesh, values);
+}
+
+}  // namespace gpusim

@@ -1,0 +1,60 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "kernels/backend/fft3d.hpp"
+#include "kernels/physics/mesh_geometry.hpp"
+#include "kernels/state/particle_store.hpp"
+
+namespace gpusim {
+
+/// Places the particles at random in the box, at rest.
+void generate_uniform(ParticleStore& particles, const MeshGeometry& mesh, std::uint64_t seed);
+
+/// How much of the first-order displacement, and of the one whose source is the second-order
+/// density, goes into a field.
+struct LptWeights {
+  float first = 0;
+  float second = 0;
+};
+
+struct LptSpec {
+  int per_side = 0;
+  double box = 0;  ///< In internal units.
+  std::uint64_t seed = 1;
+  bool fixed = false;
+  bool paired = false;
+  /// The rms density contrast of one mode at the start, by its squared wave vector in fundamentals.
+  std::vector<float> amplitudes;
+  LptWeights position;
+  LptWeights velocity;
+
+  /// Modes at the Nyquist frequency of any axis are left out.
+  [[nodiscard]] int highest_wave_number() const { return (per_side - 1) / 2; }
+  [[nodiscard]] bool is_second_order() const { return position.second != 0; }
+};
+
+/// Lagrangian perturbation theory, from a lattice at (i + 1/2) spacings with z fastest. Modes are
+/// drawn anew for each transform, so that it needs only two meshes.
+class LptGenerator {
+ public:
+  LptGenerator(Device& device, LptSpec spec);
+
+  static std::uint64_t bytes_for(int per_side, bool second_order);
+
+  void generate(ParticleStore& particles) const;
+
+ private:
+  void compute_second_order_source() const;
+
+  Device* device_;
+  LptSpec spec_;
+  MeshGeometry lattice_;
+  Buffer<float> amplitudes_;
+  Buffer<float> field_;
+  Buffer<float> source_;
+  std::unique_ptr<Fft3d> fft_;
+};
+
+}  // namespace gpusim

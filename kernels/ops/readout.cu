@@ -1,0 +1,169 @@
+#include "kernels/ops/readout.hpp"
+
+#include "kernels/backend/for_each.cuh"
+#include "kernels/physics/shuffle.hpp"
+
+namespace gpusim {
+namespace {
+
+struct IndexRow {
+  FieldView rows;
+  std::uint32_t* slot_of_row;
+
+  GPUSIM_HD void operator()(std::int64_t slot) const {
+    slot_of_row[rows[slot]] = static_cast<std::uint32_t>(slot);
+  }
+};
+
+GPUSIM_HD std::int64_t look_up(const std::uint32_t* table, std::int64_t index) {
+  return table == nullptr ? index : table[index];
+}
+
+/// A thread writes one component, so that stores across the bus are contiguous.
+template <int Order>
+struct ReadComponent {
+  AnyView particles;
+  ReadoutSource source;
+  Quantity quantity;
+  const Row* rows;
+  std::int64_t first;
+  float* triples;
+
+  GPUSIM_HD void operator()(std::int64_t index) const {
+    const std::int64_t slot = look_up(source.slot_of_row, look_up(rows, first + index / 3));
+    triples[index] = component(slot, static_cast<int>(index % 3));
+  }
+
+  [[nodiscard]] GPUSIM_HD float component(std::int64_t slot, int axis) const {
+    if (quantity == Quantity::position) return particles[position_field(axis)].get(slot);
+    const float velocity = particles[velocity_field(axis)].get(slot);
+    if (quantity == Quantity::velocity && source.kick == 0) return velocity;
+    const LinearPotential& potential = source.potential;
+    const float force = mesh_force<Order>(particles.position(slot), potential.mesh, potential)[axis];
+    return quantity == Quantity::force ? force : fmaf(source.kick, force, velocity);
+  }
+};
+
+GPUSIM_HD Int3 cell_at(std::int64_t index, int side) {
+  const auto row = static_cast<int>(index / side);
+  return {row / side, row % side, static_cast<int>(index - std::int64_t{row} * side)};
+}
+
+struct ReadCell {
+  DensityField field;
+  int first_plane;
+  std::uint64_t* cells;
+
+  GPUSIM_HD void operator()(std::int64_t index) const {
+    const Int3 cell = cell_at(index, field.mesh.side);
+    const int x = first_plane + cell.x;
+    cells[index] = field.high_word(x, cell.y, cell.z) << 32U | field.low_word(x, cell.y, cell.z);
+  }
+};
+
+struct HashCell {
+  DensityField field;
+
+  GPUSIM_HD std::uint64_t operator()(std::int64_t index) const {
+    const Int3 cell = cell_at(index, field.mesh.side);
+    return scramble(scramble(index) + field.low_word(cell.x, cell.y, cell.z));
+  }
+};
+
+GPUSIM_HD std::uint64_t hash_particle(const AnyView& particles, std::int64_t slot, std::uint64_t id) {
+  const Vec3 position = particles.position(slot);
+  const Vec3 velocity = particles.velocity(slot);
+  std::uint64_t hash = scramble(id + 1);
+  GPUSIM_UNROLL
+  for (int axis = 0; axis < 3; ++axis) {
+    // Adding zero turns -0 into +0.
+    const std::uint64_t bits = as_word(position[axis] + 0.0F);
+    hash = scramble(hash + (bits << 32U | as_word(velocity[axis] + 0.0F)));
+  }
+  return hash;
+}
+
+struct HashSlot {
+  AnyView particles;
+  std::uint64_t first_id;
+
+  GPUSIM_HD std::uint64_t operator()(std::int64_t slot) const {
+    return hash_particle(particles, slot, first_id + particles[Field::row][slot]);
+  }
+};
+
+struct HashRow {
+  AnyView particles;
+  const std::uint32_t* slot_of_row;
+  std::int64_t first;
+  const std::uint64_t* ids;
+
+  GPUSIM_HD std::uint64_t operator()(std::int64_t i) const {
+    return hash_particle(particles, look_up(slot_of_row, first + i), ids[i]);
+  }
+};
+
+/// Positions are always wrapped to something finite, so only velocities can tell.
+struct IsNotFinite {
+  AnyView particles;
+
+  GPUSIM_HD bool operator()(std::int64_t slot) const {
+    const Vec3 v = particles.velocity(slot);
+    return !(std::isfinite(v.x) && std::isfinite(v.y) && std::isfinite(v.z));
+  }
+};
+
+struct QuantaOf {
+  FieldView masses;
+
+  GPUSIM_HD std::uint64_t operator()(std::int64_t slot) const {
+    return static_cast<std::uint64_t>(masses.get(slot));
+  }
+};
+
+}  // namespace
+
+const std::uint32_t* index_rows(Workspace& work) {
+  if (work.spare.size() == 0) return nullptr;
+  for_each(work.device, work.problem.count,
+           IndexRow{work.particles.view()[Field::row], work.spare.data()});
+  return work.spare.data();
+}
+
+void read_vectors(const ReadoutSource& source, Quantity quantity, const Row* rows,
+                  std::int64_t first, std::int64_t count, float* triples) {
+  with_order(source.order, [&](auto order) {
+    for_each(source.particles->device(), 3 * count,
+             ReadComponent<order()>{source.particles->view(), source, quantity, rows, first, triples});
+  });
+}
+
+void read_density(Device& device, const DensityField& field, int first_plane, int planes,
+                  std::uint64_t* cells) {
+  const std::int64_t side = field.mesh.side;
+  for_each(device, planes * side * side, ReadCell{field, first_plane, cells});
+}
+
+std::uint64_t hash_rows(const ParticleStore& particles, const std::uint32_t* slot_of_row,
+                        std::int64_t first, std::int64_t count, const std::uint64_t* ids) {
+  return sum_each(particles.device(), count, HashRow{particles.view(), slot_of_row, first, ids});
+}
+
+std::uint64_t hash_particles(const ParticleStore& particles, std::uint64_t first_id) {
+  return sum_each(particles.device(), particles.count(), HashSlot{particles.view(), first_id});
+}
+
+std::uint64_t count_non_finite(const ParticleStore& particles) {
+  return sum_each(particles.device(), particles.count(), IsNotFinite{particles.view()});
+}
+
+std::uint64_t sum_quanta(const ParticleStore& particles, MassSource masses) {
+  if (masses.common > 0) return static_cast<std::uint64_t>(masses.common) * particles.count();
+  return sum_each(particles.device(), particles.count(), QuantaOf{particles.view()[Field::mass]});
+}
+
+std::uint64_t hash_density(Device& device, const DensityField& field) {
+  return sum_each(device, field.mesh.cells(), HashCell{field});
+}
+
+}  // namespace gpusim

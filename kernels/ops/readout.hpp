@@ -1,0 +1,50 @@
+#pragma once
+
+#include <cstdint>
+
+#include "kernels/state/workspace.hpp"
+
+// Reads results without changing them. Output goes straight to staging memory.
+
+namespace gpusim {
+
+/// Lists the slot of each row in work.spare. Returns null where the two are the same.
+const std::uint32_t* index_rows(Workspace& work);
+
+enum class Quantity { position, velocity, force };
+
+/// Where the particles are, and the force on them.
+struct ReadoutSource {
+  const ParticleStore* particles = nullptr;
+  const std::uint32_t* slot_of_row = nullptr;
+  LinearPotential potential{};  ///< Needed for forces, and for a kick that is not zero.
+  int order = 2;
+  float kick = 0;  ///< Brings the velocities to the time of the positions.
+};
+
+/// Writes x, y, z for `count` rows: rows[first], rows[first + 1], ..., or if `rows` is null,
+/// first, first + 1, ...
+void read_vectors(const ReadoutSource& source, Quantity quantity, const Row* rows,
+                  std::int64_t first, std::int64_t count, float* triples);
+
+/// Writes the quanta in each cell of whole planes.
+void read_density(Device& device, const DensityField& field, int first_plane, int planes,
+                  std::uint64_t* cells);
+
+/// A hash of the ids, positions and velocities of all particles, whatever their order, where the
+/// ids count up from `first_id` by row.
+std::uint64_t hash_particles(const ParticleStore& particles, std::uint64_t first_id = 0);
+
+/// What the rows from `first` add to that hash, where their ids are listed.
+std::uint64_t hash_rows(const ParticleStore& particles, const std::uint32_t* slot_of_row,
+                        std::int64_t first, std::int64_t count, const std::uint64_t* ids);
+
+std::uint64_t count_non_finite(const ParticleStore& particles);
+
+/// The sum of the particles' masses, in quanta.
+std::uint64_t sum_quanta(const ParticleStore& particles, MassSource masses);
+
+/// A hash of each cell's place and low word.
+std::uint64_t hash_density(Device& device, const DensityField& field);
+
+}  // namespace gpusim

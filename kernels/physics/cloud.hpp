@@ -1,0 +1,102 @@
+#pragma once
+
+#include <cmath>
+#include <stdexcept>
+#include <type_traits>
+
+#include "kernels/physics/mesh_geometry.hpp"
+
+namespace gpusim {
+
+/// The nodes that a particle touches along one axis. Order is 2 for CIC, 3 for TSC, 4 for PCS.
+template <int Order>
+struct AxisCloud {
+  int first;  ///< Not wrapped: from -1 to side.
+  float weight[Order];
+};
+
+/// The node nearest below `u`, or for an odd order nearest to it. `u` is in cells.
+template <int Order>
+GPUSIM_HD float central_node(float u) {
+  return floorf(Order % 2 == 1 ? u + 0.5F : u);
+}
+
+template <int Order>
+GPUSIM_HD int first_node(float u) {
+  return static_cast<int>(central_node<Order>(u)) - (Order - 1) / 2;
+}
+
+template <int Order>
+GPUSIM_HD AxisCloud<Order> axis_cloud(float u) {
+  const int first = first_node<Order>(u);
+  const float d = u - central_node<Order>(u);
+  if constexpr (Order == 2) {
+    return {first, {1 - d, d}};
+  } else if constexpr (Order == 3) {
+    const float below = 0.5F - d;
+    const float above = 0.5F + d;
+    return {first, {0.5F * below * below, fmaf(-d, d, 0.75F), 0.5F * above * above}};
+  } else {
+    const float e = 1 - d;
+    return {first,
+            {e * e * e * (1.0F / 6), fmaf(d * d, fmaf(0.5F, d, -1.0F), 2.0F / 3),
+             fmaf(e * e, fmaf(0.5F, e, -1.0F), 2.0F / 3), d * d * d * (1.0F / 6)}};
+  }
+}
+
+template <int Order>
+struct Cloud {
+  AxisCloud<Order> x, y, z;
+
+  GPUSIM_HD Cloud(const Vec3& position, const MeshGeometry& mesh)
+      : x(axis_cloud<Order>(position.x * mesh.cells_per_length)),
+        y(axis_cloud<Order>(position.y * mesh.cells_per_length)),
+        z(axis_cloud<Order>(position.z * mesh.cells_per_length)) {}
+
+  [[nodiscard]] GPUSIM_HD Int3 first() const { return {x.first, y.first, z.first}; }
+};
+
+/// Calls visit(i, j, k) for each node of a cloud. Sums over nodes keep to this order.
+template <int Order, class Visit>
+GPUSIM_HD void for_each_node(Visit&& visit) {
+  GPUSIM_UNROLL
+  for (int i = 0; i < Order; ++i) {
+    GPUSIM_UNROLL
+    for (int j = 0; j < Order; ++j) {
+      GPUSIM_UNROLL
+      for (int k = 0; k < Order; ++k) visit(i, j, k);
+    }
+  }
+}
+
+/// The wrapped indices of Count nodes along each axis.
+template <int Count>
+struct WrappedNodes {
+  int x[Count], y[Count], z[Count];
+
+  GPUSIM_HD WrappedNodes(const Int3& first, int offset, const MeshGeometry& mesh) {
+    GPUSIM_UNROLL
+    for (int i = 0; i < Count; ++i) {
+      x[i] = mesh.wrap(first.x + offset + i);
+      y[i] = mesh.wrap(first.y + offset + i);
+      z[i] = mesh.wrap(first.z + offset + i);
+    }
+  }
+};
+
+/// Calls `visit` with the order as a compile-time constant.
+template <class Visitor>
+void with_order(int order, Visitor visit) {
+  switch (order) {
+    case 2:
+      return visit(std::integral_constant<int, 2>{});
+    case 3:
+      return visit(std::integral_constant<int, 3>{});
+    case 4:
+      return visit(std::integral_constant<int, 4>{});
+    default:
+      throw std::logic_error("the assignment order must be 2, 3 or 4");
+  }
+}
+
+}  // namespace gpusim

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <cmath>
+#include <cstdint>
+
+#include "layouts/particle.hpp"
+
+namespace gpusim {
+
+/// A periodic cubic mesh: its extents, its wrapping and its place in memory. Node i lies at i
+/// cells from the origin. z runs fastest.
+struct MeshGeometry {
+  int side = 0;
+  int pitch = 0;  ///< Words in a row: room for an in-place real FFT, in whole 32-byte sectors.
+  float box = 0;
+  float cells_per_length = 0;
+
+  MeshGeometry() = default;
+  MeshGeometry(int cells_along_side, double box_size)
+      : side(cells_along_side),
+        pitch((side / 2 + 1 + 3) / 4 * 8),
+        box(static_cast<float>(box_size)),
+        cells_per_length(static_cast<float>(side / box_size)) {}
+
+  [[nodiscard]] GPUSIM_HD std::int64_t cells() const { return std::int64_t{side} * side * side; }
+  [[nodiscard]] GPUSIM_HD int plane_words() const { return side * pitch; }
+  [[nodiscard]] GPUSIM_HD std::int64_t words() const { return std::int64_t{side} * plane_words(); }
+
+  [[nodiscard]] GPUSIM_HD std::int64_t index(int x, int y, int z) const {
+    return std::int64_t{x} * plane_words() + (y * pitch + z);
+  }
+
+  /// For nodes from -side to 2 side - 1.
+  [[nodiscard]] GPUSIM_HD int wrap(int node) const {
+    return node < 0 ? node + side : node >= side ? node - side : node;
+  }
+
+  /// The image of any coordinate in [0, box). Even one that is not finite lands there, so that no
+  /// mesh index is ever out of bounds.
+  [[nodiscard]] GPUSIM_HD float wrap_coordinate(float x) const {
+    const float image = fmaf(-floorf(x * inverse_box_), box, x);
+    const float raised = image < 0 ? image + box : image;
+    const float lowered = raised >= box ? raised - box : raised;
+    return lowered >= 0 && lowered < box ? lowered : 0.0F;
+  }
+
+  /// The shortest image of a separation.
+  [[nodiscard]] GPUSIM_HD float nearest_image(float dx) const {
+    return fmaf(-rintf(dx * inverse_box_), box, dx);
+  }
+
+ private:
+  float inverse_box_ = box > 0 ? 1 / box : 0;
+};
+
+}  // namespace gpusim

@@ -1,0 +1,194 @@
+#include "kernels/solver/poisson_solver.hpp"
+
+#ifdef __CUDACC__
+#include <algorithm>
+#include <optional>
+
+#include "kernels/backend/cuda_graph.cuh"
+#include "kernels/backend/cufft_plan.cuh"
+#include "kernels/solver/column_kernel.cuh"
+#include "kernels/stages/tiled_block.cuh"
+
+namespace gpusim {
+namespace {
+
+constexpr int kConvertThreads = 256;
+constexpr int kPairsPerThread = 8;
+
+/// Turns planes of the density into floats, and sums them. Block (i, x) has a part of plane x.
+template <bool kSurface>
+__global__ void __launch_bounds__(kConvertThreads)
+    convert_planes(DensityField field, int first_plane, float mean, MeshTotal* total) {
+  const MeshGeometry& mesh = field.mesh;
+  const int x = first_plane + blockIdx.y;
+  const int pairs_per_row = mesh.side / 2;
+  const int first = blockIdx.x * kPairsPerThread * kConvertThreads + threadIdx.x;
+  uint2* plane = reinterpret_cast<uint2*>(field.words + mesh.index(x, 0, 0));
+
+  uint2 low[kPairsPerThread];
+  int y[kPairsPerThread];
+  int z[kPairsPerThread];
+#pragma unroll
+  for (int i = 0; i < kPairsPerThread; ++i) {
+    const int pair = first + i * kConvertThreads;
+    y[i] = __umulhi(pair, 0xffffffffU / pairs_per_row);
+    y[i] += pair - y[i] * pairs_per_row >= pairs_per_row ? 1 : 0;
+    z[i] = 2 * (pair - y[i] * pairs_per_row);
+    if (y[i] >= mesh.side) continue;
+    low[i] = kSurface ? uint2{field.low_word(x, y[i], z[i]), field.low_word(x, y[i], z[i] + 1)}
+                      : plane[(y[i] * mesh.pitch + z[i]) / 2];
+  }
+
+  MeshTotal sum;
+#pragma unroll
+  for (int i = 0; i < kPairsPerThread; ++i) {
+    if (y[i] >= mesh.side) continue;
+    float2 excess{mass_excess(low[i].x, mean), mass_excess(low[i].y, mean)};
+    sum.low_words += std::uint64_t{low[i].x} + low[i].y;
+    if (field.carries.entries != nullptr) {
+      const std::uint64_t high[] = {field.high_word(x, y[i], z[i]), field.high_word(x, y[i], z[i] + 1)};
+      excess = {with_carries(excess.x, high[0]), with_carries(excess.y, high[1])};
+      sum.carries += high[0] + high[1];
+    }
+    plane[(y[i] * mesh.pitch + z[i]) / 2] = {as_word(excess.x), as_word(excess.y)};
+  }
+  // Each plane has its own total, so that the atomics do not queue up at one address.
+  warp_add(&total[x].low_words, sum.low_words);
+  if (field.carries.entries != nullptr) warp_add(&total[x].carries, sum.carries);
+}
+
+/// Moves the planes' totals to the host, and clears them for the next solve.
+__global__ void hand_over(MeshTotal* totals, int planes, MeshTotal* host_totals) {
+  for (int x = threadIdx.x; x < planes; x += blockDim.x) {
+    host_totals[x] = totals[x];
+    totals[x] = {};
+  }
+}
+
+/// The planes go through their passes in slabs that stay in the L2 cache, so that converting and
+/// the FFT's two passes together cost one trip to memory. Several lanes of slabs hide the gaps
+/// between the small kernels.
+int planes_per_slab(const Device& device, const MeshGeometry& mesh, int lanes) {
+  const std::uint64_t room = knob("SLABKB", device.cache_bytes() / 3 / lanes / 1024) * 1024ULL;
+  const int most = std::clamp<std::uint64_t>(room / (mesh.plane_words() * sizeof(float)), 1, mesh.side);
+  int planes = most;
+  while (mesh.side % planes != 0) --planes;
+  return planes;
+}
+
+class GpuSolver final : public PoissonSolver {
+ public:
+  GpuSolver(Device& device, const DensityField& field, float mean)
+      : mesh_(field.mesh),
+        values_(reinterpret_cast<float*>(field.words)),
+        lanes_(knob("LANES", 2)),
+        slab_(planes_per_slab(device, mesh_, lanes_)),
+        forward_(mesh_, 2, slab_, CUFFT_R2C),
+        inverse_(mesh_, 2, slab_, CUFFT_C2R),
+        lane_work_bytes_((std::max(forward_.work_bytes(), inverse_.work_bytes()) + 255) / 256 * 256),
+        work_(device, lanes_ * lane_work_bytes_),
+        eigenvalues_(device, laplacian_eigenvalues(mesh_.side)),
+        totals_(device, std::vector<MeshTotal>(mesh_.side)),
+        host_totals_(device, mesh_.side, MemorySpace::staging),
+        totals_known_(device.make_event()),
+        to_modes_{record_to_modes(without_carries(field), mean), record_to_modes(field, mean)},
+        to_cells_(record_slabs([&](int plane, void* work) { inverse_.run(at(plane), work); })) {
+    prepare_kernel(hand_over);
+    prepare_kernel(solve_columns, column_shared_bytes());
+  }
+
+  MeshTotal solve(bool with_carries) override {
+    static const int skip = knob("SKIP", 0);
+    if (!(skip & 1)) to_modes_[with_carries ? 1 : 0].launch();
+    hand_over<<<1, 256>>>(totals_.data(), mesh_.side, host_totals_.data());
+    check_launch();
+    totals_known_->record();
+    const dim3 threads = column_threads();
+    solve_columns<<<1 + blocks_for(mesh_.plane_words(), threads.x), threads, column_shared_bytes()>>>(
+        values_, mesh_, eigenvalues_.data());
+    check_launch();
+    to_cells_.launch();
+
+    totals_known_->wait();
+    MeshTotal total;
+    for (int x = 0; x < mesh_.side; ++x) {
+      total.low_words += host_totals_.data()[x].low_words;
+      total.carries += host_totals_.data()[x].carries;
+    }
+    return total;
+  }
+
+ private:
+  static DensityField without_carries(DensityField field) {
+    field.carries = {};
+    return field;
+  }
+
+  [[nodiscard]] float* at(int plane) const { return values_ + mesh_.index(plane, 0, 0); }
+
+  [[nodiscard]] dim3 column_threads() const {
+    const unsigned segments = blocks_for(mesh_.side, kSegmentLength);
+    unsigned columns = 128;
+    while (columns > 8 && columns * segments > (unsigned)knob("COLT", 512)) columns /= 2;
+    return {columns, segments};
+  }
+
+  [[nodiscard]] int column_shared_bytes() const {
+    const dim3 threads = column_threads();
+    return std::max<int>(2 * threads.x * threads.y, mesh_.side) * sizeof(float);
+  }
+
+  /// Records enqueue(first plane, work area) for each slab.
+  template <class Enqueue>
+  CudaGraph record_slabs(Enqueue enqueue) const {
+    return CudaGraph(std::min(lanes_, mesh_.side / slab_), [&](int lane) {
+      for (int plane = lane * slab_; plane < mesh_.side; plane += lanes_ * slab_) {
+        enqueue(plane, work_.data() + lane * lane_work_bytes_);
+      }
+    });
+  }
+
+  CudaGraph record_to_modes(const DensityField& field, float mean) const {
+    const dim3 blocks(blocks_for(mesh_.side * mesh_.side / 2, kPairsPerThread * kConvertThreads), slab_);
+    const auto convert = field.surface != 0 ? convert_planes<true> : convert_planes<false>;
+    return record_slabs([&](int plane, void* work) {
+      convert<<<blocks, kConvertThreads>>>(field, plane, mean, totals_.data());
+      check_launch();
+      forward_.run(at(plane), work);
+    });
+  }
+
+  MeshGeometry mesh_;
+  float* values_;
+  int lanes_;
+  int slab_;
+  CufftPlan forward_;
+  CufftPlan inverse_;
+  std::int64_t lane_work_bytes_;
+  Buffer<char> work_;
+  Buffer<float> eigenvalues_;
+  Buffer<MeshTotal> totals_;
+  Buffer<MeshTotal> host_totals_;
+  std::unique_ptr<Event> totals_known_;
+  CudaGraph to_modes_[2];  ///< Without and with carries.
+  CudaGraph to_cells_;
+};
+
+}  // namespace
+
+std::unique_ptr<PoissonSolver> make_gpu_solver(Device& device, const DensityField& field,
+                                               float mean) {
+  return std::make_unique<GpuSolver>(device, field, mean);
+}
+
+}  // namespace gpusim
+
+#else
+
+std::unique_ptr<gpusim::PoissonSolver> gpusim::make_gpu_solver(Device& /*device*/,
+                                                               const DensityField& /*field*/,
+                                                               float /*mean*/) {
+  throw NoGpu("this build has no CUDA");
+}
+
+#endif

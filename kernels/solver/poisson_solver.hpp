@@ -1,0 +1,39 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <vector>
+
+#include "kernels/backend/device.hpp"
+#include "kernels/physics/poisson.hpp"
+#include "kernels/state/density_field.hpp"
+
+namespace gpusim {
+
+/// The sums of the cells that a solve read.
+struct MeshTotal {
+  std::uint64_t low_words = 0;
+  std::uint64_t carries = 0;
+};
+
+/// Turns the density into the potential, in quanta times cells squared: see physics/poisson.hpp.
+class PoissonSolver {
+ public:
+  virtual ~PoissonSolver() = default;
+
+  /// Leaves the potential in the field's linear words. On a GPU it returns as soon as the total is
+  /// known, while the rest of the solve still runs.
+  virtual MeshTotal solve(bool with_carries) = 0;
+};
+
+/// `field` must name its carry table. `mean` is a cell's mean mass, in quanta.
+std::unique_ptr<PoissonSolver> make_cpu_solver(const DensityField& field, float mean);
+std::unique_ptr<PoissonSolver> make_gpu_solver(Device& device, const DensityField& field, float mean);
+
+inline std::vector<float> laplacian_eigenvalues(int side) {
+  std::vector<float> values(side);
+  for (int n = 0; n < side; ++n) values[n] = laplacian_eigenvalue(n <= side / 2 ? n : side - n, side);
+  return values;
+}
+
+}  // namespace gpusim

@@ -1,0 +1,38 @@
+#include "kernels/backend/for_each.cuh"
+#include "kernels/stages/dispatch.hpp"
+#include "kernels/stages/registry.hpp"
+
+namespace gpusim {
+namespace {
+
+template <Layout L, int Order>
+struct DepositParticle {
+  View<L> particles;
+  MassSource masses;
+  DensityField field;
+
+  GPUSIM_HD void operator()(std::int64_t slot) const {
+    const Particle particle = particles.load(slot);
+    deposit_any_particle<Order>(particle.position, masses.of(particle), field);
+  }
+};
+
+class AtomicDeposit final : public DepositStage {
+ public:
+  void run(Workspace& work, const DensityField& field) override {
+    const Problem& problem = work.problem;
+    with_layout_and_order(work.particles.mapping(), problem.order, [&]<Layout L, int Order>() {
+      const View<L> particles(work.particles.pointers());
+      for_each(work.device, problem.count,
+               DepositParticle<L, Order>{particles, problem.masses, field});
+    });
+  }
+};
+
+const Registration registration({.stage = DepositStage::kKey,
+                                 .name = "atomic",
+                                 .description = "an atomic on the mesh for each node of each cloud",
+                                 .make = make_stage<AtomicDeposit>});
+
+}  // namespace
+}  // namespace gpusim

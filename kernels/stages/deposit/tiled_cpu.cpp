@@ -1,0 +1,160 @@
+#include <algorithm>
+#include <mutex>
+#include <vector>
+
+#include "kernels/stages/registry.hpp"
+#include "kernels/stages/tiled_batch.hpp"
+
+namespace gpusim {
+namespace {
+
+/// Adds to the mesh with plain stores, under a lock for each plane.
+class LockedMesh {
+ public:
+  LockedMesh(const DensityField& field, std::vector<std::mutex>& locks)
+      : field_(field), locks_(&locks) {}
+
+  [[nodiscard]] const MeshGeometry& geometry() const { return field_.mesh; }
+
+  template <int Order, class Cell>
+  void add_window(const DepositWindow<Order>& window, const Cell* cells) const {
+    const Int3 size = window.size();
+    const int before_edge = std::min(size.z, field_.mesh.side - window.node(0, 0, 0).z);
+    for (int i = 0; i < size.x; ++i) {
+      const std::scoped_lock lock((*locks_)[window.node(i, 0, 0).x]);
+      for (int j = 0; j < size.y; ++j) {
+        const Cell* row = cells + window.offset(i, j, 0);
+        add_run(window.node(i, j, 0), row, before_edge);
+        add_run(window.node(i, j, before_edge), row + before_edge, size.z - before_edge);
+      }
+    }
+  }
+
+  template <int Order>
+  void add_particle(const Vec3& position, float mass) const {
+    const Cloud<Order> cloud(position, field_.mesh);
+    const WrappedNodes<Order> nodes(cloud.first(), 0, field_.mesh);
+    std::uint64_t shares[Order][Order][Order];
+    share_mass(cloud, static_cast<std::uint64_t>(mass),
+               [&](int i, int j, int k, std::uint64_t share) { shares[i][j][k] = share; });
+    for (int i = 0; i < Order; ++i) {
+      const std::scoped_lock lock((*locks_)[nodes.x[i]]);
+      for (int j = 0; j < Order; ++j) {
+        for (int k = 0; k < Order; ++k) {
+          add_run({nodes.x[i], nodes.y[j], nodes.z[k]}, &shares[i][j][k], 1);
+        }
+      }
+    }
+  }
+
+ private:
+  void add_run(const Int3& node, const Word* quanta, int count) const {
+    Word* words = field_.words + field_.mesh.index(node.x, node.y, node.z);
+    GPUSIM_INDEPENDENT
+    for (int k = 0; k < count; ++k) words[k] += quanta[k];
+  }
+
+  void add_run(const Int3& node, const std::uint64_t* quanta, int count) const {
+    Word* words = field_.words + field_.mesh.index(node.x, node.y, node.z);
+    for (int k = 0; k < count; ++k) {
+      const std::uint64_t sum = words[k] + quanta[k];
+      words[k] = static_cast<Word>(sum);
+      if (sum >> 32U != 0 && field_.records_carries()) {
+        field_.carries.add(node.x, node.y, node.z + k, sum >> 32U);
+      }
+    }
+  }
+
+  DensityField field_;
+  std::vector<std::mutex>* locks_;
+};
+
+/// Adds a batch to the window, or where that cannot take a particle, to the mesh. Returns how many
+/// went to the mesh.
+template <int Order, class Cell>
+int deposit_batch(const Batch& batch, int count, const DepositWindow<Order> window, Cell* cells,
+                  const LockedMesh& mesh) {
+  const MeshGeometry geometry = mesh.geometry();
+  int first[kBatchSize];
+  Word shares[Order][Order][Order][kBatchSize];
+  for (int p = 0; p < count; ++p) {
+    const Cloud<Order> cloud(batch.position(p), geometry);
+    const bool narrow = batch.mass[p] < kWideMass;
+    first[p] = window.locate(cloud.first()) | (narrow ? 0 : -1);
+    const auto quanta = static_cast<Word>(static_cast<int>(narrow ? batch.mass[p] : 0.0F));
+    share_mass(cloud, quanta, [&](int i, int j, int k, Word share) { shares[i][j][k][p] = share; });
+  }
+
+  int strays = 0;
+  for (int p = 0; p < count; ++p) {
+    if (first[p] < 0) [[unlikely]] {
+      mesh.add_particle<Order>(batch.position(p), batch.mass[p]);
+      ++strays;
+      continue;
+    }
+    Cell* corner = cells + first[p];
+    for_each_node<Order>(
+        [&](int i, int j, int k) { corner[window.offset(i, j, k)] += shares[i][j][k][p]; });
+  }
+  return strays;
+}
+
+class TiledDeposit final : public DepositStage {
+ public:
+  explicit TiledDeposit(const StageContext& context)
+      : capacity_(cpu_window_words(context.problem.mesh)),
+        windows_(context.device, capacity_ * cpu_threads()),
+        locks_(context.problem.mesh.side) {}
+
+  static std::uint64_t extra_bytes(const Problem& problem) {
+    return cpu_window_words(problem.mesh) * cpu_threads() * sizeof(std::uint64_t);
+  }
+
+  void run(Workspace& work, const DensityField& field) override {
+    with_order(work.problem.order, [&](auto order) {
+      field.records_carries() ? deposit<order(), std::uint64_t>(work, field)
+                              : deposit<order(), Word>(work, field);
+    });
+    work.patches.publish_cost();
+  }
+
+ private:
+  template <int Order, class Cell>
+  void deposit(Workspace& work, const DensityField& field) {
+    const Problem& problem = work.problem;
+    const ColumnPointers pointers = work.particles.pointers();
+    const BatchLoader load = batch_loader(work.particles.mapping(), problem.has_mass_array());
+    const LockedMesh mesh(field, locks_);
+    for_each_patch(work.patches, [&](const Patch& patch, int thread) {
+      const DepositWindow<Order> window(measure_box<Order>(patch, pointers, load, problem.mesh),
+                                        problem.mesh, kCpuWindowWords, 1);
+      Cell* cells = reinterpret_cast<Cell*>(windows_.data() + thread * capacity_);
+      std::fill_n(cells, window.words(), 0);
+      Batch batch;
+      std::fill_n(batch.mass, kBatchSize, problem.masses.common);
+      std::uint64_t strays = 0;
+      for_each_batch(patch, [&](std::int64_t first, int count) {
+        load(pointers, first, count, batch);
+        strays += deposit_batch<Order>(batch, count, window, cells, mesh);
+      });
+      mesh.add_window<Order>(window, cells);
+      atomic_add(*work.patches.cost_counter(), window.words() + kStrayCost * strays);
+    });
+  }
+
+  std::int64_t capacity_;
+  Buffer<std::uint64_t> windows_;
+  std::vector<std::mutex> locks_;
+};
+
+const Registration registration(
+    {.stage = DepositStage::kKey,
+     .name = "tiled",
+     .description = "neighbours are summed in a tile in the cache, which is added to the mesh",
+     .devices = Devices::cpu,
+     .default_on = Devices::cpu,
+     .extra_bytes = TiledDeposit::extra_bytes,
+     .make = make_stage<TiledDeposit>});
+
+}  // namespace
+}  // namespace gpusim

@@ -1,0 +1,40 @@
+#pragma once
+
+#include "kernels/backend/for_each.cuh"
+#include "kernels/stages/dispatch.hpp"
+#include "kernels/stages/stage.hpp"
+
+namespace gpusim {
+
+/// Out of line, so that it is compiled once for all layouts, and stays out of a tiled loop.
+template <int Order, class Potential>
+GPUSIM_HD_OUTLINE Vec3 force_from_whole_mesh(Vec3 position, const Potential& potential) {
+  return mesh_force<Order>(position, potential.mesh, potential);
+}
+
+template <Layout L, int Order, class Potential>
+struct PushParticle {
+  View<L> particles;
+  Potential potential;
+  KickDrift update;
+
+  GPUSIM_HD void operator()(std::int64_t slot) const {
+    Particle particle = particles.load(slot);
+    update.apply(particle, force_from_whole_mesh<Order>(particle.position, potential),
+                 potential.mesh);
+    particles.store_motion(slot, particle);
+  }
+};
+
+/// Pushes each particle on its own, reading potential(x, y, z) at the nodes around it.
+template <class Potential>
+void push_each_particle(Workspace& work, const Potential& potential, const KickDrift& update) {
+  with_layout_and_order(work.particles.mapping(), work.problem.order, [&]<Layout L, int Order>() {
+    const View<L> particles(work.particles.pointers());
+    for_each(work.device, work.problem.count,
+             PushParticle<L, Order, Potential>{particles, potential, update});
+  });
+  work.patches.boxes_outdated();
+}
+
+}  // namespace gpusim

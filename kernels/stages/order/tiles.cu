@@ -1,0 +1,35 @@
+#include "kernels/stages/order/sorted_order.cuh"
+#include "kernels/stages/registry.hpp"
+
+namespace gpusim {
+namespace {
+
+class TileBins {
+ public:
+  explicit TileBins(const MeshGeometry& mesh) : along_side_(tiles_along_side(mesh)) {}
+
+  [[nodiscard]] std::int64_t tiles() const {
+    return std::int64_t{along_side_} * along_side_ * along_side_;
+  }
+  [[nodiscard]] static std::int64_t per_tile() { return 1; }
+
+  [[nodiscard]] GPUSIM_HD std::uint32_t of(const Int3& cell) const {
+    return (cell.x / kTileSide * along_side_ + cell.y / kTileSide) * along_side_ +
+           cell.z / kTileSide;
+  }
+
+ private:
+  int along_side_;
+};
+
+const Registration registration(
+    {.stage = OrderStage::kKey,
+     .name = "tiles",
+     .description = "grouped by tiles of 16 x 16 x 16 cells, and sorted again when that pays",
+     .default_on = Devices::both,
+     .reorders = true,
+     .extra_bytes = SortedOrder<TileBins>::extra_bytes,
+     .make = make_stage<SortedOrder<TileBins>>});
+
+}  // namespace
+}  // namespace gpusim

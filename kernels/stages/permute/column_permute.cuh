@@ -1,0 +1,104 @@
+#pragma once
+
+#include <cstdint>
+#include <utility>
+
+#include "kernels/backend/for_each.cuh"
+#include "kernels/stages/stage.hpp"
+
+namespace gpusim {
+
+/// Moves a column in pieces of Words words. Neighbouring threads take the pieces of one record, so
+/// that a record costs one request on the permutation's random side.
+template <Direction D, int Words, int Pieces>
+struct MoveRecords {
+  const Record<Words>* from;
+  Record<Words>* to;
+  const std::uint32_t* permutation;
+
+  struct Loaded {
+    Record<Words> piece;
+    std::int64_t target;
+  };
+
+  [[nodiscard]] GPUSIM_HD Loaded load(std::int64_t index) const {
+    const std::int64_t other = std::int64_t{permutation[index / Pieces]} * Pieces + index % Pieces;
+    return D == Direction::source ? Loaded{from[other], index} : Loaded{from[index], other};
+  }
+  GPUSIM_HD void use(std::int64_t /*index*/, const Loaded& loaded) const {
+    to[loaded.target] = loaded.piece;
+  }
+};
+
+/// Moves a column of any shape, a particle a thread.
+template <Direction D>
+struct MoveWords {
+  const Word* from;
+  Word* to;
+  const std::uint32_t* permutation;
+  int width;
+  int lanes;
+
+  GPUSIM_HD void operator()(std::int64_t slot) const {
+    const std::int64_t source = D == Direction::source ? permutation[slot] : slot;
+    const std::int64_t target = D == Direction::source ? slot : permutation[slot];
+    Word words[kFieldCount] = {};
+    GPUSIM_UNROLL
+    for (int m = 0; m < kFieldCount; ++m) {
+      if (m < width) words[m] = from[word_index(source, m, width, lanes)];
+    }
+    GPUSIM_UNROLL
+    for (int m = 0; m < kFieldCount; ++m) {
+      if (m < width) to[word_index(target, m, width, lanes)] = words[m];
+    }
+  }
+};
+
+template <Direction D>
+void permute_column(Device& device, const Word* from, Word* to, const std::uint32_t* permutation,
+                    std::int64_t count, int width, int lanes) {
+  const auto move = [&]<int Words, int Pieces>() {
+    stream_each(device, count * Pieces,
+                MoveRecords<D, Words, Pieces>{reinterpret_cast<const Record<Words>*>(from),
+                                              reinterpret_cast<Record<Words>*>(to), permutation});
+  };
+  switch (lanes == 1 ? width : 0) {
+    case 1:
+      return move.template operator()<1, 1>();
+    case 2:
+      return move.template operator()<2, 1>();
+    case 3:
+      return move.template operator()<1, 3>();
+    case 4:
+      return move.template operator()<4, 1>();
+    case 8:
+      return move.template operator()<4, 2>();
+    default:
+      return for_each(device, count, MoveWords<D>{from, to, permutation, width, lanes});
+  }
+}
+
+/// Permutes one column at a time through the spare room, so that the particles are never held twice.
+template <Direction D>
+class ColumnPermute final : public PermuteStage {
+ public:
+  [[nodiscard]] Direction direction() const override { return D; }
+
+  void run(Workspace& work) override {
+    const Mapping& mapping = work.particles.mapping();
+    for (int c = 0; c < mapping.column_count(); ++c) {
+      Buffer<Word>& column = work.particles.column(c);
+      if (column.size() == 0) continue;
+      permute_column<D>(work.device, column.data(), work.spare.data(), work.mesh_words.data(),
+                        work.problem.count, mapping.columns[c].width, mapping.lanes);
+      if (column.size() == work.spare.size()) {
+        std::swap(column, work.spare);
+      } else {
+        work.device.copy(column.data(), work.spare.data(), column.bytes());
+      }
+    }
+    work.patches.boxes_outdated();
+  }
+};
+
+}  // namespace gpusim

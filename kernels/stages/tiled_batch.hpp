@@ -1,0 +1,104 @@
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+
+#include <omp.h>
+
+#include "kernels/stages/dispatch.hpp"
+#include "kernels/state/workspace.hpp"
+
+// What the tiled CPU stages share. A thread takes one patch, holds its window in its own cache,
+// and works on batches of particles: first the arithmetic, in vector registers, then the accesses
+// to the window, one particle at a time.
+
+namespace gpusim {
+
+inline constexpr int kBatchSize = 128;
+
+struct alignas(64) Batch {
+  float x[kBatchSize], y[kBatchSize], z[kBatchSize];
+  float mass[kBatchSize];
+
+  [[nodiscard]] Vec3 position(int i) const { return {x[i], y[i], z[i]}; }
+
+  void set(int i, const Particle& particle, bool with_mass) {
+    x[i] = particle.position.x;
+    y[i] = particle.position.y;
+    z[i] = particle.position.z;
+    if (with_mass) mass[i] = particle.mass;
+  }
+};
+
+using BatchLoader = void (*)(const ColumnPointers&, std::int64_t first, int count, Batch&);
+
+template <Layout L, bool kWithMass>
+void load_batch(const ColumnPointers& pointers, std::int64_t first, int count, Batch& batch) {
+  const View<L> particles(pointers);
+  GPUSIM_INDEPENDENT
+  for (int i = 0; i < count; ++i) batch.set(i, particles.load(first + i), kWithMass);
+}
+
+inline BatchLoader batch_loader(const Mapping& mapping, bool with_mass) {
+  BatchLoader loader = nullptr;
+  with_layout(mapping, [&]<Layout L>(L) {
+    loader = with_mass ? load_batch<L, true> : load_batch<L, false>;
+  });
+  return loader;
+}
+
+/// Calls visit(first slot, count) for each batch of a patch.
+template <class Visit>
+void for_each_batch(const Patch& patch, Visit visit) {
+  for (std::int64_t first = patch.begin; first < patch.end; first += kBatchSize) {
+    visit(first, static_cast<int>(std::min<std::int64_t>(kBatchSize, patch.end - first)));
+  }
+}
+
+template <int Order>
+CellBox measure_box(const Patch& patch, const ColumnPointers& pointers, BatchLoader load,
+                    const MeshGeometry mesh) {
+  Batch batch;
+  load(pointers, patch.begin, 1, batch);
+  const Int3 anchor = Cloud<Order>(batch.position(0), mesh).first();
+  int low[3] = {};
+  int high[3] = {};
+  for_each_batch(patch, [&](std::int64_t first, int count) {
+    load(pointers, first, count, batch);
+    const float* coordinates[3] = {batch.x, batch.y, batch.z};
+    const int half = mesh.side / 2;
+    for (int axis = 0; axis < 3; ++axis) {
+      const int shift = half - anchor[axis];
+      int least = low[axis];
+      int most = high[axis];
+      for (int i = 0; i < count; ++i) {
+        const int node = first_node<Order>(coordinates[axis][i] * mesh.cells_per_length);
+        const int offset = mesh.wrap(node + shift) - half;
+        least = std::min(least, offset);
+        most = std::max(most, offset);
+      }
+      low[axis] = least;
+      high[axis] = most;
+    }
+  });
+  return box_between({anchor.x + low[0], anchor.y + low[1], anchor.z + low[2]},
+                     {anchor.x + high[0], anchor.y + high[1], anchor.z + high[2]}, mesh);
+}
+
+/// The words of a window that stays in a core's second-level cache.
+inline constexpr int kCpuWindowWords = 40 * 40 * 40;
+
+inline std::int64_t cpu_window_words(const MeshGeometry& mesh) {
+  return std::min<std::int64_t>(kCpuWindowWords, mesh.cells());
+}
+
+/// Calls visit(patch, thread) for each patch, in parallel.
+template <class Visit>
+void for_each_patch(const Patches& patches, Visit visit) {
+  // Runs of neighbouring patches keep a thread's mesh in its cache, and away from other threads'.
+  const std::int64_t run = 1 + patches.count() / (16 * std::int64_t{omp_get_max_threads()});
+#pragma omp parallel for schedule(dynamic, run)
+  for (std::int64_t i = 0; i < patches.count(); ++i) visit(patches.data()[i], omp_get_thread_num());
+}
+
+}  // namespace gpusim

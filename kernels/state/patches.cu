@@ -1,0 +1,150 @@
+#include "kernels/state/patches.hpp"
+
+#include <utility>
+
+#include "kernels/backend/for_each.cuh"
+
+#ifdef __CUDACC__
+#include "kernels/state/patch_box.cuh"
+#endif
+
+namespace gpusim {
+namespace {
+
+constexpr std::int64_t kEvenLength = 4096;
+/// A longer tile is split, so that a halo is shared among many blocks.
+constexpr std::int64_t kLongestPatch = 8192;
+
+std::int64_t even_patches(const Problem& problem) {
+  return (problem.count + kEvenLength - 1) / kEvenLength;
+}
+
+std::int64_t capacity(const Problem& problem) {
+  const std::int64_t tiles = tiles_along_side(problem.mesh);
+  return tiles * tiles * tiles + even_patches(problem);
+}
+
+/// Cuts `length` slots from `begin` into `pieces` patches.
+GPUSIM_HD Patch piece_of(std::uint64_t begin, std::uint64_t length, std::uint64_t piece,
+                         std::uint64_t pieces) {
+  return {static_cast<std::uint32_t>(begin + length * piece / pieces),
+          static_cast<std::uint32_t>(begin + length * (piece + 1) / pieces),
+          {}};
+}
+
+struct CutEvenly {
+  Patch* patches;
+  std::int64_t particles;
+  std::int64_t pieces;
+
+  GPUSIM_HD void operator()(std::int64_t i) const { patches[i] = piece_of(0, particles, i, pieces); }
+};
+
+struct Tiles {
+  const std::uint32_t* starts;
+  std::int64_t stride;
+  std::int64_t count;
+
+  [[nodiscard]] GPUSIM_HD std::uint32_t begin(std::int64_t tile) const {
+    return starts[tile * stride];
+  }
+  [[nodiscard]] GPUSIM_HD std::uint32_t length(std::int64_t tile) const {
+    return tile < count ? begin(tile + 1) - begin(tile) : 0;
+  }
+};
+
+struct CountPieces {
+  Tiles tiles;
+  std::uint32_t* pieces;
+
+  GPUSIM_HD void operator()(std::int64_t tile) const {
+    pieces[tile] = (tiles.length(tile) + kLongestPatch - 1) / kLongestPatch;
+  }
+};
+
+struct CutTiles {
+  Tiles tiles;
+  const std::uint32_t* first_patch;
+  Patch* patches;
+
+  GPUSIM_HD void operator()(std::int64_t patch) const {
+    // The last tile whose first patch is not past this one.
+    std::int64_t tile = 0;
+    for (std::int64_t past = tiles.count; past - tile > 1;) {
+      const std::int64_t middle = (tile + past) / 2;
+      (first_patch[middle] <= patch ? tile : past) = middle;
+    }
+    patches[patch] = piece_of(tiles.begin(tile), tiles.length(tile), patch - first_patch[tile],
+                              first_patch[tile + 1] - first_patch[tile]);
+  }
+};
+
+#ifdef __CUDACC__
+constexpr int kBoxThreads = 256;
+
+template <int Order>
+__global__ void __launch_bounds__(kBoxThreads)
+    measure_boxes(const __grid_constant__ AnyView particles, MeshGeometry mesh, Patch* patches) {
+  Patch& patch = patches[blockIdx.x];
+  const std::int64_t end = patch.end;
+  BoxFinder finder(particles.position(patch.begin));
+#pragma unroll 4
+  for (std::int64_t slot = std::int64_t{patch.begin} + threadIdx.x; slot < end; slot += kBoxThreads) {
+    finder.add(particles.position(slot), mesh);
+  }
+  store_block_box<Order>(finder, mesh, patch.box);
+}
+#endif
+
+}  // namespace
+
+Patches::Patches(Device& device, const Problem& problem)
+    : device_(&device),
+      problem_(problem),
+      patches_(device, capacity(problem)),
+      count_(even_patches(problem)),
+      cost_(device, 1),
+      published_cost_(device, 1, MemorySpace::staging),
+      published_(device.make_event()) {
+  device.clear(cost_.data(), cost_.bytes());
+  for_each(device, count_, CutEvenly{data(), problem.count, count_});
+}
+
+std::uint64_t Patches::bytes_for(const Problem& problem) {
+  return capacity(problem) * sizeof(Patch) + sizeof(std::uint64_t);
+}
+
+void Patches::follow_tiles(const std::uint32_t* starts, std::int64_t stride, std::int64_t tiles,
+                           std::uint32_t* scratch, const Scan& scan) {
+  const Tiles ranges{starts, stride, tiles};
+  for_each(*device_, tiles + 1, CountPieces{ranges, scratch});
+  scan(scratch, tiles + 1);
+  count_ = download(*device_, scratch + tiles, 1)[0];
+  for_each(*device_, count_, CutTiles{ranges, scratch, data()});
+  boxes_outdated();
+}
+
+void Patches::update_boxes([[maybe_unused]] const ParticleStore& particles) {
+  if (std::exchange(boxes_current_, true)) return;
+#ifdef __CUDACC__
+  with_order(problem_.order, [&](auto order) {
+    measure_boxes<order()><<<count_, kBoxThreads>>>(particles.view(), problem_.mesh, data());
+  });
+  check_launch();
+#endif
+}
+
+void Patches::publish_cost() {
+  device_->copy(published_cost_.data(), cost_.data(), cost_.bytes());
+  published_->record();
+  has_news_ = true;
+}
+
+std::optional<std::uint64_t> Patches::take_cost() {
+  if (!std::exchange(has_news_, false)) return std::nullopt;
+  published_->wait();
+  const std::uint64_t total = *published_cost_.data();
+  return total - std::exchange(taken_cost_, total);
+}
+
+}  // namespace gpusim

@@ -1,0 +1,69 @@
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <utility>
+
+#include "kernels/physics/push.hpp"
+#include "kernels/state/density_field.hpp"
+#include "kernels/state/particle_store.hpp"
+#include "kernels/state/patches.hpp"
+#include "kernels/state/problem.hpp"
+
+namespace gpusim {
+
+/// All that the stages of a step share.
+struct Workspace {
+  Device& device;
+  Problem problem;
+  ParticleStore particles;
+  Patches patches;
+
+  /// In the course of a step: the permutation that orders the particles, the density (unless that
+  /// is a cudaArray), its transform, and the potential.
+  Buffer<Word> mesh_words;
+
+  /// Room for the widest column. Empty where the particles stay in the input's order.
+  Buffer<Word> spare;
+
+  Buffer<CarryTable::Entry> carry_entries;
+  DensityField density;
+
+  Workspace(const Problem& solved, ParticleStore store, bool reorders)
+      : device(store.device()),
+        problem(solved),
+        particles(std::move(store)),
+        patches(device, problem),
+        mesh_words(device, mesh_word_count(problem, reorders)),
+        spare(device, spare_word_count(problem, particles.mapping(), reorders)),
+        carry_entries(device, CarryTable::capacity_for(problem.total_quanta)),
+        density{.mesh = problem.mesh, .words = mesh_words.data(), .carries = {}} {
+    device.clear(mesh_words.data(), mesh_words.bytes());
+    if (reorders) device.clear(spare.data(), spare.bytes());
+  }
+
+  /// Apart from the particles.
+  static std::uint64_t bytes_for(const Problem& problem, const Mapping& mapping, bool reorders) {
+    const std::uint64_t words =
+        mesh_word_count(problem, reorders) + spare_word_count(problem, mapping, reorders);
+    return words * sizeof(Word) + Patches::bytes_for(problem) +
+           CarryTable::capacity_for(problem.total_quanta) * sizeof(CarryTable::Entry);
+  }
+
+  [[nodiscard]] float* mesh_floats() const { return reinterpret_cast<float*>(mesh_words.data()); }
+  [[nodiscard]] LinearPotential potential() const { return {mesh_floats(), problem.mesh}; }
+
+ private:
+  static std::int64_t mesh_word_count(const Problem& problem, bool reorders) {
+    return std::max(problem.mesh.words(), reorders ? problem.count : 0);
+  }
+
+  static std::int64_t spare_word_count(const Problem& problem, const Mapping& mapping,
+                                       bool reorders) {
+    int widest = 0;
+    for (const Column& column : mapping.columns) widest = std::max(widest, column.width);
+    return reorders ? widest * padded_count(problem.count) : 0;
+  }
+};
+
+}  // namespace gpusim

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <cstdint>
+#include <cstring>
+
+#include "layouts/host_device.hpp"
+
+namespace gpusim {
+
+/// A particle's place in the input. It stays with the particle through every reordering.
+using Row = std::uint32_t;
+
+/// Every field is stored as one word.
+using Word = std::uint32_t;
+
+enum class Field { x, y, z, vx, vy, vz, mass, row };
+inline constexpr int kFieldCount = 8;
+
+/// The field of the position or of the velocity along axis 0, 1 or 2.
+GPUSIM_HD constexpr Field position_field(int axis) { return static_cast<Field>(axis); }
+GPUSIM_HD constexpr Field velocity_field(int axis) { return static_cast<Field>(3 + axis); }
+
+GPUSIM_HD float as_float(Word word) {
+  float value = 0;
+  memcpy(&value, &word, sizeof value);
+  return value;
+}
+
+GPUSIM_HD Word as_word(float value) {
+  Word word = 0;
+  memcpy(&word, &value, sizeof word);
+  return word;
+}
+
+template <class T>
+struct Triple {
+  T x, y, z;
+
+  GPUSIM_HD constexpr T operator[](int axis) const { return axis == 0 ? x : axis == 1 ? y : z; }
+};
+using Vec3 = Triple<float>;
+using Int3 = Triple<int>;
+
+/// A particle by value, in the simulation's internal units.
+struct Particle {
+  Vec3 position;
+  Vec3 velocity;
+  float mass;  ///< In quanta. Meaningless where all masses are equal.
+  Row row;
+};
+
+}  // namespace gpusim

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "io/output/bench_report.hpp"
+#include "sim/run/job.hpp"
+
+namespace gpusim {
+
+/// Times every variant on the job's particles. Throws if one gives a wrong result.
+BenchReport run_benchmark(const Job& job, const Log& log);
+
+}  // namespace gpusim

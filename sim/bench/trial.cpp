@@ -1,0 +1,98 @@
+#include "sim/bench/trial.hpp"
+
+#include <algorithm>
+#include <stdexcept>
+
+#include "kernels/ops/particle_copy.hpp"
+#include "kernels/ops/readout.hpp"
+#include "sim/run/leapfrog.hpp"
+#include "sim/run/stepper.hpp"
+
+namespace gpusim {
+namespace {
+
+/// The job's first step. Without one, a kick alone, so that the forces still reach the hash.
+KickDrift trial_update(const Job& job) {
+  const Leapfrog leapfrog(job.setup.universe, job.scales, Schedule(job.setup.config.time, {}));
+  if (leapfrog.schedule().steps() > 0) return leapfrog.update(0);
+  return {1 / static_cast<float>(job.problem.total_quanta), 0};
+}
+
+std::int64_t flush_bytes(const Device& device, const Problem& problem) {
+  const std::uint64_t smallest_array = std::min(problem.count, problem.mesh.cells()) * sizeof(Word);
+  return smallest_array > 4 * device.cache_bytes() ? 0 : 2 * static_cast<std::int64_t>(device.cache_bytes());
+}
+
+}  // namespace
+
+Timing Trial::timing(const std::vector<std::string_view>& stages) const {
+  std::vector<double> samples(calls.back().step);
+  std::uint64_t bytes = 0;
+  for (const StageCall& call : calls) {
+    const bool named = std::find(stages.begin(), stages.end(), call.stage) != stages.end();
+    if (call.step == 0 || !(named || stages.empty())) continue;
+    samples[call.step - 1] += call.ms;
+    bytes += call.bytes;
+  }
+  return summarise(samples, bytes / samples.size());
+}
+
+double Trial::step_ms(std::int64_t forces) const {
+  double first_order_ms = 0;
+  for (const StageCall& call : calls) {
+    if (call.step == 0 && (call.stage == "order" || call.stage == "permute")) first_order_ms += call.ms;
+  }
+  const bool reorders_each_step = timing({"order"}).median_ms > 0;
+  return timing().median_ms + (reorders_each_step ? 0 : first_order_ms / static_cast<double>(forces));
+}
+
+TrialRunner::TrialRunner(const Job& job, const Problem& problem, const ParticleStore& particles,
+                         int repeats)
+    : problem_(problem),
+      particles_(&particles),
+      repeats_(repeats),
+      update_(trial_update(job)),
+      flush_(particles.device(), flush_bytes(particles.device(), problem)) {}
+
+bool TrialRunner::fits(const Pipeline& pipeline) const {
+  return pipeline.bytes_for(problem_) < particles_->device().free_bytes() / 20 * 19;
+}
+
+StageClock TrialRunner::make_clock() const {
+  StageClock clock(particles_->device());
+  if (flushes_cache()) {
+    clock.before_each_stage([this] { particles_->device().clear(flush_.data(), flush_.bytes()); });
+  }
+  return clock;
+}
+
+Trial TrialRunner::run(const Pipeline& pipeline, bool always_reorder) {
+  StageClock clock = make_clock();
+  Stepper stepper(problem_, in_layout(*particles_, pipeline.mapping(), problem_.has_mass_array()),
+                  pipeline, clock);
+  for (int step = 0; step <= repeats_; ++step) {
+    clock.set_step(step);
+    always_reorder ? stepper.reorder() : stepper.order(step, repeats_ - step);
+    stepper.find_potential();
+    // Forward and back, so that the particles stay as clustered as they were given.
+    const float sign = step % 2 == 0 ? 1 : -1;
+    stepper.push({sign * update_.kick, sign * update_.drift});
+  }
+  Trial trial{clock.calls(), hash_particles(stepper.workspace().particles)};
+  if (trial.hash != expected_hash_.value_or(trial.hash)) {
+    throw std::runtime_error("this pipeline gave other bits than the rest: " + pipeline.summary());
+  }
+  expected_hash_ = trial.hash;
+  return trial;
+}
+
+Timing TrialRunner::repeat(const std::function<std::uint64_t()>& work) const {
+  StageClock clock = make_clock();
+  for (int step = 0; step <= repeats_; ++step) {
+    clock.set_step(step);
+    clock.time("probe", "", work);
+  }
+  return Trial{clock.calls()}.timing();
+}
+
+}  // namespace gpusim

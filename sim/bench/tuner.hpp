@@ -1,0 +1,11 @@
+#pragma once
+
+#include "sim/run/job.hpp"
+
+namespace gpusim {
+
+/// Times the variants of each key that the config leaves out, one key after another, on a sample of
+/// the particles. Leaves the fastest in job.pipeline, and the particles in its layout.
+void tune(Job& job, ParticleStore& particles, const Log& log);
+
+}  // namespace gpusim

@@ -1,0 +1,26 @@
+#include <utility>
+
+#include <fmt/core.h>
+
+#include "io/error.hpp"
+#include "io/output/atomic_file.hpp"
+#include "sim/bench/benchmark.hpp"
+#include "sim/commands/commands.hpp"
+
+namespace gpusim {
+
+void bench_command(Config config, std::ostream& out, const Log& log) {
+  namespace fs = std::filesystem;
+  const fs::path folder = config.output.dir;
+  if (fs::exists(folder) && !fs::is_directory(folder)) {
+    throw InputError(fmt::format("output.dir: {} is not a folder", folder.string()));
+  }
+  const Job job = prepare_job(std::move(config), Purpose::run, false, log);
+  const BenchReport report = run_benchmark(job, log);
+  out << bench_table(report) << std::flush;
+  fs::create_directories(folder);
+  write_text_file(folder / "bench.json", bench_json(report));
+  log.note("wrote " + (folder / "bench.json").string());
+}
+
+}  // namespace gpusim

@@ -1,0 +1,47 @@
+#include <utility>
+
+#include <fmt/core.h>
+
+#include "io/output/output_folder.hpp"
+#include "sim/commands/commands.hpp"
+#include "sim/run/job.hpp"
+#include "sim/run/schedule.hpp"
+
+namespace gpusim {
+namespace {
+
+std::string memory_line(const char* label, const Job& job, const Pipeline& pipeline) {
+  const std::uint64_t bytes = job.peak_bytes(pipeline);
+  return fmt::format("{}: {} bytes ({}, {:.1f} a particle)\n", label, bytes, format_bytes(bytes),
+                     static_cast<double>(bytes) / static_cast<double>(job.problem.count));
+}
+
+}  // namespace
+
+void dry_run_command(Config config, bool overwrite, std::ostream& out, const Log& log) {
+  const Job job = prepare_job(std::move(config), Purpose::run, true, log);
+  const Config& settled = job.setup.config;
+  const OutputFolder folder(settled.output.dir, overwrite, job.setup.input_files);
+  check_particles(job.setup, job.scales, log);
+
+  const Schedule schedule(settled.time, settled.output.times);
+  std::string times;
+  for (const Schedule::Output& output : schedule.outputs()) {
+    times += fmt::format("{}{:g}", times.empty() ? "at " : ", ", output.time);
+  }
+  out << fmt::format("particles: {}\nmesh: {}^3\n", job.problem.count, job.problem.mesh.side)
+      << fmt::format("steps: {}, from {} = {:g} to {:g}\n", schedule.steps(),
+                     job.setup.universe.cosmology ? "a" : "t", *settled.time.start, *settled.time.end)
+      << fmt::format("snapshots: {}\noutput folder: {}\n", settled.output.snapshots ? times : "none",
+                     folder.path().string())
+      << fmt::format("device: {}\npipeline: {}{}\n", kind_name(job.pipeline.kind()),
+                     job.pipeline.summary(), settled.pipeline.tune ? ", before tuning" : "")
+      << memory_line("peak device memory", job, job.pipeline);
+
+  // A job is often checked on a login node, and then run on a GPU.
+  if (job.pipeline.kind() == DeviceKind::cpu && settled.pipeline.device == DeviceChoice::automatic) {
+    out << memory_line("on a GPU", job, choose_pipeline(settled.pipeline, DeviceKind::gpu, log));
+  }
+}
+
+}  // namespace gpusim

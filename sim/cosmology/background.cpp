@@ -1,0 +1,58 @@
+#include "sim/cosmology/background.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+#include "sim/cosmology/quadrature.hpp"
+
+namespace gpusim {
+
+Background::Densities Background::densities(double a) const {
+  const Cosmology& c = cosmology_;
+  return {c.omega_m / (a * a * a), (1 - c.omega_m - c.omega_lambda) / (a * a),
+          c.omega_lambda * std::pow(a, -3 * (1 + c.w0 + c.wa)) * std::exp(-3 * c.wa * (1 - a))};
+}
+
+double Background::expansion_rate(double a) const { return std::sqrt(densities(a).total()); }
+
+double Background::time_integral(double from, double to, int power) const {
+  const auto integrand = [&](double log_a) {
+    return std::exp(-power * log_a) / expansion_rate(std::exp(log_a));
+  };
+  return integrate(integrand, std::log(from), std::log(to), 0.02);
+}
+
+Growth Background::growth(double a) const {
+  using State = std::array<double, 4>;  // D, E and their derivatives by ln a.
+  const auto slope = [&](double log_a, const State& s) {
+    const double now = std::exp(log_a);
+    const Densities rho = densities(now);
+    const double w = cosmology_.w0 + cosmology_.wa * (1 - now);
+    const double drag =
+        2 - (3 * rho.matter + 2 * rho.curvature + 3 * (1 + w) * rho.dark_energy) / (2 * rho.total());
+    const double pull = 1.5 * rho.matter / rho.total();
+    return State{s[2], s[3], pull * s[0] - drag * s[2], pull * (s[1] - s[0] * s[0]) - drag * s[3]};
+  };
+  const auto advanced = [](State s, double step, const State& rate) {
+    for (std::size_t i = 0; i < s.size(); ++i) s[i] += step * rate[i];
+    return s;
+  };
+
+  // Classical Runge-Kutta, from deep in the matter era.
+  constexpr int kSteps = 2000;
+  const double early = std::min(1e-8, a / 100);
+  const double step = std::log(a / early) / kSteps;
+  State s{early, -3.0 / 7 * early * early, early, -6.0 / 7 * early * early};
+  for (int n = 0; n < kSteps; ++n) {
+    const double log_a = std::log(early) + n * step;
+    const State k1 = slope(log_a, s);
+    const State k2 = slope(log_a + step / 2, advanced(s, step / 2, k1));
+    const State k3 = slope(log_a + step / 2, advanced(s, step / 2, k2));
+    const State k4 = slope(log_a + step, advanced(s, step, k3));
+    for (std::size_t i = 0; i < s.size(); ++i) s[i] += step / 6 * (k1[i] + 2 * (k2[i] + k3[i]) + k4[i]);
+  }
+  return {s[0], s[1], s[2] / s[0], s[3] / s[1]};
+}
+
+}  // namespace gpusim

@@ -1,0 +1,81 @@
+#include "sim/run/device_choice.hpp"
+
+#include <algorithm>
+#include <cstdlib>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include <fmt/core.h>
+
+#include "io/error.hpp"
+#include "kernels/backend/buffer.hpp"
+
+namespace gpusim {
+namespace {
+
+/// The setting by which a scheduler, or the user, gave this process a GPU.
+std::optional<std::string> gpu_grant() {
+  for (const std::string_view name :
+       {"SLURM_JOB_GPUS", "SLURM_STEP_GPUS", "SLURM_GPUS_ON_NODE", "CUDA_VISIBLE_DEVICES"}) {
+    const char* setting = std::getenv(name.data());
+    const std::string_view value = setting == nullptr ? "" : setting;
+    const bool is_none = value.empty() || value.starts_with('-') || value == "NoDevFiles" ||
+                         value == "none" || (name == "SLURM_GPUS_ON_NODE" && value == "0");
+    if (!is_none) return fmt::format("{}={}", name, value);
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+std::unique_ptr<Device> open_device(DeviceChoice choice, const Log& log) {
+  std::string why_cpu;
+  if (choice != DeviceChoice::cpu) {
+    try {
+      std::unique_ptr<Device> gpu = open_gpu();
+      log.note("device: GPU, " + gpu->name());
+      return gpu;
+    } catch (const NoGpu& fault) {
+      if (choice == DeviceChoice::gpu) {
+        throw InputError(
+            fmt::format("pipeline.device is \"gpu\", but there is no usable GPU: {}", fault.what()));
+      }
+      if (const auto grant = gpu_grant()) {
+        throw InputError(fmt::format(
+            "this job was granted a GPU ({}) that does not work: {}; set pipeline.device = \"cpu\" "
+            "to run without it",
+            *grant, fault.what()));
+      }
+      why_cpu = fmt::format(" (no GPU: {})", fault.what());
+    }
+  }
+  std::unique_ptr<Device> cpu = open_cpu();
+  log.note(fmt::format("device: CPU, {}, {} threads with OpenMP and FFTW{}", cpu->name(),
+                       cpu_threads(), why_cpu));
+  return cpu;
+}
+
+double measure_copy_speed(Device& device) {
+  const bool is_gpu = device.kind() == DeviceKind::gpu;
+  const std::uint64_t wanted = device.cache_bytes() * (is_gpu ? 20 : 2);
+  const auto bytes = static_cast<std::int64_t>(std::min(wanted, device.free_bytes() / 4));
+  const Buffer<char> from(device, bytes);
+  const Buffer<char> to(device, bytes);
+  device.clear(from.data(), bytes);
+  device.clear(to.data(), bytes);
+
+  const std::unique_ptr<Event> begin = device.make_event();
+  const std::unique_ptr<Event> end = device.make_event();
+  double best = 0;
+  for (int repeat = 0; repeat < 3; ++repeat) {
+    begin->record();
+    device.copy(to.data(), from.data(), bytes);
+    end->record();
+    end->wait();
+    best = std::max(best, 2e-6 * static_cast<double>(bytes) / end->ms_since(*begin));
+  }
+  return best;
+}
+
+}  // namespace gpusim

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <cstdint>
+
+#include "sim/run/pipeline.hpp"
+#include "sim/run/scales.hpp"
+#include "sim/run/stage_clock.hpp"
+
+namespace gpusim {
+
+/// Loads or generates the particles, in the pipeline's layout and the input's order. Throws
+/// InputError on a bad value.
+ParticleStore make_particles(const Setup& setup, const Scales& scales, const Problem& problem,
+                             const Pipeline& pipeline, Device& device, StageClock& clock,
+                             const Log& log);
+
+/// What that takes on the device at most, the particles included.
+std::uint64_t initial_state_bytes(const Setup& setup, const Problem& problem, const Mapping& mapping);
+
+/// Finds every fault that make_particles would, and keeps no particle.
+void check_particles(const Setup& setup, const Scales& scales, const Log& log);
+
+}  // namespace gpusim

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+
+#include "sim/run/initial_state.hpp"
+
+namespace gpusim {
+
+/// A config that has been checked against its input and its device. Every command starts from one.
+struct Job {
+  Setup setup;
+  std::unique_ptr<Device> device;
+  Pipeline pipeline{DeviceKind::cpu};
+  Scales scales;
+  Problem problem;
+  Purpose purpose = Purpose::run;
+
+  [[nodiscard]] ParticleStore make_particles(StageClock& clock, const Log& log) const {
+    return gpusim::make_particles(setup, scales, problem, pipeline, *device, clock, log);
+  }
+
+  /// The most that it will hold on the device at once.
+  [[nodiscard]] std::uint64_t peak_bytes(const Pipeline& through) const;
+};
+
+/// Throws InputError if the job is unsound, or too large for the memory. A dry run may be for a GPU
+/// that this machine lacks; then `device` is null.
+Job prepare_job(Config config, Purpose purpose, bool dry_run, const Log& log);
+
+/// As "4.9 GB".
+std::string format_bytes(std::uint64_t bytes);
+
+}  // namespace gpusim

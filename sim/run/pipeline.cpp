@@ -1,0 +1,86 @@
+#include "sim/run/pipeline.hpp"
+
+#include <stdexcept>
+
+#include <fmt/core.h>
+
+#include "io/error.hpp"
+#include "layouts/catalogue.hpp"
+
+namespace gpusim {
+
+Pipeline::Pipeline(DeviceKind kind, ShuffleSettings shuffle) : kind_(kind), shuffle_(shuffle) {
+  for (const std::string& stage : stage_keys()) variants_[stage] = &default_variant(stage, kind);
+}
+
+Pipeline Pipeline::with(std::string_view stage, std::string_view name) const {
+  Pipeline changed = *this;
+  const Variant* variant = find_variant(stage, name, kind_);
+  if (variant == nullptr) {
+    throw std::logic_error(fmt::format("no {} called {} on the {}", stage, name, kind_name(kind_)));
+  }
+  changed.variants_.at(stage) = variant;
+  return changed;
+}
+
+const Variant& Pipeline::operator[](std::string_view stage) const { return *variants_.at(stage); }
+
+const Mapping& Pipeline::mapping() const { return find_mapping((*this)[kLayoutKey].name); }
+
+std::map<std::string, std::string> Pipeline::names() const {
+  std::map<std::string, std::string> names;
+  for (const auto& [stage, variant] : variants_) names.emplace(stage, variant->name);
+  return names;
+}
+
+std::string Pipeline::summary() const {
+  std::string text;
+  for (const std::string& stage : stage_keys()) {
+    text += fmt::format("{}{} {}", text.empty() ? "" : ", ", stage, (*this)[stage].name);
+  }
+  return text;
+}
+
+std::uint64_t Pipeline::bytes_for(const Problem& problem) const {
+  std::uint64_t bytes = ParticleStore::bytes_for(mapping(), problem.count, problem.has_mass_array()) +
+                        Workspace::bytes_for(problem, mapping(), reorders());
+  for (const auto& [stage, variant] : variants_) {
+    if (variant->extra_bytes != nullptr) bytes += variant->extra_bytes(problem);
+  }
+  return bytes;
+}
+
+PipelineChoices pipeline_choices() {
+  PipelineChoices choices;
+  for (const std::string& stage : stage_keys()) {
+    for (const Variant& variant : list_variants(stage)) choices[stage].emplace_back(variant.name);
+  }
+  return choices;
+}
+
+Pipeline choose_pipeline(const PipelineConfig& config, DeviceKind kind, const Log& log) {
+  Pipeline pipeline(kind, {config.shuffle_seed, config.shuffle_every});
+  for (const auto& [stage, name] : config.variants) {
+    if (find_variant(stage, name, kind) != nullptr) {
+      pipeline = pipeline.with(stage, name);
+      continue;
+    }
+    const Variant* on_gpu = find_variant(stage, name, DeviceKind::gpu);
+    if (on_gpu == nullptr) {
+      throw InputError(fmt::format("pipeline.{} = \"{}\" runs only on the CPU", stage, name));
+    }
+    const std::string_view counterpart =
+        on_gpu->cpu_counterpart.empty() ? pipeline[stage].name : on_gpu->cpu_counterpart;
+    if (config.device == DeviceChoice::cpu) {
+      throw InputError(fmt::format(
+          R"(pipeline.{} = "{}" runs only on a GPU, and pipeline.device is "cpu": use "{}")", stage,
+          name, counterpart));
+    }
+    log.note(fmt::format(R"(pipeline.{} = "{}" needs a GPU: running "{}" in its place)", stage, name,
+                         counterpart));
+    pipeline = pipeline.with(stage, counterpart);
+  }
+  return pipeline;
+}
+
+}  // namespace gpusim
