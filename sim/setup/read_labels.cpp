@@ -63,8 +63,9 @@ std::string likely_slip(double ratio, const Cosmology& cosmology) {
 void check_total_mass(Setup& setup, const InputConfig& input, const Cosmology& cosmology,
                       const Log& log) {
   const double total = setup.labels.total_mass;
-  if (setup.length_unit_is_open && setup.universe.units &&
-      is_near(total / mass_of_box(setup.universe, cosmology), 1e-9)) {
+  // Loosely, so that a mass that is also a little wrong is judged in the right unit.
+  const double ratio_in_kpc = 1e9 * total / mass_of_box(setup.universe, cosmology);
+  if (setup.length_unit_is_open && setup.universe.units && ratio_in_kpc > 0.2 && ratio_in_kpc < 5) {
     CgsUnits units = *setup.universe.units;
     units.length_cm = cgs::kiloparsec;
     adopt_units(units, setup);

@@ -161,9 +161,11 @@ void check_geometry(const Group& root, const Group& header) {
     refuse("{}: Dimension is {}, and gpusim works in three", header.where(), dimensions);
   }
   const Attributes build(root, {"Config"});
-  for (const char* name : {"LONG_X_BITS", "LONG_Y_BITS", "LONG_Z_BITS"}) {
-    if (build.number({name}).value_or(0) != 0) {
-      refuse("{}: /Config has {}, so the box is not a cube", root.where(), name);
+  for (const std::string stretch : {"LONG_X", "LONG_Y", "LONG_Z"}) {
+    if (build.number({stretch.c_str()}).value_or(1) != 1 ||
+        build.number({(stretch + "_BITS").c_str()}).value_or(0) != 0) {
+      refuse("{}: /Config stretches the box ({}), and gpusim's must be a cube", root.where(),
+             stretch);
     }
   }
 }

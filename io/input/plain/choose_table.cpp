@@ -1,7 +1,8 @@
 #include "io/input/plain/choose_table.hpp"
 
+#include <algorithm>
+
 #include "io/input/fault.hpp"
-#include "io/input/plain/field_names.hpp"
 #include "io/input/words.hpp"
 
 namespace gpusim {
@@ -34,6 +35,20 @@ std::optional<TableEntry> find_named(const hdf5::Group& root, const Table& table
   const std::string path = from_root ? root.path_of(name) : table.path + '/' + name;
   if (root.kind_of(path) == hdf5::LinkKind::absent) return std::nullopt;
   return TableEntry{name, path, {}};
+}
+
+std::optional<std::string> find_stray(const hdf5::Group& root, Field field, std::int64_t rows) {
+  std::optional<std::string> stray;
+  visit_tables(root, "/", is_vector_name, [&](const Table& table) {
+    if (stray || !match_vector(root, table, Field::position).complete.empty()) return;
+    for (const auto& entries : match_field(root, table, field)) {
+      const hdf5::Shape shape = open_entry(root, entries.front()).dataset.shape();
+      if (std::count(shape.begin(), shape.end(), static_cast<hsize_t>(rows)) > 0) {
+        stray = entries.front().dataset;
+      }
+    }
+  });
+  return stray;
 }
 
 Table choose_table(const hdf5::Group& root, const InputConfig& input) {

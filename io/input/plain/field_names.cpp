@@ -92,4 +92,14 @@ VectorMatches match_vector(const hdf5::Group& root, const Table& table, Field fi
   return matches;
 }
 
+std::vector<std::vector<TableEntry>> match_field(const hdf5::Group& root, const Table& table,
+                                                 Field field) {
+  if (field != Field::mass && field != Field::id) return match_vector(root, table, field).complete;
+  std::vector<std::vector<TableEntry>> matches;
+  for (const TableEntry& entry : table.entries) {
+    if (is_name_of(field, entry.name)) matches.push_back({entry});
+  }
+  return matches;
+}
+
 }  // namespace gpusim

@@ -21,4 +21,8 @@ struct VectorMatches {
 
 VectorMatches match_vector(const hdf5::Group& root, const Table& table, Field field);
 
+/// Each complete reading of any field: one entry, or three.
+std::vector<std::vector<TableEntry>> match_field(const hdf5::Group& root, const Table& table,
+                                                 Field field);
+
 }  // namespace gpusim

@@ -1,5 +1,6 @@
 #include "io/input/plain/plain_arrays.hpp"
 
+#include <algorithm>
 #include <cmath>
 
 #include "io/input/fault.hpp"
@@ -41,12 +42,12 @@ class PlainReader {
       refuse("{}: openPMD's positionOffset is not supported", where_);
     }
     ParticleBlock block;
-    block.position = vectors(pick_vector(Field::position, input_.position, "position"));
+    block.position = vectors(pick(Field::position, input_.position, "position"));
     if (block.position.empty()) refuse("{}: input.position cannot be '{}'", where_, unread);
     block.count = block.position.front().rows;
     read_mass(block);
     read_velocity(block);
-    if (const Entries id = pick_column(Field::id, input_.id, "id"); !id.empty()) {
+    if (const Entries id = pick(Field::id, as_list(input_.id), "id"); !id.empty()) {
       block.id = describe_column(open_entry(root_, id.front()));
     }
     check_lengths(block);
@@ -81,32 +82,21 @@ class PlainReader {
     return use(entries);
   }
 
-  Entries pick_vector(Field field, const std::vector<std::string>& names, std::string_view key) {
+  Entries pick(Field field, const std::vector<std::string>& names, std::string_view key) {
     if (!names.empty()) return pick_named(names, key);
-    const VectorMatches matches = match_vector(root_, table_, field);
-    if (matches.complete.size() > 1) {
+    const std::vector<Entries> readings = match_field(root_, table_, field);
+    if (readings.size() > 1) {
       refuse("{}: ambiguous: the {} may be ({}) or ({}); choose with input.{}", where_, key,
-             names_of(matches.complete[0]), names_of(matches.complete[1]), key);
+             names_of(readings[0]), names_of(readings[1]), key);
     }
-    if (!matches.complete.empty()) return use(matches.complete.front());
-    if (!matches.partial.empty()) {
+    if (!readings.empty()) return use(readings.front());
+    if (field == Field::mass || field == Field::id) return {};
+    if (const VectorMatches matches = match_vector(root_, table_, field);
+        !matches.partial.empty()) {
       refuse("{}: the {} component of the {} is missing; there is only {}", where_,
              matches.missing_axis, key, names_of(matches.partial));
     }
     return {};
-  }
-
-  Entries pick_column(Field field, const std::optional<std::string>& name, std::string_view key) {
-    if (name) return pick_named(as_list(name), key);
-    Entries matches;
-    for (const TableEntry& entry : table_.entries) {
-      if (is_name_of(field, entry.name)) matches.push_back(entry);
-    }
-    if (matches.size() > 1) {
-      refuse("{}: ambiguous: the {} may be any of {}; choose with input.{}", where_, key,
-             names_of(matches), key);
-    }
-    return use(matches);
   }
 
   VectorArrays vectors(const Entries& entries) {
@@ -127,7 +117,7 @@ class PlainReader {
 
   /// One mass for all may be a dataset of one value, or an attribute.
   void read_mass(ParticleBlock& block) {
-    if (const Entries mass = pick_column(Field::mass, input_.mass, "mass"); !mass.empty()) {
+    if (const Entries mass = pick(Field::mass, as_list(input_.mass), "mass"); !mass.empty()) {
       const NumberArray array = describe_column(open_entry(root_, mass.front()));
       if (array.rows != 1) {
         block.mass = array;
@@ -155,7 +145,7 @@ class PlainReader {
   }
 
   void read_velocity(ParticleBlock& block) {
-    Entries entries = pick_vector(Field::velocity, input_.velocity, "velocity");
+    Entries entries = pick(Field::velocity, input_.velocity, "velocity");
     if (entries.empty() && input_.velocity.empty()) {
       const VectorMatches momenta = match_vector(root_, table_, Field::momentum);
       if (!momenta.complete.empty()) {
@@ -180,16 +170,21 @@ class PlainReader {
       };
       if (std::none_of(used_.begin(), used_.end(), is_entry)) unused.push_back(entry);
     }
-    if (unused.empty()) return;
     const bool lacks_velocity = block.velocity.empty() && input_.velocity.empty();
     const bool lacks_mass = !block.mass && !block.common_mass && !input_.mass;
-    if (lacks_velocity || lacks_mass) {
-      const std::string_view key = lacks_velocity ? "velocity" : "mass";
-      remarks_.warn("{}: no {} found; if it is among {}, name it with input.{}", where_, key,
-                    names_of(unused), key);
-    } else {
-      remarks_.note("not read: {}", names_of(unused));
+    if (lacks_velocity) report_lack(Field::velocity, "velocity", unused, block.count);
+    if (lacks_mass) report_lack(Field::mass, "mass", unused, block.count);
+    if (!unused.empty()) remarks_.note("not read: {}", names_of(unused));
+  }
+
+  void report_lack(Field field, std::string_view key, const Entries& unused, std::int64_t count) {
+    if (const std::optional<std::string> stray = find_stray(root_, field, count)) {
+      refuse("{0}: no {1} here, but {2} may hold it; set input.{1} to its path, or to \"{3}\"",
+             where_, key, *stray, unread);
     }
+    if (unused.empty()) return;
+    remarks_.warn("{0}: no {1} found; if it is among {2}, name it with input.{1}", where_, key,
+                  names_of(unused));
   }
 
   const hdf5::Group& root_;
@@ -211,6 +206,10 @@ ParticleFile open_plain_arrays(const hdf5::Group& root, const InputConfig& input
   file.types = {{1, file.count}};
   file.pieces = {root.file()};
   file.facts.format = reader.path().find('#') == std::string::npos ? "HDF5 arrays" : "H5Part";
+  if (reader.path().find("PartType") != std::string::npos) {
+    remarks.warn("{} is read as plain arrays: GADGET's conventions need a /Header in the root",
+                 reader.path());
+  }
   return file;
 }
 
