@@ -49,7 +49,7 @@ class Reading : public testing::Test {
     return open_particle_file(input, remarks);
   }
 
-  [[nodiscard]] ParticleFile open_bytes(const std::string& bytes) const {
+  ParticleFile open_bytes(const std::string& bytes) const {
     folder.write("input", bytes);
     return open();
   }
@@ -104,7 +104,7 @@ TEST_F(Reading, EveryBinaryDialectGivesItsParticles) {
         RC_ASSERT(labels.mass(row) == (listed > 0 ? listed : row + 1));
       }
     }
-    RC_ASSERT(row == std::accumulate(snapshot.counts.begin(), snapshot.counts.end(), 0));
+    RC_ASSERT(row == std::accumulate(snapshot.counts.begin(), snapshot.counts.end(), 0U));
   }));
 }
 
@@ -122,7 +122,7 @@ TEST_F(Reading, ABinaryHeaderWithWrongCountsIsRefused) {
   for (const std::uint32_t count : {3U, 5U, 8U, 4U + (1U << 30), 0xFFFFFFFFU}) {
     std::string bytes = BinarySnapshot{}.bytes();
     std::memcpy(&bytes[8], &count, sizeof(count));
-    EXPECT_THROW(static_cast<void>(open_bytes(bytes)), InputError) << count;
+    EXPECT_THROW(open_bytes(bytes), InputError) << count;
   }
 }
 

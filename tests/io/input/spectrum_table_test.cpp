@@ -31,8 +31,7 @@ TEST(SpectrumTable, EverySpellingGivesTheSameRows) {
       "0.01 2500.5\n0.5 80\n",
       "#    k/h    P\n   0.100000E-01   0.250050E+04\n   0.500000E+00   0.800000E+02\n",
       "# P(k) at redshift z=0\n#  1:k (h/Mpc)   2:P (Mpc/h)^3\n1e-2 2500.5\n5e-1 8e1",
-      "\xEF\xBB\xBF"
-      "0.01,2500.5\r\n0.5,80\r\n",
+      "\uFEFF0.01,2500.5\r\n0.5,80\r\n",
       "0.01 2500.5\r0.5 80\r",
       "k;P\n0,01;2500,5\n0,5;80\n",
       "k [h/Mpc]\tP(k) [(Mpc/h)^3]\n0,01\t2500,5\n0,5\t80\n",
