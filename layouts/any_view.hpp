@@ -28,7 +28,8 @@ class AnyView {
       const auto [column, member] = mapping.place(static_cast<Field>(field));
       if (Word* words = pointers.column[column]) {
         const int width = mapping.columns[column].width;
-        fields_[field] = {words + word_index(0, member, width, mapping.lanes), width, mapping.lanes};
+        fields_[field] = {words + word_index(0, member, width, mapping.lanes), width,
+                          mapping.lanes};
       }
     }
   }

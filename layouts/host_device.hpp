@@ -17,6 +17,12 @@
 #define GPUSIM_UNROLL _Pragma("GCC unroll 32")
 #endif
 
+#ifdef __CUDA_ARCH__
+#define GPUSIM_NO_UNROLL _Pragma("unroll 1")
+#else
+#define GPUSIM_NO_UNROLL
+#endif
+
 // Says that the next loop's iterations touch no common memory, so that it can be vectorised.
 #ifdef __clang__
 #define GPUSIM_INDEPENDENT _Pragma("clang loop vectorize(assume_safety)")

@@ -80,6 +80,7 @@ GPUSIM_HD constexpr std::int64_t word_index(std::int64_t slot, int member, int w
 
 template <class T>
 concept Layout = std::same_as<decltype(T::mapping), const Mapping> &&
-    T::mapping.holds_each_field_once() && (kCountGranule % T::mapping.lanes == 0);
+                 T::mapping.holds_each_field_once() &&
+                 (kCountGranule % T::mapping.lanes == 0);
 
 }  // namespace gpusim

@@ -14,7 +14,9 @@ struct ColumnPointers {
 
 /// One particle's words in a column, aligned so that the compiler uses the widest accesses.
 template <int Width>
-struct alignas(Width % 4 == 0 ? 16 : Width % 2 == 0 ? 8 : 4) Record {
+struct alignas(Width % 4 == 0   ? 16
+               : Width % 2 == 0 ? 8
+                                : 4) Record {
   Word word[Width];
 };
 
@@ -37,9 +39,9 @@ class View {
   /// Stores the position and velocity of a particle that was loaded from this slot. Records are
   /// written whole, as that takes fewer and wider stores.
   GPUSIM_HD void store_motion(std::int64_t slot, const Particle& p) const {
-    const Words words{as_word(p.position.x), as_word(p.position.y), as_word(p.position.z),
-                      as_word(p.velocity.x), as_word(p.velocity.y), as_word(p.velocity.z),
-                      as_word(p.mass),       p.row};
+    const Words words{
+        as_word(p.position.x), as_word(p.position.y), as_word(p.position.z), as_word(p.velocity.x),
+        as_word(p.velocity.y), as_word(p.velocity.z), as_word(p.mass),       p.row};
     store_columns(slot, words, Columns{});
   }
 
@@ -69,7 +71,7 @@ class View {
                              std::integer_sequence<int, M...> /*members*/) const {
     const Word* column = pointers_.column[C];
     if (kOptional<C> && column == nullptr) return;
-    if constexpr (kLanes == 1 && kWidth<C> > 1) {
+    if constexpr (kLanes == 1 && kWidth < C >> 1) {
       const auto record = reinterpret_cast<const Record<kWidth<C>>*>(column)[slot];
       ((words[kField<C, M>] = record.word[M]), ...);
     } else {
@@ -86,7 +88,7 @@ class View {
   template <int C, int... M>
   GPUSIM_HD void store_column(std::int64_t slot, const Words& words,
                               std::integer_sequence<int, M...> /*members*/) const {
-    if constexpr (kLanes == 1 && kWidth<C> > 1 && (kMoves<C, M> || ...)) {
+    if constexpr (kLanes == 1 && kWidth < C >> 1 && (kMoves<C, M> || ...)) {
       reinterpret_cast<Record<kWidth<C>>*>(pointers_.column[C])[slot] = {{words[kField<C, M>]...}};
     } else {
       (store_member<C, M>(slot, words), ...);

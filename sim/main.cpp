@@ -42,7 +42,8 @@ cxxopts::ParseResult parse(int argc, char** argv) {
   cxxopts::Options options("gpusim");
   auto add = options.add_options();
   for (const char* flag : {"dry-run", "overwrite", "json", "version", "h,help"}) add(flag, "");
-  for (const char* text : {"command", "config", "out"}) add(text, "", cxxopts::value<std::string>());
+  for (const char* text : {"command", "config", "out"})
+    add(text, "", cxxopts::value<std::string>());
   add("set", "", cxxopts::value<std::vector<std::string>>());
   options.parse_positional("command");
   try {
@@ -59,7 +60,8 @@ std::string checked_command(const cxxopts::ParseResult& arguments) {
       {"generate", {"config", "set", "out", "overwrite"}},
       {"bench", {"config", "set", "overwrite"}},
       {"list", {"json"}}};
-  std::string command = arguments.count("command") > 0 ? arguments["command"].as<std::string>() : "run";
+  std::string command =
+      arguments.count("command") > 0 ? arguments["command"].as<std::string>() : "run";
   const auto allowed = options_of.find(command);
   if (allowed == options_of.end()) {
     throw InputError(fmt::format(
@@ -93,7 +95,8 @@ void dispatch(int argc, char** argv) {
   const cxxopts::ParseResult arguments = parse(argc, argv);
   const auto flag = [&](const char* name) { return arguments[name].as<bool>(); };
   if (flag("help") || flag("version")) {
-    std::cout << (flag("help") ? kUsage : fmt::format("gpusim {} (commit {})\n", version(), commit()));
+    std::cout << (flag("help") ? kUsage
+                               : fmt::format("gpusim {} (commit {})\n", version(), commit()));
     return;
   }
   const std::string command = checked_command(arguments);

@@ -17,7 +17,8 @@ double gb_per_s(const Timing& timing) {
 std::string figures(const BenchRow& row, double copy_gb_per_s) {
   if (!row.skipped.empty()) return "  skipped: " + row.skipped;
   const Timing& timing = row.timing;
-  const double spread = timing.median_ms > 0 ? (timing.max_ms - timing.min_ms) / timing.median_ms : 0;
+  const double spread =
+      timing.median_ms > 0 ? (timing.max_ms - timing.min_ms) / timing.median_ms : 0;
   return fmt::format("{:10.3f} {:6.1f}% {:8.1f} {:7.1f}%{}{}", timing.median_ms, 100 * spread,
                      gb_per_s(timing), 100 * gb_per_s(timing) / copy_gb_per_s,
                      row.step_ms > 0 ? fmt::format(" {:10.3f}", row.step_ms) : "",
@@ -27,8 +28,8 @@ std::string figures(const BenchRow& row, double copy_gb_per_s) {
 std::string section(const char* title, const std::vector<BenchRow>& rows, double copy_gb_per_s) {
   const bool has_steps =
       std::any_of(rows.begin(), rows.end(), [](const BenchRow& row) { return row.step_ms > 0; });
-  std::string text = fmt::format("\n{:<32}{:>10} {:>7} {:>8} {:>8}{}\n", title, "median ms", "spread",
-                                 "GB/s", "of copy", has_steps ? "    step ms" : "");
+  std::string text = fmt::format("\n{:<32}{:>10} {:>7} {:>8} {:>8}{}\n", title, "median ms",
+                                 "spread", "GB/s", "of copy", has_steps ? "    step ms" : "");
   const std::string* group = nullptr;
   for (const BenchRow& row : rows) {
     if (group == nullptr || *group != row.group) text += row.group + "\n";
@@ -75,7 +76,8 @@ std::string bench_table(const BenchReport& report) {
       "{} repeats after a warm-up, {}; spread is the range over the median\n"
       "Every output was checked: all pipelines gave the hash {:016x}\nUnless a row says otherwise:",
       report.particles, report.mesh, report.device_name, report.copy_gb_per_s, report.repeats,
-      report.cache_flushed ? "the cache flushed before each stage" : "on data larger than the cache",
+      report.cache_flushed ? "the cache flushed before each stage"
+                           : "on data larger than the cache",
       report.state_hash);
   for (const auto& [stage, name] : report.baseline) text += fmt::format(" {}={}", stage, name);
   text += '\n';
@@ -84,7 +86,8 @@ std::string bench_table(const BenchReport& report) {
           section("In isolation", report.probes, report.copy_gb_per_s) +
           fmt::format("\n# The fastest measured, at {:.3f} ms a step:\n[pipeline]\n",
                       report.fastest_step_ms);
-  for (const auto& [stage, name] : report.fastest) text += fmt::format("{} = \"{}\"\n", stage, name);
+  for (const auto& [stage, name] : report.fastest)
+    text += fmt::format("{} = \"{}\"\n", stage, name);
   return text;
 }
 

@@ -4,7 +4,7 @@
 
 #include "layouts/host_device.hpp"
 
-// Relaxed atomics for both devices. Each returns the value that was there before.
+// Relaxed atomics for both devices. Those that return a value return what was there before.
 
 namespace gpusim {
 
@@ -21,6 +21,16 @@ GPUSIM_HD std::uint64_t atomic_add(std::uint64_t& counter, std::uint64_t value) 
   return atomicAdd(reinterpret_cast<unsigned long long*>(&counter), value);
 #else
   return __atomic_fetch_add(&counter, value, __ATOMIC_RELAXED);
+#endif
+}
+
+/// Does not wait for the old value, which on a GPU is much quicker.
+GPUSIM_HD void atomic_add_blindly(std::uint32_t& counter, std::uint32_t value) {
+#ifdef __CUDA_ARCH__
+  asm volatile("red.relaxed.gpu.global.add.u32 [%0], %1;" ::"l"(__cvta_generic_to_global(&counter)),
+               "r"(value));
+#else
+  atomic_add(counter, value);
 #endif
 }
 

@@ -14,7 +14,8 @@ class CudaGraph {
   CudaGraph(int lanes, Enqueue enqueue) {
     cudaGraph_t recorded = nullptr;
     check(cudaGraphCreate(&recorded, 0), "create a graph");
-    const std::unique_ptr<CUgraph_st, decltype(&cudaGraphDestroy)> graph(recorded, cudaGraphDestroy);
+    const std::unique_ptr<CUgraph_st, decltype(&cudaGraphDestroy)> graph(recorded,
+                                                                         cudaGraphDestroy);
     for (int lane = 0; lane < lanes; ++lane) {
       check(cudaStreamBeginCaptureToGraph(cudaStreamPerThread, recorded, nullptr, nullptr, 0,
                                           cudaStreamCaptureModeRelaxed),
@@ -28,7 +29,9 @@ class CudaGraph {
     check(cudaGraphUpload(instance, cudaStreamPerThread), "upload a graph");
   }
 
-  void launch() const { check(cudaGraphLaunch(instance_.get(), cudaStreamPerThread), "run a graph"); }
+  void launch() const {
+    check(cudaGraphLaunch(instance_.get(), cudaStreamPerThread), "run a graph");
+  }
 
  private:
   std::unique_ptr<CUgraphExec_st, decltype(&cudaGraphExecDestroy)> instance_{nullptr,

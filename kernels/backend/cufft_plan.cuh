@@ -47,7 +47,8 @@ class CufftPlan {
   void run(float* values, void* work) const {
     if (work_bytes_ > 0) check(cufftSetWorkArea(plan_, work), "take its work area");
     auto* modes = reinterpret_cast<cufftComplex*>(values);
-    check(type_ == CUFFT_R2C ? cufftExecR2C(plan_, values, modes) : cufftExecC2R(plan_, modes, values),
+    check(type_ == CUFFT_R2C ? cufftExecR2C(plan_, values, modes)
+                             : cufftExecC2R(plan_, modes, values),
           "run a transform");
   }
 

@@ -58,6 +58,7 @@ class Device {
     if (held_bytes_ > peak_bytes_) peak_bytes_ = held_bytes_;
     if (bytes_gained > 0) ++allocations_;
   }
+  [[nodiscard]] std::uint64_t held_bytes() const { return held_bytes_; }
   [[nodiscard]] std::uint64_t peak_bytes() const { return peak_bytes_; }
   [[nodiscard]] std::int64_t allocations() const { return allocations_; }
 

@@ -35,8 +35,8 @@ class CpuFft3d final : public Fft3d {
   FftwPlan plan_columns(float* values, int sign) const {
     const int stride = mesh_.plane_words() / 2;
     return checked_plan(fftwf_plan_many_dft(1, &mesh_.side, mesh_.side / 2 + 1, as_modes(values),
-                                            nullptr, stride, 1, as_modes(values), nullptr, stride, 1,
-                                            sign, FFTW_ESTIMATE));
+                                            nullptr, stride, 1, as_modes(values), nullptr, stride,
+                                            1, sign, FFTW_ESTIMATE));
   }
 
   void transform_columns(const FftwPlan& plan, float* values) const {

@@ -34,8 +34,12 @@ class FftwPlanes {
                                                     reals, 1, 0, FFTW_ESTIMATE));
   }
 
-  void forward(float* plane) const { fftwf_execute_dft_r2c(forward_.get(), plane, as_modes(plane)); }
-  void inverse(float* plane) const { fftwf_execute_dft_c2r(inverse_.get(), as_modes(plane), plane); }
+  void forward(float* plane) const {
+    fftwf_execute_dft_r2c(forward_.get(), plane, as_modes(plane));
+  }
+  void inverse(float* plane) const {
+    fftwf_execute_dft_c2r(inverse_.get(), as_modes(plane), plane);
+  }
 
  private:
   FftwPlan forward_{nullptr, nullptr};

@@ -28,7 +28,8 @@ inline constexpr int kStreamDepth = 4;
 template <class Functor>
 __global__ void __launch_bounds__(kForEachThreads)
     stream_each_kernel(std::int64_t count, const __grid_constant__ Functor functor) {
-  const std::int64_t first = std::int64_t{blockIdx.x} * kStreamDepth * kForEachThreads + threadIdx.x;
+  const std::int64_t first =
+      std::int64_t{blockIdx.x} * kStreamDepth * kForEachThreads + threadIdx.x;
   decltype(functor.load(0)) loaded[kStreamDepth];
 #pragma unroll
   for (int i = 0; i < kStreamDepth; ++i) {
@@ -86,7 +87,8 @@ void stream_each([[maybe_unused]] Device& device, std::int64_t count, const Func
 
 /// The sum of functor(index), modulo 2^64. It waits for the device.
 template <class Functor>
-std::uint64_t sum_each([[maybe_unused]] Device& device, std::int64_t count, const Functor& functor) {
+std::uint64_t sum_each([[maybe_unused]] Device& device, std::int64_t count,
+                       const Functor& functor) {
 #ifdef __CUDACC__
   if (device.kind() == DeviceKind::gpu) {
     const Buffer<std::uint64_t> total(device, 1);

@@ -72,8 +72,9 @@ class GpuDevice final : public Device {
   void* allocate(std::size_t bytes, MemorySpace space) override {
     void* memory = nullptr;
     const std::string action = "allocate " + std::to_string(bytes) + " bytes";
-    check(space == MemorySpace::device ? cudaMalloc(&memory, bytes) : cudaMallocHost(&memory, bytes),
-          action.c_str());
+    check(
+        space == MemorySpace::device ? cudaMalloc(&memory, bytes) : cudaMallocHost(&memory, bytes),
+        action.c_str());
     return memory;
   }
 

@@ -1,9 +1,9 @@
-#include "kernels/ops/generate.hpp"
-
+#include <algorithm>
 #include <array>
 #include <utility>
 
 #include "kernels/backend/for_each.cuh"
+#include "kernels/ops/generate.hpp"
 #include "kernels/ops/particle_copy.hpp"
 #include "kernels/physics/random.hpp"
 
@@ -53,16 +53,19 @@ struct DensityModes {
 
   [[nodiscard]] std::int64_t count() const { return lattice.words() / 2; }
 
-  /// The wave vector that a complex word stands for; zero for padding and for Nyquist modes.
-  [[nodiscard]] GPUSIM_HD Int3 wave_vector(std::int64_t index) const {
+  /// Where a complex word lies in the mesh.
+  [[nodiscard]] GPUSIM_HD Int3 site(std::int64_t index) const {
     const unsigned side = lattice.side;
     const unsigned row = static_cast<unsigned>(index) / (lattice.pitch / 2U);
-    const unsigned z = static_cast<unsigned>(index) - row * (lattice.pitch / 2U);
-    const unsigned x = row / side;
-    const unsigned y = row - x * side;
-    if (2 * x == side || 2 * y == side || 2 * z >= side) return {};
-    return {static_cast<int>(2 * x > side ? x - side : x), static_cast<int>(2 * y > side ? y - side : y),
-            static_cast<int>(z)};
+    return {static_cast<int>(row / side), static_cast<int>(row % side),
+            static_cast<int>(static_cast<unsigned>(index) % (lattice.pitch / 2U))};
+  }
+
+  /// Zero for padding and for Nyquist modes.
+  [[nodiscard]] GPUSIM_HD Int3 wave_vector(const Int3& at) const {
+    const int side = lattice.side;
+    if (2 * at.x == side || 2 * at.y == side || 2 * at.z >= side) return {};
+    return {2 * at.x > side ? at.x - side : at.x, 2 * at.y > side ? at.y - side : at.y, at.z};
   }
 
   [[nodiscard]] GPUSIM_HD Complex at(const Int3& n, int squared) const {
@@ -73,8 +76,6 @@ struct DensityModes {
     return polar(sign * amplitudes[squared] * (fixed ? 1 : mode.modulus), mode.half_turns + shift);
   }
 };
-
-GPUSIM_HD int squared_length(const Int3& n) { return n.x * n.x + n.y * n.y + n.z * n.z; }
 
 /// One of six tides whose weighted squares add up to the second-order source, the sum over i < j of
 /// phi_ii phi_jj - phi_ij^2. As squares, they need no more than one mesh at a time.
@@ -91,97 +92,125 @@ constexpr std::array<Tide, 6> kTides{{{{1, 1, 1}, {}, 1.0F / 3},
                                       {{}, {0, 1, 0}, -1},
                                       {{}, {0, 0, 1}, -1}}};
 
-struct FillTide {
-  DensityModes density;
+struct TideModes {
   Tide tide;
-  Complex* modes;
 
-  GPUSIM_HD void operator()(std::int64_t index) const {
-    const Int3 n = density.wave_vector(index);
-    const int squared = squared_length(n);
-    if (squared == 0) {
-      modes[index] = {};
-      return;
-    }
+  [[nodiscard]] GPUSIM_HD Complex load(std::int64_t /*index*/) const { return {}; }
+
+  [[nodiscard]] GPUSIM_HD Complex mode(const Int3& n, Complex delta, Complex /*loaded*/) const {
     const Int3 &a = tide.diagonal, &b = tide.off_diagonal;
-    const int form = (a.x * n.x + b.z * n.y) * n.x + (a.y * n.y + b.x * n.z) * n.y +
-                     (a.z * n.z + b.y * n.x) * n.z;
-    const float factor = static_cast<float>(form) / static_cast<float>(squared);
-    const Complex delta = density.at(n, squared);
-    modes[index] = {factor * delta.re, factor * delta.im};
-  }
-};
-
-struct AddSquares {
-  const Record<4>* tide;
-  Record<4>* source;
-  float weight;
-  bool is_first;
-
-  GPUSIM_HD void operator()(std::int64_t index) const {
-    const Record<4> values = tide[index];
-    Record<4> sums = is_first ? Record<4>{} : source[index];
-    GPUSIM_UNROLL
-    for (int i = 0; i < 4; ++i) {
-      const float value = as_float(values.word[i]);
-      sums.word[i] = as_word(fmaf(weight * value, value, as_float(sums.word[i])));
-    }
-    source[index] = sums;
+    const auto form =
+        static_cast<float>((a.x * n.x + b.z * n.y) * n.x + (a.y * n.y + b.x * n.z) * n.y +
+                           (a.z * n.z + b.y * n.x) * n.z);
+    return {form * delta.re, form * delta.im};
   }
 };
 
 /// One component of the field whose divergence is minus a weighted sum of the two densities.
-struct FillDisplacement {
-  DensityModes density;
+struct DisplacementModes {
   const Complex* source;
   LptWeights weights;
   int axis;
-  Complex* modes;
 
-  GPUSIM_HD void operator()(std::int64_t index) const {
-    const Complex second = source == nullptr ? Complex{} : source[index];
-    const Int3 n = density.wave_vector(index);
-    const int squared = squared_length(n);
-    if (squared == 0) {
-      modes[index] = {};
-      return;
-    }
-    const Complex first = density.at(n, squared);
-    const float factor = static_cast<float>(n[axis]) / static_cast<float>(squared);
-    modes[index] = {-factor * fmaf(weights.first, first.im, weights.second * second.im),
-                    factor * fmaf(weights.first, first.re, weights.second * second.re)};
+  [[nodiscard]] GPUSIM_HD Complex load(std::int64_t index) const {
+    return source == nullptr ? Complex{} : source[index];
+  }
+
+  [[nodiscard]] GPUSIM_HD Complex mode(const Int3& n, Complex first, Complex second) const {
+    const auto along = static_cast<float>(n[axis]);
+    return {-along * fmaf(weights.first, first.im, weights.second * second.im),
+            along * fmaf(weights.first, first.re, weights.second * second.re)};
   }
 };
 
-struct StoreComponent {
+/// Adds the weighted squares of a tide to the second-order source.
+struct SquareSink {
+  Complex* source;  ///< Two cells in each.
+  float weight;
+  bool is_first;
+
+  [[nodiscard]] GPUSIM_HD Complex load(std::int64_t index) const {
+    return is_first ? Complex{} : source[index];
+  }
+
+  GPUSIM_HD void take(std::int64_t index, const Int3& /*site*/, Complex cells, Complex sums) const {
+    source[index] = {fmaf(weight * cells.re, cells.re, sums.re),
+                     fmaf(weight * cells.im, cells.im, sums.im)};
+  }
+};
+
+/// Stores a displacement as a velocity, or added to the lattice as a position.
+struct ParticleSink {
   MeshGeometry lattice;
-  const float* field;
   FieldView target;
   int position_axis;  ///< Negative for a velocity.
   float spacing;
 
-  struct Loaded {
-    float value;
-    Int3 site;
-  };
+  [[nodiscard]] GPUSIM_HD Complex load(std::int64_t /*index*/) const { return {}; }
 
-  [[nodiscard]] GPUSIM_HD Loaded load(std::int64_t index) const {
-    const unsigned side = lattice.side;
-    const unsigned row = static_cast<unsigned>(index) / side;
-    const unsigned z = static_cast<unsigned>(index) - row * side;
-    return {field[std::int64_t{row} * lattice.pitch + z],
-            {static_cast<int>(row / side), static_cast<int>(row % side), static_cast<int>(z)}};
+  GPUSIM_HD void take(std::int64_t /*index*/, const Int3& site, Complex cells,
+                      Complex /*loaded*/) const {
+    store({site.x, site.y, 2 * site.z}, cells.re);
+    store({site.x, site.y, 2 * site.z + 1}, cells.im);
   }
 
-  GPUSIM_HD void use(std::int64_t index, const Loaded& loaded) const {
-    if (position_axis < 0) return target.set(index, loaded.value);
-    const float site = static_cast<float>(loaded.site[position_axis]) + 0.5F;
-    target.set(index, lattice.wrap_coordinate(fmaf(site, spacing, loaded.value)));
+  GPUSIM_HD void store(const Int3& site, float value) const {
+    if (site.z >= lattice.side) return;
+    if (position_axis >= 0) {
+      const float centre = static_cast<float>(site[position_axis]) + 0.5F;
+      value = lattice.wrap_coordinate(fmaf(centre, spacing, value));
+    }
+    target.set((std::int64_t{site.x} * lattice.side + site.y) * lattice.side + site.z, value);
   }
 };
 
-DensityModes density_modes(const LptSpec& spec, const MeshGeometry& lattice, const float* amplitudes) {
-  return {lattice, amplitudes, spec.seed, spec.fixed, spec.paired};
+/// One pass between two transforms: the last field goes to its sink, and the next one's modes take
+/// its place. The first is bound by memory and the second by arithmetic, so together they cost
+/// little more than one.
+template <class Sink, class Modes>
+struct Exchange {
+  DensityModes density;
+  Complex* field;
+  Sink sink;
+  Modes modes;
+  bool has_last;
+  bool has_next;
+
+  struct Loaded {
+    Complex cells, for_sink, for_modes;
+  };
+
+  [[nodiscard]] GPUSIM_HD Loaded load(std::int64_t index) const {
+    return {has_last ? field[index] : Complex{}, has_last ? sink.load(index) : Complex{},
+            has_next ? modes.load(index) : Complex{}};
+  }
+
+  GPUSIM_HD void use(std::int64_t index, const Loaded& loaded) const {
+    const Int3 site = density.site(index);
+    if (has_next) field[index] = next_mode(density.wave_vector(site), loaded.for_modes);
+    if (has_last) sink.take(index, site, loaded.cells, loaded.for_sink);
+  }
+
+  [[nodiscard]] GPUSIM_HD Complex next_mode(const Int3& n, Complex loaded) const {
+    const int squared = n.x * n.x + n.y * n.y + n.z * n.z;
+    if (squared == 0) return {};
+    const Complex mode = modes.mode(n, density.at(n, squared), loaded);
+    const float inverse_laplacian = 1 / static_cast<float>(squared);
+    return {mode.re * inverse_laplacian, mode.im * inverse_laplacian};
+  }
+};
+
+/// Transforms the fields modes_of(0) to modes_of(5) in turn, and hands each to sink_of(its number).
+template <class ModesOf, class SinkOf>
+void transform_six_fields(Device& device, const Fft3d& fft, const DensityModes& density,
+                          float* field, ModesOf modes_of, SinkOf sink_of) {
+  for (int next = 0; next <= 6; ++next) {
+    stream_each(device, density.count(),
+                Exchange<decltype(sink_of(0)), decltype(modes_of(0))>{
+                    density, reinterpret_cast<Complex*>(field), sink_of(std::max(next - 1, 0)),
+                    modes_of(std::min(next, 5)), next > 0, next < 6});
+    if (next < 6) fft.inverse(field);
+  }
 }
 
 }  // namespace
@@ -194,7 +223,8 @@ void generate_uniform(ParticleStore& particles, const MeshGeometry& mesh, std::u
 LptGenerator::LptGenerator(Device& device, LptSpec spec)
     : device_(&device),
       spec_(std::move(spec)),
-      lattice_(spec_.per_side, spec_.box),
+      // cuFFT is quickest on tight rows; FFTW needs aligned ones.
+      lattice_(spec_.per_side, spec_.box, device.kind() == DeviceKind::gpu ? 2 : 8),
       amplitudes_(device, spec_.amplitudes),
       field_(device, lattice_.words()),
       source_(device, spec_.is_second_order() ? lattice_.words() : 0),
@@ -205,41 +235,34 @@ std::uint64_t LptGenerator::bytes_for(int per_side, bool second_order) {
   return ((second_order ? 2 : 1) * MeshGeometry(per_side, 1).words() + amplitudes) * sizeof(float);
 }
 
-void LptGenerator::compute_second_order_source() const {
-  const DensityModes density = density_modes(spec_, lattice_, amplitudes_.data());
-  for (const Tide& tide : kTides) {
-    for_each(*device_, density.count(),
-             FillTide{density, tide, reinterpret_cast<Complex*>(field_.data())});
-    fft_->inverse(field_.data());
-    for_each(*device_, lattice_.words() / 4,
-             AddSquares{reinterpret_cast<const Record<4>*>(field_.data()),
-                        reinterpret_cast<Record<4>*>(source_.data()), tide.weight,
-                        &tide == kTides.data()});
-  }
-  fft_->forward(source_.data());
-}
-
 void LptGenerator::generate(ParticleStore& particles) const {
-  if (spec_.is_second_order()) compute_second_order_source();
-
-  const DensityModes density = density_modes(spec_, lattice_, amplitudes_.data());
-  const auto spacing = static_cast<float>(spec_.box / spec_.per_side);
-  const auto store = [&](Field target, int axis, const LptWeights& weights, int position_axis) {
-    const double per_fundamental = spec_.box / (2 * M_PI);
-    const LptWeights scaled{
-        static_cast<float>(weights.first * per_fundamental),
-        static_cast<float>(weights.second * per_fundamental / static_cast<double>(lattice_.cells()))};
-    for_each(*device_, density.count(),
-             FillDisplacement{density, reinterpret_cast<const Complex*>(source_.data()), scaled, axis,
-                              reinterpret_cast<Complex*>(field_.data())});
-    fft_->inverse(field_.data());
-    stream_each(*device_, particles.count(),
-                StoreComponent{lattice_, field_.data(), particles.view()[target], position_axis, spacing});
-  };
-  for (int axis = 0; axis < 3; ++axis) {
-    store(position_field(axis), axis, spec_.position, axis);
-    store(velocity_field(axis), axis, spec_.velocity, -1);
+  const DensityModes density{lattice_, amplitudes_.data(), spec_.seed, spec_.fixed, spec_.paired};
+  auto* source = reinterpret_cast<Complex*>(source_.data());
+  if (spec_.is_second_order()) {
+    transform_six_fields(
+        *device_, *fft_, density, field_.data(), [](int i) { return TideModes{kTides[i]}; },
+        [&](int i) {
+          return SquareSink{source, kTides[i].weight, i == 0};
+        });
+    fft_->forward(source_.data());
   }
+
+  const double per_fundamental = spec_.box / (2 * M_PI);
+  const double source_scale = per_fundamental / static_cast<double>(lattice_.cells());
+  const auto spacing = static_cast<float>(spec_.box / spec_.per_side);
+  transform_six_fields(
+      *device_, *fft_, density, field_.data(),
+      [&](int field) {
+        const LptWeights& weights = field < 3 ? spec_.position : spec_.velocity;
+        return DisplacementModes{source,
+                                 {static_cast<float>(weights.first * per_fundamental),
+                                  static_cast<float>(weights.second * source_scale)},
+                                 field % 3};
+      },
+      [&](int field) {
+        return ParticleSink{lattice_, particles.view()[static_cast<Field>(field)],
+                            field < 3 ? field : -1, spacing};
+      });
   number_rows(particles, 0);
 }
 

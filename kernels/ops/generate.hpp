@@ -46,8 +46,6 @@ class LptGenerator {
   void generate(ParticleStore& particles) const;
 
  private:
-  void compute_second_order_source() const;
-
   Device* device_;
   LptSpec spec_;
   MeshGeometry lattice_;

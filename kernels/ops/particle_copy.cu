@@ -1,7 +1,6 @@
-#include "kernels/ops/particle_copy.hpp"
-
 #include "kernels/backend/atomics.hpp"
 #include "kernels/backend/for_each.cuh"
+#include "kernels/ops/particle_copy.hpp"
 
 namespace gpusim {
 namespace {
@@ -10,7 +9,9 @@ struct NumberRow {
   FieldView rows;
   std::int64_t first_row;
 
-  GPUSIM_HD void operator()(std::int64_t slot) const { rows[slot] = static_cast<Row>(first_row + slot); }
+  GPUSIM_HD void operator()(std::int64_t slot) const {
+    rows[slot] = static_cast<Row>(first_row + slot);
+  }
 };
 
 GPUSIM_HD void copy_particle(const AnyView& from, std::int64_t source, const AnyView& to,
@@ -33,7 +34,9 @@ struct CopyParticle {
   AnyView to;
   std::int64_t first;
 
-  GPUSIM_HD void operator()(std::int64_t slot) const { copy_particle(from, slot, to, first + slot); }
+  GPUSIM_HD void operator()(std::int64_t slot) const {
+    copy_particle(from, slot, to, first + slot);
+  }
 };
 
 struct InCorner {
@@ -59,7 +62,8 @@ struct CopyCorner {
 }  // namespace
 
 void number_rows(ParticleStore& particles, std::int64_t first_row) {
-  for_each(particles.device(), particles.count(), NumberRow{particles.view()[Field::row], first_row});
+  for_each(particles.device(), particles.count(),
+           NumberRow{particles.view()[Field::row], first_row});
 }
 
 void copy_particles(const ParticleStore& from, std::int64_t count, ParticleStore& to,

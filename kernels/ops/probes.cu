@@ -1,5 +1,4 @@
 #include "kernels/ops/probes.hpp"
-
 #include "kernels/physics/shuffle.hpp"
 #include "kernels/stages/permute/column_permute.cuh"
 
@@ -48,7 +47,8 @@ struct WrongMove {
 
   GPUSIM_HD bool operator()(std::int64_t word) const {
     const std::int64_t other = std::int64_t{permutation[word / width]} * width + word % width;
-    return direction == Direction::source ? moved[word] != pattern(other) : moved[other] != pattern(word);
+    return direction == Direction::source ? moved[word] != pattern(other)
+                                          : moved[other] != pattern(word);
   }
 };
 
@@ -56,13 +56,16 @@ void probe_record_writes(Device& device, std::int64_t count, const Measure& meas
   constexpr int kWidth = 8;
   const Buffer<Word> records(device, count * kWidth);
   Word* words = records.data();
-  const auto probe = [&](const char* name, std::int64_t written, int stride, std::function<void()> run) {
+  const auto probe = [&](const char* name, std::int64_t written, int stride,
+                         std::function<void()> run) {
     device.clear(words, records.bytes());
-    measure({"writing to 32-byte records", name, written * sizeof(Word), std::move(run),
-             [&] { return sum_each(device, records.size(), WrongPattern{words, stride}) == 0; }});
+    measure({"writing to 32-byte records", name, written * sizeof(Word), std::move(run), [&] {
+               return sum_each(device, records.size(), WrongPattern{words, stride}) == 0;
+             }});
   };
-  probe("all 8 fields", records.size(), 1,
-        [&] { for_each(device, records.size() / 4, WritePattern<4>{words, 1}); });
+  probe("all 8 fields", records.size(), 1, [&] {
+    for_each(device, records.size() / 4, WritePattern<4>{words, 1});
+  });
   probe("1 field", count, kWidth, [&] { for_each(device, count, WritePattern<1>{words, kWidth}); });
 }
 
@@ -77,7 +80,9 @@ void probe_permutation(Device& device, std::int64_t count, const std::uint32_t* 
   device.clear(to.data(), to.bytes());
   measure({question, "both sides coalesced: a copy", 2 * to.bytes(),
            [&] { device.copy(to.data(), from.data(), to.bytes()); },
-           [&] { return sum_each(device, to.size(), WrongPattern{to.data(), 1}) == 0; }});
+           [&] {
+             return sum_each(device, to.size(), WrongPattern{to.data(), 1}) == 0;
+           }});
 
   const auto probe = [&](const char* name, Direction direction, std::function<void()> run) {
     device.clear(to.data(), to.bytes());
@@ -89,7 +94,8 @@ void probe_permutation(Device& device, std::int64_t count, const std::uint32_t* 
     permute_column<Direction::source>(device, from.data(), to.data(), permutation, count, Width, 1);
   });
   probe("scatter: random writes", Direction::destination, [&] {
-    permute_column<Direction::destination>(device, from.data(), to.data(), permutation, count, Width, 1);
+    permute_column<Direction::destination>(device, from.data(), to.data(), permutation, count,
+                                           Width, 1);
   });
 
 #ifdef __CUDACC__

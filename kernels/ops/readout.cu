@@ -1,6 +1,5 @@
-#include "kernels/ops/readout.hpp"
-
 #include "kernels/backend/for_each.cuh"
+#include "kernels/ops/readout.hpp"
 #include "kernels/physics/shuffle.hpp"
 
 namespace gpusim {
@@ -39,7 +38,8 @@ struct ReadComponent {
     const float velocity = particles[velocity_field(axis)].get(slot);
     if (quantity == Quantity::velocity && source.kick == 0) return velocity;
     const LinearPotential& potential = source.potential;
-    const float force = mesh_force<Order>(particles.position(slot), potential.mesh, potential)[axis];
+    const float force =
+        mesh_force<Order, Loops::rolled>(particles.position(slot), potential.mesh, potential)[axis];
     return quantity == Quantity::force ? force : fmaf(source.kick, force, velocity);
   }
 };
@@ -70,7 +70,8 @@ struct HashCell {
   }
 };
 
-GPUSIM_HD std::uint64_t hash_particle(const AnyView& particles, std::int64_t slot, std::uint64_t id) {
+GPUSIM_HD std::uint64_t hash_particle(const AnyView& particles, std::int64_t slot,
+                                      std::uint64_t id) {
   const Vec3 position = particles.position(slot);
   const Vec3 velocity = particles.velocity(slot);
   std::uint64_t hash = scramble(id + 1);
@@ -133,8 +134,9 @@ const std::uint32_t* index_rows(Workspace& work) {
 void read_vectors(const ReadoutSource& source, Quantity quantity, const Row* rows,
                   std::int64_t first, std::int64_t count, float* triples) {
   with_order(source.order, [&](auto order) {
-    for_each(source.particles->device(), 3 * count,
-             ReadComponent<order()>{source.particles->view(), source, quantity, rows, first, triples});
+    for_each(
+        source.particles->device(), 3 * count,
+        ReadComponent<order()>{source.particles->view(), source, quantity, rows, first, triples});
   });
 }
 

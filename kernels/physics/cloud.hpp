@@ -56,16 +56,18 @@ struct Cloud {
   [[nodiscard]] GPUSIM_HD Int3 first() const { return {x.first, y.first, z.first}; }
 };
 
-/// Calls visit(i, j, k) for each node of a cloud. Sums over nodes keep to this order.
-template <int Order, class Visit>
-GPUSIM_HD void for_each_node(Visit&& visit) {
-  GPUSIM_UNROLL
-  for (int i = 0; i < Order; ++i) {
+/// Unrolled loops are quicker; rolled ones take fewer registers and less code.
+enum class Loops { unrolled, rolled };
+
+/// Calls visit(0) to visit(Count - 1).
+template <int Count, Loops Style = Loops::unrolled, class Visit>
+GPUSIM_HD void repeat(Visit&& visit) {
+  if constexpr (Style == Loops::unrolled) {
     GPUSIM_UNROLL
-    for (int j = 0; j < Order; ++j) {
-      GPUSIM_UNROLL
-      for (int k = 0; k < Order; ++k) visit(i, j, k);
-    }
+    for (int i = 0; i < Count; ++i) visit(i);
+  } else {
+    GPUSIM_NO_UNROLL
+    for (int i = 0; i < Count; ++i) visit(i);
   }
 }
 

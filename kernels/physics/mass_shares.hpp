@@ -10,63 +10,60 @@
 
 namespace gpusim {
 
-/// A particle this heavy needs 64-bit shares.
-inline constexpr float kWideMass = 0x1p31F;
+/// Below this many quanta, a particle's shares can be worked out in float. Double takes any.
+inline constexpr float kWideMass = 0x1p23F;
 
-/// A weight in [0, 1] in units of 2^-32, kept below one.
-GPUSIM_HD std::uint32_t fixed_fraction(float weight) {
-  constexpr float kBelowOne = 1 - 0x1p-24F;
-  const float clamped = weight < kBelowOne ? weight : kBelowOne;
-  return static_cast<std::uint32_t>(static_cast<std::int32_t>(clamped * 0x1p31F)) << 1U;
+/// quanta * fraction, rounded once, to the nearest whole number.
+GPUSIM_HD float portion(float quanta, float fraction) {
+  return fmaf(quanta, fraction, kWideMass) - kWideMass;
 }
 
-/// quanta * fraction / 2^32, rounded to nearest.
-GPUSIM_HD std::uint32_t portion(std::uint32_t quanta, std::uint32_t fraction) {
-  return static_cast<std::uint32_t>((std::uint64_t{quanta} * fraction + (1ULL << 31U)) >> 32U);
+GPUSIM_HD double portion(double quanta, float fraction) { return rint(quanta * fraction); }
+
+GPUSIM_HD std::uint32_t whole_number(float quanta) {
+  return as_word(quanta + kWideMass) - as_word(kWideMass);
 }
 
-GPUSIM_HD std::uint64_t portion(std::uint64_t quanta, std::uint32_t fraction) {
-  return (quanta >> 32U) * fraction + portion(static_cast<std::uint32_t>(quanta), fraction);
-}
+GPUSIM_HD std::uint64_t whole_number(double quanta) { return static_cast<std::uint64_t>(quanta); }
 
 /// Divides quanta among the nodes of one axis, losing none.
 template <int Order>
 class AxisSplit {
  public:
   GPUSIM_HD explicit AxisSplit(const AxisCloud<Order>& cloud) {
-    float beyond = 0;
+    beyond_[Order - 2] = cloud.weight[Order - 1];
     GPUSIM_UNROLL
-    for (int i = Order - 1; i > 0; --i) {
-      beyond = i == Order - 1 ? cloud.weight[i] : beyond + cloud.weight[i];
-      beyond_[i - 1] = fixed_fraction(beyond);
+    for (int i = Order - 2; i > 0; --i) {
+      const float sum = beyond_[i] + cloud.weight[i];
+      beyond_[i - 1] = sum < 1 ? sum : 1;
     }
   }
 
-  template <class Quanta>
-  [[nodiscard]] GPUSIM_HD Quanta share(Quanta quanta, int node) const {
-    return (node == 0 ? quanta : portion(quanta, beyond_[node - 1])) -
-           (node == Order - 1 ? 0 : portion(quanta, beyond_[node]));
+  template <class Real>
+  [[nodiscard]] GPUSIM_HD Real share(Real quanta, int node) const {
+    const Real from_here = node == 0 ? quanta : portion(quanta, beyond_[node - 1]);
+    return node == Order - 1 ? from_here : from_here - portion(quanta, beyond_[node]);
   }
 
  private:
-  std::uint32_t beyond_[Order - 1];  ///< The weight of all nodes after each one.
+  float beyond_[Order - 1];  ///< The weight of all nodes after each one.
 };
 
-/// Calls add(i, j, k, share) for each node of the cloud. The shares are the same whether Quanta has
-/// 32 or 64 bits.
-template <int Order, class Quanta, class Add>
-GPUSIM_HD void share_mass(const Cloud<Order>& cloud, Quanta quanta, Add&& add) {
+/// Calls add(i, j, k, share) for each node of the cloud, with a 32-bit share for float quanta and a
+/// 64-bit one for double. The shares are the same for both.
+template <int Order, class Real, class Add>
+GPUSIM_HD void share_mass(const Cloud<Order>& cloud, Real quanta, Add&& add) {
   const AxisSplit<Order> x(cloud.x);
   const AxisSplit<Order> y(cloud.y);
   const AxisSplit<Order> z(cloud.z);
   GPUSIM_UNROLL
   for (int i = 0; i < Order; ++i) {
-    const Quanta plane = x.share(quanta, i);
+    const Real plane = x.share(quanta, i);
     GPUSIM_UNROLL
     for (int j = 0; j < Order; ++j) {
-      const Quanta row = y.share(plane, j);
+      const Real row = y.share(plane, j);
       GPUSIM_UNROLL
-      for (int k = 0; k < Order; ++k) add(i, j, k, z.share(row, k));
+      for (int k = 0; k < Order; ++k) add(i, j, k, whole_number(z.share(row, k)));
     }
   }
 }

@@ -11,14 +11,15 @@ namespace gpusim {
 /// cells from the origin. z runs fastest.
 struct MeshGeometry {
   int side = 0;
-  int pitch = 0;  ///< Words in a row: room for an in-place real FFT, in whole 32-byte sectors.
+  int pitch = 0;  ///< Words in a row, with room for an in-place real FFT.
   float box = 0;
   float cells_per_length = 0;
 
   MeshGeometry() = default;
-  MeshGeometry(int cells_along_side, double box_size)
+  /// Rows start on multiples of `row_align` words.
+  MeshGeometry(int cells_along_side, double box_size, int row_align = 8)
       : side(cells_along_side),
-        pitch((side / 2 + 1 + 3) / 4 * 8),
+        pitch((2 * (side / 2 + 1) + row_align - 1) / row_align * row_align),
         box(static_cast<float>(box_size)),
         cells_per_length(static_cast<float>(side / box_size)) {}
 

@@ -8,7 +8,8 @@
 // Poisson's equation with the seven-point Laplacian, in units of cells. After a Fourier transform
 // of each plane of constant x, the column of one mode (ky, kz) obeys
 //
-//   phi[i - 1] - (2 + lambda) phi[i] + phi[i + 1] = rho[i],   lambda = eigenvalue(ky) + eigenvalue(kz).
+//   phi[i - 1] - (2 + lambda) phi[i] + phi[i + 1] = rho[i],   lambda = eigenvalue(ky) +
+//   eigenvalue(kz).
 //
 // With r + 1/r = 2 + lambda, two recurrences solve it exactly:
 //
@@ -18,7 +19,8 @@
 
 namespace gpusim {
 
-/// A cell's mass over the mean. Taking the mean off first saves the transform's digits for the rest.
+/// A cell's mass over the mean. Taking the mean off first saves the transform's digits for the
+/// rest.
 GPUSIM_HD float mass_excess(std::uint32_t low_word, float mean) {
   return static_cast<float>(low_word) - mean;
 }

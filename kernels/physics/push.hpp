@@ -6,44 +6,55 @@
 
 namespace gpusim {
 
+GPUSIM_HD float multiply_add(float factor, float a, float b) { return fmaf(factor, a, b); }
+
+/// T is float, or a vector of floats with a multiply_add of its own.
+template <class T>
+GPUSIM_HD Triple<T> multiply_add(float factor, const Triple<T>& a, const Triple<T>& b) {
+  return {multiply_add(factor, a.x, b.x), multiply_add(factor, a.y, b.y),
+          multiply_add(factor, a.z, b.z)};
+}
+
 /// The fall of the potential over two cells around a node: the force there, up to a constant.
 template <class Potential>
-GPUSIM_HD Vec3 node_force(Potential&& potential, int i, int j, int k) {
-  return {potential(i - 1, j, k) - potential(i + 1, j, k),
-          potential(i, j - 1, k) - potential(i, j + 1, k),
-          potential(i, j, k - 1) - potential(i, j, k + 1)};
+GPUSIM_HD auto node_force(const Potential& potential, int i, int j, int k) {
+  return Triple<decltype(potential(i, j, k))>{potential(i - 1, j, k) - potential(i + 1, j, k),
+                                              potential(i, j - 1, k) - potential(i, j + 1, k),
+                                              potential(i, j, k - 1) - potential(i, j, k + 1)};
 }
 
-GPUSIM_HD Vec3 multiply_add(float factor, const Vec3& a, const Vec3& b) {
-  return {fmaf(factor, a.x, b.x), fmaf(factor, a.y, b.y), fmaf(factor, a.z, b.z)};
-}
-
-/// Calls visit(i, j, k, weight) for each node of a cloud.
-template <int Order, class Visit>
-GPUSIM_HD void weigh_nodes(const Cloud<Order>& cloud, Visit&& visit) {
-  for_each_node<Order>([&](int i, int j, int k) {
-    visit(i, j, k, cloud.x.weight[i] * cloud.y.weight[j] * cloud.z.weight[k]);
+/// The weighted force over a cloud's nodes of one k. weight(i, j) is the product of x's and y's.
+template <int Order, Loops Style, class Weight, class Potential>
+GPUSIM_HD auto sheet_force(const Weight& weight, const Potential& potential, int k) {
+  decltype(node_force(potential, 0, 0, 0)) sum{};
+  repeat<Order * Order, Style>([&](int node) {
+    const int i = node / Order;
+    const int j = node % Order;
+    sum = multiply_add(weight(i, j), node_force(potential, i, j, k), sum);
   });
+  return sum;
 }
 
-/// The force on a cloud, from potential(i, j, k) with indices from -1 to Order.
-template <int Order, class Potential>
-GPUSIM_HD Vec3 cloud_force(const Cloud<Order>& cloud, Potential&& potential) {
+/// The force on a cloud, from potential(i, j, k) with indices from -1 to Order. Every variant adds
+/// in this order: within each sheet, then the sheets.
+template <int Order, Loops Style = Loops::unrolled, class Potential>
+GPUSIM_HD Vec3 cloud_force(const Cloud<Order>& cloud, const Potential& potential) {
+  const auto weight = [&](int i, int j) { return cloud.x.weight[i] * cloud.y.weight[j]; };
   Vec3 force{};
-  weigh_nodes(cloud, [&](int i, int j, int k, float weight) {
-    force = multiply_add(weight, node_force(potential, i, j, k), force);
+  repeat<Order, Style>([&](int k) {
+    force = multiply_add(cloud.z.weight[k], sheet_force<Order, Style>(weight, potential, k), force);
   });
   return force;
 }
 
 /// The force at a position, from a potential that is read at wrapped nodes of the whole mesh.
-template <int Order, class Potential>
+template <int Order, Loops Style = Loops::unrolled, class Potential>
 GPUSIM_HD Vec3 mesh_force(const Vec3& position, const MeshGeometry& mesh,
                           const Potential& potential) {
   const Cloud<Order> cloud(position, mesh);
-  const WrappedNodes<Order + 2> nodes(cloud.first(), -1, mesh);
-  return cloud_force(cloud, [&](int i, int j, int k) {
-    return potential(nodes.x[i + 1], nodes.y[j + 1], nodes.z[k + 1]);
+  return cloud_force<Order, Style>(cloud, [&](int i, int j, int k) {
+    return potential(mesh.wrap(cloud.x.first + i), mesh.wrap(cloud.y.first + j),
+                     mesh.wrap(cloud.z.first + k));
   });
 }
 

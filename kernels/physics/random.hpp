@@ -22,7 +22,9 @@ GPUSIM_HD philox4x32_ctr_t random_words(std::uint64_t seed, RandomStream stream,
 }
 
 /// In [0, 1).
-GPUSIM_HD float unit_interval(std::uint32_t word) { return static_cast<float>(word >> 8U) * 0x1p-24F; }
+GPUSIM_HD float unit_interval(std::uint32_t word) {
+  return static_cast<float>(word >> 8U) * 0x1p-24F;
+}
 
 /// A mode of white noise of unit variance.
 struct RandomMode {

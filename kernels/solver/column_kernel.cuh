@@ -46,7 +46,8 @@ __global__ void __launch_bounds__(1024)
   // Hides where the cursor has been, or the compiler keeps all those addresses for the stores.
   asm volatile("" : "+l"(cursor));
 
-  const float decay = is_mode ? column_decay(eigenvalues[column / mesh.pitch] + eigenvalues[kz]) : 0;
+  const float decay =
+      is_mode ? column_decay(eigenvalues[column / mesh.pitch] + eigenvalues[kz]) : 0;
   float rise = 0;
   float fall = 0;
 #pragma unroll
@@ -65,7 +66,8 @@ __global__ void __launch_bounds__(1024)
   rise = 0;
   fall = 0;
   for (int n = 0, up = segment, down = segment; n < segments; ++n) {
-    rise = decaying_sum(up == segments - 1 ? last_decay : full_decay, rise, sums[up * blockDim.x].x);
+    rise =
+        decaying_sum(up == segments - 1 ? last_decay : full_decay, rise, sums[up * blockDim.x].x);
     fall = decaying_sum(down == segments - 1 ? last_decay : full_decay, fall,
                         sums[down * blockDim.x].y);
     up = up == segments - 1 ? 0 : up + 1;

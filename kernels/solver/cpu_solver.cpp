@@ -109,7 +109,8 @@ class CpuSolver final : public PoissonSolver {
     for (int x = 0; x < side; ++x) {
       float* values = plane(x) + first;
       GPUSIM_INDEPENDENT
-      for (int c = 0; c < width; ++c) values[c] = rise[c] = decaying_sum(decay[c], rise[c], values[c]);
+      for (int c = 0; c < width; ++c)
+        values[c] = rise[c] = decaying_sum(decay[c], rise[c], values[c]);
     }
     for (int x = side - 1; x >= 0; --x) {
       float* values = plane(x) + first;

@@ -2,15 +2,18 @@
 
 #ifdef __CUDACC__
 #include <algorithm>
-#include <optional>
 
 #include "kernels/backend/cuda_graph.cuh"
 #include "kernels/backend/cufft_plan.cuh"
 #include "kernels/solver/column_kernel.cuh"
-#include "kernels/stages/tiled_block.cuh"
 
 namespace gpusim {
 namespace {
+
+inline int knob(const char* name, int fallback) {
+  const char* v = std::getenv(name);
+  return v ? std::atoi(v) : fallback;
+}
 
 constexpr int kConvertThreads = 256;
 constexpr int kPairsPerThread = 8;
@@ -46,7 +49,8 @@ __global__ void __launch_bounds__(kConvertThreads)
     float2 excess{mass_excess(low[i].x, mean), mass_excess(low[i].y, mean)};
     sum.low_words += std::uint64_t{low[i].x} + low[i].y;
     if (field.carries.entries != nullptr) {
-      const std::uint64_t high[] = {field.high_word(x, y[i], z[i]), field.high_word(x, y[i], z[i] + 1)};
+      const std::uint64_t high[] = {field.high_word(x, y[i], z[i]),
+                                    field.high_word(x, y[i], z[i] + 1)};
       excess = {with_carries(excess.x, high[0]), with_carries(excess.y, high[1])};
       sum.carries += high[0] + high[1];
     }
@@ -70,7 +74,8 @@ __global__ void hand_over(MeshTotal* totals, int planes, MeshTotal* host_totals)
 /// between the small kernels.
 int planes_per_slab(const Device& device, const MeshGeometry& mesh, int lanes) {
   const std::uint64_t room = knob("SLABKB", device.cache_bytes() / 3 / lanes / 1024) * 1024ULL;
-  const int most = std::clamp<std::uint64_t>(room / (mesh.plane_words() * sizeof(float)), 1, mesh.side);
+  const int most =
+      std::clamp<std::uint64_t>(room / (mesh.plane_words() * sizeof(float)), 1, mesh.side);
   int planes = most;
   while (mesh.side % planes != 0) --planes;
   return planes;
@@ -81,11 +86,12 @@ class GpuSolver final : public PoissonSolver {
   GpuSolver(Device& device, const DensityField& field, float mean)
       : mesh_(field.mesh),
         values_(reinterpret_cast<float*>(field.words)),
-        lanes_(knob("LANES", 2)),
+        lanes_(knob("LANES", 8)),
         slab_(planes_per_slab(device, mesh_, lanes_)),
         forward_(mesh_, 2, slab_, CUFFT_R2C),
         inverse_(mesh_, 2, slab_, CUFFT_C2R),
-        lane_work_bytes_((std::max(forward_.work_bytes(), inverse_.work_bytes()) + 255) / 256 * 256),
+        lane_work_bytes_((std::max(forward_.work_bytes(), inverse_.work_bytes()) + 255) / 256 *
+                         256),
         work_(device, lanes_ * lane_work_bytes_),
         eigenvalues_(device, laplacian_eigenvalues(mesh_.side)),
         totals_(device, std::vector<MeshTotal>(mesh_.side)),
@@ -98,14 +104,13 @@ class GpuSolver final : public PoissonSolver {
   }
 
   MeshTotal solve(bool with_carries) override {
-    static const int skip = knob("SKIP", 0);
-    if (!(skip & 1)) to_modes_[with_carries ? 1 : 0].launch();
+    to_modes_[with_carries ? 1 : 0].launch();
     hand_over<<<1, 256>>>(totals_.data(), mesh_.side, host_totals_.data());
     check_launch();
     totals_known_->record();
     const dim3 threads = column_threads();
-    solve_columns<<<1 + blocks_for(mesh_.plane_words(), threads.x), threads, column_shared_bytes()>>>(
-        values_, mesh_, eigenvalues_.data());
+    solve_columns<<<1 + blocks_for(mesh_.plane_words(), threads.x), threads,
+                    column_shared_bytes()>>>(values_, mesh_, eigenvalues_.data());
     check_launch();
     to_cells_.launch();
 
@@ -149,7 +154,8 @@ class GpuSolver final : public PoissonSolver {
   }
 
   CudaGraph record_to_modes(const DensityField& field, float mean) const {
-    const dim3 blocks(blocks_for(mesh_.side * mesh_.side / 2, kPairsPerThread * kConvertThreads), slab_);
+    const dim3 blocks(blocks_for(mesh_.side * mesh_.side / 2, kPairsPerThread * kConvertThreads),
+                      slab_);
     const auto convert = field.surface != 0 ? convert_planes<true> : convert_planes<false>;
     return record_slabs([&](int plane, void* work) {
       convert<<<blocks, kConvertThreads>>>(field, plane, mean, totals_.data());

@@ -28,11 +28,13 @@ class PoissonSolver {
 
 /// `field` must name its carry table. `mean` is a cell's mean mass, in quanta.
 std::unique_ptr<PoissonSolver> make_cpu_solver(const DensityField& field, float mean);
-std::unique_ptr<PoissonSolver> make_gpu_solver(Device& device, const DensityField& field, float mean);
+std::unique_ptr<PoissonSolver> make_gpu_solver(Device& device, const DensityField& field,
+                                               float mean);
 
 inline std::vector<float> laplacian_eigenvalues(int side) {
   std::vector<float> values(side);
-  for (int n = 0; n < side; ++n) values[n] = laplacian_eigenvalue(n <= side / 2 ? n : side - n, side);
+  for (int n = 0; n < side; ++n)
+    values[n] = laplacian_eigenvalue(n <= side / 2 ? n : side - n, side);
   return values;
 }
 

@@ -17,10 +17,11 @@ std::list<Variant>& registered() {
   static std::list<Variant> variants = [] {
     std::list<Variant> layouts;
     for (const Mapping* mapping : all_mappings()) {
-      layouts.push_back({.stage = kLayoutKey,
-                         .name = mapping->name,
-                         .description = mapping->description,
-                         .default_on = mapping->name == kFastestLayout ? Devices::both : Devices::none});
+      layouts.push_back(
+          {.stage = kLayoutKey,
+           .name = mapping->name,
+           .description = mapping->description,
+           .default_on = mapping->name == kFastestLayout ? Devices::both : Devices::none});
     }
     return layouts;
   }();
@@ -32,10 +33,9 @@ std::list<Variant>& registered() {
 Registration::Registration(const Variant& variant) { registered().push_back(variant); }
 
 const std::vector<std::string>& stage_keys() {
-  static const std::vector<std::string> keys{kLayoutKey,         ConvertStage::kKey,
-                                             OrderStage::kKey,   PermuteStage::kKey,
-                                             ResetStage::kKey,   DepositStage::kKey,
-                                             GatherStage::kKey};
+  static const std::vector<std::string> keys{
+      kLayoutKey,       ConvertStage::kKey, OrderStage::kKey, PermuteStage::kKey,
+      ResetStage::kKey, DepositStage::kKey, GatherStage::kKey};
   return keys;
 }
 

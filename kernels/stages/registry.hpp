@@ -32,7 +32,8 @@ struct Variant {
   bool slow = false;                   ///< Never the fastest: the tuner skips it.
   bool reorders = false;               ///< An order that needs the workspace's spare room.
   std::uint64_t (*extra_bytes)(const Problem&) = nullptr;  ///< What it allocates itself.
-  StageFactory make = nullptr;  ///< Null for a layout, and for a GPU variant in a build without CUDA.
+  StageFactory make =
+      nullptr;  ///< Null for a layout, and for a GPU variant in a build without CUDA.
 };
 
 /// Define one at namespace scope to add a variant. A variant whose code differs between the

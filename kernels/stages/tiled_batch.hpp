@@ -55,36 +55,6 @@ void for_each_batch(const Patch& patch, Visit visit) {
   }
 }
 
-template <int Order>
-CellBox measure_box(const Patch& patch, const ColumnPointers& pointers, BatchLoader load,
-                    const MeshGeometry mesh) {
-  Batch batch;
-  load(pointers, patch.begin, 1, batch);
-  const Int3 anchor = Cloud<Order>(batch.position(0), mesh).first();
-  int low[3] = {};
-  int high[3] = {};
-  for_each_batch(patch, [&](std::int64_t first, int count) {
-    load(pointers, first, count, batch);
-    const float* coordinates[3] = {batch.x, batch.y, batch.z};
-    const int half = mesh.side / 2;
-    for (int axis = 0; axis < 3; ++axis) {
-      const int shift = half - anchor[axis];
-      int least = low[axis];
-      int most = high[axis];
-      for (int i = 0; i < count; ++i) {
-        const int node = first_node<Order>(coordinates[axis][i] * mesh.cells_per_length);
-        const int offset = mesh.wrap(node + shift) - half;
-        least = std::min(least, offset);
-        most = std::max(most, offset);
-      }
-      low[axis] = least;
-      high[axis] = most;
-    }
-  });
-  return box_between({anchor.x + low[0], anchor.y + low[1], anchor.z + low[2]},
-                     {anchor.x + high[0], anchor.y + high[1], anchor.z + high[2]}, mesh);
-}
-
 /// The words of a window that stays in a core's second-level cache.
 inline constexpr int kCpuWindowWords = 40 * 40 * 40;
 

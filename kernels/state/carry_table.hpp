@@ -37,7 +37,8 @@ struct CarryTable {
 
  private:
   /// Rare, so out of line.
-  GPUSIM_HD_OUTLINE static void insert(CarryTable table, int x, int y, int z, std::uint64_t carries) {
+  GPUSIM_HD_OUTLINE static void insert(CarryTable table, int x, int y, int z,
+                                       std::uint64_t carries) {
     const std::uint64_t key = key_of(x, y, z);
     for (std::uint32_t slot = home(x, y, z);; ++slot) {
       Entry& entry = table.entries[slot & table.mask];

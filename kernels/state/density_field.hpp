@@ -19,19 +19,22 @@ struct DensityField {
     return surface == 0 && carries.entries != nullptr;
   }
 
+#ifdef __CUDACC__
+  /// CUDA C++ has no atomic for surfaces, but PTX has. Its first coordinate is in bytes.
+  __device__ void add_to_surface(int x, int y, int z, std::uint32_t quanta) const {
+    asm volatile("sured.b.add.3d.u32.trap [%0, {%1, %2, %3, %3}], %4;" ::"l"(surface), "r"(z * 4),
+                 "r"(y), "r"(x), "r"(quanta));
+  }
+#endif
+
   /// Atomic.
   GPUSIM_HD void add(int x, int y, int z, std::uint32_t quanta) const {
 #ifdef __CUDA_ARCH__
-    if (surface != 0) {
-      // CUDA C++ has no atomic for surfaces, but PTX has. Its first coordinate is in bytes.
-      asm volatile("sured.b.add.3d.u32.trap [%0, {%1, %2, %3, %3}], %4;" ::"l"(surface), "r"(z * 4),
-                   "r"(y), "r"(x), "r"(quanta));
-      return;
-    }
+    if (surface != 0) return add_to_surface(x, y, z, quanta);
 #endif
     std::uint32_t& word = words[mesh.index(x, y, z)];
     if (carries.entries == nullptr) {
-      atomic_add(word, quanta);
+      atomic_add_blindly(word, quanta);
     } else if (atomic_add(word, quanta) > ~quanta) {
       carries.add(x, y, z, 1);
     }
@@ -61,7 +64,7 @@ GPUSIM_HD_OUTLINE void deposit_any_particle(Vec3 position, float mass, const Den
   const DensityField field = shared;
   const Cloud<Order> cloud(position, field.mesh);
   const WrappedNodes<Order> nodes(cloud.first(), 0, field.mesh);
-  share_mass(cloud, static_cast<std::uint64_t>(mass), [&](int i, int j, int k, std::uint64_t share) {
+  share_mass(cloud, double{mass}, [&](int i, int j, int k, std::uint64_t share) {
     field.add(nodes.x[i], nodes.y[j], nodes.z[k], share);
   });
 }

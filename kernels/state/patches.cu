@@ -1,8 +1,7 @@
-#include "kernels/state/patches.hpp"
-
 #include <utility>
 
 #include "kernels/backend/for_each.cuh"
+#include "kernels/state/patches.hpp"
 
 #ifdef __CUDACC__
 #include "kernels/state/patch_box.cuh"
@@ -12,8 +11,6 @@ namespace gpusim {
 namespace {
 
 constexpr std::int64_t kEvenLength = 4096;
-/// A longer tile is split, so that a halo is shared among many blocks.
-constexpr std::int64_t kLongestPatch = 8192;
 
 std::int64_t even_patches(const Problem& problem) {
   return (problem.count + kEvenLength - 1) / kEvenLength;
@@ -37,7 +34,9 @@ struct CutEvenly {
   std::int64_t particles;
   std::int64_t pieces;
 
-  GPUSIM_HD void operator()(std::int64_t i) const { patches[i] = piece_of(0, particles, i, pieces); }
+  GPUSIM_HD void operator()(std::int64_t i) const {
+    patches[i] = piece_of(0, particles, i, pieces);
+  }
 };
 
 struct Tiles {
@@ -79,6 +78,19 @@ struct CutTiles {
   }
 };
 
+template <int Order>
+void measure_boxes_on_cpu(const AnyView& particles, const MeshGeometry& mesh, Patch* patches,
+                          std::int64_t count) {
+#pragma omp parallel for schedule(dynamic, 8)
+  for (std::int64_t i = 0; i < count; ++i) {
+    BoxFinder finder(particles.position(patches[i].begin));
+    for (std::int64_t slot = patches[i].begin; slot < patches[i].end; ++slot) {
+      finder.add(particles.position(slot), mesh);
+    }
+    patches[i].box = finder.box<Order>(mesh);
+  }
+}
+
 #ifdef __CUDACC__
 constexpr int kBoxThreads = 256;
 
@@ -89,7 +101,8 @@ __global__ void __launch_bounds__(kBoxThreads)
   const std::int64_t end = patch.end;
   BoxFinder finder(particles.position(patch.begin));
 #pragma unroll 4
-  for (std::int64_t slot = std::int64_t{patch.begin} + threadIdx.x; slot < end; slot += kBoxThreads) {
+  for (std::int64_t slot = std::int64_t{patch.begin} + threadIdx.x; slot < end;
+       slot += kBoxThreads) {
     finder.add(particles.position(slot), mesh);
   }
   store_block_box<Order>(finder, mesh, patch.box);
@@ -124,14 +137,17 @@ void Patches::follow_tiles(const std::uint32_t* starts, std::int64_t stride, std
   boxes_outdated();
 }
 
-void Patches::update_boxes([[maybe_unused]] const ParticleStore& particles) {
+void Patches::update_boxes(const ParticleStore& particles) {
   if (std::exchange(boxes_current_, true)) return;
-#ifdef __CUDACC__
   with_order(problem_.order, [&](auto order) {
-    measure_boxes<order()><<<count_, kBoxThreads>>>(particles.view(), problem_.mesh, data());
-  });
-  check_launch();
+#ifdef __CUDACC__
+    if (device_->kind() == DeviceKind::gpu) {
+      measure_boxes<order()><<<count_, kBoxThreads>>>(particles.view(), problem_.mesh, data());
+      return check_launch();
+    }
 #endif
+    measure_boxes_on_cpu<order()>(particles.view(), problem_.mesh, data(), count_);
+  });
 }
 
 void Patches::publish_cost() {

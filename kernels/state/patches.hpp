@@ -36,7 +36,7 @@ class Patches {
   [[nodiscard]] Patch* data() const { return patches_.data(); }
   [[nodiscard]] std::int64_t count() const { return count_; }
 
-  /// Measures the boxes on a GPU, unless they are current. CPU stages find their own.
+  /// Measures the boxes, unless they are current. A tiled gather keeps them so.
   void update_boxes(const ParticleStore& particles);
   void boxes_outdated() { boxes_current_ = false; }
 

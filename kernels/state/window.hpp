@@ -10,7 +10,20 @@ namespace gpusim {
 struct CellBox {
   Int3 origin;  ///< Wrapped.
   Int3 extent;
+
+  [[nodiscard]] GPUSIM_HD Vec3 centre(const MeshGeometry& mesh) const {
+    const float cell = 1 / mesh.cells_per_length;
+    const Int3 node{origin.x + extent.x / 2, origin.y + extent.y / 2, origin.z + extent.z / 2};
+    return {cell * static_cast<float>(node.x < mesh.side ? node.x : node.x - mesh.side),
+            cell * static_cast<float>(node.y < mesh.side ? node.y : node.y - mesh.side),
+            cell * static_cast<float>(node.z < mesh.side ? node.z : node.z - mesh.side)};
+  }
 };
+
+GPUSIM_HD CellBox box_between(const Int3& low, const Int3& high, const MeshGeometry& mesh) {
+  return {{mesh.wrap(low.x), mesh.wrap(low.y), mesh.wrap(low.z)},
+          {high.x - low.x + 1, high.y - low.y + 1, high.z - low.z + 1}};
+}
 
 /// Consecutive slots whose particles are near each other, if they have been ordered.
 struct Patch {
@@ -19,17 +32,26 @@ struct Patch {
   CellBox box;  ///< A hint: particles outside it are slower, never wrong.
 };
 
+/// A tile with more particles is split, so that a halo is shared among many blocks.
+inline constexpr std::int64_t kLongestPatch = 8192;
+
 /// Finds the box around positions, as seen from an anchor among them.
 class BoxFinder {
  public:
   GPUSIM_HD explicit BoxFinder(const Vec3& anchor) : anchor_(anchor) {}
 
   GPUSIM_HD void add(const Vec3& position, const MeshGeometry& mesh) {
-    const Vec3 offset{mesh.nearest_image(position.x - anchor_.x),
-                      mesh.nearest_image(position.y - anchor_.y),
-                      mesh.nearest_image(position.z - anchor_.z)};
-    low_ = {fminf(low_.x, offset.x), fminf(low_.y, offset.y), fminf(low_.z, offset.z)};
-    high_ = {fmaxf(high_.x, offset.x), fmaxf(high_.y, offset.y), fmaxf(high_.z, offset.z)};
+    add_offset(
+        {offset(0, position.x, mesh), offset(1, position.y, mesh), offset(2, position.z, mesh)});
+  }
+
+  [[nodiscard]] GPUSIM_HD float offset(int axis, float coordinate, const MeshGeometry& mesh) const {
+    return mesh.nearest_image(coordinate - anchor_[axis]);
+  }
+
+  GPUSIM_HD void add_offset(const Vec3& offset) {
+    low_ = {smaller(low_.x, offset.x), smaller(low_.y, offset.y), smaller(low_.z, offset.z)};
+    high_ = {larger(high_.x, offset.x), larger(high_.y, offset.y), larger(high_.z, offset.z)};
   }
 
   /// The lowest and the highest first node along an axis, not wrapped.
@@ -42,18 +64,28 @@ class BoxFinder {
     return first_node<Order>((anchor_[axis] + high_[axis]) * mesh.cells_per_length + kRounding);
   }
 
+  template <int Order>
+  [[nodiscard]] GPUSIM_HD CellBox box(const MeshGeometry& mesh) const {
+    return box_between({low<Order>(0, mesh), low<Order>(1, mesh), low<Order>(2, mesh)},
+                       {high<Order>(0, mesh), high<Order>(1, mesh), high<Order>(2, mesh)}, mesh);
+  }
+
  private:
   static constexpr float kRounding = 2e-3F;  // cells
+
+  // On the host, fminf and fmaxf are calls into a library.
+#ifdef __CUDA_ARCH__
+  GPUSIM_HD static float smaller(float a, float b) { return fminf(a, b); }
+  GPUSIM_HD static float larger(float a, float b) { return fmaxf(a, b); }
+#else
+  GPUSIM_HD static float smaller(float a, float b) { return a < b ? a : b; }
+  GPUSIM_HD static float larger(float a, float b) { return a > b ? a : b; }
+#endif
 
   Vec3 anchor_;
   Vec3 low_{};
   Vec3 high_{};
 };
-
-GPUSIM_HD CellBox box_between(const Int3& low, const Int3& high, const MeshGeometry& mesh) {
-  return {{mesh.wrap(low.x), mesh.wrap(low.y), mesh.wrap(low.z)},
-          {high.x - low.x + 1, high.y - low.y + 1, high.z - low.z + 1}};
-}
 
 /// A part of the mesh that a tiled stage holds in fast memory, z fastest. Each particle needs Span
 /// nodes along each axis, from Before nodes ahead of its cloud's first.
@@ -77,7 +109,8 @@ class Window {
       if (words() <= capacity) break;
       limit = longest - 1 - (words() > 2 * capacity ? longest / 8 : 0);
     }
-    starts_ = {most(size_.x - Span + 1, 0), most(size_.y - Span + 1, 0), most(size_.z - Span + 1, 0)};
+    starts_ = {most(size_.x - Span + 1, 0), most(size_.y - Span + 1, 0),
+               most(size_.z - Span + 1, 0)};
   }
 
   [[nodiscard]] GPUSIM_HD const Int3& size() const { return size_; }

@@ -21,7 +21,9 @@ constexpr const char* kNoRoom = "not enough memory";
 
 /// Marks the row with the shortest step, or where rows have none, the shortest time.
 const BenchRow* mark_winner(std::span<BenchRow> rows) {
-  const auto cost = [](const BenchRow& row) { return row.step_ms > 0 ? row.step_ms : row.timing.median_ms; };
+  const auto cost = [](const BenchRow& row) {
+    return row.step_ms > 0 ? row.step_ms : row.timing.median_ms;
+  };
   BenchRow* best = nullptr;
   for (BenchRow& row : rows) {
     if (row.skipped.empty() && (best == nullptr || cost(row) < cost(*best))) best = &row;
@@ -34,7 +36,10 @@ class Benchmark {
  public:
   /// `arrays` are the job's particles in the soa layout.
   Benchmark(const Job& job, const ParticleStore& arrays)
-      : job_(&job), arrays_(&arrays), trials_(job, job.problem, arrays, kRepeats), winners_(job.pipeline) {
+      : job_(&job),
+        arrays_(&arrays),
+        trials_(job, job.problem, arrays, kRepeats),
+        winners_(job.pipeline) {
     if (!trials_.fits(job.pipeline)) {
       throw InputError("bench holds the particles twice, and there is not enough memory for that");
     }
@@ -48,8 +53,10 @@ class Benchmark {
     for (const Variant& variant : list_variants(stage)) {
       BenchRow& row = rows.emplace_back(BenchRow{stage, std::string(variant.name)});
       if (!includes(variant.devices, job_->pipeline.kind())) {
-        row.skipped = job_->pipeline.kind() == DeviceKind::cpu ? "needs a GPU" : "runs only on the CPU";
-      } else if (const Pipeline pipeline = job_->pipeline.with(stage, variant.name); !trials_.fits(pipeline)) {
+        row.skipped =
+            job_->pipeline.kind() == DeviceKind::cpu ? "needs a GPU" : "runs only on the CPU";
+      } else if (const Pipeline pipeline = job_->pipeline.with(stage, variant.name);
+                 !trials_.fits(pipeline)) {
         row.skipped = kNoRoom;
       } else {
         time_variant(pipeline, row);
@@ -64,7 +71,8 @@ class Benchmark {
     for (const Variant& layout : list_variants(kLayoutKey, kind)) {
       for (const Variant& order : list_variants(OrderStage::kKey, kind)) {
         BenchRow row{std::string(layout.name), std::string(order.name)};
-        const Pipeline pipeline = job_->pipeline.with(kLayoutKey, row.group).with(OrderStage::kKey, row.name);
+        const Pipeline pipeline =
+            job_->pipeline.with(kLayoutKey, row.group).with(OrderStage::kKey, row.name);
         if (trials_.fits(pipeline)) {
           time_steps(pipeline, {}, row);
         } else {
@@ -89,12 +97,14 @@ class Benchmark {
         probe.run();
         return probe.bytes;
       });
-      if (!probe.is_right()) throw std::runtime_error(probe.question + " went wrong: " + probe.name);
+      if (!probe.is_right())
+        throw std::runtime_error(probe.question + " went wrong: " + probe.name);
       report_.probes.push_back({probe.question, probe.name, timing});
     });
   }
 
-  /// Winners need not win together, so they are tried against the config's and the default pipeline.
+  /// Winners need not win together, so they are tried against the config's and the default
+  /// pipeline.
   BenchReport finish() {
     const Pipeline defaults(job_->pipeline.kind());
     for (const Pipeline& pipeline : {winners_, job_->pipeline, defaults}) {
@@ -116,7 +126,8 @@ class Benchmark {
     if (stage == ConvertStage::kKey) {
       row.timing = time_conversion(pipeline);
     } else if (stage == PermuteStage::kKey) {
-      const Pipeline moving = pipeline.reorders() ? pipeline : pipeline.with(OrderStage::kKey, "random");
+      const Pipeline moving =
+          pipeline.reorders() ? pipeline : pipeline.with(OrderStage::kKey, "random");
       if (trials_.fits(moving)) {
         row.timing = trials_.run(moving, true).timing({stage});
       } else {
@@ -133,7 +144,8 @@ class Benchmark {
     }
   }
 
-  void time_steps(const Pipeline& pipeline, const std::vector<std::string_view>& stages, BenchRow& row) {
+  void time_steps(const Pipeline& pipeline, const std::vector<std::string_view>& stages,
+                  BenchRow& row) {
     const Trial trial = trials_.run(pipeline);
     row.timing = trial.timing(stages);
     row.step_ms = trial.step_ms(forces());
@@ -141,7 +153,8 @@ class Benchmark {
 
   [[nodiscard]] Timing time_conversion(const Pipeline& pipeline) const {
     const Problem& problem = job_->problem;
-    ParticleStore particles(*job_->device, pipeline.mapping(), problem.count, problem.has_mass_array());
+    ParticleStore particles(*job_->device, pipeline.mapping(), problem.count,
+                            problem.has_mass_array());
     for (int c = 0; c < pipeline.mapping().column_count(); ++c) {
       job_->device->clear(particles.column(c).data(), particles.column(c).bytes());
     }
@@ -152,7 +165,8 @@ class Benchmark {
     });
     if (hash_particles(particles) != hash_particles(*arrays_) ||
         sum_quanta(particles, problem.masses) != problem.total_quanta) {
-      throw std::runtime_error("this pipeline converted the particles wrongly: " + pipeline.summary());
+      throw std::runtime_error("this pipeline converted the particles wrongly: " +
+                               pipeline.summary());
     }
     return timing;
   }

@@ -20,7 +20,9 @@ KickDrift trial_update(const Job& job) {
 
 std::int64_t flush_bytes(const Device& device, const Problem& problem) {
   const std::uint64_t smallest_array = std::min(problem.count, problem.mesh.cells()) * sizeof(Word);
-  return smallest_array > 4 * device.cache_bytes() ? 0 : 2 * static_cast<std::int64_t>(device.cache_bytes());
+  return smallest_array > 4 * device.cache_bytes()
+             ? 0
+             : 2 * static_cast<std::int64_t>(device.cache_bytes());
 }
 
 }  // namespace
@@ -40,10 +42,12 @@ Timing Trial::timing(const std::vector<std::string_view>& stages) const {
 double Trial::step_ms(std::int64_t forces) const {
   double first_order_ms = 0;
   for (const StageCall& call : calls) {
-    if (call.step == 0 && (call.stage == "order" || call.stage == "permute")) first_order_ms += call.ms;
+    if (call.step == 0 && (call.stage == "order" || call.stage == "permute"))
+      first_order_ms += call.ms;
   }
   const bool reorders_each_step = timing({"order"}).median_ms > 0;
-  return timing().median_ms + (reorders_each_step ? 0 : first_order_ms / static_cast<double>(forces));
+  return timing().median_ms +
+         (reorders_each_step ? 0 : first_order_ms / static_cast<double>(forces));
 }
 
 TrialRunner::TrialRunner(const Job& job, const Problem& problem, const ParticleStore& particles,

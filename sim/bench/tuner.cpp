@@ -20,7 +20,8 @@ constexpr double kWorthwhile = 0.98;
 int sample_side(const Problem& problem, DeviceKind kind) {
   const double most = kind == DeviceKind::gpu ? 0x1p24 : 0x1p18;
   const auto items = static_cast<double>(std::max(problem.count, problem.mesh.cells()));
-  const auto tiles = static_cast<int>(problem.mesh.side * std::cbrt(most / items) / kTileSide + 1e-6);
+  const auto tiles =
+      static_cast<int>(problem.mesh.side * std::cbrt(most / items) / kTileSide + 1e-6);
   return std::min(std::max(tiles, 1) * kTileSide, problem.mesh.side);
 }
 
@@ -44,8 +45,8 @@ Pipeline fastest_on(const Job& job, const Problem& problem, const ParticleStore&
     for (const Variant& variant : list_variants(stage, best.kind())) {
       if (variant.slow || variant.name == job.pipeline[stage].name) continue;
       const Pipeline candidate = best.with(stage, variant.name);
-      const std::uint64_t copy_bytes =
-          ParticleStore::bytes_for(candidate.mapping(), job.problem.count, problem.has_mass_array());
+      const std::uint64_t copy_bytes = ParticleStore::bytes_for(
+          candidate.mapping(), job.problem.count, problem.has_mass_array());
       if (!trials.fits(candidate) || candidate.bytes_for(job.problem) > run_room ||
           (stage == kLayoutKey && copy_bytes > copy_room)) {
         continue;
@@ -72,7 +73,8 @@ void tune(Job& job, ParticleStore& particles, const Log& log) {
     problem.mesh = MeshGeometry(side, double{whole.box} * side / whole.side);
     const ParticleStore sample = corner_sample(particles, problem.mesh.box, with_mass);
     if (sample.count() == 0) {
-      return log.warn("pipeline.tune: the sampled corner of the box is empty; keeping the defaults");
+      return log.warn(
+          "pipeline.tune: the sampled corner of the box is empty; keeping the defaults");
     }
     problem.count = sample.count();
     problem.total_quanta = sum_quanta(sample, problem.masses);

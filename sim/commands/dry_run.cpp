@@ -31,15 +31,17 @@ void dry_run_command(Config config, bool overwrite, std::ostream& out, const Log
   }
   out << fmt::format("particles: {}\nmesh: {}^3\n", job.problem.count, job.problem.mesh.side)
       << fmt::format("steps: {}, from {} = {:g} to {:g}\n", schedule.steps(),
-                     job.setup.universe.cosmology ? "a" : "t", *settled.time.start, *settled.time.end)
-      << fmt::format("snapshots: {}\noutput folder: {}\n", settled.output.snapshots ? times : "none",
-                     folder.path().string())
+                     job.setup.universe.cosmology ? "a" : "t", *settled.time.start,
+                     *settled.time.end)
+      << fmt::format("snapshots: {}\noutput folder: {}\n",
+                     settled.output.snapshots ? times : "none", folder.path().string())
       << fmt::format("device: {}\npipeline: {}{}\n", kind_name(job.pipeline.kind()),
                      job.pipeline.summary(), settled.pipeline.tune ? ", before tuning" : "")
       << memory_line("peak device memory", job, job.pipeline);
 
   // A job is often checked on a login node, and then run on a GPU.
-  if (job.pipeline.kind() == DeviceKind::cpu && settled.pipeline.device == DeviceChoice::automatic) {
+  if (job.pipeline.kind() == DeviceKind::cpu &&
+      settled.pipeline.device == DeviceChoice::automatic) {
     out << memory_line("on a GPU", job, choose_pipeline(settled.pipeline, DeviceKind::gpu, log));
   }
 }

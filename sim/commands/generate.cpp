@@ -13,7 +13,8 @@ void generate_command(Config config, const std::filesystem::path& file, bool ove
                       const Log& log) {
   namespace fs = std::filesystem;
   if (!config.generate) throw InputError("gpusim generate needs a config with a [generate] table");
-  if (fs::is_directory(file)) throw InputError(file.string() + ": --out names a folder, not a file");
+  if (fs::is_directory(file))
+    throw InputError(file.string() + ": --out names a folder, not a file");
   if (fs::exists(file) && !overwrite) {
     throw InputError(file.string() + " exists: pass --overwrite to replace it");
   }

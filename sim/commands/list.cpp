@@ -32,8 +32,9 @@ void list_command(bool as_json, std::ostream& out) {
                                {"devices", devices},
                                {"default_on", defaults},
                                {"slow", variant.slow}});
-      text += fmt::format("{} {:<13} {:<9} {}\n", defaults.empty() ? "  " : " *", variant.name,
-                          devices.size() == 1 ? devices[0] + " only" : "cpu, gpu", variant.description);
+      text +=
+          fmt::format("{} {:<13} {:<9} {}\n", defaults.empty() ? "  " : " *", variant.name,
+                      devices.size() == 1 ? devices[0] + " only" : "cpu, gpu", variant.description);
     }
   }
   out << (as_json ? stages.dump(2) : text + "\n* the default where it can run") << '\n';

@@ -16,7 +16,7 @@ namespace {
 TimingReport simulate(Job& job, const OutputFolder& folder, StageClock& clock, const Log& log) {
   Config& config = job.setup.config;
   ParticleStore particles = job.make_particles(clock, log);
-  if (config.pipeline.tune) {
+  if (config.pipeline.tune && config.pipeline.variants.size() < stage_keys().size()) {
     clock.time_on_host("tune", [&] {
       tune(job, particles, log);
       return 0;
@@ -50,7 +50,8 @@ void run_command(Config config, bool overwrite, std::ostream& out, const Log& lo
   const OutputFolder folder(job.setup.config.output.dir, overwrite, job.setup.input_files);
   Device& device = *job.device;
   StageClock clock(device);
-  clock.add("start", wall.ms());
+  clock.add("start", wall.ms() - job.labels_ms);
+  if (job.setup.source) clock.add("labels", job.labels_ms);
 
   TimingReport report = simulate(job, folder, clock, log);
   report.device = kind_name(device.kind());

@@ -29,8 +29,8 @@ Growth Background::growth(double a) const {
     const double now = std::exp(log_a);
     const Densities rho = densities(now);
     const double w = cosmology_.w0 + cosmology_.wa * (1 - now);
-    const double drag =
-        2 - (3 * rho.matter + 2 * rho.curvature + 3 * (1 + w) * rho.dark_energy) / (2 * rho.total());
+    const double drag = 2 - (3 * rho.matter + 2 * rho.curvature + 3 * (1 + w) * rho.dark_energy) /
+                                (2 * rho.total());
     const double pull = 1.5 * rho.matter / rho.total();
     return State{s[2], s[3], pull * s[0] - drag * s[2], pull * (s[1] - s[0] * s[0]) - drag * s[3]};
   };
@@ -50,7 +50,8 @@ Growth Background::growth(double a) const {
     const State k2 = slope(log_a + step / 2, advanced(s, step / 2, k1));
     const State k3 = slope(log_a + step / 2, advanced(s, step / 2, k2));
     const State k4 = slope(log_a + step, advanced(s, step, k3));
-    for (std::size_t i = 0; i < s.size(); ++i) s[i] += step / 6 * (k1[i] + 2 * (k2[i] + k3[i]) + k4[i]);
+    for (std::size_t i = 0; i < s.size(); ++i)
+      s[i] += step / 6 * (k1[i] + 2 * (k2[i] + k3[i]) + k4[i]);
   }
   return {s[0], s[1], s[2] / s[0], s[3] / s[1]};
 }

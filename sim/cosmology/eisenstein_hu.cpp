@@ -38,8 +38,9 @@ EisensteinHu::EisensteinHu(const Cosmology& cosmology)
   const double loading = 31.5e3 * baryons / square(theta2);
   const double r_drag = loading / (1 + z_drag);
   const double r_equality = loading / z_equality;
-  sound_horizon_ = 2 / (3 * k_equality_) * sqrt(6 / r_equality) *
-                   std::log((sqrt(1 + r_drag) + sqrt(r_drag + r_equality)) / (1 + sqrt(r_equality)));
+  sound_horizon_ =
+      2 / (3 * k_equality_) * sqrt(6 / r_equality) *
+      std::log((sqrt(1 + r_drag) + sqrt(r_drag + r_equality)) / (1 + sqrt(r_equality)));
   k_silk_ = 1.6 * pow(baryons, 0.52) * pow(matter, 0.73) * (1 + pow(10.4 * matter, -0.95));
 
   const double a1 = pow(46.9 * matter, 0.670) * (1 + pow(32.1 * matter, -0.532));

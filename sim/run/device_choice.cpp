@@ -38,8 +38,8 @@ std::unique_ptr<Device> open_device(DeviceChoice choice, const Log& log) {
       return gpu;
     } catch (const NoGpu& fault) {
       if (choice == DeviceChoice::gpu) {
-        throw InputError(
-            fmt::format("pipeline.device is \"gpu\", but there is no usable GPU: {}", fault.what()));
+        throw InputError(fmt::format("pipeline.device is \"gpu\", but there is no usable GPU: {}",
+                                     fault.what()));
       }
       if (const auto grant = gpu_grant()) {
         throw InputError(fmt::format(
@@ -58,7 +58,7 @@ std::unique_ptr<Device> open_device(DeviceChoice choice, const Log& log) {
 
 double measure_copy_speed(Device& device) {
   const bool is_gpu = device.kind() == DeviceKind::gpu;
-  const std::uint64_t wanted = device.cache_bytes() * (is_gpu ? 20 : 2);
+  const std::uint64_t wanted = is_gpu ? 1U << 30U : 2 * device.cache_bytes();
   const auto bytes = static_cast<std::int64_t>(std::min(wanted, device.free_bytes() / 4));
   const Buffer<char> from(device, bytes);
   const Buffer<char> to(device, bytes);
@@ -68,7 +68,7 @@ double measure_copy_speed(Device& device) {
   const std::unique_ptr<Event> begin = device.make_event();
   const std::unique_ptr<Event> end = device.make_event();
   double best = 0;
-  for (int repeat = 0; repeat < 3; ++repeat) {
+  for (int repeat = 0; repeat < (is_gpu ? 20 : 3); ++repeat) {
     begin->record();
     device.copy(to.data(), from.data(), bytes);
     end->record();

@@ -36,7 +36,8 @@ class PieceReader {
     const std::vector<double>& masses = setup_->labels.masses;
     if (masses.empty()) return;
 #pragma omp parallel for
-    for (std::int64_t i = 0; i < rows; ++i) piece[6 * stride_ + i] = scales_.quanta(masses[first + i]);
+    for (std::int64_t i = 0; i < rows; ++i)
+      piece[6 * stride_ + i] = scales_.quanta(masses[first + i]);
   }
 
   void report(const Log& log) const {
@@ -129,7 +130,8 @@ ParticleStore make_particles(const Setup& setup, const Scales& scales, const Pro
   return particles;
 }
 
-std::uint64_t initial_state_bytes(const Setup& setup, const Problem& problem, const Mapping& mapping) {
+std::uint64_t initial_state_bytes(const Setup& setup, const Problem& problem,
+                                  const Mapping& mapping) {
   std::uint64_t bytes = ParticleStore::bytes_for(mapping, problem.count, problem.has_mass_array());
   if (setup.source) {
     bytes += ParticleStore::bytes_for(SoaLayout::mapping, piece_rows(problem.count),

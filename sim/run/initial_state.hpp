@@ -15,7 +15,8 @@ ParticleStore make_particles(const Setup& setup, const Scales& scales, const Pro
                              const Log& log);
 
 /// What that takes on the device at most, the particles included.
-std::uint64_t initial_state_bytes(const Setup& setup, const Problem& problem, const Mapping& mapping);
+std::uint64_t initial_state_bytes(const Setup& setup, const Problem& problem,
+                                  const Mapping& mapping);
 
 /// Finds every fault that make_particles would, and keeps no particle.
 void check_particles(const Setup& setup, const Scales& scales, const Log& log);

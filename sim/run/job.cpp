@@ -11,7 +11,7 @@
 namespace gpusim {
 namespace {
 
-/// Tiled kernels count slots in 32 bits, and look one block ahead.
+/// Tiled kernels count slots in 32 bits, and look a few blocks ahead.
 constexpr std::int64_t kMostParticles = (std::int64_t{1} << 32U) - 4096;
 
 std::unique_ptr<Device> open_job_device(DeviceChoice choice, bool dry_run, const Log& log) {
@@ -35,7 +35,9 @@ void check_memory(const Job& job) {
       "the run is too large for the memory: {} particles ({}) with gravity.mesh = {} need {}, and "
       "the {} has {} free",
       job.problem.count,
-      config.input ? config.input->file.string() : is_lpt ? "generate.per_side" : "generate.count",
+      config.input ? config.input->file.string()
+      : is_lpt     ? "generate.per_side"
+                   : "generate.count",
       job.problem.mesh.side, format_bytes(needed),
       job.device->kind() == DeviceKind::gpu ? "GPU" : "host", format_bytes(free)));
 }
@@ -66,7 +68,9 @@ Job prepare_job(Config config, Purpose purpose, bool dry_run, const Log& log) {
   job.problem.masses.common = 1;
   check_memory(job);
 
+  const Stopwatch watch;
   read_labels(job.setup, log);
+  job.labels_ms = watch.ms();
   job.scales = choose_scales(job.setup);
   job.problem = make_problem(job.setup, job.scales);
   check_memory(job);
@@ -75,7 +79,8 @@ Job prepare_job(Config config, Purpose purpose, bool dry_run, const Log& log) {
 
 std::string format_bytes(std::uint64_t bytes) {
   const auto amount = static_cast<double>(bytes);
-  return amount < 1e9 ? fmt::format("{:.1f} MB", amount / 1e6) : fmt::format("{:.2f} GB", amount / 1e9);
+  return amount < 1e9 ? fmt::format("{:.1f} MB", amount / 1e6)
+                      : fmt::format("{:.2f} GB", amount / 1e9);
 }
 
 }  // namespace gpusim

@@ -15,6 +15,7 @@ struct Job {
   Scales scales;
   Problem problem;
   Purpose purpose = Purpose::run;
+  double labels_ms = 0;  ///< What reading the masses and ids took.
 
   [[nodiscard]] ParticleStore make_particles(StageClock& clock, const Log& log) const {
     return gpusim::make_particles(setup, scales, problem, pipeline, *device, clock, log);

@@ -10,7 +10,8 @@ namespace gpusim {
 
 double Leapfrog::time_integral(double from, double to, int power) const {
   if (!universe_.cosmology) return to - from;
-  return Background(*universe_.cosmology).time_integral(from, to, power) / universe_.hubble_constant;
+  return Background(*universe_.cosmology).time_integral(from, to, power) /
+         universe_.hubble_constant;
 }
 
 float Leapfrog::kick(double from, double to) const {
@@ -19,7 +20,8 @@ float Leapfrog::kick(double from, double to) const {
 
 KickDrift Leapfrog::update(std::int64_t step) const {
   const double next = schedule_.time(std::min(step + 1, schedule_.steps()));
-  const double drift = time_integral(schedule_.time(step), next, 2) * scales_.momentum / scales_.length;
+  const double drift =
+      time_integral(schedule_.time(step), next, 2) * scales_.momentum / scales_.length;
   return {kick(schedule_.middle(step - 1), schedule_.middle(step)), static_cast<float>(drift)};
 }
 

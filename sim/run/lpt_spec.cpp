@@ -20,7 +20,8 @@ using Spectrum = std::function<double(double)>;
 
 /// A power law between rows.
 double interpolate(const SpectrumTable& table, double k) {
-  const std::size_t i = std::upper_bound(table.k.begin() + 1, table.k.end() - 1, k) - table.k.begin();
+  const std::size_t i =
+      std::upper_bound(table.k.begin() + 1, table.k.end() - 1, k) - table.k.begin();
   const double fraction = std::log(k / table.k[i - 1]) / std::log(table.k[i] / table.k[i - 1]);
   return table.power[i - 1] * std::pow(table.power[i] / table.power[i - 1], fraction);
 }

@@ -42,8 +42,9 @@ std::string Pipeline::summary() const {
 }
 
 std::uint64_t Pipeline::bytes_for(const Problem& problem) const {
-  std::uint64_t bytes = ParticleStore::bytes_for(mapping(), problem.count, problem.has_mass_array()) +
-                        Workspace::bytes_for(problem, mapping(), reorders());
+  std::uint64_t bytes =
+      ParticleStore::bytes_for(mapping(), problem.count, problem.has_mass_array()) +
+      Workspace::bytes_for(problem, mapping(), reorders());
   for (const auto& [stage, variant] : variants_) {
     if (variant->extra_bytes != nullptr) bytes += variant->extra_bytes(problem);
   }
@@ -76,8 +77,8 @@ Pipeline choose_pipeline(const PipelineConfig& config, DeviceKind kind, const Lo
           R"(pipeline.{} = "{}" runs only on a GPU, and pipeline.device is "cpu": use "{}")", stage,
           name, counterpart));
     }
-    log.note(fmt::format(R"(pipeline.{} = "{}" needs a GPU: running "{}" in its place)", stage, name,
-                         counterpart));
+    log.note(fmt::format(R"(pipeline.{} = "{}" needs a GPU: running "{}" in its place)", stage,
+                         name, counterpart));
     pipeline = pipeline.with(stage, counterpart);
   }
   return pipeline;

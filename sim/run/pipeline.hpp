@@ -35,7 +35,8 @@ class Pipeline {
 
   template <class Interface>
   [[nodiscard]] std::unique_ptr<Interface> make(Device& device, const Problem& problem) const {
-    std::unique_ptr<Stage> stage = (*this)[Interface::kKey].make({device, problem, mapping(), shuffle_});
+    std::unique_ptr<Stage> stage =
+        (*this)[Interface::kKey].make({device, problem, mapping(), shuffle_});
     return std::unique_ptr<Interface>(static_cast<Interface*>(stage.release()));
   }
 

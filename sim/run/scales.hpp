@@ -16,7 +16,9 @@ struct Scales {
   double force = 1;     ///< Of G sum m dx / |dx|^3, for comoving x.
 
   [[nodiscard]] double peculiar_velocity(double a) const { return momentum / a; }
-  [[nodiscard]] float quanta(double mass) const { return std::rint(static_cast<float>(mass / quantum)); }
+  [[nodiscard]] float quanta(double mass) const {
+    return std::rint(static_cast<float>(mass / quantum));
+  }
 };
 
 /// The scale factor at a time of the run: 1 if it is static.

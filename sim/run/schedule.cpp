@@ -8,8 +8,9 @@ namespace {
 double boundary(const TimeConfig& time, std::int64_t step) {
   if (step == *time.steps) return *time.end;
   const double fraction = static_cast<double>(step) / static_cast<double>(*time.steps);
-  return time.spacing == StepSpacing::log ? *time.start * std::pow(*time.end / *time.start, fraction)
-                                          : *time.start + (*time.end - *time.start) * fraction;
+  return time.spacing == StepSpacing::log
+             ? *time.start * std::pow(*time.end / *time.start, fraction)
+             : *time.start + (*time.end - *time.start) * fraction;
 }
 
 }  // namespace

@@ -15,7 +15,8 @@ Simulation::Simulation(const Job& job, ParticleStore particles, StageClock& cloc
       leapfrog_(job.setup.universe, job.scales,
                 Schedule(job.setup.config.time, job.setup.config.output.times)),
       stepper_(job.problem, std::move(particles), job.pipeline, clock) {
-  if (job.setup.config.output.snapshots) snapshots_.emplace(job.setup, job.scales, *job.device, log);
+  if (job.setup.config.output.snapshots)
+    snapshots_.emplace(job.setup, job.scales, *job.device, log);
 }
 
 void Simulation::run(const OutputFolder& folder, Progress& progress) {
@@ -34,9 +35,11 @@ void Simulation::run(const OutputFolder& folder, Progress& progress) {
       clock_->leave_loop();
       progress.clear();
       require_finite(step);
-      write_snapshot(folder.snapshot(written), outputs[written], leapfrog_.synchronising_kick(step));
+      write_snapshot(folder.snapshot(written), outputs[written],
+                     leapfrog_.synchronising_kick(step));
       ++written;
-      if (job_->setup.config.output.density) stepper_.find_potential();  // The density displaced it.
+      if (job_->setup.config.output.density)
+        stepper_.find_potential();  // The density displaced it.
       clock_->enter_loop();
     }
     stepper_.push(leapfrog_.update(step));
@@ -54,7 +57,8 @@ void Simulation::write_snapshot(const std::filesystem::path& file, const Schedul
   clock_->time_on_host("write", [&] {
     const ReadoutSource source{&work.particles, index_rows(work), work.potential(),
                                work.problem.order, kick};
-    return snapshots_->write(file, output.time, source, [&] { return stepper_.find_density(true); });
+    return snapshots_->write(file, output.time, source,
+                             [&] { return stepper_.find_density(true); });
   });
   log_->note(fmt::format("wrote {} at {} = {:g}", file.string(),
                          job_->setup.universe.cosmology ? "a" : "t", output.time));

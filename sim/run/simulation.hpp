@@ -26,7 +26,8 @@ class Simulation {
   std::uint64_t state_hash();
 
  private:
-  void write_snapshot(const std::filesystem::path& file, const Schedule::Output& output, float kick);
+  void write_snapshot(const std::filesystem::path& file, const Schedule::Output& output,
+                      float kick);
   void require_finite(std::int64_t step);
 
   const Job* job_;

@@ -9,11 +9,12 @@
 namespace gpusim {
 
 Snapshots::Snapshots(const Setup& setup, const Scales& scales, Device& device, const Log& log)
-    : setup_(&setup),
-      scales_(scales),
-      device_(&device),
-      info_{setup.universe,        *setup.config.time.start,   setup.config.output,
-            setup.input_is_double, *setup.config.gravity.mesh, to_toml(setup.config)} {
+    : setup_(&setup), scales_(scales), device_(&device), info_{setup.universe,
+                                                               *setup.config.time.start,
+                                                               setup.config.output,
+                                                               setup.input_is_double,
+                                                               *setup.config.gravity.mesh,
+                                                               to_toml(setup.config)} {
   if (info_.output.subsample < 1) choose_sample();
   piece_rows_ = std::min<std::int64_t>(labels().count, 1 << 21);
   pieces_ = {device, 2 * 3 * piece_rows_, MemorySpace::staging};
@@ -27,7 +28,8 @@ Snapshots::Snapshots(const Setup& setup, const Scales& scales, Device& device, c
 void Snapshots::choose_sample() {
   const ParticleLabels& all = setup_->labels;
   const auto all_count = static_cast<double>(all.count);
-  const std::int64_t count = std::max<std::int64_t>(1, std::llround(info_.output.subsample * all_count));
+  const std::int64_t count =
+      std::max<std::int64_t>(1, std::llround(info_.output.subsample * all_count));
   rows_ = {*device_, count, MemorySpace::staging};
   const std::span rows(rows_.data(), count);
   const Shuffle shuffle(all.count, info_.output.subsample_seed, 0);
@@ -67,7 +69,8 @@ std::uint64_t Snapshots::write(const std::filesystem::path& file, double time,
   write_vectors(*writer, VectorField::velocity, Quantity::velocity, scales_.peculiar_velocity(a),
                 source);
   if (info_.output.acceleration) {
-    write_vectors(*writer, VectorField::acceleration, Quantity::force, scales_.force / (a * a), source);
+    write_vectors(*writer, VectorField::acceleration, Quantity::force, scales_.force / (a * a),
+                  source);
   }
   if (info_.output.density) write_density(*writer, find_density());
   return writer->commit();

@@ -91,7 +91,7 @@ MeshTotal Stepper::solve(bool with_carries) {
   MeshTotal total;
   clock_->time("solve", work_.device.kind() == DeviceKind::gpu ? "cufft" : "fftw", [&] {
     total = solver_->solve(with_carries);
-    return 6 * mesh_bytes(work_.problem);  // Planes, columns and planes, each read and written.
+    return 10 * mesh_bytes(work_.problem);  // Five passes: z, y, x, y and z.
   });
   return total;
 }
@@ -112,7 +112,8 @@ void Stepper::push(const KickDrift& update) {
 
 DensityField Stepper::field_with_carries() const {
   DensityField field = work_.density;
-  field.carries = {work_.carry_entries.data(), static_cast<std::uint32_t>(work_.carry_entries.size() - 1)};
+  field.carries = {work_.carry_entries.data(),
+                   static_cast<std::uint32_t>(work_.carry_entries.size() - 1)};
   return field;
 }
 

@@ -10,8 +10,41 @@ namespace {
 constexpr int kThreads = 512;
 constexpr int kBlocksPerSm = 3;
 
-__device__ __noinline__ void carry_one(Int3 node, const DensityField& field) {
-  field.carries.add(node.x, node.y, node.z, 1);
+__device__ __noinline__ void carry_one(Int3 first, Int3 step, const DensityField& field) {
+  const MeshGeometry& mesh = field.mesh;
+  field.carries.add(mesh.wrap(first.x + step.x), mesh.wrap(first.y + step.y),
+                    mesh.wrap(first.z + step.z), 1);
+}
+
+/// Calls add(node, quanta) for each cell that holds mass. A thread keeps its y and z, and goes
+/// along x, which takes little index arithmetic.
+template <class W, class Add>
+__device__ void for_each_filled_cell(const W& window, const Word* cells, Add add) {
+  const int plane = window.offset(1, 0, 0);
+  const SmallDivisor by_row(window.size().z);
+  for (int word = threadIdx.x; word < plane; word += blockDim.x) {
+    const int j = by_row.divide(word);
+    const int k = word - j * window.size().z;
+#pragma unroll 4
+    for (int i = 0; i < window.size().x; ++i) {
+      if (const Word quanta = cells[word + i * plane]) add(window.node(i, j, k), quanta);
+    }
+  }
+}
+
+template <bool kCarries, class W>
+__device__ void add_window(const W& window, const Word* cells, const DensityField& field) {
+  if (kCarries) {
+    for_each_filled_cell(window, cells,
+                         [&](Int3 n, Word quanta) { field.add(n.x, n.y, n.z, quanta); });
+  } else if (field.surface != 0) {
+    for_each_filled_cell(window, cells,
+                         [&](Int3 n, Word quanta) { field.add_to_surface(n.x, n.y, n.z, quanta); });
+  } else {
+    for_each_filled_cell(window, cells, [&](Int3 n, Word quanta) {
+      atomic_add_blindly(field.words[field.mesh.index(n.x, n.y, n.z)], quanta);
+    });
+  }
 }
 
 /// Sums a patch's mass in its window, then adds the window to the mesh.
@@ -22,9 +55,8 @@ __global__ void __launch_bounds__(kThreads, kBlocksPerSm)
   extern __shared__ uint4 window_quads[];
   Word* cells = reinterpret_cast<Word*>(window_quads);
   const Patch patch = patches[blockIdx.x];
-  PatchReader<L> reader(particles, patch);
+  PatchReader<L, Order> reader(particles, patch);
   const DepositWindow<Order> window(patch.box, field.mesh, capacity, 1);
-  const WindowNodes nodes(window);
 
   for (int quad = threadIdx.x; 4 * quad < window.words(); quad += blockDim.x) {
     window_quads[quad] = {};
@@ -38,10 +70,10 @@ __global__ void __launch_bounds__(kThreads, kBlocksPerSm)
         const Cloud<Order> cloud(particle.position, field.mesh);
         const int first = window.locate(cloud.first());
         if (first < 0 || mass >= kWideMass) return false;
-        share_mass(cloud, static_cast<Word>(mass), [&](int i, int j, int k, Word share) {
+        share_mass(cloud, mass, [&](int i, int j, int k, Word share) {
           const int word = first + window.offset(i, j, k);
           const Word before = atomicAdd(&cells[word], share);
-          if (kCarries && before > ~share) carry_one(nodes[word], field);
+          if (kCarries && before > ~share) carry_one(cloud.first(), {i, j, k}, field);
         });
         return true;
       },
@@ -51,19 +83,14 @@ __global__ void __launch_bounds__(kThreads, kBlocksPerSm)
       });
   __syncthreads();
 
-  for (int word = threadIdx.x; word < window.words(); word += blockDim.x) {
-    if (const Word quanta = cells[word]) {
-      const Int3 node = nodes[word];
-      field.add(node.x, node.y, node.z, quanta);
-    }
-  }
+  add_window<kCarries>(window, cells, field);
   const unsigned own_cost = kStrayCost * strays + (threadIdx.x == 0 ? window.words() : 0);
   if (__any_sync(kWholeWarp, own_cost != 0)) warp_add(cost, own_cost);
 }
 
 class TiledDeposit final : public DepositStage {
  public:
-  explicit TiledDeposit(const StageContext& context) : capacity_(knob("DCAP", window_capacity(kBlocksPerSm))) {
+  explicit TiledDeposit(const StageContext& context) : capacity_(window_capacity(kBlocksPerSm)) {
     with_layout_and_order(context.mapping, context.problem.order, [&]<Layout L, int Order>() {
       prepare_kernel(deposit_patches<L, Order, false>, capacity_ * sizeof(Word));
       prepare_kernel(deposit_patches<L, Order, true>, capacity_ * sizeof(Word));
@@ -76,7 +103,7 @@ class TiledDeposit final : public DepositStage {
     with_layout_and_order(work.particles.mapping(), work.problem.order, [&]<Layout L, int Order>() {
       const auto kernel = field.records_carries() ? deposit_patches<L, Order, true>
                                                   : deposit_patches<L, Order, false>;
-      kernel<<<patches.count(), knob("DT", kThreads), capacity_ * sizeof(Word)>>>(
+      kernel<<<patches.count(), kThreads, capacity_ * sizeof(Word)>>>(
           View<L>(work.particles.pointers()), work.problem.masses, patches.data(), field, capacity_,
           patches.cost_counter());
     });

@@ -35,7 +35,7 @@ class LockedMesh {
     const Cloud<Order> cloud(position, field_.mesh);
     const WrappedNodes<Order> nodes(cloud.first(), 0, field_.mesh);
     std::uint64_t shares[Order][Order][Order];
-    share_mass(cloud, static_cast<std::uint64_t>(mass),
+    share_mass(cloud, double{mass},
                [&](int i, int j, int k, std::uint64_t share) { shares[i][j][k] = share; });
     for (int i = 0; i < Order; ++i) {
       const std::scoped_lock lock((*locks_)[nodes.x[i]]);
@@ -79,10 +79,9 @@ int deposit_batch(const Batch& batch, int count, const DepositWindow<Order> wind
   Word shares[Order][Order][Order][kBatchSize];
   for (int p = 0; p < count; ++p) {
     const Cloud<Order> cloud(batch.position(p), geometry);
-    const bool narrow = batch.mass[p] < kWideMass;
-    first[p] = window.locate(cloud.first()) | (narrow ? 0 : -1);
-    const auto quanta = static_cast<Word>(static_cast<int>(narrow ? batch.mass[p] : 0.0F));
-    share_mass(cloud, quanta, [&](int i, int j, int k, Word share) { shares[i][j][k][p] = share; });
+    first[p] = window.locate(cloud.first()) | (batch.mass[p] < kWideMass ? 0 : -1);
+    share_mass(cloud, batch.mass[p],
+               [&](int i, int j, int k, Word share) { shares[i][j][k][p] = share; });
   }
 
   int strays = 0;
@@ -93,8 +92,11 @@ int deposit_batch(const Batch& batch, int count, const DepositWindow<Order> wind
       continue;
     }
     Cell* corner = cells + first[p];
-    for_each_node<Order>(
-        [&](int i, int j, int k) { corner[window.offset(i, j, k)] += shares[i][j][k][p]; });
+    repeat<Order * Order>([&](int row) {
+      const int i = row / Order;
+      const int j = row % Order;
+      repeat<Order>([&](int k) { corner[window.offset(i, j, k)] += shares[i][j][k][p]; });
+    });
   }
   return strays;
 }
@@ -111,6 +113,7 @@ class TiledDeposit final : public DepositStage {
   }
 
   void run(Workspace& work, const DensityField& field) override {
+    work.patches.update_boxes(work.particles);
     with_order(work.problem.order, [&](auto order) {
       field.records_carries() ? deposit<order(), std::uint64_t>(work, field)
                               : deposit<order(), Word>(work, field);
@@ -126,8 +129,7 @@ class TiledDeposit final : public DepositStage {
     const BatchLoader load = batch_loader(work.particles.mapping(), problem.has_mass_array());
     const LockedMesh mesh(field, locks_);
     for_each_patch(work.patches, [&](const Patch& patch, int thread) {
-      const DepositWindow<Order> window(measure_box<Order>(patch, pointers, load, problem.mesh),
-                                        problem.mesh, kCpuWindowWords, 1);
+      const DepositWindow<Order> window(patch.box, problem.mesh, kCpuWindowWords, 1);
       Cell* cells = reinterpret_cast<Cell*>(windows_.data() + thread * capacity_);
       std::fill_n(cells, window.words(), 0);
       Batch batch;

@@ -11,10 +11,11 @@ class GlobalGather final : public GatherStage {
   }
 };
 
-const Registration registration({.stage = GatherStage::kKey,
-                                 .name = "global",
-                                 .description = "each particle reads the potential in linear memory",
-                                 .make = make_stage<GlobalGather>});
+const Registration registration(
+    {.stage = GatherStage::kKey,
+     .name = "global",
+     .description = "each particle reads the potential in linear memory",
+     .make = make_stage<GlobalGather>});
 
 }  // namespace
 }  // namespace gpusim

@@ -6,7 +6,7 @@
 
 namespace gpusim {
 
-/// Out of line, so that it is compiled once for all layouts, and stays out of a tiled loop.
+/// Out of line, so that it is compiled once for all layouts.
 template <int Order, class Potential>
 GPUSIM_HD_OUTLINE Vec3 force_from_whole_mesh(Vec3 position, const Potential& potential) {
   return mesh_force<Order>(position, potential.mesh, potential);

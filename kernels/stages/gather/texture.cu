@@ -49,7 +49,8 @@ std::uint64_t array_bytes(const Problem& problem) { return problem.mesh.cells() 
 const Registration registration(
     {.stage = GatherStage::kKey,
      .name = "texture",
-     .description = "each particle reads a copy of the potential through a point-sampled 3D texture",
+     .description =
+         "each particle reads a copy of the potential through a point-sampled 3D texture",
      .devices = Devices::gpu,
      .cpu_counterpart = "global",
      .extra_bytes = array_bytes,

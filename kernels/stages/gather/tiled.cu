@@ -3,7 +3,7 @@
 #ifdef __CUDACC__
 #include <cuda_pipeline.h>
 
-#include "kernels/stages/gather/push_particle.cuh"
+#include "kernels/stages/dispatch.hpp"
 #include "kernels/stages/tiled_block.cuh"
 #include "kernels/state/patch_box.cuh"
 
@@ -15,39 +15,37 @@ constexpr int kBlocksPerSm = 2;
 
 template <int Words, class W>
 __device__ void start_window_copy(const W& window, const LinearPotential& potential, float* cells) {
-  const WindowNodes nodes(window);
+  const Int3 size = window.size();
+  const SmallDivisor by_row(size.z);
+  const SmallDivisor by_plane(size.y);
   for (int word = Words * threadIdx.x; word < window.words(); word += Words * blockDim.x) {
-    const Int3 node = nodes[word];
+    const int row = by_row.divide(word);
+    const int plane = by_plane.divide(row);
+    const Int3 node = window.node(plane, row - plane * size.y, word - row * size.z);
     __pipeline_memcpy_async(&cells[word],
                             &potential.words[potential.mesh.index(node.x, node.y, node.z)],
                             Words * sizeof(float));
   }
 }
 
-__device__ Vec3 centre_of(const CellBox& box, const MeshGeometry& mesh) {
-  const auto along = [&](int axis) {
-    return __fdividef(mesh.wrap(box.origin[axis] + box.extent[axis] / 2), mesh.cells_per_length);
-  };
-  return {along(0), along(1), along(2)};
-}
-
 /// Copies a patch's window of the potential, pushes its particles, and notes where they end up.
-template <Layout L, int Order, int MB>
-__global__ void __launch_bounds__(kThreads, MB)
-    push_patches(View<L> particles, Patch* patches, const __grid_constant__ LinearPotential potential,
-                 KickDrift update, int capacity) {
+template <Layout L, int Order>
+__global__ void __launch_bounds__(kThreads, kBlocksPerSm)
+    push_patches(View<L> particles, Patch* patches,
+                 const __grid_constant__ LinearPotential potential, KickDrift update,
+                 int capacity) {
   extern __shared__ float4 window_quads[];
   float* cells = reinterpret_cast<float*>(window_quads);
   const MeshGeometry& mesh = potential.mesh;
   const Patch patch = patches[blockIdx.x];
-  PatchReader<L> reader(particles, patch);
+  PatchReader<L, Order> reader(particles, patch);
 
   const bool by_quads = mesh.side % 4 == 0;
   const GatherWindow<Order> window(patch.box, mesh, capacity, by_quads ? 4 : 2);
   by_quads ? start_window_copy<4>(window, potential, cells)
            : start_window_copy<2>(window, potential, cells);
   __pipeline_commit();
-  BoxFinder finder(centre_of(patch.box, mesh));
+  BoxFinder finder(patch.box.centre(mesh));
   __pipeline_wait_prior(0);
   __syncthreads();
 
@@ -61,30 +59,36 @@ __global__ void __launch_bounds__(kThreads, MB)
         const Cloud<Order> cloud(particle.position, mesh);
         const int first = window.locate(cloud.first());
         if (first < 0) return false;
-        push(slot, particle,
-             cloud_force(cloud, [&](int i, int j, int k) { return cells[first + window.offset(i, j, k)]; }));
+        push(slot, particle, cloud_force(cloud, [&](int i, int j, int k) {
+               return cells[first + window.offset(i, j, k)];
+             }));
         return true;
       },
       [&](std::uint32_t slot, const Particle& particle) {
-        push(slot, particle, force_from_whole_mesh<Order>(particle.position, potential));
+        push(slot, particle, mesh_force<Order, Loops::rolled>(particle.position, mesh, potential));
       });
   store_block_box<Order>(finder, mesh, patches[blockIdx.x].box);
 }
 
+/// With few particles to a tile, more and smaller blocks overlap their copies better.
+int block_threads(const Problem& problem) {
+  return 2 * problem.count <= problem.mesh.cells() ? kFewestThreads : kThreads;
+}
+
 class TiledGather final : public GatherStage {
  public:
-  explicit TiledGather(const StageContext& context) : capacity_(knob("GCAP", window_capacity(kBlocksPerSm))) {
+  explicit TiledGather(const StageContext& context)
+      : threads_(block_threads(context.problem)),
+        capacity_(window_capacity(kBlocksPerSm * kThreads / threads_)) {
     with_layout_and_order(context.mapping, context.problem.order, [&]<Layout L, int Order>() {
-      prepare_kernel(push_patches<L, Order, 2>, capacity_ * sizeof(float));
-      prepare_kernel(push_patches<L, Order, Order == 2 ? 3 : 2>, capacity_ * sizeof(float));
+      prepare_kernel(push_patches<L, Order>, capacity_ * sizeof(float));
     });
   }
 
   void run(Workspace& work, const KickDrift& update) override {
     work.patches.update_boxes(work.particles);
     with_layout_and_order(work.particles.mapping(), work.problem.order, [&]<Layout L, int Order>() {
-      auto kernel = knob("GMB", 2) == 2 ? push_patches<L, Order, 2> : push_patches<L, Order, Order == 2 ? 3 : 2>;
-      kernel<<<work.patches.count(), knob("GT", kThreads), capacity_ * sizeof(float)>>>(
+      push_patches<L, Order><<<work.patches.count(), threads_, capacity_ * sizeof(float)>>>(
           View<L>(work.particles.pointers()), work.patches.data(), work.potential(), update,
           capacity_);
     });
@@ -92,6 +96,7 @@ class TiledGather final : public GatherStage {
   }
 
  private:
+  int threads_;
   int capacity_;
 };
 

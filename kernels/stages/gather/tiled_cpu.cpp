@@ -1,111 +1,150 @@
 #include <algorithm>
+#include <cstring>
 
+#include "kernels/stages/gather/push_particle.cuh"
 #include "kernels/stages/registry.hpp"
 #include "kernels/stages/tiled_batch.hpp"
 
 namespace gpusim {
 namespace {
 
-/// A force in one vector register.
-using ForceLanes = float __attribute__((vector_size(16)));
+/// Four nodes along z in one vector register: all the sheets of a cloud at once.
+struct Sheets {
+  using Lanes = float __attribute__((vector_size(16)));
+  Lanes lanes;
 
-GPUSIM_HD ForceLanes multiply_add(float factor, ForceLanes a, ForceLanes b) {
+  static Sheets load(const float* first) {
+    Sheets sheets;
+    std::memcpy(&sheets.lanes, first, sizeof(Lanes));
+    return sheets;
+  }
+
+  friend Sheets operator-(Sheets a, Sheets b) { return {a.lanes - b.lanes}; }
+
+  friend Sheets multiply_add(float factor, Sheets a, Sheets b) {
 #ifdef __FMA__
-  return __builtin_ia32_vfmaddps(ForceLanes{factor, factor, factor, factor}, a, b);
+    return {__builtin_ia32_vfmaddps(Lanes{factor, factor, factor, factor}, a.lanes, b.lanes)};
 #else
-  return ForceLanes{fmaf(factor, a[0], b[0]), fmaf(factor, a[1], b[1]), fmaf(factor, a[2], b[2])};
+    for (int i = 0; i < 4; ++i) b.lanes[i] = fmaf(factor, a.lanes[i], b.lanes[i]);
+    return b;
 #endif
-}
+  }
+};
 
-/// The window holds the force at its nodes, so that neighbours share the differences.
+/// Rows are copied in whole vectors, and read in them, so both run past a window's end.
+constexpr int kCopyWords = 8;
+
 template <int Order>
-void fill_window(const DepositWindow<Order>& window, const LinearPotential& potential,
-                 ForceLanes* forces) {
-  const MeshGeometry mesh = potential.mesh;
+void copy_window(const GatherWindow<Order>& window, const LinearPotential& potential,
+                 float* cells) {
   const Int3 size = window.size();
+  const int before_edge = std::min(size.z, potential.mesh.side - window.node(0, 0, 0).z);
+  const auto copy_run = [&](int i, int j, int k, int count) {
+    const Int3 node = window.node(i, j, k);
+    const float* from = potential.words + potential.mesh.index(node.x, node.y, node.z);
+    float* to = cells + window.offset(i, j, k);
+    // A run starts on a multiple of two, and the mesh's padding takes up to two words more.
+    int word = 0;
+    for (; word + kCopyWords <= count; word += kCopyWords) {
+      std::memcpy(to + word, from + word, kCopyWords * sizeof(float));
+    }
+    for (; word < count; word += 4) std::memcpy(to + word, from + word, 4 * sizeof(float));
+  };
   for (int i = 0; i < size.x; ++i) {
     for (int j = 0; j < size.y; ++j) {
-      const Int3 first = window.node(i, j, 0);
-      const auto row = [&](int di, int dj) {
-        return potential.words + mesh.index(mesh.wrap(first.x + di), mesh.wrap(first.y + dj), 0);
-      };
-      const float* rows[3][3] = {
-          {nullptr, row(-1, 0), nullptr}, {row(0, -1), row(0, 0), row(0, 1)}, {nullptr, row(1, 0)}};
-      ForceLanes* target = forces + window.offset(i, j, 0);
-      const auto fill_row = [&](auto wrap) {
-        auto* lanes = reinterpret_cast<float*>(target);
-        GPUSIM_INDEPENDENT
-        for (int k = 0; k < size.z; ++k) {
-          const Vec3 force = node_force(
-              [&](int di, int dj, int z) { return rows[di + 1][dj + 1][wrap(z)]; }, 0, 0, first.z + k);
-          lanes[4 * k] = force.x;
-          lanes[4 * k + 1] = force.y;
-          lanes[4 * k + 2] = force.z;
-          lanes[4 * k + 3] = 0;
-        }
-      };
-      if (first.z > 0 && first.z + size.z < mesh.side) {
-        fill_row([](int z) { return z; });
-      } else {
-        fill_row([&](int z) { return mesh.wrap(z); });
-      }
+      copy_run(i, j, 0, before_edge);
+      if (before_edge < size.z) copy_run(i, j, before_edge, size.z - before_edge);
     }
   }
 }
 
+/// Leaves each force in the first three lanes of forces[p].
 template <int Order>
-void gather_batch(const Batch& batch, int count, const DepositWindow<Order> window,
-                  const ForceLanes* nodes, const LinearPotential& potential, ForceLanes* forces) {
+void gather_batch(const Batch& batch, int count, const GatherWindow<Order> window,
+                  const float* cells, const LinearPotential& potential, Sheets* forces) {
   const MeshGeometry mesh = potential.mesh;
   int first[kBatchSize];
-  float weights[Order][Order][Order][kBatchSize];
+  float in_sheet[Order * Order][kBatchSize];
+  float of_sheet[Order][kBatchSize];
   for (int p = 0; p < count; ++p) {
     const Cloud<Order> cloud(batch.position(p), mesh);
     first[p] = window.locate(cloud.first());
-    weigh_nodes(cloud, [&](int i, int j, int k, float weight) { weights[i][j][k][p] = weight; });
+    repeat<Order * Order>([&](int node) {
+      in_sheet[node][p] = cloud.x.weight[node / Order] * cloud.y.weight[node % Order];
+    });
+    repeat<Order>([&](int k) { of_sheet[k][p] = cloud.z.weight[k]; });
   }
 
   for (int p = 0; p < count; ++p) {
     if (first[p] < 0) [[unlikely]] {
-      const Vec3 force = mesh_force<Order>(batch.position(p), mesh, potential);
-      forces[p] = ForceLanes{force.x, force.y, force.z};
+      const Vec3 force = force_from_whole_mesh<Order>(batch.position(p), potential);
+      forces[p] = {Sheets::Lanes{force.x, force.y, force.z}};
       continue;
     }
-    const ForceLanes* corner = nodes + first[p];
-    ForceLanes sum{};
-    for_each_node<Order>([&](int i, int j, int k) {
-      sum = multiply_add(weights[i][j][k][p], corner[window.offset(i, j, k)], sum);
+    const float* corner = cells + first[p];
+    const Triple<Sheets> sheets = sheet_force<Order, Loops::unrolled>(
+        [&](int i, int j) { return in_sheet[i * Order + j][p]; },
+        [&](int i, int j, int k) { return Sheets::load(corner + window.offset(i, j, k)); }, 0);
+    Sheets sum{};
+    repeat<Order>([&](int k) {
+      const Sheets::Lanes force{sheets.x.lanes[k], sheets.y.lanes[k], sheets.z.lanes[k],
+                                sheets.z.lanes[k]};
+      sum = multiply_add(of_sheet[k][p], Sheets{force}, sum);
     });
     forces[p] = sum;
   }
 }
 
+/// Leaves the new positions in `moved`.
 template <Layout L>
-void push_batch(const ColumnPointers& pointers, std::int64_t first, int count, const float* lanes,
-                const KickDrift update, const MeshGeometry mesh) {
+void push_batch(const ColumnPointers& pointers, std::int64_t first, int count, const float* forces,
+                const KickDrift update, const MeshGeometry mesh, Batch& moved) {
   const View<L> particles(pointers);
   GPUSIM_INDEPENDENT
   for (int p = 0; p < count; ++p) {
     Particle particle = particles.load(first + p);
-    update.apply(particle, {lanes[4 * p], lanes[4 * p + 1], lanes[4 * p + 2]}, mesh);
+    update.apply(particle, {forces[4 * p], forces[4 * p + 1], forces[4 * p + 2]}, mesh);
     particles.store_motion(first + p, particle);
+    moved.set(p, particle, false);
   }
+}
+
+void add_batch(BoxFinder& finder, const Batch& batch, int count, const MeshGeometry mesh) {
+  const float* coordinates[] = {batch.x, batch.y, batch.z};
+  float lows[3];
+  float highs[3];
+  repeat<3>([&](int axis) {
+    float low = 0;
+    float high = 0;
+#pragma omp simd reduction(min : low) reduction(max : high)
+    for (int p = 0; p < count; ++p) {
+      const float offset = finder.offset(axis, coordinates[axis][p], mesh);
+      low = offset < low ? offset : low;
+      high = offset > high ? offset : high;
+    }
+    lows[axis] = low;
+    highs[axis] = high;
+  });
+  finder.add_offset({lows[0], lows[1], lows[2]});
+  finder.add_offset({highs[0], highs[1], highs[2]});
 }
 
 class TiledGather final : public GatherStage {
  public:
   explicit TiledGather(const StageContext& context)
-      : capacity_(cpu_window_words(context.problem.mesh)),
-        windows_(context.device, 4 * capacity_ * cpu_threads()),
+      : capacity_(cpu_window_words(context.problem.mesh) + kCopyWords),
+        windows_(context.device, capacity_ * cpu_threads()),
         load_(batch_loader(context.mapping, false)) {
+    context.device.clear(windows_.data(), windows_.bytes());
     with_layout(context.mapping, [&]<Layout L>(L) { push_ = push_batch<L>; });
   }
 
   static std::uint64_t extra_bytes(const Problem& problem) {
-    return cpu_window_words(problem.mesh) * cpu_threads() * sizeof(ForceLanes);
+    return (cpu_window_words(problem.mesh) + kCopyWords) * cpu_threads() * sizeof(float);
   }
 
   void run(Workspace& work, const KickDrift& update) override {
+    work.patches.update_boxes(work.particles);
     with_order(work.problem.order, [&](auto order) { push<order()>(work, update); });
   }
 
@@ -115,32 +154,34 @@ class TiledGather final : public GatherStage {
     const LinearPotential potential = work.potential();
     const MeshGeometry& mesh = potential.mesh;
     const ColumnPointers pointers = work.particles.pointers();
-    for_each_patch(work.patches, [&](const Patch& patch, int thread) {
-      const DepositWindow<Order> window(measure_box<Order>(patch, pointers, load_, mesh), mesh,
-                                        kCpuWindowWords, 1);
-      ForceLanes* nodes = reinterpret_cast<ForceLanes*>(windows_.data()) + thread * capacity_;
-      fill_window<Order>(window, potential, nodes);
+    for_each_patch(work.patches, [&](Patch& patch, int thread) {
+      const GatherWindow<Order> window(patch.box, mesh, kCpuWindowWords, 2);
+      float* cells = windows_.data() + thread * capacity_;
+      copy_window<Order>(window, potential, cells);
+      BoxFinder finder(patch.box.centre(mesh));
       Batch batch;
-      ForceLanes forces[kBatchSize];
+      Sheets forces[kBatchSize];
       for_each_batch(patch, [&](std::int64_t first, int count) {
         load_(pointers, first, count, batch);
-        gather_batch<Order>(batch, count, window, nodes, potential, forces);
-        push_(pointers, first, count, reinterpret_cast<const float*>(forces), update, mesh);
+        gather_batch<Order>(batch, count, window, cells, potential, forces);
+        push_(pointers, first, count, reinterpret_cast<const float*>(forces), update, mesh, batch);
+        add_batch(finder, batch, count, mesh);
       });
+      patch.box = finder.box<Order>(mesh);
     });
   }
 
   std::int64_t capacity_;
   Buffer<float> windows_;
   BatchLoader load_;
-  void (*push_)(const ColumnPointers&, std::int64_t, int, const float*, KickDrift,
-                MeshGeometry) = nullptr;
+  void (*push_)(const ColumnPointers&, std::int64_t, int, const float*, KickDrift, MeshGeometry,
+                Batch&) = nullptr;
 };
 
 const Registration registration(
     {.stage = GatherStage::kKey,
      .name = "tiled",
-     .description = "neighbours read the force from a tile of it in the cache",
+     .description = "neighbours read the potential from a tile of it in the cache",
      .devices = Devices::cpu,
      .default_on = Devices::cpu,
      .extra_bytes = TiledGather::extra_bytes,

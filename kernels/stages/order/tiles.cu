@@ -4,21 +4,26 @@
 namespace gpusim {
 namespace {
 
+/// Tiles go along z, then through a few along x, then along y. So a tile's neighbours on most sides
+/// come soon after it, and find the cells that they share with it still in the cache.
 class TileBins {
  public:
   explicit TileBins(const MeshGeometry& mesh) : along_side_(tiles_along_side(mesh)) {}
 
   [[nodiscard]] std::int64_t tiles() const {
-    return std::int64_t{along_side_} * along_side_ * along_side_;
+    return std::int64_t{(along_side_ + kSlab - 1) / kSlab * kSlab} * along_side_ * along_side_;
   }
   [[nodiscard]] static std::int64_t per_tile() { return 1; }
 
   [[nodiscard]] GPUSIM_HD std::uint32_t of(const Int3& cell) const {
-    return (cell.x / kTileSide * along_side_ + cell.y / kTileSide) * along_side_ +
-           cell.z / kTileSide;
+    const Int3 tile{cell.x / kTileSide, cell.y / kTileSide, cell.z / kTileSide};
+    return ((tile.x / kSlab * along_side_ + tile.y) * kSlab + tile.x % kSlab) * along_side_ +
+           tile.z;
   }
 
  private:
+  static constexpr int kSlab = 4;
+
   int along_side_;
 };
 

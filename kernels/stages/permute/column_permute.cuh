@@ -78,7 +78,8 @@ void permute_column(Device& device, const Word* from, Word* to, const std::uint3
   }
 }
 
-/// Permutes one column at a time through the spare room, so that the particles are never held twice.
+/// Permutes one column at a time through the spare room, so that the particles are never held
+/// twice.
 template <Direction D>
 class ColumnPermute final : public PermuteStage {
  public:

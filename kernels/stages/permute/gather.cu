@@ -4,10 +4,12 @@
 namespace gpusim {
 namespace {
 
-const Registration registration({.stage = PermuteStage::kKey,
-                                 .name = "gather",
-                                 .description = "each slot fetches its new particle: scattered reads, coalesced writes", .default_on = Devices::both,
-                                 .make = make_stage<ColumnPermute<Direction::source>>});
+const Registration registration(
+    {.stage = PermuteStage::kKey,
+     .name = "gather",
+     .description = "each slot fetches its new particle: scattered reads, coalesced writes",
+     .default_on = Devices::both,
+     .make = make_stage<ColumnPermute<Direction::source>>});
 
 }  // namespace
 }  // namespace gpusim

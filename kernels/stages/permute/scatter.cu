@@ -4,10 +4,11 @@
 namespace gpusim {
 namespace {
 
-const Registration registration({.stage = PermuteStage::kKey,
-                                 .name = "scatter",
-                                 .description = "each particle goes to its new slot: coalesced reads, scattered writes", 
-                                 .make = make_stage<ColumnPermute<Direction::destination>>});
+const Registration registration(
+    {.stage = PermuteStage::kKey,
+     .name = "scatter",
+     .description = "each particle goes to its new slot: coalesced reads, scattered writes",
+     .make = make_stage<ColumnPermute<Direction::destination>>});
 
 }  // namespace
 }  // namespace gpusim

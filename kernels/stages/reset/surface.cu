@@ -48,7 +48,8 @@ class SurfaceReset final : public ArrayReset {
     if (side_ % 4 != 0) return false;
     fill_cells(array().surface(), side_, ~Word{0});
     fill(array().surface(), side_, uint4{});
-    const DensityField field{.mesh = context.problem.mesh, .surface = array().surface(), .carries = {}};
+    const DensityField field{
+        .mesh = context.problem.mesh, .surface = array().surface(), .carries = {}};
     return sum_each(context.device, std::int64_t{side_} * side_, RowBits{field}) == 0;
   }
 

@@ -1,0 +1,83 @@
+#include <cmath>
+#include <vector>
+
+#include <gtest/gtest.h>
+
+#include "sim/cosmology/background.hpp"
+#include "sim/cosmology/eisenstein_hu.hpp"
+#include "sim/cosmology/quadrature.hpp"
+#include "sim/run/schedule.hpp"
+
+namespace gpusim {
+namespace {
+
+TEST(Background, MatchesEinsteinDeSitter) {
+  const Background background({.omega_m = 1, .omega_lambda = 0});
+  const Growth growth = background.growth(0.5);
+  EXPECT_NEAR(growth.first, 0.5, 1e-8);
+  EXPECT_NEAR(growth.second, -3.0 / 7 * 0.25, 1e-7);
+  EXPECT_NEAR(growth.first_rate, 1, 1e-8);
+  EXPECT_NEAR(growth.second_rate, 2, 1e-7);
+  EXPECT_NEAR(background.time_integral(0.04, 1, 1), 2 * (1 - 0.2), 1e-12);
+  EXPECT_NEAR(background.time_integral(0.04, 1, 2), 2 * (5 - 1), 1e-12);
+}
+
+TEST(Background, GrowthMatchesItsIntegralFormUnderAConstantLambda) {
+  for (const double omega_lambda : {0.7, 0.0, 0.9}) {
+    const auto rate = [&](double a) {
+      return std::sqrt(0.3 / (a * a * a) + (0.7 - omega_lambda) / (a * a) + omega_lambda);
+    };
+    const double integral =
+        integrate([&](double a) { return std::pow(a * rate(a), -3); }, 0, 0.8, 1e-4);
+    EXPECT_NEAR(Background({.omega_m = 0.3, .omega_lambda = omega_lambda}).growth(0.8).first,
+                2.5 * 0.3 * rate(0.8) * integral, 1e-7);
+  }
+}
+
+TEST(Background, DarkEnergyFollowsItsEquationOfState) {
+  const Background background({.omega_m = 0.3, .omega_lambda = 0.7, .w0 = -0.9, .wa = 0.3});
+  const double log_density =
+      integrate([](double a) { return 3 * (1 - 0.9 + 0.3 * (1 - a)) / a; }, 0.5, 1, 0.01);
+  EXPECT_NEAR(std::pow(background.expansion_rate(0.5), 2), 0.3 * 8 + 0.7 * std::exp(log_density),
+              1e-10);
+}
+
+TEST(EisensteinHu, IsNormalisedAndTendsToOneOnLargeScales) {
+  for (const double omega_b : {0.05, 0.0}) {
+    const EisensteinHu fit({.omega_b = omega_b, .sigma8 = 0.75});
+    EXPECT_NEAR(fit.transfer(1e-5), 1, 1e-4);
+    double variance = 0;
+    for (int i = 1; i < 40000; ++i) {
+      const double k = i * 5e-4, x = 8 * k;
+      const double window = 3 * (std::sin(x) - x * std::cos(x)) / (x * x * x);
+      variance += 5e-4 * k * k * fit.power(k) * window * window / (2 * M_PI * M_PI);
+    }
+    EXPECT_NEAR(std::sqrt(variance), 0.75, 1e-4);
+  }
+}
+
+std::vector<double> step_times(const Schedule& schedule) {
+  std::vector<double> times;
+  for (std::int64_t step = 0; step <= schedule.steps(); ++step)
+    times.push_back(schedule.time(step));
+  return times;
+}
+
+TEST(Schedule, OnlyAnOutputInsideAStepSplitsIt) {
+  const Schedule schedule({.start = 0, .end = 4, .steps = 4}, {0, 0.5, 0.75, 2 - 1e-12, 4});
+  EXPECT_EQ(step_times(schedule), (std::vector<double>{0, 0.5, 0.75, 1, 2, 3, 4}));
+  std::vector<std::pair<std::int64_t, double>> outputs;
+  for (const auto& output : schedule.outputs()) outputs.emplace_back(output.step, output.time);
+  EXPECT_EQ(outputs, (decltype(outputs){{0, 0}, {1, 0.5}, {2, 0.75}, {4, 2 - 1e-12}, {6, 4}}));
+}
+
+TEST(Schedule, LogStepsHaveGeometricMiddles) {
+  const Schedule schedule({.start = 1, .end = 16, .steps = 2, .spacing = StepSpacing::log}, {});
+  EXPECT_EQ(step_times(schedule), (std::vector<double>{1, 4, 16}));
+  EXPECT_EQ(schedule.middle(-1), 1);
+  EXPECT_EQ(schedule.middle(1), 8);
+  EXPECT_EQ(schedule.middle(2), 16);
+}
+
+}  // namespace
+}  // namespace gpusim
