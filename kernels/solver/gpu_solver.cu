@@ -10,11 +10,6 @@
 namespace gpusim {
 namespace {
 
-inline int knob(const char* name, int fallback) {
-  const char* v = std::getenv(name);
-  return v ? std::atoi(v) : fallback;
-}
-
 constexpr int kConvertThreads = 256;
 constexpr int kPairsPerThread = 8;
 
@@ -70,29 +65,33 @@ __global__ void hand_over(MeshTotal* totals, int planes, MeshTotal* host_totals)
 }
 
 /// The planes go through their passes in slabs that stay in the L2 cache, so that converting and
-/// the FFT's two passes together cost one trip to memory. Several lanes of slabs hide the gaps
-/// between the small kernels.
-int planes_per_slab(const Device& device, const MeshGeometry& mesh, int lanes) {
-  const std::uint64_t room = knob("SLABKB", device.cache_bytes() / 3 / lanes / 1024) * 1024ULL;
-  const int most =
-      std::clamp<std::uint64_t>(room / (mesh.plane_words() * sizeof(float)), 1, mesh.side);
-  int planes = most;
-  while (mesh.side % planes != 0) --planes;
-  return planes;
-}
+/// the FFT's two passes together cost one trip to memory. Several lanes of slabs run side by side,
+/// and hide the gaps between the small kernels. The sizes are the best measured on an H100.
+struct Slabs {
+  int planes;
+  int lanes;
+
+  Slabs(const Device& device, const MeshGeometry& mesh) : planes(mesh.side), lanes(1) {
+    const std::int64_t room = device.cache_bytes() * 42 / 100;
+    const std::int64_t plane_bytes = mesh.plane_words() * sizeof(float);
+    if (mesh.side * plane_bytes <= room) return;
+    lanes = std::clamp<std::int64_t>(room / plane_bytes, 2, 8);
+    planes = std::max<std::int64_t>(room / lanes / plane_bytes, 1);
+    while (mesh.side % planes != 0) --planes;
+  }
+};
 
 class GpuSolver final : public PoissonSolver {
  public:
   GpuSolver(Device& device, const DensityField& field, float mean)
       : mesh_(field.mesh),
         values_(reinterpret_cast<float*>(field.words)),
-        lanes_(knob("LANES", 8)),
-        slab_(planes_per_slab(device, mesh_, lanes_)),
-        forward_(mesh_, 2, slab_, CUFFT_R2C),
-        inverse_(mesh_, 2, slab_, CUFFT_C2R),
+        slabs_(device, mesh_),
+        forward_(mesh_, 2, slabs_.planes, CUFFT_R2C),
+        inverse_(mesh_, 2, slabs_.planes, CUFFT_C2R),
         lane_work_bytes_((std::max(forward_.work_bytes(), inverse_.work_bytes()) + 255) / 256 *
                          256),
-        work_(device, lanes_ * lane_work_bytes_),
+        work_(device, slabs_.lanes * lane_work_bytes_),
         eigenvalues_(device, laplacian_eigenvalues(mesh_.side)),
         totals_(device, std::vector<MeshTotal>(mesh_.side)),
         host_totals_(device, mesh_.side, MemorySpace::staging),
@@ -134,7 +133,7 @@ class GpuSolver final : public PoissonSolver {
   [[nodiscard]] dim3 column_threads() const {
     const unsigned segments = blocks_for(mesh_.side, kSegmentLength);
     unsigned columns = 128;
-    while (columns > 8 && columns * segments > (unsigned)knob("COLT", 512)) columns /= 2;
+    while (columns > 8 && columns * segments > 512) columns /= 2;
     return {columns, segments};
   }
 
@@ -146,8 +145,9 @@ class GpuSolver final : public PoissonSolver {
   /// Records enqueue(first plane, work area) for each slab.
   template <class Enqueue>
   CudaGraph record_slabs(Enqueue enqueue) const {
-    return CudaGraph(std::min(lanes_, mesh_.side / slab_), [&](int lane) {
-      for (int plane = lane * slab_; plane < mesh_.side; plane += lanes_ * slab_) {
+    return CudaGraph(slabs_.lanes, [&](int lane) {
+      for (int plane = lane * slabs_.planes; plane < mesh_.side;
+           plane += slabs_.lanes * slabs_.planes) {
         enqueue(plane, work_.data() + lane * lane_work_bytes_);
       }
     });
@@ -155,7 +155,7 @@ class GpuSolver final : public PoissonSolver {
 
   CudaGraph record_to_modes(const DensityField& field, float mean) const {
     const dim3 blocks(blocks_for(mesh_.side * mesh_.side / 2, kPairsPerThread * kConvertThreads),
-                      slab_);
+                      slabs_.planes);
     const auto convert = field.surface != 0 ? convert_planes<true> : convert_planes<false>;
     return record_slabs([&](int plane, void* work) {
       convert<<<blocks, kConvertThreads>>>(field, plane, mean, totals_.data());
@@ -166,8 +166,7 @@ class GpuSolver final : public PoissonSolver {
 
   MeshGeometry mesh_;
   float* values_;
-  int lanes_;
-  int slab_;
+  Slabs slabs_;
   CufftPlan forward_;
   CufftPlan inverse_;
   std::int64_t lane_work_bytes_;

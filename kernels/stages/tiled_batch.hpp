@@ -55,20 +55,39 @@ void for_each_batch(const Patch& patch, Visit visit) {
   }
 }
 
-/// The words of a window that stays in a core's second-level cache.
-inline constexpr int kCpuWindowWords = 40 * 40 * 40;
+/// Windows have a fixed pitch, so that a node's neighbours lie at constant offsets. One of this
+/// size stays in a core's second-level cache.
+inline constexpr int kCpuPitch = 48;
+inline constexpr int kCpuWindowWords = kCpuPitch * kCpuPitch * kCpuPitch;
 
-inline std::int64_t cpu_window_words(const MeshGeometry& mesh) {
-  return std::min<std::int64_t>(kCpuWindowWords, mesh.cells());
-}
+/// A zeroed window for each thread.
+template <class Cell>
+class ThreadWindows {
+ public:
+  explicit ThreadWindows(Device& device)
+      : cells_(device, std::int64_t{kCpuWindowWords} * cpu_threads()) {
+    device.clear(cells_.data(), cells_.bytes());
+  }
 
-/// Calls visit(patch, thread) for each patch, in parallel.
+  static std::uint64_t bytes(const Problem& /*problem*/) {
+    return sizeof(Cell) * kCpuWindowWords * cpu_threads();
+  }
+
+  [[nodiscard]] Cell* mine() const {
+    return cells_.data() + std::int64_t{kCpuWindowWords} * omp_get_thread_num();
+  }
+
+ private:
+  Buffer<Cell> cells_;
+};
+
+/// Calls visit(patch) for each patch, in parallel.
 template <class Visit>
 void for_each_patch(const Patches& patches, Visit visit) {
   // Runs of neighbouring patches keep a thread's mesh in its cache, and away from other threads'.
   const std::int64_t run = 1 + patches.count() / (16 * std::int64_t{omp_get_max_threads()});
 #pragma omp parallel for schedule(dynamic, run)
-  for (std::int64_t i = 0; i < patches.count(); ++i) visit(patches.data()[i], omp_get_thread_num());
+  for (std::int64_t i = 0; i < patches.count(); ++i) visit(patches.data()[i]);
 }
 
 }  // namespace gpusim

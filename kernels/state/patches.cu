@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <utility>
 
 #include "kernels/backend/for_each.cuh"
@@ -10,15 +11,22 @@
 namespace gpusim {
 namespace {
 
-constexpr std::int64_t kEvenLength = 4096;
+constexpr std::int64_t kShortestCut = 1024;
 
-std::int64_t even_patches(const Problem& problem) {
-  return (problem.count + kEvenLength - 1) / kEvenLength;
+/// A GPU wants some hundreds of patches, even of a small problem.
+std::int64_t longest_patch(DeviceKind kind, std::int64_t particles) {
+  return kind == DeviceKind::cpu ? kLongestPatch
+                                 : std::clamp(particles / 256, kShortestCut, kLongestPatch);
+}
+
+std::int64_t even_patches(DeviceKind kind, std::int64_t particles) {
+  const std::int64_t length = std::min(longest_patch(kind, particles), kLongestPatch / 2);
+  return (particles + length - 1) / length;
 }
 
 std::int64_t capacity(const Problem& problem) {
   const std::int64_t tiles = tiles_along_side(problem.mesh);
-  return tiles * tiles * tiles + even_patches(problem);
+  return tiles * tiles * tiles + even_patches(DeviceKind::gpu, problem.count);
 }
 
 /// Cuts `length` slots from `begin` into `pieces` patches.
@@ -54,10 +62,11 @@ struct Tiles {
 
 struct CountPieces {
   Tiles tiles;
+  std::int64_t longest;
   std::uint32_t* pieces;
 
   GPUSIM_HD void operator()(std::int64_t tile) const {
-    pieces[tile] = (tiles.length(tile) + kLongestPatch - 1) / kLongestPatch;
+    pieces[tile] = (tiles.length(tile) + longest - 1) / longest;
   }
 };
 
@@ -115,7 +124,7 @@ Patches::Patches(Device& device, const Problem& problem)
     : device_(&device),
       problem_(problem),
       patches_(device, capacity(problem)),
-      count_(even_patches(problem)),
+      count_(even_patches(device.kind(), problem.count)),
       cost_(device, 1),
       published_cost_(device, 1, MemorySpace::staging),
       published_(device.make_event()) {
@@ -130,7 +139,8 @@ std::uint64_t Patches::bytes_for(const Problem& problem) {
 void Patches::follow_tiles(const std::uint32_t* starts, std::int64_t stride, std::int64_t tiles,
                            std::uint32_t* scratch, const Scan& scan) {
   const Tiles ranges{starts, stride, tiles};
-  for_each(*device_, tiles + 1, CountPieces{ranges, scratch});
+  for_each(*device_, tiles + 1,
+           CountPieces{ranges, longest_patch(device_->kind(), problem_.count), scratch});
   scan(scratch, tiles + 1);
   count_ = download(*device_, scratch + tiles, 1)[0];
   for_each(*device_, count_, CutTiles{ranges, scratch, data()});

@@ -88,8 +88,9 @@ class BoxFinder {
 };
 
 /// A part of the mesh that a tiled stage holds in fast memory, z fastest. Each particle needs Span
-/// nodes along each axis, from Before nodes ahead of its cloud's first.
-template <int Span, int Before>
+/// nodes along each axis, from Before nodes ahead of its cloud's first. It is packed
+/// tightly, or if Pitch is not zero, into a cube of that side with some room at each row's end.
+template <int Span, int Before, int Pitch>
 class Window {
  public:
   /// As much of the box as fits in `capacity` words, about its centre, and never more than one
@@ -116,7 +117,7 @@ class Window {
   [[nodiscard]] GPUSIM_HD const Int3& size() const { return size_; }
   [[nodiscard]] GPUSIM_HD int words() const { return size_.x * size_.y * size_.z; }
   [[nodiscard]] GPUSIM_HD int offset(int i, int j, int k) const {
-    return (i * size_.y + j) * size_.z + k;
+    return Pitch > 0 ? (i * Pitch + j) * Pitch + k : (i * size_.y + j) * size_.z + k;
   }
 
   /// The offset of the first node of a cloud, or -1 if the window lacks a node that it needs.
@@ -134,7 +135,7 @@ class Window {
   }
 
  private:
-  static constexpr int kMaxSize = 128;
+  static constexpr int kMaxSize = Pitch > 0 ? Pitch - 4 : 128;
 
   GPUSIM_HD static int least(int a, int b) { return a < b ? a : b; }
   GPUSIM_HD static int most(int a, int b) { return a > b ? a : b; }
@@ -158,11 +159,11 @@ class Window {
   Int3 starts_{};  ///< How many places along each axis a span can start at.
 };
 
-template <int Order>
-using DepositWindow = Window<Order, 0>;
+template <int Order, int Pitch = 0>
+using DepositWindow = Window<Order, 0, Pitch>;
 
 /// The force at a node takes the potential one node to either side.
-template <int Order>
-using GatherWindow = Window<Order + 2, 1>;
+template <int Order, int Pitch = 0>
+using GatherWindow = Window<Order + 2, 1, Pitch>;
 
 }  // namespace gpusim

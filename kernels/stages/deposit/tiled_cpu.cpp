@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <mutex>
+#include <utility>
 #include <vector>
 
 #include "kernels/stages/registry.hpp"
@@ -16,14 +17,15 @@ class LockedMesh {
 
   [[nodiscard]] const MeshGeometry& geometry() const { return field_.mesh; }
 
+  /// Leaves the window zeroed.
   template <int Order, class Cell>
-  void add_window(const DepositWindow<Order>& window, const Cell* cells) const {
+  void add_window(const DepositWindow<Order, kCpuPitch>& window, Cell* cells) const {
     const Int3 size = window.size();
     const int before_edge = std::min(size.z, field_.mesh.side - window.node(0, 0, 0).z);
     for (int i = 0; i < size.x; ++i) {
       const std::scoped_lock lock((*locks_)[window.node(i, 0, 0).x]);
       for (int j = 0; j < size.y; ++j) {
-        const Cell* row = cells + window.offset(i, j, 0);
+        Cell* row = cells + window.offset(i, j, 0);
         add_run(window.node(i, j, 0), row, before_edge);
         add_run(window.node(i, j, before_edge), row + before_edge, size.z - before_edge);
       }
@@ -48,16 +50,16 @@ class LockedMesh {
   }
 
  private:
-  void add_run(const Int3& node, const Word* quanta, int count) const {
+  void add_run(const Int3& node, Word* quanta, int count) const {
     Word* words = field_.words + field_.mesh.index(node.x, node.y, node.z);
     GPUSIM_INDEPENDENT
-    for (int k = 0; k < count; ++k) words[k] += quanta[k];
+    for (int k = 0; k < count; ++k) words[k] += std::exchange(quanta[k], 0);
   }
 
-  void add_run(const Int3& node, const std::uint64_t* quanta, int count) const {
+  void add_run(const Int3& node, std::uint64_t* quanta, int count) const {
     Word* words = field_.words + field_.mesh.index(node.x, node.y, node.z);
     for (int k = 0; k < count; ++k) {
-      const std::uint64_t sum = words[k] + quanta[k];
+      const std::uint64_t sum = words[k] + std::exchange(quanta[k], 0);
       words[k] = static_cast<Word>(sum);
       if (sum >> 32U != 0 && field_.records_carries()) {
         field_.carries.add(node.x, node.y, node.z + k, sum >> 32U);
@@ -72,8 +74,8 @@ class LockedMesh {
 /// Adds a batch to the window, or where that cannot take a particle, to the mesh. Returns how many
 /// went to the mesh.
 template <int Order, class Cell>
-int deposit_batch(const Batch& batch, int count, const DepositWindow<Order> window, Cell* cells,
-                  const LockedMesh& mesh) {
+int deposit_batch(const Batch& batch, int count, const DepositWindow<Order, kCpuPitch> window,
+                  Cell* cells, const LockedMesh& mesh) {
   const MeshGeometry geometry = mesh.geometry();
   int first[kBatchSize];
   Word shares[Order][Order][Order][kBatchSize];
@@ -104,13 +106,7 @@ int deposit_batch(const Batch& batch, int count, const DepositWindow<Order> wind
 class TiledDeposit final : public DepositStage {
  public:
   explicit TiledDeposit(const StageContext& context)
-      : capacity_(cpu_window_words(context.problem.mesh)),
-        windows_(context.device, capacity_ * cpu_threads()),
-        locks_(context.problem.mesh.side) {}
-
-  static std::uint64_t extra_bytes(const Problem& problem) {
-    return cpu_window_words(problem.mesh) * cpu_threads() * sizeof(std::uint64_t);
-  }
+      : windows_(context.device), locks_(context.problem.mesh.side) {}
 
   void run(Workspace& work, const DensityField& field) override {
     work.patches.update_boxes(work.particles);
@@ -128,10 +124,9 @@ class TiledDeposit final : public DepositStage {
     const ColumnPointers pointers = work.particles.pointers();
     const BatchLoader load = batch_loader(work.particles.mapping(), problem.has_mass_array());
     const LockedMesh mesh(field, locks_);
-    for_each_patch(work.patches, [&](const Patch& patch, int thread) {
-      const DepositWindow<Order> window(patch.box, problem.mesh, kCpuWindowWords, 1);
-      Cell* cells = reinterpret_cast<Cell*>(windows_.data() + thread * capacity_);
-      std::fill_n(cells, window.words(), 0);
+    for_each_patch(work.patches, [&](const Patch& patch) {
+      const DepositWindow<Order, kCpuPitch> window(patch.box, problem.mesh, kCpuWindowWords, 1);
+      Cell* cells = reinterpret_cast<Cell*>(windows_.mine());
       Batch batch;
       std::fill_n(batch.mass, kBatchSize, problem.masses.common);
       std::uint64_t strays = 0;
@@ -144,8 +139,7 @@ class TiledDeposit final : public DepositStage {
     });
   }
 
-  std::int64_t capacity_;
-  Buffer<std::uint64_t> windows_;
+  ThreadWindows<std::uint64_t> windows_;
   std::vector<std::mutex> locks_;
 };
 
@@ -155,7 +149,7 @@ const Registration registration(
      .description = "neighbours are summed in a tile in the cache, which is added to the mesh",
      .devices = Devices::cpu,
      .default_on = Devices::cpu,
-     .extra_bytes = TiledDeposit::extra_bytes,
+     .extra_bytes = ThreadWindows<std::uint64_t>::bytes,
      .make = make_stage<TiledDeposit>});
 
 }  // namespace

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <bit>
 #include <cstring>
 
 #include "kernels/stages/gather/push_particle.cuh"
@@ -13,10 +14,18 @@ struct Sheets {
   using Lanes = float __attribute__((vector_size(16)));
   Lanes lanes;
 
+  template <int Count>
   static Sheets load(const float* first) {
-    Sheets sheets;
-    std::memcpy(&sheets.lanes, first, sizeof(Lanes));
-    return sheets;
+    if constexpr (Count == 2) {
+      using Pairs = double __attribute__((vector_size(16)));
+      double pair = 0;
+      std::memcpy(&pair, first, sizeof pair);
+      return {std::bit_cast<Lanes>(Pairs{pair, 0})};
+    } else {
+      Sheets sheets;
+      std::memcpy(&sheets.lanes, first, sizeof(Lanes));
+      return sheets;
+    }
   }
 
   friend Sheets operator-(Sheets a, Sheets b) { return {a.lanes - b.lanes}; }
@@ -31,11 +40,8 @@ struct Sheets {
   }
 };
 
-/// Rows are copied in whole vectors, and read in them, so both run past a window's end.
-constexpr int kCopyWords = 8;
-
 template <int Order>
-void copy_window(const GatherWindow<Order>& window, const LinearPotential& potential,
+void copy_window(const GatherWindow<Order, kCpuPitch>& window, const LinearPotential& potential,
                  float* cells) {
   const Int3 size = window.size();
   const int before_edge = std::min(size.z, potential.mesh.side - window.node(0, 0, 0).z);
@@ -43,12 +49,8 @@ void copy_window(const GatherWindow<Order>& window, const LinearPotential& poten
     const Int3 node = window.node(i, j, k);
     const float* from = potential.words + potential.mesh.index(node.x, node.y, node.z);
     float* to = cells + window.offset(i, j, k);
-    // A run starts on a multiple of two, and the mesh's padding takes up to two words more.
-    int word = 0;
-    for (; word + kCopyWords <= count; word += kCopyWords) {
-      std::memcpy(to + word, from + word, kCopyWords * sizeof(float));
-    }
-    for (; word < count; word += 4) std::memcpy(to + word, from + word, 4 * sizeof(float));
+    // The rows of both the mesh and the window have room for the last vector to run over.
+    for (int word = 0; word < count; word += 4) std::memcpy(to + word, from + word, sizeof(Sheets));
   };
   for (int i = 0; i < size.x; ++i) {
     for (int j = 0; j < size.y; ++j) {
@@ -60,7 +62,7 @@ void copy_window(const GatherWindow<Order>& window, const LinearPotential& poten
 
 /// Leaves each force in the first three lanes of forces[p].
 template <int Order>
-void gather_batch(const Batch& batch, int count, const GatherWindow<Order> window,
+void gather_batch(const Batch& batch, int count, const GatherWindow<Order, kCpuPitch> window,
                   const float* cells, const LinearPotential& potential, Sheets* forces) {
   const MeshGeometry mesh = potential.mesh;
   int first[kBatchSize];
@@ -84,7 +86,8 @@ void gather_batch(const Batch& batch, int count, const GatherWindow<Order> windo
     const float* corner = cells + first[p];
     const Triple<Sheets> sheets = sheet_force<Order, Loops::unrolled>(
         [&](int i, int j) { return in_sheet[i * Order + j][p]; },
-        [&](int i, int j, int k) { return Sheets::load(corner + window.offset(i, j, k)); }, 0);
+        [&](int i, int j, int k) { return Sheets::load<Order>(corner + window.offset(i, j, k)); },
+        0);
     Sheets sum{};
     repeat<Order>([&](int k) {
       const Sheets::Lanes force{sheets.x.lanes[k], sheets.y.lanes[k], sheets.z.lanes[k],
@@ -110,20 +113,22 @@ void push_batch(const ColumnPointers& pointers, std::int64_t first, int count, c
 }
 
 void add_batch(BoxFinder& finder, const Batch& batch, int count, const MeshGeometry mesh) {
+  // In integers, whose least and greatest the compiler can find in vectors.
+  const float per_length = 0x1p30F / mesh.box;
   const float* coordinates[] = {batch.x, batch.y, batch.z};
   float lows[3];
   float highs[3];
   repeat<3>([&](int axis) {
-    float low = 0;
-    float high = 0;
-#pragma omp simd reduction(min : low) reduction(max : high)
+    int low = 0;
+    int high = 0;
     for (int p = 0; p < count; ++p) {
-      const float offset = finder.offset(axis, coordinates[axis][p], mesh);
-      low = offset < low ? offset : low;
-      high = offset > high ? offset : high;
+      const auto offset =
+          static_cast<int>(per_length * finder.offset(axis, coordinates[axis][p], mesh));
+      low = std::min(low, offset);
+      high = std::max(high, offset);
     }
-    lows[axis] = low;
-    highs[axis] = high;
+    lows[axis] = static_cast<float>(low) / per_length;
+    highs[axis] = static_cast<float>(high) / per_length;
   });
   finder.add_offset({lows[0], lows[1], lows[2]});
   finder.add_offset({highs[0], highs[1], highs[2]});
@@ -132,15 +137,8 @@ void add_batch(BoxFinder& finder, const Batch& batch, int count, const MeshGeome
 class TiledGather final : public GatherStage {
  public:
   explicit TiledGather(const StageContext& context)
-      : capacity_(cpu_window_words(context.problem.mesh) + kCopyWords),
-        windows_(context.device, capacity_ * cpu_threads()),
-        load_(batch_loader(context.mapping, false)) {
-    context.device.clear(windows_.data(), windows_.bytes());
+      : windows_(context.device), load_(batch_loader(context.mapping, false)) {
     with_layout(context.mapping, [&]<Layout L>(L) { push_ = push_batch<L>; });
-  }
-
-  static std::uint64_t extra_bytes(const Problem& problem) {
-    return (cpu_window_words(problem.mesh) + kCopyWords) * cpu_threads() * sizeof(float);
   }
 
   void run(Workspace& work, const KickDrift& update) override {
@@ -154,9 +152,9 @@ class TiledGather final : public GatherStage {
     const LinearPotential potential = work.potential();
     const MeshGeometry& mesh = potential.mesh;
     const ColumnPointers pointers = work.particles.pointers();
-    for_each_patch(work.patches, [&](Patch& patch, int thread) {
-      const GatherWindow<Order> window(patch.box, mesh, kCpuWindowWords, 2);
-      float* cells = windows_.data() + thread * capacity_;
+    for_each_patch(work.patches, [&](Patch& patch) {
+      const GatherWindow<Order, kCpuPitch> window(patch.box, mesh, kCpuWindowWords, 2);
+      float* cells = windows_.mine();
       copy_window<Order>(window, potential, cells);
       BoxFinder finder(patch.box.centre(mesh));
       Batch batch;
@@ -171,8 +169,7 @@ class TiledGather final : public GatherStage {
     });
   }
 
-  std::int64_t capacity_;
-  Buffer<float> windows_;
+  ThreadWindows<float> windows_;
   BatchLoader load_;
   void (*push_)(const ColumnPointers&, std::int64_t, int, const float*, KickDrift, MeshGeometry,
                 Batch&) = nullptr;
@@ -184,7 +181,7 @@ const Registration registration(
      .description = "neighbours read the potential from a tile of it in the cache",
      .devices = Devices::cpu,
      .default_on = Devices::cpu,
-     .extra_bytes = TiledGather::extra_bytes,
+     .extra_bytes = ThreadWindows<float>::bytes,
      .make = make_stage<TiledGather>});
 
 }  // namespace
