@@ -69,6 +69,39 @@ class GpuFft3d final : public Fft3d {
   CufftPlan inverse_;
   Buffer<char> work_;
 };
+
+/// A plane at a time, so that the work area stays small.
+class GpuFftByPlanes final : public Fft3d {
+ public:
+  GpuFftByPlanes(Device& device, const MeshGeometry& mesh)
+      : mesh_(mesh),
+        forward_(mesh, 2, 1, CUFFT_R2C),
+        inverse_(mesh, 2, 1, CUFFT_C2R),
+        columns_(mesh),
+        work_(device,
+              std::max({forward_.work_bytes(), inverse_.work_bytes(), columns_.work_bytes()})) {}
+
+  void forward(float* values) const override {
+    transform(forward_, values, mesh_.plane_words(), CUFFT_FORWARD);
+    transform(columns_, values, mesh_.pitch, CUFFT_FORWARD);
+  }
+
+  void inverse(float* values) const override {
+    transform(columns_, values, mesh_.pitch, CUFFT_INVERSE);
+    transform(inverse_, values, mesh_.plane_words(), CUFFT_INVERSE);
+  }
+
+ private:
+  void transform(const CufftPlan& plan, float* values, std::int64_t stride, int direction) const {
+    for (int i = 0; i < mesh_.side; ++i) plan.run(values + i * stride, work_.data(), direction);
+  }
+
+  MeshGeometry mesh_;
+  CufftPlan forward_;
+  CufftPlan inverse_;
+  CufftPlan columns_;
+  Buffer<char> work_;
+};
 #endif
 
 }  // namespace
@@ -76,7 +109,10 @@ class GpuFft3d final : public Fft3d {
 std::unique_ptr<Fft3d> make_fft3d([[maybe_unused]] Device& device, const MeshGeometry& mesh,
                                   float* values) {
 #ifdef __CUDACC__
-  if (device.kind() == DeviceKind::gpu) return std::make_unique<GpuFft3d>(device, mesh);
+  if (device.kind() == DeviceKind::gpu) {
+    if (has_large_factor(mesh.side)) return std::make_unique<GpuFftByPlanes>(device, mesh);
+    return std::make_unique<GpuFft3d>(device, mesh);
+  }
 #endif
   return std::make_unique<CpuFft3d>(mesh, values);
 }

@@ -74,9 +74,10 @@ struct Slabs {
   Slabs(const Device& device, const MeshGeometry& mesh) : planes(mesh.side), lanes(1) {
     const std::int64_t room = device.cache_bytes() * 42 / 100;
     const std::int64_t plane_bytes = mesh.plane_words() * sizeof(float);
-    if (mesh.side * plane_bytes <= room) return;
-    lanes = std::clamp<std::int64_t>(room / plane_bytes, 2, 8);
-    planes = std::max<std::int64_t>(room / lanes / plane_bytes, 1);
+    const bool needs_work_area = has_large_factor(mesh.side);
+    if (mesh.side * plane_bytes <= room && !needs_work_area) return;
+    lanes = std::min<int>(std::clamp<std::int64_t>(room / plane_bytes, 2, 8), 1 + mesh.side / 32);
+    planes = needs_work_area ? 1 : std::max<std::int64_t>(room / lanes / plane_bytes, 1);
     while (mesh.side % planes != 0) --planes;
   }
 };

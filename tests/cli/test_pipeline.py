@@ -143,10 +143,12 @@ def test_bench_covers_the_list_and_its_advice_is_a_config(gpusim, clustered, var
     assert advice.items() <= run.timings["pipeline"].items()
 
 
-@pytest.mark.parametrize("layout", ["soa", "aos"])
-def test_dry_run_predicts_the_peak_memory(gpusim, device, layout):
+@pytest.mark.parametrize(("layout", "side"), [("soa", 64), ("aos", 64), ("soa", 134)])
+def test_dry_run_predicts_the_peak_memory(gpusim, device, layout, side):
     config = {
-        "generate.per_side": 64,
+        "generate.per_side": side,
+        "gravity.mesh": side,
+        "output.snapshots": False,
         "box.size": 100,
         "cosmology.omega_m": 0.3,
         "time.steps": 1,
