@@ -3,6 +3,7 @@
 
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd -P)
 venv=$root/.venv
+export CCACHE_BASEDIR=$root # Build folders and checkouts then share their objects.
 
 build_packages=(g++ cmake ninja-build ccache pkg-config libhdf5-dev libfftw3-dev libfmt-dev
   libtomlplusplus-dev nlohmann-json3-dev libcxxopts-dev librandom123-dev)
@@ -50,16 +51,14 @@ install_python_packages() {
   cp "$wanted" "$installed"
 }
 
-if command -v ccache >/dev/null; then
-  export CMAKE_CXX_COMPILER_LAUNCHER=ccache CMAKE_CUDA_COMPILER_LAUNCHER=ccache
-  export CCACHE_BASEDIR=$root # Build folders and checkouts then share their objects.
-fi
-
 # configure [CMAKE_OPTION...]: configures build/ with the preset GPUSIM_PRESET. Without that, a
 # new build/ gets the preset "release", and an existing one keeps its settings.
 configure() {
   local how=(--preset "${GPUSIM_PRESET:-release}")
   if [[ -z ${GPUSIM_PRESET:-} && -f $root/build/CMakeCache.txt ]]; then how=(); fi
+  if command -v ccache >/dev/null; then
+    export CMAKE_CXX_COMPILER_LAUNCHER=ccache CMAKE_CUDA_COMPILER_LAUNCHER=ccache
+  fi
   say "Configuring build/"
   cmake -S "$root" -B "$root/build" "${how[@]}" "$@" >&2
 }
