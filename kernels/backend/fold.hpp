@@ -1,0 +1,17 @@
+#pragma once
+
+#include <cstdint>
+
+#include "kernels/backend/buffer.hpp"
+
+namespace gpusim {
+
+/// Where the folds of fold.cuh gather their results, so that they allocate nothing.
+struct FoldRoom {
+  static constexpr int kWords = 8;
+
+  Device& device;
+  Buffer<std::uint64_t> words{device, kWords};
+};
+
+}  // namespace gpusim
