@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <optional>
 
 namespace gpusim {
@@ -24,12 +25,17 @@ struct Cosmology {
 
 /// The space that the particles move in, and the units of everything a user reads or writes.
 struct Universe {
+  /// If isolated: the side of pm's mesh about `origin`; without a mesh, a label that may be 0.
   double box_size = 0;
   double gravitational_constant = 1;
   std::optional<CgsUnits> units;  ///< Absent where only G is known.
   std::optional<Cosmology>
       cosmology;               ///< Present in a comoving run, whose time is the scale factor.
   double hubble_constant = 0;  ///< H0 in velocity over length; 100 for km/s and Mpc/h.
+
+  bool isolated = false;
+  std::array<double, 3> origin{};  ///< If isolated: what the run's positions are measured from.
+  double radius = 0;               ///< If isolated: a typical distance from `origin`; positive.
 };
 
 }  // namespace gpusim

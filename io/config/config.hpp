@@ -26,21 +26,42 @@ struct InputConfig {
   bool check_mass = true;     ///< Refuse a total mass that disagrees with omega_m.
 };
 
-enum class GeneratorKind { lpt, uniform };
+enum class GeneratorKind { lpt, uniform, plummer, hernquist };
+
+/// Two spheres on a Kepler orbit, on their way in.
+struct MergerConfig {
+  double separation = 0;
+  double pericentre = 0;
+  double eccentricity = 1;
+  double mass_ratio = 1;  ///< The second sphere's over the first's.
+};
 
 struct GenerateConfig {
   GeneratorKind kind = GeneratorKind::lpt;
   std::int64_t per_side = 0;  ///< lpt
-  std::int64_t count = 0;     ///< uniform
+  std::int64_t count = 0;     ///< All but lpt.
   std::uint64_t seed = 1;
   int order = 2;
   bool fixed = false;
   bool paired = false;
   std::optional<std::filesystem::path> spectrum_table;  ///< Absent: Eisenstein-Hu.
+
+  // plummer and hernquist
+  double mass = 1;           ///< Of all the particles.
+  double radius = 1;         ///< The scale radius.
+  double truncation = 1000;  ///< In scale radii.
+  std::optional<MergerConfig> merger;
+
+  [[nodiscard]] bool makes_spheres() const {
+    return kind == GeneratorKind::plummer || kind == GeneratorKind::hernquist;
+  }
 };
+
+enum class Boundary { periodic, isolated };
 
 struct BoxConfig {
   std::optional<double> size;
+  std::optional<Boundary> boundary;
 };
 
 struct UnitsConfig {
@@ -54,18 +75,41 @@ struct CosmologyConfig {
   std::optional<double> omega_m, omega_lambda, omega_b, h, n_s, sigma8, w0, wa;
 };
 
+enum class GravityMethod { pm, treepm, tree, direct };
+enum class SofteningKernel { spline, plummer };
+
 struct GravityConfig {
-  std::optional<int> mesh;
+  GravityMethod method = GravityMethod::pm;
+  std::optional<int> mesh;   ///< Always empty for tree and direct.
   int assignment_order = 2;  ///< Cells that a cloud spans along an axis: cic 2, tsc 3, pcs 4.
+  /// Plummer-equivalent and comoving: one value for all, or one for each GADGET type number.
+  std::vector<double> softening;
+  SofteningKernel kernel = SofteningKernel::spline;
+  double tolerance = 1e-3;             ///< Rms force error over rms force.
+  std::vector<std::string> idle_keys;  ///< Given, but of no effect under `method`.
+
+  [[nodiscard]] bool has_mesh() const {
+    return method == GravityMethod::pm || method == GravityMethod::treepm;
+  }
+  [[nodiscard]] bool has_tree() const {
+    return method == GravityMethod::tree || method == GravityMethod::treepm;
+  }
+  /// 0 for pm.
+  [[nodiscard]] double softening_of(int type) const {
+    return softening.empty() ? 0 : softening.at(softening.size() == 1 ? 0 : type);
+  }
 };
 
 enum class StepSpacing { linear, log };
+enum class Integrator { leapfrog, fastpm, bullfrog };
 
 struct TimeConfig {
   std::optional<double> start;
   std::optional<double> end;
   std::optional<std::int64_t> steps;
+  std::optional<double> accuracy;  ///< Of adaptive steps; never together with `steps`.
   StepSpacing spacing = StepSpacing::linear;
+  Integrator integrator = Integrator::leapfrog;
 };
 
 enum class DeviceChoice { automatic, gpu, cpu };
@@ -89,9 +133,21 @@ struct OutputConfig {
   Precision precision = Precision::automatic;
   SnapshotFormat format = SnapshotFormat::gadget;
   bool acceleration = false;  ///< Named in `fields`.
+  bool potential = false;     ///< Named in `fields`.
   bool density = false;       ///< Named in `fields`.
   double subsample = 1;
   std::uint64_t subsample_seed = 1;
+  std::int64_t diagnostics_every = 0;  ///< Steps; 0: only at the start and at output times.
+
+  bool power_spectrum = false;
+  std::optional<int> power_mesh;
+  bool halos = false;
+  double linking_length = 0.2;  ///< In mean spacings.
+  int min_members = 20;
+  bool halo_members = false;
+  bool images = false;
+  int image_size = 1024;
+  std::int64_t frames_every = 0;  ///< Steps; 0: no frames.
 };
 
 struct Config {

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include "io/config/value_names.hpp"
+
 namespace gpusim::config {
 namespace {
 
@@ -9,25 +11,73 @@ void require(const Document& document, const std::string& key, std::string_view 
   if (!document.entries.contains(key)) document.fail(key, fmt::format("missing; {} needs it", by));
 }
 
-void check_lpt(const Config& config, const Document& document) {
-  constexpr std::string_view kind = "generate.kind = \"lpt\"";
-  if (document.entries.contains("generate.count")) {
-    document.fail("generate.count", fmt::format("{} takes per_side instead", kind));
-  }
-  require(document, "generate.per_side", kind);
-  if (!config.cosmology) {
-    document.fail("cosmology", fmt::format("missing; {} needs this table", kind));
+void forbid(const Document& document, std::initializer_list<const char*> keys,
+            std::string_view problem) {
+  for (const char* key : keys) {
+    if (document.entries.contains(key)) document.fail(key, problem);
   }
 }
 
-void check_uniform(const Document& document) {
-  for (const char* key : {"generate.per_side", "generate.order", "generate.fixed",
-                          "generate.paired", "generate.spectrum"}) {
-    if (document.entries.contains(key)) {
-      document.fail(key, R"(only for generate.kind = "lpt"; "uniform" takes count and seed)");
-    }
+void check_orbit(const MergerConfig& merger, const Document& document) {
+  if (merger.pericentre > merger.separation) {
+    document.fail("generate.pericentre", fmt::format("{} is beyond generate.separation, {}",
+                                                     merger.pericentre, merger.separation));
   }
-  require(document, "generate.count", "generate.kind = \"uniform\"");
+  const double e = merger.eccentricity;
+  if (merger.separation * (1 - e) > merger.pericentre * (1 + e) * (1 + 1e-9)) {
+    document.fail("generate.separation",
+                  fmt::format("{} is beyond the orbit's apocentre, {:.6g}", merger.separation,
+                              merger.pericentre * (1 + e) / (1 - e)));
+  }
+}
+
+void check_generator(const Config& config, const GenerateConfig& generate,
+                     const Document& document) {
+  const std::string kind =
+      fmt::format("generate.kind = \"{}\"", name_in(generator_names, generate.kind));
+  if (generate.kind == GeneratorKind::lpt) {
+    forbid(document, {"generate.count"}, kind + " takes per_side instead");
+    require(document, "generate.per_side", kind);
+    if (!config.cosmology) {
+      document.fail("cosmology", fmt::format("missing; {} needs this table", kind));
+    }
+  } else {
+    forbid(document,
+           {"generate.per_side", "generate.order", "generate.fixed", "generate.paired",
+            "generate.spectrum"},
+           R"(only for generate.kind = "lpt"; the others take count and seed)");
+    require(document, "generate.count", kind);
+  }
+  if (!generate.makes_spheres()) {
+    forbid(document,
+           {"generate.mass", "generate.radius", "generate.truncation", "generate.separation"},
+           R"(only for generate.kind = "plummer" or "hernquist")");
+    require(document, "box.size", kind);
+  }
+  if (generate.merger) {
+    check_orbit(*generate.merger, document);
+  } else {
+    forbid(document, {"generate.pericentre", "generate.eccentricity", "generate.mass_ratio"},
+           "only for two spheres, which generate.separation asks for");
+  }
+}
+
+void check_method(const Config& config, const Document& document) {
+  const GravityConfig& gravity = config.gravity;
+  const std::string method =
+      fmt::format("gravity.method = \"{}\"", name_in(method_names, gravity.method));
+  if (gravity.method == GravityMethod::pm && !gravity.softening.empty()) {
+    document.fail("gravity.softening",
+                  fmt::format("not for {}, which its mesh softens; leave it out, or choose treepm, "
+                              "tree or direct",
+                              method));
+  }
+  if (gravity.method != GravityMethod::pm && gravity.softening.empty()) {
+    document.fail("gravity.softening", fmt::format("missing; {} needs it", method));
+  }
+  if (config.output.density && !gravity.has_mesh()) {
+    document.fail("output.fields", fmt::format("\"density\" is the mesh, and {} has none", method));
+  }
 }
 
 }  // namespace
@@ -36,16 +86,15 @@ void check_consistency(const Config& config, const Document& document) {
   if (config.input && config.generate) {
     document.fail("generate", "give either [input] or [generate], not both");
   }
-  if (!config.generate) {
-    require(document, "input.file", "a config without [generate]");
-    return;
-  }
-  if (config.generate->kind == GeneratorKind::lpt) {
-    check_lpt(config, document);
+  if (config.generate) {
+    check_generator(config, *config.generate, document);
   } else {
-    check_uniform(document);
+    require(document, "input.file", "a config without [generate]");
   }
-  require(document, "box.size", "[generate]");
+  check_method(config, document);
+  if (config.time.steps && config.time.accuracy) {
+    document.fail("time.accuracy", "give either this or time.steps, not both");
+  }
 }
 
 }  // namespace gpusim::config

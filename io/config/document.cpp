@@ -135,6 +135,14 @@ void add_override(Document& document, std::string_view assignment) {
   }
 }
 
+/// For two keys that exclude each other.
+void let_override_replace(Document& document, const std::string& key, const std::string& rival) {
+  const auto is_override = [&](const std::string& name) {
+    return document.entries.contains(name) && document.entries.at(name).origin == override_origin;
+  };
+  if (is_override(key) && !is_override(rival)) document.entries.erase(rival);
+}
+
 /// Line `number` of `text`, which shows the key that a syntax error belongs to.
 std::string_view line_of(std::string_view text, std::size_t number) {
   constexpr std::size_t longest = 100;
@@ -167,6 +175,8 @@ Document read_document(const fs::path& file, const std::vector<std::string>& ove
                                           line_of(text, line), error.description())));
   }
   for (const std::string& assignment : overrides) add_override(document, assignment);
+  let_override_replace(document, "time.steps", "time.accuracy");
+  let_override_replace(document, "time.accuracy", "time.steps");
   return document;
 }
 

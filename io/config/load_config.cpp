@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <array>
 
 #include <fmt/core.h>
 
@@ -48,6 +49,25 @@ InputConfig read_input(KeyReader& keys) {
   return input;
 }
 
+/// A mesh's side.
+std::optional<int> read_even(KeyReader& keys, const std::string& key) {
+  const auto side = keys.whole(key, 4, 4096);
+  if (!side) return std::nullopt;
+  if (*side % 2 != 0) {
+    keys.document().fail(key, fmt::format("expected an even number, not {}", *side));
+  }
+  return static_cast<int>(*side);
+}
+
+std::optional<MergerConfig> read_merger(KeyReader& keys) {
+  MergerConfig merger;
+  assign(merger.separation, keys.number("generate.separation", positive));
+  merger.pericentre = keys.number("generate.pericentre", positive).value_or(merger.separation / 10);
+  assign(merger.eccentricity, keys.number("generate.eccentricity", {0, 100}));
+  assign(merger.mass_ratio, keys.number("generate.mass_ratio", Range::above(0, 1)));
+  return merger.separation > 0 ? std::optional(merger) : std::nullopt;
+}
+
 GenerateConfig read_generate(KeyReader& keys) {
   GenerateConfig generate;
   assign(generate.kind, keys.choice("generate.kind", generator_names));
@@ -61,12 +81,20 @@ GenerateConfig read_generate(KeyReader& keys) {
   if (spectrum && lower_case(trimmed(*spectrum)) != built_in_spectrum) {
     generate.spectrum_table = keys.path("generate.spectrum");
   }
+  assign(generate.mass, keys.number("generate.mass", positive));
+  assign(generate.radius, keys.number("generate.radius", positive));
+  assign(generate.truncation, keys.number("generate.truncation", {1, 1e4}));
+  generate.merger = read_merger(keys);
   return generate;
 }
 
 BoxConfig read_box(KeyReader& keys) {
-  keys.choice("box.boundary", boundary_names);
-  return {keys.number("box.size", positive)};
+  BoxConfig box;
+  box.size = keys.number("box.size", positive);
+  if (const auto index = keys.choice("box.boundary", boundary_names)) {
+    box.boundary = static_cast<Boundary>(*index);
+  }
+  return box;
 }
 
 UnitsConfig read_units(KeyReader& keys) {
@@ -89,16 +117,23 @@ CosmologyConfig read_cosmology(KeyReader& keys) {
 
 GravityConfig read_gravity(KeyReader& keys) {
   GravityConfig gravity;
-  keys.choice("gravity.method", method_names);
-  if (const auto mesh = keys.whole("gravity.mesh", 4, 4096)) {
-    if (*mesh % 2 != 0) {
-      keys.document().fail("gravity.mesh", fmt::format("expected an even number, not {}", *mesh));
-    }
-    gravity.mesh = static_cast<int>(*mesh);
-  }
-  if (const auto index = keys.choice("gravity.assignment", assignment_names)) {
+  assign(gravity.method, keys.choice("gravity.method", method_names));
+  if (gravity.method == GravityMethod::treepm) gravity.assignment_order = 4;
+  // A key that the method has no use for is checked all the same.
+  const auto if_it_acts = [&](bool acts, const char* key, auto given) {
+    if (given && !acts) gravity.idle_keys.emplace_back(key);
+    return acts ? given : std::nullopt;
+  };
+  gravity.mesh = if_it_acts(gravity.has_mesh(), "gravity.mesh", read_even(keys, "gravity.mesh"));
+  if (const auto index = if_it_acts(gravity.has_mesh(), "gravity.assignment",
+                                    keys.choice("gravity.assignment", assignment_names))) {
     gravity.assignment_order = lowest_assignment_order + static_cast<int>(*index);
   }
+  gravity.softening = keys.numbers("gravity.softening", {0});
+  assign(gravity.kernel, if_it_acts(gravity.method != GravityMethod::pm, "gravity.kernel",
+                                    keys.choice("gravity.kernel", kernel_names)));
+  assign(gravity.tolerance, if_it_acts(gravity.has_tree(), "gravity.tolerance",
+                                       keys.number("gravity.tolerance", {1e-5, 0.1})));
   return gravity;
 }
 
@@ -107,8 +142,9 @@ TimeConfig read_time(KeyReader& keys) {
   time.start = keys.number("time.start");
   time.end = keys.number("time.end");
   time.steps = keys.whole("time.steps", 0, most_steps);
+  time.accuracy = keys.number("time.accuracy", Range::above(0, 1));
   assign(time.spacing, keys.choice("time.spacing", spacing_names));
-  keys.choice("time.integrator", integrator_names);
+  assign(time.integrator, keys.choice("time.integrator", integrator_names));
   return time;
 }
 
@@ -138,6 +174,19 @@ void read_output_times(KeyReader& keys, OutputConfig& output) {
   output.times.erase(std::unique(output.times.begin(), output.times.end()), output.times.end());
 }
 
+void read_analyses(KeyReader& keys, OutputConfig& output) {
+  assign(output.diagnostics_every, keys.whole("output.diagnostics_every", 0, most_steps));
+  assign(output.power_spectrum, keys.flag("output.power_spectrum"));
+  output.power_mesh = read_even(keys, "output.power_mesh");
+  assign(output.halos, keys.flag("output.halos"));
+  assign(output.linking_length, keys.number("output.linking_length", Range::above(0, 1)));
+  assign(output.min_members, keys.whole("output.min_members", 2, 1'000'000'000));
+  assign(output.halo_members, keys.flag("output.halo_members"));
+  assign(output.images, keys.flag("output.images"));
+  assign(output.image_size, keys.whole("output.image_size", 16, 8192));
+  assign(output.frames_every, keys.whole("output.frames_every", 0, most_steps));
+}
+
 OutputConfig read_output(KeyReader& keys) {
   OutputConfig output;
   output.dir = keys.path("output.dir").value_or(keys.document().folder / output.dir);
@@ -145,11 +194,14 @@ OutputConfig read_output(KeyReader& keys) {
   assign(output.snapshots, keys.flag("output.snapshots"));
   assign(output.precision, keys.choice("output.precision", precision_names));
   assign(output.format, keys.choice("output.format", format_names));
-  for (const std::size_t field : keys.choices("output.fields", {"acceleration", "density"})) {
-    (field == 0 ? output.acceleration : output.density) = true;
+  const std::array wanted{&output.acceleration, &output.potential, &output.density};
+  for (const std::size_t field :
+       keys.choices("output.fields", {"acceleration", "potential", "density"})) {
+    *wanted.at(field) = true;
   }
   assign(output.subsample, keys.number("output.subsample", Range::above(0, 1)));
   assign(output.subsample_seed, keys.whole("output.subsample_seed", 0));
+  read_analyses(keys, output);
   return output;
 }
 

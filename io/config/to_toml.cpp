@@ -54,7 +54,7 @@ class TomlText {
 
   template <typename Enum>
   void choice(std::string_view name, Enum value, const Names& names) {
-    key(name, names.at(static_cast<std::size_t>(value)));
+    key(name, name_in(names, value));
   }
 
   [[nodiscard]] const std::string& text() const { return text_; }
@@ -79,12 +79,24 @@ void write_input(TomlText& toml, const InputConfig& input) {
   toml.key("check_mass", input.check_mass);
 }
 
+void write_spheres(TomlText& toml, const GenerateConfig& generate) {
+  toml.key("mass", generate.mass);
+  toml.key("radius", generate.radius);
+  toml.key("truncation", generate.truncation);
+  if (!generate.merger) return;
+  toml.key("separation", generate.merger->separation);
+  toml.key("pericentre", generate.merger->pericentre);
+  toml.key("eccentricity", generate.merger->eccentricity);
+  toml.key("mass_ratio", generate.merger->mass_ratio);
+}
+
 void write_generate(TomlText& toml, const GenerateConfig& generate) {
   toml.table("generate");
   toml.choice("kind", generate.kind, generator_names);
   toml.key("seed", generate.seed);
   if (generate.kind != GeneratorKind::lpt) {
     toml.key("count", generate.count);
+    if (generate.makes_spheres()) write_spheres(toml, generate);
     return;
   }
   toml.key("per_side", generate.per_side);
@@ -96,7 +108,7 @@ void write_generate(TomlText& toml, const GenerateConfig& generate) {
 
 void write_box_and_units(TomlText& toml, const BoxConfig& box, const UnitsConfig& units) {
   toml.table("box");
-  toml.key("boundary", boundary_names.front());
+  if (box.boundary) toml.choice("boundary", *box.boundary, boundary_names);
   toml.key("size", box.size);
   toml.table("units");
   toml.key("G", units.gravitational_constant);
@@ -120,15 +132,22 @@ void write_cosmology(TomlText& toml, const CosmologyConfig& cosmology) {
 
 void write_gravity_and_time(TomlText& toml, const GravityConfig& gravity, const TimeConfig& time) {
   toml.table("gravity");
-  toml.key("method", method_names.front());
-  toml.key("mesh", gravity.mesh);
-  toml.choice("assignment", gravity.assignment_order - lowest_assignment_order, assignment_names);
+  toml.choice("method", gravity.method, method_names);
+  if (gravity.has_mesh()) {
+    toml.key("mesh", gravity.mesh);
+    toml.choice("assignment", gravity.assignment_order - lowest_assignment_order, assignment_names);
+  }
+  if (gravity.softening.size() == 1) toml.key("softening", gravity.softening.front());
+  if (gravity.softening.size() > 1) toml.key("softening", gravity.softening);
+  if (gravity.method != GravityMethod::pm) toml.choice("kernel", gravity.kernel, kernel_names);
+  if (gravity.has_tree()) toml.key("tolerance", gravity.tolerance);
   toml.table("time");
   toml.key("start", time.start);
   toml.key("end", time.end);
   toml.key("steps", time.steps);
+  toml.key("accuracy", time.accuracy);
   toml.choice("spacing", time.spacing, spacing_names);
-  toml.key("integrator", integrator_names.front());
+  toml.choice("integrator", time.integrator, integrator_names);
 }
 
 void write_pipeline(TomlText& toml, const PipelineConfig& pipeline) {
@@ -143,6 +162,7 @@ void write_pipeline(TomlText& toml, const PipelineConfig& pipeline) {
 void write_output(TomlText& toml, const OutputConfig& output) {
   Names fields;
   if (output.acceleration) fields.emplace_back("acceleration");
+  if (output.potential) fields.emplace_back("potential");
   if (output.density) fields.emplace_back("density");
   toml.table("output");
   toml.key("dir", output.dir);
@@ -153,6 +173,16 @@ void write_output(TomlText& toml, const OutputConfig& output) {
   toml.key("fields", fields);
   toml.key("subsample", output.subsample);
   toml.key("subsample_seed", output.subsample_seed);
+  toml.key("diagnostics_every", output.diagnostics_every);
+  toml.key("power_spectrum", output.power_spectrum);
+  toml.key("power_mesh", output.power_mesh);
+  toml.key("halos", output.halos);
+  toml.key("linking_length", output.linking_length);
+  toml.key("min_members", output.min_members);
+  toml.key("halo_members", output.halo_members);
+  toml.key("images", output.images);
+  toml.key("image_size", output.image_size);
+  toml.key("frames_every", output.frames_every);
 }
 
 }  // namespace

@@ -4,8 +4,8 @@
 
 namespace gpusim::config {
 
-/// Some keys and values are reserved for features that this version lacks. Throws InputError if
-/// the document asks for one, and removes those that only switch a feature off (false or 0).
+/// Some tables are reserved for features that this version lacks. Throws InputError if
+/// the document asks for one, and removes keys that only switch a feature off (false or 0).
 void remove_unavailable(Document& document);
 
 }  // namespace gpusim::config

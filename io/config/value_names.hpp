@@ -10,8 +10,12 @@ namespace gpusim::config {
 using Names = std::vector<std::string>;
 
 inline const Names velocity_convention_names{"peculiar", "gadget"};
-inline const Names generator_names{"lpt", "uniform"};
+inline const Names generator_names{"lpt", "uniform", "plummer", "hernquist"};
+inline const Names boundary_names{"periodic", "isolated"};
+inline const Names method_names{"pm", "treepm", "tree", "direct"};
+inline const Names kernel_names{"spline", "plummer"};
 inline const Names spacing_names{"linear", "log"};
+inline const Names integrator_names{"leapfrog", "fastpm", "bullfrog"};
 inline const Names device_names{"auto", "gpu", "cpu"};
 inline const Names precision_names{"auto", "single", "double"};
 inline const Names format_names{"gadget", "arrays"};
@@ -19,10 +23,10 @@ inline const Names format_names{"gadget", "arrays"};
 inline const Names assignment_names{"cic", "tsc", "pcs"};
 inline constexpr int lowest_assignment_order = 2;
 
-// The keys that have one value.
-inline const Names boundary_names{"periodic"};
-inline const Names method_names{"pm"};
-inline const Names integrator_names{"leapfrog"};
+template <typename Enum>
+const std::string& name_in(const Names& names, Enum value) {
+  return names.at(static_cast<std::size_t>(value));
+}
 
 inline const std::string built_in_spectrum = "eisenstein_hu";
 

@@ -48,6 +48,7 @@ std::optional<FileFacts> read_own_facts(const hdf5::Group& root) {
   FileFacts facts;
   facts.format = fmt::format("gpusim snapshot, {} format", format);
   facts.box_sides = read_box_sides(*group);
+  facts.isolated = group->number("Isolated").value_or(0) != 0;
   facts.time = required(*group, "Time");
   facts.units = read_gadget_units(*group);
   facts.gravitational_constant = required(*group, "G");

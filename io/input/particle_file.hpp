@@ -27,6 +27,7 @@ enum class Comoving { unknown, no, likely, yes };
 struct FileFacts {
   std::string format;
   std::vector<double> box_sides;  ///< None, one or three; positive.
+  bool isolated = false;          ///< Only gpusim's own snapshots say so.
   Comoving comoving = Comoving::unknown;
   std::optional<double> time;  ///< The scale factor where `comoving` is likely or yes.
   CosmologyConfig cosmology;

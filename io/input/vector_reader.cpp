@@ -63,6 +63,12 @@ bool convert_wrapping(std::span<const T> values, const Conversion& how, float* o
   return far == 0;
 }
 
+void refuse_unless_finite(const NumberArray& array, std::int64_t row, double value) {
+  if (std::isfinite(value)) return;
+  refuse("{}: row {} is {}, which is not finite", array.where, row,
+         std::isnan(value) ? "NaN" : "infinite");
+}
+
 template <typename T>
 [[noreturn]] void refuse_first_fault(const NumberArray& array, std::int64_t first,
                                      std::span<const T> values, const Conversion& how) {
@@ -73,10 +79,7 @@ template <typename T>
   });
   if (fault == values.end()) throw std::logic_error(array.where + ": a fault was lost");
   const std::int64_t row = first + (fault - values.begin()) / array.width;
-  if (!std::isfinite(*fault)) {
-    refuse("{}: row {} is {}, which is not finite", array.where, row,
-           std::isnan(*fault) ? "NaN" : "infinite");
-  }
+  refuse_unless_finite(array, row, *fault);
   if (how.period > 0) {
     refuse("{}: row {} is {}, over a million times box.size ({}); check the units", array.where,
            row, *fault, how.period);
@@ -84,11 +87,32 @@ template <typename T>
   refuse("{}: row {} is {}, which is too large for single precision", array.where, row, *fault);
 }
 
+/// `axis` is that of the array's first column.
+template <typename T>
+void convert_about_origin(const NumberArray& array, int axis, std::int64_t first,
+                          std::span<const T> values, const Conversion& how, float* out) {
+  const auto width = static_cast<std::size_t>(array.width);
+  const double per_unit = 1 / how.unit;
+  for (std::size_t i = 0; i < values.size(); i += width) {
+    for (std::size_t column = 0; column < width; ++column) {
+      const T value = values[i + column];
+      const double offset = value * how.scale - how.origin[axis + column];
+      out[i + column] = static_cast<float>(offset * per_unit);
+      if (std::abs(offset) <= how.reach) continue;
+      const std::int64_t row = first + static_cast<std::int64_t>(i / width);
+      refuse_unless_finite(array, row, value);
+      refuse("{}: row {} is {}, too far from the other particles: the limit is {:.3g}", array.where,
+             row, value, how.reach);
+    }
+  }
+}
+
 /// Converts one tile of one array, packed as it is. `moved` stays empty until a value is outside.
 template <typename T>
-void convert_as(const ArrayReader& reader, std::int64_t first, std::int64_t rows,
+void convert_as(const ArrayReader& reader, int axis, std::int64_t first, std::int64_t rows,
                 const Conversion& how, float* out, std::vector<int>& moved) {
   const std::span<const T> values = read_tile<T>(reader, first, rows);
+  if (how.reach > 0) return convert_about_origin(reader.array(), axis, first, values, how, out);
   if (moved.empty() && convert_plainly(values, how, out)) return;
   moved.resize(values.size());
   if (how.period == 0 || !convert_wrapping(values, how, out, moved.data())) {
@@ -96,11 +120,11 @@ void convert_as(const ArrayReader& reader, std::int64_t first, std::int64_t rows
   }
 }
 
-void convert(const ArrayReader& reader, std::int64_t first, std::int64_t rows,
+void convert(const ArrayReader& reader, int axis, std::int64_t first, std::int64_t rows,
              const Conversion& how, float* out, std::vector<int>& moved) {
   const auto in_its_width =
       reader.array().type.fits_float() ? convert_as<float> : convert_as<double>;
-  in_its_width(reader, first, rows, how, out, moved);
+  in_its_width(reader, axis, first, rows, how, out, moved);
 }
 
 void split_triples(const float* __restrict triples, std::int64_t rows, float* __restrict x,
@@ -119,11 +143,11 @@ int convert_tile(const std::vector<std::unique_ptr<ArrayReader>>& readers, std::
   moved.clear();
   if (readers.size() == 3) {
     for (int axis = 0; axis < 3; ++axis)
-      convert(*readers[axis], first, rows, how, out[axis], moved);
+      convert(*readers[axis], axis, first, rows, how, out[axis], moved);
     return std::accumulate(moved.begin(), moved.end(), 0);
   }
   thread_local std::vector<float> triples(3 * tile_rows);
-  convert(*readers.front(), first, rows, how, triples.data(), moved);
+  convert(*readers.front(), 0, first, rows, how, triples.data(), moved);
   split_triples(triples.data(), rows, out[0], out[1], out[2]);
   int wrapped = 0;
   for (std::size_t i = 0; i < moved.size(); i += 3)

@@ -11,11 +11,13 @@
 namespace gpusim {
 
 /// Takes a file's value to the one delivered, in double: times `scale`, wrapped into
-/// [0, period) unless that is 0, and divided by `unit`.
+/// [0, period) or measured from `origin`, and divided by `unit`.
 struct Conversion {
   double scale = 1;
-  double period = 0;
+  double period = 0;  ///< 0: no wrapping.
   double unit = 1;
+  std::array<double, 3> origin{};
+  double reach = 0;  ///< How far from `origin` a value may lie, along an axis. 0: no origin.
 };
 
 /// Reads the positions or the velocities of a ParticleFile, which must outlive it.

@@ -21,6 +21,7 @@ struct Scaling {
 constexpr Scaling position_scaling{.a = 1, .h = -1, .length = 1};
 constexpr Scaling velocity_scaling{.a = 0.5, .velocity = 1};
 constexpr Scaling acceleration_scaling{.h = 1, .length = -1, .velocity = 2};
+constexpr Scaling potential_scaling{.a = -1, .velocity = 2};
 constexpr Scaling mass_scaling{.h = -1, .mass = 1};
 
 /// Readers insist on units. Where only G is known, these are km/s, kpc or the length that H0
@@ -54,7 +55,7 @@ void write_universe(const hdf5::Group& group, const SnapshotInfo& info) {
   constexpr double gigayear_s = 3.15576e16;
   const CgsUnits units = units_for_readers(info.universe);
   const auto& cosmology = info.universe.cosmology;
-  group.write_scalar("BoxSize", info.universe.box_size);
+  group.write_scalar("BoxSize", stated_box_size(info));
   group.write_scalar("ComovingIntegrationOn", cosmology ? 1 : 0);
   write_units(group, units);
   if (cosmology) {
@@ -132,6 +133,9 @@ SnapshotColumns create_gadget_format(const hdf5::Group& root, const SnapshotInfo
     if (info.output.acceleration) {
       vectors[VectorField::acceleration].push_back(
           reals("Acceleration", {rows, 3}, acceleration_scaling));
+    }
+    if (info.output.potential) {
+      columns.potentials.push_back(reals("Potential", {rows}, potential_scaling));
     }
     columns.ids.push_back(
         {group.create_dataset("ParticleIDs", types.id, {rows}), first, range.count});

@@ -17,6 +17,7 @@ namespace fs = std::filesystem;
 
 constexpr std::string_view config_name = "config.toml";
 constexpr std::string_view config_heading = "# Written by gpusim. Running it repeats the run.";
+constexpr std::string_view diagnostics_name = "diagnostics.csv";
 constexpr std::string_view snapshot_prefix = "snapshot_";
 constexpr std::string_view snapshot_suffix = ".hdf5";
 
@@ -30,7 +31,7 @@ bool is_snapshot_name(std::string_view name) {
 bool is_run_file_name(std::string_view name) {
   if (name.ends_with(PartialFile::suffix)) name.remove_suffix(PartialFile::suffix.size());
   return name == config_name || name == "timings.json" || name == "timings.csv" ||
-         is_snapshot_name(name);
+         name == diagnostics_name || is_snapshot_name(name);
 }
 
 /// The files in `folder` that a run writes, or that a killed one left half written.
@@ -96,6 +97,8 @@ void OutputFolder::begin(std::string_view config_toml) const {
   }
   write_text_file(path_ / config_name, fmt::format("{}\n\n{}", config_heading, config_toml));
 }
+
+fs::path OutputFolder::diagnostics() const { return path_ / diagnostics_name; }
 
 fs::path OutputFolder::snapshot(int index) const {
   return path_ / fmt::format("{}{:03}{}", snapshot_prefix, index, snapshot_suffix);

@@ -18,6 +18,7 @@ class OutputFolder {
   void begin(std::string_view config_toml) const;
 
   [[nodiscard]] const std::filesystem::path& path() const { return path_; }
+  [[nodiscard]] std::filesystem::path diagnostics() const;
   [[nodiscard]] std::filesystem::path snapshot(int index) const;
 
  private:

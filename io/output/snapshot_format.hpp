@@ -22,6 +22,7 @@ struct SnapshotColumn {
 /// A format is the empty datasets that it makes. The writer fills them.
 struct SnapshotColumns {
   std::map<VectorField, std::vector<SnapshotColumn>> vectors;
+  std::vector<SnapshotColumn> potentials;
   std::vector<SnapshotColumn> masses;
   std::vector<SnapshotColumn> ids;
   std::vector<SnapshotColumn> types;
@@ -41,6 +42,11 @@ SnapshotColumns create_arrays_format(const hdf5::Group& root, const SnapshotInfo
 
 /// The group /gpusim, which every format has and which gpusim's own reader trusts first.
 void write_provenance(const hdf5::Group& root, const SnapshotInfo& info);
+
+/// Readers take BoxSize for the cube [0, BoxSize), which the mesh of an isolated run is not.
+inline double stated_box_size(const SnapshotInfo& info) {
+  return info.universe.isolated && info.mesh > 0 ? 0 : info.universe.box_size;
+}
 
 /// As attributes under GADGET's names.
 void write_units(const hdf5::Object& object, const CgsUnits& units);

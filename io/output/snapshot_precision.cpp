@@ -18,31 +18,50 @@ bool suits_single(double value) { return value == 0 || (value > 1e-18 && value <
 
 /// A quantity of the snapshot whose size does not suit single precision, in words.
 std::optional<std::string> beyond_single(const SnapshotInfo& info, const ParticleLabels& labels) {
-  const double box = info.universe.box_size;
-  const double potential = info.universe.gravitational_constant * labels.total_mass / box;
+  const Universe& universe = info.universe;
+  const double size = universe.isolated ? universe.radius : universe.box_size;
+  const double potential = universe.gravitational_constant * labels.total_mass / size;
   const auto odd_mass = std::find_if_not(labels.masses.begin(), labels.masses.end(), suits_single);
   const double mass = odd_mass != labels.masses.end() ? *odd_mass : labels.mass(0);
   const std::pair<std::string_view, double> scales[] = {
-      {"a box", box},
+      {universe.isolated ? "a radius" : "a box", size},
       {"a mass", mass},
       {"velocities", std::sqrt(potential)},
-      {"accelerations", info.output.acceleration ? potential / box : 0},
-      {"a density", info.output.density ? labels.total_mass / box / box / box : 0}};
+      {"accelerations", info.output.acceleration ? potential / size : 0},
+      {"potentials", info.output.potential ? potential : 0},
+      {"a density", info.output.density ? labels.total_mass / size / size / size : 0}};
   for (const auto& [name, value] : scales) {
     if (!suits_single(value)) return fmt::format("{} of about {:.1e}", name, value);
   }
   return std::nullopt;
 }
 
+/// Whether adding the origin back would cost single precision over four bits of the positions.
+bool is_far_from_zero(const Universe& universe) {
+  return universe.isolated &&
+         std::any_of(universe.origin.begin(), universe.origin.end(),
+                     [&](double x) { return std::abs(x) > 16 * universe.radius; });
+}
+
 }  // namespace
 
 bool snapshot_is_double(const SnapshotInfo& info, const ParticleLabels& labels) {
-  return double_is_asked_for(info) || beyond_single(info, labels).has_value();
+  return double_is_asked_for(info) || beyond_single(info, labels).has_value() ||
+         (info.output.precision == Precision::automatic && is_far_from_zero(info.universe));
 }
 
 void report_precision(const SnapshotInfo& info, const ParticleLabels& labels, const Log& log) {
   if (double_is_asked_for(info)) return;
   const auto quantity = beyond_single(info, labels);
+  if (!quantity && is_far_from_zero(info.universe)) {
+    if (info.output.precision == Precision::single) {
+      log.warn("output.precision: single blurs a system so far from the origin; double would not");
+    } else {
+      log.note(
+          "output.precision: snapshots are written in double, as single would blur a system "
+          "so far from the origin");
+    }
+  }
   if (!quantity) return;
   const std::string line = fmt::format(
       "output.precision: snapshots are written in double, as single would overflow or blur {}",

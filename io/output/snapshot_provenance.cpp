@@ -19,7 +19,12 @@ void write_provenance(const hdf5::Group& root, const SnapshotInfo& info) {
   group.write_text("Version", version());
   group.write_text("Commit", commit());
   group.write_text("Config", info.config_toml);
-  group.write_scalar("BoxSize", universe.box_size);
+  group.write_scalar("BoxSize", stated_box_size(info));
+  group.write_scalar("Isolated", universe.isolated ? 1 : 0);
+  if (universe.isolated && info.mesh > 0) {
+    group.write_scalar("MeshSize", universe.box_size);
+    group.write_array("MeshCentre", std::vector(universe.origin.begin(), universe.origin.end()));
+  }
   group.write_scalar("Time", info.time);
   group.write_scalar("G", universe.gravitational_constant);
   group.write_scalar("ComovingIntegrationOn", universe.cosmology ? 1 : 0);

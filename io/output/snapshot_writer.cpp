@@ -42,7 +42,7 @@ class TypedSnapshotWriter final : public SnapshotWriter {
   TypedSnapshotWriter(const std::filesystem::path& file, const SnapshotInfo& info,
                       const ParticleLabels& labels)
       : labels_(&labels),
-        box_size_(info.universe.box_size),
+        universe_(info.universe),
         mesh_(info.mesh),
         wide_ids_(needs_wide_ids(labels)),
         partial_(file),
@@ -55,6 +55,7 @@ class TypedSnapshotWriter final : public SnapshotWriter {
                    ? create_gadget_format(file_, info, labels, types)
                    : create_arrays_format(file_, info, labels, types);
     for (const auto& [field, columns] : columns_.vectors) rows_left_[field] = labels.count;
+    if (info.output.potential) potentials_left_ = labels.count;
     if (info.output.density) {
       density_ = file_.create_dataset<Real>("density", hdf5::Shape(3, mesh_));
       planes_left_ = mesh_;
@@ -74,11 +75,26 @@ class TypedSnapshotWriter final : public SnapshotWriter {
         write_column(column, from, rows, &triples[3 * (from - first)], stored);
       };
       const double scale = unit * column.factor;
-      if (field == VectorField::position) {
-        write_as(wrapped(scale));
+      if (field != VectorField::position) {
+        write_as([scale](float value, int /*axis*/) { return value * scale; });
+      } else if (universe_.isolated) {
+        write_as([scale, origin = universe_.origin](float value, int axis) {
+          return value * scale + origin[axis];
+        });
       } else {
-        write_as([scale](float value) { return static_cast<Real>(value * scale); });
+        write_as(wrapped(scale));
       }
+    }
+  }
+
+  void write_potential(std::int64_t first, std::span<const float> values, double unit) override {
+    potentials_left_ -= std::ssize(values);
+    for (const SnapshotColumn& column : columns_.potentials) {
+      const std::int64_t from = std::max(first, column.first_row);
+      const std::int64_t end = std::min(first + std::ssize(values), column.first_row + column.rows);
+      if (end <= from) continue;
+      write<Real>(column.dataset, from - column.first_row, end - from, 1,
+                  [in = &values[from - first], unit](std::int64_t i) { return in[i] * unit; });
     }
   }
 
@@ -92,8 +108,9 @@ class TypedSnapshotWriter final : public SnapshotWriter {
 
   std::uint64_t commit() override {
     // HDF5 would pass off what was never written as zeros.
-    if (planes_left_ != 0 || std::any_of(rows_left_.begin(), rows_left_.end(),
-                                         [](const auto& left) { return left.second != 0; })) {
+    if (planes_left_ != 0 || potentials_left_ != 0 ||
+        std::any_of(rows_left_.begin(), rows_left_.end(),
+                    [](const auto& left) { return left.second != 0; })) {
       throw std::logic_error(partial_.path().string() + ": a field was not written in full");
     }
     write_labels();
@@ -107,8 +124,8 @@ class TypedSnapshotWriter final : public SnapshotWriter {
  private:
   /// Scales a position. Rounding may carry it onto the box's far face, which lies outside.
   [[nodiscard]] auto wrapped(double scale) const {
-    const Real last_inside = std::nextafter(static_cast<Real>(box_size_), Real{0});
-    return [scale, box = box_size_, last_inside](float value) {
+    const Real last_inside = std::nextafter(static_cast<Real>(universe_.box_size), Real{0});
+    return [scale, box = universe_.box_size, last_inside](float value, int /*axis*/) {
       double x = value * scale;
       x -= x >= box ? box : 0;
       x += x < 0 ? box : 0;
@@ -133,10 +150,12 @@ class TypedSnapshotWriter final : public SnapshotWriter {
                     const float* triples, Stored stored) {
     const std::int64_t row = from - column.first_row;
     if (column.axis) {
-      const float* const in = triples + *column.axis;
-      write<Real>(column.dataset, row, rows, 1, [=](std::int64_t i) { return stored(in[3 * i]); });
+      const int axis = *column.axis;
+      write<Real>(column.dataset, row, rows, 1,
+                  [=](std::int64_t i) { return stored(triples[3 * i + axis], axis); });
     } else {
-      write<Real>(column.dataset, row, rows, 3, [=](std::int64_t i) { return stored(triples[i]); });
+      write<Real>(column.dataset, row, rows, 3,
+                  [=](std::int64_t i) { return stored(triples[i], static_cast<int>(i % 3)); });
     }
   }
 
@@ -170,6 +189,7 @@ class TypedSnapshotWriter final : public SnapshotWriter {
       for (SnapshotColumn& column : columns) column.dataset.close();
     };
     for (auto& [field, columns] : columns_.vectors) close_all(columns);
+    close_all(columns_.potentials);
     close_all(columns_.masses);
     close_all(columns_.ids);
     close_all(columns_.types);
@@ -178,10 +198,11 @@ class TypedSnapshotWriter final : public SnapshotWriter {
   }
 
   const ParticleLabels* labels_;
-  double box_size_;
+  Universe universe_;
   std::int64_t mesh_;
   bool wide_ids_;
   std::map<VectorField, std::int64_t> rows_left_;
+  std::int64_t potentials_left_ = 0;
   std::int64_t planes_left_ = 0;
 
   // Each of these must be destroyed before the ones above it.

@@ -14,7 +14,7 @@
 namespace gpusim {
 
 enum class VectorField {
-  position,     ///< Comoving.
+  position,     ///< Comoving, from the universe's origin.
   velocity,     ///< Peculiar: a dx/dt.
   acceleration  ///< Physical, without Hubble drag: the comoving pair sum over a^2.
 };
@@ -24,7 +24,7 @@ struct SnapshotInfo {
   double time = 0;      ///< The scale factor in a comoving run.
   OutputConfig output;  ///< Its format, precision and fields apply.
   bool input_is_double = false;
-  int mesh = 0;             ///< Cells along a side of the density field.
+  int mesh = 0;             ///< Cells along a side of the density field; 0 without a mesh.
   std::string config_toml;  ///< Recorded in the file.
 };
 
@@ -38,6 +38,9 @@ class SnapshotWriter {
   /// field in the universe's units.
   virtual void write_vectors(VectorField field, std::int64_t first, std::span<const float> triples,
                              double unit) = 0;
+
+  /// Likewise one value a particle: the comoving potential, without the particle's own term.
+  virtual void write_potential(std::int64_t first, std::span<const float> values, double unit) = 0;
 
   /// Writes whole planes of constant x, z fastest. A value times `unit` is the comoving density.
   virtual void write_density(int first_plane, std::span<const float> cells, double unit) = 0;

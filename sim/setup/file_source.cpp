@@ -14,19 +14,26 @@ double velocity_factor(const Setup& setup) {
   return over_root_a ? std::sqrt(setup.config.time.start.value_or(1)) : 1;
 }
 
+Conversion position_conversion(const Setup& setup) {
+  constexpr double farthest_in_radii = 1e12;
+  const Universe& universe = setup.universe;
+  if (!universe.isolated) return {.scale = factor_of_h(setup), .period = universe.box_size};
+  return {.origin = universe.origin, .reach = farthest_in_radii * universe.radius};
+}
+
 class FileSource final : public PhaseSpaceSource {
  public:
   explicit FileSource(const Setup& setup)
       : file_(setup.file),
         positions_(*file_, &ParticleBlock::position),
         velocities_(*file_, &ParticleBlock::velocity),
-        box_size_(setup.universe.box_size),
-        length_factor_(factor_of_h(setup)),
+        position_conversion_(position_conversion(setup)),
         velocity_factor_(velocity_factor(setup)) {}
 
   std::int64_t read_positions(std::int64_t first, std::int64_t count, double unit,
                               Columns out) override {
-    return positions_.read(first, count, {length_factor_, box_size_, unit}, out);
+    position_conversion_.unit = unit;
+    return positions_.read(first, count, position_conversion_, out);
   }
 
   void read_velocities(std::int64_t first, std::int64_t count, double unit, Columns out) override {
@@ -37,8 +44,7 @@ class FileSource final : public PhaseSpaceSource {
   std::shared_ptr<const ParticleFile> file_;
   VectorReader positions_;
   VectorReader velocities_;
-  double box_size_;
-  double length_factor_;
+  Conversion position_conversion_;
   double velocity_factor_;
 };
 
@@ -69,7 +75,7 @@ void inspect_positions(const Setup& setup, Remarks& remarks) {
     }
   }
   farthest *= factor_of_h(setup);
-  if (farthest > suspect_boxes * box_size) {
+  if (!setup.universe.isolated && farthest > suspect_boxes * box_size) {
     remarks.warn("positions reach {:.6g} in a box of {:.6g}; are both in the same unit?", farthest,
                  box_size);
   }

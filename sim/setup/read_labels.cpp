@@ -89,8 +89,11 @@ void imply_masses(Setup& setup) {
   const auto count = static_cast<double>(setup.labels.count);
   const auto& cosmology = setup.universe.cosmology;
   setup.labels.common_mass = cosmology ? mass_of_box(setup.universe, *cosmology) / count : 1;
+  if (const auto& generate = setup.config.generate; generate && generate->makes_spheres()) {
+    setup.labels.common_mass = generate->mass / count;
+  }
   setup.labels.total_mass = setup.labels.common_mass * count;
-  if (!std::isnormal(setup.labels.total_mass)) {
+  if (cosmology && !std::isnormal(setup.labels.total_mass)) {
     refuse("box.size: {} gives a total mass of {}", setup.universe.box_size,
            setup.labels.total_mass);
   }

@@ -32,9 +32,17 @@ inline void settle(std::optional<double>& key_value, std::optional<double> state
 
 /// Whether the run is comoving, with its cosmology and the conventions of the input.
 void settle_cosmology(const FileFacts& facts, Setup& setup, Remarks& remarks);
+/// The boundary, and the size where it does not depend on the particles.
 void settle_box(const FileFacts& facts, Setup& setup, Remarks& remarks);
 void settle_units(const FileFacts& facts, Setup& setup, Remarks& remarks);
 void settle_times(const FileFacts& facts, Purpose purpose, Setup& setup, Remarks& remarks);
+/// The mesh and the softenings.
+void settle_gravity(Setup& setup, Remarks& remarks);
+/// For an isolated run: the origin, the radius and the cube of a mesh, from a sample of particles.
+void settle_frame(Setup& setup, Remarks& remarks);
+
+/// Of the types that have particles.
+double largest_softening(const Setup& setup);
 
 /// Makes these the run's units, with the G and H0 that follow from them.
 void adopt_units(const CgsUnits& units, Setup& setup);

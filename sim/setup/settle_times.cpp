@@ -1,3 +1,4 @@
+#include "io/config/value_names.hpp"
 #include "io/input/fault.hpp"
 #include "sim/setup/settle.hpp"
 
@@ -27,6 +28,21 @@ double settle_start(const FileFacts& facts, Setup& setup, Remarks& remarks) {
            facts.comoving == Comoving::yes ? "the cosmological input" : "[cosmology]");
   }
   return *start;
+}
+
+void settle_stepping(TimeConfig& time, GravityMethod method, bool comoving, Remarks& remarks) {
+  constexpr double usual_accuracy = 0.025;
+  if (time.integrator != Integrator::leapfrog) {
+    const std::string& name = config::name_in(config::integrator_names, time.integrator);
+    if (!comoving) refuse("time.integrator: \"{}\" is only for a comoving run", name);
+    if (!time.steps) refuse("time.steps: missing; time.integrator = \"{}\" needs it", name);
+  }
+  if (time.steps || time.accuracy) return;
+  if (method == GravityMethod::pm) {
+    refuse("time.steps: missing; give the number of steps, or 0 to take none");
+  }
+  time.accuracy = usual_accuracy;
+  remarks.note("assumed: adaptive steps, with time.accuracy = {}", usual_accuracy);
 }
 
 double settle_end(const TimeConfig& time, double start, bool comoving) {
@@ -92,10 +108,11 @@ void settle_times(const FileFacts& facts, Purpose purpose, Setup& setup, Remarks
   const double start = settle_start(facts, setup, remarks);
   if (purpose == Purpose::generate) {
     time.steps = 0;
+    time.accuracy.reset();
     setup.config.output.times.clear();
   }
-  if (!time.steps) refuse("time.steps: missing; give the number of steps, or 0 to take none");
-  const double end = *time.steps == 0 ? start : settle_end(time, start, cosmology.has_value());
+  settle_stepping(time, setup.config.gravity.method, cosmology.has_value(), remarks);
+  const double end = time.steps == 0 ? start : settle_end(time, start, cosmology.has_value());
   time.end = end;
   settle_outputs(setup.config.output, start, end, cosmology.has_value(), remarks);
   // A generator scales its spectrum back from the present day.

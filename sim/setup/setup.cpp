@@ -3,22 +3,12 @@
 #include "io/input/label_reader.hpp"
 #include "io/input/spectrum_table.hpp"
 #include "sim/setup/file_source.hpp"
+#include "sim/setup/generated_source.hpp"
 #include "sim/setup/settle.hpp"
 #include "sim/setup/summary.hpp"
 
 namespace gpusim {
 namespace {
-
-/// The smallest even mesh with a cell for each particle whose side the FFTs handle well.
-int default_mesh(std::int64_t count) {
-  for (std::int64_t side = 16;; side += 2) {
-    std::int64_t rest = side;
-    for (const int factor : {2, 3, 5, 7}) {
-      while (rest % factor == 0) rest /= factor;
-    }
-    if (rest == 1 && side * side * side >= count) return static_cast<int>(side);
-  }
-}
 
 void plan_generated(const GenerateConfig& generate, Setup& setup) {
   const bool is_lpt = generate.kind == GeneratorKind::lpt;
@@ -61,6 +51,7 @@ void note_absent_fields(const Setup& setup, Remarks& remarks) {
 Setup resolve_setup(Config config, Purpose purpose, const Log& log) {
   Setup setup;
   setup.config = std::move(config);
+  if (purpose == Purpose::generate) setup.config.output.potential = false;
   Remarks remarks;
   if (setup.config.generate) {
     plan_generated(*setup.config.generate, setup);
@@ -73,12 +64,15 @@ Setup resolve_setup(Config config, Purpose purpose, const Log& log) {
   settle_box(facts, setup, remarks);
   settle_units(facts, setup, remarks);
   settle_times(facts, purpose, setup, remarks);
-  if (!setup.config.gravity.mesh) setup.config.gravity.mesh = default_mesh(setup.labels.count);
+  settle_gravity(setup, remarks);
+  if (setup.universe.isolated) settle_frame(setup, remarks);
 
   if (setup.file) {
     note_absent_fields(setup, remarks);
     inspect_positions(setup, remarks);
     setup.source = open_file_source(setup);
+  } else if (setup.universe.isolated) {
+    setup.source = open_generated_source(setup);
   }
   log_summary(setup, remarks, log);
   return setup;

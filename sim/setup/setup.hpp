@@ -15,9 +15,9 @@ namespace gpusim {
 
 struct ParticleFile;
 
-/// The positions and velocities of an input file, converted to the run's conventions and read in
-/// pieces. Each call fills three arrays of `count` floats, for the rows from `first`, and throws
-/// InputError on a value that is not finite or does not fit.
+/// The positions and velocities of an input file or of a generator on the host, converted to the
+/// run's conventions and read in pieces. Each call fills three arrays of `count` floats, for the
+/// rows from `first`, and throws InputError on a value that is not finite or does not fit.
 class PhaseSpaceSource {
  public:
   using Columns = std::array<float*, 3>;
@@ -26,6 +26,7 @@ class PhaseSpaceSource {
 
   /// Comoving positions, wrapped into the box and then divided by `unit`, all in double. Every
   /// result lies in [0, float(box_size / unit)). Returns how many particles were wrapped.
+  /// In an isolated run they are measured from the universe's origin instead of being wrapped.
   virtual std::int64_t read_positions(std::int64_t first, std::int64_t count, double unit,
                                       Columns out) = 0;
 
@@ -34,15 +35,18 @@ class PhaseSpaceSource {
                                Columns out) = 0;
 };
 
-/// A config joined with what its input file states. No particle has been read yet.
+/// A config joined with what its input file states. At most a sample of the particles has been
+/// read.
 struct Setup {
-  /// With gravity.mesh, time.start, time.end, time.steps, box.size and every other default filled
-  /// in, but for the pipeline's variants. time.end equals time.start where steps is 0.
+  /// With time.start, time.end, one of time.steps and time.accuracy, box.boundary, under pm and
+  /// treepm gravity.mesh and box.size, and every other default filled in, but for the pipeline's
+  /// variants and output.power_mesh. time.end equals time.start where steps is 0.
   Config config;
   Universe universe;
   ParticleLabels labels;         ///< Only `count` and `types` until read_labels has run.
   bool input_is_double = false;  ///< Whether the file holds its positions in double.
-  std::unique_ptr<PhaseSpaceSource> source;  ///< Null under [generate].
+  std::unique_ptr<PhaseSpaceSource>
+      source;  ///< Null where the device generates: periodic [generate].
   /// Every piece of the input, or the spectrum table: the files that no output may replace.
   std::vector<std::filesystem::path> input_files;
 
@@ -54,7 +58,7 @@ struct Setup {
 enum class Purpose { run, generate };  ///< To generate, only the start time is needed of [time].
 
 /// Opens the input, settles every key against it and logs what was understood. Reads only
-/// headers. Throws InputError.
+/// headers, and a sample of an isolated system's positions. Throws InputError.
 Setup resolve_setup(Config config, Purpose purpose, const Log& log);
 
 /// Reads or implies the masses and ids, and checks them and the total mass. Call it once the run

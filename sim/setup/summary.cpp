@@ -76,6 +76,17 @@ std::string count_line(const ParticleLabels& labels) {
                             : fmt::format("  particles: {} ({})", labels.count, listed(counts));
 }
 
+std::string box_line(const Setup& setup) {
+  const Universe& universe = setup.universe;
+  if (!universe.isolated) return fmt::format("  box: {:.9g}, periodic", universe.box_size);
+  const auto& [x, y, z] = universe.origin;
+  return fmt::format(
+      "  box: isolated, about ({:.9g}, {:.9g}, {:.9g}), with a median radius of {:.4g}{}", x, y, z,
+      universe.radius,
+      setup.config.gravity.has_mesh() ? fmt::format("; the mesh spans {:.6g}", universe.box_size)
+                                      : "");
+}
+
 void log_conversions(const Setup& setup, const Log& log) {
   const auto& input = setup.config.input;
   if (!input || !setup.universe.cosmology) return;
@@ -94,7 +105,7 @@ void log_summary(const Setup& setup, const Remarks& remarks, const Log& log) {
   const double start = setup.config.time.start.value_or(0);
   log.note(origin_line(setup));
   log.note(count_line(setup.labels));
-  log.note(fmt::format("  box: {:.9g}, periodic", universe.box_size));
+  log.note(box_line(setup));
   if (universe.cosmology) {
     log.note(fmt::format("  time: comoving, a = {:.9g} (redshift {:.6g})", start,
                          nearly_equal(start, 1, 1e-9) ? 0 : 1 / start - 1));

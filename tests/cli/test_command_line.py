@@ -43,7 +43,7 @@ def refusal(gpusim, config, *arguments):
         (["--set", "gravity.mesh=15"], ["gravity.mesh", "even"]),
         (["--set", "box.size=-1"], ["box.size"]),
         (["--set", "pipeline.layout=flaot3"], ["pipeline.layout", '"float3"']),
-        (["--set", "gravity.method=tree"], ["gravity.method", "not available"]),
+        (["--set", "gravity.method=tree"], ["gravity.softening", "missing"]),
         (["--set", "input.file=absent.h5"], ["absent.h5"]),
         (["--sett", "gravity.mesh=16"], ["sett"]),
     ],

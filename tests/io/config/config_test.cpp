@@ -17,6 +17,8 @@ using Strings = std::vector<std::string>;
 
 const std::string from_file = "[input]\nfile = 'ics.h5'\n";
 const std::string from_lpt = "[generate]\nper_side = 8\n[box]\nsize = 10\n[cosmology]\n";
+const std::string from_tree =
+    "[generate]\nkind = 'plummer'\ncount = 8\n[gravity]\nmethod = 'tree'\nsoftening = 0.1\n";
 
 class ConfigTest : public testing::Test {
  protected:
@@ -89,7 +91,7 @@ TEST_F(ConfigTest, ConvertsNamedUnitsToCgs) {
 }
 
 TEST_F(ConfigTest, AcceptsMissingFeaturesSwitchedOff) {
-  const Strings off{"output.halos=false", "output.diagnostics_every=0", "checkpoint.every_steps=0"};
+  const Strings off{"checkpoint.every_steps=0"};
   EXPECT_EQ(to_toml(load(from_file + "[sweep]\n", off)), to_toml(load(from_file)));
 }
 
@@ -120,9 +122,13 @@ TEST_F(ConfigTest, NamesTheKeyAtFault) {
       {"input.position=[x,y]", "input.position: expected the name of one"},
       {"units.length=Msun", "units.length: unknown unit"},
       {"units.mass=-1 kg", "units.mass: must be positive"},
-      {"gravity.method=TreePM", "gravity.method: \"treepm\" is not available in this version"},
-      {"output.fields=[density,potential]", "\"potential\" is not available"},
-      {"output.halos=true", "output.halos: not available in this version"},
+      {"gravity.method=TreePM", "gravity.softening: missing"},
+      {"gravity.softening=0.1", "gravity.softening: not for gravity.method = \"pm\""},
+      {"gravity.softening=[1,-1]", "gravity.softening: expected a number of at least 0"},
+      {"gravity.tolerance=0.5", "gravity.tolerance: expected a number"},
+      {"time.accuracy=0", "time.accuracy: expected a number above 0"},
+      {"output.power_mesh=63", "output.power_mesh: expected an even number"},
+      {"checkpoint.every_steps=5", "checkpoint.every_steps: not available in this version"},
       {"sweep.generate.seed=[1,2]", "not available in this version"},
       {"generate.seed=2", "either [input] or [generate]"}};
   for (const auto& [assignment, words] : faults) expect_refusal(from_file, {assignment}, words);
@@ -136,6 +142,30 @@ TEST_F(ConfigTest, RefusesKeysThatDoNotGoTogether) {
   expect_refusal(from_lpt, {"generate.count=8"}, "generate.count");
   expect_refusal(from_lpt, {"generate.kind=uniform"}, "generate.per_side: only for");
   expect_refusal(from_file, {"output.times=1", "output.redshifts=1"}, "not both");
+  expect_refusal(from_file + "[time]\nsteps = 1\naccuracy = 0.1\n", {}, "not both");
+  expect_refusal(from_file, {"time.steps=1", "time.accuracy=0.1"}, "not both");
+  expect_refusal(from_tree, {"output.fields=density"}, "output.fields");
+  expect_refusal(from_lpt, {"generate.radius=2"}, "generate.radius: only for");
+  expect_refusal(from_tree, {"generate.pericentre=1"}, "generate.pericentre: only for two");
+  expect_refusal(from_tree, {"generate.separation=1", "generate.pericentre=2"}, "is beyond");
+  expect_refusal(from_tree, {"generate.separation=1", "generate.eccentricity=0.5"}, "apocentre");
+}
+
+TEST_F(ConfigTest, AnOverrideReplacesTheOtherWayOfStepping) {
+  const TimeConfig adaptive = load(from_file + "[time]\nsteps = 5\n", {"time.accuracy=0.1"}).time;
+  EXPECT_TRUE(adaptive.accuracy == 0.1 && !adaptive.steps);
+  const TimeConfig fixed = load(from_file + "[time]\naccuracy = 0.1\n", {"time.steps=0"}).time;
+  EXPECT_TRUE(fixed.steps == 0 && !fixed.accuracy);
+}
+
+TEST_F(ConfigTest, SetsAsideTheKeysThatAMethodHasNoUseFor) {
+  const GravityConfig direct =
+      load(from_tree, {"gravity.method=direct", "gravity.mesh=8", "gravity.tolerance=0.1"}).gravity;
+  EXPECT_FALSE(direct.mesh);
+  EXPECT_EQ(direct.idle_keys, (Strings{"gravity.mesh", "gravity.tolerance"}));
+  EXPECT_EQ(load(from_tree, {"gravity.method=treepm"}).gravity.assignment_order, 4);
+  EXPECT_EQ(load(from_tree, {"gravity.method=pm", "gravity.softening=[]"}).gravity.assignment_order,
+            2);
 }
 
 TEST_F(ConfigTest, SaysWhereTheFileIsWrong) {
@@ -170,16 +200,19 @@ w0 = -0.9
 wa = 0.1
 
 [gravity]
-method = "pm"
+method = "treepm"
 mesh = 12
-assignment = "pcs"
+assignment = "tsc"
+softening = [0.0, 0.5]
+kernel = "plummer"
+tolerance = 0.01
 
 [time]
 start = 0.1
 end = 1.0
 steps = 3
 spacing = "log"
-integrator = "leapfrog"
+integrator = "bullfrog"
 
 [pipeline]
 device = "cpu"
@@ -194,9 +227,19 @@ times = [0.2, 0.3]
 snapshots = false
 precision = "double"
 format = "arrays"
-fields = ["acceleration", "density"]
+fields = ["acceleration", "potential", "density"]
 subsample = 0.5
 subsample_seed = 4
+diagnostics_every = 5
+power_spectrum = true
+power_mesh = 32
+halos = true
+linking_length = 0.15
+min_members = 32
+halo_members = true
+images = true
+image_size = 100
+frames_every = 2
 )";
   const std::string input = R"([input]
 file = "/ics.h5"
@@ -219,7 +262,19 @@ paired = true
 spectrum = "/pk.txt"
 )";
   const std::string uniform = "[generate]\nkind = \"uniform\"\nseed = 3\ncount = 7\n";
-  for (const std::string& source : {input, lpt, uniform}) {
+  const std::string merger = R"([generate]
+kind = "hernquist"
+seed = 1
+count = 9
+mass = 2.0
+radius = 3.0
+truncation = 50.0
+separation = 20.0
+pericentre = 4.0
+eccentricity = 0.9
+mass_ratio = 0.5
+)";
+  for (const std::string& source : {input, lpt, uniform, merger}) {
     EXPECT_EQ(to_toml(load(source + rest)), source + rest);
   }
 }

@@ -7,6 +7,7 @@
 #include <gtest/gtest.h>
 
 #include "io/hdf5/file.hpp"
+#include "io/output/diagnostics_file.hpp"
 #include "tests/io/output/file_size_limit.hpp"
 #include "tests/io/output/scratch_folder.hpp"
 
@@ -132,6 +133,48 @@ TEST_F(SnapshotTest, PrecisionFollowsTheInputUnlessSingleCannotHoldIt) {
   EXPECT_TRUE(log.str().starts_with("warning: output.precision")) << log.str();
   start()->commit();
   EXPECT_EQ(read("PartType1/Masses"), labels.masses);
+}
+
+TEST_F(SnapshotTest, AnIsolatedSystemGetsItsOriginBackInDoubleIfItIsFar) {
+  info.universe.isolated = true;
+  info.universe.origin = {-8, 0, 2};
+  info.universe.radius = 1;
+  start(0.5)->commit();
+  EXPECT_EQ(read("PartType1/Coordinates"), (Doubles{-8, 0.5, 3, -6.5, 2, 4.5}));
+  EXPECT_EQ(read("PartType1/Velocities"), (Doubles{0, 0.5, 1, 1.5, 2, 2.5}));
+  EXPECT_EQ(value_bytes("PartType1/Coordinates"), 4);
+
+  info.universe.origin[1] = 1e9;
+  info.output.format = SnapshotFormat::arrays;
+  start(0.5)->commit();
+  EXPECT_EQ(read("y"), (Doubles{1e9 + 0.5, 1e9 + 2}));
+}
+
+TEST_F(SnapshotTest, PotentialsCrossTypes) {
+  set_types({{1, 2}, {3, 2}});
+  info.output.potential = true;
+  EXPECT_THROW(start()->commit(), std::logic_error);
+  const auto write = [&] {
+    const auto writer = start();
+    writer->write_potential(1, std::vector<float>{2, 3, 4}, -2);
+    writer->write_potential(0, std::vector<float>{1}, -2);
+    writer->commit();
+  };
+  write();
+  EXPECT_EQ(read("PartType1/Potential"), (Doubles{-2, -4}));
+  EXPECT_EQ(read("PartType3/Potential"), (Doubles{-6, -8}));
+  info.output.format = SnapshotFormat::arrays;
+  write();
+  EXPECT_EQ(read("potential"), (Doubles{-2, -4, -6, -8}));
+}
+
+TEST_F(SnapshotTest, DiagnosticsKeepEveryDigit) {
+  write_diagnostics(folder.path() / "d.csv", {{0, 0.1, 1, -3, -2, {1, 2, 3}, {4, 5, 6}, 1e-5},
+                                              {7, 1.0 / 3, 0, 0, 0, {}, {}, {}}});
+  const std::string text = folder.read("d.csv");
+  EXPECT_EQ(text.substr(text.find(",force_error")),
+            ",force_error\n0,0.1,1,-3,-2,-2,1,2,3,4,5,6,1e-05\n"
+            "7,0.3333333333333333,0,0,0,0,0,0,0,0,0,0,\n");
 }
 
 TEST_F(SnapshotTest, DensityArrivesInPlanes) {

@@ -73,6 +73,10 @@ class Resolving : public testing::Test {
 
   const Keys uniform = {"generate.kind=uniform", "generate.count=8", "box.size=10", "time.steps=1"};
   const Keys comoving = uniform + Keys{"cosmology.omega_m=0.3"};
+  const Keys treepm = {"generate.per_side=8", "box.size=10", "cosmology.omega_m=0.3",
+                       "gravity.method=treepm", "gravity.softening=0.1"};
+  const Keys sphere = {"generate.kind=plummer", "generate.count=99", "gravity.method=tree",
+                       "gravity.softening=0.1", "time.end=1"};
   test::ScratchFolder folder;
   std::ostringstream log;
 };
@@ -120,6 +124,74 @@ TEST_F(Resolving, NamesTheKeyAtFault) {
       {comoving + Keys{"cosmology.omega_lambda=2"}, "H^2"},
       {comoving + Keys{"generate.count=4294967296"}, "generate.count: 4294967296"}};
   for (const auto& [keys, cause] : faults) EXPECT_THAT(fault(keys), HasSubstr(cause));
+}
+
+TEST_F(Resolving, TreePmPicksItsMeshAndItsSteps) {
+  for (const auto& [side, mesh] : std::vector<std::pair<int, int>>{{8, 48}, {32, 64}, {33, 70}}) {
+    const Config config =
+        resolve(treepm + Keys{"generate.per_side=" + std::to_string(side)}).config;
+    EXPECT_EQ(config.gravity.mesh, mesh);
+    EXPECT_EQ(config.box.boundary, Boundary::periodic);
+    EXPECT_TRUE(config.time.accuracy == 0.025 && !config.time.steps);
+  }
+}
+
+TEST_F(Resolving, RefusesWhatAMethodOrABoundaryRulesOut) {
+  const Keys isolated_pm = uniform + Keys{"box.boundary=isolated", "time.end=1"};
+  const std::vector<std::pair<Keys, std::string>> faults = {
+      {treepm + Keys{"gravity.mesh=8"}, "gravity.mesh"},
+      {treepm + Keys{"gravity.softening=0.9"}, "gravity.softening: 0.9 is too large"},
+      {treepm + Keys{"gravity.softening=0"}, "gravity.softening: it is 0 for type 1"},
+      {treepm + Keys{"gravity.method=tree"}, "a comoving run"},
+      {treepm + Keys{"time.integrator=bullfrog"}, "time.steps: missing"},
+      {sphere + Keys{"gravity.method=treepm"}, "needs a periodic box.boundary"},
+      {sphere + Keys{"box.boundary=periodic"}, "box.boundary"},
+      {sphere + Keys{"output.halos=true"}, "output.halos"},
+      {sphere + Keys{"output.power_spectrum=true"}, "output.power_spectrum"},
+      {sphere + Keys{"time.steps=1", "time.integrator=fastpm"}, "only for a comoving run"},
+      {sphere + Keys{"generate.count=1", "generate.separation=9"}, "generate.count"},
+      {isolated_pm + Keys{"gravity.mesh=8"}, "gravity.mesh"},
+      {isolated_pm + Keys{"gravity.mesh=4096"}, "gravity.mesh"}};
+  for (const auto& [keys, cause] : faults) EXPECT_THAT(fault(keys), HasSubstr(cause));
+}
+
+TEST_F(Resolving, AListOfSofteningsCoversEachType) {
+  BinarySnapshot snapshot;
+  snapshot.counts = {0, 2, 0, 2, 1, 0};
+  const Keys keys = reading(snapshot) + Keys{"gravity.method=direct", "time.end=1"};
+  EXPECT_THAT(resolve(keys + Keys{"gravity.softening=[7,8,9]"}).config.gravity.softening,
+              ElementsAre(0, 7, 0, 8, 9));
+  EXPECT_THAT(log.str(), HasSubstr("8 for type 3"));
+  EXPECT_EQ(resolve(keys + Keys{"gravity.softening=[1,2,3,4,5]"}).config.gravity.softening_of(3),
+            4);
+  EXPECT_EQ(resolve(keys + Keys{"gravity.softening=6"}).config.gravity.softening_of(3), 6);
+  EXPECT_THAT(fault(keys + Keys{"gravity.softening=[1,2]"}), HasSubstr("do not reach type 4"));
+}
+
+TEST_F(Resolving, AnIsolatedInputIsMeasuredFromItsMedian) {
+  BinarySnapshot line;
+  line.counts[1] = 1'500'001;  // More than the sample holds.
+  line.wide_reals = true;
+  const Resolved setup = resolve(reading(line) + Keys{"box.boundary=isolated", "time.end=1"});
+  const Universe& universe = setup.universe;
+  EXPECT_NEAR(universe.radius, 3.75e5 * std::sqrt(3), 5e3);
+  EXPECT_THAT(universe.origin, testing::Each(23 * 32768));
+  EXPECT_NEAR(universe.box_size, 2e6, 2e4);
+  EXPECT_EQ(setup.config.box.size, universe.box_size);
+  EXPECT_THAT(second_x_and_vx(setup), ElementsAre(1 - 23 * 32768, -1));
+}
+
+TEST_F(Resolving, OneParticleHasItsSofteningForARadius) {
+  BinarySnapshot one;
+  one.counts[1] = 1;
+  one.box = 5;
+  const Keys keys = reading(one) + Keys{"gravity.method=tree", "time.end=1"};
+  const Resolved setup = resolve(keys + Keys{"gravity.softening=0.3"});
+  EXPECT_THAT(setup.universe.origin, ElementsAre(0, 0.25, 0.5));
+  EXPECT_EQ(setup.universe.radius, 0.3);
+  EXPECT_EQ(setup.universe.box_size, 5);
+  EXPECT_FALSE(setup.config.gravity.mesh);
+  EXPECT_EQ(resolve(keys + Keys{"gravity.softening=0"}).universe.radius, 1);
 }
 
 TEST_F(Resolving, TimesThatAreOffByRoundingAreSnapped) {
@@ -199,8 +271,10 @@ TEST_F(Resolving, AMassThatDisagreesWithOmegaIsRefusedUnlessOverridden) {
 TEST_F(Resolving, TheFilledConfigRepeatsTheRunWithoutWarnings) {
   BinarySnapshot in_kpc = cosmological();
   in_kpc.box *= 1000;
-  for (const Keys& keys : {uniform + Keys{"time.steps=0"}, comoving + Keys{"output.redshifts=[2]"},
-                           comoving + Keys{"units.G=2"}, reading(in_kpc)}) {
+  for (const Keys& keys :
+       {uniform + Keys{"time.steps=0"}, comoving + Keys{"output.redshifts=[2]"},
+        comoving + Keys{"units.G=2"}, reading(in_kpc), treepm, sphere + Keys{"gravity.mesh=32"},
+        sphere + Keys{"gravity.method=pm", "gravity.softening=[]", "time.steps=1"}}) {
     const Resolved first = resolve(keys);
     const Resolved second = resolve({}, to_toml(first.config));
     EXPECT_EQ(to_toml(second.config), to_toml(first.config));

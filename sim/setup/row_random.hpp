@@ -1,0 +1,50 @@
+#pragma once
+
+#include <array>
+#include <cmath>
+#include <cstdint>
+
+#include <Random123/philox.h>
+
+namespace gpusim {
+
+/// As many random numbers as one particle needs: a function of the seed, its row and their use.
+class RowRandom {
+ public:
+  enum class Use : std::uint32_t { pair = 16, position, velocity };  ///< Clear of RandomStream.
+
+  RowRandom(std::uint64_t seed, std::int64_t row, Use use)
+      : key_{{static_cast<std::uint32_t>(seed), static_cast<std::uint32_t>(seed >> 32U)}},
+        counter_{{0, static_cast<std::uint32_t>(row), static_cast<std::uint32_t>(row >> 32),
+                  static_cast<std::uint32_t>(use)}} {}
+
+  /// In (0, 1).
+  double uniform() {
+    if (used_ == 4) {
+      words_ = philox4x32_R(10, counter_, key_);
+      ++counter_.v[0];
+      used_ = 0;
+    }
+    return (words_.v[used_++] + 0.5) * 0x1p-32;
+  }
+
+  /// A vector of this length in any direction, by Marsaglia's method.
+  std::array<double, 3> vector(double length) {
+    for (;;) {
+      const double a = 2 * uniform() - 1;
+      const double b = 2 * uniform() - 1;
+      const double square = a * a + b * b;
+      if (square >= 1) continue;
+      const double across = 2 * length * std::sqrt(1 - square);
+      return {a * across, b * across, length * (1 - 2 * square)};
+    }
+  }
+
+ private:
+  philox4x32_key_t key_;
+  philox4x32_ctr_t counter_;
+  philox4x32_ctr_t words_{};
+  int used_ = 4;
+};
+
+}  // namespace gpusim

@@ -1,0 +1,96 @@
+#include "io/config/value_names.hpp"
+#include "io/input/fault.hpp"
+#include "io/input/words.hpp"
+#include "sim/setup/settle.hpp"
+
+namespace gpusim {
+namespace {
+
+constexpr int smallest_mesh = 16;
+constexpr int largest_padded_mesh = 2048;
+
+/// The smallest even side from `least` on that has `cells` cells, and that the FFTs handle well.
+int smooth_side(int least, std::int64_t cells) {
+  for (std::int64_t side = least;; side += 2) {
+    std::int64_t rest = side;
+    for (const int factor : {2, 3, 5, 7}) {
+      while (rest % factor == 0) rest /= factor;
+    }
+    if (rest == 1 && side * side * side >= cells) return static_cast<int>(side);
+  }
+}
+
+void settle_mesh(GravityConfig& gravity, std::int64_t count, bool isolated) {
+  const bool is_treepm = gravity.method == GravityMethod::treepm;
+  if (!gravity.mesh) {
+    gravity.mesh = is_treepm ? smooth_side(48, 8 * count) : smooth_side(smallest_mesh, count);
+  }
+  if (is_treepm && *gravity.mesh < smallest_mesh) {
+    refuse("gravity.mesh: treepm needs at least {}, not {}", smallest_mesh, *gravity.mesh);
+  }
+  if (isolated && (*gravity.mesh < smallest_mesh || *gravity.mesh > largest_padded_mesh)) {
+    refuse("gravity.mesh: an isolated run takes {} to {}, not {}", smallest_mesh,
+           largest_padded_mesh, *gravity.mesh);
+  }
+}
+
+/// Makes a list that type numbers can index.
+void cover_types(std::vector<double>& softening, const std::vector<TypeRange>& types,
+                 Remarks& remarks) {
+  const int last_type = types.back().type;
+  if (softening.size() == 1 || std::ssize(softening) > last_type) return;
+  if (softening.size() != types.size()) {
+    refuse("gravity.softening: {} values do not reach type {}; list one for each type from 0",
+           softening.size(), last_type);
+  }
+  std::vector<double> by_number(last_type + 1);
+  std::vector<std::string> pairs;
+  for (std::size_t i = 0; i < types.size(); ++i) {
+    by_number[types[i].type] = softening[i];
+    pairs.push_back(fmt::format("{} for type {}", softening[i], types[i].type));
+  }
+  remarks.note("gravity.softening is taken as {}", listed(pairs));
+  softening = by_number;
+}
+
+void check_softening(const Setup& setup) {
+  constexpr double spline_reach = 2.8;
+  const GravityConfig& gravity = setup.config.gravity;
+  for (const TypeRange& range : setup.labels.types) {
+    if (setup.config.time.accuracy && gravity.softening_of(range.type) == 0) {
+      refuse(
+          "gravity.softening: it is 0 for type {}, and adaptive steps are measured by it; give "
+          "a softening, or time.steps",
+          range.type);
+    }
+  }
+  const double most = setup.universe.box_size / (4 * spline_reach);
+  if (!setup.universe.isolated && largest_softening(setup) > most) {
+    refuse("gravity.softening: {} is too large for a periodic box of {}; the limit is {:.6g}",
+           largest_softening(setup), setup.universe.box_size, most);
+  }
+}
+
+}  // namespace
+
+double largest_softening(const Setup& setup) {
+  double largest = 0;
+  for (const TypeRange& range : setup.labels.types) {
+    largest = std::max(largest, setup.config.gravity.softening_of(range.type));
+  }
+  return largest;
+}
+
+void settle_gravity(Setup& setup, Remarks& remarks) {
+  GravityConfig& gravity = setup.config.gravity;
+  if (!gravity.idle_keys.empty()) {
+    remarks.note("no effect under {}: {}", config::name_in(config::method_names, gravity.method),
+                 listed(gravity.idle_keys));
+  }
+  if (gravity.has_mesh()) settle_mesh(gravity, setup.labels.count, setup.universe.isolated);
+  if (gravity.method == GravityMethod::pm) return;
+  cover_types(gravity.softening, setup.labels.types, remarks);
+  check_softening(setup);
+}
+
+}  // namespace gpusim
