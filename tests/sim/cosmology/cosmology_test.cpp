@@ -64,7 +64,8 @@ std::vector<double> step_times(const Schedule& schedule) {
 }
 
 TEST(Schedule, OnlyAnOutputInsideAStepSplitsIt) {
-  const Schedule schedule({.start = 0, .end = 4, .steps = 4}, {0, 0.5, 0.75, 2 - 1e-12, 4});
+  const Schedule schedule({.start = 0, .end = 4, .steps = 4, .accuracy = {}},
+                          {0, 0.5, 0.75, 2 - 1e-12, 4});
   EXPECT_EQ(step_times(schedule), (std::vector<double>{0, 0.5, 0.75, 1, 2, 3, 4}));
   std::vector<std::pair<std::int64_t, double>> outputs;
   for (const auto& output : schedule.outputs()) outputs.emplace_back(output.step, output.time);
@@ -72,7 +73,8 @@ TEST(Schedule, OnlyAnOutputInsideAStepSplitsIt) {
 }
 
 TEST(Schedule, LogStepsHaveGeometricMiddles) {
-  const Schedule schedule({.start = 1, .end = 16, .steps = 2, .spacing = StepSpacing::log}, {});
+  const Schedule schedule(
+      {.start = 1, .end = 16, .steps = 2, .accuracy = {}, .spacing = StepSpacing::log}, {});
   EXPECT_EQ(step_times(schedule), (std::vector<double>{1, 4, 16}));
   EXPECT_EQ(schedule.middle(-1), 1);
   EXPECT_EQ(schedule.middle(1), 8);
