@@ -45,9 +45,11 @@ Point find_origin(const Points& points, bool centres_a_mesh) {
 
 double find_radius(const Points& points, const Setup& setup) {
   const Point& origin = setup.universe.origin;
+  const double softening = largest_softening(setup);
+  const double coincident = 1e-6 * softening;
   double radius = distance_holding(points, 0.5, origin);
-  if (radius == 0) radius = distance_holding(points, 1, origin);
-  if (radius == 0) radius = largest_softening(setup);
+  if (radius <= coincident) radius = distance_holding(points, 1, origin);
+  if (radius <= coincident) radius = softening;
   if (radius == 0) radius = 1;
   if (!(radius > 1e-100 && radius < 1e100)) {
     refuse("{}: the particles span {:.3g}; choose a unit of length nearer to that",
