@@ -27,10 +27,15 @@ Progress::Progress(std::ostream& stream, bool is_terminal, std::int64_t steps, b
     : stream_(&stream), is_terminal_(is_terminal), steps_(steps), comoving_(comoving) {}
 
 void Progress::update(std::int64_t steps_done, double time) {
-  if (steps_done <= 0 || steps_ <= 0) return;
+  if (steps_ <= 0) return;
   steps_done = std::min(steps_done, steps_);
+  update(steps_done, time, static_cast<double>(steps_done) / static_cast<double>(steps_));
+}
+
+void Progress::update(std::int64_t steps_done, double time, double fraction) {
+  if (!(fraction > 0)) return;
   const Clock::time_point now = Clock::now();
-  const std::int64_t tenth = 10 * steps_done / steps_;
+  const auto tenth = static_cast<std::int64_t>(10 * fraction);
   const bool due = is_terminal_ ? !bar_is_shown_ || now - last_shown_ >= bar_interval
                                 : now - last_shown_ >= log_interval;
   if (!due && tenth == last_tenth_) return;
@@ -38,12 +43,11 @@ void Progress::update(std::int64_t steps_done, double time) {
   last_tenth_ = tenth;
 
   const double elapsed = std::chrono::duration<double>(now - started_).count();
-  const double left =
-      elapsed * static_cast<double>(steps_ - steps_done) / static_cast<double>(steps_done);
-  const std::string status = fmt::format("step {}/{}  {} = {:.6g}  {} left", steps_done, steps_,
-                                         comoving_ ? 'a' : 't', time, clock_time(left));
+  const std::string status = fmt::format(
+      "step {}{}  {} = {:.6g}  {} left", steps_done, steps_ > 0 ? fmt::format("/{}", steps_) : "",
+      comoving_ ? 'a' : 't', time, clock_time(elapsed * (1 - fraction) / fraction));
   if (is_terminal_) {
-    const std::string filled(bar_width * steps_done / steps_, '#');
+    const std::string filled(static_cast<std::size_t>(bar_width * fraction), '#');
     *stream_ << fmt::format("{}[{:<{}}] {}", erase_line, filled, bar_width, status) << std::flush;
     bar_is_shown_ = true;
   } else {

@@ -9,6 +9,7 @@ namespace gpusim {
 /// A bar with the time left on a terminal; occasional plain lines in a log.
 class Progress {
  public:
+  /// `steps` is zero where their number is not known.
   Progress(std::ostream& stream, bool is_terminal, std::int64_t steps, bool comoving);
   Progress(const Progress&) = delete;
   Progress& operator=(const Progress&) = delete;
@@ -16,6 +17,9 @@ class Progress {
 
   /// Cheap enough to call after every step. `time` is the simulation's.
   void update(std::int64_t steps_done, double time);
+
+  /// Likewise, where `fraction` of the run is done and the number of steps is not known.
+  void update(std::int64_t steps_done, double time, double fraction);
 
   /// Takes the bar off the terminal, so that another line can be printed.
   void clear();

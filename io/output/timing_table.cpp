@@ -55,9 +55,10 @@ std::string timing_table(const TimingReport& report) {
       report.device == "cpu" ? fmt::format(", {} threads", report.threads) : "";
   line("device", fmt::format("{}: {}{}; copies {:.1f} GB/s", report.device, report.device_name,
                              threads, report.copy_gb_per_s));
+  const std::string mesh = report.mesh > 0 ? fmt::format(" {}^3 mesh,", report.mesh) : "";
   line("problem",
-       fmt::format("{} particles, {}^3 mesh, {} steps; peak memory {:.1f} MB", report.particles,
-                   report.mesh, report.steps, static_cast<double>(report.peak_device_bytes) / 1e6));
+       fmt::format("{} particles,{} {} steps; peak memory {:.1f} MB", report.particles, mesh,
+                   report.steps, static_cast<double>(report.peak_device_bytes) / 1e6));
   if (report.forces > 0) {
     line("loop", fmt::format("{:.3f} ms for {} forces: {:.3f} ms a step", report.loop_ms,
                              report.forces, report.loop_ms / static_cast<double>(report.forces)));

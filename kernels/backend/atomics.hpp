@@ -45,6 +45,18 @@ GPUSIM_HD std::uint64_t atomic_claim(std::uint64_t& word, std::uint64_t value) {
 #endif
 }
 
+/// Swaps in `value`. Not relaxed: a later caller sees all that an earlier one wrote before.
+GPUSIM_HD std::uint32_t atomic_hand_over(std::uint32_t& word, std::uint32_t value) {
+#ifdef __CUDA_ARCH__
+  __threadfence();
+  const std::uint32_t before = atomicExch(&word, value);
+  __threadfence();
+  return before;
+#else
+  return __atomic_exchange_n(&word, value, __ATOMIC_ACQ_REL);
+#endif
+}
+
 #ifdef __CUDA_ARCH__
 /// The lanes of a warp that hold the same key.
 struct KeyPeers {

@@ -35,12 +35,24 @@ struct ReadComponent {
 
   [[nodiscard]] GPUSIM_HD float component(std::int64_t slot, int axis) const {
     if (quantity == Quantity::position) return particles[position_field(axis)].get(slot);
-    const float velocity = particles[velocity_field(axis)].get(slot);
-    if (quantity == Quantity::velocity && source.kick == 0) return velocity;
-    const LinearPotential& potential = source.potential;
-    const float force =
-        mesh_force<Order, Loops::rolled>(particles.position(slot), potential.mesh, potential)[axis];
-    return quantity == Quantity::force ? force : fmaf(source.kick, force, velocity);
+    if (quantity == Quantity::velocity) return source.velocity<Order>(particles, slot)[axis];
+    return source.forces.force<Order>(particles, slot)[axis] +
+           source.forces.far_pull(particles, slot).force[axis];
+  }
+};
+
+template <int Order>
+struct ReadPotential {
+  AnyView particles;
+  ReadoutSource source;
+  const Row* rows;
+  std::int64_t first;
+  float* values;
+
+  GPUSIM_HD void operator()(std::int64_t index) const {
+    const std::int64_t slot = look_up(source.slot_of_row, look_up(rows, first + index));
+    values[index] =
+        source.forces.potential<Order>(particles, slot, source.masses.of(particles, slot));
   }
 };
 
@@ -104,13 +116,13 @@ struct HashRow {
   }
 };
 
-/// Positions are always wrapped to something finite, so only velocities can tell.
 struct IsNotFinite {
   AnyView particles;
 
   GPUSIM_HD bool operator()(std::int64_t slot) const {
     const Vec3 v = particles.velocity(slot);
-    return !(std::isfinite(v.x) && std::isfinite(v.y) && std::isfinite(v.z));
+    const Vec3 x = particles.position(slot);
+    return !std::isfinite(v.x + v.y + v.z + x.x + x.y + x.z);
   }
 };
 
@@ -133,10 +145,18 @@ const std::uint32_t* index_rows(Workspace& work) {
 
 void read_vectors(const ReadoutSource& source, Quantity quantity, const Row* rows,
                   std::int64_t first, std::int64_t count, float* triples) {
-  with_order(source.order, [&](auto order) {
+  with_order(source.forces.order, [&](auto order) {
     for_each(
         source.particles->device(), 3 * count,
         ReadComponent<order()>{source.particles->view(), source, quantity, rows, first, triples});
+  });
+}
+
+void read_potentials(const ReadoutSource& source, const Row* rows, std::int64_t first,
+                     std::int64_t count, float* values) {
+  with_order(source.forces.order, [&](auto order) {
+    for_each(source.particles->device(), count,
+             ReadPotential<order()>{source.particles->view(), source, rows, first, values});
   });
 }
 

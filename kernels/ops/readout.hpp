@@ -2,6 +2,7 @@
 
 #include <cstdint>
 
+#include "kernels/state/force_field.hpp"
 #include "kernels/state/workspace.hpp"
 
 // Reads results without changing them. Output goes straight to staging memory.
@@ -17,15 +18,25 @@ enum class Quantity { position, velocity, force };
 struct ReadoutSource {
   const ParticleStore* particles = nullptr;
   const std::uint32_t* slot_of_row = nullptr;
-  LinearPotential potential{};  ///< Needed for forces, and for a kick that is not zero.
-  int order = 2;
-  float kick = 0;  ///< Brings the velocities to the time of the positions.
+  ForceField forces{};  ///< Needed for forces, potentials, and a kick that is not zero.
+  MassSource masses{};
+  float kick = 0;  ///< These two bring the velocities to the time of the positions.
+  float far_kick = 0;
+
+  template <int Order>
+  [[nodiscard]] GPUSIM_HD Vec3 velocity(const AnyView& view, std::int64_t slot) const {
+    return forces.kicked<Order>(view, slot, kick, far_kick);
+  }
 };
 
 /// Writes x, y, z for `count` rows: rows[first], rows[first + 1], ..., or if `rows` is null,
 /// first, first + 1, ...
 void read_vectors(const ReadoutSource& source, Quantity quantity, const Row* rows,
                   std::int64_t first, std::int64_t count, float* triples);
+
+/// Likewise, one potential for each row.
+void read_potentials(const ReadoutSource& source, const Row* rows, std::int64_t first,
+                     std::int64_t count, float* values);
 
 /// Writes the quanta in each cell of whole planes.
 void read_density(Device& device, const DensityField& field, int first_plane, int planes,

@@ -4,6 +4,7 @@
 #include <cstdint>
 
 #include "kernels/physics/cloud.hpp"
+#include "layouts/any_view.hpp"
 
 // Mass goes onto the mesh as whole quanta. Their sum has no order, so every deposit gives the same
 // mesh; and a particle's shares add up to exactly its mass, so the mesh's total is a checksum.
@@ -68,12 +69,15 @@ GPUSIM_HD void share_mass(const Cloud<Order>& cloud, Real quanta, Add&& add) {
   }
 }
 
-/// Gives each particle's mass in quanta, a whole number.
+/// Gives each particle's mass in quanta: a whole number, if the method has a mesh.
 struct MassSource {
   float common = 0;  ///< Zero where each particle has its own.
 
   [[nodiscard]] GPUSIM_HD float of(const Particle& particle) const {
     return common > 0 ? common : particle.mass;
+  }
+  [[nodiscard]] GPUSIM_HD float of(const AnyView& particles, std::int64_t slot) const {
+    return common > 0 ? common : particles[Field::mass].get(slot);
   }
 };
 

@@ -66,10 +66,11 @@ struct LinearPotential {
   GPUSIM_HD float operator()(int x, int y, int z) const { return words[mesh.index(x, y, z)]; }
 };
 
-/// One update of a particle, with every unit and constant folded into the two factors.
+/// One update of a particle, with every unit and constant folded into its factors.
 struct KickDrift {
-  float kick = 0;   ///< Velocity gained for each unit of force.
-  float drift = 0;  ///< Distance gone for each unit of the new velocity.
+  float kick = 0;      ///< Velocity gained for each unit of force.
+  float drift = 0;     ///< Distance gone for each unit of the new velocity.
+  float far_kick = 0;  ///< The kick for TreePM's mesh force; zero for other methods.
 
   GPUSIM_HD void apply(Particle& particle, const Vec3& force, const MeshGeometry& mesh) const {
     particle.velocity = multiply_add(kick, force, particle.velocity);

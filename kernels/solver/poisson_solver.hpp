@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "kernels/backend/device.hpp"
+#include "kernels/physics/mesh_potential.hpp"
 #include "kernels/physics/poisson.hpp"
 #include "kernels/state/density_field.hpp"
 
@@ -30,6 +31,9 @@ class PoissonSolver {
 std::unique_ptr<PoissonSolver> make_cpu_solver(const DensityField& field, float mean);
 std::unique_ptr<PoissonSolver> make_gpu_solver(Device& device, const DensityField& field,
                                                float mean);
+
+/// What those solvers make of one quantum, apart from its periodic images.
+NodePotentials periodic_node_potentials(int side);
 
 inline std::vector<float> laplacian_eigenvalues(int side) {
   std::vector<float> values(side);

@@ -34,9 +34,15 @@ Registration::Registration(const Variant& variant) { registered().push_back(vari
 
 const std::vector<std::string>& stage_keys() {
   static const std::vector<std::string> keys{
-      kLayoutKey,       ConvertStage::kKey, OrderStage::kKey, PermuteStage::kKey,
-      ResetStage::kKey, DepositStage::kKey, GatherStage::kKey};
+      kLayoutKey,       ConvertStage::kKey, OrderStage::kKey,  PermuteStage::kKey,
+      ResetStage::kKey, DepositStage::kKey, GatherStage::kKey, SourcesStage::kKey};
   return keys;
+}
+
+bool stage_acts(std::string_view stage, const Problem& problem) {
+  if (stage == ResetStage::kKey || stage == DepositStage::kKey) return problem.is_periodic();
+  if (stage == GatherStage::kKey) return problem.method == Method::periodic_mesh;
+  return stage != SourcesStage::kKey || problem.method == Method::direct;
 }
 
 std::vector<Variant> list_variants(std::string_view stage) {

@@ -64,6 +64,9 @@ inline constexpr const char* kLayoutKey = "layout";
 /// The keys of [pipeline] that name a variant, in the order that they act.
 const std::vector<std::string>& stage_keys();
 
+/// Whether the problem's method has that stage.
+bool stage_acts(std::string_view stage, const Problem& problem);
+
 /// A stage's variants by name, each once, with the devices of all its registrations.
 std::vector<Variant> list_variants(std::string_view stage);
 

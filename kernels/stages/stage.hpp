@@ -95,4 +95,14 @@ class GatherStage : public Stage {
   virtual void run(Workspace& work, const KickDrift& update) = 0;
 };
 
+class Bodies;
+
+/// Direct summation. Every variant adds the same blocks of sources in the order of their rows.
+class SourcesStage : public Stage {
+ public:
+  static constexpr const char* kKey = "sources";
+
+  virtual void run(const Bodies& bodies, Wanted wanted) = 0;
+};
+
 }  // namespace gpusim

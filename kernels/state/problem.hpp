@@ -1,21 +1,44 @@
 #pragma once
 
+#include <bit>
+#include <cmath>
 #include <cstdint>
 
+#include "kernels/physics/body.hpp"
 #include "kernels/physics/mass_shares.hpp"
 #include "kernels/physics/mesh_geometry.hpp"
 
 namespace gpusim {
 
+enum class Method { periodic_mesh, treepm, isolated_mesh, tree, direct };
+
 /// What a run computes on, in internal units. No pipeline choice changes it.
 struct Problem {
   std::int64_t count = 0;
+  /// An isolated mesh is centred on zero. Where there is no mesh, this one only orders particles.
   MeshGeometry mesh;
   int order = 2;  ///< Of the mass assignment.
   MassSource masses;
   std::uint64_t total_quanta = 0;
 
+  Method method = Method::periodic_mesh;
+  Softening softening{};
+  float tolerance = 1e-3F;
+  float cutoff = 0;  ///< Of TreePM's pair force.
+
   [[nodiscard]] bool has_mass_array() const { return masses.common == 0; }
+  [[nodiscard]] bool is_periodic() const { return method <= Method::treepm; }
+  [[nodiscard]] bool has_mesh() const { return method <= Method::isolated_mesh; }
+
+  [[nodiscard]] float mean_quanta_per_cell() const {
+    return static_cast<float>(static_cast<double>(total_quanta) /
+                              static_cast<double>(mesh.cells()));
+  }
+
+  /// A quantum in the pair force's unit of mass, which is about the total.
+  [[nodiscard]] float pair_mass_of_quantum() const {
+    return std::ldexp(1.0F, -static_cast<int>(std::bit_width(total_quanta)));
+  }
 };
 
 }  // namespace gpusim

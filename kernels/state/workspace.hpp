@@ -50,6 +50,12 @@ struct Workspace {
            CarryTable::capacity_for(problem.total_quanta) * sizeof(CarryTable::Entry);
   }
 
+  [[nodiscard]] DensityField density_with_carries() const {
+    DensityField field = density;
+    field.carries = {carry_entries.data(), static_cast<std::uint32_t>(carry_entries.size() - 1)};
+    return field;
+  }
+
   [[nodiscard]] float* mesh_floats() const { return reinterpret_cast<float*>(mesh_words.data()); }
   [[nodiscard]] LinearPotential potential() const { return {mesh_floats(), problem.mesh}; }
 

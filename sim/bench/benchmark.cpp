@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "io/error.hpp"
+#include "kernels/ops/constant_probes.hpp"
 #include "kernels/ops/particle_copy.hpp"
 #include "kernels/ops/probes.hpp"
 #include "kernels/ops/readout.hpp"
@@ -52,7 +53,9 @@ class Benchmark {
     std::vector<BenchRow> rows;
     for (const Variant& variant : list_variants(stage)) {
       BenchRow& row = rows.emplace_back(BenchRow{stage, std::string(variant.name)});
-      if (!includes(variant.devices, job_->pipeline.kind())) {
+      if (!stage_acts(stage, job_->problem)) {
+        row.skipped = "not part of this gravity.method";
+      } else if (!includes(variant.devices, job_->pipeline.kind())) {
         row.skipped =
             job_->pipeline.kind() == DeviceKind::cpu ? "needs a GPU" : "runs only on the CPU";
       } else if (const Pipeline pipeline = job_->pipeline.with(stage, variant.name);
@@ -88,11 +91,7 @@ class Benchmark {
 
   void time_probes() {
     Device& device = *job_->device;
-    if (probe_bytes(arrays_->count()) > device.free_bytes()) {
-      report_.probes.push_back({.group = "access patterns", .name = "all", .skipped = kNoRoom});
-      return;
-    }
-    for_each_probe(device, arrays_->count(), [&](const Probe& probe) {
+    const auto measure = [&](const Probe& probe) {
       const Timing timing = trials_.repeat([&] {
         probe.run();
         return probe.bytes;
@@ -100,7 +99,13 @@ class Benchmark {
       if (!probe.is_right())
         throw std::runtime_error(probe.question + " went wrong: " + probe.name);
       report_.probes.push_back({probe.question, probe.name, timing});
-    });
+    };
+    if (probe_bytes(arrays_->count()) > device.free_bytes()) {
+      report_.probes.push_back({.group = "access patterns", .name = "all", .skipped = kNoRoom});
+    } else {
+      for_each_probe(device, arrays_->count(), measure);
+    }
+    if (job_->problem.method == Method::direct) for_each_constant_probe(device, measure);
   }
 
   /// Winners need not win together, so they are tried against the config's and the default
@@ -119,7 +124,7 @@ class Benchmark {
   }
 
  private:
-  [[nodiscard]] std::int64_t forces() const { return *job_->setup.config.time.steps + 1; }
+  [[nodiscard]] std::int64_t forces() const { return planned_forces(*job_); }
 
   void time_variant(const Pipeline& pipeline, BenchRow& row) {
     const std::string& stage = row.group;
@@ -139,6 +144,8 @@ class Benchmark {
       row.step_ms = trials_.run(pipeline).step_ms(forces());
     } else if (stage == GatherStage::kKey) {
       time_steps(pipeline, {kPushStage, "copy_potential"}, row);
+    } else if (stage == SourcesStage::kKey) {
+      time_steps(pipeline, {kDirectStage}, row);
     } else {
       time_steps(pipeline, {stage}, row);
     }
@@ -201,7 +208,7 @@ BenchReport run_benchmark(const Job& job, const Log& log) {
   report.device = kind_name(device.kind());
   report.device_name = device.name();
   report.particles = job.problem.count;
-  report.mesh = job.problem.mesh.side;
+  report.mesh = job.setup.config.gravity.mesh.value_or(0);
   report.copy_gb_per_s = measure_copy_speed(device);
   report.baseline = job.pipeline.names();
   return report;

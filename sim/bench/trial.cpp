@@ -11,15 +11,25 @@
 namespace gpusim {
 namespace {
 
-/// The job's first step. Without one, a kick alone, so that the forces still reach the hash.
+/// The job's first step. Without a fixed one, a small kick alone, so that the forces still reach
+/// the hash.
 KickDrift trial_update(const Job& job) {
-  const Leapfrog leapfrog(job.setup.universe, job.scales, Schedule(job.setup.config.time, {}));
-  if (leapfrog.schedule().steps() > 0) return leapfrog.update(0);
-  return {1 / static_cast<float>(job.problem.total_quanta), 0};
+  const TimeConfig& time = job.setup.config.time;
+  if (time.steps.value_or(0) > 0) {
+    const Leapfrog leapfrog(job.setup.universe, job.scales, Schedule(time, {}),
+                            job.problem.method == Method::treepm);
+    RunState state = leapfrog.start();
+    return leapfrog.advance(state, {});
+  }
+  const auto kick = static_cast<float>(job.scales.length * job.scales.force /
+                                       std::pow(job.scales.momentum, 2) / 1024);
+  return {.kick = kick, .far_kick = job.problem.method == Method::treepm ? kick : 0};
 }
 
 std::int64_t flush_bytes(const Device& device, const Problem& problem) {
-  const std::uint64_t smallest_array = std::min(problem.count, problem.mesh.cells()) * sizeof(Word);
+  const std::uint64_t smallest_array =
+      (problem.has_mesh() ? std::min(problem.count, problem.mesh.cells()) : problem.count) *
+      sizeof(Word);
   return smallest_array > 4 * device.cache_bytes()
              ? 0
              : 2 * static_cast<std::int64_t>(device.cache_bytes());
@@ -77,10 +87,10 @@ Trial TrialRunner::run(const Pipeline& pipeline, bool always_reorder) {
   for (int step = 0; step <= repeats_; ++step) {
     clock.set_step(step);
     always_reorder ? stepper.reorder() : stepper.order(step, repeats_ - step);
-    stepper.find_potential();
+    stepper.gravity().find_forces(true);
     // Forward and back, so that the particles stay as clustered as they were given.
     const float sign = step % 2 == 0 ? 1 : -1;
-    stepper.push({sign * update_.kick, sign * update_.drift});
+    stepper.gravity().push({sign * update_.kick, sign * update_.drift, sign * update_.far_kick});
   }
   Trial trial{clock.calls(), hash_particles(stepper.workspace().particles)};
   if (trial.hash != expected_hash_.value_or(trial.hash)) {

@@ -25,11 +25,36 @@ int sample_side(const Problem& problem, DeviceKind kind) {
   return std::min(std::max(tiles, 1) * kTileSide, problem.mesh.side);
 }
 
+/// Whether the tuner may choose a stage's variant. The particles have been converted by then.
+bool is_open(const Job& job, const std::string& stage) {
+  return stage_acts(stage, job.problem) && stage != ConvertStage::kKey &&
+         !job.setup.config.pipeline.variants.contains(stage);
+}
+
+/// A smaller problem of the same kind. It sets the count and the mesh of `problem`.
+ParticleStore take_sample(const ParticleStore& particles, Problem& problem) {
+  const DeviceKind kind = particles.device().kind();
+  if (!problem.is_periodic()) {
+    problem.count =
+        std::min<std::int64_t>(problem.count, kind == DeviceKind::gpu ? 1 << 17 : 1 << 12);
+    ParticleStore first_rows(particles.device(), particles.mapping(), problem.count,
+                             problem.has_mass_array());
+    copy_particles(particles, problem.count, first_rows);
+    return first_rows;
+  }
+  // A corner, taken as a periodic box of its own, has the same particles to a cell.
+  const MeshGeometry whole = problem.mesh;
+  const int side = sample_side(problem, kind);
+  problem.mesh = MeshGeometry(side, double{whole.box} * side / whole.side);
+  ParticleStore corner = corner_sample(particles, problem.mesh.box, problem.has_mass_array());
+  problem.count = corner.count();
+  return corner;
+}
+
 /// A pipeline may take `run_room` bytes for the whole run, and `copy_room` to change the layout.
 Pipeline fastest_on(const Job& job, const Problem& problem, const ParticleStore& sample,
                     std::uint64_t run_room, std::uint64_t copy_room) {
-  const Config& config = job.setup.config;
-  const std::int64_t forces = *config.time.steps + 1;
+  const std::int64_t forces = planned_forces(job);
   TrialRunner trials(job, problem, sample, kRepeats);
   Pipeline best = job.pipeline;
   if (!trials.fits(best)) return best;
@@ -40,8 +65,7 @@ Pipeline fastest_on(const Job& job, const Problem& problem, const ParticleStore&
 
   double best_ms = step_ms(best);
   for (const std::string& stage : stage_keys()) {
-    // The particles have been converted by now.
-    if (config.pipeline.variants.contains(stage) || stage == ConvertStage::kKey) continue;
+    if (!is_open(job, stage)) continue;
     for (const Variant& variant : list_variants(stage, best.kind())) {
       if (variant.slow || variant.name == job.pipeline[stage].name) continue;
       const Pipeline candidate = best.with(stage, variant.name);
@@ -62,23 +86,23 @@ Pipeline fastest_on(const Job& job, const Problem& problem, const ParticleStore&
 
 }  // namespace
 
+bool has_keys_to_tune(const Job& job) {
+  return std::any_of(stage_keys().begin(), stage_keys().end(),
+                     [&](const std::string& stage) { return is_open(job, stage); });
+}
+
 void tune(Job& job, ParticleStore& particles, const Log& log) {
   const bool with_mass = job.problem.has_mass_array();
   const std::uint64_t free = job.device->free_bytes() / 20 * 19;
   {
-    // The corner, taken as a periodic box of its own, has the same particles to a cell.
-    const MeshGeometry& whole = job.problem.mesh;
-    const int side = sample_side(job.problem, job.device->kind());
     Problem problem = job.problem;
-    problem.mesh = MeshGeometry(side, double{whole.box} * side / whole.side);
-    const ParticleStore sample = corner_sample(particles, problem.mesh.box, with_mass);
+    const ParticleStore sample = take_sample(particles, problem);
     if (sample.count() == 0) {
       return log.warn(
           "pipeline.tune: the sampled corner of the box is empty; keeping the defaults");
     }
-    problem.count = sample.count();
     problem.total_quanta = sum_quanta(sample, problem.masses);
-    log.note(fmt::format("tuning on {} particles in {}^3 cells", problem.count, side));
+    log.note(fmt::format("tuning on {} particles", problem.count));
     job.pipeline = fastest_on(job, problem, sample, free + particles.bytes(), free);
   }
   if (&job.pipeline.mapping() != &particles.mapping()) {

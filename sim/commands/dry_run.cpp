@@ -29,20 +29,22 @@ void dry_run_command(Config config, bool overwrite, std::ostream& out, const Log
   for (const Schedule::Output& output : schedule.outputs()) {
     times += fmt::format("{}{:g}", times.empty() ? "at " : ", ", output.time);
   }
-  out << fmt::format("particles: {}\nmesh: {}^3\n", job.problem.count, job.problem.mesh.side)
-      << fmt::format("steps: {}, from {} = {:g} to {:g}\n", schedule.steps(),
+  out << fmt::format("particles: {}\ngravity: {}\n", job.problem.count, describe_gravity(job))
+      << fmt::format("steps: {}, from {} = {:g} to {:g}\n",
+                     settled.time.steps ? std::to_string(schedule.steps()) : "adaptive",
                      job.setup.universe.cosmology ? "a" : "t", *settled.time.start,
                      *settled.time.end)
       << fmt::format("snapshots: {}\noutput folder: {}\n",
                      settled.output.snapshots ? times : "none", folder.path().string())
       << fmt::format("device: {}\npipeline: {}{}\n", kind_name(job.pipeline.kind()),
-                     job.pipeline.summary(), settled.pipeline.tune ? ", before tuning" : "")
+                     job.pipeline.summary(&job.problem),
+                     settled.pipeline.tune ? ", before tuning" : "")
       << memory_line("peak device memory", job, job.pipeline);
 
   // A job is often checked on a login node, and then run on a GPU.
   if (job.pipeline.kind() == DeviceKind::cpu &&
       settled.pipeline.device == DeviceChoice::automatic) {
-    out << memory_line("on a GPU", job, choose_pipeline(settled.pipeline, DeviceKind::gpu, log));
+    out << memory_line("on a GPU", job, choose_pipeline(settled, DeviceKind::gpu, log));
   }
 }
 

@@ -21,6 +21,7 @@ void generate_command(Config config, const std::filesystem::path& file, bool ove
   // Initial conditions are all of the particles, and nothing else.
   config.output.subsample = 1;
   config.output.acceleration = false;
+  config.output.potential = false;
   config.output.density = false;
 
   const Job job = prepare_job(std::move(config), Purpose::generate, false, log);

@@ -16,14 +16,15 @@ namespace {
 TimingReport simulate(Job& job, const OutputFolder& folder, StageClock& clock, const Log& log) {
   Config& config = job.setup.config;
   ParticleStore particles = job.make_particles(clock, log);
-  if (config.pipeline.tune && config.pipeline.variants.size() < stage_keys().size()) {
+  if (config.pipeline.tune && has_keys_to_tune(job)) {
     clock.time_on_host("tune", [&] {
       tune(job, particles, log);
       return 0;
     });
   }
   config.pipeline.variants = job.pipeline.names();
-  log.note("pipeline: " + job.pipeline.summary());
+  log.note("gravity: " + describe_gravity(job));
+  log.note("pipeline: " + job.pipeline.summary(&job.problem));
 
   std::optional<Simulation> simulation;
   clock.time_on_host("setup", [&] {
@@ -31,12 +32,12 @@ TimingReport simulate(Job& job, const OutputFolder& folder, StageClock& clock, c
     return 0;
   });
   folder.begin(to_toml(config));
-  Progress progress(std::cerr, isatty(STDERR_FILENO) == 1, simulation->steps(),
+  Progress progress(std::cerr, isatty(STDERR_FILENO) == 1, simulation->planned_steps(),
                     job.setup.universe.cosmology.has_value());
   simulation->run(folder, progress);
 
   TimingReport report;
-  report.steps = simulation->steps();
+  report.steps = simulation->state().step;
   report.forces = report.steps + 1;
   report.state_hash = simulation->state_hash();
   return report;
@@ -58,7 +59,7 @@ void run_command(Config config, bool overwrite, std::ostream& out, const Log& lo
   report.device_name = device.name();
   report.threads = cpu_threads();
   report.particles = job.problem.count;
-  report.mesh = job.problem.mesh.side;
+  report.mesh = job.setup.config.gravity.mesh.value_or(0);
   report.loop_ms = clock.loop_ms();
   report.pipeline = job.pipeline.names();
   report.calls = clock.calls();

@@ -7,12 +7,15 @@
 
 #include "io/error.hpp"
 #include "sim/run/device_choice.hpp"
+#include "sim/run/force_check.hpp"
 
 namespace gpusim {
 namespace {
 
 /// Tiled kernels count slots in 32 bits, and look a few blocks ahead.
 constexpr std::int64_t kMostParticles = (std::int64_t{1} << 32U) - 4096;
+/// Sorts and scans count in signed 32 bits.
+constexpr std::int64_t kMostBodies = (std::int64_t{1} << 31U) - 4096;
 
 std::unique_ptr<Device> open_job_device(DeviceChoice choice, bool dry_run, const Log& log) {
   try {
@@ -32,21 +35,23 @@ void check_memory(const Job& job) {
   const Config& config = job.setup.config;
   const bool is_lpt = config.generate && config.generate->kind == GeneratorKind::lpt;
   throw InputError(fmt::format(
-      "the run is too large for the memory: {} particles ({}) with gravity.mesh = {} need {}, and "
+      "the run is too large for the memory: {} particles ({}){} need {}, and "
       "the {} has {} free",
       job.problem.count,
       config.input ? config.input->file.string()
       : is_lpt     ? "generate.per_side"
                    : "generate.count",
-      job.problem.mesh.side, format_bytes(needed),
-      job.device->kind() == DeviceKind::gpu ? "GPU" : "host", format_bytes(free)));
+      config.gravity.mesh ? fmt::format(" with gravity.mesh = {}", *config.gravity.mesh) : "",
+      format_bytes(needed), job.device->kind() == DeviceKind::gpu ? "GPU" : "host",
+      format_bytes(free)));
 }
 
 }  // namespace
 
 std::uint64_t Job::peak_bytes(const Pipeline& through) const {
-  return std::max(initial_state_bytes(setup, problem, through.mapping()),
-                  purpose == Purpose::run ? through.bytes_for(problem) : 0);
+  return std::max(
+      initial_state_bytes(setup, problem, through.mapping()),
+      purpose == Purpose::run ? through.bytes_for(problem) + ForceCheck::bytes_for(problem) : 0);
 }
 
 Job prepare_job(Config config, Purpose purpose, bool dry_run, const Log& log) {
@@ -54,27 +59,44 @@ Job prepare_job(Config config, Purpose purpose, bool dry_run, const Log& log) {
   job.purpose = purpose;
   job.setup = resolve_setup(std::move(config), purpose, log);
   const Config& settled = job.setup.config;
-  if (job.setup.labels.count > kMostParticles) {
-    throw InputError(fmt::format("{} particles are too many: the limit is {}",
-                                 job.setup.labels.count, kMostParticles));
+  const std::int64_t most =
+      outline_problem(job.setup).method == Method::periodic_mesh ? kMostParticles : kMostBodies;
+  if (job.setup.labels.count > most) {
+    throw InputError(
+        fmt::format("{} particles are too many: the limit is {}", job.setup.labels.count, most));
   }
   job.device = open_job_device(settled.pipeline.device, dry_run, log);
-  job.pipeline =
-      choose_pipeline(settled.pipeline, job.device ? job.device->kind() : DeviceKind::gpu, log);
+  job.pipeline = choose_pipeline(settled, job.device ? job.device->kind() : DeviceKind::gpu, log);
 
   // Reading the masses takes time and memory, so first see whether equal ones would fit.
-  job.problem.count = job.setup.labels.count;
-  job.problem.mesh = MeshGeometry(*settled.gravity.mesh, 1);
-  job.problem.masses.common = 1;
+  job.problem = outline_problem(job.setup);
   check_memory(job);
 
   const Stopwatch watch;
   read_labels(job.setup, log);
   job.labels_ms = watch.ms();
-  job.scales = choose_scales(job.setup);
-  job.problem = make_problem(job.setup, job.scales);
+  const ScaledProblem scaled = scale_problem(job.setup, job.pipeline.kind());
+  job.scales = scaled.scales;
+  job.problem = scaled.problem;
   check_memory(job);
   return job;
+}
+
+std::string describe_gravity(const Job& job) {
+  const Problem& problem = job.problem;
+  const double tolerance = job.setup.config.gravity.tolerance;
+  switch (problem.method) {
+    case Method::direct:
+      return "direct summation";
+    case Method::tree:
+      return fmt::format("tree, tolerance {:g}", tolerance);
+    case Method::treepm:
+      return fmt::format("treepm, mesh {}^3, pairs out to {:.3g}, tolerance {:g}",
+                         problem.mesh.side, problem.cutoff * job.scales.length, tolerance);
+    default:
+      return fmt::format("pm, mesh {}^3{}", problem.mesh.side,
+                         problem.is_periodic() ? "" : ", isolated");
+  }
 }
 
 std::string format_bytes(std::uint64_t bytes) {

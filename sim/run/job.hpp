@@ -29,6 +29,14 @@ struct Job {
 /// that this machine lacks; then `device` is null.
 Job prepare_job(Config config, Purpose purpose, bool dry_run, const Log& log);
 
+/// How many force evaluations the job will make: a guess, if its steps are adaptive.
+inline std::int64_t planned_forces(const Job& job) {
+  return job.setup.config.time.steps.value_or(500) + 1;
+}
+
+/// As "tree, tolerance 0.001".
+std::string describe_gravity(const Job& job);
+
 /// As "4.9 GB".
 std::string format_bytes(std::uint64_t bytes);
 

@@ -1,28 +1,45 @@
 #pragma once
 
+#include <cmath>
 #include <cstdint>
 #include <utility>
 
 #include "kernels/physics/push.hpp"
+#include "sim/run/run_state.hpp"
 #include "sim/run/scales.hpp"
 #include "sim/run/schedule.hpp"
 
 namespace gpusim {
 
+/// In the run's time. Without limits, a step is an interval of the schedule.
+struct LongestSteps {
+  double step = INFINITY;
+  double far_step = INFINITY;  ///< It matters only where the far pull is due.
+};
+
 /// Kick-drift-kick, with the kicks on either side of a force evaluation merged. So velocities lag
-/// positions by half a step, but at the start and the end.
+/// positions by half a step, but at the start and the end. A step of TreePM's far pull is a whole
+/// number of steps.
 class Leapfrog {
  public:
-  Leapfrog(const Universe& universe, const Scales& scales, Schedule schedule)
-      : universe_(universe), scales_(scales), schedule_(std::move(schedule)) {}
+  Leapfrog(const Universe& universe, const Scales& scales, Schedule schedule, bool has_far_pull)
+      : universe_(universe),
+        scales_(scales),
+        schedule_(std::move(schedule)),
+        has_far_pull_(has_far_pull) {}
 
   [[nodiscard]] const Schedule& schedule() const { return schedule_; }
+  [[nodiscard]] RunState start() const;
+  [[nodiscard]] bool is_at_end(const RunState& state) const {
+    return state.interval == schedule_.steps();
+  }
 
-  /// What follows the force evaluation at time(step), for a step from 0 to steps().
-  [[nodiscard]] KickDrift update(std::int64_t step) const;
+  /// The kicks that bring the velocities to the time of the positions, where the far pull is due.
+  [[nodiscard]] KickDrift synchronise(const RunState& state) const;
 
-  /// The part of that kick which brings velocities to time(step).
-  [[nodiscard]] float synchronising_kick(std::int64_t step) const;
+  /// What follows the force evaluation at the state's time. It moves the state on by a step, or at
+  /// the end, only its velocities.
+  [[nodiscard]] KickDrift advance(RunState& state, const LongestSteps& longest) const;
 
  private:
   [[nodiscard]] float kick(double from, double to) const;
@@ -31,6 +48,7 @@ class Leapfrog {
   Universe universe_;
   Scales scales_;
   Schedule schedule_;
+  bool has_far_pull_;
 };
 
 }  // namespace gpusim

@@ -6,6 +6,7 @@
 
 #include "io/error.hpp"
 #include "layouts/catalogue.hpp"
+#include "sim/gravity/gravity.hpp"
 
 namespace gpusim {
 
@@ -33,9 +34,10 @@ std::map<std::string, std::string> Pipeline::names() const {
   return names;
 }
 
-std::string Pipeline::summary() const {
+std::string Pipeline::summary(const Problem* problem) const {
   std::string text;
   for (const std::string& stage : stage_keys()) {
+    if (problem != nullptr && !stage_acts(stage, *problem)) continue;
     text += fmt::format("{}{} {}", text.empty() ? "" : ", ", stage, (*this)[stage].name);
   }
   return text;
@@ -44,9 +46,10 @@ std::string Pipeline::summary() const {
 std::uint64_t Pipeline::bytes_for(const Problem& problem) const {
   std::uint64_t bytes =
       ParticleStore::bytes_for(mapping(), problem.count, problem.has_mass_array()) +
-      Workspace::bytes_for(problem, mapping(), reorders());
+      Workspace::bytes_for(problem, mapping(), reorders()) + pair_gravity_bytes(problem);
   for (const auto& [stage, variant] : variants_) {
-    if (variant->extra_bytes != nullptr) bytes += variant->extra_bytes(problem);
+    if (variant->extra_bytes != nullptr && stage_acts(stage, problem))
+      bytes += variant->extra_bytes(problem);
   }
   return bytes;
 }
@@ -59,8 +62,11 @@ PipelineChoices pipeline_choices() {
   return choices;
 }
 
-Pipeline choose_pipeline(const PipelineConfig& config, DeviceKind kind, const Log& log) {
+Pipeline choose_pipeline(const Config& whole, DeviceKind kind, const Log& log) {
+  const PipelineConfig& config = whole.pipeline;
   Pipeline pipeline(kind, {config.shuffle_seed, config.shuffle_every});
+  // Without a mesh, all the work is done on a copy that has an order of its own.
+  if (!whole.gravity.has_mesh()) pipeline = pipeline.with(OrderStage::kKey, "input");
   for (const auto& [stage, name] : config.variants) {
     if (find_variant(stage, name, kind) != nullptr) {
       pipeline = pipeline.with(stage, name);

@@ -27,8 +27,8 @@ class Pipeline {
   [[nodiscard]] bool reorders() const { return (*this)[OrderStage::kKey].reorders; }
   [[nodiscard]] std::map<std::string, std::string> names() const;
 
-  /// As "layout soa, convert staged, ...".
-  [[nodiscard]] std::string summary() const;
+  /// As "layout soa, convert staged, ...". Given a problem, only the stages that it has.
+  [[nodiscard]] std::string summary(const Problem* problem = nullptr) const;
 
   /// What stepping with it takes on the device, the particles included.
   [[nodiscard]] std::uint64_t bytes_for(const Problem& problem) const;
@@ -51,6 +51,6 @@ PipelineChoices pipeline_choices();
 
 /// The config's variants, and defaults for the rest. A variant that only a GPU has gives way to its
 /// CPU counterpart under device = "auto", and is an InputError under "cpu".
-Pipeline choose_pipeline(const PipelineConfig& config, DeviceKind kind, const Log& log);
+Pipeline choose_pipeline(const Config& whole, DeviceKind kind, const Log& log);
 
 }  // namespace gpusim

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <bit>
 
+#include "io/error.hpp"
+
 namespace gpusim {
 namespace {
 
@@ -15,46 +17,141 @@ double quanta_of_mean_particle(std::int64_t count) {
   return std::exp2(std::clamp(31 - count_bits, 20, 28));
 }
 
+Method method_of(const Setup& setup) {
+  switch (setup.config.gravity.method) {
+    case GravityMethod::pm:
+      return setup.universe.isolated ? Method::isolated_mesh : Method::periodic_mesh;
+    case GravityMethod::treepm:
+      return Method::treepm;
+    case GravityMethod::tree:
+      return Method::tree;
+    default:
+      return Method::direct;
+  }
+}
+
+void count_quanta(const ParticleLabels& labels, const Scales& scales, Problem& problem) {
+  if (labels.masses.empty()) {
+    problem.masses.common = scales.quanta(labels.common_mass);
+    problem.total_quanta = static_cast<std::uint64_t>(problem.masses.common) * labels.count;
+    return;
+  }
+  std::uint64_t total = 0;
+#pragma omp parallel for reduction(+ : total)
+  for (const double mass : labels.masses) total += static_cast<std::uint64_t>(scales.quanta(mass));
+  problem.masses.common = 0;
+  problem.total_quanta = total;
+}
+
+Softening softening_of(const Setup& setup, const Scales& scales, const Problem& problem) {
+  const GravityConfig& gravity = setup.config.gravity;
+  Softening softening;
+  if (gravity.method == GravityMethod::pm) {
+    // About the mesh's own. It sets adaptive steps, and holds off the mesh.
+    softening.reaches[0] = 2 / problem.mesh.cells_per_length;
+    return softening;
+  }
+  softening.is_plummer = gravity.kernel == SofteningKernel::plummer;
+  softening.ranges = 0;
+  Row row = 0;
+  for (const TypeRange& range : setup.labels.types) {
+    const double length = gravity.softening_of(range.type) / scales.length;
+    if (length > 1 / kLeastReach) {
+      throw InputError("gravity.softening is over 1e12 times the size of the system");
+    }
+    const float reach = std::max(
+        static_cast<float>(softening.is_plummer ? length : Softening::kSplineReach * length),
+        kLeastReach);
+    if (row == 0 || reach != softening.reaches[softening.ranges - 1]) {
+      if (softening.ranges == Softening::kMostRanges) {
+        throw InputError("gravity.softening: the limit is 8 different softenings");
+      }
+      softening.first_rows[softening.ranges] = row;
+      softening.reaches[softening.ranges++] = reach;
+    }
+    row += range.count;
+  }
+  return softening;
+}
+
+/// The least cutoff from `least` on, at which the mesh's ball has no power at the wave number of a
+/// lattice of the particles. That wave is far the strongest at the start, and the mesh blurs it.
+double deaf_to_lattice(double least, const Problem& problem) {
+  const double wave_number =
+      2 * M_PI * std::cbrt(static_cast<double>(problem.count)) / problem.mesh.box;
+  if (least * wave_number < 7) return least;
+  for (int n = 1;; ++n) {
+    const double phase = (n + 2.5) * M_PI;
+    const double zero =
+        phase - 15 / phase - 260 / std::pow(phase, 3);  // Of the Bessel function j5.
+    if (zero >= least * wave_number) return zero / wave_number;
+  }
+}
+
+/// Wide enough that the mesh's error is within the tolerance for particles near a lattice, which is
+/// the hard case, and that softening matters no more past it.
+float split_cutoff(const Problem& problem) {
+  const double ratio = 1e-3 / problem.tolerance;
+  const double cells = 5.2 * std::pow(ratio, ratio > 1 ? 0.22 : 0.14);
+  const Softening& softening = problem.softening;
+  const double reach = *std::max_element(softening.reaches, softening.reaches + softening.ranges);
+  const double softened = softening.is_plummer ? reach * std::sqrt(1.5 / problem.tolerance) : reach;
+  const double least = std::max(cells / problem.mesh.cells_per_length, softened);
+  return std::min(static_cast<float>(deaf_to_lattice(least, problem)), problem.mesh.box / 4);
+}
+
 }  // namespace
 
-Scales choose_scales(const Setup& setup) {
+Problem outline_problem(const Setup& setup) {
+  Problem problem;
+  problem.count = setup.labels.count;
+  problem.method = method_of(setup);
+  problem.mesh =
+      problem.has_mesh() ? MeshGeometry(*setup.config.gravity.mesh, 1) : MeshGeometry(64, 4);
+  problem.order = setup.config.gravity.assignment_order;
+  problem.tolerance = static_cast<float>(setup.config.gravity.tolerance);
+  problem.masses.common = 1;
+  return problem;
+}
+
+ScaledProblem scale_problem(const Setup& setup, DeviceKind kind) {
   const Universe& universe = setup.universe;
   const ParticleLabels& labels = setup.labels;
   const double gravity = universe.gravitational_constant;
   const double a = scale_factor(universe, *setup.config.time.start);
-  const double cell = universe.box_size / *setup.config.gravity.mesh;
+  const double size = universe.isolated ? universe.radius : universe.box_size;
   const double mean_mass =
       labels.masses.empty()
           ? labels.common_mass
           : nearest_power_of_two(labels.total_mass / static_cast<double>(labels.count));
 
+  Problem problem = outline_problem(setup);
   Scales scales;
-  scales.length = nearest_power_of_two(universe.box_size);
+  scales.length = nearest_power_of_two(size);
   scales.momentum =
-      a * std::sqrt(a) *
-      nearest_power_of_two(std::sqrt(gravity * labels.total_mass / universe.box_size));
+      a * std::sqrt(a) * nearest_power_of_two(std::sqrt(gravity * labels.total_mass / size));
   scales.quantum = mean_mass / quanta_of_mean_particle(labels.count);
-  // The solver leaves out 4 pi G, and a gather's differences span two cells.
-  scales.force = 4 * M_PI * gravity * scales.quantum / (2 * cell * cell);
-  return scales;
-}
-
-Problem make_problem(const Setup& setup, const Scales& scales) {
-  const ParticleLabels& labels = setup.labels;
-  Problem problem;
-  problem.count = labels.count;
-  problem.mesh = MeshGeometry(*setup.config.gravity.mesh, setup.universe.box_size / scales.length);
-  problem.order = setup.config.gravity.assignment_order;
-  if (labels.masses.empty()) {
-    problem.masses.common = scales.quanta(labels.common_mass);
-    problem.total_quanta = static_cast<std::uint64_t>(problem.masses.common) * labels.count;
-    return problem;
+  scales.whole_quanta = problem.has_mesh();
+  count_quanta(labels, scales, problem);
+  if (problem.has_mesh()) {
+    // cuFFT's transform of a whole mesh is quickest on tight rows.
+    const bool is_tight = kind == DeviceKind::gpu && problem.method == Method::treepm;
+    problem.mesh =
+        MeshGeometry(problem.mesh.side, universe.box_size / scales.length, is_tight ? 2 : 8);
   }
-  std::uint64_t total = 0;
-#pragma omp parallel for reduction(+ : total)
-  for (const double mass : labels.masses) total += static_cast<std::uint64_t>(scales.quanta(mass));
-  problem.total_quanta = total;
-  return problem;
+  problem.softening = softening_of(setup, scales, problem);
+  if (problem.method == Method::treepm) problem.cutoff = split_cutoff(problem);
+
+  if (problem.method == Method::periodic_mesh) {
+    // The solver leaves out 4 pi G, and a gather's differences span two cells.
+    const double cell = universe.box_size / problem.mesh.side;
+    scales.potential = 4 * M_PI * gravity * scales.quantum / cell;
+    scales.force = 4 * M_PI * gravity * scales.quantum / (2 * cell * cell);
+  } else {
+    scales.potential = gravity * scales.quantum / problem.pair_mass_of_quantum() / scales.length;
+    scales.force = scales.potential / scales.length;
+  }
+  return {scales, problem};
 }
 
 }  // namespace gpusim

@@ -6,7 +6,7 @@ namespace gpusim {
 namespace {
 
 double boundary(const TimeConfig& time, std::int64_t step) {
-  if (step == *time.steps) return *time.end;
+  if (step == time.steps.value_or(1)) return *time.end;
   const double fraction = static_cast<double>(step) / static_cast<double>(*time.steps);
   return time.spacing == StepSpacing::log
              ? *time.start * std::pow(*time.end / *time.start, fraction)
@@ -21,7 +21,7 @@ Schedule::Schedule(const TimeConfig& time, const std::vector<double>& output_tim
     if (outputs_.empty() || outputs_.back().step != steps()) outputs_.push_back({steps(), stated});
   };
   auto wanted = output_times.begin();
-  for (std::int64_t step = 1; step <= *time.steps; ++step) {
+  for (std::int64_t step = 1; step <= time.steps.value_or(1); ++step) {
     const double next = boundary(time, step);
     // A time that only rounding keeps from a step's boundary does not split the step.
     const double rounding = 1e-8 * (next - times_.back());
@@ -34,11 +34,7 @@ Schedule::Schedule(const TimeConfig& time, const std::vector<double>& output_tim
   add_output(times_.back());
 }
 
-double Schedule::middle(std::int64_t step) const {
-  if (step < 0) return times_.front();
-  if (step >= steps()) return times_.back();
-  const double from = times_[step];
-  const double to = times_[step + 1];
+double Schedule::middle(double from, double to) const {
   return spacing_ == StepSpacing::log ? std::sqrt(from * to) : (from + to) / 2;
 }
 

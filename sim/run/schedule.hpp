@@ -7,7 +7,8 @@
 
 namespace gpusim {
 
-/// The times at which forces are evaluated, and those of them that are written.
+/// The times at which forces are evaluated, and those of them that are written. With adaptive
+/// steps it has only the start and the output times, and the steps divide its intervals.
 class Schedule {
  public:
   struct Output {
@@ -21,9 +22,7 @@ class Schedule {
   [[nodiscard]] std::int64_t steps() const { return static_cast<std::int64_t>(times_.size()) - 1; }
   [[nodiscard]] double time(std::int64_t step) const { return times_[step]; }
 
-  /// The middle of the step that starts at time(step). Before the start and past the end, where
-  /// there is no step, it is the start or the end.
-  [[nodiscard]] double middle(std::int64_t step) const;
+  [[nodiscard]] double middle(double from, double to) const;
 
   /// In order. The last is the end.
   [[nodiscard]] const std::vector<Output>& outputs() const { return outputs_; }

@@ -5,6 +5,8 @@
 
 #include "io/output/output_folder.hpp"
 #include "io/output/progress.hpp"
+#include "kernels/backend/fold.hpp"
+#include "sim/run/force_check.hpp"
 #include "sim/run/job.hpp"
 #include "sim/run/leapfrog.hpp"
 #include "sim/run/snapshots.hpp"
@@ -12,13 +14,17 @@
 
 namespace gpusim {
 
-/// Takes particles from the start time to the end, and writes the snapshots on the way.
+/// Takes particles from the start time to the end, and writes the outputs on the way.
 class Simulation {
  public:
   /// Allocates all that the run needs. `job` must outlive it.
   Simulation(const Job& job, ParticleStore particles, StageClock& clock, const Log& log);
 
-  [[nodiscard]] std::int64_t steps() const { return leapfrog_.schedule().steps(); }
+  /// Zero where they are adaptive.
+  [[nodiscard]] std::int64_t planned_steps() const {
+    return is_adaptive() ? 0 : leapfrog_.schedule().steps();
+  }
+  [[nodiscard]] const RunState& state() const { return state_; }
 
   void run(const OutputFolder& folder, Progress& progress);
 
@@ -26,16 +32,27 @@ class Simulation {
   std::uint64_t state_hash();
 
  private:
-  void write_snapshot(const std::filesystem::path& file, const Schedule::Output& output,
-                      float kick);
-  void require_finite(std::int64_t step);
+  [[nodiscard]] bool is_adaptive() const { return job_->setup.config.time.accuracy.has_value(); }
+  [[nodiscard]] const Schedule::Output* due_output() const;
+  LongestSteps choose_steps();
+  void show(Progress& progress) const;
+
+  /// Writes what is due at the state's time, outside the loop's clock. It changes no particle.
+  void report(const OutputFolder& folder, Progress& progress);
+  void check_forces(const ReadoutSource& source);
+  void write_snapshot(const std::filesystem::path& file, double time, const ReadoutSource& source);
+  void require_finite();
 
   const Job* job_;
   StageClock* clock_;
   const Log* log_;
   Leapfrog leapfrog_;
+  RunState state_;
   Stepper stepper_;
+  FoldRoom room_;
+  std::optional<ForceCheck> force_check_;
   std::optional<Snapshots> snapshots_;
+  Stopwatch since_diagnostics_written_;
 };
 
 }  // namespace gpusim

@@ -9,12 +9,15 @@
 namespace gpusim {
 
 Snapshots::Snapshots(const Setup& setup, const Scales& scales, Device& device, const Log& log)
-    : setup_(&setup), scales_(scales), device_(&device), info_{setup.universe,
-                                                               *setup.config.time.start,
-                                                               setup.config.output,
-                                                               setup.input_is_double,
-                                                               *setup.config.gravity.mesh,
-                                                               to_toml(setup.config)} {
+    : setup_(&setup),
+      scales_(scales),
+      device_(&device),
+      info_{setup.universe,
+            *setup.config.time.start,
+            setup.config.output,
+            setup.input_is_double,
+            setup.config.gravity.mesh.value_or(0),
+            to_toml(setup.config)} {
   if (info_.output.subsample < 1) choose_sample();
   piece_rows_ = std::min<std::int64_t>(labels().count, 1 << 21);
   pieces_ = {device, 2 * 3 * piece_rows_, MemorySpace::staging};
@@ -72,6 +75,7 @@ std::uint64_t Snapshots::write(const std::filesystem::path& file, double time,
     write_vectors(*writer, VectorField::acceleration, Quantity::force, scales_.force / (a * a),
                   source);
   }
+  if (info_.output.potential) write_potentials(*writer, source);
   if (info_.output.density) write_density(*writer, find_density());
   return writer->commit();
 }
@@ -92,6 +96,15 @@ void Snapshots::write_vectors(SnapshotWriter& writer, VectorField field, Quantit
     device_->synchronize();
     if (first + piece_rows_ < count) start_reading(first + piece_rows_);
     writer.write_vectors(field, first, piece(first), unit);
+  }
+}
+
+void Snapshots::write_potentials(SnapshotWriter& writer, const ReadoutSource& source) {
+  for (std::int64_t first = 0; first < labels().count; first += piece_rows_) {
+    const std::int64_t rows = std::min(piece_rows_, labels().count - first);
+    read_potentials(source, rows_.data(), first, rows, pieces_.data());
+    device_->synchronize();
+    writer.write_potential(first, std::span(pieces_.data(), rows), scales_.potential);
   }
 }
 

@@ -27,6 +27,7 @@ class Snapshots {
   void choose_sample();
   void write_vectors(SnapshotWriter& writer, VectorField field, Quantity quantity, double unit,
                      const ReadoutSource& source);
+  void write_potentials(SnapshotWriter& writer, const ReadoutSource& source);
   void write_density(SnapshotWriter& writer, const DensityField& field) const;
 
   const Setup* setup_;

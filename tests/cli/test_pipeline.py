@@ -19,6 +19,7 @@ NAMED_IN_THE_DOCS = {
     "reset": {"surface", "copy_linear", "copy_array", "memset"},
     "deposit": {"atomic", "tiled"},
     "gather": {"global", "texture", "tiled"},
+    "sources": {"shared", "constant", "readonly"},
 }
 NO_GPU = {"CUDA_VISIBLE_DEVICES": "", "SLURM_JOB_GPUS": "", "SLURM_STEP_GPUS": ""}
 
@@ -122,17 +123,27 @@ def test_tuning_keeps_pinned_keys_and_the_bits_and_records_its_choice(gpusim, cl
     assert tuned.state_hash == gpusim.run(config).state_hash
 
 
-def test_bench_covers_the_list_and_its_advice_is_a_config(gpusim, clustered, variants, device):
+@pytest.mark.parametrize(
+    ("method", "idle"), [("pm", {"sources"}), ("direct", {"reset", "deposit", "gather"})]
+)
+def test_bench_covers_the_list_and_its_advice_is_a_config(
+    gpusim, clustered, variants, device, method, idle
+):
     config = clustered | {"pipeline.device": device, "output.dir": "bench"}
+    if method == "direct":
+        write_clustered(gpusim.folder / "in.h5", slice(500))
+        config |= {"gravity.method": method, "gravity.softening": 0.1}
     printed = gpusim.command("bench", "--config", gpusim.write_config(config)).stdout
     report = json.loads((gpusim.folder / "bench" / "bench.json").read_text())
 
     layouts = variants.pop("layout")
     rows = {(row["stage"], row["variant"]): row for row in report["stages"]}
     for stage, listed in variants.items():
+        acts = stage not in idle
         for variant in listed:
-            assert ("median_ms" in rows[stage, variant["name"]]) == (device in variant["devices"])
-        assert sum(rows[stage, variant["name"]].get("winner", 0) for variant in listed) == 1
+            is_timed = "median_ms" in rows[stage, variant["name"]]
+            assert is_timed == (acts and device in variant["devices"])
+        assert sum(rows[stage, variant["name"]].get("winner", 0) for variant in listed) == acts
     assert len(report["steps"]) == len(layouts) * len(variants["order"])
     for row in report["steps"] + report["probes"]:
         assert 0 < row["min_ms"] <= row["median_ms"] <= row["max_ms"]

@@ -17,8 +17,9 @@ struct CountBins {
   std::uint32_t* bin_of_slot;
   std::uint32_t* counts;
 
+  /// An isolated system is folded into the mesh, which keeps neighbours together.
   [[nodiscard]] GPUSIM_HD int cell(float x) const {
-    return mesh.wrap(static_cast<int>(x * mesh.cells_per_length));
+    return mesh.wrap(static_cast<int>(mesh.wrap_coordinate(x) * mesh.cells_per_length));
   }
 
   [[nodiscard]] GPUSIM_HD Vec3 load(std::int64_t slot) const { return particles.position(slot); }

@@ -103,7 +103,7 @@ TEST_P(Mesh, PotentialSolvesPoissonsEquationAtAnyEvenSize) {
       Stepper stepper = make_stepper(clustered_scene(5003, side, 2), pipeline);
       const std::vector<std::uint64_t> mass = density(stepper);
       ASSERT_GT(*std::max_element(mass.begin(), mass.end()), 1ULL << 32U);
-      stepper.find_potential();
+      stepper.gravity().find_forces(true);
       const Workspace& work = stepper.workspace();
       const auto phi = download(*device_, work.mesh_floats(), work.problem.mesh.words());
       EXPECT_LT(poisson_residual(phi, mass, work.problem.mesh), 1e-6);

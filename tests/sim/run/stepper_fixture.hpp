@@ -21,9 +21,13 @@ struct Scene {
   int order = 2;
   std::vector<Particle> particles{};
   bool equal_masses = false;
+  Method method = Method::periodic_mesh;
 
   [[nodiscard]] Problem problem() const {
     Problem problem{std::ssize(particles), MeshGeometry(side, 1), order, {}, 0};
+    problem.method = method;
+    problem.cutoff = 5.2F / static_cast<float>(side);
+    problem.softening = {false, 2, {0, static_cast<Row>(problem.count / 2)}, {0.01F, 0.004F}};
     if (equal_masses) problem.masses.common = particles[0].mass;
     for (const Particle& p : particles) problem.total_quanta += static_cast<std::uint64_t>(p.mass);
     return problem;
@@ -84,7 +88,7 @@ class OnEachDevice : public testing::TestWithParam<DeviceKind> {
   std::vector<std::uint64_t> density(Stepper& stepper) {
     const MeshGeometry& mesh = stepper.workspace().problem.mesh;
     const Buffer<std::uint64_t> cells(*device_, mesh.cells());
-    read_density(*device_, stepper.find_density(true), 0, mesh.side, cells.data());
+    read_density(*device_, stepper.gravity().find_density(), 0, mesh.side, cells.data());
     return download(*device_, cells.data(), cells.size());
   }
 

@@ -12,12 +12,16 @@ class Variants : public OnEachDevice {
   /// Ten steps in which the fastest particles cross several cells.
   std::uint64_t final_hash(const Scene& scene, const Pipeline& pipeline) {
     Stepper stepper = make_stepper(scene, pipeline);
-    const KickDrift update{100 / static_cast<float>(scene.problem().total_quanta), 0.01F};
+    const float kick = scene.method == Method::periodic_mesh
+                           ? 100 / static_cast<float>(scene.problem().total_quanta)
+                           : 1e-4F;
+    const KickDrift update{
+        .kick = kick, .drift = 0.01F, .far_kick = scene.method == Method::treepm ? kick : 0};
     const std::int64_t allocations = device_->allocations();
     for (int step = 0; step <= 10; ++step) {
       step == 5 && pipeline.reorders() ? stepper.reorder() : stepper.order(step, 10 - step);
-      stepper.find_potential();
-      stepper.push(update);
+      stepper.gravity().find_forces(true);
+      stepper.gravity().push(update);
     }
     EXPECT_EQ(device_->allocations(), allocations) << "the step loop allocated";
     EXPECT_EQ(count_non_finite(stepper.workspace().particles), 0U);
@@ -32,9 +36,13 @@ class Variants : public OnEachDevice {
     }
   }
 
-  [[nodiscard]] std::vector<Pipeline> every_combination() const {
+  [[nodiscard]] std::vector<Pipeline> every_combination(
+      Method method = Method::periodic_mesh) const {
+    Problem problem;
+    problem.method = method;
     std::vector<Pipeline> pipelines{defaults()};
     for (const std::string& stage : stage_keys()) {
+      if (!stage_acts(stage, problem)) continue;
       std::vector<Pipeline> longer;
       for (const Pipeline& pipeline : pipelines) {
         for (const Variant& variant : list_variants(stage, GetParam())) {
@@ -47,8 +55,8 @@ class Variants : public OnEachDevice {
   }
 
   /// Enough pipelines that any two variants of different stages meet in one.
-  [[nodiscard]] std::vector<Pipeline> all_pairs() const {
-    std::vector<Pipeline> candidates = every_combination();
+  [[nodiscard]] std::vector<Pipeline> all_pairs(Method method = Method::periodic_mesh) const {
+    std::vector<Pipeline> candidates = every_combination(method);
     std::shuffle(candidates.begin(), candidates.end(), std::mt19937(1));
     std::set<std::pair<const Variant*, const Variant*>> met;
     std::vector<Pipeline> chosen;
@@ -73,6 +81,15 @@ TEST_P(Variants, AllPairsGiveTheSameBitsForEqualMassesOnAnAwkwardMesh) {
   scene.equal_masses = true;
   for (Particle& particle : scene.particles) particle.mass = 0x1p20F;
   expect_same_bits(scene, all_pairs());
+}
+
+TEST_P(Variants, AllPairsGiveTheSameBitsUnderEveryMethod) {
+  for (const Method method :
+       {Method::direct, Method::tree, Method::treepm, Method::isolated_mesh}) {
+    Scene scene = clustered_scene(701, 24, method == Method::treepm ? 4 : 2);
+    scene.method = method;
+    expect_same_bits(scene, all_pairs(method));
+  }
 }
 
 TEST_P(Variants, OneParticleOnTheSmallestMeshGivesTheSameBits) {
@@ -135,6 +152,17 @@ TEST_P(Variants, EachPipelineTakesTheMemoryThatItDeclares) {
     const auto declared = static_cast<double>(pipeline.bytes_for(scene.problem()));
     EXPECT_NEAR(static_cast<double>(device_->held_bytes()), declared, 0.01 * declared)
         << pipeline.summary();
+  }
+}
+
+TEST_P(Variants, EachMethodTakesTheMemoryThatItDeclares) {
+  Scene scene = clustered_scene(100003, 64, 2);
+  for (const Method method :
+       {Method::direct, Method::tree, Method::treepm, Method::isolated_mesh}) {
+    scene.method = method;
+    const Stepper stepper = make_stepper(scene, defaults());
+    const auto declared = static_cast<double>(defaults().bytes_for(scene.problem()));
+    EXPECT_NEAR(static_cast<double>(device_->held_bytes()), declared, 0.02 * declared);
   }
 }
 

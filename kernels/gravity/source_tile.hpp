@@ -1,0 +1,146 @@
+#pragma once
+
+#include <cstdint>
+
+#include "kernels/gravity/bodies.hpp"
+#include "kernels/physics/quadrupole.hpp"
+
+namespace gpusim {
+
+inline constexpr int kLanes = 8;
+
+/// Apart from its loop, because a struct declared in a simd loop is kept in memory.
+template <class Add>
+GPUSIM_HD void add_to_lane(Add& add_source, int i, float& x, float& y, float& z, float& potential) {
+  Pull pull{{x, y, z}, potential};
+  add_source(i, pull);
+  x = pull.force.x;
+  y = pull.force.y;
+  z = pull.force.z;
+  potential = pull.potential;
+}
+
+/// Sums add_source(i, pull) in vector registers. `count` is a multiple of kLanes.
+template <class Add>
+GPUSIM_HD Pull sum_in_lanes(int count, Add add_source) {
+  float x = 0, y = 0, z = 0, potential = 0;
+  const int whole = count / kLanes * kLanes;
+#pragma omp simd simdlen(kLanes) reduction(+ : x, y, z, potential)
+  for (int i = 0; i < whole; ++i) add_to_lane(add_source, i, x, y, z, potential);
+  return {{x, y, z}, potential};
+}
+
+/// Sources in a CPU core's cache, whose pull on one target is summed in vector registers.
+class alignas(64) SourceTile {
+ public:
+  static constexpr int kCapacity = kSourceBlock;
+
+  [[nodiscard]] bool is_full() const { return count_ == kCapacity; }
+  void clear() { count_ = 0; }
+
+  /// `name` tells a particle from the others, so that it adds nothing to its own potential.
+  void add(const Body& body, float reach = 0, std::uint32_t name = 0) {
+    x_[count_] = body.position.x;
+    y_[count_] = body.position.y;
+    z_[count_] = body.position.z;
+    mass_[count_] = body.mass;
+    reach_[count_] = reach;
+    name_[count_++] = name;
+  }
+
+  /// Adds massless sources, to fill the last vector.
+  void pad() {
+    while (count_ % kLanes != 0) add({}, kLeastReach);
+  }
+
+  template <Range R, bool kPotential>
+  [[nodiscard]] Pull point_pull(const Vec3& target, float offset) const {
+    return sum_in_lanes(count_, [&](int i, Pull& pull) {
+      add_point_pull<R, kPotential>(pull, position(i) - target, mass_[i], offset);
+    });
+  }
+
+  template <Range R, bool kPotential>
+  [[nodiscard]] Pull softened_pull(const Vec3& target, float target_reach, std::uint32_t name,
+                                   const Softening& softening) const {
+    // The few pairs within the spline's reach are left out of the vectors, and added one by one.
+    const float plummer = softening.is_plummer ? 1 : 0;
+    const float least_offset = Softening{}.squared_offset(0);
+    std::int32_t within[kCapacity];
+    Pull total = sum_in_lanes(count_, [&](int i, Pull& pull) {
+      const Vec3 d = position(i) - target;
+      const float reach = greater(reach_[i], target_reach);
+      const float r2 = squared_distance<R>(d, greater(plummer * reach * reach, least_offset));
+      const float mass = name_[i] == name ? 0 : mass_[i];
+      const bool is_within = r2 < (1 - plummer) * reach * reach;
+      within[i] = is_within ? 1 : 0;
+      add_pull<kPotential>(pull, d, is_within ? 0 : mass, point_terms<R>(r2));
+    });
+    std::uint16_t chosen[kCapacity];
+    int found = 0;
+    for (int first = 0; first < count_; first += kLanes) {
+      std::int32_t any = 0;
+      for (int i = 0; i < kLanes; ++i) any |= within[first + i];
+      for (int i = first; any != 0 && i < first + kLanes; ++i) {
+        chosen[found] = static_cast<std::uint16_t>(i);
+        found += within[i];
+      }
+    }
+    for (int n = 0; n < found; ++n) {
+      const int i = chosen[n];
+      add_softened_pull<R, kPotential>(total, position(i) - target, name_[i] == name ? 0 : mass_[i],
+                                       softening, greater(reach_[i], target_reach));
+    }
+    return total;
+  }
+
+ private:
+  [[nodiscard]] Vec3 position(int i) const { return {x_[i], y_[i], z_[i]}; }
+
+  float x_[kCapacity], y_[kCapacity], z_[kCapacity], mass_[kCapacity], reach_[kCapacity];
+  std::uint32_t name_[kCapacity];
+  int count_ = 0;
+};
+
+/// The same for nodes with quadrupoles.
+class alignas(64) SpreadTile {
+ public:
+  [[nodiscard]] bool is_full() const { return count_ == kCapacity; }
+  void clear() { count_ = 0; }
+
+  void add(const Body& centre, const Spread& spread) {
+    for (int axis = 0; axis < 3; ++axis) {
+      position_[axis][count_] = centre.position[axis];
+      squares_[axis][count_] = spread.squares[axis];
+      products_[axis][count_] = spread.products[axis];
+    }
+    mass_[count_++] = centre.mass;
+  }
+
+  /// Adds massless nodes, where the last one is.
+  void pad() {
+    while (count_ % kLanes != 0) add({at(position_, count_ - 1), 0}, {});
+  }
+
+  template <Range R, bool kPotential>
+  [[nodiscard]] Pull pull(const Vec3& target, float offset) const {
+    return sum_in_lanes(count_, [&](int i, Pull& sum) {
+      add_spread_pull<R, kPotential>(sum, at(position_, i) - target, mass_[i],
+                                     {at(squares_, i), at(products_, i)}, offset);
+    });
+  }
+
+ private:
+  static constexpr int kCapacity = 264;  // Not a power of two, whose arrays would share cache sets.
+  using Vectors = float[3][kCapacity];
+
+  static Vec3 at(const Vectors& vectors, int i) {
+    return {vectors[0][i], vectors[1][i], vectors[2][i]};
+  }
+
+  Vectors position_, squares_, products_;
+  float mass_[kCapacity];
+  int count_ = 0;
+};
+
+}  // namespace gpusim

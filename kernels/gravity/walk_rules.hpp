@@ -1,0 +1,218 @@
+#pragma once
+
+#include <cmath>
+#include <cstdint>
+
+#include "kernels/gravity/tree.hpp"
+#include "kernels/gravity/tree_keys.hpp"
+#include "kernels/physics/push.hpp"
+
+// What the walks on both devices decide alike. A group of targets first makes a rough walk, to
+// learn how strong its force is. Its real walk then takes a node whole wherever the error of that
+// is a small part of this force, for any target in the group's box.
+
+namespace gpusim {
+
+/// More than a tree can be deep: a level for each bit of a key and of a place.
+inline constexpr int kDeepestTree = 96;
+
+/// The name of a source that is a node. A body's is its place.
+inline constexpr std::uint32_t kNoBody = ~std::uint32_t{0};
+
+struct Walk {
+  TreeView tree;
+  Pull* pulls;
+  Softening softening;
+  MeshGeometry mesh;    ///< Gives the period, if there is one.
+  float scale;          ///< Turns lengths into the walk's: 1 over the cutoff, or 1.
+  float point_error;    ///< What a node's `error` over distance^4 may be, over the group's force.
+  float spread_error;   ///< Likewise, with its quadrupole, for that times the angle it subtends.
+  float smooth_within;  ///< Squared. Closer than this, softening keeps a node's error from growing.
+  float hollow;
+
+  [[nodiscard]] GPUSIM_HD float body_reach(std::uint32_t place) const {
+    return scale * softening.reach(softening.is_mixed() ? tree.rows[place] : 0);
+  }
+
+  /// What a far source adds to its squared distance.
+  [[nodiscard]] GPUSIM_HD float far_offset() const {
+    return softening.squared_offset(scale * softening.reaches[0]);
+  }
+
+  template <bool kPotential>
+  GPUSIM_HD void store(std::uint32_t place, const Pull& sum) const {
+    if (hollow > 0 && largest_coordinate(tree.bodies[place].position) < hollow) return;
+    store_pull<kPotential>(pulls[tree.rows[place]],
+                           {multiply_add(scale * scale, sum.force, Vec3{}), scale * sum.potential});
+  }
+};
+
+void walk_on_cpu(const Walk& walk, Range range, Wanted wanted);
+
+/// Calls visit.operator()<Range, whether potentials are wanted>().
+template <class Visitor>
+void with_range_and_wanted(Range range, Wanted wanted, Visitor visit) {
+  const auto with_range = [&]<Range R>() {
+    wanted == Wanted::potentials ? visit.template operator()<R, true>()
+                                 : visit.template operator()<R, false>();
+  };
+  range == Range::cut ? with_range.template operator()<Range::cut>()
+                      : with_range.template operator()<Range::whole>();
+}
+
+/// A rough sum of a group's force, and of the magnitudes that make it up.
+struct RoughForce {
+  Vec3 sum;
+  float magnitudes;
+};
+
+/// How a source acts on a group.
+enum class Verdict {
+  none,
+  softened,  ///< By add_softened_pull.
+  point,
+  spread,
+  open  ///< Through its children or its bodies.
+};
+
+struct Ruling {
+  Verdict verdict;
+  float reach = 0;  ///< The source's, if it is softened.
+};
+
+/// A group's targets, as its walk sees them. In a periodic box, the walk's positions are the
+/// nearest images about the group's centre, in units of the cutoff.
+template <Range R>
+class Group {
+ public:
+  /// `reach` is the largest of its targets'.
+  GPUSIM_HD Group(const Walk& walk, const Vec3& low, const Vec3& high, float reach)
+      : walk_(walk),
+        centre_(multiply_add(0.5F, high - low, low)),
+        low_(local(low)),
+        high_(local(high)),
+        reach_(reach) {}
+
+  [[nodiscard]] GPUSIM_HD Vec3 local(const Vec3& position) const {
+    if constexpr (R == Range::whole) return position;
+    const Vec3 d = position - centre_;
+    const MeshGeometry& mesh = walk_.mesh;
+    return {walk_.scale * mesh.nearest_image(d.x), walk_.scale * mesh.nearest_image(d.y),
+            walk_.scale * mesh.nearest_image(d.z)};
+  }
+
+  /// From the group's box.
+  [[nodiscard]] GPUSIM_HD float squared_gap(const Vec3& at) const {
+    const Vec3 below = low_ - at;
+    const Vec3 above = at - high_;
+    return squared_length({greater(greater(below.x, above.x), 0),
+                           greater(greater(below.y, above.y), 0),
+                           greater(greater(below.z, above.z), 0)});
+  }
+
+  /// Adds a node to the rough force at `target`, blurred over the group, or asks for its children.
+  [[nodiscard]] GPUSIM_HD bool add_roughly(const TreeNode& node, const Vec3& target,
+                                           RoughForce& force) const {
+    const Vec3 d = local(node.centre.position) - target;
+    const float radius = walk_.scale * node.radius;
+    const float blur = 0.125F * squared_length(high_ - low_);
+    const float r2 = squared_length(d, fmaf(reach_, reach_, blur));
+    if (node.centre.mass == 0 || is_out_of_range(r2, radius)) return true;
+    if (node.count == 0 && r2 * node.centre.mass < 2 * walk_.scale * walk_.scale * node.error)
+      return false;
+    const float blurred = R == Range::cut ? lesser(r2, 1) : r2;
+    const float pull = node.centre.mass * greater(point_terms<R>(blurred).pull, 0);
+    force.sum = multiply_add(pull, d, force.sum);
+    force.magnitudes = fmaf(pull, sqrtf(squared_length(d)), force.magnitudes);
+    return true;
+  }
+
+  /// Where the forces cancel, a part of their magnitudes stands in, or nothing would be taken.
+  GPUSIM_HD void set_force(const RoughForce& force) {
+    const float scale = greater(force.magnitudes, 0x1p-120F);
+    const float net = scale * sqrtf(squared_length(multiply_add(1 / scale, force.sum, Vec3{})));
+    force_ = greater(net, kFloor * force.magnitudes) / (walk_.scale * walk_.scale);
+  }
+
+  /// `centre` is the node's, in the walk's positions.
+  [[nodiscard]] GPUSIM_HD Ruling judge(std::uint32_t index, const TreeNode& node,
+                                       const Vec3& centre) const {
+    const float gap2 = squared_gap(centre);
+    const float radius = walk_.scale * node.radius;
+    if (node.centre.mass == 0 || is_out_of_range(gap2, radius)) return {Verdict::none};
+    const float clearance = fmaf(-radius, radius, gap2);
+    // A node of half the cutoff could reach the group by two of its images.
+    if (!(clearance > kClosestSpread<R>) || (R == Range::cut && radius >= 0.5F))
+      return {Verdict::open};
+
+    const Softening& softening = walk_.softening;
+    float reach = walk_.scale * softening.reaches[0];
+    if (softening.is_mixed()) {
+      const NodeDetail& detail = walk_.tree.details[index];
+      reach = walk_.scale * detail.most_reach;
+      if (detail.least_reach < detail.most_reach && gap2 < (radius + reach) * (radius + reach))
+        return {Verdict::open};
+    }
+    const float distance2 = greater(clearance, walk_.smooth_within);
+    const float allowed = force_ * distance2 * distance2;
+    const bool is_softened = is_near(gap2, reach);
+    const bool may_spread = !is_softened && (node.count == 0 || node.count > 2);
+    const bool is_point = node.error <= walk_.point_error * allowed;
+    if (!is_point && !(may_spread && node.error * radius * inverse_root(clearance) <=
+                                         walk_.spread_error * allowed)) {
+      return {Verdict::open};
+    }
+    if (is_out_of_range(gap2, 0)) return {Verdict::none};
+    return {is_softened ? Verdict::softened : is_point ? Verdict::point : Verdict::spread, reach};
+  }
+
+  /// A node's, in the walk's units.
+  [[nodiscard]] GPUSIM_HD Spread spread(std::uint32_t index) const {
+    const NodeDetail detail = walk_.tree.details[index];
+    if constexpr (R == Range::whole) return detail.spread;
+    const float area = walk_.scale * walk_.scale;
+    return {multiply_add(area, detail.spread.squares, Vec3{}),
+            multiply_add(area, detail.spread.products, Vec3{})};
+  }
+
+  [[nodiscard]] GPUSIM_HD Ruling judge_body(std::uint32_t place, const Vec3& position) const {
+    const float gap2 = squared_gap(position);
+    const float reach = walk_.body_reach(place);
+    return {is_out_of_range(gap2, 0) ? Verdict::none
+            : is_near(gap2, reach)   ? Verdict::softened
+                                     : Verdict::point,
+            reach};
+  }
+
+ private:
+  static constexpr float kFloor = 0.05F;
+
+  [[nodiscard]] GPUSIM_HD static bool is_out_of_range(float distance2, float radius) {
+    return R == Range::cut && distance2 >= (1 + radius) * (1 + radius);
+  }
+
+  /// Whether a source needs add_softened_pull. The group's own bodies always do.
+  [[nodiscard]] GPUSIM_HD bool is_near(float gap2, float source_reach) const {
+    const Softening& softening = walk_.softening;
+    if (softening.is_plummer) return softening.is_mixed() || gap2 == 0;
+    const float reach = greater(reach_, source_reach);
+    return gap2 <= reach * reach;
+  }
+
+  const Walk& walk_;
+  Vec3 centre_;
+  Vec3 low_;
+  Vec3 high_;
+  float reach_;
+  float force_ = 0;  ///< In the walk's units, over the square of its scale, which errors lack.
+};
+
+GPUSIM_HD Vec3 lesser(const Vec3& a, const Vec3& b) {
+  return {lesser(a.x, b.x), lesser(a.y, b.y), lesser(a.z, b.z)};
+}
+
+GPUSIM_HD Vec3 greater(const Vec3& a, const Vec3& b) {
+  return {greater(a.x, b.x), greater(a.y, b.y), greater(a.z, b.z)};
+}
+
+}  // namespace gpusim

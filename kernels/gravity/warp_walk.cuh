@@ -1,0 +1,264 @@
+#pragma once
+
+#include "kernels/backend/cuda.cuh"
+#include "kernels/gravity/walk_rules.hpp"
+
+// A warp walks the tree for one group. Each turn, its lanes judge 32 nodes or fetch the bodies of
+// a few leaves, and list the sources that they take. When a list is full, each quarter of the warp
+// sums a quarter of it for all the targets, which its eight lanes hold in registers.
+
+namespace gpusim {
+
+inline constexpr int kTargetLanes = 8;
+inline constexpr int kSlices = kWarpSize / kTargetLanes;
+inline constexpr int kTargetsPerLane = kGroupSize / kTargetLanes;
+
+struct SpreadSource {
+  Body centre;
+  Spread spread;
+};
+
+/// One warp's shared memory.
+struct WalkLists {
+  static constexpr int kStack = 384;
+  static constexpr int kFar = 96;
+  static constexpr int kNear = 64;
+  static constexpr int kSpread = 64;
+  static constexpr int kLeavesPerTurn = kWarpSize / kLeafSize;
+
+  Body far[kFar];
+  Body near[kNear];
+  SpreadSource spread[kSpread];
+  float near_reach[kNear];
+  std::uint32_t near_name[kNear];
+  float target_reach[kGroupSize];
+  uint2 leaves[kWarpSize + kLeavesPerTurn];  ///< The first place and the count of each.
+  std::uint32_t stack[kStack];               ///< Pairs of nodes, by the first of each.
+};
+
+template <class Combine>
+__device__ float across_lanes(float value, Combine combine, int least_distance = 1) {
+#pragma unroll
+  for (int distance = kWarpSize / 2; distance >= least_distance; distance /= 2) {
+    value = combine(value, __shfl_xor_sync(kWholeWarp, value, distance));
+  }
+  return value;
+}
+
+template <class Combine>
+__device__ Vec3 across_lanes(const Vec3& v, Combine combine, int least_distance = 1) {
+  return {across_lanes(v.x, combine, least_distance), across_lanes(v.y, combine, least_distance),
+          across_lanes(v.z, combine, least_distance)};
+}
+
+template <Range R, bool kPotential>
+class WarpWalk {
+ public:
+  __device__ WarpWalk(const Walk& walk, WalkLists& lists, std::uint32_t first, std::uint32_t end)
+      : walk_(walk), lists_(lists), first_(first), count_(end - first), group_(surround()) {}
+
+  __device__ void run() {
+    if (farthest_ < walk_.hollow) return;
+    estimate_force();
+#pragma unroll
+    for (int t = 0; t < kTargetsPerLane; ++t) {
+      targets_[t] = group_.local(walk_.tree.bodies[first_ + min(target(t), count_ - 1)].position);
+    }
+    start_at_root();
+    for (bool is_done = false; !is_done;) {
+      leaves_ >= WalkLists::kLeavesPerTurn || top_ == 0 ? fetch_leaves() : judge_nodes();
+      __syncwarp();
+      is_done = top_ == 0 && leaves_ == 0;
+      if (is_done || far_ > WalkLists::kFar - kWarpSize) flush_far();
+      if (is_done || near_ > WalkLists::kNear - kWarpSize) flush_near();
+      if (is_done || spread_ > WalkLists::kSpread - kWarpSize) flush_spread();
+    }
+    store();
+  }
+
+ private:
+  static constexpr auto kAdd = [](float a, float b) { return a + b; };
+
+  __device__ static int lane() { return threadIdx.x % kWarpSize; }
+  __device__ static int slice() { return lane() / kTargetLanes; }
+  __device__ static int target(int t) { return t * kTargetLanes + lane() % kTargetLanes; }
+
+  /// Gives each lane that wants one a place in a list of `length` entries, and lengthens that.
+  __device__ static int append(bool wants, int& length) {
+    const unsigned lanes = __ballot_sync(kWholeWarp, wants);
+    const int place = length + __popc(lanes & ((1U << lane()) - 1));
+    length += __popc(lanes);
+    return place;
+  }
+
+  __device__ Group<R> surround() {
+    Vec3 low = walk_.tree.bodies[first_].position;
+    Vec3 high = low;
+    float reach = 0;
+#pragma unroll
+    for (int i = lane(); i < kGroupSize; i += kWarpSize) {
+      const std::uint32_t place = first_ + min(i, count_ - 1);
+      const Vec3 position = walk_.tree.bodies[place].position;
+      low = lesser(low, position);
+      high = greater(high, position);
+      reach = greater(reach, lists_.target_reach[i] = walk_.body_reach(place));
+    }
+    const auto most = [](float a, float b) { return fmaxf(a, b); };
+    low = across_lanes(low, [](float a, float b) { return fminf(a, b); });
+    high = across_lanes(high, most);
+    farthest_ = greater(largest_coordinate(low), largest_coordinate(high));
+    return {walk_, low, high, across_lanes(reach, most)};
+  }
+
+  __device__ void start_at_root() {
+    if (lane() == 0) lists_.stack[0] = 0;
+    top_ = 1;
+    __syncwarp();
+  }
+
+  /// A node for each lane; the massless one for lanes that are left over. Near the stack's end it
+  /// takes one pair at a time, which can add no more than the tree's depth.
+  __device__ std::uint32_t pop_nodes() {
+    const int pairs =
+        top_ > WalkLists::kStack - kDeepestTree - kWarpSize ? 1 : min(top_, kWarpSize / 2);
+    top_ -= pairs;
+    const std::uint32_t index =
+        lane() / 2 < pairs ? lists_.stack[top_ + lane() / 2] + lane() % 2 : 1;
+    __syncwarp();
+    return index;
+  }
+
+  __device__ void push_children(bool opens, const TreeNode& node) {
+    const int place = append(opens, top_);
+    if (opens) lists_.stack[place] = node.first;
+  }
+
+  __device__ void estimate_force() {
+    const Vec3 middle = group_.local(walk_.tree.bodies[first_ + count_ / 2].position);
+    RoughForce rough{};
+    for (start_at_root(); top_ > 0; __syncwarp()) {
+      const TreeNode node = walk_.tree.nodes[pop_nodes()];
+      push_children(!group_.add_roughly(node, middle, rough), node);
+    }
+    group_.set_force({across_lanes(rough.sum, kAdd), across_lanes(rough.magnitudes, kAdd)});
+  }
+
+  __device__ void judge_nodes() {
+    const std::uint32_t index = pop_nodes();
+    const TreeNode node = walk_.tree.nodes[index];
+    const Body centre{group_.local(node.centre.position), node.centre.mass};
+    const Ruling ruling = group_.judge(index, node, centre.position);
+    const bool opens = ruling.verdict == Verdict::open;
+    push_children(opens && node.count == 0, node);
+    const int leaf = append(opens && node.count > 0, leaves_);
+    if (opens && node.count > 0) lists_.leaves[leaf] = {node.first, node.count};
+    const int place = append(ruling.verdict == Verdict::spread, spread_);
+    if (ruling.verdict == Verdict::spread) lists_.spread[place] = {centre, group_.spread(index)};
+    take(centre, ruling, kNoBody);
+  }
+
+  __device__ void fetch_leaves() {
+    const int leaf = leaves_ - 1 - lane() / kLeafSize;
+    const uint2 range = leaf >= 0 ? lists_.leaves[leaf] : uint2{};
+    leaves_ = max(leaves_ - WalkLists::kLeavesPerTurn, 0);
+    const bool has_body = lane() % kLeafSize < range.y;
+    const std::uint32_t place = range.x + (has_body ? lane() % kLeafSize : 0);
+    const Body body = walk_.tree.bodies[place];
+    const Vec3 position = group_.local(body.position);
+    take({position, body.mass}, has_body ? group_.judge_body(place, position) : Ruling{}, place);
+  }
+
+  __device__ void take(const Body& source, const Ruling& ruling, std::uint32_t name) {
+    const int far_place = append(ruling.verdict == Verdict::point, far_);
+    const int near_place = append(ruling.verdict == Verdict::softened, near_);
+    if (ruling.verdict == Verdict::point) lists_.far[far_place] = source;
+    if (ruling.verdict == Verdict::softened) {
+      lists_.near[near_place] = source;
+      lists_.near_reach[near_place] = ruling.reach;
+      if (kPotential) lists_.near_name[near_place] = name;
+    }
+  }
+
+  /// Empties a list: calls add(load(entry), target, its sum) for this lane's share. There is a loop
+  /// for each number of targets that a lane may have.
+  template <int kTargets = 1, class Load, class Add>
+  __device__ void flush(int& length, Load load, Add add) {
+    if constexpr (kTargets < kTargetsPerLane) {
+      if (count_ > kTargets * kTargetLanes) return flush<kTargets + 1>(length, load, add);
+    }
+#pragma unroll 1
+    for (int i = slice(); i < length; i += kSlices) {
+      const auto source = load(i);
+#pragma unroll
+      for (int t = 0; t < kTargets; ++t) add(source, targets_[t], sums_[t]);
+    }
+    length = 0;
+    __syncwarp();
+  }
+
+  __device__ void flush_far() {
+    flush(
+        far_, [&](int i) { return lists_.far[i]; },
+        [offset = walk_.far_offset()](const Body& source, const Vec3& at, Pull& sum) {
+          add_point_pull<R, kPotential>(sum, source.position - at, source.mass, offset);
+        });
+  }
+
+  __device__ void flush_spread() {
+    flush(
+        spread_, [&](int i) { return lists_.spread[i]; },
+        [offset = walk_.far_offset()](const SpreadSource& node, const Vec3& at, Pull& sum) {
+          add_spread_pull<R, kPotential>(sum, node.centre.position - at, node.centre.mass,
+                                         node.spread, offset);
+        });
+  }
+
+  __device__ void flush_near() {
+#pragma unroll
+    for (int t = 0; t < kTargetsPerLane; ++t) {
+      if (t * kTargetLanes >= count_) break;
+      const float reach = lists_.target_reach[target(t)];
+#pragma unroll 1
+      for (int i = slice(); i < near_; i += kSlices) {
+        const Body source = lists_.near[i];
+        const bool is_self = kPotential && lists_.near_name[i] == first_ + target(t);
+        add_softened_pull<R, kPotential>(sums_[t], source.position - targets_[t],
+                                         is_self ? 0 : source.mass, walk_.softening,
+                                         greater(reach, lists_.near_reach[i]));
+      }
+    }
+    near_ = 0;
+    __syncwarp();
+  }
+
+  __device__ void store() const {
+    Pull mine[kGroupSize / kWarpSize] = {};
+#pragma unroll
+    for (int t = 0; t < kTargetsPerLane; ++t) {
+      const Pull sum{kPotential ? Vec3{} : across_lanes(sums_[t].force, kAdd, kTargetLanes),
+                     kPotential ? across_lanes(sums_[t].potential, kAdd, kTargetLanes) : 0};
+      if (t % kSlices == slice()) mine[t / kSlices] = sum;
+    }
+#pragma unroll
+    for (int i = 0; i < kGroupSize / kWarpSize; ++i) {
+      const int index = i * kWarpSize + lane();
+      if (index < count_) walk_.store<kPotential>(first_ + index, mine[i]);
+    }
+  }
+
+  const Walk& walk_;
+  WalkLists& lists_;
+  std::uint32_t first_;
+  int count_;
+  float farthest_ = 0;
+  Group<R> group_;
+  Vec3 targets_[kTargetsPerLane];
+  Pull sums_[kTargetsPerLane] = {};
+  int top_ = 0;  ///< This and the next four are the lists' lengths.
+  int leaves_ = 0;
+  int far_ = 0;
+  int near_ = 0;
+  int spread_ = 0;
+};
+
+}  // namespace gpusim

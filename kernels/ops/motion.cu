@@ -1,0 +1,87 @@
+#include "kernels/backend/fold.cuh"
+#include "kernels/ops/motion.hpp"
+
+namespace gpusim {
+namespace {
+
+GPUSIM_HD Triple<double> widened(const Vec3& v) { return {v.x, v.y, v.z}; }
+
+GPUSIM_HD double square(const Triple<double>& v) { return v.x * v.x + v.y * v.y + v.z * v.z; }
+
+template <int Order>
+struct KineticTerm {
+  AnyView particles;
+  ReadoutSource source;
+
+  GPUSIM_HD std::array<double, 1> operator()(std::int64_t slot) const {
+    const auto v = widened(source.velocity<Order>(particles, slot));
+    return {{source.masses.of(particles, slot) * square(v)}};
+  }
+};
+
+template <int Order>
+struct MotionTerms {
+  AnyView particles;
+  ReadoutSource source;
+
+  GPUSIM_HD std::array<double, 8> operator()(std::int64_t slot) const {
+    const float quanta = source.masses.of(particles, slot);
+    const double m = quanta;
+    const auto x = widened(particles.position(slot));
+    const auto v = widened(source.velocity<Order>(particles, slot));
+    return {m * square(v),
+            m * source.forces.potential<Order>(particles, slot, quanta),
+            m * v.x,
+            m * v.y,
+            m * v.z,
+            m * (x.y * v.z - x.z * v.y),
+            m * (x.z * v.x - x.x * v.z),
+            m * (x.x * v.y - x.y * v.x)};
+  }
+};
+
+template <int Order>
+struct SquaredForces {
+  AnyView particles;
+  ForceField forces;
+  Softening softening;
+
+  GPUSIM_HD std::array<double, 2> operator()(std::int64_t slot) const {
+    const double reach = softening.reach(particles[Field::row][slot]);
+    return {square(widened(forces.force<Order>(particles, slot))) / (reach * reach),
+            square(widened(forces.far_pull(particles, slot).force))};
+  }
+};
+
+}  // namespace
+
+MotionSums sum_motion(const FoldRoom& room, const ReadoutSource& source) {
+  std::array<double, 8> sums{};
+  with_order(source.forces.order, [&](auto order) {
+    sums = sum_terms(room, source.particles->count(),
+                     MotionTerms<order()>{source.particles->view(), source});
+  });
+  return std::bit_cast<MotionSums>(sums);
+}
+
+double sum_twice_kinetic(const FoldRoom& room, const ReadoutSource& source) {
+  double sum = 0;
+  with_order(source.forces.order, [&](auto order) {
+    sum = sum_terms(room, source.particles->count(),
+                    KineticTerm<order()>{source.particles->view(), source})[0];
+  });
+  return sum;
+}
+
+LargestForces largest_forces(const FoldRoom& room, const ReadoutSource& source,
+                             const Softening& softening) {
+  std::array<double, 2> squares{};
+  with_order(source.forces.order, [&](auto order) {
+    squares = largest_magnitudes(
+        room, source.particles->count(),
+        SquaredForces<order()>{source.particles->view(), source.forces, softening});
+  });
+  return {std::sqrt(squares[0]), std::sqrt(squares[1])};
+}
+
+}  // namespace gpusim

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <array>
+
+#include "kernels/backend/fold.hpp"
+#include "kernels/ops/readout.hpp"
+
+// Sums and extremes over all particles, in internal units and quanta. No order changes their bits.
+
+namespace gpusim {
+
+struct MotionSums {
+  double twice_kinetic;    ///< Of m v^2.
+  double twice_potential;  ///< Of m phi.
+  std::array<double, 3> momentum;
+  std::array<double, 3> angular_momentum;
+};
+
+MotionSums sum_motion(const FoldRoom& room, const ReadoutSource& source);
+
+/// The first of those alone, for which the potentials need not be known.
+double sum_twice_kinetic(const FoldRoom& room, const ReadoutSource& source);
+
+struct LargestForces {
+  double over_reach;  ///< Of the force, without TreePM's far pull, over the softening's reach.
+  double far;
+};
+
+LargestForces largest_forces(const FoldRoom& room, const ReadoutSource& source,
+                             const Softening& softening);
+
+}  // namespace gpusim

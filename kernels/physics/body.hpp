@@ -1,0 +1,51 @@
+#pragma once
+
+#include "layouts/particle.hpp"
+
+// What the pair forces take and give, with G = 1 and a total mass of about 1.
+
+namespace gpusim {
+
+struct alignas(16) Body {
+  Vec3 position;
+  float mass;
+};
+
+/// The sums of m dx / r^3 and of -m / r.
+struct alignas(16) Pull {
+  Vec3 force;
+  float potential;
+};
+
+enum class Wanted { forces, potentials };
+
+/// Softenings are at least this, so that 1 / r^3 is a float even for coincident particles.
+inline constexpr float kLeastReach = 0x1p-40F;
+
+/// Each particle's softening, as its reach: where the spline turns Newtonian, or Plummer's length.
+/// A pair takes the larger of its two.
+struct Softening {
+  static constexpr int kMostRanges = 8;
+  static constexpr double kSplineReach = 2.8;  // Plummer-equivalent softenings
+
+  bool is_plummer = false;
+  int ranges = 1;
+  Row first_rows[kMostRanges] = {};
+  float reaches[kMostRanges] = {kLeastReach};
+
+  [[nodiscard]] GPUSIM_HD bool is_mixed() const { return ranges > 1; }
+
+  [[nodiscard]] GPUSIM_HD float reach(Row row) const {
+    float found = reaches[0];
+    GPUSIM_NO_UNROLL
+    for (int i = 1; i < ranges; ++i) found = row >= first_rows[i] ? reaches[i] : found;
+    return found;
+  }
+
+  /// What is added to the square of a pair's distance.
+  [[nodiscard]] GPUSIM_HD float squared_offset(float pair_reach) const {
+    return is_plummer ? pair_reach * pair_reach : kLeastReach * kLeastReach / 16;
+  }
+};
+
+}  // namespace gpusim

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <memory>
+
+#include "kernels/solver/poisson_solver.hpp"
+#include "kernels/state/problem.hpp"
+
+namespace gpusim {
+
+/// TreePM's solver. It leaves the potential of the mesh's share of the force, in the pair force's
+/// units, with the smoothing of the deposit and of the gather undone.
+std::unique_ptr<PoissonSolver> make_split_solver(Device& device, const DensityField& field,
+                                                 const Problem& problem);
+
+std::uint64_t split_solver_bytes(const Problem& problem);
+
+}  // namespace gpusim

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+
+#include "kernels/state/force_field.hpp"
+#include "sim/run/pipeline.hpp"
+#include "sim/run/stage_clock.hpp"
+
+namespace gpusim {
+
+/// What a method works on and with. All three must outlive it.
+struct GravityContext {
+  Workspace& work;
+  const Pipeline& pipeline;
+  StageClock& clock;
+};
+
+/// One way to find the forces, as a sequence of timed stages. Only its constructor allocates.
+class Gravity {
+ public:
+  virtual ~Gravity() = default;
+
+  /// TreePM finds its far pulls only `with_far`; the others ignore it.
+  virtual void find_forces(bool with_far) = 0;
+
+  /// Of the particles whose forces were last found, with their far pulls.
+  virtual void find_potentials() = 0;
+
+  [[nodiscard]] virtual ForceField forces() const = 0;
+
+  /// Kicks each particle by those forces, and drifts it.
+  virtual void push(const KickDrift& update) = 0;
+
+  /// Leaves the density on the mesh, where it may displace the forces.
+  virtual DensityField find_density() = 0;
+
+  /// The particles by row, if the method works on such a copy.
+  [[nodiscard]] virtual const Bodies* bodies() const { return nullptr; }
+};
+
+std::unique_ptr<Gravity> make_periodic_mesh(const GravityContext& context);
+
+/// For every other method.
+std::unique_ptr<Gravity> make_pair_gravity(const GravityContext& context);
+
+/// What it allocates besides the workspace and the pipeline's variants.
+std::uint64_t pair_gravity_bytes(const Problem& problem);
+
+/// The name of the stage that the gather variant does.
+inline constexpr const char* kPushStage = "gather+kick+drift";
+
+/// The name of the stage that the sources variant does.
+inline constexpr const char* kDirectStage = "direct";
+
+}  // namespace gpusim

@@ -1,0 +1,72 @@
+#include "sim/gravity/mesh_stages.hpp"
+
+#include <stdexcept>
+
+#include <fmt/core.h>
+
+namespace gpusim {
+
+MeshStages::MeshStages(const GravityContext& context, const SolverFactory& make_solver)
+    : work_(context.work),
+      pipeline_(context.pipeline),
+      clock_(context.clock),
+      reset_(pipeline_.make<ResetStage>(work_.device, work_.problem)),
+      deposit_(pipeline_.make<DepositStage>(work_.device, work_.problem)) {
+  reset_->run(work_);  // It settles where the density lives, which the solver must know.
+  solver_ = make_solver(work_.density_with_carries());
+}
+
+void MeshStages::find_potential() {
+  // The deposit is quickest when it ignores overflow. The mesh's total shows if there was any.
+  const std::uint64_t expected = work_.problem.total_quanta;
+  find_density(expects_carries_);
+  MeshTotal total = solve(expects_carries_);
+  if (total.low_words != expected && !expects_carries_) {
+    find_density(true);
+    total = solve(true);
+  }
+  expects_carries_ = total.carries != 0;
+  if (const std::uint64_t found = total.low_words + (total.carries << 32U); found != expected) {
+    throw std::runtime_error(
+        fmt::format("the mesh holds {} quanta of mass, and the particles {}", found, expected));
+  }
+}
+
+DensityField MeshStages::find_density(bool with_carries) {
+  clock_.time("reset", pipeline_[ResetStage::kKey].name, [&] {
+    reset_->run(work_);
+    if (with_carries) work_.device.clear(work_.carry_entries.data(), work_.carry_entries.bytes());
+    return mesh_bytes(work_.problem);
+  });
+  const DensityField field = with_carries ? work_.density_with_carries() : work_.density;
+  deposit("deposit", field);
+
+  if (with_carries && !field.records_carries()) {
+    // The cudaArray has the right low words. Find their carries in linear memory.
+    DensityField linear = field;
+    linear.surface = 0;
+    work_.device.clear(linear.words, linear.mesh.words() * sizeof(Word));
+    deposit("carry", linear);
+  }
+  return field;
+}
+
+void MeshStages::deposit(const char* stage, const DensityField& field) {
+  clock_.time(stage, pipeline_[DepositStage::kKey].name, [&] {
+    deposit_->run(work_, field);
+    const Problem& problem = work_.problem;
+    return problem.count * (sizeof(Vec3) + (problem.has_mass_array() ? sizeof(float) : 0)) +
+           2 * mesh_bytes(problem);
+  });
+}
+
+MeshTotal MeshStages::solve(bool with_carries) {
+  MeshTotal total;
+  clock_.time("solve", work_.device.kind() == DeviceKind::gpu ? "cufft" : "fftw", [&] {
+    total = solver_->solve(with_carries);
+    return 10 * mesh_bytes(work_.problem);  // Five passes: z, y, x, y and z.
+  });
+  return total;
+}
+
+}  // namespace gpusim

@@ -1,0 +1,13 @@
+#pragma once
+
+#include "kernels/ops/motion.hpp"
+#include "sim/run/job.hpp"
+#include "sim/run/leapfrog.hpp"
+
+namespace gpusim {
+
+/// The steps that time.accuracy allows, from the forces that were last found.
+LongestSteps longest_steps(const Job& job, const RunState& state, const FoldRoom& room,
+                           const ReadoutSource& source);
+
+}  // namespace gpusim
