@@ -76,9 +76,7 @@ TEST(Schedule, LogStepsHaveGeometricMiddles) {
   const Schedule schedule(
       {.start = 1, .end = 16, .steps = 2, .accuracy = {}, .spacing = StepSpacing::log}, {});
   EXPECT_EQ(step_times(schedule), (std::vector<double>{1, 4, 16}));
-  EXPECT_EQ(schedule.middle(-1), 1);
-  EXPECT_EQ(schedule.middle(1), 8);
-  EXPECT_EQ(schedule.middle(2), 16);
+  EXPECT_EQ(schedule.middle(schedule.time(1), schedule.time(2)), 8);
 }
 
 }  // namespace
