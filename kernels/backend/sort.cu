@@ -17,44 +17,15 @@ namespace {
 constexpr int kDigitBits = 11;
 constexpr int kDigits = 1 << kDigitBits;
 
-}  // namespace
-
-KeySort::KeySort(Device& device, std::int64_t capacity)
-    : device_(&device),
-      keys_{{device, capacity}, {device, capacity}},
-      values_{{device, capacity}, {device, capacity}} {
-#ifdef __CUDACC__
-  if (device.kind() == DeviceKind::gpu) {
-    cub::DoubleBuffer<std::uint64_t> keys;
-    cub::DoubleBuffer<std::uint32_t> values;
-    std::size_t bytes = 0;
-    check(cub::DeviceRadixSort::SortPairs(nullptr, bytes, keys, values, static_cast<int>(capacity)),
-          "plan a sort");
-    work_ = Buffer<char>(device, static_cast<std::int64_t>(bytes));
-  }
-#endif
+void swap_with_spares(SortArrays& arrays) {
+  std::swap(arrays.keys, arrays.spare_keys);
+  std::swap(arrays.values, arrays.spare_values);
 }
 
-void KeySort::operator()(std::int64_t count, int bits) {
-  if (device_->kind() == DeviceKind::cpu) {
-    for (int shift = 0; shift < bits; shift += kDigitBits) sort_digit_on_cpu(count, shift);
-    return;
-  }
-#ifdef __CUDACC__
-  cub::DoubleBuffer keys(keys_[0].data(), keys_[1].data());
-  cub::DoubleBuffer values(values_[0].data(), values_[1].data());
-  std::size_t bytes = work_.bytes();
-  check(cub::DeviceRadixSort::SortPairs(work_.data(), bytes, keys, values, static_cast<int>(count),
-                                        0, bits),
-        "sort");
-  if (keys.selector == 1) swap_buffers();
-#endif
-}
-
-void KeySort::sort_digit_on_cpu(std::int64_t count, int shift) {
+void sort_digit_on_cpu(SortArrays& arrays, std::int64_t count, int shift) {
   const std::int64_t parts = std::clamp<std::int64_t>(count / 65536, 1, cpu_threads());
   std::vector<std::array<std::uint32_t, kDigits>> places(parts);
-  const std::uint64_t* from = keys();
+  const std::uint64_t* from = arrays.keys;
   const auto digit = [&](std::int64_t i) { return (from[i] >> shift) % kDigits; };
 #pragma omp parallel for if (parts > 1)
   for (std::int64_t part = 0; part < parts; ++part) {
@@ -70,16 +41,48 @@ void KeySort::sort_digit_on_cpu(std::int64_t count, int shift) {
     const std::int64_t end = count * (part + 1) / parts;
     for (std::int64_t i = count * part / parts; i < end; ++i) {
       const std::uint32_t place = places[part][digit(i)]++;
-      keys_[1].data()[place] = from[i];
-      values_[1].data()[place] = values()[i];
+      arrays.spare_keys[place] = from[i];
+      arrays.spare_values[place] = arrays.values[i];
     }
   }
-  swap_buffers();
+  swap_with_spares(arrays);
 }
 
-void KeySort::swap_buffers() {
-  std::swap(keys_[0], keys_[1]);
-  std::swap(values_[0], values_[1]);
+}  // namespace
+
+ArraySort::ArraySort(Device& device, [[maybe_unused]] std::int64_t capacity) : device_(&device) {
+#ifdef __CUDACC__
+  if (device.kind() == DeviceKind::gpu) {
+    cub::DoubleBuffer<std::uint64_t> keys;
+    cub::DoubleBuffer<std::uint32_t> values;
+    std::size_t bytes = 0;
+    check(cub::DeviceRadixSort::SortPairs(nullptr, bytes, keys, values, static_cast<int>(capacity)),
+          "plan a sort");
+    work_ = Buffer<char>(device, static_cast<std::int64_t>(bytes));
+  }
+#endif
 }
+
+void ArraySort::operator()(SortArrays& arrays, std::int64_t count, int bits) const {
+  if (device_->kind() == DeviceKind::cpu) {
+    for (int shift = 0; shift < bits; shift += kDigitBits) sort_digit_on_cpu(arrays, count, shift);
+    return;
+  }
+#ifdef __CUDACC__
+  cub::DoubleBuffer keys(arrays.keys, arrays.spare_keys);
+  cub::DoubleBuffer values(arrays.values, arrays.spare_values);
+  std::size_t bytes = work_.bytes();
+  check(cub::DeviceRadixSort::SortPairs(work_.data(), bytes, keys, values, static_cast<int>(count),
+                                        0, bits),
+        "sort");
+  if (keys.selector == 1) swap_with_spares(arrays);
+#endif
+}
+
+KeySort::KeySort(Device& device, std::int64_t capacity)
+    : keys_{{device, capacity}, {device, capacity}},
+      values_{{device, capacity}, {device, capacity}},
+      arrays_{keys_[0].data(), values_[0].data(), keys_[1].data(), values_[1].data()},
+      sort_(device, capacity) {}
 
 }  // namespace gpusim

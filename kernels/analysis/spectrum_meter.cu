@@ -1,0 +1,181 @@
+#include <cmath>
+
+#include "kernels/analysis/spectrum_meter.hpp"
+#include "kernels/backend/for_each.cuh"
+
+namespace gpusim {
+namespace {
+
+using AxisFactor = SpectrumMeter::AxisFactor;
+
+struct alignas(8) Complex {
+  float re, im;
+};
+
+GPUSIM_HD Complex turned(Complex value, const AxisFactor& by) {
+  return {value.re * by.cosine - value.im * by.sine, value.re * by.sine + value.im * by.cosine};
+}
+
+GPUSIM_HD int wave_number_at(int index, int side) {
+  return 2 * index > side ? index - side : index;
+}
+
+/// Turns quanta into the density contrast, in place, four words at a time.
+struct ToContrast {
+  DensityField field;
+  double inverse_mean;
+
+  struct alignas(16) Quad {
+    Word words[4];
+  };
+
+  GPUSIM_HD void operator()(std::int64_t index) const {
+    const MeshGeometry& mesh = field.mesh;
+    const auto row = static_cast<int>(index / (mesh.pitch / 4));
+    const auto z = static_cast<int>(4 * index - std::int64_t{row} * mesh.pitch);
+    const int x = row / mesh.side;
+    const int y = row - x * mesh.side;
+    Quad quad = reinterpret_cast<Quad*>(field.words)[index];
+    GPUSIM_UNROLL
+    for (int i = 0; i < 4; ++i) {
+      const std::uint64_t quanta = field.high_word(x, y, z + i) << 32U | quad.words[i];
+      quad.words[i] = as_word(static_cast<float>(static_cast<double>(quanta) * inverse_mean - 1));
+    }
+    reinterpret_cast<Quad*>(field.words)[index] = quad;
+  }
+};
+
+/// The least z, not negative, whose square is `squared` or more.
+GPUSIM_HD int root_above(int squared) {
+  if (squared <= 0) return 0;
+  const auto root = static_cast<int>(sqrtf(static_cast<float>(squared)));
+  return root * root < squared ? root + 1 : root;
+}
+
+/// Sums the ring where one shell cuts one plane of constant x.
+struct SumRing {
+  MeshGeometry mesh;
+  const Complex* plain;
+  const Complex* shifted;
+  const AxisFactor* factors;
+  Shell* by_plane;
+
+  GPUSIM_HD void operator()(std::int64_t index) const {
+    const int shells = mesh.side / 2;
+    const auto x = static_cast<int>(index / shells);
+    const int shell = static_cast<int>(index % shells) + 1;
+    // The squared wave numbers that round to this shell, and lie below the Nyquist frequency.
+    const int lowest = shell * (shell - 1) + 1;
+    const int beyond = shell < shells ? shell * (shell + 1) + 1 : shell * shell;
+    const int nx = wave_number_at(x, mesh.side);
+
+    Shell sum;
+    for (int y = 0; y < mesh.side; ++y) {
+      const int ny = wave_number_at(y, mesh.side);
+      const int across = nx * nx + ny * ny;
+      for (int z = root_above(lowest - across); across + z * z < beyond; ++z) {
+        const double copies = z > 0 ? 2 : 1;  // A real transform leaves out the conjugates.
+        sum.modes += copies;
+        sum.wave_number += copies * sqrtf(static_cast<float>(across + z * z));
+        sum.power += copies * power(x, y, z);
+      }
+    }
+    by_plane[index] = sum;
+  }
+
+  [[nodiscard]] GPUSIM_HD double power(int x, int y, int z) const {
+    const std::int64_t at = mesh.index(x, y, 0) / 2 + z;
+    const Complex first = plain[at];
+    const Complex second = turned(turned(turned(shifted[at], factors[x]), factors[y]), factors[z]);
+    const float scale =
+        0.5F * factors[x].inverse_window * factors[y].inverse_window * factors[z].inverse_window;
+    const double re = scale * (first.re + second.re);
+    const double im = scale * (first.im + second.im);
+    return re * re + im * im;
+  }
+};
+
+struct SumPlanes {
+  int side;
+  const Shell* by_plane;
+  Shell* shells;
+
+  GPUSIM_HD void operator()(std::int64_t shell) const {
+    Shell sum;
+    for (int x = 0; x < side; ++x) {
+      const Shell& ring = by_plane[x * (side / 2) + shell];
+      sum.modes += ring.modes;
+      sum.wave_number += ring.wave_number;
+      sum.power += ring.power;
+    }
+    const double cells = static_cast<double>(side) * side * side;
+    sum.power /= cells * cells;
+    shells[shell] = sum;
+  }
+};
+
+std::vector<AxisFactor> axis_factors(int side) {
+  std::vector<AxisFactor> factors(side, {1, 0, 1});
+  for (int index = 1; index < side; ++index) {
+    const double angle = M_PI * wave_number_at(index, side) / side;
+    factors[index] = {static_cast<float>(std::cos(angle)), static_cast<float>(std::sin(angle)),
+                      static_cast<float>(std::pow(angle / std::sin(angle), TileDeposit::kOrder))};
+  }
+  return factors;
+}
+
+}  // namespace
+
+SpectrumMeter::Arrays::Arrays(Scratch& scratch, const Spec& spec)
+    : list(scratch, spec.count, spec.mesh),
+      plain(scratch.take<float>(spec.mesh.words())),
+      shifted(scratch.take<float>(spec.mesh.words())),
+      carries(scratch.take<CarryTable::Entry>(CarryTable::capacity_for(spec.total_quanta))),
+      factors(scratch.take<AxisFactor>(spec.mesh.side)),
+      by_plane(scratch.take<Shell>(std::int64_t{spec.mesh.side} * (spec.mesh.side / 2))),
+      shells(scratch.take<Shell>(spec.mesh.side / 2)) {}
+
+SpectrumMeter::SpectrumMeter(Device& device, const Spec& spec, Scratch scratch)
+    : device_(&device),
+      spec_(spec),
+      arrays_(scratch, spec),
+      deposit_(device, spec.mesh, arrays_.list),
+      fft_(make_fft3d(device, spec.mesh, arrays_.plain)),
+      factors_(axis_factors(spec.mesh.side)) {}
+
+std::uint64_t SpectrumMeter::scratch_bytes(const Spec& spec) {
+  Scratch counter;
+  [[maybe_unused]] const Arrays arrays(counter, spec);
+  return counter.bytes();
+}
+
+void SpectrumMeter::transform(const ParticleStore& particles, float shift, float* values) const {
+  const MeshGeometry& mesh = spec_.mesh;
+  const std::int64_t carries = CarryTable::capacity_for(spec_.total_quanta);
+  const DensityField field{.mesh = mesh,
+                           .words = reinterpret_cast<Word*>(values),
+                           .carries = {arrays_.carries, static_cast<std::uint32_t>(carries - 1)}};
+  device_->clear(values, mesh.words() * sizeof(float));
+  device_->clear(arrays_.carries, carries * sizeof(CarryTable::Entry));
+  deposit_.deposit(particles, spec_.masses, shift, field);
+  for_each(*device_, mesh.words() / 4,
+           ToContrast{field,
+                      static_cast<double>(mesh.cells()) / static_cast<double>(spec_.total_quanta)});
+  fft_->forward(values);
+}
+
+std::vector<Shell> SpectrumMeter::measure(const ParticleStore& particles) const {
+  const int side = spec_.mesh.side;
+  device_->copy(arrays_.factors, factors_.data(), side * sizeof(AxisFactor));
+  deposit_.list_by_tile(particles);
+  transform(particles, 0, arrays_.plain);
+  transform(particles, 0.5F, arrays_.shifted);
+  for_each(*device_, std::int64_t{side} * (side / 2),
+           SumRing{spec_.mesh, reinterpret_cast<const Complex*>(arrays_.plain),
+                   reinterpret_cast<const Complex*>(arrays_.shifted), arrays_.factors,
+                   arrays_.by_plane});
+  for_each(*device_, side / 2, SumPlanes{side, arrays_.by_plane, arrays_.shells});
+  return download(*device_, arrays_.shells, side / 2);
+}
+
+}  // namespace gpusim
