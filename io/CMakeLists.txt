@@ -1,6 +1,7 @@
 find_package(HDF5 REQUIRED COMPONENTS C)
 find_package(fmt REQUIRED)
 find_package(nlohmann_json REQUIRED)
+find_package(PNG REQUIRED)
 find_package(tomlplusplus REQUIRED)
 find_package(Threads REQUIRED)
 
@@ -16,4 +17,4 @@ file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 add_library(gpusim_io STATIC ${sources} ${version_source})
 add_dependencies(gpusim_io gpusim_version)
 target_link_libraries(gpusim_io PUBLIC gpusim_layouts HDF5::HDF5 fmt::fmt nlohmann_json::nlohmann_json
-                                PRIVATE tomlplusplus::tomlplusplus Threads::Threads)
+                                PRIVATE PNG::PNG tomlplusplus::tomlplusplus Threads::Threads)

@@ -72,10 +72,11 @@ Timing summarise(std::vector<double> samples_ms, std::uint64_t bytes) {
 
 std::string bench_table(const BenchReport& report) {
   std::string text = fmt::format(
-      "{} particles, {}^3 mesh, on {}; a copy runs at {:.1f} GB/s\n"
+      "{} particles{}, on {}; a copy runs at {:.1f} GB/s\n"
       "{} repeats after a warm-up, {}; spread is the range over the median\n"
       "Every output was checked: all pipelines gave the hash {:016x}\nUnless a row says otherwise:",
-      report.particles, report.mesh, report.device_name, report.copy_gb_per_s, report.repeats,
+      report.particles, report.mesh > 0 ? fmt::format(", {}^3 mesh", report.mesh) : "",
+      report.device_name, report.copy_gb_per_s, report.repeats,
       report.cache_flushed ? "the cache flushed before each stage"
                            : "on data larger than the cache",
       report.state_hash);

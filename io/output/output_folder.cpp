@@ -18,20 +18,39 @@ namespace fs = std::filesystem;
 constexpr std::string_view config_name = "config.toml";
 constexpr std::string_view config_heading = "# Written by gpusim. Running it repeats the run.";
 constexpr std::string_view diagnostics_name = "diagnostics.csv";
-constexpr std::string_view snapshot_prefix = "snapshot_";
-constexpr std::string_view snapshot_suffix = ".hdf5";
+constexpr std::string_view report_name = "report.html";
 
-bool is_snapshot_name(std::string_view name) {
-  if (!name.starts_with(snapshot_prefix) || !name.ends_with(snapshot_suffix)) return false;
-  name.remove_prefix(snapshot_prefix.size());
-  name.remove_suffix(snapshot_suffix.size());
-  return name.size() >= 3 && name.find_first_not_of("0123456789") == std::string_view::npos;
-}
+/// Files such as snapshot_000.hdf5.
+struct Numbered {
+  std::string_view prefix;
+  std::string_view suffix;
+  std::size_t digits = 3;
+
+  [[nodiscard]] std::string name(std::int64_t index) const {
+    return fmt::format("{}{:0{}}{}", prefix, index, digits, suffix);
+  }
+
+  [[nodiscard]] bool matches(std::string_view name) const {
+    if (!name.starts_with(prefix) || !name.ends_with(suffix)) return false;
+    name.remove_prefix(prefix.size());
+    name.remove_suffix(suffix.size());
+    return name.size() >= digits && name.find_first_not_of("0123456789") == std::string_view::npos;
+  }
+};
+
+constexpr Numbered snapshots{"snapshot_", ".hdf5"};
+constexpr Numbered spectra{"power_", ".csv"};
+constexpr Numbered halo_lists{"halos_", ".hdf5"};
+constexpr Numbered pictures{"density_", ".png"};
+constexpr Numbered frames{"frame_", ".png", 5};
 
 bool is_run_file_name(std::string_view name) {
   if (name.ends_with(PartialFile::suffix)) name.remove_suffix(PartialFile::suffix.size());
+  for (const Numbered& series : {snapshots, spectra, halo_lists, pictures, frames}) {
+    if (series.matches(name)) return true;
+  }
   return name == config_name || name == "timings.json" || name == "timings.csv" ||
-         name == diagnostics_name || is_snapshot_name(name);
+         name == diagnostics_name || name == report_name;
 }
 
 /// The files in `folder` that a run writes, or that a killed one left half written.
@@ -99,9 +118,11 @@ void OutputFolder::begin(std::string_view config_toml) const {
 }
 
 fs::path OutputFolder::diagnostics() const { return path_ / diagnostics_name; }
-
-fs::path OutputFolder::snapshot(int index) const {
-  return path_ / fmt::format("{}{:03}{}", snapshot_prefix, index, snapshot_suffix);
-}
+fs::path OutputFolder::report() const { return path_ / report_name; }
+fs::path OutputFolder::snapshot(int index) const { return path_ / snapshots.name(index); }
+fs::path OutputFolder::power(int index) const { return path_ / spectra.name(index); }
+fs::path OutputFolder::halos(int index) const { return path_ / halo_lists.name(index); }
+fs::path OutputFolder::picture(int index) const { return path_ / pictures.name(index); }
+fs::path OutputFolder::frame(std::int64_t index) const { return path_ / frames.name(index); }
 
 }  // namespace gpusim

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <filesystem>
 #include <string_view>
 #include <vector>
@@ -19,7 +20,12 @@ class OutputFolder {
 
   [[nodiscard]] const std::filesystem::path& path() const { return path_; }
   [[nodiscard]] std::filesystem::path diagnostics() const;
+  [[nodiscard]] std::filesystem::path report() const;
   [[nodiscard]] std::filesystem::path snapshot(int index) const;
+  [[nodiscard]] std::filesystem::path power(int index) const;
+  [[nodiscard]] std::filesystem::path halos(int index) const;
+  [[nodiscard]] std::filesystem::path picture(int index) const;
+  [[nodiscard]] std::filesystem::path frame(std::int64_t index) const;
 
  private:
   std::filesystem::path path_;

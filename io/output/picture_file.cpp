@@ -1,0 +1,90 @@
+#include "io/output/picture_file.hpp"
+
+#include <array>
+#include <csetjmp>
+#include <stdexcept>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include <fmt/core.h>
+#include <png.h>
+#include <zlib.h>
+
+#include "io/output/atomic_file.hpp"
+#include "io/output/colour_map.hpp"
+#include "io/version.hpp"
+
+namespace gpusim {
+namespace {
+
+/// It never grows, since libpng's callback may not throw.
+void append(png_structp png, png_bytep data, std::size_t size) {
+  auto& bytes = *static_cast<std::string*>(png_get_io_ptr(png));
+  if (bytes.size() + size > bytes.capacity()) png_error(png, "out of room");
+  bytes.append(reinterpret_cast<const char*>(data), size);
+}
+
+/// libpng reports a fault by a long jump, so nothing here may have a destructor.
+bool encode(int size, const std::uint8_t* shades, const png_color* palette,
+            std::span<png_text> texts, std::string& bytes) {
+  png_structp png = png_create_write_struct(PNG_LIBPNG_VER_STRING, nullptr, nullptr, nullptr);
+  png_infop info = png_create_info_struct(png);
+  if (info == nullptr) {
+    png_destroy_write_struct(&png, nullptr);
+    return false;
+  }
+  if (setjmp(png_jmpbuf(png)) != 0) {
+    png_destroy_write_struct(&png, &info);
+    return false;
+  }
+  png_set_write_fn(png, &bytes, append, [](png_structp) {});
+  png_set_IHDR(png, info, size, size, 8, PNG_COLOR_TYPE_PALETTE, PNG_INTERLACE_NONE,
+               PNG_COMPRESSION_TYPE_DEFAULT, PNG_FILTER_TYPE_DEFAULT);
+  png_set_PLTE(png, info, palette, 256);
+  png_set_text(png, info, texts.data(), static_cast<int>(texts.size()));
+  // Shades vary smoothly and seldom repeat, so searching for matches would only take time.
+  png_set_filter(png, 0, PNG_FILTER_PAETH);
+  png_set_compression_strategy(png, Z_RLE);
+  png_write_info(png, info);
+  for (std::int64_t row = 0; row < size; ++row) png_write_row(png, shades + row * size);
+  png_write_end(png, nullptr);
+  png_destroy_write_struct(&png, &info);
+  return true;
+}
+
+}  // namespace
+
+std::uint64_t write_picture(const std::filesystem::path& file, const PictureInfo& info,
+                            std::span<const std::uint8_t> shades) {
+  std::vector<png_color> palette;
+  for (const Rgb& colour : colour_map()) palette.push_back({colour.red, colour.green, colour.blue});
+
+  const auto number = [](double value) { return fmt::format("{}", value); };
+  std::array<std::pair<std::string, std::string>, 8> facts{
+      {{"Software", fmt::format("gpusim {}", version())},
+       {"FormatVersion", "1"},
+       {"Time", number(info.time)},
+       {"Left", number(info.left)},
+       {"Bottom", number(info.bottom)},
+       {"Width", number(info.width)},
+       {"Darkest", number(info.darkest)},
+       {"Brightest", number(info.brightest)}}};
+  std::vector<png_text> texts;
+  for (auto& [key, value] : facts) {
+    png_text& text = texts.emplace_back();
+    text.compression = PNG_TEXT_COMPRESSION_NONE;
+    text.key = key.data();
+    text.text = value.data();
+  }
+
+  std::string bytes;
+  bytes.reserve(2 * shades.size() + 8192);
+  if (!encode(info.size, shades.data(), palette.data(), texts, bytes)) {
+    throw std::runtime_error(file.string() + ": libpng failed to encode the picture");
+  }
+  write_text_file(file, bytes);
+  return bytes.size();
+}
+
+}  // namespace gpusim

@@ -1,0 +1,61 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <filesystem>
+#include <string>
+#include <vector>
+
+#include "io/output/picture_file.hpp"
+#include "io/output/power_file.hpp"
+
+namespace gpusim {
+
+enum class Verdict { passed, warning, note };
+
+/// What a run found when it checked itself, as a sentence.
+struct Check {
+  Verdict verdict = Verdict::note;
+  std::string text;
+};
+
+struct SpectrumFinding {
+  double time = 0;
+  PowerSpectrum measured;
+  std::vector<double> linear;  ///< For the first bins; none in a static run.
+};
+
+struct HaloFinding {
+  static constexpr int kBinsPerDecade = 5;
+  struct Bin {
+    double mass = 0;  ///< The geometric middle.
+    std::int64_t halos = 0;
+  };
+  struct Halo {
+    std::int64_t length = 0;
+    double mass = 0;
+    std::array<double, 3> position{};
+  };
+
+  double time = 0;
+  std::int64_t count = 0;
+  std::int64_t members = 0;
+  std::vector<Halo> longest;  ///< A few.
+  std::vector<Bin> bins;
+};
+
+struct PictureFinding {
+  std::filesystem::path file;
+  PictureInfo info;
+};
+
+/// What the analysis of a run keeps for its report. Each list is in order of time.
+struct Findings {
+  std::vector<Check> checks;
+  std::vector<SpectrumFinding> spectra;
+  std::string linear_source;  ///< Where SpectrumFinding::linear comes from, to end a sentence.
+  std::vector<HaloFinding> halos;
+  std::vector<PictureFinding> pictures;
+};
+
+}  // namespace gpusim

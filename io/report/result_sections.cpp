@@ -1,0 +1,172 @@
+#include <algorithm>
+#include <cmath>
+#include <fstream>
+#include <sstream>
+
+#include <fmt/core.h>
+
+#include "io/output/colour_map.hpp"
+#include "io/report/html.hpp"
+#include "io/report/plot.hpp"
+#include "io/report/run_sections.hpp"
+
+namespace gpusim::html {
+namespace {
+
+/// At most `most` items, evenly spread, from the last back to the first.
+template <class T>
+std::vector<const T*> latest_first(const std::vector<T>& items, std::size_t most) {
+  const std::size_t count = std::min(most, items.size());
+  std::vector<const T*> chosen;
+  for (std::size_t i = 0; i < count; ++i) {
+    chosen.push_back(
+        &items[items.size() - 1 - (i == 0 ? 0 : i * (items.size() - 1) / (count - 1))]);
+  }
+  return chosen;
+}
+
+std::string colour_scale(double low, double high) {
+  std::string stops;
+  for (int shade = 0; shade < 256; shade += 17) {
+    const Rgb& colour = colour_map()[shade];
+    stops += fmt::format(",#{:02x}{:02x}{:02x}", colour.red, colour.green, colour.blue);
+  }
+  return fmt::format(
+      R"html(<div class="scale">{:.3g}<span style="background:linear-gradient(90deg{})"></span>{:.3g}</div>)html",
+      low, stops, high);
+}
+
+std::string picture_card(const PictureFinding& picture, const Wording& words) {
+  std::ostringstream png;
+  png << std::ifstream(picture.file, std::ios::binary).rdbuf();
+  if (png.view().empty()) return {};  // Somebody has moved it.
+  const PictureInfo& info = picture.info;
+  const std::string image = fmt::format(
+      R"(<img alt="Projected density at {0}" width="{1}" height="{1}" src="data:image/png;base64,{2}">)",
+      words.moment(info.time), info.size, base64(png.view()));
+  return card(
+      words.moment(info.time),
+      image + colour_scale(info.darkest * words.mass_factor, info.brightest * words.mass_factor),
+      fmt::format("{} per {}², on a log scale. It looks along z, and is {} wide.", words.mass,
+                  words.length,
+                  number(info.width) + (words.length == "length" ? "" : " " + words.length)));
+}
+
+std::string spectrum_cards(const Findings& findings, const Wording& words) {
+  std::vector<Series> spectra;
+  std::vector<Series> ratios;
+  for (const SpectrumFinding* finding : latest_first(findings.spectra, 6)) {
+    const int colour = static_cast<int>(ratios.size());
+    Series measured{words.moment(finding->time), {}, colour};
+    Series linear{"", {}, colour, Stroke::dashed};
+    Series ratio = measured;
+    for (std::size_t i = 0; i < finding->measured.size(); ++i) {
+      const PowerBin& bin = finding->measured[i];
+      measured.points.push_back({bin.k, bin.power});
+      if (i >= finding->linear.size()) continue;
+      linear.points.push_back({bin.k, finding->linear[i]});
+      ratio.points.push_back({bin.k, bin.power / finding->linear[i]});
+    }
+    spectra.insert(spectra.end(), {measured, linear});
+    ratios.push_back(ratio);
+  }
+  const Axis k{fmt::format("k, in 1/{}", words.base()), Scale::log};
+  const std::string theory =
+      words.comoving ? " Dashed: linear theory, from " + findings.linear_source + "." : "";
+  return card("Power spectrum",
+              plot(k, {fmt::format("P(k), in {}³", words.base()), Scale::log}, spectra),
+              "Shot noise is left in." + theory) +
+         card("Against linear theory", plot(k, {"P(k) over linear theory", Scale::log}, ratios),
+              "Collapse raises the small scales; a coarse mesh or long steps lower them.");
+}
+
+std::string longest_halos(const std::vector<HaloFinding>& findings, const Wording& words) {
+  if (findings.empty() || findings.back().longest.empty()) return {};
+  std::vector<std::vector<std::string>> rows;
+  for (const HaloFinding::Halo& halo : findings.back().longest) {
+    const auto& [x, y, z] = halo.position;
+    rows.push_back({count(halo.length), number(halo.mass * words.mass_factor), number(x), number(y),
+                    number(z)});
+  }
+  return fmt::format("<h3>The largest at {}</h3>{}", words.moment(findings.back().time),
+                     table({"members", words.mass, "x", "y", "z"}, rows));
+}
+
+std::string halo_cards(const RunRecord& run, const Wording& words) {
+  const double cell = std::pow(run.universe.box_size, 3) / HaloFinding::kBinsPerDecade;
+  std::vector<Series> functions;
+  for (const HaloFinding* finding : latest_first(run.findings.halos, 6)) {
+    Series series{
+        words.moment(finding->time), {}, static_cast<int>(functions.size()), Stroke::dotted_line};
+    for (const HaloFinding::Bin& bin : finding->bins) {
+      series.points.push_back(
+          {bin.mass * words.mass_factor, static_cast<double>(bin.halos) / cell});
+    }
+    functions.push_back(series);
+  }
+  std::vector<std::vector<std::string>> rows;
+  for (const HaloFinding* finding : latest_first(run.findings.halos, 6)) {
+    const double share =
+        static_cast<double>(finding->members) / static_cast<double>(run.timings.particles);
+    rows.push_back(
+        {words.moment(finding->time), count(finding->count), fmt::format("{:.1f}%", 100 * share)});
+  }
+  const OutputConfig& output = run.config.output;
+  return card("Halo mass function",
+              plot({"M, in " + words.mass, Scale::log},
+                   {fmt::format("dn/dlog₁₀M, in 1/{}³", words.base()), Scale::log}, functions)) +
+         card("Halos",
+              table({"", "halos", "particles in them"}, rows) +
+                  longest_halos(run.findings.halos, words),
+              fmt::format("Friends of friends within {:g} mean spacings, with at least {} members.",
+                          output.linking_length, output.min_members));
+}
+
+}  // namespace
+
+std::string pictures_section(const RunRecord& run) {
+  std::string cards;
+  for (const PictureFinding* picture : latest_first(run.findings.pictures, 6)) {
+    cards += picture_card(*picture, Wording(run.universe));
+  }
+  return section("Projected density", cards);
+}
+
+std::string structure_section(const RunRecord& run) {
+  const Wording words(run.universe);
+  return section("Structure", spectrum_cards(run.findings, words) + halo_cards(run, words));
+}
+
+std::string accuracy_section(const RunRecord& run) {
+  const bool comoving = run.universe.cosmology.has_value();
+  Series kinetic{"kinetic", {}, 1, Stroke::dotted_line};
+  Series potential{"potential", {}, 0, Stroke::dotted_line};
+  Series drift{"", {}, 0, Stroke::dotted_line};
+  std::vector<std::vector<std::string>> errors;
+  double scale = 0;
+  for (const DiagnosticsRow& row : run.diagnostics) {
+    scale = std::max(scale, std::abs(row.potential) * (comoving ? row.time : 1));
+  }
+  for (const DiagnosticsRow& row : run.diagnostics) {
+    kinetic.points.push_back({row.time, row.kinetic});
+    potential.points.push_back({row.time, row.potential});
+    drift.points.push_back({row.time, (row.balance - run.diagnostics.front().balance) / scale});
+    if (row.force_error) {
+      errors.push_back({Wording(run.universe).moment(row.time), number(*row.force_error),
+                        number(run.config.gravity.tolerance)});
+    }
+  }
+  std::string cards;
+  if (run.diagnostics.size() > 1) {
+    const Axis time{comoving ? "scale factor" : "time"};
+    cards = card("Energy", plot(time, {"energy"}, {kinetic, potential})) +
+            card("Energy error", plot(time, {"change of the balance"}, {drift}),
+                 comoving ? "The Layzer-Irvine balance, over the largest a|U|."
+                          : "Kinetic plus potential energy, over the largest |U|.");
+  }
+  return section("Accuracy",
+                 cards + card("Force error", table({"", "measured", "tolerance"}, errors),
+                              "Rms error over rms force, for a sample, against exact sums."));
+}
+
+}  // namespace gpusim::html

@@ -1,0 +1,111 @@
+#include "io/report/run_page.hpp"
+
+#include <array>
+#include <cmath>
+#include <utility>
+
+#include <fmt/core.h>
+
+#include "io/cgs.hpp"
+#include "io/config/value_names.hpp"
+#include "io/report/html.hpp"
+#include "io/report/run_sections.hpp"
+
+namespace gpusim {
+namespace html {
+
+Wording::Wording(const Universe& universe) : comoving(universe.cosmology.has_value()) {
+  if (!universe.units) return;
+  const std::string over_h = comoving ? "/h" : "";
+  const double megaparsecs = universe.units->length_cm / cgs::megaparsec;
+  for (const auto& [name, size] : {std::pair{"Mpc", 1.0}, {"kpc", 1e-3}, {"pc", 1e-6}}) {
+    if (std::abs(megaparsecs / size - 1) < 1e-3) length = name + over_h;
+  }
+  mass = "Msun" + over_h;
+  mass_factor = universe.units->mass_g / cgs::solar_mass;
+}
+
+std::string Wording::base() const {
+  return length.ends_with("/h") ? fmt::format("({})", length) : length;
+}
+
+std::string Wording::moment(double time) const {
+  if (!comoving) return fmt::format("t = {:.4g}", time);
+  return fmt::format("z = {:.4g}", std::round((1 / time - 1) * 1e4) / 1e4 + 0.0);
+}
+
+}  // namespace html
+
+namespace {
+
+std::string title(const RunRecord& run) {
+  const html::Wording words(run.universe);
+  const std::string particles = html::count(run.timings.particles) + " particles";
+  if (run.universe.isolated) return particles + " in open space";
+  return words.length == "length"
+             ? fmt::format("{} in a periodic box of side {:g}", particles, run.universe.box_size)
+             : fmt::format("{} in {:g} {}", particles, run.universe.box_size, words.length);
+}
+
+std::string subtitle(const RunRecord& run) {
+  const html::Wording words(run.universe);
+  const TimeConfig& time = run.config.time;
+  const GravityConfig& gravity = run.config.gravity;
+  std::string text = run.config.input ? run.config.input->file.filename().string() + ", "
+                                      : std::string("Generated, ");
+  text +=
+      run.timings.steps == 0
+          ? "at " + words.moment(*time.start)
+          : fmt::format("from {} to {} by {}", words.moment(*time.start), words.moment(*time.end),
+                        config::name_in(config::integrator_names, time.integrator));
+  text += fmt::format(". Gravity by {}", config::name_in(config::method_names, gravity.method));
+  if (gravity.mesh) text += fmt::format(" on a {}³ mesh", *gravity.mesh);
+  return fmt::format("{}. On {}.", text, run.timings.device_name);
+}
+
+std::string headline_figures(const RunRecord& run) {
+  const TimingReport& timings = run.timings;
+  const auto bytes = static_cast<double>(timings.peak_device_bytes);
+  std::vector<html::Fact> facts{{"Steps", html::count(timings.steps)}};
+  if (timings.forces > 0) {
+    facts.push_back(
+        {"Time of a step", html::duration(timings.loop_ms / static_cast<double>(timings.forces))});
+  }
+  facts.push_back({"Whole run", html::duration(1e3 * timings.wall_s)});
+  facts.push_back({"Peak memory", bytes < 1e9 ? html::number(bytes / 1e6) + " MB"
+                                              : html::number(bytes / 1e9) + " GB"});
+  if (!run.findings.halos.empty()) {
+    facts.push_back({"Halos", html::count(run.findings.halos.back().count)});
+  }
+  int warnings = 0;
+  for (const Check& check : run.findings.checks) warnings += check.verdict == Verdict::warning;
+  facts.push_back({"Warnings", warnings == 0 ? "none" : html::count(warnings)});
+  return html::facts(facts);
+}
+
+std::string checks_section(const std::vector<Check>& checks) {
+  if (checks.empty()) return {};
+  constexpr std::array kVerdicts{"passed", "warning", "note"};
+  std::string list;
+  for (const Check& check : checks) {
+    list += fmt::format(R"(<li><b class="{0}">{0}</b><span>{1}</span></li>)",
+                        kVerdicts.at(static_cast<int>(check.verdict)), html::escaped(check.text));
+  }
+  return html::section("Checks", html::card("", "<ul class=\"checks\">" + list + "</ul>"), false);
+}
+
+}  // namespace
+
+std::string run_page(const RunRecord& run) {
+  const std::string config = html::card(
+      "", html::preformatted(to_toml(run.config)),
+      fmt::format("Running this repeats the run, which ended with the state_hash {:016x}.",
+                  run.timings.state_hash));
+  return html::page(title(run), subtitle(run),
+                    headline_figures(run) + html::pictures_section(run) +
+                        checks_section(run.findings.checks) + html::structure_section(run) +
+                        html::accuracy_section(run) + html::speed_section(run.timings) +
+                        html::section("Config", config, false));
+}
+
+}  // namespace gpusim

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "io/config/config.hpp"
+#include "io/output/diagnostics_file.hpp"
+#include "io/output/timing_report.hpp"
+#include "io/report/findings.hpp"
+#include "io/universe.hpp"
+
+namespace gpusim {
+
+/// All that is known of a finished run.
+struct RunRecord {
+  const Config& config;  ///< Settled.
+  const Universe& universe;
+  const Findings& findings;
+  const std::vector<DiagnosticsRow>& diagnostics;
+  const TimingReport& timings;
+};
+
+/// The text of report.html. It reads the pictures' files, and holds copies of them.
+std::string run_page(const RunRecord& run);
+
+}  // namespace gpusim

@@ -1,0 +1,74 @@
+#include <algorithm>
+#include <map>
+
+#include <fmt/core.h>
+
+#include "io/output/stage_summary.hpp"
+#include "io/report/html.hpp"
+#include "io/report/plot.hpp"
+#include "io/report/run_sections.hpp"
+
+namespace gpusim::html {
+namespace {
+
+/// What moving the bytes alone would take, at the device's copy speed.
+double least_ms(const TimingReport& timings, double bytes) {
+  return 1e-6 * bytes / timings.copy_gb_per_s;
+}
+
+std::string stage_table(const TimingReport& timings, std::vector<StageSummary> stages,
+                        bool in_loop) {
+  std::erase_if(stages, [&](const StageSummary& stage) { return stage.in_loop != in_loop; });
+  double longest = 0;
+  for (const StageSummary& stage : stages) longest = std::max(longest, stage.total_ms);
+  std::vector<std::vector<std::string>> rows;
+  for (const StageSummary& stage : stages) {
+    const double share = stage.gb_per_s / timings.copy_gb_per_s;
+    const double length = stage.total_ms / longest;
+    rows.push_back(
+        {fmt::format("{} <small>{}</small>", escaped(stage.stage), escaped(stage.variant)),
+         duration(stage.total_ms), bar(length, in_loop ? length * share : 0),
+         !in_loop    ? count(stage.calls)
+         : share > 0 ? fmt::format("{:.0f}%", 100 * share)
+                     : "–"});
+  }
+  return table({"stage", "total", "", in_loop ? "of limit" : "calls"}, rows);
+}
+
+std::string step_plot(const TimingReport& timings) {
+  struct Cost {
+    double ms = 0;
+    double bytes = 0;
+  };
+  std::map<std::int64_t, Cost> steps;
+  for (const StageCall& call : timings.calls) {
+    if (!call.in_loop) continue;
+    Cost& cost = steps[call.step];
+    cost.ms += call.ms;
+    cost.bytes += static_cast<double>(call.bytes);
+  }
+  if (steps.size() < 2) return {};
+  Series taken{"measured", {}, 0, Stroke::dotted_line};
+  Series limit{"the device's limit", {}, 1, Stroke::dashed};
+  for (const auto& [step, cost] : steps) {
+    taken.points.push_back({static_cast<double>(step), cost.ms});
+    if (cost.bytes == 0) continue;
+    limit.points.push_back({static_cast<double>(step), least_ms(timings, cost.bytes)});
+  }
+  return plot({"step"}, {"ms", Scale::from_zero}, {taken, limit});
+}
+
+}  // namespace
+
+std::string speed_section(const TimingReport& timings) {
+  const std::vector<StageSummary> stages = summarise_stages(timings.calls);
+  const std::string limit = fmt::format(
+      "The limit, in the deeper colour, is what the stage's bytes would take at the {} GB/s at "
+      "which this device copies. Stages that do more arithmetic than moving stay far from it.",
+      number(timings.copy_gb_per_s));
+  return section("Speed", card("Time by stage", stage_table(timings, stages, true), limit) +
+                              card("Time by step", step_plot(timings)) +
+                              card("Start-up and output", stage_table(timings, stages, false)));
+}
+
+}  // namespace gpusim::html
