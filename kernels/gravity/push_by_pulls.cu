@@ -14,13 +14,14 @@ struct PushByPulls {
 
   GPUSIM_HD void operator()(std::int64_t slot) const {
     const Row row = particles[Field::row][slot];
-    Vec3 velocity = multiply_add(update.kick, pulls[row].force, particles.velocity(slot));
+    Vec3 velocity = update.kicked(particles.velocity(slot), pulls[row].force);
     if (update.far_kick != 0)
       velocity = multiply_add(update.far_kick, far_pulls[row].force, velocity);
-    const Vec3 moved = multiply_add(update.drift, velocity, particles.position(slot));
+    const Vec3 from = particles.position(slot);
+    const Vec3 moved = is_periodic ? update.moved(from, velocity, mesh)
+                                   : multiply_add(update.drift, velocity, from);
     repeat<3>([&](int axis) {
-      particles[position_field(axis)].set(
-          slot, is_periodic ? mesh.wrap_coordinate(moved[axis]) : moved[axis]);
+      particles[position_field(axis)].set(slot, moved[axis]);
       particles[velocity_field(axis)].set(slot, velocity[axis]);
     });
   }

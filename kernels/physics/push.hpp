@@ -66,17 +66,36 @@ struct LinearPotential {
   GPUSIM_HD float operator()(int x, int y, int z) const { return words[mesh.index(x, y, z)]; }
 };
 
+GPUSIM_HD Vec3 drifted(const Vec3& position, const Vec3& velocity, float drift,
+                       const MeshGeometry& mesh) {
+  const Vec3 moved = multiply_add(drift, velocity, position);
+  return {mesh.wrap_coordinate(moved.x), mesh.wrap_coordinate(moved.y),
+          mesh.wrap_coordinate(moved.z)};
+}
+
 /// One update of a particle, with every unit and constant folded into its factors.
 struct KickDrift {
-  float kick = 0;      ///< Velocity gained for each unit of force.
-  float drift = 0;     ///< Distance gone for each unit of the new velocity.
-  float far_kick = 0;  ///< The kick for TreePM's mesh force; zero for other methods.
+  float kick = 0;        ///< Velocity gained for each unit of force.
+  float drift = 0;       ///< Distance gone for each unit of the new velocity.
+  float far_kick = 0;    ///< The kick for TreePM's mesh force; zero for other methods.
+  float damping = 1;     ///< The share of the old velocity that is kept.
+  float next_drift = 0;  ///< The next step's first drift, if it has one and follows at once.
+
+  [[nodiscard]] GPUSIM_HD Vec3 kicked(const Vec3& velocity, const Vec3& force) const {
+    return multiply_add(kick, force,
+                        Vec3{damping * velocity.x, damping * velocity.y, damping * velocity.z});
+  }
+
+  /// In a periodic box.
+  [[nodiscard]] GPUSIM_HD Vec3 moved(const Vec3& position, const Vec3& velocity,
+                                     const MeshGeometry& mesh) const {
+    const Vec3 once = drifted(position, velocity, drift, mesh);
+    return next_drift == 0 ? once : drifted(once, velocity, next_drift, mesh);
+  }
 
   GPUSIM_HD void apply(Particle& particle, const Vec3& force, const MeshGeometry& mesh) const {
-    particle.velocity = multiply_add(kick, force, particle.velocity);
-    const Vec3 moved = multiply_add(drift, particle.velocity, particle.position);
-    particle.position = {mesh.wrap_coordinate(moved.x), mesh.wrap_coordinate(moved.y),
-                         mesh.wrap_coordinate(moved.z)};
+    particle.velocity = kicked(particle.velocity, force);
+    particle.position = moved(particle.position, particle.velocity, mesh);
   }
 };
 

@@ -16,6 +16,15 @@ std::string memory_line(const char* label, const Job& job, const Pipeline& pipel
                      static_cast<double>(bytes) / static_cast<double>(job.problem.count));
 }
 
+std::string describe_analysis(const OutputConfig& output) {
+  std::string text;
+  if (output.power_spectrum) text += fmt::format(", spectra on a mesh of {}^3", *output.power_mesh);
+  if (output.halos) text += ", halos";
+  if (output.images) text += ", pictures";
+  if (output.frames_every > 0) text += ", frames";
+  return text.empty() ? "none" : text.substr(2);
+}
+
 }  // namespace
 
 void dry_run_command(Config config, bool overwrite, std::ostream& out, const Log& log) {
@@ -34,8 +43,9 @@ void dry_run_command(Config config, bool overwrite, std::ostream& out, const Log
                      settled.time.steps ? std::to_string(schedule.steps()) : "adaptive",
                      job.setup.universe.cosmology ? "a" : "t", *settled.time.start,
                      *settled.time.end)
-      << fmt::format("snapshots: {}\noutput folder: {}\n",
-                     settled.output.snapshots ? times : "none", folder.path().string())
+      << fmt::format("snapshots: {}\nanalysis: {}\noutput folder: {}\n",
+                     settled.output.snapshots ? times : "none", describe_analysis(settled.output),
+                     folder.path().string())
       << fmt::format("device: {}\npipeline: {}{}\n", kind_name(job.pipeline.kind()),
                      job.pipeline.summary(&job.problem),
                      settled.pipeline.tune ? ", before tuning" : "")

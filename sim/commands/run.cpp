@@ -4,6 +4,8 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
+#include "io/output/atomic_file.hpp"
+#include "io/report/run_page.hpp"
 #include "sim/bench/tuner.hpp"
 #include "sim/commands/commands.hpp"
 #include "sim/run/device_choice.hpp"
@@ -12,8 +14,14 @@
 namespace gpusim {
 namespace {
 
+/// What outlives a simulation.
+struct Outcome {
+  TimingReport report;
+  RunState state;
+};
+
 /// Runs the job, and frees its memory. Nothing is written until the input has all been read.
-TimingReport simulate(Job& job, const OutputFolder& folder, StageClock& clock, const Log& log) {
+Outcome simulate(Job& job, const OutputFolder& folder, StageClock& clock, const Log& log) {
   Config& config = job.setup.config;
   ParticleStore particles = job.make_particles(clock, log);
   if (config.pipeline.tune && has_keys_to_tune(job)) {
@@ -38,9 +46,9 @@ TimingReport simulate(Job& job, const OutputFolder& folder, StageClock& clock, c
 
   TimingReport report;
   report.steps = simulation->state().step;
-  report.forces = report.steps + 1;
+  report.forces = simulation->forces();
   report.state_hash = simulation->state_hash();
-  return report;
+  return {report, simulation->state()};
 }
 
 }  // namespace
@@ -54,7 +62,7 @@ void run_command(Config config, bool overwrite, std::ostream& out, const Log& lo
   clock.add("start", wall.ms() - job.labels_ms);
   if (job.setup.source) clock.add("labels", job.labels_ms);
 
-  TimingReport report = simulate(job, folder, clock, log);
+  auto [report, state] = simulate(job, folder, clock, log);
   report.device = kind_name(device.kind());
   report.device_name = device.name();
   report.threads = cpu_threads();
@@ -66,8 +74,10 @@ void run_command(Config config, bool overwrite, std::ostream& out, const Log& lo
   report.peak_device_bytes = device.peak_bytes();
   report.copy_gb_per_s = measure_copy_speed(device);
   report.wall_s = wall.ms() / 1000;
+  write_text_file(folder.report(), run_page({job.setup.config, job.setup.universe,
+                                             state.analysis.findings, state.diagnostics, report}));
   write_timing_files(report, folder.path());
-  out << timing_table(report);
+  out << timing_table(report) << fmt::format("report      {}\n", folder.report().string());
 }
 
 }  // namespace gpusim

@@ -6,6 +6,7 @@
 #include <fmt/core.h>
 
 #include "io/error.hpp"
+#include "sim/analysis/analysis.hpp"
 #include "sim/run/device_choice.hpp"
 #include "sim/run/force_check.hpp"
 
@@ -49,9 +50,10 @@ void check_memory(const Job& job) {
 }  // namespace
 
 std::uint64_t Job::peak_bytes(const Pipeline& through) const {
-  return std::max(
-      initial_state_bytes(setup, problem, through.mapping()),
-      purpose == Purpose::run ? through.bytes_for(problem) + ForceCheck::bytes_for(problem) : 0);
+  const std::uint64_t at_start = initial_state_bytes(setup, problem, through.mapping());
+  if (purpose != Purpose::run) return at_start;
+  return std::max(at_start, through.bytes_for(problem) + ForceCheck::bytes_for(problem) +
+                                Analysis::bytes_for({setup, scales, problem}));
 }
 
 Job prepare_job(Config config, Purpose purpose, bool dry_run, const Log& log) {
@@ -65,6 +67,7 @@ Job prepare_job(Config config, Purpose purpose, bool dry_run, const Log& log) {
     throw InputError(
         fmt::format("{} particles are too many: the limit is {}", job.setup.labels.count, most));
   }
+  if (purpose == Purpose::run) Analysis::settle(job.setup);
   job.device = open_job_device(settled.pipeline.device, dry_run, log);
   job.pipeline = choose_pipeline(settled, job.device ? job.device->kind() : DeviceKind::gpu, log);
 

@@ -27,7 +27,7 @@ double interpolate(const SpectrumTable& table, double k) {
 }
 
 Spectrum choose_spectrum(const Setup& setup, double lowest_k, double highest_k) {
-  const auto& file = setup.config.generate->spectrum_table;
+  const auto file = setup.config.generate ? setup.config.generate->spectrum_table : std::nullopt;
   if (!file) {
     return [fit = EisensteinHu(*setup.universe.cosmology)](double k) { return fit.power(k); };
   }
@@ -43,6 +43,23 @@ Spectrum choose_spectrum(const Setup& setup, double lowest_k, double highest_k) 
 
 }  // namespace
 
+std::vector<double> linear_variances(const Setup& setup, double a, int largest) {
+  const Universe& universe = setup.universe;
+  const Background background(*universe.cosmology);
+  const double growth = background.growth(a).first / background.growth(1).first;
+  const double box_mpc =
+      universe.box_size * (universe.units ? universe.units->length_cm / cgs::megaparsec : 1);
+  const double fundamental = 2 * M_PI / box_mpc;
+  const Spectrum power = choose_spectrum(setup, fundamental, fundamental * std::sqrt(largest));
+  const double scale = growth * growth / std::pow(box_mpc, 3);
+  std::vector<double> variances(largest + 1);
+#pragma omp parallel for if (largest > 4096)
+  for (int squared = 1; squared <= largest; ++squared) {
+    variances[squared] = scale * power(fundamental * std::sqrt(squared));
+  }
+  return variances;
+}
+
 LptSpec make_lpt_spec(const Setup& setup, const Scales& scales) {
   const GenerateConfig& config = *setup.config.generate;
   const Universe& universe = setup.universe;
@@ -57,17 +74,9 @@ LptSpec make_lpt_spec(const Setup& setup, const Scales& scales) {
   spec.fixed = config.fixed;
   spec.paired = config.paired;
 
-  const double box_mpc =
-      universe.box_size * (universe.units ? universe.units->length_cm / cgs::megaparsec : 1);
-  const double fundamental = 2 * M_PI / box_mpc;
   const int largest = 3 * spec.highest_wave_number() * spec.highest_wave_number();
-  const Spectrum power = choose_spectrum(setup, fundamental, fundamental * std::sqrt(largest));
-  const double scale = growth.first / background.growth(1).first / std::pow(box_mpc, 1.5);
-  spec.amplitudes.resize(largest + 1);
-#pragma omp parallel for if (largest > 4096)
-  for (int squared = 1; squared <= largest; ++squared) {
-    spec.amplitudes[squared] =
-        static_cast<float>(scale * std::sqrt(power(fundamental * std::sqrt(squared))));
+  for (const double variance : linear_variances(setup, a, largest)) {
+    spec.amplitudes.push_back(static_cast<float>(std::sqrt(variance)));
   }
 
   const double second = config.order == 2 ? -growth.second / (growth.first * growth.first) : 0;

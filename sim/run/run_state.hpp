@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "io/output/diagnostics_file.hpp"
+#include "sim/analysis/analysis_state.hpp"
 
 namespace gpusim {
 
@@ -19,6 +20,7 @@ struct RunState {
 
   std::int64_t outputs_done = 0;
   std::vector<DiagnosticsRow> diagnostics{};
+  AnalysisState analysis{};
 
   /// The last sample of the kinetic energy T in a comoving run, and the integral of T da up to it.
   double kinetic_time = 0;

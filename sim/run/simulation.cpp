@@ -1,12 +1,9 @@
 #include "sim/run/simulation.hpp"
 
 #include <algorithm>
-#include <stdexcept>
 #include <utility>
 
-#include <fmt/core.h>
-
-#include "sim/run/diagnostics.hpp"
+#include "kernels/ops/drift.hpp"
 #include "sim/run/step_limits.hpp"
 
 namespace gpusim {
@@ -14,19 +11,29 @@ namespace gpusim {
 Simulation::Simulation(const Job& job, ParticleStore particles, StageClock& clock, const Log& log)
     : job_(&job),
       clock_(&clock),
-      log_(&log),
       leapfrog_(job.setup.universe, job.scales,
                 Schedule(job.setup.config.time, job.setup.config.output.times),
                 job.problem.method == Method::treepm),
       state_(leapfrog_.start()),
       stepper_(job.problem, std::move(particles), job.pipeline, clock),
-      room_{*job.device} {
-  if (ForceCheck::applies(job.problem)) force_check_.emplace(*stepper_.gravity().bodies());
-  if (job.setup.config.output.snapshots)
-    snapshots_.emplace(job.setup, job.scales, *job.device, log);
+      room_{*job.device},
+      reporter_(job, leapfrog_, state_, stepper_, room_, clock, log) {
+  if (job.setup.config.time.integrator != Integrator::leapfrog && planned_steps() > 0) {
+    growth_steps_.emplace(job.setup, job.scales, leapfrog_.schedule());
+  }
 }
 
 void Simulation::run(const OutputFolder& folder, Progress& progress) {
+  reporter_.begin();
+  if (growth_steps_) {
+    drift_kick_drift(folder, progress);
+  } else {
+    kick_drift_kick(folder, progress);
+  }
+  reporter_.end();
+}
+
+void Simulation::kick_drift_kick(const OutputFolder& folder, Progress& progress) {
   Gravity& gravity = stepper_.gravity();
   clock_->enter_loop();
   for (bool is_last = false; !is_last;) {
@@ -38,18 +45,52 @@ void Simulation::run(const OutputFolder& folder, Progress& progress) {
     gravity.find_forces(state_.is_far_due());
     show(progress);
 
-    if (!is_last && state_.is_far_due() &&
-        (due_output() != nullptr || is_diagnostics_row_due(*job_, state_) ||
-         is_kinetic_sample_due(*job_, state_))) {
+    const bool reports = !is_last && reporter_.is_report_due();
+    if (reports || reporter_.is_frame_due()) {
       clock_->leave_loop();
-      report(folder, progress);
+      if (reporter_.is_frame_due()) reporter_.write_frame(folder);
+      if (reports) reporter_.report(folder, progress);
       clock_->enter_loop();
     }
     const LongestSteps longest = is_last ? LongestSteps{} : choose_steps();
     gravity.push(leapfrog_.advance(state_, longest));
   }
   clock_->leave_loop();
-  report(folder, progress);
+  reporter_.report(folder, progress);
+}
+
+void Simulation::drift_kick_drift(const OutputFolder& folder, Progress& progress) {
+  Gravity& gravity = stepper_.gravity();
+  Workspace& work = stepper_.workspace();
+  const auto stops = [&] { return reporter_.is_row_due() || reporter_.is_frame_due(); };
+  clock_->enter_loop();
+  stepper_.order(state_.step, planned_steps() - state_.step - 1);
+  for (const std::int64_t first = state_.step;;) {
+    // Unless the run stops here, the last push has made this step's first drift already.
+    const bool is_synchronous = state_.step == first || stops();
+    if (is_synchronous || reporter_.is_report_due()) {
+      clock_->leave_loop();
+      if (reporter_.is_frame_due()) reporter_.write_frame(folder);
+      if (reporter_.is_row_due()) gravity.find_forces(true);
+      if (reporter_.is_report_due()) reporter_.report(folder, progress);
+      if (leapfrog_.is_at_end(state_)) return;
+      if (is_synchronous) work.patches.take_cost();  // That deposit was no step's.
+      clock_->enter_loop();
+    }
+    if (is_synchronous) {
+      clock_->time("drift", "", [&] {
+        drift_particles(work, growth_steps_->first_drift(state_));
+        return work.problem.count * 3 * sizeof(Vec3);
+      });
+    }
+    if (state_.step > first) stepper_.order(state_.step, planned_steps() - state_.step - 1);
+    gravity.find_forces(true);
+    KickDrift update = growth_steps_->advance(state_);
+    if (!stops()) update.next_drift = growth_steps_->first_drift(state_);
+    gravity.push(update);
+    clock_->set_step(state_.step);
+    show(progress);
+  }
 }
 
 LongestSteps Simulation::choose_steps() {
@@ -67,84 +108,6 @@ void Simulation::show(Progress& progress) const {
   const TimeConfig& time = job_->setup.config.time;
   progress.update(state_.step, state_.time,
                   (state_.time - *time.start) / (*time.end - *time.start));
-}
-
-const Schedule::Output* Simulation::due_output() const {
-  const Schedule::Output& next = leapfrog_.schedule().outputs()[state_.outputs_done];
-  return next.step == state_.interval ? &next : nullptr;
-}
-
-void Simulation::report(const OutputFolder& folder, Progress& progress) {
-  ReadoutSource source = stepper_.source(leapfrog_.synchronise(state_));
-  const Schedule::Output* output = due_output();
-  if (output == nullptr && !is_diagnostics_row_due(*job_, state_)) {
-    // Velocities that only one force has kicked have a time of their own, and need no gather.
-    const bool is_split = job_->problem.method == Method::treepm;
-    return clock_->time("diagnostics", "", [&] {
-      sample_kinetic(*job_, state_, room_, is_split ? source : stepper_.source(),
-                     is_split ? state_.time : state_.kicked_to);
-      return 0;
-    });
-  }
-
-  require_finite();
-  stepper_.gravity().find_potentials();
-  clock_->time("diagnostics", "", [&] {
-    add_diagnostics_row(*job_, state_, room_, source);
-    return 0;
-  });
-  const bool is_checked = force_check_ && (state_.step == 0 || leapfrog_.is_at_end(state_));
-  if (is_checked || (output != nullptr && snapshots_)) {
-    progress.clear();
-    source.slot_of_row = index_rows(stepper_.workspace());
-  }
-  if (is_checked) check_forces(source);
-  if (output != nullptr || since_diagnostics_written_.ms() > 10'000) {
-    write_diagnostics(folder.diagnostics(), state_.diagnostics);
-    since_diagnostics_written_ = {};
-  }
-  if (output == nullptr) return;
-  if (leapfrog_.is_at_end(state_)) progress.clear();
-  if (snapshots_)
-    write_snapshot(folder.snapshot(static_cast<int>(state_.outputs_done)), output->time, source);
-  ++state_.outputs_done;
-}
-
-void Simulation::check_forces(const ReadoutSource& source) {
-  double error = 0;
-  clock_->time("force_check", "", [&] {
-    error = force_check_->measure(source, state_.step);
-    return 0;
-  });
-  state_.diagnostics.back().force_error = error;
-  const double tolerance = job_->setup.config.gravity.tolerance;
-  log_->note(fmt::format(
-      "force error: {:.1e} at step {}, rms over rms, for {} particles against exact sums", error,
-      state_.step, force_check_->sample_size()));
-  if (error > tolerance) {
-    log_->warn(fmt::format("the force error, {:.2e}, is above gravity.tolerance = {:g}", error,
-                           tolerance));
-  }
-}
-
-void Simulation::write_snapshot(const std::filesystem::path& file, double time,
-                                const ReadoutSource& source) {
-  Gravity& gravity = stepper_.gravity();
-  clock_->time_on_host("write", [&] {
-    return snapshots_->write(file, time, source, [&] { return gravity.find_density(); });
-  });
-  log_->note(fmt::format("wrote {} at {} = {:g}", file.string(),
-                         job_->setup.universe.cosmology ? "a" : "t", time));
-  const bool is_displaced = job_->setup.config.output.density && source.forces.pulls == nullptr;
-  if (is_displaced && !leapfrog_.is_at_end(state_)) gravity.find_forces(true);
-}
-
-void Simulation::require_finite() {
-  if (const std::uint64_t count = count_non_finite(stepper_.workspace().particles)) {
-    throw std::runtime_error(fmt::format(
-        "by step {}, {} particles have velocities that are not finite: the steps are far too long",
-        state_.step, count));
-  }
 }
 
 std::uint64_t Simulation::state_hash() {

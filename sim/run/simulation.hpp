@@ -3,14 +3,8 @@
 #include <cstdint>
 #include <optional>
 
-#include "io/output/output_folder.hpp"
-#include "io/output/progress.hpp"
-#include "kernels/backend/fold.hpp"
-#include "sim/run/force_check.hpp"
-#include "sim/run/job.hpp"
-#include "sim/run/leapfrog.hpp"
-#include "sim/run/snapshots.hpp"
-#include "sim/run/stepper.hpp"
+#include "sim/run/growth_integrator.hpp"
+#include "sim/run/reporter.hpp"
 
 namespace gpusim {
 
@@ -26,6 +20,9 @@ class Simulation {
   }
   [[nodiscard]] const RunState& state() const { return state_; }
 
+  /// The evaluations inside the loop's clock, once it has run.
+  [[nodiscard]] std::int64_t forces() const { return state_.step + (growth_steps_ ? 0 : 1); }
+
   void run(const OutputFolder& folder, Progress& progress);
 
   /// Of every particle's id, position and velocity.
@@ -33,26 +30,19 @@ class Simulation {
 
  private:
   [[nodiscard]] bool is_adaptive() const { return job_->setup.config.time.accuracy.has_value(); }
-  [[nodiscard]] const Schedule::Output* due_output() const;
+  void kick_drift_kick(const OutputFolder& folder, Progress& progress);
+  void drift_kick_drift(const OutputFolder& folder, Progress& progress);
   LongestSteps choose_steps();
   void show(Progress& progress) const;
 
-  /// Writes what is due at the state's time, outside the loop's clock. It changes no particle.
-  void report(const OutputFolder& folder, Progress& progress);
-  void check_forces(const ReadoutSource& source);
-  void write_snapshot(const std::filesystem::path& file, double time, const ReadoutSource& source);
-  void require_finite();
-
   const Job* job_;
   StageClock* clock_;
-  const Log* log_;
   Leapfrog leapfrog_;
+  std::optional<GrowthIntegrator> growth_steps_;  ///< Takes the place of its steps.
   RunState state_;
   Stepper stepper_;
   FoldRoom room_;
-  std::optional<ForceCheck> force_check_;
-  std::optional<Snapshots> snapshots_;
-  Stopwatch since_diagnostics_written_;
+  Reporter reporter_;
 };
 
 }  // namespace gpusim

@@ -5,8 +5,9 @@ import pytest
 from scipy import stats
 
 from particles import lattice, read_snapshot, relative_error, separation
-from reference_cosmology import LCDM, W0_WA
+from reference_cosmology import EINSTEIN_DE_SITTER, LCDM, W0_WA
 from reference_mesh import wave_numbers
+from runner import ROOT
 
 BOX = 200.0
 SIDE = 32
@@ -98,6 +99,34 @@ def test_fixed_modes_match_a_table(gpusim, device):
     field = Field(gpusim, changes)
     expected = 50 * field.k_norm[field.resolved] ** -1.5
     np.testing.assert_allclose(field.power_today(), expected, rtol=1e-4)
+
+
+def test_fixed_modes_match_a_table_from_camb(gpusim, device):
+    table = ROOT / "configs" / "camb_z0.txt"
+    changes = {"generate.spectrum": table, "generate.fixed": True, "pipeline.device": device}
+    field = Field(gpusim, changes)
+    log_k, log_power = np.log(np.loadtxt(table, unpack=True))
+    expected = np.exp(np.interp(np.log(field.k_norm[field.resolved]), log_k, log_power))
+    print("largest error", np.abs(field.power_today() / expected - 1).max())
+    np.testing.assert_allclose(field.power_today(), expected, rtol=1e-4)
+
+
+def test_crossed_waves_have_the_analytic_second_order(gpusim, device):
+    """A table that passes only the fundamental leaves one wave along each axis."""
+    k = 2 * np.pi / BOX * np.array([0.5, 1.1, 1.2, 100])
+    np.savetxt(gpusim.folder / "waves.txt", np.c_[k, [2e5, 2e5, 1e-20, 1e-20]])
+    changes = EINSTEIN_DE_SITTER.config() | {"generate.spectrum": "waves.txt"}
+    changes |= {"generate.fixed": True, "pipeline.device": device}
+    first, both = Field(gpusim, changes), Field(gpusim, changes | {"generate.order": 2})
+
+    # Each pair of waves psi_i(q_i) and psi_j(q_j) adds -3/14 psi_i dpsi_j/dq_j along i.
+    waves = first.displacements
+    slopes = np.fft.ifftn(1j * first.k * first.transform(waves), axes=(1, 2, 3), norm="forward")
+    slopes = slopes.real.reshape(3, -1).T
+    assert np.abs(slopes).max(axis=0) == pytest.approx(2 * START * np.sqrt(2e5 / BOX**3), rel=0.01)
+    expected = -3 / 14 * waves * (slopes.sum(axis=1, keepdims=True) - slopes)
+    print("error", relative_error(both.displacements - waves, expected))
+    assert relative_error(both.displacements - waves, expected) < 1e-3
 
 
 def test_free_modes_are_gaussian_with_the_phases_of_fixed_ones(gpusim):

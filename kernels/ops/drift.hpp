@@ -1,0 +1,11 @@
+#pragma once
+
+#include "kernels/state/workspace.hpp"
+
+namespace gpusim {
+
+/// Moves the particles of a periodic box without a kick. It gives the same bits as a push's
+/// `next_drift`.
+void drift_particles(Workspace& work, float drift);
+
+}  // namespace gpusim

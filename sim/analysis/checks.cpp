@@ -1,0 +1,142 @@
+#include "sim/analysis/checks.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include <fmt/core.h>
+
+namespace gpusim {
+namespace {
+
+Check check_mesh(int mesh, double per_side) {
+  const double cells = mesh / per_side;
+  const std::string fact =
+      fmt::format("gravity.mesh = {} gives {:.2g} cells to a mean spacing", mesh, cells);
+  if (cells < 0.49) {
+    return {Verdict::warning, fact +
+                                  ": the force blurs away most of what the particles could "
+                                  "show; 1 to 3 is usual"};
+  }
+  if (cells > 8.01) {
+    return {Verdict::warning, fact +
+                                  ": the mesh resolves single particles, which scatter off "
+                                  "each other; 1 to 3 is usual"};
+  }
+  return {Verdict::passed, fact};
+}
+
+/// `unit` names the length that `softening` is a fraction of.
+Check check_softening(double softening, double least, double most, std::string_view unit) {
+  const std::string fact = fmt::format("gravity.softening is {:.2g} of {}", softening, unit);
+  if (softening > most) {
+    return {Verdict::warning, fact + ": it smooths away structure that the particles resolve"};
+  }
+  if (softening < least) {
+    return {Verdict::warning,
+            fact + ": close pairs will scatter and need very short steps; 0.02 to 0.05 is usual"};
+  }
+  return {Verdict::passed, fact};
+}
+
+}  // namespace
+
+std::vector<Check> check_resolution(const Setup& setup) {
+  const GravityConfig& gravity = setup.config.gravity;
+  const Universe& universe = setup.universe;
+  const double per_side = std::cbrt(static_cast<double>(setup.labels.count));
+  // A few bodies, or a run without steps, are no sample of a continuous medium.
+  if (setup.config.time.steps == 0 || per_side < 8) return {};
+
+  std::vector<Check> checks;
+  if (gravity.method == GravityMethod::pm) {
+    if (universe.cosmology) checks.push_back(check_mesh(*gravity.mesh, per_side));
+    if (setup.config.output.halos) {
+      checks.push_back({Verdict::note,
+                        "a mesh alone leaves halos too wide, so the small ones are "
+                        "too few; treepm resolves them"});
+    }
+    return checks;
+  }
+  // Coarse types have a right to long softenings, so the shortest one speaks for the run.
+  double softening = gravity.softening_of(setup.labels.types.front().type);
+  for (const TypeRange& range : setup.labels.types) {
+    softening = std::min(softening, gravity.softening_of(range.type));
+  }
+  if (universe.isolated) {
+    checks.push_back(check_softening(softening / universe.radius, 0, 0.5, "the system's radius"));
+  } else {
+    const double least = setup.labels.masses.empty() ? 1e-3 : 0;  // A zoom needs less.
+    checks.push_back(
+        check_softening(softening * per_side / universe.box_size, least, 0.5, "a mean spacing"));
+  }
+  return checks;
+}
+
+std::optional<Check> check_initial_spectrum(const PowerSpectrum& measured,
+                                            std::span<const double> asked, bool fixed_amplitudes) {
+  if (asked.empty()) return std::nullopt;
+  // Octave by octave, so that the many small modes do not hide a fault in the large ones.
+  double worst_excess = -1;
+  std::string worst;
+  double ratio = 0;
+  for (std::size_t first = 0; first < asked.size(); first = 2 * first + 1) {
+    const std::size_t end = std::min(2 * first + 1, asked.size());
+    double modes = 0;
+    ratio = 0;
+    for (std::size_t bin = first; bin < end; ++bin) {
+      modes += static_cast<double>(measured[bin].modes);
+      ratio += static_cast<double>(measured[bin].modes) * measured[bin].power / asked[bin];
+    }
+    ratio /= modes;
+    const double allowed = 0.05 + (fixed_amplitudes ? 0 : 4.5 * std::sqrt(2 / modes));
+    if (const double excess = std::abs(std::log(ratio)) / allowed; !(excess <= worst_excess)) {
+      worst_excess = excess;
+      worst = fmt::format("{:.3f} of it near k = {:.3g}", ratio, measured[(first + end) / 2].k);
+    }
+  }
+  if (worst_excess <= 1) {
+    return Check{
+        Verdict::passed,
+        fmt::format("the initial spectrum is the one asked for{}: {:.3f} of it in the last "
+                    "octave up to k = {:.3g}",
+                    fixed_amplitudes ? "" : ", within its scatter", ratio,
+                    measured[asked.size() - 1].k)};
+  }
+  return Check{Verdict::warning,
+               fmt::format("the initial spectrum is not the one asked for, but {}: time.start may "
+                           "be too late for these particles",
+                           worst)};
+}
+
+Check check_growth(std::span<const PowerBin> initial, const PowerSpectrum& last, double growth) {
+  constexpr double kLinear = 0.3;  // The most variance per log k that counts as linear.
+  double bins = 0;
+  double ratio = 0;
+  double coupling = 0;
+  for (std::size_t bin = 0; bin < initial.size(); ++bin) {
+    const double expected = initial[bin].power * growth * growth;
+    const double variance = std::pow(initial[bin].k, 3) * expected / (2 * M_PI * M_PI);
+    if (variance > kLinear || !(variance > 1e-12)) break;
+    ++bins;
+    ratio += last[bin].power / expected;
+    coupling += variance / static_cast<double>(initial[bin].modes);
+  }
+  if (bins == 0) {
+    return {
+        Verdict::note,
+        "growth is not checked: the box has no large modes that are both excited and still linear"};
+  }
+  ratio /= bins;
+  // Smaller modes push a few large ones this way or that, by about their own amplitude.
+  const double allowed = 0.03 + 3.5 * std::sqrt(coupling) / bins;
+  const std::string fact = fmt::format(
+      "the power of the largest modes grew by {:.3f} of what linear theory says, where {:.2g}% "
+      "either way is natural",
+      ratio, 100 * allowed);
+  if (std::abs(ratio - 1) <= allowed) return {Verdict::passed, fact};
+  return {Verdict::warning, fact +
+                                ": take more steps, or bullfrog's, or a finer mesh; or else the "
+                                "initial velocities are not those of the growing mode"};
+}
+
+}  // namespace gpusim

@@ -1,0 +1,79 @@
+#include "sim/analysis/spectra.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "sim/run/lpt_spec.hpp"
+
+namespace gpusim {
+namespace {
+
+SpectrumMeter::Spec meter_spec(const Subject& subject) {
+  const Problem& problem = subject.problem;
+  return {problem.count, MeshGeometry(*subject.output().power_mesh, subject.internal_box()),
+          problem.masses, problem.total_quanta};
+}
+
+bool has_small_factors(int side) {
+  for (const int factor : {2, 3, 5}) {
+    while (side % factor == 0) side /= factor;
+  }
+  return side == 1;
+}
+
+}  // namespace
+
+int default_power_mesh(std::int64_t particles) {
+  for (int side = 32;; side += 2) {
+    const std::int64_t spacings = side < 512 ? side / 2 : side;
+    if (has_small_factors(side) && spacings * spacings * spacings >= particles) return side;
+  }
+}
+
+Spectra::Spectra(const Subject& subject, Device& device, Scratch scratch)
+    : box_(subject.setup.universe.box_size), meter_(device, meter_spec(subject), scratch) {}
+
+std::uint64_t Spectra::scratch_bytes(const Subject& subject) {
+  return SpectrumMeter::scratch_bytes(meter_spec(subject));
+}
+
+PowerSpectrum Spectra::measure(const ParticleStore& particles) const {
+  PowerSpectrum spectrum;
+  for (const Shell& shell : meter_.measure(particles)) {
+    spectrum.push_back({2 * M_PI / box_ * shell.wave_number / shell.modes,
+                        std::pow(box_, 3) * shell.power / shell.modes, std::llround(shell.modes)});
+  }
+  return spectrum;
+}
+
+std::vector<double> linear_power(const Setup& setup, double a, const PowerSpectrum& measured,
+                                 int bins) {
+  if (bins == 0) return {};
+  const double box = setup.universe.box_size;
+  const std::vector<double> variances = linear_variances(setup, a, bins * (bins + 1));
+
+  // Mode by mode where a shell is wide for its radius; beyond, its mean wave number serves.
+  const int near = std::min(bins, 24);
+  std::vector<double> power(bins);
+  std::vector<double> modes(bins);
+  for (int x = -near; x <= near; ++x) {
+    for (int y = -near; y <= near; ++y) {
+      for (int z = -near; z <= near; ++z) {
+        const int squared = x * x + y * y + z * z;
+        if (squared == 0 || squared > near * (near + 1)) continue;
+        const auto bin = std::lround(std::sqrt(squared)) - 1;
+        power[bin] += variances[squared];
+        ++modes[bin];
+      }
+    }
+  }
+  for (int bin = 0; bin < bins; ++bin) {
+    const double wave_number = measured[bin].k * box / (2 * M_PI);
+    const double mean =
+        bin < near ? power[bin] / modes[bin] : variances.at(std::lround(wave_number * wave_number));
+    power[bin] = std::pow(box, 3) * mean;
+  }
+  return power;
+}
+
+}  // namespace gpusim

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <vector>
+
+#include "io/output/power_file.hpp"
+#include "kernels/analysis/spectrum_meter.hpp"
+#include "sim/analysis/subject.hpp"
+
+namespace gpusim {
+
+/// Two cells to a mean spacing, up to 512 a side; and beyond that, one.
+int default_power_mesh(std::int64_t particles);
+
+/// Measures power spectra in the run's units.
+class Spectra {
+ public:
+  Spectra(const Subject& subject, Device& device, Scratch scratch);
+
+  static std::uint64_t scratch_bytes(const Subject& subject);
+
+  [[nodiscard]] PowerSpectrum measure(const ParticleStore& particles) const;
+
+ private:
+  double box_;
+  SpectrumMeter meter_;
+};
+
+/// The linear power at `a` of the run's cosmology or table, averaged over the same modes as the
+/// first `bins` of `measured`.
+std::vector<double> linear_power(const Setup& setup, double a, const PowerSpectrum& measured,
+                                 int bins);
+
+}  // namespace gpusim

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <vector>
+
+#include "kernels/physics/push.hpp"
+#include "sim/run/growth_steps.hpp"
+#include "sim/run/run_state.hpp"
+#include "sim/run/scales.hpp"
+#include "sim/run/schedule.hpp"
+
+namespace gpusim {
+
+/// FastPM's or BullFrog's drift-kick-drift over the intervals of a schedule, in internal units.
+/// Between steps, positions and velocities both belong to the state's time.
+class GrowthIntegrator {
+ public:
+  /// `schedule` must outlive it.
+  GrowthIntegrator(const Setup& setup, const Scales& scales, const Schedule& schedule);
+
+  /// Takes the positions from the state's time to where the step's force is found.
+  [[nodiscard]] float first_drift(const RunState& state) const;
+
+  /// The rest of that step. It moves the state on.
+  [[nodiscard]] KickDrift advance(RunState& state) const;
+
+ private:
+  const Schedule* schedule_;
+  bool has_far_pull_;
+  std::vector<GrowthStep> steps_;
+  double drift_unit_;
+  double kick_unit_;
+};
+
+}  // namespace gpusim
