@@ -24,7 +24,7 @@ void write_header(const hdf5::Group& header, const HaloCatalogue& halos, const U
   constexpr int format_version = 1;
   const std::uint64_t count = halos.lengths.size();
   const std::uint64_t members =
-      std::accumulate(halos.lengths.begin(), halos.lengths.end(), std::uint64_t{0});
+      std::accumulate(halos.lengths.begin(), halos.lengths.end(), std::int64_t{0});
   header.write_scalar("FormatVersion", format_version);
   header.write_text("Version", version());
   header.write_text("Commit", commit());
