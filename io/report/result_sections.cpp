@@ -48,7 +48,7 @@ std::string picture_card(const PictureFinding& picture, const Wording& words) {
       words.moment(info.time),
       image + colour_scale(info.darkest * words.mass_factor, info.brightest * words.mass_factor),
       fmt::format("{} per {}², on a log scale. It looks along z, and is {} wide.", words.mass,
-                  words.length,
+                  words.base(),
                   number(info.width) + (words.length == "length" ? "" : " " + words.length)));
 }
 

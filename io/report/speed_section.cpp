@@ -64,7 +64,7 @@ std::string speed_section(const TimingReport& timings) {
   const std::vector<StageSummary> stages = summarise_stages(timings.calls);
   const std::string limit = fmt::format(
       "The limit, in the deeper colour, is what the stage's bytes would take at the {} GB/s at "
-      "which this device copies. Stages that do more arithmetic than moving stay far from it.",
+      "which this device copies. Arithmetic keeps a stage under it; data in the cache can pass it.",
       number(timings.copy_gb_per_s));
   return section("Speed", card("Time by stage", stage_table(timings, stages, true), limit) +
                               card("Time by step", step_plot(timings)) +
