@@ -23,7 +23,9 @@ Bodies::Bodies(Device& device, const Problem& problem)
       problem_(problem),
       bodies_(device, padded(problem.count)),
       pulls_(device, problem.count) {
-  device.clear(bodies_.data(), bodies_.bytes());
+  const std::vector<Body> padding(bodies_.size() - problem.count, {{0x1p60F, 0, 0}, 0});
+  device.copy(bodies_.data() + problem.count, padding.data(), padding.size() * sizeof(Body));
+  device.synchronize();
   device.clear(pulls_.data(), pulls_.bytes());
 }
 

@@ -26,7 +26,7 @@ class Bodies {
   [[nodiscard]] const Problem& problem() const { return problem_; }
   [[nodiscard]] std::int64_t count() const { return problem_.count; }
 
-  /// Followed by massless ones, to a whole number of blocks.
+  /// Followed, to a whole number of blocks, by massless ones too far away to pull with any mass.
   [[nodiscard]] const Body* data() const { return bodies_.data(); }
   [[nodiscard]] std::int64_t padded_size() const { return bodies_.size(); }
   [[nodiscard]] Pull* pulls() const { return pulls_.data(); }

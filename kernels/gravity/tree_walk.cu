@@ -13,9 +13,13 @@ namespace {
 
 #ifdef __CUDACC__
 /// Groups differ in cost, and a block holds its room until its last warp ends: so it has one.
-template <Range R, bool kPotential>
-__global__ void __launch_bounds__(kWarpSize, 16) walk_groups(const __grid_constant__ Walk walk) {
+template <Range R, bool kPotential, bool kOneSpline>
+__global__ void __launch_bounds__(kWarpSize, 20) walk_groups(const __grid_constant__ Walk walk) {
   __shared__ WalkLists lists;
+  if (kOneSpline) {
+    __builtin_assume(walk.softening.ranges == 1);
+    __builtin_assume(!walk.softening.is_plummer);
+  }
   // The outermost groups take longest, so they start first.
   const std::uint32_t* group = walk.tree.groups + (gridDim.x - 1 - blockIdx.x);
   WarpWalk<R, kPotential>(walk, lists, group[0], group[1]).run();
@@ -31,21 +35,25 @@ void walk_tree(const Tree& tree, Wanted wanted, float hollow) {
   const float scale = range == Range::cut ? 1 / problem.cutoff : 1;
   const float reach =
       scale * *std::min_element(softening.reaches, softening.reaches + softening.ranges);
-  // Fitted, so that the rms error is about a third of the tolerance on cusps, balls and discs.
+  // Fitted, so that the rms error is under half of the tolerance on cusps, balls and discs.
   const float ratio = problem.tolerance / 1e-3F;
+  const float leeway = std::pow(ratio, ratio < 1 ? 1.7F : 1.4F);
   const Walk walk{.tree = tree.view(),
                   .pulls = tree.bodies().pulls(),
                   .softening = softening,
                   .mesh = problem.mesh,
                   .scale = scale,
-                  .point_error = 3e-5F * std::pow(ratio, ratio < 1 ? 1.7F : 1.5F),
-                  .spread_error = 4e-4F * std::pow(ratio, 1.5F),
+                  .point_error = 3e-5F * leeway,
+                  .spread_error = 7e-4F * leeway,
                   .smooth_within = 0.2F * reach * reach,
                   .hollow = hollow};
 #ifdef __CUDACC__
   if (tree.bodies().device().kind() == DeviceKind::gpu) {
     with_range_and_wanted(range, wanted, [&]<Range R, bool kPotential>() {
-      walk_groups<R, kPotential><<<walk.tree.group_count, kWarpSize>>>(walk);
+      const bool is_usual = !softening.is_mixed() && !softening.is_plummer;
+      const auto kernel =
+          is_usual ? walk_groups<R, kPotential, !kPotential> : walk_groups<R, kPotential, false>;
+      kernel<<<walk.tree.group_count, kWarpSize>>>(walk);
     });
     return check_launch();
   }

@@ -4,14 +4,14 @@
 #include "kernels/gravity/walk_rules.hpp"
 
 // A warp walks the tree for one group. Each turn, its lanes judge 32 nodes or fetch the bodies of
-// a few leaves, and list the sources that they take. When a list is full, each quarter of the warp
-// sums a quarter of it for all the targets, which its eight lanes hold in registers.
+// a few leaves, and list the sources that they take. When a list is full, each slice of eight lanes
+// sums a quarter of it, for one row of eight targets after another.
 
 namespace gpusim {
 
 inline constexpr int kTargetLanes = 8;
 inline constexpr int kSlices = kWarpSize / kTargetLanes;
-inline constexpr int kTargetsPerLane = kGroupSize / kTargetLanes;
+static_assert(kGroupSize == 2 * kWarpSize, "a lane keeps two targets");
 
 struct SpreadSource {
   Body centre;
@@ -21,7 +21,7 @@ struct SpreadSource {
 /// One warp's shared memory.
 struct WalkLists {
   static constexpr int kStack = 384;
-  static constexpr int kFar = 96;
+  static constexpr int kFar = 128;
   static constexpr int kNear = 64;
   static constexpr int kSpread = 64;
   static constexpr int kLeavesPerTurn = kWarpSize / kLeafSize;
@@ -31,7 +31,6 @@ struct WalkLists {
   SpreadSource spread[kSpread];
   float near_reach[kNear];
   std::uint32_t near_name[kNear];
-  float target_reach[kGroupSize];
   uint2 leaves[kWarpSize + kLeavesPerTurn];  ///< The first place and the count of each.
   std::uint32_t stack[kStack];               ///< Pairs of nodes, by the first of each.
 };
@@ -60,10 +59,7 @@ class WarpWalk {
   __device__ void run() {
     if (farthest_ < walk_.hollow) return;
     estimate_force();
-#pragma unroll
-    for (int t = 0; t < kTargetsPerLane; ++t) {
-      targets_[t] = group_.local(walk_.tree.bodies[first_ + min(target(t), count_ - 1)].position);
-    }
+    for (Target& target : targets_) target.position = group_.local(target.position);
     start_at_root();
     for (bool is_done = false; !is_done;) {
       leaves_ >= WalkLists::kLeavesPerTurn || top_ == 0 ? fetch_leaves() : judge_nodes();
@@ -73,15 +69,21 @@ class WarpWalk {
       if (is_done || near_ > WalkLists::kNear - kWarpSize) flush_near();
       if (is_done || spread_ > WalkLists::kSpread - kWarpSize) flush_spread();
     }
-    store();
+    if (lane() < count_) walk_.store<kPotential>(first_ + lane(), sums_[0]);
+    if (lane() + kWarpSize < count_) walk_.store<kPotential>(first_ + lane() + kWarpSize, sums_[1]);
   }
 
  private:
+  struct Target {
+    Vec3 position;
+    float reach;
+    std::uint32_t place;
+  };
+
   static constexpr auto kAdd = [](float a, float b) { return a + b; };
 
   __device__ static int lane() { return threadIdx.x % kWarpSize; }
   __device__ static int slice() { return lane() / kTargetLanes; }
-  __device__ static int target(int t) { return t * kTargetLanes + lane() % kTargetLanes; }
 
   /// Gives each lane that wants one a place in a list of `length` entries, and lengthens that.
   __device__ static int append(bool wants, int& length) {
@@ -92,22 +94,17 @@ class WarpWalk {
   }
 
   __device__ Group<R> surround() {
-    Vec3 low = walk_.tree.bodies[first_].position;
-    Vec3 high = low;
-    float reach = 0;
 #pragma unroll
-    for (int i = lane(); i < kGroupSize; i += kWarpSize) {
-      const std::uint32_t place = first_ + min(i, count_ - 1);
-      const Vec3 position = walk_.tree.bodies[place].position;
-      low = lesser(low, position);
-      high = greater(high, position);
-      reach = greater(reach, lists_.target_reach[i] = walk_.body_reach(place));
+    for (int i = 0; i < 2; ++i) {
+      const std::uint32_t place = first_ + min(i * kWarpSize + lane(), count_ - 1);
+      targets_[i] = {walk_.tree.bodies[place].position, walk_.body_reach(place), place};
     }
+    const auto least = [](float a, float b) { return fminf(a, b); };
     const auto most = [](float a, float b) { return fmaxf(a, b); };
-    low = across_lanes(low, [](float a, float b) { return fminf(a, b); });
-    high = across_lanes(high, most);
+    const Vec3 low = across_lanes(lesser(targets_[0].position, targets_[1].position), least);
+    const Vec3 high = across_lanes(greater(targets_[0].position, targets_[1].position), most);
     farthest_ = greater(largest_coordinate(low), largest_coordinate(high));
-    return {walk_, low, high, across_lanes(reach, most)};
+    return {walk_, low, high, across_lanes(most(targets_[0].reach, targets_[1].reach), most)};
   }
 
   __device__ void start_at_root() {
@@ -179,81 +176,85 @@ class WarpWalk {
     }
   }
 
-  /// Empties a list: calls add(load(entry), target, its sum) for this lane's share. There is a loop
-  /// for each number of targets that a lane may have.
-  template <int kTargets = 1, class Load, class Add>
-  __device__ void flush(int& length, Load load, Add add) {
-    if constexpr (kTargets < kTargetsPerLane) {
-      if (count_ > kTargets * kTargetLanes) return flush<kTargets + 1>(length, load, add);
-    }
+  /// This lane's target in a row, from the lane that keeps it.
+  __device__ Target target_in_row(int row) const {
+    const int index = row * kTargetLanes + lane() % kTargetLanes;
+    const auto fetch = [&](float of_first, float of_second) {
+      return __shfl_sync(kWholeWarp, row < kSlices ? of_first : of_second, index % kWarpSize);
+    };
+    const Vec3 &a = targets_[0].position, &b = targets_[1].position;
+    return {{fetch(a.x, b.x), fetch(a.y, b.y), fetch(a.z, b.z)},
+            fetch(targets_[0].reach, targets_[1].reach),
+            first_ + index};
+  }
+
+  /// Calls add(entry, target, its sum) for a list and the next kRows rows.
+  template <int kRows, class Add>
+  __device__ void sum_rows(int& row, int length, Add add) {
+    Target targets[kRows];
+    Pull sums[kRows] = {};
+#pragma unroll
+    for (int t = 0; t < kRows; ++t) targets[t] = target_in_row(row + t);
 #pragma unroll 1
     for (int i = slice(); i < length; i += kSlices) {
-      const auto source = load(i);
 #pragma unroll
-      for (int t = 0; t < kTargets; ++t) add(source, targets_[t], sums_[t]);
+      for (int t = 0; t < kRows; ++t) add(i, targets[t], sums[t]);
     }
+#pragma unroll
+    for (int t = 0; t < kRows; ++t, ++row) {
+      const Pull sum{kPotential ? Vec3{} : across_lanes(sums[t].force, kAdd, kTargetLanes),
+                     kPotential ? across_lanes(sums[t].potential, kAdd, kTargetLanes) : 0};
+      if (row == slice()) sums_[0] = sums_[0] + sum;
+      if (row == slice() + kSlices) sums_[1] = sums_[1] + sum;
+    }
+  }
+
+  /// Empties a list. More rows at once share more loads, but the code must fit in its cache.
+  template <int kMostRows, class Add>
+  __device__ void flush(int& length, Add add) {
+    const int rows = length == 0 ? 0 : (count_ + kTargetLanes - 1) / kTargetLanes;
+    int row = 0;
+#pragma unroll 1
+    while (rows - row >= kMostRows) sum_rows<kMostRows>(row, length, add);
+    if (kMostRows > 2 && rows - row >= 2) sum_rows<2>(row, length, add);
+    if (kMostRows > 1 && rows > row) sum_rows<1>(row, length, add);
     length = 0;
     __syncwarp();
   }
 
   __device__ void flush_far() {
-    flush(
-        far_, [&](int i) { return lists_.far[i]; },
-        [offset = walk_.far_offset()](const Body& source, const Vec3& at, Pull& sum) {
-          add_point_pull<R, kPotential>(sum, source.position - at, source.mass, offset);
-        });
+    flush<4>(far_, [&, offset = walk_.far_offset()](int i, const Target& target, Pull& sum) {
+      const Body source = lists_.far[i];
+      add_point_pull<R, kPotential>(sum, source.position - target.position, source.mass, offset);
+    });
   }
 
   __device__ void flush_spread() {
-    flush(
-        spread_, [&](int i) { return lists_.spread[i]; },
-        [offset = walk_.far_offset()](const SpreadSource& node, const Vec3& at, Pull& sum) {
-          add_spread_pull<R, kPotential>(sum, node.centre.position - at, node.centre.mass,
-                                         node.spread, offset);
-        });
+    flush<3>(spread_, [&, offset = walk_.far_offset()](int i, const Target& target, Pull& sum) {
+      const SpreadSource node = lists_.spread[i];
+      add_spread_pull<R, kPotential>(sum, node.centre.position - target.position, node.centre.mass,
+                                     node.spread, offset);
+    });
   }
 
   __device__ void flush_near() {
-#pragma unroll
-    for (int t = 0; t < kTargetsPerLane; ++t) {
-      if (t * kTargetLanes >= count_) break;
-      const float reach = lists_.target_reach[target(t)];
-#pragma unroll 1
-      for (int i = slice(); i < near_; i += kSlices) {
-        const Body source = lists_.near[i];
-        const bool is_self = kPotential && lists_.near_name[i] == first_ + target(t);
-        add_softened_pull<R, kPotential>(sums_[t], source.position - targets_[t],
-                                         is_self ? 0 : source.mass, walk_.softening,
-                                         greater(reach, lists_.near_reach[i]));
-      }
-    }
-    near_ = 0;
-    __syncwarp();
-  }
-
-  __device__ void store() const {
-    Pull mine[kGroupSize / kWarpSize] = {};
-#pragma unroll
-    for (int t = 0; t < kTargetsPerLane; ++t) {
-      const Pull sum{kPotential ? Vec3{} : across_lanes(sums_[t].force, kAdd, kTargetLanes),
-                     kPotential ? across_lanes(sums_[t].potential, kAdd, kTargetLanes) : 0};
-      if (t % kSlices == slice()) mine[t / kSlices] = sum;
-    }
-#pragma unroll
-    for (int i = 0; i < kGroupSize / kWarpSize; ++i) {
-      const int index = i * kWarpSize + lane();
-      if (index < count_) walk_.store<kPotential>(first_ + index, mine[i]);
-    }
+    flush<1>(near_, [&](int i, const Target& target, Pull& sum) {
+      const Body source = lists_.near[i];
+      const bool is_self = kPotential && lists_.near_name[i] == target.place;
+      add_softened_pull<R, kPotential>(sum, source.position - target.position,
+                                       is_self ? 0 : source.mass, walk_.softening,
+                                       greater(target.reach, lists_.near_reach[i]));
+    });
   }
 
   const Walk& walk_;
   WalkLists& lists_;
   std::uint32_t first_;
   int count_;
+  Target targets_[2];  ///< Those numbered as this lane, and 32 more.
+  Pull sums_[2] = {};
   float farthest_ = 0;
   Group<R> group_;
-  Vec3 targets_[kTargetsPerLane];
-  Pull sums_[kTargetsPerLane] = {};
   int top_ = 0;  ///< This and the next four are the lists' lengths.
   int leaves_ = 0;
   int far_ = 0;

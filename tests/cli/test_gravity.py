@@ -68,6 +68,19 @@ def test_direct_summation(gpusim, device, kernel, softening):
     assert_within(field, pair_sums(positions, masses, softening, kernel, rows), 1e-5, rows)
 
 
+@pytest.mark.parametrize("count", [1001, 250_001])
+def test_direct_summation_of_equal_masses_by_each_variant(gpusim, gpu, count):
+    positions, masses = cusp(count), np.full(count, 1 / count)
+    rows = np.arange(0, count, count // 50)
+    gravity = {"method": "direct", "softening": 0.1, "kernel": "plummer"}
+    fields = [
+        field_of(gpusim, gpu, positions, masses, {"pipeline.sources": name}, **gravity)
+        for name in ("shared", "constant", "readonly")
+    ]
+    assert_within(fields[0], pair_sums(positions, masses, 0.1, "plummer", rows), 1e-5, rows)
+    assert all(np.array_equal(each.accelerations, fields[0].accelerations) for each in fields)
+
+
 @pytest.mark.parametrize("kernel", KERNELS)
 @pytest.mark.parametrize("shape", [cusp, ball])
 def test_the_tree_keeps_to_its_tolerance(gpusim, device, shape, kernel):
@@ -116,6 +129,7 @@ AWKWARD = {
     "two": lambda: np.array([[1.0, 2, 3], [1.5, 2, 2]]),
     "all_coincident": lambda: np.full((300, 3), 0.7),
     "most_coincident": lambda: np.vstack([np.full((700, 3), 0.25), ball(300)]),
+    "nearly_coincident": lambda: np.vstack([ball(700).astype(float) * 1e-15, ball(300, seed=2)]),
     "a_line": lambda: np.outer(np.float32(np.linspace(0, 1, 1000) ** 2), [0, 1, 0]),
     "a_far_outlier": lambda: np.vstack([ball(999), [1e9, -1e9, 1e8]]),
     "far_from_the_origin": lambda: ball(1000) + np.array([1e6, -2e6, 5e5]),

@@ -12,7 +12,8 @@ namespace gpusim {
 
 inline constexpr int kDirectThreads = 128;
 
-enum class PairLaw { one_plummer_length, any, any_for_potentials };
+/// The first two are for one Plummer length.
+enum class PairLaw { plummer_equal_masses, plummer, any, any_for_potentials };
 
 struct DirectSum {
   const Body* bodies;
@@ -24,8 +25,11 @@ struct DirectSum {
 };
 
 template <class Tile, PairLaw kLaw, int kTargets>
-__global__ void __launch_bounds__(kDirectThreads) sum_pairs(const __grid_constant__ DirectSum job) {
+__global__ void __launch_bounds__(kDirectThreads, 8)
+    sum_pairs(const __grid_constant__ DirectSum job) {
   constexpr bool kPotential = kLaw == PairLaw::any_for_potentials;
+  constexpr bool kPlain = kLaw <= PairLaw::plummer;
+  constexpr bool kEqual = kLaw == PairLaw::plummer_equal_masses;
   const Softening& softening = job.softening;
   const float offset = softening.squared_offset(softening.reaches[0]);
   const auto row_of = [&](int t) {
@@ -46,15 +50,15 @@ __global__ void __launch_bounds__(kDirectThreads) sum_pairs(const __grid_constan
   for (Row block = job.first_source; block < job.end_source; block += kSourceBlock) {
     tile.hold(block);
     Pull sums[kTargets] = {};
-#pragma unroll(kLaw == PairLaw::one_plummer_length ? 16 : 2)
+#pragma unroll(kPlain ? 16 : 2)
     for (int j = 0; j < kSourceBlock; ++j) {
       const Body source = tile[j];
-      const float reach = kLaw == PairLaw::one_plummer_length ? 0 : softening.reach(block + j);
+      const float reach = kPlain ? 0 : softening.reach(block + j);
 #pragma unroll
       for (int t = 0; t < kTargets; ++t) {
         const Vec3 d = source.position - targets[t];
-        if constexpr (kLaw == PairLaw::one_plummer_length) {
-          add_point_pull<Range::whole, false>(sums[t], d, source.mass, offset);
+        if constexpr (kPlain) {
+          add_point_pull<Range::whole, false>(sums[t], d, kEqual ? 1 : source.mass, offset);
         } else {
           const float mass = kPotential && block + j == row_of(t) ? 0 : source.mass;
           add_softened_pull<Range::whole, kPotential>(sums[t], d, mass, softening,
@@ -63,7 +67,10 @@ __global__ void __launch_bounds__(kDirectThreads) sum_pairs(const __grid_constan
       }
     }
 #pragma unroll
-    for (int t = 0; t < kTargets; ++t) totals[t] = totals[t] + sums[t];
+    for (int t = 0; t < kTargets; ++t) {
+      if (kEqual) sums[t].force = multiply_add(job.bodies[0].mass, sums[t].force, Vec3{});
+      totals[t] = totals[t] + sums[t];
+    }
   }
 #pragma unroll
   for (int t = 0; t < kTargets; ++t) {
@@ -78,8 +85,7 @@ class DirectSummation {
   explicit DirectSummation(const Problem& problem) {
     // Several targets a thread share each load, once there are enough to fill the device.
     const int multiprocessors = device_attribute(cudaDevAttrMultiProcessorCount);
-    problem.count >= 1536 * multiprocessors ? choose<4>(problem.softening)
-                                            : choose<1>(problem.softening);
+    problem.count >= 1536 * multiprocessors ? choose<4>(problem) : choose<1>(problem);
     prepare_kernel(for_forces_);
   }
 
@@ -98,11 +104,14 @@ class DirectSummation {
   using Kernel = void (*)(DirectSum);
 
   template <int kTargets>
-  void choose(const Softening& softening) {
+  void choose(const Problem& problem) {
     targets_ = kTargets;
-    for_forces_ = softening.is_plummer && !softening.is_mixed()
-                      ? sum_pairs<Tile, PairLaw::one_plummer_length, kTargets>
-                      : sum_pairs<Tile, PairLaw::any, kTargets>;
+    const bool is_plain = problem.softening.is_plummer && !problem.softening.is_mixed();
+    // Without their masses, the sums of a block would overflow at the least softenings.
+    const bool is_equal = !problem.has_mass_array() && problem.softening.reaches[0] > 0x1p-30F;
+    for_forces_ = !is_plain  ? sum_pairs<Tile, PairLaw::any, kTargets>
+                  : is_equal ? sum_pairs<Tile, PairLaw::plummer_equal_masses, kTargets>
+                             : sum_pairs<Tile, PairLaw::plummer, kTargets>;
   }
 
   int targets_ = 1;
