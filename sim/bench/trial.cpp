@@ -26,6 +26,16 @@ KickDrift trial_update(const Job& job) {
   return {.kick = kick, .far_kick = job.problem.method == Method::treepm ? kick : 0};
 }
 
+/// Odd steps drift back, and each kick undoes the one before, so that the particles stay as
+/// clustered as they were given. A trace of a kick lets the odd steps' forces reach the hash.
+KickDrift there_and_back(KickDrift update, int step) {
+  const float share = step % 2 == 1 ? 0x1p-10F : step % 4 == 0 ? 1 : -1;
+  update.kick *= share;
+  update.far_kick *= share;
+  if (step % 2 == 1) update.drift = -update.drift;
+  return update;
+}
+
 std::int64_t flush_bytes(const Device& device, const Problem& problem) {
   const std::uint64_t smallest_array =
       (problem.has_mesh() ? std::min(problem.count, problem.mesh.cells()) : problem.count) *
@@ -88,9 +98,7 @@ Trial TrialRunner::run(const Pipeline& pipeline, bool always_reorder) {
     clock.set_step(step);
     always_reorder ? stepper.reorder() : stepper.order(step, repeats_ - step);
     stepper.gravity().find_forces(true);
-    // Forward and back, so that the particles stay as clustered as they were given.
-    const float sign = step % 2 == 0 ? 1 : -1;
-    stepper.gravity().push({sign * update_.kick, sign * update_.drift, sign * update_.far_kick});
+    stepper.gravity().push(there_and_back(update_, step));
   }
   Trial trial{clock.calls(), hash_particles(stepper.workspace().particles)};
   if (trial.hash != expected_hash_.value_or(trial.hash)) {

@@ -124,7 +124,14 @@ def test_a_pair_takes_the_larger_softening_of_its_types(gpusim, device, method, 
     assert_within(field, expected, BOUNDS[method], rows)
 
 
+def chains():
+    """Each halving of the distance to a knot splits off a leaf, until the tree has too many."""
+    distances = np.append(0.05 * 0.5 ** np.arange(12), np.zeros(9))
+    return (ball(100)[:, None] + distances[:, None]).reshape(-1, 3).astype(np.float32)
+
+
 AWKWARD = {
+    "chains": chains,
     "one": lambda: np.array([[1.0, 2, 3]]),
     "two": lambda: np.array([[1.0, 2, 3], [1.5, 2, 2]]),
     "all_coincident": lambda: np.full((300, 3), 0.7),

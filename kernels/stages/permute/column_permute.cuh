@@ -26,6 +26,14 @@ struct MoveRecords {
     return D == Direction::source ? Loaded{from[other], index} : Loaded{from[index], other};
   }
   GPUSIM_HD void use(std::int64_t /*index*/, const Loaded& loaded) const {
+#ifdef __CUDA_ARCH__
+    // Stores that go in order need no cache, which the scattered loads can then have.
+    if constexpr (D == Direction::source && Words == 4) {
+      const Word* word = loaded.piece.word;
+      return __stcs(reinterpret_cast<uint4*>(to + loaded.target),
+                    {word[0], word[1], word[2], word[3]});
+    }
+#endif
     to[loaded.target] = loaded.piece;
   }
 };
