@@ -8,6 +8,7 @@ if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
 endif()
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)  # Libraries from modules or conda are found again.
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 
 include(tools/cmake/cuda.cmake)
@@ -17,6 +18,7 @@ add_subdirectory(layouts)
 add_subdirectory(kernels)
 add_subdirectory(io)
 add_subdirectory(sim)
+include(tools/cmake/install.cmake)
 
 if(GPUSIM_TESTS)
   enable_testing()

@@ -4,10 +4,12 @@ find_package(nlohmann_json REQUIRED)
 find_package(PNG REQUIRED)
 find_package(tomlplusplus REQUIRED)
 find_package(Threads REQUIRED)
+find_package(ZLIB REQUIRED)
 
 set(version_source ${CMAKE_CURRENT_BINARY_DIR}/version.cpp)
 add_custom_target(gpusim_version
   COMMAND ${CMAKE_COMMAND} -DSOURCE_DIR=${PROJECT_SOURCE_DIR} -DVERSION=${PROJECT_VERSION}
+          "-DGPU_SUPPORT=${GPUSIM_GPU_SUPPORT}"
           -DOUTPUT=${version_source} -P ${PROJECT_SOURCE_DIR}/tools/cmake/write_version.cmake
   BYPRODUCTS ${version_source}
   COMMENT "Checking the commit"
@@ -17,4 +19,4 @@ file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 add_library(gpusim_io STATIC ${sources} ${version_source})
 add_dependencies(gpusim_io gpusim_version)
 target_link_libraries(gpusim_io PUBLIC gpusim_layouts HDF5::HDF5 fmt::fmt nlohmann_json::nlohmann_json
-                                PRIVATE PNG::PNG tomlplusplus::tomlplusplus Threads::Threads)
+                                PRIVATE PNG::PNG tomlplusplus::tomlplusplus Threads::Threads ZLIB::ZLIB)

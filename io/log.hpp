@@ -13,6 +13,8 @@ class Log {
   void note(std::string_view line) const;
   void warn(std::string_view line) const;
 
+  [[nodiscard]] std::ostream& stream() const { return *stream_; }
+
  private:
   std::ostream* stream_;
 };

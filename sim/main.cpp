@@ -1,6 +1,8 @@
+#include <charconv>
 #include <csignal>
 #include <iostream>
 #include <map>
+#include <optional>
 #include <set>
 #include <string>
 #include <vector>
@@ -13,7 +15,9 @@
 
 #include "io/error.hpp"
 #include "io/version.hpp"
+#include "sim/batch/stop_request.hpp"
 #include "sim/commands/commands.hpp"
+#include "sim/run/device_choice.hpp"
 #include "sim/run/pipeline.hpp"
 
 namespace gpusim {
@@ -22,7 +26,8 @@ namespace {
 constexpr const char* kUsage = R"(gpusim evolves particles under gravity, and times every stage.
 
 Usage:
-  gpusim --config FILE [--dry-run] [--overwrite]     run a simulation
+  gpusim --config FILE [--resume | --overwrite]      run a simulation
+  gpusim sweep --config FILE                         run the unfinished members of [sweep]
   gpusim generate --config FILE --out FILE           write its initial conditions
   gpusim bench --config FILE                         time every variant on its particles
   gpusim list [--json]                               show the variants of [pipeline]
@@ -32,17 +37,24 @@ Options:
   --set KEY=VALUE   override one key, as in --set gravity.mesh=256; repeatable
   --dry-run         check the config and the input, print the plan, write nothing
   --overwrite       replace earlier output
-  --version         print the version
+  --resume          go on from the newest sound checkpoint, if there is one
+  --index K         sweep: run member K alone, counting from 0
+  --slurm           sweep: write a Slurm job-array script, and run nothing
+  --status          sweep: show how far the members are, and run nothing
+  --version         print the version, the commit and the GPUs that it was built for
   -h, --help        print this
 
-Exit status: 0 done; 1 failure while running; 2 bad command line, config or input.
+Exit status: 0 done; 1 failure while running; 2 bad command line, config or input;
+75 stopped early with a checkpoint, by SIGTERM, SIGUSR1, SIGINT or a time limit.
 )";
 
 cxxopts::ParseResult parse(int argc, char** argv) {
   cxxopts::Options options("gpusim");
   auto add = options.add_options();
-  for (const char* flag : {"dry-run", "overwrite", "json", "version", "h,help"}) add(flag, "");
-  for (const char* text : {"command", "config", "out"})
+  for (const char* flag :
+       {"dry-run", "overwrite", "resume", "slurm", "status", "json", "version", "h,help"})
+    add(flag, "");
+  for (const char* text : {"command", "config", "out", "index"})
     add(text, "", cxxopts::value<std::string>());
   add("set", "", cxxopts::value<std::vector<std::string>>());
   options.parse_positional("command");
@@ -56,7 +68,8 @@ cxxopts::ParseResult parse(int argc, char** argv) {
 /// Returns the command, once it is known to take every option given.
 std::string checked_command(const cxxopts::ParseResult& arguments) {
   const std::map<std::string, std::set<std::string>> options_of{
-      {"run", {"config", "set", "dry-run", "overwrite"}},
+      {"run", {"config", "set", "dry-run", "overwrite", "resume"}},
+      {"sweep", {"config", "set", "dry-run", "overwrite", "resume", "index", "slurm", "status"}},
       {"generate", {"config", "set", "out", "overwrite"}},
       {"bench", {"config", "set", "overwrite"}},
       {"list", {"json"}}};
@@ -65,7 +78,7 @@ std::string checked_command(const cxxopts::ParseResult& arguments) {
   const auto allowed = options_of.find(command);
   if (allowed == options_of.end()) {
     throw InputError(fmt::format(
-        "unknown command \"{}\": the commands are generate, bench and list, and a run takes "
+        "unknown command \"{}\": the commands are sweep, generate, bench and list, and a run takes "
         "--config FILE",
         command));
   }
@@ -91,30 +104,87 @@ std::string required(const cxxopts::ParseResult& arguments, const std::string& o
   return arguments[option].as<std::string>();
 }
 
-void dispatch(int argc, char** argv) {
+void at_most_one_of(const cxxopts::ParseResult& arguments,
+                    const std::vector<std::string>& options) {
+  std::optional<std::string> given;
+  for (const std::string& option : options) {
+    if (arguments.count(option) == 0) continue;
+    if (given) throw InputError(fmt::format("--{} does not go with --{}", option, *given));
+    given = option;
+  }
+}
+
+std::int64_t member_index(const std::string& text, const Sweep& sweep) {
+  std::int64_t index = -1;
+  const char* const end = text.data() + text.size();
+  if (std::from_chars(text.data(), end, index).ptr != end || index < 0 || index >= sweep.size()) {
+    throw InputError(
+        fmt::format("--index {}: expected a member from 0 to {}", text, sweep.size() - 1));
+  }
+  return index;
+}
+
+Status dispatch_sweep(const cxxopts::ParseResult& arguments, const Sweep& sweep, const Log& log) {
+  const auto flag = [&](const char* name) { return arguments[name].as<bool>(); };
+  at_most_one_of(arguments, {"dry-run", "index", "slurm", "status"});
+  at_most_one_of(arguments, {"overwrite", "slurm", "status"});
+  if (flag("dry-run")) {
+    sweep_dry_run_command(sweep, std::cout, log);
+  } else if (flag("slurm")) {
+    sweep_slurm_command(sweep, std::cout, log);
+  } else if (flag("status")) {
+    sweep_status_command(sweep, std::cout);
+  } else {
+    catch_stop_signals();
+    const Earlier earlier = flag("overwrite") ? Earlier::overwrite : Earlier::resume;
+    if (arguments.count("index") == 0) return sweep_command(sweep, earlier, std::cout, log);
+    const std::int64_t index = member_index(arguments["index"].as<std::string>(), sweep);
+    return sweep_member_command(sweep, index, earlier, std::cout, log);
+  }
+  return Status::done;
+}
+
+Status dispatch(int argc, char** argv) {
   const cxxopts::ParseResult arguments = parse(argc, argv);
   const auto flag = [&](const char* name) { return arguments[name].as<bool>(); };
   if (flag("help") || flag("version")) {
     std::cout << (flag("help") ? kUsage
-                               : fmt::format("gpusim {} (commit {})\n", version(), commit()));
-    return;
+                               : fmt::format("gpusim {} (commit {}), {}\n", version(), commit(),
+                                             gpu_support()));
+    return Status::done;
   }
   const std::string command = checked_command(arguments);
-  if (command == "list") return list_command(flag("json"), std::cout);
+  if (command == "list") {
+    list_command(flag("json"), std::cout);
+    return Status::done;
+  }
+  at_most_one_of(arguments, {"overwrite", "resume"});
+  respect_cpu_grant();
 
   std::vector<std::string> overrides;
   if (arguments.count("set") > 0) overrides = arguments["set"].as<std::vector<std::string>>();
-  const Config config = load_config(required(arguments, "config"), overrides, pipeline_choices());
+  const std::string file = required(arguments, "config");
   const Log log(std::cerr);
+  if (command == "sweep") {
+    return dispatch_sweep(arguments, Sweep(file, overrides, pipeline_choices()), log);
+  }
+
+  const Config config = load_config(file, overrides, pipeline_choices());
+  if (config.has_sweep) log.warn("leaving out [sweep], whose members only `gpusim sweep` runs");
+  const Earlier earlier = flag("overwrite") ? Earlier::overwrite
+                          : flag("resume")  ? Earlier::resume
+                                            : Earlier::refuse;
   if (command == "generate") {
     generate_command(config, required(arguments, "out"), flag("overwrite"), log);
   } else if (command == "bench") {
     bench_command(config, std::cout, log);
   } else if (flag("dry-run")) {
-    dry_run_command(config, flag("overwrite"), std::cout, log);
+    dry_run_command(config, earlier, std::cout, log);
   } else {
-    run_command(config, flag("overwrite"), std::cout, log);
+    catch_stop_signals();
+    return run_command(config, earlier, std::cout, log);
   }
+  return Status::done;
 }
 
 }  // namespace
@@ -123,8 +193,7 @@ void dispatch(int argc, char** argv) {
 int main(int argc, char** argv) {
   std::signal(SIGXFSZ, SIG_IGN);  // Past a limit on file size, a write fails and says so.
   try {
-    gpusim::dispatch(argc, argv);
-    return 0;
+    return static_cast<int>(gpusim::dispatch(argc, argv));
   } catch (const gpusim::InputError& fault) {
     std::cerr << "error: " << fault.what() << '\n';
     return 2;

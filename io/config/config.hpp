@@ -150,6 +150,24 @@ struct OutputConfig {
   std::int64_t frames_every = 0;  ///< Steps; 0: no frames.
 };
 
+/// A zero switches a key off.
+struct CheckpointConfig {
+  double every_minutes = 30;
+  std::int64_t every_steps = 0;
+  double wall_limit_minutes = 0;  ///< From the start of the process.
+};
+
+/// What each task of a sweep's job array asks for.
+struct SlurmConfig {
+  std::optional<std::string> account, partition, memory, gpu_type;
+  std::int64_t minutes = 60;
+  int gpus = 1;
+  int cpus = 4;
+  std::int64_t warning_seconds = 120;
+  std::optional<std::int64_t> at_once;
+  std::optional<std::int64_t> max_array_size;
+};
+
 struct Config {
   std::optional<InputConfig> input;
   std::optional<GenerateConfig> generate;
@@ -160,6 +178,9 @@ struct Config {
   TimeConfig time;
   PipelineConfig pipeline;
   OutputConfig output;
+  CheckpointConfig checkpoint{};
+  SlurmConfig slurm{};
+  bool has_sweep = false;  ///< This is then the config without its [sweep].
 };
 
 /// The variant names that each stage key of [pipeline] accepts.
@@ -170,7 +191,7 @@ using PipelineChoices = std::map<std::string, std::vector<std::string>>;
 Config load_config(const std::filesystem::path& file, const std::vector<std::string>& overrides,
                    const PipelineChoices& choices);
 
-/// TOML from which load_config gives `config` back, numbers bit for bit.
+/// TOML from which load_config gives `config` back, numbers bit for bit, but for [slurm].
 std::string to_toml(const Config& config);
 
 }  // namespace gpusim

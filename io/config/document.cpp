@@ -43,12 +43,17 @@ Item to_item(const toml::node& node) {
     return {real->get(), fmt::format("{}", real->get())};
   }
   if (const auto* text = node.as_string()) return {text->get(), in_quotes(text->get())};
-  if (node.is_array()) return {{}, "a list"};
+  if (const auto* list = node.as_array()) {
+    Item item{{}, "a list", false, std::vector<Item>()};
+    for (const toml::node& element : *list) item.inner->push_back(to_item(element));
+    return item;
+  }
   return {{}, node.is_table() ? "a table" : "a date or a time of day"};
 }
 
 Entry to_entry(const toml::node& node, std::string origin, const fs::path& folder) {
   Entry entry{{}, node.is_array(), std::move(origin), folder};
+  entry.place = (std::int64_t{node.source().begin.line} << 20) + node.source().begin.column;
   if (const auto* list = node.as_array()) {
     for (const toml::node& element : *list) entry.items.push_back(to_item(element));
   } else {
@@ -70,8 +75,16 @@ void add_file(Document& document, const toml::table& root) {
     }
     document.tables[table_name] = origin(node);
     for (const auto& [key, value] : *table) {
-      document.entries[fmt::format("{}.{}", table_name, key.str())] =
-          to_entry(value, origin(value), document.folder);
+      const std::string full_key = fmt::format("{}.{}", table_name, key.str());
+      if (table_name != "sweep" || !value.is_table()) {
+        document.entries[full_key] = to_entry(value, origin(value), document.folder);
+        continue;
+      }
+      // A swept key without quotes, as in generate.seed = [1, 2].
+      for (const auto& [inner_key, values] : *value.as_table()) {
+        document.entries[fmt::format("{}.{}", full_key, inner_key.str())] =
+            to_entry(values, origin(values), document.folder);
+      }
     }
   }
 }
@@ -125,11 +138,16 @@ Entry override_entry(std::string_view text) {
 
 void add_override(Document& document, std::string_view assignment) {
   const std::size_t equals = assignment.find('=');
-  const std::string key(trimmed(assignment.substr(0, equals)));
+  std::string key(trimmed(assignment.substr(0, equals)));
+  std::erase(key, '"');  // As in sweep."generate.seed".
   if (equals == std::string_view::npos || key.empty()) {
     throw InputError(fmt::format("--set {}: expected table.key=value", one_line(assignment)));
   }
-  document.entries[key] = override_entry(trimmed(assignment.substr(equals + 1)));
+  Entry entry = override_entry(trimmed(assignment.substr(equals + 1)));
+  entry.place = document.entries.contains(key)
+                    ? document.entries.at(key).place
+                    : (std::int64_t{1} << 48) + std::ssize(document.entries);
+  document.entries[key] = std::move(entry);
   if (const std::size_t dot = key.find('.'); dot != std::string::npos) {
     document.tables.emplace(key.substr(0, dot), override_origin);
   }
@@ -152,6 +170,16 @@ std::string_view line_of(std::string_view text, std::size_t number) {
   return trimmed(text.substr(0, std::min(text.find('\n'), longest)));
 }
 
+void add_text(Document& document, std::string_view text) {
+  try {
+    add_file(document, toml::parse(text));
+  } catch (const toml::parse_error& error) {
+    const std::size_t line = error.source().begin.line;
+    throw InputError(one_line(fmt::format("{}:{}: not valid TOML at `{}`: {}", document.name, line,
+                                          line_of(text, line), error.description())));
+  }
+}
+
 }  // namespace
 
 void Document::fail(const std::string& key, std::string_view problem) const {
@@ -161,19 +189,19 @@ void Document::fail(const std::string& key, std::string_view problem) const {
   throw InputError(one_line(fmt::format("{}: {}: {}", origin, key, problem)));
 }
 
+Document parse_document(std::string_view text, const std::string& name) {
+  Document document{name, {}, {}, {}};
+  add_text(document, text);
+  return document;
+}
+
 Document read_document(const fs::path& file, const std::vector<std::string>& overrides) {
   Document document{one_line(file.string()), {}, {}, {}};
   const std::string text = read_text(file, document.name);
   // A config that arrives through a pipe has no folder of its own.
   document.folder = fs::is_regular_file(file) ? fs::canonical(fs::absolute(file).parent_path())
                                               : fs::current_path();
-  try {
-    add_file(document, toml::parse(text));
-  } catch (const toml::parse_error& error) {
-    const std::size_t line = error.source().begin.line;
-    throw InputError(one_line(fmt::format("{}:{}: not valid TOML at `{}`: {}", document.name, line,
-                                          line_of(text, line), error.description())));
-  }
+  add_text(document, text);
   for (const std::string& assignment : overrides) add_override(document, assignment);
   let_override_replace(document, "time.steps", "time.accuracy");
   let_override_replace(document, "time.accuracy", "time.steps");

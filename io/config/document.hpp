@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <filesystem>
 #include <map>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <variant>
@@ -10,13 +11,14 @@
 
 namespace gpusim::config {
 
-/// std::monostate stands for what no key takes: a date, or a list or table inside a list.
+/// std::monostate stands for what no key takes: a date, a table, or a list inside a list.
 using Scalar = std::variant<std::monostate, bool, std::int64_t, double, std::string>;
 
 struct Item {
   Scalar value;
   std::string spelling;  ///< For messages.
   bool bare = false;     ///< Typed without quotes in --set, so `spelling` may serve as text.
+  std::optional<std::vector<Item>> inner{};  ///< Of a list inside a list, which [sweep] takes.
 };
 
 /// The value of one key.
@@ -25,6 +27,7 @@ struct Entry {
   bool is_list = false;
   std::string origin;            ///< "run.toml:12" or "--set".
   std::filesystem::path folder;  ///< What a path in this value is relative to.
+  std::int64_t place = 0;        ///< Ascends through the file, and then the overrides.
 };
 
 /// A config file with its overrides applied, before any key is understood.
@@ -37,6 +40,9 @@ struct Document {
   /// Throws an InputError that names `key` and, if it was given, where.
   [[noreturn]] void fail(const std::string& key, std::string_view problem) const;
 };
+
+/// Of TOML in memory, which messages call `name`. Throws InputError.
+Document parse_document(std::string_view text, const std::string& name);
 
 /// Throws InputError on a file that cannot be read or is not TOML, or on a malformed override.
 Document read_document(const std::filesystem::path& file,

@@ -3,10 +3,12 @@
 
 #include <fmt/core.h>
 
+#include "io/config/batch_keys.hpp"
 #include "io/config/config.hpp"
 #include "io/config/consistency.hpp"
 #include "io/config/key_reader.hpp"
-#include "io/config/unavailable.hpp"
+#include "io/config/read_keys.hpp"
+#include "io/config/sweep.hpp"
 #include "io/config/unit_names.hpp"
 #include "io/config/value_names.hpp"
 #include "io/config/words.hpp"
@@ -206,30 +208,37 @@ OutputConfig read_output(KeyReader& keys) {
 }
 
 }  // namespace
+
+Config read_keys(const Document& document, const PipelineChoices& choices) {
+  // Absent tables are read too, so that their keys are known and can be suggested.
+  KeyReader keys(document);
+  Config result{.input = read_input(keys),
+                .generate = read_generate(keys),
+                .box = read_box(keys),
+                .units = read_units(keys),
+                .cosmology = read_cosmology(keys),
+                .gravity = read_gravity(keys),
+                .time = read_time(keys),
+                .pipeline = read_pipeline(keys, choices),
+                .output = read_output(keys),
+                .checkpoint = read_checkpoint(keys)};
+  result.slurm = read_slurm(keys, result.pipeline.device);
+  keys.reject_unknown();
+  if (!document.tables.contains("input")) result.input.reset();
+  if (!document.tables.contains("generate")) result.generate.reset();
+  if (!document.tables.contains("cosmology")) result.cosmology.reset();
+  return result;
+}
+
 }  // namespace config
 
 Config load_config(const std::filesystem::path& file, const std::vector<std::string>& overrides,
                    const PipelineChoices& choices) {
   config::Document document = config::read_document(file, overrides);
-  config::remove_unavailable(document);
-
-  // Absent tables are read too, so that their keys are known and can be suggested.
-  config::KeyReader keys(document);
-  Config result{.input = config::read_input(keys),
-                .generate = config::read_generate(keys),
-                .box = config::read_box(keys),
-                .units = config::read_units(keys),
-                .cosmology = config::read_cosmology(keys),
-                .gravity = config::read_gravity(keys),
-                .time = config::read_time(keys),
-                .pipeline = config::read_pipeline(keys, choices),
-                .output = config::read_output(keys)};
-  keys.reject_unknown();
-  if (!document.tables.contains("input")) result.input.reset();
-  if (!document.tables.contains("generate")) result.generate.reset();
-  if (!document.tables.contains("cosmology")) result.cosmology.reset();
-
+  const bool has_sweep = !config::take_sweep(document).empty();
+  Config result = config::read_keys(document, choices);
   config::check_consistency(result, document);
+  result.has_sweep = has_sweep;
   return result;
 }
 

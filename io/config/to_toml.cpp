@@ -185,6 +185,13 @@ void write_output(TomlText& toml, const OutputConfig& output) {
   toml.key("frames_every", output.frames_every);
 }
 
+void write_checkpoint(TomlText& toml, const CheckpointConfig& checkpoint) {
+  toml.table("checkpoint");
+  toml.key("every_minutes", checkpoint.every_minutes);
+  toml.key("every_steps", checkpoint.every_steps);
+  toml.key("wall_limit", checkpoint.wall_limit_minutes);
+}
+
 }  // namespace
 }  // namespace config
 
@@ -197,6 +204,7 @@ std::string to_toml(const Config& config) {
   config::write_gravity_and_time(toml, config.gravity, config.time);
   config::write_pipeline(toml, config.pipeline);
   config::write_output(toml, config.output);
+  config::write_checkpoint(toml, config.checkpoint);
   return toml.text();
 }
 

@@ -4,6 +4,9 @@
 #include <fstream>
 #include <system_error>
 
+#include <fcntl.h>
+#include <unistd.h>
+
 namespace gpusim {
 
 namespace fs = std::filesystem;
@@ -26,6 +29,16 @@ void PartialFile::commit() const {
   std::error_code error;
   fs::rename(partial_, file_, error);
   if (error) throw std::system_error(error, file_.string() + ": cannot write");
+}
+
+void sync_to_disk(const fs::path& path) {
+  const int descriptor = open(path.c_str(), O_RDONLY | O_CLOEXEC);
+  const int error = descriptor < 0 || fsync(descriptor) != 0 ? errno : 0;
+  if (descriptor >= 0) close(descriptor);
+  // Some file systems have nothing to sync, and say so.
+  if (error != 0 && error != EINVAL && error != ENOTSUP) {
+    throw std::system_error(error, std::generic_category(), path.string() + ": cannot write");
+  }
 }
 
 void write_text_file(const fs::path& file, std::string_view text) {

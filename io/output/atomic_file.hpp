@@ -25,6 +25,9 @@ class PartialFile {
   std::filesystem::path partial_;
 };
 
+/// Waits until a file, or the names in a folder, are on the disk.
+void sync_to_disk(const std::filesystem::path& path);
+
 /// Writes under a temporary name and renames, so that `file` is whole or as it was before.
 void write_text_file(const std::filesystem::path& file, std::string_view text);
 

@@ -18,6 +18,7 @@ namespace fs = std::filesystem;
 constexpr std::string_view config_name = "config.toml";
 constexpr std::string_view config_heading = "# Written by gpusim. Running it repeats the run.";
 constexpr std::string_view diagnostics_name = "diagnostics.csv";
+constexpr std::string_view timings_name = "timings.json";
 constexpr std::string_view report_name = "report.html";
 
 /// Files such as snapshot_000.hdf5.
@@ -43,13 +44,14 @@ constexpr Numbered spectra{"power_", ".csv"};
 constexpr Numbered halo_lists{"halos_", ".hdf5"};
 constexpr Numbered pictures{"density_", ".png"};
 constexpr Numbered frames{"frame_", ".png", 5};
+constexpr Numbered saves{"checkpoint_", ".bin", 10};
 
 bool is_run_file_name(std::string_view name) {
   if (name.ends_with(PartialFile::suffix)) name.remove_suffix(PartialFile::suffix.size());
-  for (const Numbered& series : {snapshots, spectra, halo_lists, pictures, frames}) {
+  for (const Numbered& series : {snapshots, spectra, halo_lists, pictures, frames, saves}) {
     if (series.matches(name)) return true;
   }
-  return name == config_name || name == "timings.json" || name == "timings.csv" ||
+  return name == config_name || name == timings_name || name == "timings.csv" ||
          name == diagnostics_name || name == report_name;
 }
 
@@ -62,6 +64,14 @@ std::vector<fs::path> run_files(const fs::path& folder) {
   }
   std::sort(files.begin(), files.end());
   return files;
+}
+
+bool is_partial(const fs::path& file) { return file.extension() == PartialFile::suffix; }
+
+void remove_file(const fs::path& file) {
+  std::error_code error;
+  fs::remove(file, error);
+  if (error) throw std::system_error(error, file.string() + ": cannot remove");
 }
 
 /// Such a config may be run in place, since the run writes it again.
@@ -100,23 +110,75 @@ OutputFolder::OutputFolder(fs::path path, bool overwrite, const std::vector<fs::
     }
   }
   if (!earlier.empty() && !overwrite) {
-    throw InputError(fmt::format(
-        "output.dir: {} already holds a run ({}); pass --overwrite or choose another folder",
-        path_.string(), earlier.front().filename().string()));
+    throw InputError(
+        fmt::format("output.dir: {} already holds a run ({}); pass --resume or --overwrite, or "
+                    "choose another folder",
+                    path_.string(), earlier.front().filename().string()));
   }
 }
 
-void OutputFolder::begin(std::string_view config_toml) const {
+void OutputFolder::create() const {
   std::error_code error;
   fs::create_directories(path_, error);
   if (error) throw std::system_error(error, path_.string() + ": cannot create the output folder");
+}
+
+void OutputFolder::forget() const {
+  remove_checkpoints_but({});
+  remove_file(path_ / timings_name);
+}
+
+void OutputFolder::begin(std::string_view config_toml) const {
+  create();
+  forget();  // First, so that a kill here leaves nothing that passes for a run to resume.
   for (const fs::path& file : run_files(path_)) {
-    if (file.filename() != config_name) fs::remove(file, error);
-    if (error) throw std::system_error(error, file.string() + ": cannot remove");
+    if (file.filename() != config_name) remove_file(file);
+  }
+  carry_on(config_toml);
+}
+
+void OutputFolder::carry_on(std::string_view config_toml) const {
+  for (const fs::path& file : run_files(path_)) {
+    if (is_partial(file)) remove_file(file);
   }
   write_text_file(path_ / config_name, fmt::format("{}\n\n{}", config_heading, config_toml));
 }
 
+std::optional<std::string> OutputFolder::written_config() const {
+  if (!is_written_config(path_ / config_name)) return std::nullopt;
+  std::ifstream stream(path_ / config_name);
+  return std::string(std::istreambuf_iterator<char>(stream), {});
+}
+
+bool OutputFolder::holds_whole_file() const {
+  return !std::ranges::all_of(run_files(path_), is_partial);
+}
+
+bool OutputFolder::is_finished() const {
+  std::error_code absent;
+  return fs::exists(path_ / timings_name, absent);
+}
+
+std::vector<fs::path> OutputFolder::checkpoints() const {
+  std::vector<fs::path> files = run_files(path_);
+  std::erase_if(files,
+                [](const fs::path& file) { return !saves.matches(file.filename().string()); });
+  std::reverse(files.begin(), files.end());
+  return files;
+}
+
+void OutputFolder::remove_checkpoints_but(const std::vector<fs::path>& kept) const {
+  for (const fs::path& file : checkpoints()) {
+    if (std::find(kept.begin(), kept.end(), file) == kept.end()) remove_file(file);
+  }
+}
+
+void OutputFolder::sync() const {
+  for (const fs::path& file : run_files(path_)) sync_to_disk(file);
+  sync_to_disk(path_);
+}
+
+fs::path OutputFolder::checkpoint(std::int64_t step) const { return path_ / saves.name(step); }
 fs::path OutputFolder::diagnostics() const { return path_ / diagnostics_name; }
 fs::path OutputFolder::report() const { return path_ / report_name; }
 fs::path OutputFolder::snapshot(int index) const { return path_ / snapshots.name(index); }

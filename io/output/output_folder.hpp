@@ -2,6 +2,8 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <optional>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -15,10 +17,31 @@ class OutputFolder {
   OutputFolder(std::filesystem::path path, bool overwrite,
                const std::vector<std::filesystem::path>& inputs);
 
+  void create() const;
+
+  /// Removes what marks a run as finished or lets it go on, so that --resume starts afresh.
+  void forget() const;
+
   /// Creates the folder, removes an earlier run's files and no others, and writes config.toml.
   void begin(std::string_view config_toml) const;
 
+  /// Instead of begin(), keeps the earlier run's whole files.
+  void carry_on(std::string_view config_toml) const;
+
+  /// The text of config.toml, if gpusim wrote it.
+  [[nodiscard]] std::optional<std::string> written_config() const;
+  [[nodiscard]] bool holds_whole_file() const;
+  [[nodiscard]] bool is_finished() const;
+
+  /// The newest first.
+  [[nodiscard]] std::vector<std::filesystem::path> checkpoints() const;
+  void remove_checkpoints_but(const std::vector<std::filesystem::path>& kept) const;
+
+  /// Waits until the run's files are on the disk.
+  void sync() const;
+
   [[nodiscard]] const std::filesystem::path& path() const { return path_; }
+  [[nodiscard]] std::filesystem::path checkpoint(std::int64_t step) const;
   [[nodiscard]] std::filesystem::path diagnostics() const;
   [[nodiscard]] std::filesystem::path report() const;
   [[nodiscard]] std::filesystem::path snapshot(int index) const;

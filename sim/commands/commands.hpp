@@ -1,21 +1,41 @@
 #pragma once
 
+#include <cstdint>
 #include <filesystem>
 #include <ostream>
 
 #include "io/config/config.hpp"
+#include "io/config/sweep.hpp"
 #include "io/log.hpp"
 
 // What each command of the program does. Results go to `out`.
 
 namespace gpusim {
 
-void run_command(Config config, bool overwrite, std::ostream& out, const Log& log);
+/// The exit status of a command that did not throw.
+enum class Status { done = 0, failed = 1, stopped = 75 };
 
-void dry_run_command(Config config, bool overwrite, std::ostream& out, const Log& log);
+/// What to do with an earlier run in the output folder.
+enum class Earlier { refuse, overwrite, resume };
+
+Status run_command(Config config, Earlier earlier, std::ostream& out, const Log& log);
+
+void dry_run_command(Config config, Earlier earlier, std::ostream& out, const Log& log);
 
 void generate_command(Config config, const std::filesystem::path& file, bool overwrite,
                       const Log& log);
+
+Status sweep_command(const Sweep& sweep, Earlier earlier, std::ostream& out, const Log& log);
+
+Status sweep_member_command(const Sweep& sweep, std::int64_t index, Earlier earlier,
+                            std::ostream& out, const Log& log);
+
+/// Runs nothing: it shows the table as it stands.
+void sweep_status_command(const Sweep& sweep, std::ostream& out);
+
+void sweep_dry_run_command(const Sweep& sweep, std::ostream& out, const Log& log);
+
+void sweep_slurm_command(const Sweep& sweep, std::ostream& out, const Log& log);
 
 void list_command(bool as_json, std::ostream& out);
 

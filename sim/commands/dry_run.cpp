@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "io/output/output_folder.hpp"
+#include "sim/batch/resume.hpp"
 #include "sim/commands/commands.hpp"
 #include "sim/run/job.hpp"
 #include "sim/run/schedule.hpp"
@@ -27,10 +28,17 @@ std::string describe_analysis(const OutputConfig& output) {
 
 }  // namespace
 
-void dry_run_command(Config config, bool overwrite, std::ostream& out, const Log& log) {
+void dry_run_command(Config config, Earlier earlier, std::ostream& out, const Log& log) {
   const Job job = prepare_job(std::move(config), Purpose::run, true, log);
   const Config& settled = job.setup.config;
-  const OutputFolder folder(settled.output.dir, overwrite, job.setup.input_files);
+  const OutputFolder folder(settled.output.dir, earlier != Earlier::refuse, job.setup.input_files);
+  if (earlier == Earlier::resume) {
+    const std::optional<Checkpoint> checkpoint = find_checkpoint(job, folder, log);
+    out << fmt::format("resume: {}\n", folder.is_finished() ? "the run is done"
+                                       : checkpoint
+                                           ? fmt::format("from step {}", checkpoint->state.step)
+                                           : "from the start");
+  }
   check_particles(job.setup, job.scales, log);
 
   const Schedule schedule(settled.time, settled.output.times);

@@ -4,8 +4,11 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
+#include "io/checkpoint/folder_lock.hpp"
 #include "io/output/atomic_file.hpp"
 #include "io/report/run_page.hpp"
+#include "sim/batch/resume.hpp"
+#include "sim/batch/stop_request.hpp"
 #include "sim/bench/tuner.hpp"
 #include "sim/commands/commands.hpp"
 #include "sim/run/device_choice.hpp"
@@ -14,70 +17,145 @@
 namespace gpusim {
 namespace {
 
-/// What outlives a simulation.
-struct Outcome {
-  TimingReport report;
-  RunState state;
-};
+/// One process's part of a run. Nothing is written until the input has all been read.
+class Run {
+ public:
+  Run(Config config, Earlier earlier, const Log& log)
+      : log_(log),
+        earlier_(earlier),
+        job_(prepare_job(std::move(config), Purpose::run, false, log)),
+        folder_(job_.setup.config.output.dir, true, job_.setup.input_files),
+        clock_(*job_.device),
+        checkpoints_(job_, folder_, clock_, wall_, log) {
+    if (std::filesystem::exists(folder_.path())) claim_folder();
+    checkpoint_ ? resume() : start();
+  }
 
-/// Runs the job, and frees its memory. Nothing is written until the input has all been read.
-Outcome simulate(Job& job, const OutputFolder& folder, StageClock& clock, const Log& log) {
-  Config& config = job.setup.config;
-  ParticleStore particles = job.make_particles(clock, log);
-  if (config.pipeline.tune && has_keys_to_tune(job)) {
-    clock.time_on_host("tune", [&] {
-      tune(job, particles, log);
+  /// Returns false if it stopped early.
+  bool simulate() {
+    const bool is_terminal = &log_.stream() == &std::cerr && isatty(STDERR_FILENO) == 1;
+    Progress progress(log_.stream(), is_terminal, simulation_->planned_steps(),
+                      job_.setup.universe.cosmology.has_value());
+    if (simulation_->run(folder_, checkpoints_, progress)) return true;
+    log_.note(fmt::format("stopped at step {}, {}; --resume goes on from there",
+                          simulation_->state().step,
+                          is_stop_requested() ? "on a signal" : "before the time runs out"));
+    return false;
+  }
+
+  void finish(std::ostream& out) {
+    const RunState state = simulation_->state();
+    const TimingReport report = close_simulation();
+    write_text_file(folder_.report(),
+                    run_page({job_.setup.config, job_.setup.universe, state.analysis.findings,
+                              state.diagnostics, report}));
+    // Checkpoints go only once the results are safe from a node that fails.
+    const bool has_checkpoints = !folder_.checkpoints().empty();
+    if (has_checkpoints) folder_.sync();
+    write_timing_files(report, folder_.path());
+    if (has_checkpoints) folder_.sync();
+    folder_.remove_checkpoints_but({});
+    out << timing_table(report) << fmt::format("report      {}\n", folder_.report().string());
+  }
+
+ private:
+  /// What the folder holds is certain only once it is locked.
+  void claim_folder() {
+    folder_.create();
+    lock_ = lock_folder(folder_.path());
+    if (earlier_ == Earlier::refuse) folder_ = OutputFolder(folder_.path(), false, {});
+    if (earlier_ != Earlier::resume) return;
+    if (folder_.is_finished()) throw FolderInUse(folder_.path(), "it has just finished the run");
+    checkpoint_ = find_checkpoint(job_, folder_, log_);
+  }
+
+  void start() {
+    clock_.add("start", wall_.ms() - job_.labels_ms);
+    if (job_.setup.source) clock_.add("labels", job_.labels_ms);
+    ParticleStore particles = job_.make_particles(clock_, log_);
+    checkpoints_.start_from(particles);
+    set_up(std::move(particles), clock_);
+    if (!lock_) claim_folder();
+    if (checkpoint_) throw FolderInUse(folder_.path(), "it has just begun the run");
+    folder_.begin(to_toml(job_.setup.config));
+  }
+
+  /// All of it counts as one stage, so that the timings have each of the start's only once.
+  void resume() {
+    StageClock unreported(*job_.device);
+    set_up(resume_particles(*checkpoint_, job_, log_), unreported);
+    checkpoints_.start_from(*checkpoint_);
+    clock_.set_step(checkpoint_->state.step);
+    simulation_->restore(std::move(checkpoint_->state));
+    checkpoint_.reset();
+    folder_.carry_on(to_toml(job_.setup.config));
+    clock_.add("resume", wall_.ms());
+  }
+
+  void set_up(ParticleStore particles, StageClock& clock) {
+    Config& config = job_.setup.config;
+    if (config.pipeline.tune && has_keys_to_tune(job_)) {
+      clock.time_on_host("tune", [&] {
+        tune(job_, particles, log_);
+        return 0;
+      });
+    }
+    config.pipeline.variants = job_.pipeline.names();
+    log_.note("gravity: " + describe_gravity(job_));
+    log_.note("pipeline: " + job_.pipeline.summary(&job_.problem));
+    clock.time_on_host("setup", [&] {
+      simulation_.emplace(job_, std::move(particles), clock_, log_);
       return 0;
     });
   }
-  config.pipeline.variants = job.pipeline.names();
-  log.note("gravity: " + describe_gravity(job));
-  log.note("pipeline: " + job.pipeline.summary(&job.problem));
 
-  std::optional<Simulation> simulation;
-  clock.time_on_host("setup", [&] {
-    simulation.emplace(job, std::move(particles), clock, log);
-    return 0;
-  });
-  folder.begin(to_toml(config));
-  Progress progress(std::cerr, isatty(STDERR_FILENO) == 1, simulation->planned_steps(),
-                    job.setup.universe.cosmology.has_value());
-  simulation->run(folder, progress);
+  /// Frees its memory, which measuring the copy speed needs.
+  TimingReport close_simulation() {
+    TimingReport report;
+    report.steps = simulation_->state().step;
+    report.forces = simulation_->forces();
+    report.state_hash = simulation_->state_hash();
+    simulation_.reset();
 
-  TimingReport report;
-  report.steps = simulation->state().step;
-  report.forces = simulation->forces();
-  report.state_hash = simulation->state_hash();
-  return {report, simulation->state()};
-}
+    Device& device = *job_.device;
+    report.device = kind_name(device.kind());
+    report.device_name = device.name();
+    report.threads = cpu_threads();
+    report.particles = job_.problem.count;
+    report.mesh = job_.setup.config.gravity.mesh.value_or(0);
+    report.pipeline = job_.pipeline.names();
+    report.peak_device_bytes = device.peak_bytes();
+    report.copy_gb_per_s = known_copy_speed(device);
+    RunHistory history = checkpoints_.history();
+    report.calls = std::move(history.calls);
+    report.loop_ms = history.loop_ms;
+    report.wall_s = history.wall_s;
+    return report;
+  }
+
+  Stopwatch wall_;
+  const Log& log_;
+  Earlier earlier_;
+  Job job_;
+  OutputFolder folder_;
+  std::unique_ptr<FolderLock> lock_;
+  StageClock clock_;
+  Checkpoints checkpoints_;
+  std::optional<Checkpoint> checkpoint_;  ///< To resume from.
+  std::optional<Simulation> simulation_;
+};
 
 }  // namespace
 
-void run_command(Config config, bool overwrite, std::ostream& out, const Log& log) {
-  const Stopwatch wall;
-  Job job = prepare_job(std::move(config), Purpose::run, false, log);
-  const OutputFolder folder(job.setup.config.output.dir, overwrite, job.setup.input_files);
-  Device& device = *job.device;
-  StageClock clock(device);
-  clock.add("start", wall.ms() - job.labels_ms);
-  if (job.setup.source) clock.add("labels", job.labels_ms);
-
-  auto [report, state] = simulate(job, folder, clock, log);
-  report.device = kind_name(device.kind());
-  report.device_name = device.name();
-  report.threads = cpu_threads();
-  report.particles = job.problem.count;
-  report.mesh = job.setup.config.gravity.mesh.value_or(0);
-  report.loop_ms = clock.loop_ms();
-  report.pipeline = job.pipeline.names();
-  report.calls = clock.calls();
-  report.peak_device_bytes = device.peak_bytes();
-  report.copy_gb_per_s = measure_copy_speed(device);
-  report.wall_s = wall.ms() / 1000;
-  write_text_file(folder.report(), run_page({job.setup.config, job.setup.universe,
-                                             state.analysis.findings, state.diagnostics, report}));
-  write_timing_files(report, folder.path());
-  out << timing_table(report) << fmt::format("report      {}\n", folder.report().string());
+Status run_command(Config config, Earlier earlier, std::ostream& out, const Log& log) {
+  if (earlier == Earlier::resume && is_done_already(config)) {
+    log.note(fmt::format("the run in {} is done already", config.output.dir.string()));
+    return Status::done;
+  }
+  Run run(std::move(config), earlier, log);
+  if (!run.simulate()) return Status::stopped;
+  run.finish(out);
+  return Status::done;
 }
 
 }  // namespace gpusim

@@ -2,11 +2,13 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
 
 #include <fmt/core.h>
+#include <omp.h>
 
 #include "io/error.hpp"
 #include "kernels/backend/buffer.hpp"
@@ -54,6 +56,23 @@ std::unique_ptr<Device> open_device(DeviceChoice choice, const Log& log) {
   log.note(fmt::format("device: CPU, {}, {} threads with OpenMP and FFTW{}", cpu->name(),
                        cpu_threads(), why_cpu));
   return cpu;
+}
+
+void respect_cpu_grant() {
+  if (std::getenv("OMP_NUM_THREADS") != nullptr) return;
+  for (const char* name : {"SLURM_CPUS_PER_TASK", "SLURM_CPUS_ON_NODE"}) {
+    const char* setting = std::getenv(name);
+    if (const int cpus = setting == nullptr ? 0 : std::atoi(setting); cpus > 0) {
+      return omp_set_num_threads(std::min(cpus, cpu_threads()));
+    }
+  }
+}
+
+double known_copy_speed(Device& device) {
+  static std::map<DeviceKind, double> speeds;
+  double& speed = speeds[device.kind()];
+  if (speed == 0) speed = measure_copy_speed(device);
+  return speed;
 }
 
 double measure_copy_speed(Device& device) {

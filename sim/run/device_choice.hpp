@@ -12,7 +12,13 @@ namespace gpusim {
 /// is asked for, or was granted by a scheduler, and does not work.
 std::unique_ptr<Device> open_device(DeviceChoice choice, const Log& log);
 
+/// Holds OpenMP to the CPUs that Slurm gave this job, unless OMP_NUM_THREADS says otherwise.
+void respect_cpu_grant();
+
 /// The speed of a large copy within the device's memory, read plus written, in GB/s.
 double measure_copy_speed(Device& device);
+
+/// That, measured once in a process for each kind of device.
+double known_copy_speed(Device& device);
 
 }  // namespace gpusim

@@ -19,8 +19,11 @@ std::int64_t piece_rows(std::int64_t count) { return std::min<std::int64_t>(coun
 /// Reads the input piece by piece, as one array of floats for each field.
 class PieceReader {
  public:
-  PieceReader(const Setup& setup, const Scales& scales)
-      : setup_(&setup), scales_(scales), stride_(piece_rows(setup.labels.count)) {}
+  PieceReader(PhaseSpaceSource& source, const Setup& setup, const Scales& scales)
+      : source_(&source),
+        setup_(&setup),
+        scales_(scales),
+        stride_(piece_rows(setup.labels.count)) {}
 
   [[nodiscard]] int fields() const { return setup_->labels.masses.empty() ? 6 : 7; }
   [[nodiscard]] std::int64_t stride() const { return stride_; }
@@ -31,8 +34,8 @@ class PieceReader {
       return PhaseSpaceSource::Columns{start, start + stride_, start + 2 * stride_};
     };
     const double a = scale_factor(setup_->universe, *setup_->config.time.start);
-    wrapped_ += setup_->source->read_positions(first, rows, scales_.length, arrays(0));
-    setup_->source->read_velocities(first, rows, scales_.peculiar_velocity(a), arrays(3));
+    wrapped_ += source_->read_positions(first, rows, scales_.length, arrays(0));
+    source_->read_velocities(first, rows, scales_.peculiar_velocity(a), arrays(3));
     const std::vector<double>& masses = setup_->labels.masses;
     if (masses.empty()) return;
 #pragma omp parallel for
@@ -46,6 +49,7 @@ class PieceReader {
   }
 
  private:
+  PhaseSpaceSource* source_;
   const Setup* setup_;
   Scales scales_;
   std::int64_t stride_;
@@ -121,12 +125,21 @@ ParticleStore make_particles(const Setup& setup, const Scales& scales, const Pro
                              const Log& log) {
   ParticleStore particles(device, pipeline.mapping(), problem.count, problem.has_mass_array());
   if (setup.source) {
-    PieceReader reader(setup, scales);
+    PieceReader reader(*setup.source, setup, scales);
     load(reader, problem, pipeline, particles, clock);
     reader.report(log);
   } else {
     generate(setup, scales, problem, particles, clock);
   }
+  return particles;
+}
+
+ParticleStore restore_particles(PhaseSpaceSource& saved, const Setup& setup, const Scales& scales,
+                                const Problem& problem, const Pipeline& pipeline, Device& device) {
+  ParticleStore particles(device, pipeline.mapping(), problem.count, problem.has_mass_array());
+  PieceReader reader(saved, setup, scales);
+  StageClock unreported(device);
+  load(reader, problem, pipeline, particles, unreported);
   return particles;
 }
 
@@ -146,7 +159,7 @@ std::uint64_t initial_state_bytes(const Setup& setup, const Problem& problem,
 void check_particles(const Setup& setup, const Scales& scales, const Log& log) {
   if (uses_lpt(setup)) make_lpt_spec(setup, scales);
   if (!setup.source) return;
-  PieceReader reader(setup, scales);
+  PieceReader reader(*setup.source, setup, scales);
   std::vector<float> piece(reader.fields() * reader.stride());
   for (std::int64_t first = 0; first < setup.labels.count; first += reader.stride()) {
     reader.read(first, std::min(reader.stride(), setup.labels.count - first), piece.data());

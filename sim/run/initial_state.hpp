@@ -14,7 +14,11 @@ ParticleStore make_particles(const Setup& setup, const Scales& scales, const Pro
                              const Pipeline& pipeline, Device& device, StageClock& clock,
                              const Log& log);
 
-/// What that takes on the device at most, the particles included.
+/// Likewise from `saved`, whose values are in internal units already, with the input's masses.
+ParticleStore restore_particles(PhaseSpaceSource& saved, const Setup& setup, const Scales& scales,
+                                const Problem& problem, const Pipeline& pipeline, Device& device);
+
+/// What either takes on the device at most, the particles included.
 std::uint64_t initial_state_bytes(const Setup& setup, const Problem& problem,
                                   const Mapping& mapping);
 

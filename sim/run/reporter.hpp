@@ -37,11 +37,13 @@ class Reporter {
   [[nodiscard]] bool is_frame_due() const { return analysis_.has_frame(state_.step); }
   void write_frame(const OutputFolder& folder);
 
+  /// Throws if a position or a velocity is not finite.
+  void require_finite();
+
  private:
   [[nodiscard]] const Schedule::Output* due_output() const;
   void check_forces(const ReadoutSource& source);
   void write_snapshot(const std::filesystem::path& file, double time, const ReadoutSource& source);
-  void require_finite();
 
   const Job& job_;
   const Leapfrog& leapfrog_;

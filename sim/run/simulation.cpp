@@ -17,23 +17,23 @@ Simulation::Simulation(const Job& job, ParticleStore particles, StageClock& cloc
       state_(leapfrog_.start()),
       stepper_(job.problem, std::move(particles), job.pipeline, clock),
       room_{*job.device},
-      reporter_(job, leapfrog_, state_, stepper_, room_, clock, log) {
+      reporter_(job, leapfrog_, state_, stepper_, room_, clock, log),
+      pacer_(job.setup.config.checkpoint, *job.device, job.problem.count) {
   if (job.setup.config.time.integrator != Integrator::leapfrog && planned_steps() > 0) {
     growth_steps_.emplace(job.setup, job.scales, leapfrog_.schedule());
   }
 }
 
-void Simulation::run(const OutputFolder& folder, Progress& progress) {
-  reporter_.begin();
-  if (growth_steps_) {
-    drift_kick_drift(folder, progress);
-  } else {
-    kick_drift_kick(folder, progress);
-  }
-  reporter_.end();
+bool Simulation::run(const OutputFolder& folder, Checkpoints& checkpoints, Progress& progress) {
+  if (state_.step == 0) reporter_.begin();
+  const bool is_done = growth_steps_ ? drift_kick_drift(folder, checkpoints, progress)
+                                     : kick_drift_kick(folder, checkpoints, progress);
+  if (is_done) reporter_.end();
+  return is_done;
 }
 
-void Simulation::kick_drift_kick(const OutputFolder& folder, Progress& progress) {
+bool Simulation::kick_drift_kick(const OutputFolder& folder, Checkpoints& checkpoints,
+                                 Progress& progress) {
   Gravity& gravity = stepper_.gravity();
   clock_->enter_loop();
   for (bool is_last = false; !is_last;) {
@@ -54,15 +54,24 @@ void Simulation::kick_drift_kick(const OutputFolder& folder, Progress& progress)
     }
     const LongestSteps longest = is_last ? LongestSteps{} : choose_steps();
     gravity.push(leapfrog_.advance(state_, longest));
+
+    const Pause pause = is_last ? Pause::none : pacer_.after(state_.step);
+    take(pause, checkpoints, progress);
+    if (pause == Pause::stop) return false;
   }
   clock_->leave_loop();
   reporter_.report(folder, progress);
+  return true;
 }
 
-void Simulation::drift_kick_drift(const OutputFolder& folder, Progress& progress) {
+bool Simulation::drift_kick_drift(const OutputFolder& folder, Checkpoints& checkpoints,
+                                  Progress& progress) {
   Gravity& gravity = stepper_.gravity();
   Workspace& work = stepper_.workspace();
-  const auto stops = [&] { return reporter_.is_row_due() || reporter_.is_frame_due(); };
+  Pause pause = Pause::none;
+  const auto stops = [&] {
+    return pause >= Pause::save || reporter_.is_row_due() || reporter_.is_frame_due();
+  };
   clock_->enter_loop();
   stepper_.order(state_.step, planned_steps() - state_.step - 1);
   for (const std::int64_t first = state_.step;;) {
@@ -73,7 +82,7 @@ void Simulation::drift_kick_drift(const OutputFolder& folder, Progress& progress
       if (reporter_.is_frame_due()) reporter_.write_frame(folder);
       if (reporter_.is_row_due()) gravity.find_forces(true);
       if (reporter_.is_report_due()) reporter_.report(folder, progress);
-      if (leapfrog_.is_at_end(state_)) return;
+      if (leapfrog_.is_at_end(state_)) return true;
       if (is_synchronous) work.patches.take_cost();  // That deposit was no step's.
       clock_->enter_loop();
     }
@@ -86,11 +95,28 @@ void Simulation::drift_kick_drift(const OutputFolder& folder, Progress& progress
     if (state_.step > first) stepper_.order(state_.step, planned_steps() - state_.step - 1);
     gravity.find_forces(true);
     KickDrift update = growth_steps_->advance(state_);
+    pause = leapfrog_.is_at_end(state_) ? Pause::none : pacer_.after(state_.step);
     if (!stops()) update.next_drift = growth_steps_->first_drift(state_);
     gravity.push(update);
     clock_->set_step(state_.step);
     show(progress);
+    take(pause, checkpoints, progress);
+    if (pause == Pause::stop) return false;
   }
+}
+
+void Simulation::take(Pause pause, Checkpoints& checkpoints, Progress& progress) {
+  if (pause == Pause::none) return;
+  clock_->leave_loop();
+  reporter_.require_finite();
+  if (pause != Pause::check) {
+    progress.clear();
+    const Stopwatch watch;
+    clock_->set_step(state_.step);
+    checkpoints.save(state_, stepper_.workspace());
+    pacer_.saved(watch.ms() / 1000);
+  }
+  if (pause != Pause::stop) clock_->enter_loop();
 }
 
 LongestSteps Simulation::choose_steps() {

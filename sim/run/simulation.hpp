@@ -2,7 +2,10 @@
 
 #include <cstdint>
 #include <optional>
+#include <utility>
 
+#include "sim/batch/checkpoints.hpp"
+#include "sim/batch/pacer.hpp"
 #include "sim/run/growth_integrator.hpp"
 #include "sim/run/reporter.hpp"
 
@@ -23,15 +26,20 @@ class Simulation {
   /// The evaluations inside the loop's clock, once it has run.
   [[nodiscard]] std::int64_t forces() const { return state_.step + (growth_steps_ ? 0 : 1); }
 
-  void run(const OutputFolder& folder, Progress& progress);
+  /// Makes run() go on from a checkpoint's state. The particles must be that checkpoint's.
+  void restore(RunState state) { state_ = std::move(state); }
+
+  /// Returns false if it had to stop early, with a checkpoint.
+  bool run(const OutputFolder& folder, Checkpoints& checkpoints, Progress& progress);
 
   /// Of every particle's id, position and velocity.
   std::uint64_t state_hash();
 
  private:
   [[nodiscard]] bool is_adaptive() const { return job_->setup.config.time.accuracy.has_value(); }
-  void kick_drift_kick(const OutputFolder& folder, Progress& progress);
-  void drift_kick_drift(const OutputFolder& folder, Progress& progress);
+  bool kick_drift_kick(const OutputFolder& folder, Checkpoints& checkpoints, Progress& progress);
+  bool drift_kick_drift(const OutputFolder& folder, Checkpoints& checkpoints, Progress& progress);
+  void take(Pause pause, Checkpoints& checkpoints, Progress& progress);
   LongestSteps choose_steps();
   void show(Progress& progress) const;
 
@@ -43,6 +51,7 @@ class Simulation {
   Stepper stepper_;
   FoldRoom room_;
   Reporter reporter_;
+  Pacer pacer_;
 };
 
 }  // namespace gpusim

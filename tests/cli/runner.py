@@ -70,6 +70,17 @@ class Gpusim:
         assert status in (None, process.returncode), f"exit {process.returncode}: {process.stderr}"
         return Run(process.returncode, process.stdout, process.stderr)
 
+    def start(self, *arguments, env=None):
+        """Starts a command line, whose standard error the caller reads."""
+        return subprocess.Popen(
+            [BINARY, *map(str, arguments)],
+            cwd=self.folder,
+            env=os.environ | (env or {}),
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.PIPE,
+            text=True,
+        )
+
     def write_config(self, config):
         self.configs_written += 1
         path = self.folder / f"run_{self.configs_written}.toml"

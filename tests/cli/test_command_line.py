@@ -45,6 +45,7 @@ def refusal(gpusim, config, *arguments):
         (["--set", "pipeline.layout=flaot3"], ["pipeline.layout", '"float3"']),
         (["--set", "gravity.method=tree"], ["gravity.softening", "missing"]),
         (["--set", "input.file=absent.h5"], ["absent.h5"]),
+        (["--resume"], ["--resume", "--overwrite"]),
         (["--sett", "gravity.mesh=16"], ["sett"]),
     ],
 )
@@ -91,6 +92,16 @@ def test_a_bad_dataset_is_refused_by_name(gpusim, config, dataset, values):
 
 def test_a_missing_config_is_refused(gpusim):
     assert "absent.toml" in gpusim.command("--config", "absent.toml", status=2).error
+
+
+def test_the_version_names_the_commit_and_the_gpus(gpusim):
+    pattern = r"gpusim [\d.]+ \(commit [\w-]+\), (without CUDA|CUDA [\d.]+ for .+)\n"
+    assert re.fullmatch(pattern, gpusim.command("--version").stdout)
+
+
+def test_the_threads_are_those_that_slurm_gave(gpusim, config, monkeypatch):
+    monkeypatch.delenv("OMP_NUM_THREADS", raising=False)
+    assert gpusim.run(config, env={"SLURM_CPUS_PER_TASK": "1"}).timings["threads"] == 1
 
 
 def test_a_dry_run_writes_nothing(gpusim, config):

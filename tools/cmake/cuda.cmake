@@ -1,7 +1,9 @@
-# Finds the CUDA Toolkit and sets GPUSIM_HAS_CUDA.
+# Finds the CUDA Toolkit and sets GPUSIM_HAS_CUDA, and GPUSIM_GPU_SUPPORT for --version.
 
 set(GPUSIM_CUDA AUTO CACHE STRING "Build the GPU back end: AUTO (where nvcc is found), ON or OFF")
+option(GPUSIM_ALL_GPUS "Build for every GPU from sm_75 to the newest that nvcc knows" OFF)
 set(GPUSIM_HAS_CUDA OFF)
+set(GPUSIM_GPU_SUPPORT "without CUDA")
 if(NOT GPUSIM_CUDA)
   return()
 endif()
@@ -31,4 +33,23 @@ endif()
 enable_language(CUDA)
 find_package(CUDAToolkit 12.3 REQUIRED)
 set(GPUSIM_HAS_CUDA ON)
-message(STATUS "Building for CUDA architectures ${CMAKE_CUDA_ARCHITECTURES}")
+
+if(GPUSIM_ALL_GPUS)
+  # Code for sm_X0 serves the whole generation X. Later generations compile the newest one's PTX.
+  execute_process(COMMAND ${CMAKE_CUDA_COMPILER} --list-gpu-code OUTPUT_VARIABLE codes
+                  COMMAND_ERROR_IS_FATAL ANY)
+  string(REGEX MATCHALL "[0-9]+" architectures "${codes}")
+  list(FILTER architectures INCLUDE REGEX "^(75|86|89|[89]0|[1-9][0-9]0)$")
+  list(SORT architectures COMPARE NATURAL)
+  list(POP_BACK architectures newest)
+  list(TRANSFORM architectures APPEND -real)
+  set(CMAKE_CUDA_ARCHITECTURES ${architectures} ${newest})
+endif()
+
+set(targets ${CMAKE_CUDA_ARCHITECTURES})
+list(TRANSFORM targets REPLACE "^([0-9]+[af]?)$" "sm_\\1 with PTX")
+list(TRANSFORM targets REPLACE "^([0-9]+[af]?)-real$" "sm_\\1")
+list(TRANSFORM targets REPLACE "^([0-9]+[af]?)-virtual$" "PTX for sm_\\1")
+list(JOIN targets ", " targets)
+set(GPUSIM_GPU_SUPPORT "CUDA ${CUDAToolkit_VERSION} for ${targets}")
+message(STATUS "Building with ${GPUSIM_GPU_SUPPORT}")

@@ -3,7 +3,9 @@
 find_package(OpenMP REQUIRED COMPONENTS CXX)
 
 add_library(gpusim_flags INTERFACE)
-target_include_directories(gpusim_flags INTERFACE ${PROJECT_SOURCE_DIR} ${PROJECT_BINARY_DIR}/generated)
+target_include_directories(gpusim_flags INTERFACE
+  "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR};${PROJECT_BINARY_DIR}/generated>"
+  $<INSTALL_INTERFACE:include/gpusim>)
 target_link_libraries(gpusim_flags INTERFACE OpenMP::OpenMP_CXX)
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
@@ -37,5 +39,13 @@ if(GPUSIM_MARCH)
   list(APPEND cuda_flags -Xcompiler=-march=${GPUSIM_MARCH})
 endif()
 
-target_compile_options(gpusim_flags INTERFACE "$<$<COMPILE_LANGUAGE:CXX>:${cxx_flags}>"
-                                              "$<$<COMPILE_LANGUAGE:CUDA>:${cuda_flags}>")
+# A program outside gets the same arithmetic, and keeps its own warnings.
+foreach(language CXX CUDA)
+  string(TOLOWER ${language}_flags name)
+  list(TRANSFORM ${name} REPLACE "-Wall,-Wextra," "" OUTPUT_VARIABLE arithmetic)
+  list(FILTER arithmetic EXCLUDE REGEX "-W")
+  target_compile_options(gpusim_flags INTERFACE
+    "$<BUILD_INTERFACE:$<$<COMPILE_LANGUAGE:${language}>:${${name}}>>"
+    "$<INSTALL_INTERFACE:$<$<COMPILE_LANGUAGE:${language}>:${arithmetic}>>")
+endforeach()
+target_compile_features(gpusim_flags INTERFACE $<INSTALL_INTERFACE:cxx_std_20>)

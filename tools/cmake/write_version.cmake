@@ -1,5 +1,5 @@
-# Run at every build, with SOURCE_DIR, VERSION and OUTPUT set. OUTPUT keeps its time stamp unless
-# the commit has changed.
+# Run at every build, with SOURCE_DIR, VERSION, GPU_SUPPORT and OUTPUT set. OUTPUT keeps its time
+# stamp unless the commit has changed.
 
 set(COMMIT "")
 # Without this test, a tarball unpacked inside another repository would report that one's commit.

@@ -90,9 +90,18 @@ TEST_F(ConfigTest, ConvertsNamedUnitsToCgs) {
   EXPECT_EQ(units.velocity_cm_per_s, 100);
 }
 
-TEST_F(ConfigTest, AcceptsMissingFeaturesSwitchedOff) {
-  const Strings off{"checkpoint.every_steps=0"};
-  EXPECT_EQ(to_toml(load(from_file + "[sweep]\n", off)), to_toml(load(from_file)));
+TEST_F(ConfigTest, ReadsTimeLimitsAsSlurmDoes) {
+  const std::pair<std::string, double> forms[] = {
+      {"90", 90},           {"1.5", 1.5},  {"2:30", 2.5},    {"23:50:00", 1430},
+      {"0:00:01.5", 0.025}, {"1-2", 1560}, {"1-2:03", 1563}, {"1-02:03:30", 1563.5}};
+  for (const auto& [text, minutes] : forms) {
+    EXPECT_EQ(load(from_file, {"checkpoint.wall_limit=" + text}).checkpoint.wall_limit_minutes,
+              minutes)
+        << text;
+  }
+  for (const std::string text : {"-1", "1:", "1:2:3:4", "1-2-3", "soon", "true", "nan"}) {
+    expect_refusal(from_file, {"checkpoint.wall_limit=" + text}, "wall_limit: expected minutes");
+  }
 }
 
 TEST_F(ConfigTest, NamesTheKeyAtFault) {
@@ -128,8 +137,9 @@ TEST_F(ConfigTest, NamesTheKeyAtFault) {
       {"gravity.tolerance=0.5", "gravity.tolerance: expected a number"},
       {"time.accuracy=0", "time.accuracy: expected a number above 0"},
       {"output.power_mesh=63", "output.power_mesh: expected an even number"},
-      {"checkpoint.every_steps=5", "checkpoint.every_steps: not available in this version"},
-      {"sweep.generate.seed=[1,2]", "not available in this version"},
+      {"checkpoint.every_step=5", "did you mean checkpoint.every_steps?"},
+      {"sweep.generate.seed=1", "sweep.generate.seed: expected a list"},
+      {"slurm.warning_seconds=3600", "slurm.warning_seconds: expected a whole number"},
       {"generate.seed=2", "either [input] or [generate]"}};
   for (const auto& [assignment, words] : faults) expect_refusal(from_file, {assignment}, words);
 }

@@ -1,0 +1,115 @@
+#include "io/checkpoint/checkpoint_file.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
+#include <system_error>
+#include <vector>
+
+#include <fmt/core.h>
+#include <zlib.h>
+
+#include "io/error.hpp"
+
+namespace gpusim {
+namespace {
+
+namespace fs = std::filesystem;
+
+struct Header {
+  std::array<char, 24> signature{"gpusim checkpoint\n"};
+  std::uint64_t version = kCheckpointVersion;
+  std::uint64_t state_bytes = 0;
+  std::uint64_t floats = 0;
+};
+
+}  // namespace
+
+std::uint32_t checksum(const void* bytes, std::size_t size, std::uint32_t so_far) {
+  return size == 0 ? so_far : crc32_z(so_far, static_cast<const Bytef*>(bytes), size);
+}
+
+CheckpointWriter::CheckpointWriter(const fs::path& file, std::string_view state,
+                                   std::uint64_t floats)
+    : file_(file), partial_(file), stream_(partial_.path(), std::ios::binary) {
+  const Header header{.state_bytes = state.size(), .floats = floats};
+  write(&header, sizeof header);
+  write(state.data(), state.size());
+}
+
+void CheckpointWriter::write(const void* bytes, std::size_t size) {
+  stream_.write(static_cast<const char*>(bytes), static_cast<std::streamsize>(size));
+  require_written();
+  checksum_ = checksum(bytes, size, checksum_);
+  size_ += size;
+}
+
+void CheckpointWriter::require_written() const {
+  if (stream_) return;
+  throw std::system_error(errno, std::generic_category(), file_.string() + ": cannot write");
+}
+
+std::uint64_t CheckpointWriter::commit() {
+  const std::uint32_t sum = checksum_;
+  write(&sum, sizeof sum);
+  stream_.close();
+  require_written();
+  sync_to_disk(partial_.path());
+  partial_.commit();
+  sync_to_disk(fs::absolute(file_).parent_path());
+  return size_;
+}
+
+CheckpointReader::CheckpointReader(const fs::path& file)
+    : file_(file), stream_(file, std::ios::binary) {
+  if (!stream_) {
+    throw std::system_error(errno, std::generic_category(), file.string() + ": cannot read");
+  }
+  const auto damaged = [&](const char* how) {
+    return DamagedCheckpoint(fmt::format("{} is damaged: {}", file.string(), how));
+  };
+  Header header;
+  std::uint32_t stated = 0;
+  const std::uint64_t size = fs::file_size(file);
+  if (size < sizeof header + sizeof stated) throw damaged("it is cut short");
+
+  const std::uint64_t summed = size - sizeof stated;
+  std::vector<char> piece(std::min<std::uint64_t>(summed, 1 << 22));
+  std::uint32_t found = 0;
+  for (std::uint64_t offset = 0; offset < summed; offset += piece.size()) {
+    const std::size_t bytes = std::min<std::uint64_t>(piece.size(), summed - offset);
+    read_at(offset, piece.data(), bytes);
+    found = checksum(piece.data(), bytes, found);
+  }
+  read_at(summed, &stated, sizeof stated);
+  if (found != stated) throw damaged("its checksum is wrong");
+
+  read_at(0, &header, sizeof header);
+  if (header.signature != Header().signature) throw damaged("it is no checkpoint");
+  if (header.version != kCheckpointVersion) {
+    throw InputError(
+        fmt::format("{}: the checkpoint has version {}, and this gpusim reads {}; resume with the "
+                    "one that wrote it",
+                    file.string(), header.version, kCheckpointVersion));
+  }
+  if (header.state_bytes > summed ||
+      sizeof header + header.state_bytes + header.floats * sizeof(float) != summed) {
+    throw damaged("its size is wrong");
+  }
+  state_.resize(header.state_bytes);
+  read_at(sizeof header, state_.data(), state_.size());
+}
+
+void CheckpointReader::read(std::uint64_t first, std::span<float> values) {
+  read_at(sizeof(Header) + state_.size() + first * sizeof(float), values.data(),
+          values.size_bytes());
+}
+
+void CheckpointReader::read_at(std::uint64_t offset, void* bytes, std::size_t size) {
+  stream_.seekg(static_cast<std::streamoff>(offset));
+  stream_.read(static_cast<char*>(bytes), static_cast<std::streamsize>(size));
+  if (!stream_)
+    throw DamagedCheckpoint(file_.string() + " is damaged: it cannot be read to its end");
+}
+
+}  // namespace gpusim

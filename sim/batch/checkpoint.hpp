@@ -1,0 +1,49 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "io/checkpoint/checkpoint_file.hpp"
+#include "io/output/timing_report.hpp"
+#include "kernels/state/workspace.hpp"
+#include "sim/run/job.hpp"
+#include "sim/run/run_state.hpp"
+
+namespace gpusim {
+
+/// The timings of a run, over all the processes that led to its present state.
+struct RunHistory {
+  std::vector<StageCall> calls;
+  double loop_ms = 0;
+  double wall_s = 0;
+};
+
+/// All that a checkpoint holds besides the particles' positions and velocities.
+struct Checkpoint {
+  std::string config_toml;
+  std::uint64_t start_hash = 0;       ///< Of the input's phase space, or of its spectrum table.
+  std::uint32_t labels_checksum = 0;  ///< Of the masses, ids and types, which are not saved.
+  Scales scales;
+  RunState state;
+  RunHistory history;
+  std::shared_ptr<CheckpointReader> file{};  ///< Of one that was read.
+};
+
+/// Adds the particles by row, raw and unsynchronised. It may use work.spare. Returns the size.
+std::uint64_t write_checkpoint(const std::filesystem::path& file, Checkpoint checkpoint,
+                               Workspace& work);
+
+/// Throws as CheckpointReader does.
+Checkpoint read_checkpoint(const std::filesystem::path& file);
+
+/// In the job's layout.
+ParticleStore read_particles(const Checkpoint& checkpoint, const Job& job);
+
+std::uint32_t labels_checksum(const ParticleLabels& labels);
+
+/// `initial` is needed only where the job has an [input].
+std::uint64_t start_hash(const Job& job, const ParticleStore* initial);
+
+}  // namespace gpusim

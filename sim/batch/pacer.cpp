@@ -1,0 +1,52 @@
+#include "sim/batch/pacer.hpp"
+
+#include <algorithm>
+
+#include "sim/batch/stop_request.hpp"
+
+namespace gpusim {
+namespace {
+
+constexpr double kLapSeconds = 0.05;
+constexpr double kCheckSeconds = 1;
+/// Assumed until a checkpoint has been timed: 24 bytes at 200 MB/s.
+constexpr double kSaveSecondsOfParticle = 24 / 200e6;
+
+}  // namespace
+
+Pacer::Pacer(const CheckpointConfig& config, Device& device, std::int64_t particles)
+    : config_(config),
+      device_(&device),
+      save_s_(kSaveSecondsOfParticle * static_cast<double>(particles)) {}
+
+Pause Pacer::after(std::int64_t steps_done) {
+  const Pause timed = --steps_to_go_ == 0 ? by_the_clock() : Pause::none;
+  if (is_stop_requested()) return Pause::stop;
+  const bool is_counted = config_.every_steps > 0 && steps_done % config_.every_steps == 0;
+  return is_counted ? std::max(timed, Pause::save) : timed;
+}
+
+Pause Pacer::by_the_clock() {
+  device_->synchronize();
+  const double lap_s = lap_.ms() / 1000;
+  lap_ = {};
+  if (lap_s < kLapSeconds) lap_steps_ *= 2;
+  if (lap_s > 4 * kLapSeconds) lap_steps_ = std::max<std::int64_t>(lap_steps_ / 2, 1);
+  steps_to_go_ = lap_steps_;
+  longest_lap_s_ = std::max(longest_lap_s_, lap_s);
+
+  if (seconds_left(config_) < 2 * (longest_lap_s_ + save_s_)) return Pause::stop;
+  if (config_.every_minutes > 0 && since_save_.ms() >= 60'000 * config_.every_minutes) {
+    return Pause::save;
+  }
+  if (since_check_.ms() < 1000 * kCheckSeconds) return Pause::none;
+  since_check_ = {};
+  return Pause::check;
+}
+
+void Pacer::saved(double seconds) {
+  save_s_ = seconds;
+  since_save_ = {};
+}
+
+}  // namespace gpusim
