@@ -70,8 +70,8 @@ def endless(gpusim, config):
 
     yield start
     for process in processes:
-        process.kill()
-        process.communicate()
+        with process:
+            process.kill()
 
 
 @pytest.mark.parametrize("name", METHODS)

@@ -250,6 +250,11 @@ halo_members = true
 images = true
 image_size = 100
 frames_every = 2
+
+[checkpoint]
+every_minutes = 2.5
+every_steps = 7
+wall_limit = 90.0
 )";
   const std::string input = R"([input]
 file = "/ics.h5"
