@@ -12,6 +12,7 @@ set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)  # Libraries from modules or conda are
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 
 include(tools/cmake/cuda.cmake)
+include(tools/cmake/mpi.cmake)
 include(tools/cmake/flags.cmake)
 
 add_subdirectory(layouts)

@@ -4,9 +4,22 @@ find_path(RANDOM123_INCLUDE_DIR Random123/philox.h REQUIRED)
 
 file(GLOB_RECURSE cpp_sources CONFIGURE_DEPENDS *.cpp)
 file(GLOB_RECURSE cu_sources CONFIGURE_DEPENDS *.cu)
+if(GPUSIM_HAS_MPI)
+  list(FILTER cpp_sources EXCLUDE REGEX "/without_mpi\\.cpp$")
+else()
+  list(FILTER cpp_sources EXCLUDE REGEX "/with_mpi\\.cpp$")
+endif()
 add_library(gpusim_kernels_archive STATIC ${cpp_sources} ${cu_sources})
 target_include_directories(gpusim_kernels_archive SYSTEM PRIVATE ${FFTW_INCLUDE_DIR} ${RANDOM123_INCLUDE_DIR})
 target_link_libraries(gpusim_kernels_archive PUBLIC gpusim_layouts PRIVATE gpusim::fftw)
+
+if(GPUSIM_HAS_MPI)
+  # Only one file gets MPI's flags, so that a compiler cache serves builds with and without it.
+  list(TRANSFORM MPI_CXX_INCLUDE_DIRS PREPEND -isystem OUTPUT_VARIABLE mpi_includes)
+  set_source_files_properties(ranks/with_mpi.cpp PROPERTIES COMPILE_OPTIONS "${mpi_includes}"
+                              COMPILE_DEFINITIONS "${MPI_CXX_COMPILE_DEFINITIONS}")
+  target_link_libraries(gpusim_kernels_archive INTERFACE $<LINK_ONLY:MPI::MPI_CXX>)
+endif()
 
 if(GPUSIM_HAS_CUDA)
   # nvcc finds the toolkit's headers, CCCL among them, by itself. So the C++ files compile with the

@@ -10,6 +10,16 @@ namespace gpusim {
 /// A particle's place in the input. It stays with the particle through every reordering.
 using Row = std::uint32_t;
 
+/// Where ranks share a run, each numbers the rows of its own particles from zero, and keeps this
+/// table of their places in the input.
+struct Origins {
+  std::uint64_t* of_row = nullptr;  ///< Null on one rank.
+
+  GPUSIM_HD std::uint64_t operator[](std::uint64_t row) const {
+    return of_row == nullptr ? row : of_row[row];
+  }
+};
+
 /// Every field is stored as one word.
 using Word = std::uint32_t;
 

@@ -13,8 +13,10 @@
 #include <cxxopts.hpp>
 #include <fmt/core.h>
 
+#include "io/config/words.hpp"
 #include "io/error.hpp"
 #include "io/version.hpp"
+#include "kernels/ranks/world.hpp"
 #include "sim/batch/stop_request.hpp"
 #include "sim/commands/commands.hpp"
 #include "sim/run/device_choice.hpp"
@@ -27,6 +29,7 @@ constexpr const char* kUsage = R"(gpusim evolves particles under gravity, and ti
 
 Usage:
   gpusim --config FILE [--resume | --overwrite]      run a simulation
+  mpirun -n R gpusim --config FILE                   run it on R GPUs, or R sets of cores
   gpusim sweep --config FILE                         run the unfinished members of [sweep]
   gpusim generate --config FILE --out FILE           write its initial conditions
   gpusim bench --config FILE                         time every variant on its particles
@@ -36,6 +39,7 @@ Options:
   --config FILE     the TOML file that describes the run
   --set KEY=VALUE   override one key, as in --set gravity.mesh=256; repeatable
   --dry-run         check the config and the input, print the plan, write nothing
+  --gpu-memory GB   with --dry-run: say how many GPUs of that size the run needs
   --overwrite       replace earlier output
   --resume          go on from the newest sound checkpoint, if there is one
   --index K         sweep: run member K alone, counting from 0
@@ -54,7 +58,7 @@ cxxopts::ParseResult parse(int argc, char** argv) {
   for (const char* flag :
        {"dry-run", "overwrite", "resume", "slurm", "status", "json", "version", "h,help"})
     add(flag, "");
-  for (const char* text : {"command", "config", "out", "index"})
+  for (const char* text : {"command", "config", "out", "index", "gpu-memory"})
     add(text, "", cxxopts::value<std::string>());
   add("set", "", cxxopts::value<std::vector<std::string>>());
   options.parse_positional("command");
@@ -68,7 +72,7 @@ cxxopts::ParseResult parse(int argc, char** argv) {
 /// Returns the command, once it is known to take every option given.
 std::string checked_command(const cxxopts::ParseResult& arguments) {
   const std::map<std::string, std::set<std::string>> options_of{
-      {"run", {"config", "set", "dry-run", "overwrite", "resume"}},
+      {"run", {"config", "set", "dry-run", "gpu-memory", "overwrite", "resume"}},
       {"sweep", {"config", "set", "dry-run", "overwrite", "resume", "index", "slurm", "status"}},
       {"generate", {"config", "set", "out", "overwrite"}},
       {"bench", {"config", "set", "overwrite"}},
@@ -124,49 +128,68 @@ std::int64_t member_index(const std::string& text, const Sweep& sweep) {
   return index;
 }
 
-Status dispatch_sweep(const cxxopts::ParseResult& arguments, const Sweep& sweep, const Log& log) {
+std::optional<double> gpu_gigabytes(const cxxopts::ParseResult& arguments) {
+  if (arguments.count("gpu-memory") == 0) return std::nullopt;
+  if (!arguments["dry-run"].as<bool>()) throw InputError("--gpu-memory goes only with --dry-run");
+  const auto text = arguments["gpu-memory"].as<std::string>();
+  const std::optional<double> gigabytes = config::parse_number(text);
+  if (gigabytes > 0 && gigabytes < 1e6) return gigabytes;
+  throw InputError(fmt::format("--gpu-memory {}: expected a number of GB, such as 80", text));
+}
+
+void require_one_rank(const Ranks& ranks, const char* command) {
+  if (!ranks.are_several()) return;
+  throw InputError(fmt::format("{} stays on one rank: start it without mpirun", command));
+}
+
+Status dispatch_sweep(const cxxopts::ParseResult& arguments, const Sweep& sweep, std::ostream& out,
+                      const Log& log, const Ranks& ranks) {
   const auto flag = [&](const char* name) { return arguments[name].as<bool>(); };
   at_most_one_of(arguments, {"dry-run", "index", "slurm", "status"});
   at_most_one_of(arguments, {"overwrite", "slurm", "status"});
+  if (arguments.count("index") == 0) require_one_rank(ranks, "gpusim sweep without --index");
   if (flag("dry-run")) {
-    sweep_dry_run_command(sweep, std::cout, log);
+    sweep_dry_run_command(sweep, out, log);
   } else if (flag("slurm")) {
-    sweep_slurm_command(sweep, std::cout, log);
+    sweep_slurm_command(sweep, out, log);
   } else if (flag("status")) {
-    sweep_status_command(sweep, std::cout);
+    sweep_status_command(sweep, out);
   } else {
     catch_stop_signals();
     const Earlier earlier = flag("overwrite") ? Earlier::overwrite : Earlier::resume;
-    if (arguments.count("index") == 0) return sweep_command(sweep, earlier, std::cout, log);
+    if (arguments.count("index") == 0) return sweep_command(sweep, earlier, out, log);
     const std::int64_t index = member_index(arguments["index"].as<std::string>(), sweep);
-    return sweep_member_command(sweep, index, earlier, std::cout, log);
+    return sweep_member_command(sweep, index, earlier, out, log, ranks);
   }
   return Status::done;
 }
 
-Status dispatch(int argc, char** argv) {
+Status dispatch(int argc, char** argv, const Ranks& ranks) {
+  std::ostream silence(nullptr);  // The first rank speaks for all.
+  std::ostream& out = ranks.is_first() ? std::cout : silence;
   const cxxopts::ParseResult arguments = parse(argc, argv);
   const auto flag = [&](const char* name) { return arguments[name].as<bool>(); };
   if (flag("help") || flag("version")) {
-    std::cout << (flag("help") ? kUsage
-                               : fmt::format("gpusim {} (commit {}), {}\n", version(), commit(),
-                                             gpu_support()));
+    out << (flag("help")
+                ? kUsage
+                : fmt::format("gpusim {} (commit {}), {}\n", version(), commit(), gpu_support()));
     return Status::done;
   }
   const std::string command = checked_command(arguments);
   if (command == "list") {
-    list_command(flag("json"), std::cout);
+    list_command(flag("json"), out);
     return Status::done;
   }
   at_most_one_of(arguments, {"overwrite", "resume"});
+  const std::optional<double> gpu_gb = gpu_gigabytes(arguments);
   respect_cpu_grant();
 
   std::vector<std::string> overrides;
   if (arguments.count("set") > 0) overrides = arguments["set"].as<std::vector<std::string>>();
   const std::string file = required(arguments, "config");
-  const Log log(std::cerr);
+  const Log log(ranks.is_first() ? std::cerr : silence);
   if (command == "sweep") {
-    return dispatch_sweep(arguments, Sweep(file, overrides, pipeline_choices()), log);
+    return dispatch_sweep(arguments, Sweep(file, overrides, pipeline_choices()), out, log, ranks);
   }
 
   const Config config = load_config(file, overrides, pipeline_choices());
@@ -175,16 +198,37 @@ Status dispatch(int argc, char** argv) {
                           : flag("resume")  ? Earlier::resume
                                             : Earlier::refuse;
   if (command == "generate") {
-    generate_command(config, required(arguments, "out"), flag("overwrite"), log);
+    generate_command(config, required(arguments, "out"), flag("overwrite"), log, ranks);
   } else if (command == "bench") {
-    bench_command(config, std::cout, log);
+    require_one_rank(ranks, "gpusim bench");
+    bench_command(config, out, log);
   } else if (flag("dry-run")) {
-    dry_run_command(config, earlier, std::cout, log);
+    dry_run_command(config, earlier, out, log, ranks, gpu_gb);
   } else {
     catch_stop_signals();
-    return run_command(config, earlier, std::cout, log);
+    return run_command(config, earlier, out, log, ranks);
   }
   return Status::done;
+}
+
+Ending try_to_run(int argc, char** argv, Ranks& ranks) {
+  try {
+    if (is_launched_with_others()) {
+      catch_stop_signals();  // A signal that comes while MPI starts must not end one rank.
+      ranks = start_ranks();
+    }
+    return {static_cast<int>(dispatch(argc, argv, ranks))};
+  } catch (const PeerFailed&) {
+    return {};
+  } catch (const InputError& fault) {
+    return {2, fault.what()};
+  } catch (const NoMpi& fault) {
+    return {2, fault.what()};
+  } catch (const std::bad_alloc&) {
+    return {1, "the host is out of memory"};
+  } catch (const std::exception& fault) {
+    return {1, fault.what()};
+  }
 }
 
 }  // namespace
@@ -192,16 +236,9 @@ Status dispatch(int argc, char** argv) {
 
 int main(int argc, char** argv) {
   std::signal(SIGXFSZ, SIG_IGN);  // Past a limit on file size, a write fails and says so.
-  try {
-    return static_cast<int>(gpusim::dispatch(argc, argv));
-  } catch (const gpusim::InputError& fault) {
-    std::cerr << "error: " << fault.what() << '\n';
-    return 2;
-  } catch (const std::bad_alloc&) {
-    std::cerr << "error: the host is out of memory\n";
-    return 1;
-  } catch (const std::exception& fault) {
-    std::cerr << "error: " << fault.what() << '\n';
-    return 1;
-  }
+  gpusim::Ranks ranks;
+  const gpusim::Ending ending = gpusim::try_to_run(argc, argv, ranks);
+  std::cout.flush();
+  return gpusim::end_ranks(ranks, ending,
+                           [](const std::string& fault) { std::cerr << "error: " + fault + '\n'; });
 }

@@ -15,6 +15,7 @@ dependencies:
   - hdf5
   - libpng
   - nlohmann_json
+  - openmpi
   - random123
   - tomlplusplus
   - zlib

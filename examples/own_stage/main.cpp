@@ -50,7 +50,7 @@ const Registration registration({.stage = OrderStage::kKey,
 
 void simulate(const Config& config) {
   const Log log(std::cerr);
-  const Job job = prepare_job(config, Purpose::run, false, log);
+  const Job job = prepare_job(config, Purpose::run, log);
   const Config& settled = job.setup.config;
   if (!settled.time.steps || settled.time.integrator != Integrator::leapfrog) {
     throw std::runtime_error("this example takes fixed leapfrog steps");

@@ -50,8 +50,8 @@ void CheckpointWriter::require_written() const {
 }
 
 std::uint64_t CheckpointWriter::commit() {
-  const std::uint32_t sum = checksum_;
-  write(&sum, sizeof sum);
+  stated_ = checksum_;
+  write(&stated_, sizeof stated_);
   stream_.close();
   require_written();
   sync_to_disk(partial_.path());
@@ -69,11 +69,10 @@ CheckpointReader::CheckpointReader(const fs::path& file)
     return DamagedCheckpoint(fmt::format("{} is damaged: {}", file.string(), how));
   };
   Header header;
-  std::uint32_t stated = 0;
   const std::uint64_t size = fs::file_size(file);
-  if (size < sizeof header + sizeof stated) throw damaged("it is cut short");
+  if (size < sizeof header + sizeof stated_) throw damaged("it is cut short");
 
-  const std::uint64_t summed = size - sizeof stated;
+  const std::uint64_t summed = size - sizeof stated_;
   std::vector<char> piece(std::min<std::uint64_t>(summed, 1 << 22));
   std::uint32_t found = 0;
   for (std::uint64_t offset = 0; offset < summed; offset += piece.size()) {
@@ -81,8 +80,8 @@ CheckpointReader::CheckpointReader(const fs::path& file)
     read_at(offset, piece.data(), bytes);
     found = checksum(piece.data(), bytes, found);
   }
-  read_at(summed, &stated, sizeof stated);
-  if (found != stated) throw damaged("its checksum is wrong");
+  read_at(summed, &stated_, sizeof stated_);
+  if (found != stated_) throw damaged("its checksum is wrong");
 
   read_at(0, &header, sizeof header);
   if (header.signature != Header().signature) throw damaged("it is no checkpoint");

@@ -31,6 +31,9 @@ class CheckpointWriter {
   /// Returns the file's size.
   std::uint64_t commit();
 
+  /// Once it is committed, as a reader will find it.
+  [[nodiscard]] std::uint32_t sum() const { return stated_; }
+
  private:
   void write(const void* bytes, std::size_t size);
   void require_written() const;
@@ -39,6 +42,7 @@ class CheckpointWriter {
   PartialFile partial_;
   std::ofstream stream_;
   std::uint32_t checksum_ = 0;
+  std::uint32_t stated_ = 0;
   std::uint64_t size_ = 0;
 };
 
@@ -55,6 +59,7 @@ class CheckpointReader {
 
   [[nodiscard]] const std::filesystem::path& path() const { return file_; }
   [[nodiscard]] const std::string& state() const { return state_; }
+  [[nodiscard]] std::uint32_t sum() const { return stated_; }
 
   /// The floats from the one numbered `first`.
   void read(std::uint64_t first, std::span<float> values);
@@ -65,6 +70,7 @@ class CheckpointReader {
   std::filesystem::path file_;
   std::ifstream stream_;
   std::string state_;
+  std::uint32_t stated_ = 0;
 };
 
 }  // namespace gpusim

@@ -79,6 +79,9 @@ SlurmConfig read_slurm(KeyReader& keys, DeviceChoice device) {
   }
   slurm.gpus = static_cast<int>(
       keys.whole("slurm.gpus", 0, 64).value_or(device == DeviceChoice::cpu ? 0 : 1));
+  slurm.nodes = static_cast<int>(keys.whole("slurm.nodes", 1, 65536).value_or(slurm.nodes));
+  slurm.ranks_per_node = keys.whole("slurm.ranks_per_node", 1, 1024);
+  if (auto words = keys.texts("slurm.launcher"); !words.empty()) slurm.launcher = std::move(words);
   slurm.cpus = static_cast<int>(keys.whole("slurm.cpus", 1, 4096).value_or(slurm.cpus));
   // Slurm keeps the warning in 16 bits.
   slurm.warning_seconds =

@@ -161,8 +161,11 @@ struct CheckpointConfig {
 struct SlurmConfig {
   std::optional<std::string> account, partition, memory, gpu_type;
   std::int64_t minutes = 60;
-  int gpus = 1;
-  int cpus = 4;
+  int nodes = 1;
+  int gpus = 1;                       ///< On each node.
+  std::optional<int> ranks_per_node;  ///< By default, one for each GPU.
+  int cpus = 4;                       ///< For each rank.
+  std::vector<std::string> launcher{"mpirun"};
   std::int64_t warning_seconds = 120;
   std::optional<std::int64_t> at_once;
   std::optional<std::int64_t> max_array_size;

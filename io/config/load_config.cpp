@@ -18,7 +18,7 @@ namespace config {
 namespace {
 
 constexpr Range positive = Range::above(0);
-constexpr std::int64_t largest_per_side = 1625;  // Its cube is the last below 2^32.
+constexpr std::int64_t largest_per_side = 4096;
 constexpr std::int64_t most_steps = 1'000'000'000;
 
 /// Replaces the default in `field` if the key was given.

@@ -4,7 +4,6 @@
 #include <atomic>
 #include <cmath>
 #include <numeric>
-#include <utility>
 
 #include "io/input/fault.hpp"
 #include "io/input/storage/array_reader.hpp"
@@ -13,15 +12,38 @@
 namespace gpusim {
 namespace {
 
-/// Calls use(values, row) for each tile of `array`, in the type T, until a call returns false.
-/// Returns whether none did.
+/// The rows of one block that lie in a share.
+struct Part {
+  const ParticleBlock* block;
+  Interval rows;           ///< Among the block's.
+  std::int64_t block_row;  ///< Of the block's first, among the input's.
+};
+
+std::vector<Part> parts_of(const ParticleFile& file, const Interval& share) {
+  std::vector<Part> parts;
+  std::int64_t row = 0;
+  for (const ParticleBlock& block : file.blocks) {
+    const Interval rows = share.within({row, block.count});
+    if (rows.count > 0) parts.push_back({&block, {rows.first - row, rows.count}, row});
+    row += block.count;
+  }
+  return parts;
+}
+
+std::int64_t entries_for(const ParticleFile& file, const Interval& share) {
+  return std::max<std::int64_t>(share.within({0, file.count}).count, 1);
+}
+
+/// Calls use(values, row) for each tile of some rows of `array`, in the type T, until a call
+/// returns false. Returns whether none did.
 template <typename T, typename Use>
-bool all_tiles(const NumberArray& array, Use use) {
+bool all_tiles(const NumberArray& array, const Interval& part, Use use) {
   const auto reader = open_reader(array);
   std::atomic<bool> going = true;
-  for_each_tile(0, array.rows, reader->is_concurrent(), [&](std::int64_t first, std::int64_t rows) {
-    if (going && !use(read_tile<T>(*reader, first, rows), first)) going = false;
-  });
+  for_each_tile(part.first, part.count, reader->is_concurrent(),
+                [&](std::int64_t first, std::int64_t rows) {
+                  if (going && !use(read_tile<T>(*reader, first, rows), first)) going = false;
+                });
   return going;
 }
 
@@ -34,8 +56,9 @@ std::size_t count_passing(std::size_t size, Test test) {
 }
 
 template <typename Use>
-bool all_mass_tiles(const NumberArray& array, Use use) {
-  return array.type.fits_float() ? all_tiles<float>(array, use) : all_tiles<double>(array, use);
+bool all_mass_tiles(const NumberArray& array, const Interval& part, Use use) {
+  return array.type.fits_float() ? all_tiles<float>(array, part, use)
+                                 : all_tiles<double>(array, part, use);
 }
 
 double checked_mass(double mass, const NumberArray& array, std::int64_t row) {
@@ -51,23 +74,25 @@ double first_mass(const ParticleBlock& block) {
   return checked_mass(read_tile<double>(*open_reader(*block.mass), 0, 1).front(), *block.mass, 0);
 }
 
-bool all_masses_are(const ParticleBlock& block, double mass) {
+bool all_masses_are(const Part& part, double mass) {
+  const ParticleBlock& block = *part.block;
   if (!block.mass) return block.common_mass == mass;
-  return all_mass_tiles(*block.mass, [mass](auto values, std::int64_t /*row*/) {
+  return all_mass_tiles(*block.mass, part.rows, [mass](auto values, std::int64_t /*row*/) {
     const auto is_equal = [&](std::size_t i) { return values[i] == mass; };
     return count_passing(values.size(), is_equal) == values.size();
   });
 }
 
-void copy_masses(const ParticleBlock& block, double scale, double* out) {
+void copy_masses(const Part& part, double scale, double* out) {
+  const ParticleBlock& block = *part.block;
   if (!block.mass) {
-    std::fill_n(out, block.count, first_mass(block) * scale);
+    std::fill_n(out, part.rows.count, first_mass(block) * scale);
     return;
   }
   const NumberArray& array = *block.mass;
-  all_mass_tiles(array, [&](auto values, std::int64_t row) {
+  all_mass_tiles(array, part.rows, [&](auto values, std::int64_t row) {
     for (const double mass : values) {
-      out[row] = checked_mass(mass, array, row) * scale;
+      out[row - part.rows.first] = checked_mass(mass, array, row) * scale;
       ++row;
     }
     return true;
@@ -103,42 +128,43 @@ std::uint64_t checked_id(T id, const NumberArray& array, std::int64_t row) {
 
 /// As all_tiles, in a type that holds every id of the array exactly.
 template <typename Use>
-bool all_id_tiles(const NumberArray& array, Use use) {
+bool all_id_tiles(const NumberArray& array, const Interval& part, Use use) {
   switch (array.type.kind) {
     case NumberKind::floating:
-      return all_tiles<double>(array, use);
+      return all_tiles<double>(array, part, use);
     case NumberKind::signed_integer:
-      return all_tiles<std::int64_t>(array, use);
+      return all_tiles<std::int64_t>(array, part, use);
     case NumberKind::unsigned_integer:
       break;
   }
-  return all_tiles<std::uint64_t>(array, use);
+  return all_tiles<std::uint64_t>(array, part, use);
 }
 
-std::uint64_t first_id(NumberArray array) {
-  array.rows = 1;
+std::uint64_t first_id(const NumberArray& array) {
   std::uint64_t id = 0;
-  all_id_tiles(array, [&](auto values, std::int64_t row) {
+  all_id_tiles(array, {0, 1}, [&](auto values, std::int64_t row) {
     id = checked_id(values.front(), array, row);
     return true;
   });
   return id;
 }
 
-bool ids_count_from(const NumberArray& array, std::uint64_t first) {
-  return all_id_tiles(array, [&](auto values, std::int64_t row) {
+bool ids_count_from(const Part& part, std::uint64_t first) {
+  const NumberArray& array = *part.block->id;
+  return all_id_tiles(array, part.rows, [&](auto values, std::int64_t row) {
     using Id = typename decltype(values)::value_type;
-    const std::uint64_t start = first + row;
+    const std::uint64_t start = first + part.block_row + row;
     const auto is_next = [&](std::size_t i) { return values[i] == static_cast<Id>(start + i); };
     return count_passing(values.size(), is_next) == values.size() &&
            checked_id(values.back(), array, row + values.size() - 1) == start + values.size() - 1;
   });
 }
 
-void copy_ids(const NumberArray& array, std::uint64_t* out) {
-  all_id_tiles(array, [&](auto values, std::int64_t row) {
+void copy_ids(const Part& part, std::uint64_t* out) {
+  const NumberArray& array = *part.block->id;
+  all_id_tiles(array, part.rows, [&](auto values, std::int64_t row) {
     for (const auto id : values) {
-      out[row] = checked_id(id, array, row);
+      out[row - part.rows.first] = checked_id(id, array, row);
       ++row;
     }
     return true;
@@ -151,21 +177,24 @@ bool has_masses(const ParticleFile& file) {
   return file.blocks.front().mass || file.blocks.front().common_mass;
 }
 
-void read_masses(const ParticleFile& file, double scale, ParticleLabels& labels) {
+void read_masses(const ParticleFile& file, double scale, ParticleLabels& labels,
+                 const RowShare& share) {
+  const std::vector<Part> parts = parts_of(file, share.rows);
   const double first = first_mass(file.blocks.front());
   labels.masses.clear();
-  if (std::all_of(file.blocks.begin(), file.blocks.end(),
-                  [&](const ParticleBlock& block) { return all_masses_are(block, first); })) {
+  if (share.on_all(std::ranges::all_of(
+          parts, [&](const Part& part) { return all_masses_are(part, first); }))) {
     labels.common_mass = first * scale;
     labels.total_mass = labels.common_mass * static_cast<double>(file.count);
   } else {
-    labels.masses.resize(file.count);
-    std::int64_t row = 0;
-    for (const ParticleBlock& block : file.blocks) {
-      copy_masses(block, scale, &labels.masses[row]);
-      row += block.count;
+    labels.first_held = share.rows.first;
+    labels.masses.resize(entries_for(file, share.rows));
+    std::int64_t entry = 0;
+    for (const Part& part : parts) {
+      copy_masses(part, scale, &labels.masses[entry]);
+      entry += part.rows.count;
     }
-    labels.total_mass = sum_of(labels.masses);
+    labels.total_mass = share.sum(sum_of(labels.masses));
   }
   if (!(labels.total_mass > 0 && std::isfinite(labels.total_mass))) {
     const std::optional<NumberArray>& array = file.blocks.front().mass;
@@ -174,28 +203,24 @@ void read_masses(const ParticleFile& file, double scale, ParticleLabels& labels)
   }
 }
 
-void read_ids(const ParticleFile& file, ParticleLabels& labels) {
+void read_ids(const ParticleFile& file, ParticleLabels& labels, const RowShare& share) {
   labels.ids.clear();
   labels.first_id = 1;
-  std::vector<NumberArray> arrays;
-  for (const ParticleBlock& block : file.blocks) {
-    if (block.id) arrays.push_back(*block.id);
-  }
-  if (arrays.empty()) return;
+  if (!file.blocks.front().id) return;
 
-  const std::uint64_t first = first_id(arrays.front());
-  std::uint64_t next = first;
-  if (std::all_of(arrays.begin(), arrays.end(), [&](const NumberArray& array) {
-        return ids_count_from(array, std::exchange(next, next + array.rows));
-      })) {
+  const std::vector<Part> parts = parts_of(file, share.rows);
+  const std::uint64_t first = first_id(*file.blocks.front().id);
+  if (share.on_all(std::ranges::all_of(
+          parts, [&](const Part& part) { return ids_count_from(part, first); }))) {
     labels.first_id = first;
     return;
   }
-  labels.ids.resize(file.count);
-  std::int64_t row = 0;
-  for (const NumberArray& array : arrays) {
-    copy_ids(array, &labels.ids[row]);
-    row += array.rows;
+  labels.first_held = share.rows.first;
+  labels.ids.resize(entries_for(file, share.rows));
+  std::int64_t entry = 0;
+  for (const Part& part : parts) {
+    copy_ids(part, &labels.ids[entry]);
+    entry += part.rows.count;
   }
 }
 

@@ -62,6 +62,24 @@ std::optional<FileFacts> read_own_facts(const hdf5::Group& root) {
   return facts;
 }
 
+Piece read_own_piece(const hdf5::Group& root) {
+  const std::optional<FileFacts> facts = read_own_facts(root);
+  if (!facts) refuse("{}: belongs to another snapshot: gpusim did not write it", root.where());
+  const hdf5::Group group = root.open_group("gpusim");
+  const double files = group.number("NumFiles").value_or(1);
+  if (!(files >= 1 && files < 1e9)) refuse("{}: NumFiles is {}", group.where(), files);
+  Piece piece{*facts, {}, static_cast<std::int64_t>(files), {}};
+  if (piece.files == 1) return piece;
+  const double total = required(group, "NumPart_Total");
+  check_particle_count(total > 0 ? total : 0, group.where());
+  piece.totals[ParticleBlock().type] = static_cast<std::int64_t>(total);
+  return piece;
+}
+
+bool holds_no_particles(const hdf5::Group& root) {
+  return root.open_group("gpusim").number("NumPart_ThisFile") == 0;
+}
+
 std::vector<TypeRange> read_own_types(const hdf5::Group& root, std::int64_t count) {
   if (root.kind_of("type") == hdf5::LinkKind::absent) return {{1, count}};
   const NumberArray array = describe_column({root.open_dataset("type"), {}});

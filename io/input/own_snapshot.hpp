@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "io/hdf5/group.hpp"
-#include "io/input/particle_file.hpp"
+#include "io/input/gadget/piece_set.hpp"
 
 namespace gpusim {
 
@@ -14,5 +14,11 @@ std::optional<FileFacts> read_own_facts(const hdf5::Group& root);
 
 /// The particle types of a snapshot in the arrays format.
 std::vector<TypeRange> read_own_types(const hdf5::Group& root, std::int64_t count);
+
+/// Its place in a set of files in the arrays format, without its blocks.
+Piece read_own_piece(const hdf5::Group& root);
+
+/// A file of a set may.
+bool holds_no_particles(const hdf5::Group& root);
 
 }  // namespace gpusim

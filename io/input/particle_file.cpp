@@ -46,6 +46,30 @@ hdf5::File open_hdf5(const fs::path& file) {
   }
 }
 
+/// One of gpusim's snapshots in the arrays format, or a set of them.
+ParticleFile open_own_arrays(const fs::path& name, const InputConfig& input, Remarks& remarks) {
+  std::map<fs::path, std::vector<TypeRange>> types_of;
+  ParticleFile set = join_pieces(name, remarks, [&](const fs::path& path) {
+    const hdf5::File file = open_hdf5(path);
+    Piece piece = read_own_piece(file);
+    if (holds_no_particles(file)) return piece;
+    const ParticleFile arrays = open_plain_arrays(file, input, remarks);
+    piece.blocks = arrays.blocks;
+    types_of[path] = read_own_types(file, arrays.count);
+    return piece;
+  });
+  set.types.clear();
+  for (const fs::path& path : set.pieces) {
+    for (const TypeRange& range : types_of[path]) {
+      if (set.types.empty() || set.types.back().type < range.type)
+        set.types.push_back({range.type});
+      if (set.types.back().type != range.type) refuse("{}: the types must ascend", path.string());
+      set.types.back().count += range.count;
+    }
+  }
+  return set;
+}
+
 ParticleFile open_hdf5_particles(const fs::path& name, const InputConfig& input, Remarks& remarks) {
   const hdf5::File file = open_hdf5(name);
   const std::optional<FileFacts> own_facts = read_own_facts(file);
@@ -54,9 +78,10 @@ ParticleFile open_hdf5_particles(const fs::path& name, const InputConfig& input,
     particles = join_pieces(name, remarks, [&](const fs::path& piece) {
       return read_hdf5_piece(open_hdf5(piece), input, remarks);
     });
+  } else if (own_facts) {
+    particles = open_own_arrays(name, input, remarks);
   } else {
     particles = open_plain_arrays(file, input, remarks);
-    if (own_facts) particles.types = read_own_types(file, particles.count);
   }
   if (own_facts) particles.facts = *own_facts;
   return particles;
@@ -79,7 +104,7 @@ ParticleFile open_binary_particles(const fs::path& name, const InputConfig& inpu
 void check_particle_count(double count, const std::string& where) {
   if (count == 0) refuse("{}: there are no particles", where);
   if (count > static_cast<double>(max_particles)) {
-    refuse("{}: {:.0f} particles are too many: the limit is {} (2^32 - 1)", where, count,
+    refuse("{}: {:.0f} particles are too many: the limit is {} (2^37)", where, count,
            max_particles);
   }
 }

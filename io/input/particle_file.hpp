@@ -14,8 +14,8 @@
 
 namespace gpusim {
 
-/// A row of the device's arrays is a 32-bit number.
-inline constexpr std::int64_t max_particles = (std::int64_t{1} << 32) - 1;
+/// Twice 4096^3, the finest mesh. One rank takes far fewer.
+inline constexpr std::int64_t max_particles = std::int64_t{1} << 37;
 
 /// Throws InputError, beginning with `where`, for no particles or more than max_particles.
 void check_particle_count(double count, const std::string& where);

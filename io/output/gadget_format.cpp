@@ -76,19 +76,25 @@ void write_universe(const hdf5::Group& group, const SnapshotInfo& info) {
 }
 
 void write_header(const hdf5::Group& root, const SnapshotInfo& info,
-                  const std::vector<std::uint64_t>& counts, const std::vector<double>& masses) {
-  std::vector<std::uint32_t> low_words;
-  std::vector<std::uint32_t> high_words;
-  for (const std::uint64_t count : counts) {
-    low_words.push_back(static_cast<std::uint32_t>(count));
-    high_words.push_back(static_cast<std::uint32_t>(count >> 32));
+                  const std::vector<TypeRange>& here, const std::vector<TypeTotal>& totals) {
+  constexpr int usual_type_count = 6;
+  const int type_count = std::max(usual_type_count, totals.empty() ? 0 : totals.back().type + 1);
+  std::vector<std::uint64_t> counts(type_count);
+  std::vector<std::uint32_t> low_words(type_count);
+  std::vector<std::uint32_t> high_words(type_count);
+  std::vector<double> masses(type_count);
+  for (const TypeRange& range : here) counts[range.type] = range.count;
+  for (const TypeTotal& total : totals) {
+    low_words[total.type] = static_cast<std::uint32_t>(total.count);
+    high_words[total.type] = static_cast<std::uint32_t>(total.count >> 32);
+    masses[total.type] = total.common_mass;
   }
   const hdf5::Group header = root.create_group("Header");
   header.write_array("NumPart_ThisFile", counts);
   header.write_array("NumPart_Total", low_words);
   header.write_array("NumPart_Total_HighWord", high_words);
   header.write_array("MassTable", masses);
-  header.write_scalar("NumFilesPerSnapshot", 1);
+  header.write_scalar("NumFilesPerSnapshot", info.set ? info.set->files : 1);
   header.write_scalar("Time", info.time);
   header.write_scalar("Redshift", info.universe.cosmology ? 1 / info.time - 1 : 0);
   write_universe(header, info);
@@ -106,13 +112,19 @@ double table_mass(const ParticleLabels& labels, std::int64_t first, std::int64_t
 
 }  // namespace
 
+std::vector<TypeTotal> total_by_type(const ParticleLabels& labels) {
+  std::vector<TypeTotal> totals;
+  std::int64_t first = 0;
+  for (const TypeRange& range : labels.types) {
+    totals.push_back({range.type, range.count, table_mass(labels, first, range.count)});
+    first += range.count;
+  }
+  return totals;
+}
+
 SnapshotColumns create_gadget_format(const hdf5::Group& root, const SnapshotInfo& info,
                                      const ParticleLabels& labels, SnapshotTypes types) {
-  constexpr int usual_type_count = 6;
-  const int type_count =
-      std::max(usual_type_count, labels.types.empty() ? 0 : labels.types.back().type + 1);
-  std::vector<std::uint64_t> counts(type_count);
-  std::vector<double> masses(type_count);
+  const std::vector<TypeTotal> totals = info.set ? info.set->types : total_by_type(labels);
   SnapshotColumns columns;
 
   std::int64_t first = 0;
@@ -139,12 +151,11 @@ SnapshotColumns create_gadget_format(const hdf5::Group& root, const SnapshotInfo
     }
     columns.ids.push_back(
         {group.create_dataset("ParticleIDs", types.id, {rows}), first, range.count});
-    counts[range.type] = rows;
-    masses[range.type] = table_mass(labels, first, range.count);
-    if (masses[range.type] == 0) columns.masses.push_back(reals("Masses", {rows}, mass_scaling));
+    if (std::ranges::find(totals, range.type, &TypeTotal::type)->common_mass == 0)
+      columns.masses.push_back(reals("Masses", {rows}, mass_scaling));
     first += range.count;
   }
-  write_header(root, info, counts, masses);
+  write_header(root, info, labels.types, totals);
   return columns;
 }
 

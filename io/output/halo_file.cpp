@@ -47,11 +47,16 @@ void write_groups(const hdf5::Group& root, const HaloCatalogue& halos) {
   write_column(group, "GroupMass", halos.masses);
   write_column(group, "GroupPos", halos.positions, 3);
   write_column(group, "GroupVel", halos.velocities, 3);
-  if (!halos.member_ids) return;
+  if (!halos.next_member_ids) return;
   std::vector<std::int64_t> offsets(halos.lengths.size());
   std::exclusive_scan(halos.lengths.begin(), halos.lengths.end(), offsets.begin(), std::int64_t{0});
   write_column(group, "GroupOffset", offsets);
-  write_column(root.create_group("IDs"), "ID", *halos.member_ids);
+  const hsize_t members = offsets.empty() ? 0 : offsets.back() + halos.lengths.back();
+  hdf5::Dataset dataset = root.create_group("IDs").create_dataset<std::uint64_t>("ID", {members});
+  for (hsize_t first = 0; const auto ids = halos.next_member_ids(); first += ids->size()) {
+    if (!ids->empty()) dataset.write_rows(first, ids->size(), ids->data());
+  }
+  dataset.close();
 }
 
 }  // namespace

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <functional>
 #include <optional>
 #include <vector>
 
@@ -18,7 +19,8 @@ struct HaloCatalogue {
   std::vector<double> masses;
   std::vector<double> positions;   ///< x, y and z of each centre of mass.
   std::vector<double> velocities;  ///< a times the peculiar velocity, as GADGET-4 has it.
-  std::optional<std::vector<std::uint64_t>> member_ids;  ///< Halo after halo.
+  /// If it is set, it gives the members' ids, halo after halo, in pieces and then nothing.
+  std::function<std::optional<std::vector<std::uint64_t>>()> next_member_ids;
 };
 
 /// Writes HDF5, and returns its size.

@@ -21,35 +21,45 @@ constexpr std::string_view diagnostics_name = "diagnostics.csv";
 constexpr std::string_view timings_name = "timings.json";
 constexpr std::string_view report_name = "report.html";
 
-/// Files such as snapshot_000.hdf5.
+bool is_number(std::string_view text) {
+  return !text.empty() && text.size() < 19 &&
+         text.find_first_not_of("0123456789") == std::string_view::npos;
+}
+
+/// Files such as snapshot_000.hdf5, and their pieces, such as snapshot_000.7.hdf5.
 struct Numbered {
   std::string_view prefix;
   std::string_view suffix;
   std::size_t digits = 3;
+  bool has_pieces = false;
 
   [[nodiscard]] std::string name(std::int64_t index) const {
     return fmt::format("{}{:0{}}{}", prefix, index, digits, suffix);
   }
 
-  [[nodiscard]] bool matches(std::string_view name) const {
-    if (!name.starts_with(prefix) || !name.ends_with(suffix)) return false;
+  [[nodiscard]] std::optional<std::int64_t> index_of(std::string_view name) const {
+    if (!name.starts_with(prefix) || !name.ends_with(suffix)) return std::nullopt;
     name.remove_prefix(prefix.size());
     name.remove_suffix(suffix.size());
-    return name.size() >= digits && name.find_first_not_of("0123456789") == std::string_view::npos;
+    const std::size_t dot = has_pieces ? name.find('.') : std::string_view::npos;
+    const std::string_view index = name.substr(0, dot);
+    if (dot != std::string_view::npos && !is_number(name.substr(dot + 1))) return std::nullopt;
+    if (index.size() < digits || !is_number(index)) return std::nullopt;
+    return std::stoll(std::string(index));
   }
 };
 
-constexpr Numbered snapshots{"snapshot_", ".hdf5"};
+constexpr Numbered snapshots{"snapshot_", ".hdf5", 3, true};
 constexpr Numbered spectra{"power_", ".csv"};
 constexpr Numbered halo_lists{"halos_", ".hdf5"};
 constexpr Numbered pictures{"density_", ".png"};
 constexpr Numbered frames{"frame_", ".png", 5};
-constexpr Numbered saves{"checkpoint_", ".bin", 10};
+constexpr Numbered saves{"checkpoint_", ".bin", 10, true};
 
 bool is_run_file_name(std::string_view name) {
   if (name.ends_with(PartialFile::suffix)) name.remove_suffix(PartialFile::suffix.size());
   for (const Numbered& series : {snapshots, spectra, halo_lists, pictures, frames, saves}) {
-    if (series.matches(name)) return true;
+    if (series.index_of(name)) return true;
   }
   return name == config_name || name == timings_name || name == "timings.csv" ||
          name == diagnostics_name || name == report_name;
@@ -95,6 +105,10 @@ void require_possible_folder(const fs::path& folder) {
 
 }  // namespace
 
+fs::path piece_of(const fs::path& file, int index) {
+  return fs::path(file).replace_extension(fmt::format(".{}{}", index, file.extension().string()));
+}
+
 OutputFolder::OutputFolder(fs::path path, bool overwrite, const std::vector<fs::path>& inputs)
     : path_(std::move(path)) {
   require_possible_folder(path_);
@@ -134,12 +148,15 @@ void OutputFolder::begin(std::string_view config_toml) const {
   for (const fs::path& file : run_files(path_)) {
     if (file.filename() != config_name) remove_file(file);
   }
-  carry_on(config_toml);
+  carry_on(config_toml, 0);
 }
 
-void OutputFolder::carry_on(std::string_view config_toml) const {
+void OutputFolder::carry_on(std::string_view config_toml, std::int64_t outputs_done) const {
   for (const fs::path& file : run_files(path_)) {
-    if (is_partial(file)) remove_file(file);
+    // A later snapshot may be in pieces that another number of ranks would not replace.
+    if (is_partial(file) || snapshots.index_of(file.filename().string()) >= outputs_done) {
+      remove_file(file);
+    }
   }
   write_text_file(path_ / config_name, fmt::format("{}\n\n{}", config_heading, config_toml));
 }
@@ -161,15 +178,19 @@ bool OutputFolder::is_finished() const {
 
 std::vector<fs::path> OutputFolder::checkpoints() const {
   std::vector<fs::path> files = run_files(path_);
-  std::erase_if(files,
-                [](const fs::path& file) { return !saves.matches(file.filename().string()); });
+  std::erase_if(files, [](const fs::path& file) {
+    return !saves.index_of(file.filename().string()) || file.stem().has_extension();
+  });
   std::reverse(files.begin(), files.end());
   return files;
 }
 
 void OutputFolder::remove_checkpoints_but(const std::vector<fs::path>& kept) const {
-  for (const fs::path& file : checkpoints()) {
-    if (std::find(kept.begin(), kept.end(), file) == kept.end()) remove_file(file);
+  // Backwards, so that a checkpoint goes before its pieces do.
+  const std::vector<fs::path> files = run_files(path_);
+  for (auto file = files.rbegin(); file != files.rend(); ++file) {
+    const std::optional<std::int64_t> step = saves.index_of(file->filename().string());
+    if (step && std::ranges::count(kept, checkpoint(*step)) == 0) remove_file(*file);
   }
 }
 

@@ -9,6 +9,9 @@
 
 namespace gpusim {
 
+/// NAME.7.hdf5, for NAME.hdf5.
+std::filesystem::path piece_of(const std::filesystem::path& file, int index);
+
 /// The folder that a run writes into.
 class OutputFolder {
  public:
@@ -25,8 +28,8 @@ class OutputFolder {
   /// Creates the folder, removes an earlier run's files and no others, and writes config.toml.
   void begin(std::string_view config_toml) const;
 
-  /// Instead of begin(), keeps the earlier run's whole files.
-  void carry_on(std::string_view config_toml) const;
+  /// Instead of begin(), keeps the earlier run's whole files, but for snapshots still to come.
+  void carry_on(std::string_view config_toml, std::int64_t outputs_done) const;
 
   /// The text of config.toml, if gpusim wrote it.
   [[nodiscard]] std::optional<std::string> written_config() const;

@@ -41,7 +41,7 @@ SnapshotColumns create_arrays_format(const hdf5::Group& root, const SnapshotInfo
                                      const ParticleLabels& labels, SnapshotTypes types);
 
 /// The group /gpusim, which every format has and which gpusim's own reader trusts first.
-void write_provenance(const hdf5::Group& root, const SnapshotInfo& info);
+void write_provenance(const hdf5::Group& root, const SnapshotInfo& info, std::int64_t count);
 
 /// Readers take BoxSize for the cube [0, BoxSize), which the mesh of an isolated run is not.
 inline double stated_box_size(const SnapshotInfo& info) {
@@ -50,8 +50,5 @@ inline double stated_box_size(const SnapshotInfo& info) {
 
 /// As attributes under GADGET's names.
 void write_units(const hdf5::Object& object, const CgsUnits& units);
-
-/// Whether the snapshot's real numbers are double.
-bool snapshot_is_double(const SnapshotInfo& info, const ParticleLabels& labels);
 
 }  // namespace gpusim

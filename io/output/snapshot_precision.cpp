@@ -22,7 +22,7 @@ std::optional<std::string> beyond_single(const SnapshotInfo& info, const Particl
   const double size = universe.isolated ? universe.radius : universe.box_size;
   const double potential = universe.gravitational_constant * labels.total_mass / size;
   const auto odd_mass = std::find_if_not(labels.masses.begin(), labels.masses.end(), suits_single);
-  const double mass = odd_mass != labels.masses.end() ? *odd_mass : labels.mass(0);
+  const double mass = odd_mass != labels.masses.end() ? *odd_mass : labels.mass(labels.first_held);
   const std::pair<std::string_view, double> scales[] = {
       {universe.isolated ? "a radius" : "a box", size},
       {"a mass", mass},

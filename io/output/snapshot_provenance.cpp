@@ -10,7 +10,7 @@ void write_units(const hdf5::Object& object, const CgsUnits& units) {
   object.write_scalar("UnitVelocity_in_cm_per_s", units.velocity_cm_per_s);
 }
 
-void write_provenance(const hdf5::Group& root, const SnapshotInfo& info) {
+void write_provenance(const hdf5::Group& root, const SnapshotInfo& info, std::int64_t count) {
   constexpr int format_version = 1;
   const Universe& universe = info.universe;
   const hdf5::Group group = root.create_group("gpusim");
@@ -19,6 +19,13 @@ void write_provenance(const hdf5::Group& root, const SnapshotInfo& info) {
   group.write_text("Version", version());
   group.write_text("Commit", commit());
   group.write_text("Config", info.config_toml);
+  if (info.set) {
+    std::int64_t total = 0;
+    for (const TypeTotal& type : info.set->types) total += type.count;
+    group.write_scalar("NumFiles", info.set->files);
+    group.write_scalar("NumPart_ThisFile", count);
+    group.write_scalar("NumPart_Total", total);
+  }
   group.write_scalar("BoxSize", stated_box_size(info));
   group.write_scalar("Isolated", universe.isolated ? 1 : 0);
   if (universe.isolated && info.mesh > 0) {

@@ -27,14 +27,6 @@ bool fill(T* __restrict out, std::int64_t size, std::int64_t first, Value value)
   return faults == 0;
 }
 
-bool needs_wide_ids(const ParticleLabels& labels) {
-  if (labels.count == 0) return false;
-  const std::uint64_t largest = labels.ids.empty()
-                                    ? labels.id(labels.count - 1)
-                                    : *std::max_element(labels.ids.begin(), labels.ids.end());
-  return largest > std::numeric_limits<std::uint32_t>::max();
-}
-
 /// Real is the type of the file's real numbers.
 template <typename Real>
 class TypedSnapshotWriter final : public SnapshotWriter {
@@ -44,21 +36,24 @@ class TypedSnapshotWriter final : public SnapshotWriter {
       : labels_(&labels),
         universe_(info.universe),
         mesh_(info.mesh),
-        wide_ids_(needs_wide_ids(labels)),
+        wide_ids_(info.set ? info.set->has_wide_ids : needs_wide_ids(labels)),
         partial_(file),
         file_(hdf5::File::create(partial_.path())) {
     const SnapshotTypes types{hdf5::native_type<Real>(), wide_ids_
                                                              ? hdf5::native_type<std::uint64_t>()
                                                              : hdf5::native_type<std::uint32_t>()};
-    write_provenance(file_, info);
+    write_provenance(file_, info, labels.count);
     columns_ = info.output.format == SnapshotFormat::gadget
                    ? create_gadget_format(file_, info, labels, types)
                    : create_arrays_format(file_, info, labels, types);
     for (const auto& [field, columns] : columns_.vectors) rows_left_[field] = labels.count;
     if (info.output.potential) potentials_left_ = labels.count;
     if (info.output.density) {
-      density_ = file_.create_dataset<Real>("density", hdf5::Shape(3, mesh_));
-      planes_left_ = mesh_;
+      planes_left_ = info.planes().count;
+      hdf5::Shape shape(3, mesh_);
+      shape[0] = planes_left_;
+      density_ = file_.create_dataset<Real>("density", shape);
+      if (info.set) density_->write_scalar("FirstPlane", info.planes().first);
     }
   }
 
@@ -215,10 +210,18 @@ class TypedSnapshotWriter final : public SnapshotWriter {
 
 }  // namespace
 
+bool needs_wide_ids(const ParticleLabels& labels) {
+  if (labels.count == 0) return false;
+  const std::uint64_t largest = labels.ids.empty()
+                                    ? labels.id(labels.count - 1)
+                                    : *std::max_element(labels.ids.begin(), labels.ids.end());
+  return largest > std::numeric_limits<std::uint32_t>::max();
+}
+
 std::unique_ptr<SnapshotWriter> open_snapshot(const std::filesystem::path& file,
                                               const SnapshotInfo& info,
                                               const ParticleLabels& labels) {
-  if (snapshot_is_double(info, labels)) {
+  if (info.set ? info.set->is_double : snapshot_is_double(info, labels)) {
     return std::make_unique<TypedSnapshotWriter<double>>(file, info, labels);
   }
   return std::make_unique<TypedSnapshotWriter<float>>(file, info, labels);

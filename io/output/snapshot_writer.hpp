@@ -3,12 +3,15 @@
 #include <cstdint>
 #include <filesystem>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
+#include <vector>
 
 #include "io/config/config.hpp"
 #include "io/log.hpp"
 #include "io/universe.hpp"
+#include "layouts/interval.hpp"
 #include "layouts/particle_labels.hpp"
 
 namespace gpusim {
@@ -19,6 +22,23 @@ enum class VectorField {
   acceleration  ///< Physical, without Hubble drag: the comoving pair sum over a^2.
 };
 
+struct TypeTotal {
+  int type = 1;
+  std::int64_t count = 0;
+  double common_mass = 0;  ///< Zero where the masses differ.
+};
+
+std::vector<TypeTotal> total_by_type(const ParticleLabels& labels);
+
+/// A snapshot of several files, as one of them sees it.
+struct SnapshotSet {
+  int files = 1;
+  bool is_double = false;
+  bool has_wide_ids = false;
+  Interval planes;               ///< This file's, of the density field.
+  std::vector<TypeTotal> types;  ///< Over all the files.
+};
+
 struct SnapshotInfo {
   Universe universe;
   double time = 0;      ///< The scale factor in a comoving run.
@@ -26,7 +46,14 @@ struct SnapshotInfo {
   bool input_is_double = false;
   int mesh = 0;             ///< Cells along a side of the density field; 0 without a mesh.
   std::string config_toml;  ///< Recorded in the file.
+  std::optional<SnapshotSet> set{};
+
+  [[nodiscard]] Interval planes() const { return set ? set->planes : Interval{0, mesh}; }
 };
+
+/// Whether a file of these particles alone needs real numbers, or ids, of 64 bits.
+bool snapshot_is_double(const SnapshotInfo& info, const ParticleLabels& labels);
+bool needs_wide_ids(const ParticleLabels& labels);
 
 /// Streams one snapshot to a temporary name. The file appears under its own name on commit();
 /// without that, nothing is left behind.
@@ -42,7 +69,8 @@ class SnapshotWriter {
   /// Likewise one value a particle: the comoving potential, without the particle's own term.
   virtual void write_potential(std::int64_t first, std::span<const float> values, double unit) = 0;
 
-  /// Writes whole planes of constant x, z fastest. A value times `unit` is the comoving density.
+  /// Writes whole planes of constant x, z fastest, counted from the file's first. A value times
+  /// `unit` is the comoving density.
   virtual void write_density(int first_plane, std::span<const float> cells, double unit) = 0;
 
   /// Completes the file and returns its size in bytes.

@@ -1,3 +1,4 @@
+#include <cmath>
 #include <fstream>
 
 #include <fmt/core.h>
@@ -26,11 +27,19 @@ std::string timings_json(const TimingReport& report) {
                       {"median_ms", stage.median_ms},
                       {"bytes", stage.bytes},
                       {"gb_per_s", stage.gb_per_s}});
+    for (const StageSpread& spread : report.spreads) {
+      if (report.ranks == 1 || spread.stage != stage.stage || spread.in_loop != stage.in_loop)
+        continue;
+      stages.back().update({{"min_ms", spread.least_ms},
+                            {"mean_ms", spread.mean_ms},
+                            {"max_ms", spread.greatest_ms},
+                            {"mean_bytes", std::llround(spread.mean_bytes)}});
+    }
   }
   const Json json{{"schema", schema},
                   {"device", report.device},
                   {"device_name", report.device_name},
-                  {"ranks", 1},
+                  {"ranks", report.ranks},
                   {"threads", report.threads},
                   {"particles", report.particles},
                   {"mesh", report.mesh},

@@ -17,6 +17,16 @@ struct StageCall {
   bool in_loop = false;     ///< Whether it is part of loop_ms.
 };
 
+/// A stage's totals, compared over the ranks.
+struct StageSpread {
+  std::string stage;
+  bool in_loop = false;
+  double least_ms = 0;
+  double mean_ms = 0;
+  double greatest_ms = 0;
+  double mean_bytes = 0;
+};
+
 struct TimingReport {
   std::string device;  ///< "gpu" or "cpu".
   std::string device_name;
@@ -31,7 +41,9 @@ struct TimingReport {
   std::uint64_t peak_device_bytes = 0;
   std::uint64_t state_hash = 0;
   std::map<std::string, std::string> pipeline;  ///< The variants that ran.
-  std::vector<StageCall> calls;
+  std::vector<StageCall> calls;                 ///< The first rank's.
+  int ranks = 1;
+  std::vector<StageSpread> spreads;
 };
 
 /// The table that ends a run.

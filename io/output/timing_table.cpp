@@ -43,11 +43,27 @@ std::string section(const TimingReport& report, const std::vector<StageSummary>&
          rows + '\n';
 }
 
+std::string spread_section(const TimingReport& report) {
+  if (report.ranks == 1) return {};
+  std::string text = fmt::format("{:<24}{:>12}{:>12}{:>13}{:>12}\n",
+                                 fmt::format("step loop, {} ranks", report.ranks), "least ms",
+                                 "mean ms", "greatest ms", "MB sent");
+  for (const StageSpread& spread : report.spreads) {
+    if (!spread.in_loop) continue;
+    const bool is_exchange = spread.stage.starts_with("exchange");
+    text += fmt::format("  {:<22}{:>12.3f}{:>12.3f}{:>13.3f}{:>12}\n", spread.stage,
+                        spread.least_ms, spread.mean_ms, spread.greatest_ms,
+                        is_exchange ? fmt::format("{:.3f}", spread.mean_bytes / 1e6) : "-");
+  }
+  return text + '\n';
+}
+
 }  // namespace
 
 std::string timing_table(const TimingReport& report) {
   const std::vector<StageSummary> stages = summarise_stages(report.calls);
-  std::string text = section(report, stages, true) + section(report, stages, false);
+  std::string text =
+      section(report, stages, true) + spread_section(report) + section(report, stages, false);
   const auto line = [&](std::string_view name, const std::string& value) {
     text += fmt::format("{:<12}{}\n", name, value);
   };

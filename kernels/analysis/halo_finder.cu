@@ -99,12 +99,12 @@ std::vector<std::uint32_t> HaloFinder::list_members(const ParticleStore& particl
                                                     SortArrays& lists) {
   Device& device = *device_;
   const std::int64_t count = spec_.count;
-  write_cell_keys(particles, grid_, lists.keys, lists.values);
+  write_cell_keys(device, particles.view(), count, grid_, lists.keys, lists.values);
   sort_(lists, count, grid_.key_bits());
   const UnionFind sets{lists.spare_values};
   auto* by_root = reinterpret_cast<std::uint32_t*>(lists.spare_keys);
-  link_cells(particles, grid_, {lists.keys, lists.values, static_cast<std::uint32_t>(count)},
-             by_root, sets);
+  link_cells(device, particles.view(), grid_,
+             {lists.keys, lists.values, static_cast<std::uint32_t>(count)}, by_root, sets);
 
   device.clear(by_root, count * sizeof(std::uint32_t));
   device.clear(arrays_.counter, sizeof(std::uint32_t));

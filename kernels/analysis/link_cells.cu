@@ -186,15 +186,13 @@ LinkGrid::LinkGrid(float box_size, float linking_length)
 
 int LinkGrid::key_bits() const { return static_cast<int>(std::bit_width(key(side, 0, 0))); }
 
-void write_cell_keys(const ParticleStore& particles, const LinkGrid& grid, std::uint64_t* keys,
-                     std::uint32_t* slots) {
-  for_each(particles.device(), particles.count(),
-           WriteKey{particles.view(), grid, grid.side / double{grid.box.box}, keys, slots});
+void write_cell_keys(Device& device, const AnyView& particles, std::int64_t count,
+                     const LinkGrid& grid, std::uint64_t* keys, std::uint32_t* slots) {
+  for_each(device, count, WriteKey{particles, grid, grid.side / double{grid.box.box}, keys, slots});
 }
 
-void link_cells(const ParticleStore& particles, const LinkGrid& grid, const CellList& cells,
-                std::uint32_t* directory, UnionFind sets) {
-  Device& device = particles.device();
+void link_cells(Device& device, const AnyView& particles, const LinkGrid& grid,
+                const CellList& cells, std::uint32_t* directory, UnionFind sets) {
   const std::uint64_t end_key = grid.key(grid.side, 0, 0);
   int shift = 0;
   while (end_key >> shift > cells.count / 2) ++shift;
@@ -203,7 +201,7 @@ void link_cells(const ParticleStore& particles, const LinkGrid& grid, const Cell
   for_each(device, cells.count, StartSet{table, sets});
   // Adjacent cells come first. In a dense halo, they leave nothing for farther ones to test.
   for (int distance = 1; distance <= grid.reach; ++distance) {
-    for_each(device, cells.count, LinkCell{particles.view(), grid, table, sets, distance});
+    for_each(device, cells.count, LinkCell{particles, grid, table, sets, distance});
   }
 }
 

@@ -38,12 +38,12 @@ struct CellList {
 };
 
 /// Writes each slot's number and the key of its cell, to be sorted.
-void write_cell_keys(const ParticleStore& particles, const LinkGrid& grid, std::uint64_t* keys,
-                     std::uint32_t* slots);
+void write_cell_keys(Device& device, const AnyView& particles, std::int64_t count,
+                     const LinkGrid& grid, std::uint64_t* keys, std::uint32_t* slots);
 
 /// Leaves in `sets`, whose items are places in the list, the groups of friends of friends.
 /// `directory` is scratch, of cells.count + 2 words.
-void link_cells(const ParticleStore& particles, const LinkGrid& grid, const CellList& cells,
-                std::uint32_t* directory, UnionFind sets);
+void link_cells(Device& device, const AnyView& particles, const LinkGrid& grid,
+                const CellList& cells, std::uint32_t* directory, UnionFind sets);
 
 }  // namespace gpusim

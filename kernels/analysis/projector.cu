@@ -4,6 +4,7 @@
 #include "kernels/analysis/slot_masses.hpp"
 #include "kernels/backend/atomics.hpp"
 #include "kernels/backend/for_each.cuh"
+#include "kernels/ranks/courier.hpp"
 
 namespace gpusim {
 namespace {
@@ -127,6 +128,15 @@ std::vector<Projector::Level> Projector::project(const ParticleStore& particles,
   device_->clear(a.quanta, count * sizeof(std::uint64_t));
   for_each(*device_, particles.count(),
            AddParticle{view, SlotMasses(view, spec_.masses), pixels, frame, a.quanta});
+  if (spec_.ranks.are_several()) {
+    time_exchange(*device_, "exchange_output", [&] {
+      std::vector<std::uint64_t> quanta = download(*device_, a.quanta, count);
+      spec_.ranks.sum_all(quanta);
+      device_->copy(a.quanta, quanta.data(), count * sizeof(std::uint64_t));
+      device_->synchronize();
+      return count * sizeof(std::uint64_t);
+    });
+  }
 
   // Each round doubles the blur's width, and so quarters the density that it needs.
   float limit = kNeighbours * spec_.mean_quanta / 2;

@@ -6,6 +6,7 @@
 #include "kernels/analysis/picture_frame.hpp"
 #include "kernels/analysis/scratch.hpp"
 #include "kernels/physics/mass_shares.hpp"
+#include "kernels/ranks/ranks.hpp"
 #include "kernels/state/particle_store.hpp"
 
 namespace gpusim {
@@ -18,6 +19,7 @@ class Projector {
     bool periodic = true;
     MassSource masses;
     float mean_quanta = 0;  ///< Of a particle.
+    Ranks ranks{};          ///< A picture has the particles of all, and is collective.
   };
 
   /// A pixel's level is kLevelsPerOctave * log2(its quanta), or 0 under one quantum.

@@ -22,7 +22,7 @@ GPUSIM_HD int wave_number_at(int index, int side) {
 
 /// Turns quanta into the density contrast, in place, four words at a time.
 struct ToContrast {
-  DensityField field;
+  DensityField field;  ///< Of the rank's own planes alone.
   double inverse_mean;
 
   struct alignas(16) Quad {
@@ -33,8 +33,8 @@ struct ToContrast {
     const MeshGeometry& mesh = field.mesh;
     const auto row = static_cast<int>(index / (mesh.pitch / 4));
     const auto z = static_cast<int>(4 * index - std::int64_t{row} * mesh.pitch);
-    const int x = row / mesh.side;
-    const int y = row - x * mesh.side;
+    const int x = mesh.first_plane + row / mesh.side;
+    const int y = row % mesh.side;
     Quad quad = reinterpret_cast<Quad*>(field.words)[index];
     GPUSIM_UNROLL
     for (int i = 0; i < 4; ++i) {
@@ -52,7 +52,8 @@ GPUSIM_HD int root_above(int squared) {
   return root * root < squared ? root + 1 : root;
 }
 
-/// Sums the ring where one shell cuts one plane of constant x.
+/// Sums the ring where one shell cuts one plane of constant x. Since x and y count alike, it
+/// does not matter if the transform has swapped them.
 struct SumRing {
   MeshGeometry mesh;
   const Complex* plain;
@@ -62,7 +63,7 @@ struct SumRing {
 
   GPUSIM_HD void operator()(std::int64_t index) const {
     const int shells = mesh.side / 2;
-    const auto x = static_cast<int>(index / shells);
+    const int x = mesh.first_plane + static_cast<int>(index / shells);
     const int shell = static_cast<int>(index % shells) + 1;
     // The squared wave numbers that round to this shell, and lie below the Nyquist frequency.
     const int lowest = shell * (shell - 1) + 1;
@@ -97,16 +98,14 @@ struct SumRing {
 
 struct SumPlanes {
   int side;
+  int planes;
   const Shell* by_plane;
   Shell* shells;
 
   GPUSIM_HD void operator()(std::int64_t shell) const {
     Shell sum;
-    for (int x = 0; x < side; ++x) {
-      const Shell& ring = by_plane[x * (side / 2) + shell];
-      sum.modes += ring.modes;
-      sum.wave_number += ring.wave_number;
-      sum.power += ring.power;
+    for (int x = 0; x < planes; ++x) {
+      sum.add(by_plane[x * (side / 2) + shell]);
     }
     const double cells = static_cast<double>(side) * side * side;
     sum.power /= cells * cells;
@@ -127,21 +126,34 @@ std::vector<AxisFactor> axis_factors(int side) {
 }  // namespace
 
 SpectrumMeter::Arrays::Arrays(Scratch& scratch, const Spec& spec)
-    : list(scratch, spec.count, spec.mesh),
-      plain(scratch.take<float>(spec.mesh.words())),
-      shifted(scratch.take<float>(spec.mesh.words())),
-      carries(scratch.take<CarryTable::Entry>(CarryTable::capacity_for(spec.total_quanta))),
+    : list(scratch, spec.problem.count, spec.mesh),
+      plain(scratch.take<float>(spec.slabs().stored().words())),
+      shifted(scratch.take<float>(spec.slabs().stored().words())),
+      carries(scratch.take<CarryTable::Entry>(CarryTable::capacity_for(spec.problem.total_quanta))),
       factors(scratch.take<AxisFactor>(spec.mesh.side)),
-      by_plane(scratch.take<Shell>(std::int64_t{spec.mesh.side} * (spec.mesh.side / 2))),
+      by_plane(scratch.take<Shell>(spec.problem.ranks.share(spec.mesh.side).count *
+                                   (spec.mesh.side / 2))),
       shells(scratch.take<Shell>(spec.mesh.side / 2)) {}
 
 SpectrumMeter::SpectrumMeter(Device& device, const Spec& spec, Scratch scratch)
     : device_(&device),
       spec_(spec),
+      stored_(spec.slabs().stored()),
+      own_(own_planes(spec.mesh, spec.problem.ranks)),
+      own_start_(stored_.index(own_.first_plane, 0, 0)),
       arrays_(scratch, spec),
       deposit_(device, spec.mesh, arrays_.list),
-      fft_(make_fft3d(device, spec.mesh, arrays_.plain)),
-      factors_(axis_factors(spec.mesh.side)) {}
+      fft_(make_slab_fft(device, own_, arrays_.plain + own_start_, spec.problem.ranks)),
+      factors_(axis_factors(spec.mesh.side)) {
+  if (spec.problem.ranks.are_several()) ghosts_.emplace(device, spec.slabs(), "exchange_density");
+}
+
+std::uint64_t SpectrumMeter::exchange_bytes(const Spec& spec) {
+  const Ranks& ranks = spec.problem.ranks;
+  // Its ghosts always go with their carries.
+  return 2 * GhostPlanes::bytes_for(spec.slabs()) +
+         slab_fft_bytes(own_planes(spec.mesh, ranks), ranks);
+}
 
 std::uint64_t SpectrumMeter::scratch_bytes(const Spec& spec) {
   Scratch counter;
@@ -149,33 +161,40 @@ std::uint64_t SpectrumMeter::scratch_bytes(const Spec& spec) {
   return counter.bytes();
 }
 
-void SpectrumMeter::transform(const ParticleStore& particles, float shift, float* values) const {
-  const MeshGeometry& mesh = spec_.mesh;
-  const std::int64_t carries = CarryTable::capacity_for(spec_.total_quanta);
+void SpectrumMeter::transform(const ParticleStore& particles, float shift, float* values) {
+  const MeshGeometry& mesh = stored_;
+  const std::int64_t carries = CarryTable::capacity_for(spec_.problem.total_quanta);
   const DensityField field{.mesh = mesh,
                            .words = reinterpret_cast<Word*>(values),
                            .carries = {arrays_.carries, static_cast<std::uint32_t>(carries - 1)}};
   device_->clear(values, mesh.words() * sizeof(float));
   device_->clear(arrays_.carries, carries * sizeof(CarryTable::Entry));
-  deposit_.deposit(particles, spec_.masses, shift, field);
-  for_each(*device_, mesh.words() / 4,
-           ToContrast{field,
-                      static_cast<double>(mesh.cells()) / static_cast<double>(spec_.total_quanta)});
-  fft_->forward(values);
+  deposit_.deposit(particles, spec_.problem.masses, shift, field);
+  if (ghosts_) ghosts_->add_to_owners(field);
+  for_each(*device_, own_.words() / 4,
+           ToContrast{{.mesh = own_, .words = field.words + own_start_, .carries = field.carries},
+                      static_cast<double>(mesh.cells()) /
+                          static_cast<double>(spec_.problem.total_quanta)});
+  fft_->forward(values + own_start_);
 }
 
-std::vector<Shell> SpectrumMeter::measure(const ParticleStore& particles) const {
+std::vector<Shell> SpectrumMeter::measure(const ParticleStore& particles) {
   const int side = spec_.mesh.side;
   device_->copy(arrays_.factors, factors_.data(), side * sizeof(AxisFactor));
   deposit_.list_by_tile(particles);
   transform(particles, 0, arrays_.plain);
   transform(particles, 0.5F, arrays_.shifted);
-  for_each(*device_, std::int64_t{side} * (side / 2),
-           SumRing{spec_.mesh, reinterpret_cast<const Complex*>(arrays_.plain),
-                   reinterpret_cast<const Complex*>(arrays_.shifted), arrays_.factors,
+  for_each(*device_, std::int64_t{own_.planes} * (side / 2),
+           SumRing{own_, reinterpret_cast<const Complex*>(arrays_.plain + own_start_),
+                   reinterpret_cast<const Complex*>(arrays_.shifted + own_start_), arrays_.factors,
                    arrays_.by_plane});
-  for_each(*device_, side / 2, SumPlanes{side, arrays_.by_plane, arrays_.shells});
-  return download(*device_, arrays_.shells, side / 2);
+  for_each(*device_, side / 2, SumPlanes{side, own_.planes, arrays_.by_plane, arrays_.shells});
+
+  const std::vector<Shell> parts =
+      spec_.problem.ranks.join(download(*device_, arrays_.shells, side / 2));
+  std::vector<Shell> shells(side / 2);
+  for (std::size_t i = 0; i < parts.size(); ++i) shells[i % shells.size()].add(parts[i]);
+  return shells;
 }
 
 }  // namespace gpusim

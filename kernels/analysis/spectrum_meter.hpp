@@ -2,10 +2,12 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <vector>
 
 #include "kernels/analysis/tile_deposit.hpp"
-#include "kernels/backend/fft3d.hpp"
+#include "kernels/ranks/ghost_planes.hpp"
+#include "kernels/ranks/slab_fft.hpp"
 
 namespace gpusim {
 
@@ -14,6 +16,12 @@ struct Shell {
   double modes = 0;  ///< k and -k count as two.
   double wave_number = 0;
   double power = 0;  ///< Of |delta|^2, where delta is a term of the contrast's Fourier series.
+
+  GPUSIM_HD void add(const Shell& more) {
+    modes += more.modes;
+    wave_number += more.wave_number;
+    power += more.power;
+  }
 };
 
 /// Measures the power of the density contrast on two meshes half a cell apart, whose mean has no
@@ -21,10 +29,11 @@ struct Shell {
 class SpectrumMeter {
  public:
   struct Spec {
-    std::int64_t count = 0;
+    Problem problem;  ///< Its count is the most that this rank may have.
     MeshGeometry mesh;
-    MassSource masses;
-    std::uint64_t total_quanta = 0;
+
+    /// A shifted cloud's reach, and a plane more for the rounding between two meshes.
+    [[nodiscard]] Slabs slabs() const { return {problem, mesh, {2, 3}}; }
   };
 
   /// What one axis of a wave vector does to a mode.
@@ -38,8 +47,12 @@ class SpectrumMeter {
 
   static std::uint64_t scratch_bytes(const Spec& spec);
 
-  /// Shells 1 to side / 2, of the modes below the mesh's Nyquist frequency. Waits for the device.
-  [[nodiscard]] std::vector<Shell> measure(const ParticleStore& particles) const;
+  /// What it holds besides.
+  static std::uint64_t exchange_bytes(const Spec& spec);
+
+  /// Collective. Shells 1 to side / 2, of the modes below the mesh's Nyquist frequency. Waits for
+  /// the device.
+  std::vector<Shell> measure(const ParticleStore& particles);
 
  private:
   struct Arrays {
@@ -54,11 +67,15 @@ class SpectrumMeter {
     Arrays(Scratch& scratch, const Spec& spec);
   };
 
-  void transform(const ParticleStore& particles, float shift, float* values) const;
+  void transform(const ParticleStore& particles, float shift, float* values);
 
   Device* device_;
   Spec spec_;
+  MeshGeometry stored_;
+  MeshGeometry own_;
+  std::int64_t own_start_;  ///< The word of a stored mesh at which the own planes begin.
   Arrays arrays_;
+  std::optional<GhostPlanes> ghosts_;
   TileDeposit deposit_;
   std::unique_ptr<Fft3d> fft_;
   std::vector<AxisFactor> factors_;  ///< By index along an axis of the transform.

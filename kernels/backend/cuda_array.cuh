@@ -4,15 +4,17 @@
 
 #include "kernels/backend/cuda.cuh"
 #include "kernels/backend/device.hpp"
+#include "kernels/physics/mesh_geometry.hpp"
 
 namespace gpusim {
 
-/// A cubic cudaArray of 4-byte cells, with a surface and a point-sampled texture on it. The mesh's
-/// z is the array's x, so that the same axis runs fastest in both.
+/// A cudaArray of a mesh's stored cells, of 4 bytes, with a surface and a point-sampled texture on
+/// it. The mesh's z is the array's x, so that the same axis runs fastest in both.
 template <class Cell>
 class CudaArray {
  public:
-  CudaArray(Device& device, int side) : device_(&device), side_(side) {
+  CudaArray(Device& device, const MeshGeometry& mesh)
+      : device_(&device), side_(mesh.side), planes_(mesh.planes) {
     const cudaChannelFormatDesc format = cudaCreateChannelDesc<Cell>();
     check(cudaMalloc3DArray(&array_, &format, extent(), cudaArraySurfaceLoadStore),
           "allocate a cudaArray");
@@ -55,8 +57,8 @@ class CudaArray {
   }
 
  private:
-  [[nodiscard]] cudaExtent extent() const { return make_cudaExtent(side_, side_, side_); }
-  [[nodiscard]] std::int64_t bytes() const { return std::int64_t{4} * side_ * side_ * side_; }
+  [[nodiscard]] cudaExtent extent() const { return make_cudaExtent(side_, side_, planes_); }
+  [[nodiscard]] std::int64_t bytes() const { return std::int64_t{4} * side_ * side_ * planes_; }
 
   void fill(cudaMemcpy3DParms copy) const {
     copy.dstArray = array_;
@@ -67,6 +69,7 @@ class CudaArray {
 
   Device* device_;
   int side_;
+  int planes_;
   cudaArray_t array_ = nullptr;
   cudaSurfaceObject_t surface_ = 0;
   cudaTextureObject_t texture_ = 0;

@@ -44,10 +44,10 @@ class CufftPlan {
     check(cufftSetStream(plan_, cudaStreamPerThread), "take its stream");
   }
 
-  /// A complex one, of the columns along x that have one ky.
-  explicit CufftPlan(const MeshGeometry& mesh) : CufftPlan(CUFFT_C2C) {
+  /// A complex one, of the columns of one row's modes, whose values lie `stride_words` apart.
+  CufftPlan(const MeshGeometry& mesh, int stride_words) : CufftPlan(CUFFT_C2C) {
     long long size = mesh.side;
-    const long long stride = mesh.plane_words() / 2;
+    const long long stride = stride_words / 2;
     check(cufftMakePlanMany64(plan_, 1, &size, &size, stride, 1, &size, stride, 1, type_,
                               mesh.side / 2 + 1, &work_bytes_),
           "plan a transform");

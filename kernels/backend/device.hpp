@@ -5,6 +5,8 @@
 #include <memory>
 #include <stdexcept>
 #include <string>
+#include <utility>
+#include <vector>
 
 namespace gpusim {
 
@@ -26,6 +28,13 @@ class Event {
 enum class MemorySpace {
   device,
   staging  ///< Host memory that copies reach without stalling: pinned, where there is a GPU.
+};
+
+/// An exchange with other ranks, for which the host waited in the course of a stage.
+struct ExchangeNote {
+  const char* stage;
+  double ms;
+  std::uint64_t bytes_sent;
 };
 
 /// Where the particles live. Work runs in the order it is given; on a GPU, calls return before it
@@ -62,7 +71,11 @@ class Device {
   [[nodiscard]] std::uint64_t peak_bytes() const { return peak_bytes_; }
   [[nodiscard]] std::int64_t allocations() const { return allocations_; }
 
+  void note_exchange(const ExchangeNote& note) { exchanges_.push_back(note); }
+  std::vector<ExchangeNote> take_exchanges() { return std::exchange(exchanges_, {}); }
+
  private:
+  std::vector<ExchangeNote> exchanges_;
   std::int64_t held_bytes_ = 0;
   std::int64_t peak_bytes_ = 0;
   std::int64_t allocations_ = 0;
@@ -76,8 +89,8 @@ class NoGpu : public std::runtime_error {
 
 std::unique_ptr<Device> open_cpu();
 
-/// The first visible GPU, proven to run this build's code. Throws NoGpu.
-std::unique_ptr<Device> open_gpu();
+/// A visible GPU, proven to run this build's code; `turn` goes round them. Throws NoGpu.
+std::unique_ptr<Device> open_gpu(int turn = 0);
 
 int cpu_threads();
 

@@ -15,8 +15,8 @@ class CpuFft3d final : public Fft3d {
   CpuFft3d(const MeshGeometry& mesh, float* values)
       : mesh_(mesh),
         planes_(mesh, values),
-        forward_(plan_columns(values, FFTW_FORWARD)),
-        inverse_(plan_columns(values, FFTW_BACKWARD)) {}
+        forward_(plan_fftw_columns(mesh, mesh.plane_words(), values, FFTW_FORWARD)),
+        inverse_(plan_fftw_columns(mesh, mesh.plane_words(), values, FFTW_BACKWARD)) {}
 
   void forward(float* values) const override {
 #pragma omp parallel for schedule(static)
@@ -31,14 +31,6 @@ class CpuFft3d final : public Fft3d {
   }
 
  private:
-  /// The columns along x that have one ky.
-  FftwPlan plan_columns(float* values, int sign) const {
-    const int stride = mesh_.plane_words() / 2;
-    return checked_plan(fftwf_plan_many_dft(1, &mesh_.side, mesh_.side / 2 + 1, as_modes(values),
-                                            nullptr, stride, 1, as_modes(values), nullptr, stride,
-                                            1, sign, FFTW_ESTIMATE));
-  }
-
   void transform_columns(const FftwPlan& plan, float* values) const {
 #pragma omp parallel for schedule(static)
     for (int y = 0; y < mesh_.side; ++y) {
@@ -77,7 +69,7 @@ class GpuFftByPlanes final : public Fft3d {
       : mesh_(mesh),
         forward_(mesh, 2, 1, CUFFT_R2C),
         inverse_(mesh, 2, 1, CUFFT_C2R),
-        columns_(mesh),
+        columns_(mesh, mesh.plane_words()),
         work_(device,
               std::max({forward_.work_bytes(), inverse_.work_bytes(), columns_.work_bytes()})) {}
 

@@ -21,6 +21,14 @@ inline FftwPlan checked_plan(fftwf_plan plan) {
 
 inline fftwf_complex* as_modes(float* values) { return reinterpret_cast<fftwf_complex*>(values); }
 
+/// Complex transforms in place of the columns of one row's modes, whose values lie `stride` words
+/// apart.
+inline FftwPlan plan_fftw_columns(const MeshGeometry& mesh, int stride, float* values, int sign) {
+  return checked_plan(fftwf_plan_many_dft(1, &mesh.side, mesh.side / 2 + 1, as_modes(values),
+                                          nullptr, stride / 2, 1, as_modes(values), nullptr,
+                                          stride / 2, 1, sign, FFTW_ESTIMATE));
+}
+
 /// Real transforms in place of one plane of a mesh.
 class FftwPlanes {
  public:

@@ -46,9 +46,9 @@ __global__ void __launch_bounds__(kForEachThreads)
 }
 #endif
 
-/// Of 64-bit words. Sums are modulo 2^64.
 template <Fold F, class Functor>
-auto fold_words([[maybe_unused]] const FoldRoom& room, std::int64_t count, const Functor& functor) {
+auto fold_own_words([[maybe_unused]] const FoldRoom& room, std::int64_t count,
+                    const Functor& functor) {
   decltype(functor(0)) result{};
   static_assert(std::tuple_size_v<decltype(result)> <= FoldRoom::kWords);
 #ifdef __CUDACC__
@@ -71,6 +71,14 @@ auto fold_words([[maybe_unused]] const FoldRoom& room, std::int64_t count, const
     fold_into<F>(result, total);
   }
   return result;
+}
+
+/// Of 64-bit words. Sums are modulo 2^64.
+template <Fold F, class Functor>
+auto fold_words(const FoldRoom& room, std::int64_t count, const Functor& functor) {
+  auto words = fold_own_words<F>(room, count, functor);
+  F == Fold::sum ? room.ranks.sum_all(words) : room.ranks.max_all(words);
+  return words;
 }
 
 template <class Functor>
@@ -119,7 +127,7 @@ TermsOf<Functor> largest_magnitudes(const FoldRoom& room, std::int64_t count,
 template <class Functor>
 TermsOf<Functor> sum_terms(const FoldRoom& room, std::int64_t count, const Functor& functor) {
   TermsOf<Functor> scales = largest_magnitudes(room, count, functor);
-  const int bits = 61 - static_cast<int>(std::bit_width(static_cast<std::uint64_t>(count)));
+  const int bits = 61 - static_cast<int>(std::bit_width(room.ranks.sum(count)));
   for (double& scale : scales) {
     scale = !std::isfinite(scale) ? NAN : scale > 0 ? std::ldexp(1, bits - std::ilogb(scale)) : 1;
   }

@@ -3,6 +3,7 @@
 #include <cstdint>
 
 #include "kernels/backend/buffer.hpp"
+#include "kernels/ranks/ranks.hpp"
 
 namespace gpusim {
 
@@ -11,6 +12,7 @@ struct FoldRoom {
   static constexpr int kWords = 8;
 
   Device& device;
+  Ranks ranks{};  ///< A fold is over all of them, and collective.
   Buffer<std::uint64_t> words{device, kWords};
 };
 

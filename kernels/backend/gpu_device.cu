@@ -39,14 +39,15 @@ __global__ void do_nothing() {}
 
 class GpuDevice final : public Device {
  public:
-  GpuDevice() {
+  explicit GpuDevice(int turn) {
     int count = 0;
     if (const cudaError_t status = cudaGetDeviceCount(&count); status != cudaSuccess) {
       throw NoGpu(status == cudaErrorInsufficientDriver
                       ? "no NVIDIA driver is loaded, or it is older than this build's CUDA"
                       : cudaGetErrorString(status));
     }
-    check(cudaGetDeviceProperties(&properties_, 0), "describe the device");
+    check(cudaSetDevice(turn % count), "choose the device");
+    check(cudaGetDeviceProperties(&properties_, turn % count), "describe the device");
     do_nothing<<<1, 1>>>();
     const cudaError_t status = cudaGetLastError();
     if (status == cudaErrorNoKernelImageForDevice) {
@@ -84,11 +85,11 @@ class GpuDevice final : public Device {
   }
 
   void copy(void* to, const void* from, std::size_t bytes) override {
-    check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault), "copy memory");
+    if (bytes > 0) check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault), "copy memory");
   }
 
   void clear(void* memory, std::size_t bytes) override {
-    check(cudaMemsetAsync(memory, 0, bytes), "clear memory");
+    if (bytes > 0) check(cudaMemsetAsync(memory, 0, bytes), "clear memory");
   }
 
   void synchronize() override {
@@ -105,9 +106,9 @@ class GpuDevice final : public Device {
 
 }  // namespace
 
-std::unique_ptr<Device> open_gpu() {
+std::unique_ptr<Device> open_gpu(int turn) {
   try {
-    return std::make_unique<GpuDevice>();
+    return std::make_unique<GpuDevice>(turn);
   } catch (const std::runtime_error& error) {
     throw NoGpu(error.what());
   }
@@ -117,6 +118,8 @@ std::unique_ptr<Device> open_gpu() {
 
 #else
 
-std::unique_ptr<gpusim::Device> gpusim::open_gpu() { throw NoGpu("this build has no CUDA"); }
+std::unique_ptr<gpusim::Device> gpusim::open_gpu(int /*turn*/) {
+  throw NoGpu("this build has no CUDA");
+}
 
 #endif

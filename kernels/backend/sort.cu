@@ -64,6 +64,7 @@ ArraySort::ArraySort(Device& device, [[maybe_unused]] std::int64_t capacity) : d
 }
 
 void ArraySort::operator()(SortArrays& arrays, std::int64_t count, int bits) const {
+  if (count == 0) return;
   if (device_->kind() == DeviceKind::cpu) {
     for (int shift = 0; shift < bits; shift += kDigitBits) sort_digit_on_cpu(arrays, count, shift);
     return;

@@ -1,10 +1,21 @@
 #pragma once
 
 #include <cstdint>
+#include <stdexcept>
 
 #include "kernels/backend/buffer.hpp"
 
 namespace gpusim {
+
+/// Sorts and scans count in signed 32 bits.
+inline constexpr std::int64_t kMostSortable = (std::int64_t{1} << 31U) - 4096;
+
+/// For counts that depend on where the particles are.
+inline void require_sortable(std::int64_t count) {
+  if (count > kMostSortable) {
+    throw std::runtime_error("a rank has 2^31 particles or more to sort: use more ranks");
+  }
+}
 
 /// Keys with their values, and as much room again. Sorting may swap each with its spare.
 struct SortArrays {
@@ -39,6 +50,7 @@ class KeySort {
   /// Fill these, sort, and ask for them again: sorting may move them.
   [[nodiscard]] std::uint64_t* keys() const { return arrays_.keys; }
   [[nodiscard]] std::uint32_t* values() const { return arrays_.values; }
+  [[nodiscard]] const SortArrays& arrays() const { return arrays_; }
 
   void operator()(std::int64_t count, int bits = 64) { sort_(arrays_, count, bits); }
 

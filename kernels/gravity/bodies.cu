@@ -21,8 +21,11 @@ struct PackBody {
 Bodies::Bodies(Device& device, const Problem& problem)
     : device_(&device),
       problem_(problem),
+      own_count_(problem.count),
+      origins_(device, origin_count(problem)),
       bodies_(device, padded(problem.count)),
       pulls_(device, problem.count) {
+  problem_.softening.origins = origins();
   const std::vector<Body> padding(bodies_.size() - problem.count, {{0x1p60F, 0, 0}, 0});
   device.copy(bodies_.data() + problem.count, padding.data(), padding.size() * sizeof(Body));
   device.synchronize();
@@ -31,8 +34,18 @@ Bodies::Bodies(Device& device, const Problem& problem)
 
 void Bodies::pack(const ParticleStore& particles) {
   for_each(
-      *device_, count(),
+      *device_, particles.count(),
       PackBody{particles.view(), problem_.masses, problem_.pair_mass_of_quantum(), bodies_.data()});
+}
+
+void Bodies::add_copies(const ParticleStore& particles, Neighbours& neighbours,
+                        std::int64_t copies) {
+  own_count_ = particles.count();
+  problem_.count = own_count_ + copies;
+  const std::uint64_t* own_origins = particles.origins().of_row;
+  device_->copy(origins_.data(), own_origins, own_count_ * sizeof *own_origins);
+  neighbours.fetch(particles, own_origins, origins_.data() + own_count_);
+  neighbours.fetch_bodies(particles, bodies_.data() + own_count_);
 }
 
 }  // namespace gpusim

@@ -31,7 +31,9 @@ class GroupWalk {
   }
 
   void run() {
-    if (farthest_ < walk_.hollow) return;
+    bool has_target = false;
+    for (std::uint32_t i = 0; i < count_; ++i) has_target |= walk_.tree.is_target(first_ + i);
+    if (!has_target || farthest_ < walk_.hollow) return;
     RoughForce rough{};
     descend(walk_.tree, [&](std::uint32_t /*index*/, const TreeNode& node) {
       return !group_.add_roughly(node, targets_[count_ / 2], rough);

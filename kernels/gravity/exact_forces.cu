@@ -17,11 +17,12 @@ constexpr int kLines = (kWaves + 1) * kLine;  ///< Of waves with one kx >= 0 and
 constexpr int kWaveValues = 2 * kLines * kLine;
 
 std::int64_t part_count(const Problem& problem) {
-  return std::clamp<std::int64_t>(problem.count / 8192, 1, 1024);
+  return std::clamp<std::int64_t>(problem.count / problem.ranks.count / 8192, 1, 1024);
 }
 
 std::int64_t sum_count(const Problem& problem) {
-  return part_count(problem) * (problem.is_periodic() ? kWaveValues : 3 * ExactForces::kMostRows);
+  return part_count(problem) *
+         (problem.is_periodic() ? kWaveValues : 3 * ExactForces::kMostTargets);
 }
 
 /// The share of a unit mass that lies within u of its reach.
@@ -33,7 +34,7 @@ GPUSIM_HD double spline_mass(double u) {
 }
 
 struct Sources {
-  const Body* bodies;
+  TreeView tree;
   std::int64_t count;
   std::int64_t parts;
 
@@ -44,7 +45,7 @@ struct Sources {
 
 struct SumPairs {
   Sources sources;
-  const Row* rows;
+  const ExactForces::Target* listed;
   std::int64_t targets;
   Softening softening;
   double box;  ///< Zero for an isolated system.
@@ -73,19 +74,18 @@ struct SumPairs {
   }
 
   GPUSIM_HD void operator()(std::int64_t index) const {
-    const Row target = rows[index % targets];
-    const Vec3 at = sources.bodies[target].position;
-    const float reach = softening.reach(target);
+    const auto [at, reach] = listed[index % targets];
     const std::int64_t end = sources.first(index / targets + 1);
     Double3 sum{};
-    for (std::int64_t row = sources.first(index / targets); row < end; ++row) {
-      const Body source = sources.bodies[row];
+    for (std::int64_t place = sources.first(index / targets); place < end; ++place) {
+      if (!sources.tree.is_target(place)) continue;
+      const Body source = sources.tree.bodies[place];
       const Double3 d{separation(at.x, source.position.x), separation(at.y, source.position.y),
                       separation(at.z, source.position.z)};
       const double r2 = d.x * d.x + d.y * d.y + d.z * d.z;
       if (r2 == 0) continue;
       const double weight =
-          source.mass * pull(r2, greater(reach, softening.reach(static_cast<Row>(row))));
+          source.mass * pull(r2, greater(reach, softening.reach(sources.tree.rows[place])));
       sum = {sum.x + weight * d.x, sum.y + weight * d.y, sum.z + weight * d.z};
     }
     sums[index] = sum;
@@ -105,9 +105,10 @@ struct SumWaves {
     const double fundamental = 2 * M_PI / box;
     const std::int64_t end = sources.first(index / kLines + 1);
     double sum[2 * kLine] = {};
-    for (std::int64_t row = sources.first(index / kLines); row < end; ++row) {
+    for (std::int64_t place = sources.first(index / kLines); place < end; ++place) {
       if (kx * kx + ky * ky > kWaves * kWaves) break;
-      const Body source = sources.bodies[row];
+      if (!sources.tree.is_target(place)) continue;
+      const Body source = sources.tree.bodies[place];
       const Double3 x{source.position.x, source.position.y, source.position.z};
       double re = 0, im = 0, turn_re = 0, turn_im = 0;
       sincos(fundamental * (kx * x.x + ky * x.y - kWaves * x.z), &im, &re);
@@ -146,48 +147,49 @@ void for_each_long_task(Device& device, std::int64_t count, const Functor& funct
 
 }  // namespace
 
-ExactForces::ExactForces(const Bodies& bodies)
-    : bodies_(&bodies),
-      parts_(part_count(bodies.problem())),
-      rows_(bodies.device(), kMostRows),
-      sums_(bodies.device(), sum_count(bodies.problem())) {}
+ExactForces::ExactForces(Device& device, const Problem& whole)
+    : device_(&device),
+      parts_(part_count(whole)),
+      targets_(device, kMostTargets),
+      sums_(device, sum_count(whole)) {}
 
-std::uint64_t ExactForces::bytes_for(const Problem& problem) {
-  return sum_count(problem) * sizeof(double) + kMostRows * sizeof(Row);
+std::uint64_t ExactForces::bytes_for(const Problem& whole) {
+  return sum_count(whole) * sizeof(double) + kMostTargets * sizeof(Target);
 }
 
-std::vector<Double3> ExactForces::operator()(const std::vector<Row>& rows) const {
-  const Problem& problem = bodies_->problem();
-  const std::int64_t targets = std::ssize(rows);
-  bodies_->device().copy(rows_.data(), rows.data(), targets * sizeof(Row));
-  for_each_long_task(bodies_->device(), parts_ * targets,
-                     SumPairs{{bodies_->data(), problem.count, parts_},
-                              rows_.data(),
-                              targets,
+std::vector<Double3> ExactForces::operator()(const Tree& tree,
+                                             const std::vector<Target>& targets) const {
+  const Problem& problem = tree.bodies().problem();
+  const std::int64_t count = std::ssize(targets);
+  device_->copy(targets_.data(), targets.data(), count * sizeof(Target));
+  for_each_long_task(*device_, parts_ * count,
+                     SumPairs{{tree.view(), problem.count, parts_},
+                              targets_.data(),
+                              count,
                               problem.softening,
                               problem.is_periodic() ? problem.mesh.box : 0,
                               reinterpret_cast<Double3*>(sums_.data())});
-  const std::vector<double> sums = totals(3 * targets);
-  std::vector<Double3> forces(targets);
-  for (std::int64_t i = 0; i < targets; ++i)
+  const std::vector<double> sums = totals(3 * count);
+  std::vector<Double3> forces(count);
+  for (std::int64_t i = 0; i < count; ++i)
     forces[i] = {sums[3 * i], sums[3 * i + 1], sums[3 * i + 2]};
-  if (problem.is_periodic()) add_waves(rows, forces);
+  if (problem.is_periodic()) add_waves(tree, targets, forces);
   return forces;
 }
 
 std::vector<double> ExactForces::totals(std::int64_t values) const {
-  for_each(bodies_->device(), values, AddParts{parts_, values, sums_.data()});
-  return download(bodies_->device(), sums_.data(), values);
+  for_each(*device_, values, AddParts{parts_, values, sums_.data()});
+  return download(*device_, sums_.data(), values);
 }
 
-void ExactForces::add_waves(const std::vector<Row>& rows, std::vector<Double3>& forces) const {
-  Device& device = bodies_->device();
-  const double box = bodies_->problem().mesh.box;
-  for_each_long_task(device, parts_ * kLines,
-                     SumWaves{{bodies_->data(), bodies_->count(), parts_}, box, sums_.data()});
+void ExactForces::add_waves(const Tree& tree, const std::vector<Target>& targets,
+                            std::vector<Double3>& forces) const {
+  const double box = tree.bodies().problem().mesh.box;
+  for_each_long_task(*device_, parts_ * kLines,
+                     SumWaves{{tree.view(), tree.bodies().count(), parts_}, box, sums_.data()});
   const std::vector<double> waves = totals(kWaveValues);
-  for (std::size_t i = 0; i < rows.size(); ++i) {
-    const Vec3 x = download(device, bodies_->data() + rows[i], 1)[0].position;
+  for (std::size_t i = 0; i < targets.size(); ++i) {
+    const Vec3 x = targets[i].position;
     for (int wave = 0; 2 * wave < kWaveValues; ++wave) {
       const Int3 n{wave / kLine / kLine, wave / kLine % kLine - kWaves, wave % kLine - kWaves};
       const int squared = n.x * n.x + n.y * n.y + n.z * n.z;

@@ -3,33 +3,41 @@
 #include <cstdint>
 #include <vector>
 
-#include "kernels/gravity/bodies.hpp"
+#include "kernels/gravity/tree.hpp"
 
 namespace gpusim {
 
 using Double3 = Triple<double>;
 
-/// The forces on a few bodies, summed over all in double precision: in a periodic box, by Ewald's
-/// method. It shares no arithmetic with the forces that it is there to check.
+/// The forces on a few targets, summed in double precision: in a periodic box, by Ewald's method.
+/// It shares no arithmetic with the forces that it is there to check.
 class ExactForces {
  public:
-  static constexpr std::int64_t kMostRows = 256;
+  static constexpr std::int64_t kMostTargets = 256;
 
-  /// `bodies` must outlive it.
-  explicit ExactForces(const Bodies& bodies);
+  struct Target {
+    Vec3 position;
+    float reach;
+  };
 
-  static std::uint64_t bytes_for(const Problem& problem);
+  /// `whole` is the problem of all the ranks.
+  ExactForces(Device& device, const Problem& whole);
 
-  [[nodiscard]] std::vector<Double3> operator()(const std::vector<Row>& rows) const;
+  static std::uint64_t bytes_for(const Problem& whole);
+
+  /// From this rank's own bodies. Of the tree, it uses only their order.
+  [[nodiscard]] std::vector<Double3> operator()(const Tree& tree,
+                                                const std::vector<Target>& targets) const;
 
  private:
   /// Adds up the parts' sums in order, and returns them.
   [[nodiscard]] std::vector<double> totals(std::int64_t values) const;
-  void add_waves(const std::vector<Row>& rows, std::vector<Double3>& forces) const;
+  void add_waves(const Tree& tree, const std::vector<Target>& targets,
+                 std::vector<Double3>& forces) const;
 
-  const Bodies* bodies_;
-  std::int64_t parts_;  ///< The sources are summed in this many runs of rows, side by side.
-  Buffer<Row> rows_;
+  Device* device_;
+  std::int64_t parts_;  ///< The sources are summed in this many runs, side by side.
+  Buffer<Target> targets_;
   Buffer<double> sums_;
 };
 

@@ -4,9 +4,7 @@
 namespace gpusim {
 namespace {
 
-/// The gradient is a central difference over this many nodes to either side. Unlike the slope of
-/// the cloud's weights, it conserves momentum; and a narrower one would be the largest error.
-constexpr int kArm = 4;
+constexpr int kArm = kFarGatherArm;
 
 template <int Order>
 struct GatherFarPull {
@@ -25,8 +23,10 @@ struct GatherFarPull {
 
     GPUSIM_HD Axis(const AxisCloud<Order>& cloud, const MeshGeometry& mesh, int stride)
         : weights(cloud.weight) {
-      repeat<kSpan>(
-          [&](int i) { offsets[i] = std::int64_t{mesh.wrap(cloud.first - kArm + i)} * stride; });
+      repeat<kSpan>([&](int i) {
+        const int node = mesh.wrap(cloud.first - kArm + i);
+        offsets[i] = std::int64_t{stride == mesh.plane_words() ? mesh.plane(node) : node} * stride;
+      });
     }
   };
 
@@ -54,6 +54,7 @@ struct GatherFarPull {
   }
 
   GPUSIM_HD void operator()(std::int64_t place) const {
+    if (!tree.is_target(place)) return;
     const Body body = tree.bodies[place];
     const MeshGeometry& mesh = potential.mesh;
     const Cloud<Order> cloud(body.position, mesh);

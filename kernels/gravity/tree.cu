@@ -11,15 +11,28 @@ namespace {
 /// Leaves are about two thirds full. Particles that would need more than this get even leaves.
 std::int64_t most_leaves(std::int64_t count) { return count * 5 / (2 * kLeafSize) + 64; }
 
-struct MakeKey {
-  const Body* bodies;
-  float box;
+struct KeyByOrigin {
+  Origins origins;
   std::uint64_t* keys;
   Row* rows;
 
   GPUSIM_HD void operator()(std::int64_t row) const {
-    keys[row] = tree_key(bodies[row].position, box);
+    keys[row] = origins[row];
     rows[row] = static_cast<Row>(row);
+  }
+};
+
+struct MakeKey {
+  const Body* bodies;
+  float box;
+  bool has_rows;
+  std::uint64_t* keys;
+  Row* rows;
+
+  GPUSIM_HD void operator()(std::int64_t place) const {
+    const Row row = has_rows ? rows[place] : static_cast<Row>(place);
+    keys[place] = tree_key(bodies[row].position, box);
+    rows[place] = row;
   }
 };
 
@@ -169,7 +182,16 @@ void Tree::sort() {
   Device& device = bodies_->device();
   const Problem& problem = bodies_->problem();
   const float box = problem.is_periodic() ? problem.mesh.box : 0;
-  for_each(device, problem.count, MakeKey{bodies_->data(), box, sort_.keys(), sort_.values()});
+  leaf_count_ = group_count_ = 0;
+  if (problem.count == 0) return;
+  // A rank's own rows depend on how its particles came to it, and their origins do not.
+  const bool by_origin = problem.ranks.are_several();
+  if (by_origin) {
+    for_each(device, problem.count, KeyByOrigin{bodies_->origins(), sort_.keys(), sort_.values()});
+    sort_(problem.count, problem.origin_bits);
+  }
+  for_each(device, problem.count,
+           MakeKey{bodies_->data(), box, by_origin, sort_.keys(), sort_.values()});
   sort_(problem.count, box > 0 ? 3 * kAxisBits : 64);
   if (download(device, sort_.keys() + problem.count - 1, 1)[0] == kKeyOfNonFinite) {
     throw std::runtime_error("a particle has flown off to infinity: the steps are far too long");
@@ -206,8 +228,13 @@ void Tree::build(float hollow) {
 }
 
 TreeView Tree::view() const {
-  return {nodes_.data(),  details_.data(), sorted_.data(),
-          sort_.values(), groups_.data(),  group_count_};
+  return {nodes_.data(),
+          details_.data(),
+          sorted_.data(),
+          sort_.values(),
+          groups_.data(),
+          group_count_,
+          static_cast<Row>(bodies_->own_count())};
 }
 
 }  // namespace gpusim

@@ -37,9 +37,14 @@ struct TreeView {
   const Row* rows;              ///< By place.
   const std::uint32_t* groups;  ///< The first place of each, and the end of the last.
   std::uint32_t group_count;
+  Row own_count;  ///< Later rows are copies of other ranks' bodies, which only pull.
+
+  [[nodiscard]] GPUSIM_HD bool is_target(std::int64_t place) const {
+    return rows[place] < own_count;
+  }
 };
 
-/// A binary tree over the bodies' Morton keys, with ties broken by row.
+/// A binary tree over the bodies' Morton keys, with ties broken by their rows in the input.
 class Tree {
  public:
   /// `bodies` must outlive it.

@@ -22,6 +22,13 @@ __global__ void __launch_bounds__(kWarpSize, 20) walk_groups(const __grid_consta
   }
   // The outermost groups take longest, so they start first.
   const std::uint32_t* group = walk.tree.groups + (gridDim.x - 1 - blockIdx.x);
+  if constexpr (R == Range::cut) {
+    bool has_target = false;
+    for (std::uint32_t place = group[0] + threadIdx.x; place < group[1]; place += kWarpSize) {
+      has_target = has_target || walk.tree.is_target(place);
+    }
+    if (!__any_sync(kWholeWarp, has_target)) return;
+  }
   WarpWalk<R, kPotential>(walk, lists, group[0], group[1]).run();
 }
 #endif
@@ -29,6 +36,7 @@ __global__ void __launch_bounds__(kWarpSize, 20) walk_groups(const __grid_consta
 }  // namespace
 
 void walk_tree(const Tree& tree, Wanted wanted, float hollow) {
+  if (tree.bodies().own_count() == 0) return;
   const Problem& problem = tree.bodies().problem();
   const Softening& softening = problem.softening;
   const Range range = problem.is_periodic() ? Range::cut : Range::whole;

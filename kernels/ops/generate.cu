@@ -6,6 +6,7 @@
 #include "kernels/ops/generate.hpp"
 #include "kernels/ops/particle_copy.hpp"
 #include "kernels/physics/random.hpp"
+#include "kernels/ranks/slabs.hpp"
 
 namespace gpusim {
 namespace {
@@ -14,15 +15,17 @@ struct PlaceAtRandom {
   AnyView particles;
   MeshGeometry mesh;
   std::uint64_t seed;
+  std::int64_t first_row;
 
-  GPUSIM_HD void operator()(std::int64_t row) const {
+  GPUSIM_HD void operator()(std::int64_t slot) const {
+    const std::int64_t row = first_row + slot;
     const auto words = random_words(seed, RandomStream::uniform_positions,
                                     static_cast<std::uint32_t>(row), row >> 32U, 0);
     GPUSIM_UNROLL
     for (int axis = 0; axis < 3; ++axis) {
       const float x = mesh.wrap_coordinate(unit_interval(words.v[axis]) * mesh.box);
-      particles[position_field(axis)].set(row, x);
-      particles[velocity_field(axis)].set(row, 0);
+      particles[position_field(axis)].set(slot, x);
+      particles[velocity_field(axis)].set(slot, 0);
     }
   }
 };
@@ -50,6 +53,7 @@ struct DensityModes {
   std::uint64_t seed;
   bool fixed;
   bool paired;
+  bool swaps_x_and_y;
 
   [[nodiscard]] std::int64_t count() const { return lattice.words() / 2; }
 
@@ -57,7 +61,7 @@ struct DensityModes {
   [[nodiscard]] GPUSIM_HD Int3 site(std::int64_t index) const {
     const unsigned side = lattice.side;
     const unsigned row = static_cast<unsigned>(index) / (lattice.pitch / 2U);
-    return {static_cast<int>(row / side), static_cast<int>(row % side),
+    return {lattice.first_plane + static_cast<int>(row / side), static_cast<int>(row % side),
             static_cast<int>(static_cast<unsigned>(index) % (lattice.pitch / 2U))};
   }
 
@@ -65,7 +69,9 @@ struct DensityModes {
   [[nodiscard]] GPUSIM_HD Int3 wave_vector(const Int3& at) const {
     const int side = lattice.side;
     if (2 * at.x == side || 2 * at.y == side || 2 * at.z >= side) return {};
-    return {2 * at.x > side ? at.x - side : at.x, 2 * at.y > side ? at.y - side : at.y, at.z};
+    const int x = swaps_x_and_y ? at.y : at.x;
+    const int y = swaps_x_and_y ? at.x : at.y;
+    return {2 * x > side ? x - side : x, 2 * y > side ? y - side : y, at.z};
   }
 
   [[nodiscard]] GPUSIM_HD Complex at(const Int3& n, int squared) const {
@@ -160,7 +166,8 @@ struct ParticleSink {
       const float centre = static_cast<float>(site[position_axis]) + 0.5F;
       value = lattice.wrap_coordinate(fmaf(centre, spacing, value));
     }
-    target.set((std::int64_t{site.x} * lattice.side + site.y) * lattice.side + site.z, value);
+    const std::int64_t plane = site.x - lattice.first_plane;
+    target.set((plane * lattice.side + site.y) * lattice.side + site.z, value);
   }
 };
 
@@ -215,28 +222,35 @@ void transform_six_fields(Device& device, const Fft3d& fft, const DensityModes& 
 
 }  // namespace
 
-void generate_uniform(ParticleStore& particles, const MeshGeometry& mesh, std::uint64_t seed) {
-  for_each(particles.device(), particles.count(), PlaceAtRandom{particles.view(), mesh, seed});
+void generate_uniform(ParticleStore& particles, const MeshGeometry& mesh, std::uint64_t seed,
+                      std::int64_t first_row) {
+  for_each(particles.device(), particles.count(),
+           PlaceAtRandom{particles.view(), mesh, seed, first_row});
   number_rows(particles, 0);
 }
 
-LptGenerator::LptGenerator(Device& device, LptSpec spec)
+LptGenerator::LptGenerator(Device& device, LptSpec spec, const Ranks& ranks)
     : device_(&device),
       spec_(std::move(spec)),
+      swaps_modes_(ranks.are_several()),
       // cuFFT is quickest on tight rows; FFTW needs aligned ones.
-      lattice_(spec_.per_side, spec_.box, device.kind() == DeviceKind::gpu ? 2 : 8),
+      lattice_(
+          own_planes({spec_.per_side, spec_.box, device.kind() == DeviceKind::gpu ? 2 : 8}, ranks)),
       amplitudes_(device, spec_.amplitudes),
       field_(device, lattice_.words()),
       source_(device, spec_.is_second_order() ? lattice_.words() : 0),
-      fft_(make_fft3d(device, lattice_, field_.data())) {}
+      fft_(make_slab_fft(device, lattice_, field_.data(), ranks)) {}
 
-std::uint64_t LptGenerator::bytes_for(int per_side, bool second_order) {
+std::uint64_t LptGenerator::bytes_for(int per_side, bool second_order, const Ranks& ranks) {
+  const MeshGeometry own = own_planes({per_side, 1}, ranks);
   const std::int64_t amplitudes = 3 * (per_side / 2) * (per_side / 2) + 1;
-  return ((second_order ? 2 : 1) * MeshGeometry(per_side, 1).words() + amplitudes) * sizeof(float);
+  return ((second_order ? 2 : 1) * own.words() + amplitudes) * sizeof(float) +
+         slab_fft_bytes(own, ranks);
 }
 
 void LptGenerator::generate(ParticleStore& particles) const {
-  const DensityModes density{lattice_, amplitudes_.data(), spec_.seed, spec_.fixed, spec_.paired};
+  const DensityModes density{lattice_,    amplitudes_.data(), spec_.seed,
+                             spec_.fixed, spec_.paired,       swaps_modes_};
   auto* source = reinterpret_cast<Complex*>(source_.data());
   if (spec_.is_second_order()) {
     transform_six_fields(

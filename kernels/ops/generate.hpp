@@ -3,14 +3,15 @@
 #include <cstdint>
 #include <vector>
 
-#include "kernels/backend/fft3d.hpp"
 #include "kernels/physics/mesh_geometry.hpp"
+#include "kernels/ranks/slab_fft.hpp"
 #include "kernels/state/particle_store.hpp"
 
 namespace gpusim {
 
-/// Places the particles at random in the box, at rest.
-void generate_uniform(ParticleStore& particles, const MeshGeometry& mesh, std::uint64_t seed);
+/// Places the particles at random in the box, at rest, as the input's rows from `first_row` on.
+void generate_uniform(ParticleStore& particles, const MeshGeometry& mesh, std::uint64_t seed,
+                      std::int64_t first_row);
 
 /// How much of the first-order displacement, and of the one whose source is the second-order
 /// density, goes into a field.
@@ -36,18 +37,20 @@ struct LptSpec {
 };
 
 /// Lagrangian perturbation theory, from a lattice at (i + 1/2) spacings with z fastest. Modes are
-/// drawn anew for each transform, so that it needs only two meshes.
+/// drawn anew for each transform, so that it needs only two meshes. Each rank makes the particles
+/// of its share of the lattice's planes.
 class LptGenerator {
  public:
-  LptGenerator(Device& device, LptSpec spec);
+  LptGenerator(Device& device, LptSpec spec, const Ranks& ranks);
 
-  static std::uint64_t bytes_for(int per_side, bool second_order);
+  static std::uint64_t bytes_for(int per_side, bool second_order, const Ranks& ranks);
 
   void generate(ParticleStore& particles) const;
 
  private:
   Device* device_;
   LptSpec spec_;
+  bool swaps_modes_;
   MeshGeometry lattice_;
   Buffer<float> amplitudes_;
   Buffer<float> field_;

@@ -74,7 +74,8 @@ double sum_twice_kinetic(const FoldRoom& room, const ReadoutSource& source) {
 }
 
 LargestForces largest_forces(const FoldRoom& room, const ReadoutSource& source,
-                             const Softening& softening) {
+                             Softening softening) {
+  softening.origins = source.particles->origins();
   std::array<double, 2> squares{};
   with_order(source.forces.order, [&](auto order) {
     squares = largest_magnitudes(

@@ -27,6 +27,6 @@ struct LargestForces {
 };
 
 LargestForces largest_forces(const FoldRoom& room, const ReadoutSource& source,
-                             const Softening& softening);
+                             Softening softening);
 
 }  // namespace gpusim

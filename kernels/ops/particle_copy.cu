@@ -14,6 +14,13 @@ struct NumberRow {
   }
 };
 
+struct NumberOrigin {
+  Origins origins;
+  std::int64_t first;
+
+  GPUSIM_HD void operator()(std::int64_t row) const { origins.of_row[row] = first + row; }
+};
+
 GPUSIM_HD void copy_particle(const AnyView& from, std::int64_t source, const AnyView& to,
                              std::int64_t target) {
   Word words[kFieldCount];
@@ -66,14 +73,26 @@ void number_rows(ParticleStore& particles, std::int64_t first_row) {
            NumberRow{particles.view()[Field::row], first_row});
 }
 
+void number_origins(ParticleStore& particles, std::int64_t first) {
+  if (particles.origins().of_row == nullptr) return;
+  for_each(particles.device(), particles.count(), NumberOrigin{particles.origins(), first});
+}
+
 void copy_particles(const ParticleStore& from, std::int64_t count, ParticleStore& to,
                     std::int64_t first) {
   for_each(to.device(), count, CopyParticle{from.view(), to.view(), first});
 }
 
 ParticleStore in_layout(const ParticleStore& particles, const Mapping& mapping, bool with_mass) {
-  ParticleStore copy(particles.device(), mapping, particles.count(), with_mass);
-  copy_particles(particles, particles.count(), copy);
+  Device& device = particles.device();
+  const std::int64_t count = particles.count();
+  const std::uint64_t* origins = particles.origins().of_row;
+  ParticleStore copy =
+      origins == nullptr
+          ? ParticleStore(device, mapping, count, with_mass)
+          : ParticleStore::with_origins(device, mapping, count, particles.capacity(), with_mass);
+  copy_particles(particles, count, copy);
+  if (origins != nullptr) device.copy(copy.origins().of_row, origins, count * sizeof *origins);
   return copy;
 }
 

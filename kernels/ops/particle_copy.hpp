@@ -9,6 +9,9 @@ namespace gpusim {
 /// Gives the particle in each slot the row first_row + slot.
 void number_rows(ParticleStore& particles, std::int64_t first_row);
 
+/// Gives the rows the origins from `first` on, if the particles have a table of them.
+void number_origins(ParticleStore& particles, std::int64_t first);
+
 /// Copies the first `count` particles, between any two layouts, to the slots from `first`. A thread
 /// takes a particle and stores it word by word.
 void copy_particles(const ParticleStore& from, std::int64_t count, ParticleStore& to,

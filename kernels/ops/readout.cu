@@ -1,3 +1,6 @@
+#include <numeric>
+
+#include "kernels/analysis/search.hpp"
 #include "kernels/backend/for_each.cuh"
 #include "kernels/ops/readout.hpp"
 #include "kernels/physics/shuffle.hpp"
@@ -98,10 +101,11 @@ GPUSIM_HD std::uint64_t hash_particle(const AnyView& particles, std::int64_t slo
 
 struct HashSlot {
   AnyView particles;
+  Origins origins;
   std::uint64_t first_id;
 
   GPUSIM_HD std::uint64_t operator()(std::int64_t slot) const {
-    return hash_particle(particles, slot, first_id + particles[Field::row][slot]);
+    return hash_particle(particles, slot, first_id + origins[particles[Field::row][slot]]);
   }
 };
 
@@ -113,6 +117,18 @@ struct HashRow {
 
   GPUSIM_HD std::uint64_t operator()(std::int64_t i) const {
     return hash_particle(particles, look_up(slot_of_row, first + i), ids[i]);
+  }
+};
+
+struct MatchOrigin {
+  Origins origins;
+  const std::uint64_t* wanted;
+  std::uint32_t count;
+  Row* rows;
+
+  GPUSIM_HD void operator()(std::int64_t row) const {
+    const std::uint32_t place = first_at_least(wanted, 0, count, origins[row]);
+    if (place < count && wanted[place] == origins[row]) rows[place] = static_cast<Row>(row);
   }
 };
 
@@ -141,6 +157,34 @@ const std::uint32_t* index_rows(Workspace& work) {
   for_each(work.device, work.problem.count,
            IndexRow{work.particles.view()[Field::row], work.spare.data()});
   return work.spare.data();
+}
+
+std::vector<std::uint64_t> read_origins(const ParticleStore& particles, const Interval& rows) {
+  if (const std::uint64_t* table = particles.origins().of_row) {
+    return download(particles.device(), table + rows.first, rows.count);
+  }
+  std::vector<std::uint64_t> origins(rows.count);
+  std::iota(origins.begin(), origins.end(), rows.first);
+  return origins;
+}
+
+std::vector<Row> find_rows(const ParticleStore& particles, std::vector<std::uint64_t>& origins) {
+  if (particles.origins().of_row == nullptr) return {origins.begin(), origins.end()};
+  constexpr Row kAbsent = ~Row{0};
+  Device& device = particles.device();
+  const Buffer<std::uint64_t> wanted(device, origins);
+  const Buffer<Row> found(device, std::vector(origins.size(), kAbsent));
+  for_each(device, particles.count(),
+           MatchOrigin{particles.origins(), wanted.data(),
+                       static_cast<std::uint32_t>(origins.size()), found.data()});
+  std::vector<Row> rows = download(device, found.data(), found.size());
+  std::size_t kept = 0;
+  for (std::size_t i = 0; i < rows.size(); ++i) {
+    if (rows[i] != kAbsent) origins[kept++] = origins[i];
+  }
+  origins.resize(kept);
+  std::erase(rows, kAbsent);
+  return rows;
 }
 
 void read_vectors(const ReadoutSource& source, Quantity quantity, const Row* rows,
@@ -172,7 +216,8 @@ std::uint64_t hash_rows(const ParticleStore& particles, const std::uint32_t* slo
 }
 
 std::uint64_t hash_particles(const ParticleStore& particles, std::uint64_t first_id) {
-  return sum_each(particles.device(), particles.count(), HashSlot{particles.view(), first_id});
+  return sum_each(particles.device(), particles.count(),
+                  HashSlot{particles.view(), particles.origins(), first_id});
 }
 
 std::uint64_t count_non_finite(const ParticleStore& particles) {

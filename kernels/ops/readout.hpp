@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <vector>
 
 #include "kernels/state/force_field.hpp"
 #include "kernels/state/workspace.hpp"
@@ -11,6 +12,12 @@ namespace gpusim {
 
 /// Lists the slot of each row in work.spare. Returns null where the two are the same.
 const std::uint32_t* index_rows(Workspace& work);
+
+std::vector<std::uint64_t> read_origins(const ParticleStore& particles, const Interval& rows);
+
+/// The rows of those of the input's particles that this rank has. `origins` must ascend, and keeps
+/// only those.
+std::vector<Row> find_rows(const ParticleStore& particles, std::vector<std::uint64_t>& origins);
 
 enum class Quantity { position, velocity, force };
 
@@ -43,7 +50,7 @@ void read_density(Device& device, const DensityField& field, int first_plane, in
                   std::uint64_t* cells);
 
 /// A hash of the ids, positions and velocities of all particles, whatever their order, where the
-/// ids count up from `first_id` by row.
+/// ids count up from `first_id` by origin.
 std::uint64_t hash_particles(const ParticleStore& particles, std::uint64_t first_id = 0);
 
 /// What the rows from `first` add to that hash, where their ids are listed.

@@ -30,15 +30,16 @@ struct Softening {
 
   bool is_plummer = false;
   int ranges = 1;
-  Row first_rows[kMostRanges] = {};
+  std::uint64_t first_rows[kMostRanges] = {};  ///< In the input.
   float reaches[kMostRanges] = {kLeastReach};
+  Origins origins{};
 
   [[nodiscard]] GPUSIM_HD bool is_mixed() const { return ranges > 1; }
 
-  [[nodiscard]] GPUSIM_HD float reach(Row row) const {
+  [[nodiscard]] GPUSIM_HD float reach(std::uint64_t row) const {
     float found = reaches[0];
     GPUSIM_NO_UNROLL
-    for (int i = 1; i < ranges; ++i) found = row >= first_rows[i] ? reaches[i] : found;
+    for (int i = 1; i < ranges; ++i) found = origins[row] >= first_rows[i] ? reaches[i] : found;
     return found;
   }
 

@@ -3,6 +3,7 @@
 #include <cmath>
 #include <cstdint>
 
+#include "layouts/interval.hpp"
 #include "layouts/particle.hpp"
 
 namespace gpusim {
@@ -14,6 +15,10 @@ struct MeshGeometry {
   int pitch = 0;  ///< Words in a row, with room for an in-place real FFT.
   float box = 0;
   float cells_per_length = 0;
+  /// The planes of constant x that are in memory: all, unless ranks share the mesh. They may run
+  /// over its edge.
+  int first_plane = 0;
+  int planes = 0;
 
   MeshGeometry() = default;
   /// Rows start on multiples of `row_align` words.
@@ -21,14 +26,36 @@ struct MeshGeometry {
       : side(cells_along_side),
         pitch((2 * (side / 2 + 1) + row_align - 1) / row_align * row_align),
         box(static_cast<float>(box_size)),
-        cells_per_length(static_cast<float>(side / box_size)) {}
+        cells_per_length(static_cast<float>(side / box_size)),
+        planes(side) {}
+
+  [[nodiscard]] MeshGeometry part(const Interval& stored) const {
+    MeshGeometry mesh = *this;
+    mesh.first_plane = static_cast<int>(stored.first);
+    mesh.planes = static_cast<int>(stored.count);
+    return mesh;
+  }
 
   [[nodiscard]] GPUSIM_HD std::int64_t cells() const { return std::int64_t{side} * side * side; }
   [[nodiscard]] GPUSIM_HD int plane_words() const { return side * pitch; }
-  [[nodiscard]] GPUSIM_HD std::int64_t words() const { return std::int64_t{side} * plane_words(); }
+  [[nodiscard]] GPUSIM_HD std::int64_t words() const {
+    return std::int64_t{planes} * plane_words();
+  }
+  [[nodiscard]] GPUSIM_HD std::int64_t stored_cells() const {
+    return std::int64_t{planes} * side * side;
+  }
+
+  /// Where a wrapped x lies among the stored planes. One that is not stored gets the last, since a
+  /// window may hold nodes that none of its particles needs.
+  [[nodiscard]] GPUSIM_HD int plane(int x) const {
+    const unsigned after = x - first_plane;
+    const unsigned place = after < after + side ? after : after + side;
+    const unsigned last = planes - 1;
+    return static_cast<int>(place < last ? place : last);
+  }
 
   [[nodiscard]] GPUSIM_HD std::int64_t index(int x, int y, int z) const {
-    return std::int64_t{x} * plane_words() + (y * pitch + z);
+    return std::int64_t{plane(x)} * plane_words() + (y * pitch + z);
   }
 
   /// For nodes from -side to 2 side - 1.

@@ -67,11 +67,11 @@ __global__ void hand_over(MeshTotal* totals, int planes, MeshTotal* host_totals)
 /// The planes go through their passes in slabs that stay in the L2 cache, so that converting and
 /// the FFT's two passes together cost one trip to memory. Several lanes of slabs run side by side,
 /// and hide the gaps between the small kernels. The sizes are the best measured on an H100.
-struct Slabs {
+struct Batches {
   int planes;
   int lanes;
 
-  Slabs(const Device& device, const MeshGeometry& mesh) : planes(mesh.side), lanes(1) {
+  Batches(const Device& device, const MeshGeometry& mesh) : planes(mesh.side), lanes(1) {
     const std::int64_t room = device.cache_bytes() * 42 / 100;
     const std::int64_t plane_bytes = mesh.plane_words() * sizeof(float);
     const bool needs_work_area = has_large_factor(mesh.side);
@@ -167,7 +167,7 @@ class GpuSolver final : public PoissonSolver {
 
   MeshGeometry mesh_;
   float* values_;
-  Slabs slabs_;
+  Batches slabs_;
   CufftPlan forward_;
   CufftPlan inverse_;
   std::int64_t lane_work_bytes_;

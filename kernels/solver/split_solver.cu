@@ -1,8 +1,9 @@
 #include <cmath>
 #include <vector>
 
-#include "kernels/backend/fft3d.hpp"
-#include "kernels/backend/fold.cuh"
+#include "kernels/ranks/slab_fft.hpp"
+#include "kernels/ranks/slabs.hpp"
+#include "kernels/solver/convert_cells.cuh"
 #include "kernels/solver/split_solver.hpp"
 
 namespace gpusim {
@@ -48,35 +49,7 @@ std::vector<float> axis_factors(const Problem& problem) {
   return factors;
 }
 
-/// Which row of the mesh, and which pair of words in it.
-struct WordPair {
-  int x, y, z;
-
-  GPUSIM_HD WordPair(std::int64_t index, int side, int pairs_per_row) {
-    const auto row = static_cast<unsigned>(index / pairs_per_row);
-    x = static_cast<int>(row / side);
-    y = static_cast<int>(row % side);
-    z = static_cast<int>(index - std::int64_t{row} * pairs_per_row);
-  }
-};
-
-struct ConvertCells {
-  DensityField field;
-  float mean;
-
-  GPUSIM_HD std::array<std::uint64_t, 2> operator()(std::int64_t index) const {
-    const WordPair at(index, field.mesh.side, field.mesh.side / 2);
-    const Word low[] = {field.low_word(at.x, at.y, 2 * at.z),
-                        field.low_word(at.x, at.y, 2 * at.z + 1)};
-    const std::uint64_t high[] = {field.high_word(at.x, at.y, 2 * at.z),
-                                  field.high_word(at.x, at.y, 2 * at.z + 1)};
-    Word* words = field.words + field.mesh.index(at.x, at.y, 2 * at.z);
-    for (int i = 0; i < 2; ++i)
-      words[i] = as_word(with_carries(mass_excess(low[i], mean), high[i]));
-    return {std::uint64_t{low[0]} + low[1], high[0] + high[1]};
-  }
-};
-
+/// It treats x and y alike, so it does not matter if the transform has swapped them.
 struct ApplyInfluence {
   struct alignas(8) Mode {
     float re, im;
@@ -90,7 +63,7 @@ struct ApplyInfluence {
   [[nodiscard]] GPUSIM_HD Mode load(std::int64_t index) const { return modes[index]; }
 
   GPUSIM_HD void use(std::int64_t index, const Mode& mode) const {
-    const WordPair at(index, mesh.side, mesh.pitch / 2);
+    const WordPair at(index, mesh, mesh.pitch / 2);
     if (2 * at.z > mesh.side) return;
     const int x = 2 * at.x > mesh.side ? mesh.side - at.x : at.x;
     const int y = 2 * at.y > mesh.side ? mesh.side - at.y : at.y;
@@ -102,31 +75,29 @@ struct ApplyInfluence {
 class SplitSolver final : public PoissonSolver {
  public:
   SplitSolver(Device& device, const DensityField& field, const Problem& problem)
-      : room_{device},
+      : room_{device, problem.ranks},
         field_(field),
-        values_(reinterpret_cast<float*>(field.words)),
+        own_(own_planes(field.mesh, problem.ranks)),
+        values_(reinterpret_cast<float*>(field.words) + field.mesh.index(own_.first_plane, 0, 0)),
         mean_(problem.mean_quanta_per_cell()),
         radial_(device, radial_factors(problem)),
         axial_(device, axis_factors(problem)),
-        fft_(make_fft3d(device, field.mesh, values_)) {}
+        fft_(make_slab_fft(device, own_, values_, problem.ranks)) {}
 
   MeshTotal solve(bool with_carries) override {
-    DensityField field = field_;
-    if (!with_carries) field.carries = {};
-    const MeshGeometry& mesh = field.mesh;
-    const auto [low_words, carries] =
-        fold_words<Fold::sum>(room_, mesh.cells() / 2, ConvertCells{field, mean_});
+    const MeshTotal total = convert_cells(room_, field_, own_, mean_, with_carries);
     fft_->forward(values_);
-    stream_each(room_.device, mesh.words() / 2,
-                ApplyInfluence{mesh, radial_.data(), axial_.data(),
+    stream_each(room_.device, own_.words() / 2,
+                ApplyInfluence{own_, radial_.data(), axial_.data(),
                                reinterpret_cast<ApplyInfluence::Mode*>(values_)});
     fft_->inverse(values_);
-    return {low_words, carries};
+    return total;
   }
 
  private:
   FoldRoom room_;
   DensityField field_;
+  MeshGeometry own_;
   float* values_;
   float mean_;
   Buffer<float> radial_;
@@ -142,7 +113,8 @@ std::unique_ptr<PoissonSolver> make_split_solver(Device& device, const DensityFi
 }
 
 std::uint64_t split_solver_bytes(const Problem& problem) {
-  return (largest_square(problem.mesh) + problem.mesh.side) * sizeof(float);
+  return (largest_square(problem.mesh) + problem.mesh.side) * sizeof(float) +
+         slab_fft_bytes(own_planes(problem.mesh, problem.ranks), problem.ranks);
 }
 
 }  // namespace gpusim

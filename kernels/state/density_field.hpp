@@ -23,7 +23,7 @@ struct DensityField {
   /// CUDA C++ has no atomic for surfaces, but PTX has. Its first coordinate is in bytes.
   __device__ void add_to_surface(int x, int y, int z, std::uint32_t quanta) const {
     asm volatile("sured.b.add.3d.u32.trap [%0, {%1, %2, %3, %3}], %4;" ::"l"(surface), "r"(z * 4),
-                 "r"(y), "r"(x), "r"(quanta));
+                 "r"(y), "r"(mesh.plane(x)), "r"(quanta));
   }
 #endif
 
@@ -47,7 +47,7 @@ struct DensityField {
 
   [[nodiscard]] GPUSIM_HD std::uint32_t low_word(int x, int y, int z) const {
 #ifdef __CUDA_ARCH__
-    if (surface != 0) return surf3Dread<std::uint32_t>(surface, z * 4, y, x);
+    if (surface != 0) return surf3Dread<std::uint32_t>(surface, z * 4, y, mesh.plane(x));
 #endif
     return words[mesh.index(x, y, z)];
   }

@@ -19,14 +19,17 @@ std::int64_t longest_patch(DeviceKind kind, std::int64_t particles) {
                                  : std::clamp(particles / 256, kShortestCut, kLongestPatch);
 }
 
-std::int64_t even_patches(DeviceKind kind, std::int64_t particles) {
-  const std::int64_t length = std::min(longest_patch(kind, particles), kLongestPatch / 2);
+/// `most` is the count that the patches were made for.
+std::int64_t even_patches(DeviceKind kind, std::int64_t most, std::int64_t particles) {
+  const std::int64_t length = std::min(longest_patch(kind, most), kLongestPatch / 2);
   return (particles + length - 1) / length;
 }
 
 std::int64_t capacity(const Problem& problem) {
   const std::int64_t tiles = tiles_along_side(problem.mesh);
-  return tiles * tiles * tiles + even_patches(DeviceKind::gpu, problem.count);
+  // A slab may start inside a tile, and the last tile of the mesh may be short.
+  const std::int64_t layers = std::min<std::int64_t>(tiles, problem.mesh.planes / kTileSide + 3);
+  return layers * tiles * tiles + even_patches(DeviceKind::gpu, problem.count, problem.count);
 }
 
 /// Cuts `length` slots from `begin` into `pieces` patches.
@@ -124,12 +127,18 @@ Patches::Patches(Device& device, const Problem& problem)
     : device_(&device),
       problem_(problem),
       patches_(device, capacity(problem)),
-      count_(even_patches(device.kind(), problem.count)),
       cost_(device, 1),
       published_cost_(device, 1, MemorySpace::staging),
       published_(device.make_event()) {
   device.clear(cost_.data(), cost_.bytes());
-  for_each(device, count_, CutEvenly{data(), problem.count, count_});
+  cut_evenly(problem.count);
+}
+
+void Patches::cut_evenly(std::int64_t particles) {
+  count_ = even_patches(device_->kind(), problem_.count, particles);
+  for_each(*device_, count_, CutEvenly{data(), particles, count_});
+  follow_tiles_ = false;
+  boxes_outdated();
 }
 
 std::uint64_t Patches::bytes_for(const Problem& problem) {
@@ -144,11 +153,12 @@ void Patches::follow_tiles(const std::uint32_t* starts, std::int64_t stride, std
   scan(scratch, tiles + 1);
   count_ = download(*device_, scratch + tiles, 1)[0];
   for_each(*device_, count_, CutTiles{ranges, scratch, data()});
+  follow_tiles_ = true;
   boxes_outdated();
 }
 
 void Patches::update_boxes(const ParticleStore& particles) {
-  if (std::exchange(boxes_current_, true)) return;
+  if (std::exchange(boxes_current_, true) || count_ == 0) return;
   with_order(problem_.order, [&](auto order) {
 #ifdef __CUDACC__
     if (device_->kind() == DeviceKind::gpu) {

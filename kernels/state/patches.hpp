@@ -28,6 +28,10 @@ class Patches {
 
   static std::uint64_t bytes_for(const Problem& problem);
 
+  /// Starts again likewise, with no more particles than the problem had.
+  void cut_evenly(std::int64_t particles);
+  [[nodiscard]] bool are_by_tile() const { return follow_tiles_; }
+
   /// One patch for each tile that has particles, and several for a crowded one. Tile t starts at
   /// slot starts[t * stride], for t up to and including `tiles`. `scratch` has tiles + 1 words.
   void follow_tiles(const std::uint32_t* starts, std::int64_t stride, std::int64_t tiles,
@@ -54,6 +58,7 @@ class Patches {
   Buffer<Patch> patches_;
   std::int64_t count_ = 0;
   bool boxes_current_ = false;
+  bool follow_tiles_ = false;
 
   Buffer<std::uint64_t> cost_;  ///< Never cleared: a running total.
   Buffer<std::uint64_t> published_cost_;

@@ -7,12 +7,18 @@
 #include "kernels/physics/body.hpp"
 #include "kernels/physics/mass_shares.hpp"
 #include "kernels/physics/mesh_geometry.hpp"
+#include "kernels/ranks/ranks.hpp"
 
 namespace gpusim {
 
 enum class Method { periodic_mesh, treepm, isolated_mesh, tree, direct };
 
-/// What a run computes on, in internal units. No pipeline choice changes it.
+/// TreePM's gradient is a central difference over this many nodes to either side. Unlike the slope
+/// of the cloud's weights, it conserves momentum; and a narrower one would be the largest error.
+inline constexpr int kFarGatherArm = 4;
+
+/// What a run computes on, in internal units. No pipeline choice changes it. In a rank's own part
+/// of it, only `count` and the mesh's stored planes differ.
 struct Problem {
   std::int64_t count = 0;
   /// An isolated mesh is centred on zero. Where there is no mesh, this one only orders particles.
@@ -25,6 +31,9 @@ struct Problem {
   Softening softening{};
   float tolerance = 1e-3F;
   float cutoff = 0;  ///< Of TreePM's pair force.
+
+  Ranks ranks{};
+  int origin_bits = 32;  ///< Enough for every row of the input.
 
   [[nodiscard]] bool has_mass_array() const { return masses.common == 0; }
   [[nodiscard]] bool is_periodic() const { return method <= Method::treepm; }

@@ -23,11 +23,12 @@ struct Workspace {
   /// is a cudaArray), its transform, and the potential.
   Buffer<Word> mesh_words;
 
-  /// Room for the widest column. Empty where the particles stay in the input's order.
+  /// Room for the widest column. Empty where each particle's slot stays its row.
   Buffer<Word> spare;
 
   Buffer<CarryTable::Entry> carry_entries;
   DensityField density;
+  bool expects_carries = false;  ///< As the last step had them. It affects only the speed.
 
   Workspace(const Problem& solved, ParticleStore store, bool reorders)
       : device(store.device()),
@@ -39,7 +40,7 @@ struct Workspace {
         carry_entries(device, CarryTable::capacity_for(problem.total_quanta)),
         density{.mesh = problem.mesh, .words = mesh_words.data(), .carries = {}} {
     device.clear(mesh_words.data(), mesh_words.bytes());
-    if (reorders) device.clear(spare.data(), spare.bytes());
+    device.clear(spare.data(), spare.bytes());
   }
 
   /// Apart from the particles.
@@ -68,7 +69,8 @@ struct Workspace {
                                        bool reorders) {
     int widest = 0;
     for (const Column& column : mapping.columns) widest = std::max(widest, column.width);
-    return reorders ? widest * padded_count(problem.count) : 0;
+    if (!reorders) widest = problem.ranks.are_several() ? 1 : 0;
+    return widest * padded_count(problem.count);
   }
 };
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "kernels/analysis/whole_groups.hpp"
 #include "sim/analysis/checks.hpp"
 #include "sim/cosmology/background.hpp"
 
@@ -10,6 +11,15 @@ namespace gpusim {
 namespace {
 
 bool takes_pictures(const OutputConfig& output) { return output.images || output.frames_every > 0; }
+
+std::uint64_t scratch_bytes(const Subject& subject, std::int64_t count) {
+  const OutputConfig& output = subject.output();
+  const bool has_finder = output.halos && !subject.problem.ranks.are_several();
+  return std::max(
+      {output.power_spectrum ? SpectrumMeter::scratch_bytes(meter_spec(subject, count)) : 0,
+       has_finder ? HaloFinder::scratch_bytes(count) : 0,
+       takes_pictures(output) ? Projector::scratch_bytes(output.image_size) : 0});
+}
 
 bool is_lpt(const Config& config) {
   return config.generate && config.generate->kind == GeneratorKind::lpt;
@@ -27,17 +37,22 @@ std::string linear_source(const Config& config) {
 
 }  // namespace
 
-Analysis::Analysis(const Subject& subject, AnalysisState& state, Device& device, StageClock& clock,
-                   const Log& log)
-    : subject_(subject),
-      state_(state),
-      clock_(&clock),
-      log_(&log),
-      scratch_(device, static_cast<std::int64_t>(bytes_for(subject))) {
+Analysis::Analysis(const Subject& subject, AnalysisState& state, const ParticleStore& particles,
+                   StageClock& clock, const Log& log)
+    : subject_(subject), state_(state), clock_(&clock), log_(&log) {
+  make_room(particles);
+}
+
+void Analysis::make_room(const ParticleStore& particles) {
+  if (particles.capacity() <= room_) return;
+  room_ = particles.capacity();
+  Device& device = particles.device();
+  scratch_ = {};
+  scratch_ = {device, static_cast<std::int64_t>(scratch_bytes(subject_, room_))};
   const Scratch scratch(scratch_.data());
-  if (subject.output().power_spectrum) spectra_.emplace(subject, device, scratch);
-  if (subject.output().halos) halos_.emplace(subject, device, scratch);
-  if (takes_pictures(subject.output())) pictures_.emplace(subject, device, scratch);
+  if (subject_.output().power_spectrum) spectra_.emplace(subject_, room_, device, scratch);
+  if (subject_.output().halos) halos_.emplace(subject_, device, scratch);
+  if (takes_pictures(subject_.output())) pictures_.emplace(subject_, device, scratch);
 }
 
 void Analysis::settle(Setup& setup) {
@@ -48,11 +63,12 @@ void Analysis::settle(Setup& setup) {
   if (output.halos) Halos::check(setup);
 }
 
-std::uint64_t Analysis::bytes_for(const Subject& subject) {
+std::uint64_t Analysis::bytes_for(const Subject& subject, std::int64_t count) {
   const OutputConfig& output = subject.output();
-  return std::max({output.power_spectrum ? Spectra::scratch_bytes(subject) : 0,
-                   output.halos ? HaloFinder::scratch_bytes(subject.problem.count) : 0,
-                   takes_pictures(output) ? Projector::scratch_bytes(output.image_size) : 0});
+  std::uint64_t bytes = scratch_bytes(subject, count);
+  if (!subject.problem.ranks.are_several()) return bytes;
+  if (output.power_spectrum) bytes += SpectrumMeter::exchange_bytes(meter_spec(subject, count));
+  return bytes + (output.halos ? kWholeGroupsBytes * count : 0);
 }
 
 bool Analysis::has_outputs() const { return spectra_ || halos_ || subject_.output().images; }
@@ -83,11 +99,12 @@ void Analysis::accept_initial_spectrum(const PowerSpectrum& spectrum) {
 void Analysis::write(const OutputFolder& folder, int index, double time,
                      const ReadoutSource& source) {
   Findings& findings = state_.findings;
+  make_room(*source.particles);
   if (spectra_) {
     PowerSpectrum spectrum;
     clock_->time_on_host("power_spectrum", [&] {
       spectrum = spectra_->measure(*source.particles);
-      write_power(folder.power(index), spectrum);
+      if (subject_.setup.ranks.is_first()) write_power(folder.power(index), spectrum);
       return 0;
     });
     if (subject_.setup.universe.cosmology && state_.initial_spectrum.empty()) {
@@ -97,20 +114,33 @@ void Analysis::write(const OutputFolder& folder, int index, double time,
   }
   if (halos_) {
     clock_->time_on_host("halos", [&] {
-      const HaloCatalogue halos = halos_->find(time, source);
-      write_halos(folder.halos(index), halos, subject_.setup.universe);
-      findings.halos.push_back(summarise_halos(halos));
+      write_halos_of(folder.halos(index), time, source);
       return 0;
     });
   }
   if (subject_.output().images) {
     clock_->time_on_host("image", [&] {
       const Picture picture = pictures_->take(time, source);
-      write_picture(folder.picture(index), picture.info, picture.shades);
+      show(folder.picture(index), picture);
       findings.pictures.push_back({folder.picture(index), picture.info});
       return 0;
     });
   }
+}
+
+void Analysis::write_halos_of(const std::filesystem::path& file, double time,
+                              const ReadoutSource& source) {
+  const HaloCatalogue halos = halos_->find(time, source);
+  state_.findings.halos.push_back(summarise_halos(halos));
+  if (subject_.setup.ranks.is_first()) {
+    write_halos(file, halos, subject_.setup.universe);
+  } else if (halos.next_member_ids) {
+    while (halos.next_member_ids()) continue;  // Each call passes some to the first rank.
+  }
+}
+
+void Analysis::show(const std::filesystem::path& file, const Picture& picture) const {
+  if (subject_.setup.ranks.is_first()) write_picture(file, picture.info, picture.shades);
 }
 
 bool Analysis::has_frame(std::int64_t step) const {
@@ -122,8 +152,7 @@ void Analysis::write_frame(const OutputFolder& folder, std::int64_t step, double
   clock_->time_on_host("frame", [&] {
     if (!state_.film) state_.film = pictures_->film_exposure(source);
     const Picture picture = pictures_->take(time, source, state_.film);
-    write_picture(folder.frame(step / subject_.output().frames_every), picture.info,
-                  picture.shades);
+    show(folder.frame(step / subject_.output().frames_every), picture);
     return 0;
   });
 }

@@ -2,12 +2,15 @@
 
 #include <algorithm>
 #include <cmath>
-#include <limits>
 #include <map>
+#include <utility>
 
 #include <fmt/core.h>
 
 #include "io/error.hpp"
+#include "kernels/analysis/whole_groups.hpp"
+#include "sim/ranks/halo_merge.hpp"
+#include "sim/ranks/home.hpp"
 
 namespace gpusim {
 namespace {
@@ -26,20 +29,16 @@ double wrapped(double x, double box) {
 
 Halos::Halos(const Subject& subject, Device& device, Scratch scratch)
     : subject_(subject),
-      finder_(device,
-              {.count = subject.problem.count,
-               .box = static_cast<float>(subject.internal_box()),
-               .linking_length = static_cast<float>(linking_length(subject)),
-               .min_members = subject.output().min_members,
-               .masses = subject.problem.masses},
-              scratch) {}
+      spec_{.count = subject.problem.count,
+            .box = static_cast<float>(subject.internal_box()),
+            .linking_length = static_cast<float>(linking_length(subject)),
+            .min_members = subject.output().min_members,
+            .masses = subject.problem.masses} {
+  if (!subject.problem.ranks.are_several()) finder_.emplace(device, spec_, scratch);
+}
 
 void Halos::check(const Setup& setup) {
   const std::int64_t count = setup.labels.count;
-  if (constexpr int most = std::numeric_limits<int>::max(); count > most) {
-    throw InputError(
-        fmt::format("output.halos: {} particles are too many; the limit is {}", count, most));
-  }
   const double shortest = LinkGrid::shortest_length() * std::cbrt(static_cast<double>(count));
   if (setup.config.output.linking_length < shortest) {
     throw InputError(fmt::format(
@@ -49,10 +48,33 @@ void Halos::check(const Setup& setup) {
 }
 
 HaloCatalogue Halos::find(double time, const ReadoutSource& source) {
-  const Scales& scales = subject_.scales;
-  const ParticleLabels& labels = subject_.setup.labels;
-  const FoundHalos found = finder_.find(source, subject_.output().halo_members);
+  const bool with_members = subject_.output().halo_members;
+  if (finder_) {
+    const FoundHalos found = finder_->find(source, with_members);
+    return catalogue(time, found,
+                     std::vector<std::uint64_t>(found.members.begin(), found.members.end()));
+  }
 
+  const ParticleStore groups = gather_whole_groups(subject_.problem, spec_, source);
+  HaloFinder::Spec spec = spec_;
+  spec.count = groups.count();
+  FoundHalos found;
+  if (spec.count > 0) {
+    const Buffer<char> scratch(groups.device(),
+                               static_cast<std::int64_t>(HaloFinder::scratch_bytes(spec.count)));
+    found = HaloFinder(groups.device(), spec, Scratch(scratch.data()))
+                .find({.particles = &groups}, with_members);
+  }
+  const std::vector<std::uint64_t> origins =
+      read_origins(groups, {0, with_members ? spec.count : 0});
+  std::vector<std::uint64_t> members(found.members.size());
+  std::ranges::transform(found.members, members.begin(), [&](Row row) { return origins[row]; });
+  return merge_halos(subject_.problem.ranks, catalogue(time, found, members));
+}
+
+HaloCatalogue Halos::catalogue(double time, const FoundHalos& found,
+                               std::span<const std::uint64_t> member_origins) const {
+  const Scales& scales = subject_.scales;
   HaloCatalogue halos;
   halos.time = time;
   halos.linking_length = linking_length(subject_) * scales.length;
@@ -68,9 +90,10 @@ HaloCatalogue Halos::find(double time, const ReadoutSource& source) {
     }
   }
   if (subject_.output().halo_members) {
-    std::vector<std::uint64_t>& ids = halos.member_ids.emplace(found.members.size());
-#pragma omp parallel for if (ids.size() > 65536)
-    for (std::size_t i = 0; i < ids.size(); ++i) ids[i] = labels.id(found.members[i]);
+    halos.next_member_ids = [ids =
+                                 std::optional(ids_of(subject_.setup, member_origins))]() mutable {
+      return std::exchange(ids, std::nullopt);
+    };
   }
   return halos;
 }

@@ -1,5 +1,8 @@
 #pragma once
 
+#include <optional>
+#include <span>
+
 #include "io/output/halo_file.hpp"
 #include "io/report/findings.hpp"
 #include "kernels/analysis/halo_finder.hpp"
@@ -15,11 +18,16 @@ class Halos {
   /// Throws InputError if the finder cannot take this run.
   static void check(const Setup& setup);
 
+  /// Collective. The first rank gets them all.
   HaloCatalogue find(double time, const ReadoutSource& source);
 
  private:
+  [[nodiscard]] HaloCatalogue catalogue(double time, const FoundHalos& found,
+                                        std::span<const std::uint64_t> member_origins) const;
+
   Subject subject_;
-  HaloFinder finder_;
+  HaloFinder::Spec spec_;
+  std::optional<HaloFinder> finder_;  ///< On one rank.
 };
 
 HaloFinding summarise_halos(const HaloCatalogue& halos);

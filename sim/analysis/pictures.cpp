@@ -58,7 +58,8 @@ Pictures::Pictures(const Subject& subject, Device& device, Scratch scratch)
                   .periodic = !subject.setup.universe.isolated,
                   .masses = subject.problem.masses,
                   .mean_quanta = static_cast<float>(subject.problem.total_quanta) /
-                                 static_cast<float>(subject.problem.count)},
+                                 static_cast<float>(subject.problem.count),
+                  .ranks = subject.problem.ranks},
                  scratch) {
   if (!subject.setup.universe.isolated) return;
   sample_rows_ = {device, kSampleSize, MemorySpace::staging};

@@ -8,12 +8,6 @@
 namespace gpusim {
 namespace {
 
-SpectrumMeter::Spec meter_spec(const Subject& subject) {
-  const Problem& problem = subject.problem;
-  return {problem.count, MeshGeometry(*subject.output().power_mesh, subject.internal_box()),
-          problem.masses, problem.total_quanta};
-}
-
 bool has_small_factors(int side) {
   for (const int factor : {2, 3, 5}) {
     while (side % factor == 0) side /= factor;
@@ -30,14 +24,15 @@ int default_power_mesh(std::int64_t particles) {
   }
 }
 
-Spectra::Spectra(const Subject& subject, Device& device, Scratch scratch)
-    : box_(subject.setup.universe.box_size), meter_(device, meter_spec(subject), scratch) {}
-
-std::uint64_t Spectra::scratch_bytes(const Subject& subject) {
-  return SpectrumMeter::scratch_bytes(meter_spec(subject));
+SpectrumMeter::Spec meter_spec(const Subject& subject, std::int64_t count) {
+  return {own_part(subject.problem, count),
+          MeshGeometry(*subject.output().power_mesh, subject.internal_box())};
 }
 
-PowerSpectrum Spectra::measure(const ParticleStore& particles) const {
+Spectra::Spectra(const Subject& subject, std::int64_t count, Device& device, Scratch scratch)
+    : box_(subject.setup.universe.box_size), meter_(device, meter_spec(subject, count), scratch) {}
+
+PowerSpectrum Spectra::measure(const ParticleStore& particles) {
   PowerSpectrum spectrum;
   for (const Shell& shell : meter_.measure(particles)) {
     spectrum.push_back({2 * M_PI / box_ * shell.wave_number / shell.modes,

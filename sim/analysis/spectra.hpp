@@ -11,14 +11,15 @@ namespace gpusim {
 /// Two cells to a mean spacing, up to 512 a side; and beyond that, one.
 int default_power_mesh(std::int64_t particles);
 
+/// For a rank that has room for `count` particles.
+SpectrumMeter::Spec meter_spec(const Subject& subject, std::int64_t count);
+
 /// Measures power spectra in the run's units.
 class Spectra {
  public:
-  Spectra(const Subject& subject, Device& device, Scratch scratch);
+  Spectra(const Subject& subject, std::int64_t count, Device& device, Scratch scratch);
 
-  static std::uint64_t scratch_bytes(const Subject& subject);
-
-  [[nodiscard]] PowerSpectrum measure(const ParticleStore& particles) const;
+  PowerSpectrum measure(const ParticleStore& particles);
 
  private:
   double box_;

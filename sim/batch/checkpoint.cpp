@@ -1,10 +1,15 @@
 #include "sim/batch/checkpoint.hpp"
 
 #include <algorithm>
+#include <array>
+#include <bit>
 #include <iterator>
 
 #include "io/checkpoint/archive.hpp"
+#include "io/output/output_folder.hpp"
 #include "kernels/ops/readout.hpp"
+#include "kernels/physics/shuffle.hpp"
+#include "sim/ranks/home.hpp"
 
 namespace gpusim {
 
@@ -49,72 +54,128 @@ static void transfer_fields(Archive& archive, StageCall& call) {
   archive(step, stage, variant, ms, bytes, in_loop);
 }
 
+static void transfer_fields(Archive& archive, StageSpread& spread) {
+  auto& [stage, in_loop, least_ms, mean_ms, greatest_ms, mean_bytes] = spread;
+  archive(stage, in_loop, least_ms, mean_ms, greatest_ms, mean_bytes);
+}
+
 static void transfer_fields(Archive& archive, Checkpoint& checkpoint) {
-  auto& [config_toml, hash, labels, scales, state, history, file] = checkpoint;
-  auto& [calls, loop_ms, wall_s] = history;
-  archive(config_toml, hash, labels, scales, state, calls, loop_ms, wall_s);
+  auto& [config_toml, hash, labels, scales, state, history, count, piece_sums, path, pieces] =
+      checkpoint;
+  auto& [calls, loop_ms, wall_s, spreads] = history;
+  archive(config_toml, hash, labels, scales, state, calls, loop_ms, wall_s, spreads, count,
+          piece_sums);
 }
 
 namespace {
 
-/// The floats are x, y, z for each row, and then vx, vy, vz for each row.
+constexpr std::array kSaved{Quantity::position, Quantity::velocity};
+
+/// The floats of a piece are x, y, z for each row, and then vx, vy, vz for each row.
 class SavedSource final : public PhaseSpaceSource {
  public:
-  SavedSource(CheckpointReader& file, std::int64_t rows) : file_(&file), rows_(rows) {}
+  explicit SavedSource(const Checkpoint& checkpoint) : pieces_(checkpoint.pieces) {}
 
   std::int64_t read_positions(std::int64_t first, std::int64_t count, double /*unit*/,
                               Columns out) override {
-    read(first, count, out);
+    read(0, {first, count}, out);
     return 0;
   }
 
   void read_velocities(std::int64_t first, std::int64_t count, double /*unit*/,
                        Columns out) override {
-    read(rows_ + first, count, out);
+    read(1, {first, count}, out);
   }
 
  private:
-  void read(std::int64_t first, std::int64_t count, Columns out) {
-    triples_.resize(3 * count);
-    file_->read(3 * first, triples_);
-    for (std::int64_t i = 0; i < count; ++i) {
-      for (int axis = 0; axis < 3; ++axis) out[axis][i] = triples_[3 * i + axis];
+  void read(int quantity, const Interval& wanted, Columns out) {
+    for (const auto& [file, rows] : pieces_) {
+      const Interval part = wanted.within(rows);
+      if (part.count == 0) continue;
+      triples_.resize(3 * part.count);
+      file->read(3 * (quantity * rows.count + part.first - rows.first), triples_);
+      for (std::int64_t i = 0; i < part.count; ++i) {
+        for (int axis = 0; axis < 3; ++axis) {
+          out[axis][part.first - wanted.first + i] = triples_[3 * i + axis];
+        }
+      }
     }
   }
 
-  CheckpointReader* file_;
-  std::int64_t rows_;
+  std::vector<Checkpoint::Piece> pieces_;
   std::vector<float> triples_;
 };
 
-}  // namespace
-
-std::uint64_t write_checkpoint(const std::filesystem::path& file, Checkpoint checkpoint,
-                               Workspace& work) {
+std::string state_bytes(Checkpoint& checkpoint) {
   Archive archive;
   archive(checkpoint);
-  const std::int64_t count = work.problem.count;
-  CheckpointWriter writer(file, archive.bytes(), 6 * count);
+  return archive.bytes();
+}
 
-  const ReadoutSource source{.particles = &work.particles, .slot_of_row = index_rows(work)};
-  const std::int64_t piece_rows = std::min<std::int64_t>(count, 1 << 20);
-  const Buffer<float> piece(work.device, 3 * piece_rows, MemorySpace::staging);
-  for (const Quantity quantity : {Quantity::position, Quantity::velocity}) {
-    for (std::int64_t first = 0; first < count; first += piece_rows) {
-      const std::int64_t rows = std::min(piece_rows, count - first);
+std::uint64_t write_whole(const std::filesystem::path& file, Checkpoint& checkpoint,
+                          const ReadoutSource& source) {
+  Device& device = source.particles->device();
+  const std::int64_t count = checkpoint.count;
+  CheckpointWriter writer(file, state_bytes(checkpoint), 6 * count);
+  const Buffer<float> piece(device, 3 * std::min(count, kPieceRows), MemorySpace::staging);
+  for (const Quantity quantity : kSaved) {
+    for_each_piece({}, count, [&](std::int64_t first, std::int64_t rows) {
       read_vectors(source, quantity, nullptr, first, rows, piece.data());
-      work.device.synchronize();
+      device.synchronize();
       writer.append({piece.data(), static_cast<std::size_t>(3 * rows)});
-    }
+    });
   }
   return writer.commit();
 }
 
-Checkpoint read_checkpoint(const std::filesystem::path& file) {
+/// The file itself comes last, and vouches for its pieces.
+std::uint64_t write_in_pieces(const std::filesystem::path& file, Checkpoint& checkpoint,
+                              const Setup& setup, const ReadoutSource& source) {
+  CheckpointWriter piece(piece_of(file, setup.ranks.rank), {}, 6 * setup.home().count);
+  for (const Quantity quantity : kSaved) {
+    piece.append(bring_home(setup, *source.particles, 3,
+                            [&](std::int64_t first, std::int64_t rows, float* triples) {
+                              read_vectors(source, quantity, nullptr, first, rows, triples);
+                            }));
+  }
+  std::uint64_t bytes = piece.commit();
+  checkpoint.piece_sums = setup.ranks.join(std::vector{piece.sum()});
+  if (setup.ranks.is_first()) bytes += CheckpointWriter(file, state_bytes(checkpoint), 0).commit();
+  setup.ranks.check_in();
+  return bytes;
+}
+
+void open_pieces(Checkpoint& checkpoint, const Interval& home) {
+  const Ranks writers{0, static_cast<int>(checkpoint.piece_sums.size())};
+  for (int writer = 0; writer < writers.count; ++writer) {
+    const Interval rows = writers.share(checkpoint.count, writer);
+    if (rows.within(home).count == 0) continue;
+    const std::filesystem::path name = piece_of(checkpoint.path, writer);
+    auto file = std::filesystem::exists(name) ? std::make_shared<CheckpointReader>(name) : nullptr;
+    if (!file || file->sum() != checkpoint.piece_sums[writer]) {
+      throw DamagedCheckpoint(name.string() + " is damaged: it is missing, or of another run");
+    }
+    checkpoint.pieces.push_back({std::move(file), rows});
+  }
+}
+
+}  // namespace
+
+std::uint64_t write_checkpoint(const std::filesystem::path& file, Checkpoint checkpoint,
+                               const Setup& setup, Workspace& work) {
+  const ReadoutSource source{.particles = &work.particles, .slot_of_row = index_rows(work)};
+  return setup.ranks.are_several() ? write_in_pieces(file, checkpoint, setup, source)
+                                   : write_whole(file, checkpoint, source);
+}
+
+Checkpoint read_checkpoint(const std::filesystem::path& file, const Ranks& ranks) {
   Checkpoint checkpoint;
-  checkpoint.file = std::make_shared<CheckpointReader>(file);
-  Archive archive(checkpoint.file->state());
+  checkpoint.path = file;
+  const auto reader = std::make_shared<CheckpointReader>(file);
+  Archive archive(reader->state());
   archive(checkpoint);
+  if (checkpoint.piece_sums.empty()) checkpoint.pieces = {{reader, {0, checkpoint.count}}};
+  open_pieces(checkpoint, ranks.share(checkpoint.count));
   // The folder may have moved.
   for (PictureFinding& picture : checkpoint.state.analysis.findings.pictures) {
     picture.file = file.parent_path() / picture.file.filename();
@@ -123,25 +184,29 @@ Checkpoint read_checkpoint(const std::filesystem::path& file) {
 }
 
 ParticleStore read_particles(const Checkpoint& checkpoint, const Job& job) {
-  SavedSource source(*checkpoint.file, job.problem.count);
+  SavedSource source(checkpoint);
   return restore_particles(source, job.setup, job.scales, job.problem, job.pipeline, *job.device);
 }
 
-std::uint32_t labels_checksum(const ParticleLabels& labels) {
-  std::vector<std::uint64_t> counts{labels.first_id};
-  for (const TypeRange& range : labels.types) {
-    counts.push_back(range.type);
-    counts.push_back(range.count);
+std::uint64_t labels_hash(const Setup& setup) {
+  const ParticleLabels& labels = setup.labels;
+  const Interval home = labels.ids.empty() && labels.masses.empty() ? Interval{} : setup.home();
+  std::uint64_t of_rows = 0;
+#pragma omp parallel for reduction(+ : of_rows)
+  for (std::int64_t row = home.first; row < home.first + home.count; ++row) {
+    of_rows += scramble(scramble(scramble(row + 1) + labels.id(row)) +
+                        std::bit_cast<std::uint64_t>(labels.mass(row)));
   }
-  std::uint32_t sum = checksum(&labels.common_mass, sizeof labels.common_mass);
-  sum = checksum(counts.data(), std::span(counts).size_bytes(), sum);
-  sum = checksum(labels.ids.data(), std::span(labels.ids).size_bytes(), sum);
-  return checksum(labels.masses.data(), std::span(labels.masses).size_bytes(), sum);
+  std::uint64_t hash = scramble(setup.ranks.sum(of_rows) + labels.first_id);
+  hash = scramble(hash + std::bit_cast<std::uint64_t>(labels.common_mass));
+  for (const TypeRange& range : labels.types)
+    hash = scramble(scramble(hash + range.type) + range.count);
+  return hash;
 }
 
 std::uint64_t start_hash(const Job& job, const ParticleStore* initial) {
   const Config& config = job.setup.config;
-  if (config.input) return hash_particles(*initial);
+  if (config.input) return job.setup.ranks.sum(hash_particles(*initial));
   // Generated particles follow from the config, though their bits depend on the device.
   if (!config.generate->spectrum_table) return 0;
   std::ifstream table(*config.generate->spectrum_table, std::ios::binary);

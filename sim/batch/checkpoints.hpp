@@ -9,7 +9,7 @@
 namespace gpusim {
 
 /// The checkpoints of one run: it writes them, and keeps the newest two. Every argument of the
-/// constructor must outlive it.
+/// constructor must outlive it. Its calls are collective.
 class Checkpoints {
  public:
   /// `wall` has run since this process took the run up.
@@ -34,9 +34,9 @@ class Checkpoints {
   const Stopwatch& wall_;
   const Log& log_;
   std::uint64_t start_hash_ = 0;
-  std::optional<std::uint32_t> labels_checksum_;  ///< Found when it is first needed.
-  RunHistory earlier_;                            ///< Of the processes before this one.
-  std::filesystem::path newest_;                  ///< That is known to be sound.
+  std::optional<std::uint64_t> labels_hash_;  ///< Found when it is first needed.
+  RunHistory earlier_;                        ///< Of the processes before this one.
+  std::filesystem::path newest_;              ///< That is known to be sound.
 };
 
 }  // namespace gpusim

@@ -14,16 +14,20 @@ constexpr double kSaveSecondsOfParticle = 24 / 200e6;
 
 }  // namespace
 
-Pacer::Pacer(const CheckpointConfig& config, Device& device, std::int64_t particles)
+Pacer::Pacer(const CheckpointConfig& config, Device& device, std::int64_t particles,
+             const Ranks& ranks)
     : config_(config),
       device_(&device),
+      ranks_(ranks),
       save_s_(kSaveSecondsOfParticle * static_cast<double>(particles)) {}
 
 Pause Pacer::after(std::int64_t steps_done) {
   const Pause timed = --steps_to_go_ == 0 ? by_the_clock() : Pause::none;
-  if (is_stop_requested()) return Pause::stop;
   const bool is_counted = config_.every_steps > 0 && steps_done % config_.every_steps == 0;
-  return is_counted ? std::max(timed, Pause::save) : timed;
+  const Pause own = is_stop_requested() ? Pause::stop
+                    : is_counted        ? std::max(timed, Pause::save)
+                                        : timed;
+  return static_cast<Pause>(ranks_.max(static_cast<std::uint64_t>(own)));
 }
 
 Pause Pacer::by_the_clock() {

@@ -3,6 +3,7 @@
 #include <cstdint>
 
 #include "io/config/config.hpp"
+#include "kernels/ranks/ranks.hpp"
 #include "sim/run/stage_clock.hpp"
 
 namespace gpusim {
@@ -19,9 +20,9 @@ enum class Pause {
 /// then waits for the device, so that the host never queues much more work than that.
 class Pacer {
  public:
-  Pacer(const CheckpointConfig& config, Device& device, std::int64_t particles);
+  Pacer(const CheckpointConfig& config, Device& device, std::int64_t particles, const Ranks& ranks);
 
-  /// Call it once for each step.
+  /// Call it once for each step. All ranks get the longest pause that any of them needs.
   Pause after(std::int64_t steps_done);
 
   /// Call it after each checkpoint, with the time that this took.
@@ -32,6 +33,7 @@ class Pacer {
 
   CheckpointConfig config_;
   Device* device_;
+  Ranks ranks_;
   std::int64_t lap_steps_ = 1;  ///< From one reading of the clock to the next.
   std::int64_t steps_to_go_ = 1;
   double longest_lap_s_ = 0;  ///< With the outputs in it.

@@ -1,5 +1,6 @@
 #include "sim/batch/resume.hpp"
 
+#include <algorithm>
 #include <sstream>
 #include <tuple>
 
@@ -40,7 +41,7 @@ void require_same_run(const OutputFolder& folder, const Config& config) {
 
 void require_same_problem(const Checkpoint& checkpoint, const Job& job) {
   require_same_physics(checkpoint.config_toml, job.setup.config, InputPaths::ignore);
-  if (checkpoint.labels_checksum != labels_checksum(job.setup.labels)) {
+  if (checkpoint.labels_hash != labels_hash(job.setup)) {
     refuse_input(job, "the particles' number, masses or ids");
   }
   const auto units = [](const Scales& of) {
@@ -51,36 +52,48 @@ void require_same_problem(const Checkpoint& checkpoint, const Job& job) {
 
 }  // namespace
 
-bool is_done_already(const Config& config) {
+bool is_done_already(const Config& config, const Ranks& ranks) {
   const OutputFolder folder(config.output.dir, true, {});
-  if (!folder.is_finished()) return false;
+  if (!ranks.any(ranks.is_first() && folder.is_finished())) return false;
 
   std::ostringstream unread;
   const Log quiet(unread);
-  Setup setup = resolve_setup(config, Purpose::run, quiet);
+  Setup setup = resolve_setup(config, Purpose::run, quiet, ranks);
   Analysis::settle(setup);
   if (setup.length_unit_is_open) read_labels(setup, quiet);
   require_same_run(folder, setup.config);
-  if (!folder.checkpoints().empty()) {
+  bool is_done = ranks.is_first();
+  if (is_done && !folder.checkpoints().empty()) {
     const auto lock = lock_folder(folder.path());
-    if (!folder.is_finished()) return false;
-    folder.remove_checkpoints_but({});
+    is_done = folder.is_finished();
+    if (is_done) folder.remove_checkpoints_but({});
   }
-  return true;
+  return ranks.any(is_done);
 }
 
 std::optional<Checkpoint> find_checkpoint(const Job& job, const OutputFolder& folder,
                                           const Log& log) {
-  for (const std::filesystem::path& file : folder.checkpoints()) {
+  // The first rank's word counts, since the nodes of a cluster may see a folder differently.
+  const Ranks& ranks = job.setup.ranks;
+  std::string own_names;
+  for (const auto& file : folder.checkpoints()) own_names += file.filename().string() + ' ';
+  std::istringstream names(ranks.gather(own_names).front());
+  for (std::string name; names >> name;) {
+    std::optional<Checkpoint> checkpoint;
+    std::string damage;
     try {
-      Checkpoint checkpoint = read_checkpoint(file);
-      require_same_problem(checkpoint, job);
-      return checkpoint;
+      checkpoint = read_checkpoint(folder.path() / name, ranks);
     } catch (const DamagedCheckpoint& fault) {
-      log.warn(fmt::format("{}; going back to before it", fault.what()));
+      damage = fault.what();
     }
+    damage = std::ranges::max(ranks.gather(damage));
+    if (damage.empty()) {
+      require_same_problem(*checkpoint, job);
+      return checkpoint;
+    }
+    log.warn(fmt::format("{}; going back to before it", damage));
   }
-  require_same_run(folder, job.setup.config);
+  if (ranks.is_first()) require_same_run(folder, job.setup.config);
   return std::nullopt;
 }
 
@@ -92,8 +105,8 @@ ParticleStore resume_particles(const Checkpoint& checkpoint, const Job& job, con
     refuse_input(job, initial ? "the positions or velocities" : "its contents");
   }
   initial.reset();
-  log.note(fmt::format("resuming from {} at step {}", checkpoint.file->path().string(),
-                       checkpoint.state.step));
+  log.note(
+      fmt::format("resuming from {} at step {}", checkpoint.path.string(), checkpoint.state.step));
   return read_particles(checkpoint, job);
 }
 

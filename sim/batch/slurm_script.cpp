@@ -1,5 +1,6 @@
 #include "sim/batch/slurm_script.hpp"
 
+#include <algorithm>
 #include <array>
 #include <cinttypes>
 #include <cstdio>
@@ -58,6 +59,18 @@ std::string directive(std::string_view option, std::string_view value) {
                      replaced(replaced(value, '\\', R"(\\)"), '"', R"(\")"));
 }
 
+int ranks_per_node(const SlurmConfig& slurm) {
+  return slurm.ranks_per_node.value_or(std::max(slurm.gpus, 1));
+}
+
+std::string launcher(const SlurmConfig& slurm) {
+  const int ranks = slurm.nodes * ranks_per_node(slurm);
+  if (ranks == 1) return {};
+  std::string words;
+  for (const std::string& word : slurm.launcher) words += for_shell(word) + ' ';
+  return words + fmt::format("-n {} ", ranks);
+}
+
 std::string directives(const Sweep& sweep, std::int64_t tasks) {
   const SlurmConfig& slurm = sweep.slurm();
   const std::string folder = sweep.folder().string();
@@ -66,11 +79,13 @@ std::string directives(const Sweep& sweep, std::int64_t tasks) {
         "output.dir: Slurm cannot name a log in a path with a line break or a backslash");
   }
   std::string text = fmt::format(
-      "#SBATCH --job-name=gpusim\n#SBATCH --array=0-{}{}\n#SBATCH --nodes=1\n#SBATCH --ntasks=1\n"
+      "#SBATCH --job-name=gpusim\n#SBATCH --array=0-{}{}\n#SBATCH --nodes={}\n#SBATCH "
+      "--ntasks-per-node={}\n"
       "#SBATCH --cpus-per-task={}\n#SBATCH --time={}:{:02}:00\n#SBATCH --signal=B:USR1@{}\n"
       "#SBATCH --requeue\n#SBATCH --open-mode=append\n",
-      tasks - 1, slurm.at_once ? fmt::format("%{}", *slurm.at_once) : "", slurm.cpus,
-      slurm.minutes / 60, slurm.minutes % 60, slurm.warning_seconds);
+      tasks - 1, slurm.at_once ? fmt::format("%{}", *slurm.at_once) : "", slurm.nodes,
+      ranks_per_node(slurm), slurm.cpus, slurm.minutes / 60, slurm.minutes % 60,
+      slurm.warning_seconds);
   text += directive("output", replaced(folder, '%', "%%") + "/slurm_%A_%a.log");
   if (slurm.gpus > 0) {
     text += directive(
@@ -101,8 +116,9 @@ std::string slurm_script(const Sweep& sweep, const fs::path& program, std::int64
   if (!fs::is_regular_file(sweep.file())) {
     throw InputError("--slurm: the config must be a file, which the jobs can read again");
   }
-  std::string command = fmt::format("{} sweep --config {}", for_shell(program.string()),
-                                    for_shell(fs::absolute(sweep.file()).string()));
+  std::string command =
+      launcher(sweep.slurm()) + fmt::format("{} sweep --config {}", for_shell(program.string()),
+                                            for_shell(fs::absolute(sweep.file()).string()));
   for (const std::string& assignment : sweep.overrides())
     command += " --set " + for_shell(assignment);
   return fmt::format(

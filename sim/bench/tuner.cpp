@@ -7,6 +7,7 @@
 
 #include "kernels/ops/particle_copy.hpp"
 #include "kernels/ops/readout.hpp"
+#include "kernels/ranks/slabs.hpp"
 #include "sim/bench/trial.hpp"
 
 namespace gpusim {
@@ -22,7 +23,9 @@ int sample_side(const Problem& problem, DeviceKind kind) {
   const auto items = static_cast<double>(std::max(problem.count, problem.mesh.cells()));
   const auto tiles =
       static_cast<int>(problem.mesh.side * std::cbrt(most / items) / kTileSide + 1e-6);
-  return std::min(std::max(tiles, 1) * kTileSide, problem.mesh.side);
+  // The first rank does the tuning, and has only its slab.
+  const auto slab = static_cast<int>(problem.ranks.share(problem.mesh.side).count / 2 * 2);
+  return std::min({std::max(tiles, 1) * kTileSide, std::max(slab, kTileSide), problem.mesh.side});
 }
 
 /// Whether the tuner may choose a stage's variant. The particles have been converted by then.
@@ -48,6 +51,7 @@ ParticleStore take_sample(const ParticleStore& particles, Problem& problem) {
   problem.mesh = MeshGeometry(side, double{whole.box} * side / whole.side);
   ParticleStore corner = corner_sample(particles, problem.mesh.box, problem.has_mass_array());
   problem.count = corner.count();
+  problem.ranks = {};
   return corner;
 }
 
@@ -56,6 +60,7 @@ Pipeline fastest_on(const Job& job, const Problem& problem, const ParticleStore&
                     std::uint64_t run_room, std::uint64_t copy_room) {
   const std::int64_t forces = planned_forces(job);
   TrialRunner trials(job, problem, sample, kRepeats);
+  const Problem part = own_part(job.problem, starting_room(job.setup, job.problem));
   Pipeline best = job.pipeline;
   if (!trials.fits(best)) return best;
   const auto step_ms = [&](const Pipeline& pipeline) {
@@ -69,9 +74,9 @@ Pipeline fastest_on(const Job& job, const Problem& problem, const ParticleStore&
     for (const Variant& variant : list_variants(stage, best.kind())) {
       if (variant.slow || variant.name == job.pipeline[stage].name) continue;
       const Pipeline candidate = best.with(stage, variant.name);
-      const std::uint64_t copy_bytes = ParticleStore::bytes_for(
-          candidate.mapping(), job.problem.count, problem.has_mass_array());
-      if (!trials.fits(candidate) || candidate.bytes_for(job.problem) > run_room ||
+      const std::uint64_t copy_bytes =
+          ParticleStore::bytes_for(candidate.mapping(), part.count, problem.has_mass_array());
+      if (!trials.fits(candidate) || candidate.bytes_for(part) > run_room ||
           (stage == kLayoutKey && copy_bytes > copy_room)) {
         continue;
       }
@@ -84,6 +89,18 @@ Pipeline fastest_on(const Job& job, const Problem& problem, const ParticleStore&
   return best;
 }
 
+void tune_alone(Job& job, const ParticleStore& particles, const Log& log) {
+  const std::uint64_t free = job.device->free_bytes() / 20 * 19;
+  Problem problem = job.problem;
+  const ParticleStore sample = take_sample(particles, problem);
+  if (sample.count() == 0) {
+    return log.warn("pipeline.tune: the sampled corner of the box is empty; keeping the defaults");
+  }
+  problem.total_quanta = sum_quanta(sample, problem.masses);
+  log.note(fmt::format("tuning on {} particles", problem.count));
+  job.pipeline = fastest_on(job, problem, sample, free + particles.bytes(), free);
+}
+
 }  // namespace
 
 bool has_keys_to_tune(const Job& job) {
@@ -92,21 +109,13 @@ bool has_keys_to_tune(const Job& job) {
 }
 
 void tune(Job& job, ParticleStore& particles, const Log& log) {
-  const bool with_mass = job.problem.has_mass_array();
-  const std::uint64_t free = job.device->free_bytes() / 20 * 19;
-  {
-    Problem problem = job.problem;
-    const ParticleStore sample = take_sample(particles, problem);
-    if (sample.count() == 0) {
-      return log.warn(
-          "pipeline.tune: the sampled corner of the box is empty; keeping the defaults");
-    }
-    problem.total_quanta = sum_quanta(sample, problem.masses);
-    log.note(fmt::format("tuning on {} particles", problem.count));
-    job.pipeline = fastest_on(job, problem, sample, free + particles.bytes(), free);
+  const Ranks& ranks = job.problem.ranks;
+  if (ranks.is_first()) tune_alone(job, particles, log);
+  for (const auto& [stage, name] : job.pipeline.names()) {
+    job.pipeline = job.pipeline.with(stage, ranks.gather(name).front());
   }
   if (&job.pipeline.mapping() != &particles.mapping()) {
-    particles = in_layout(particles, job.pipeline.mapping(), with_mass);
+    particles = in_layout(particles, job.pipeline.mapping(), job.problem.has_mass_array());
   }
 }
 

@@ -19,7 +19,7 @@ void bench_command(Config config, std::ostream& out, const Log& log) {
   // It makes no analysis, and so needs no memory for one.
   config.output.power_spectrum = config.output.halos = config.output.images = false;
   config.output.frames_every = 0;
-  const Job job = prepare_job(std::move(config), Purpose::run, false, log);
+  const Job job = prepare_job(std::move(config), Purpose::run, log);
   const BenchReport report = run_benchmark(job, log);
   out << bench_table(report) << std::flush;
   fs::create_directories(folder);

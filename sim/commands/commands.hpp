@@ -2,11 +2,13 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <optional>
 #include <ostream>
 
 #include "io/config/config.hpp"
 #include "io/config/sweep.hpp"
 #include "io/log.hpp"
+#include "kernels/ranks/ranks.hpp"
 
 // What each command of the program does. Results go to `out`.
 
@@ -18,17 +20,21 @@ enum class Status { done = 0, failed = 1, stopped = 75 };
 /// What to do with an earlier run in the output folder.
 enum class Earlier { refuse, overwrite, resume };
 
-Status run_command(Config config, Earlier earlier, std::ostream& out, const Log& log);
+Status run_command(Config config, Earlier earlier, std::ostream& out, const Log& log,
+                   const Ranks& ranks = {});
 
-void dry_run_command(Config config, Earlier earlier, std::ostream& out, const Log& log);
+/// Given `gpu_gb`, the run may be too large for these ranks, and it says how many such GPUs it
+/// needs.
+void dry_run_command(Config config, Earlier earlier, std::ostream& out, const Log& log,
+                     const Ranks& ranks = {}, std::optional<double> gpu_gb = {});
 
 void generate_command(Config config, const std::filesystem::path& file, bool overwrite,
-                      const Log& log);
+                      const Log& log, const Ranks& ranks);
 
 Status sweep_command(const Sweep& sweep, Earlier earlier, std::ostream& out, const Log& log);
 
 Status sweep_member_command(const Sweep& sweep, std::int64_t index, Earlier earlier,
-                            std::ostream& out, const Log& log);
+                            std::ostream& out, const Log& log, const Ranks& ranks);
 
 /// Runs nothing: it shows the table as it stands.
 void sweep_status_command(const Sweep& sweep, std::ostream& out);

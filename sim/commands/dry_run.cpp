@@ -12,9 +12,25 @@ namespace gpusim {
 namespace {
 
 std::string memory_line(const char* label, const Job& job, const Pipeline& pipeline) {
-  const std::uint64_t bytes = job.peak_bytes(pipeline);
-  return fmt::format("{}: {} bytes ({}, {:.1f} a particle)\n", label, bytes, format_bytes(bytes),
-                     static_cast<double>(bytes) / static_cast<double>(job.problem.count));
+  const Ranks& ranks = job.problem.ranks;
+  const std::uint64_t bytes = ranks.max(job.peak_bytes(pipeline));
+  return fmt::format(
+      "{}: {} bytes ({}, {:.1f} a particle){}\n", label, bytes, format_bytes(bytes),
+      static_cast<double>(bytes * ranks.count) / static_cast<double>(job.problem.count),
+      ranks.are_several() ? fmt::format(" on each of {} ranks", ranks.count) : "");
+}
+
+std::string gpus_line(const Job& job, const Pipeline& on_gpu, double gpu_gb) {
+  constexpr double kContextBytes = 1e9;  // CUDA's own, with its libraries' code.
+  const std::string label = fmt::format("GPUs of {:g} GB", gpu_gb);
+  for (int count = 1; count <= (job.problem.is_periodic() ? job.problem.mesh.side : 1); ++count) {
+    if (job.beyond_limits(count)) continue;
+    const std::uint64_t bytes = job.peak_bytes(on_gpu, {count - 1, count});
+    if (static_cast<double>(bytes) + kContextBytes > 1e9 * gpu_gb) continue;
+    return fmt::format("{}: {}, with {} on each\n", label, count, format_bytes(bytes));
+  }
+  return label + (job.problem.is_periodic() ? ": no number of them is enough\n"
+                                            : ": too small, and an isolated run stays on one\n");
 }
 
 std::string describe_analysis(const OutputConfig& output) {
@@ -28,8 +44,10 @@ std::string describe_analysis(const OutputConfig& output) {
 
 }  // namespace
 
-void dry_run_command(Config config, Earlier earlier, std::ostream& out, const Log& log) {
-  const Job job = prepare_job(std::move(config), Purpose::run, true, log);
+void dry_run_command(Config config, Earlier earlier, std::ostream& out, const Log& log,
+                     const Ranks& ranks, std::optional<double> gpu_gb) {
+  const Job job = prepare_job(std::move(config), Purpose::run, log, ranks,
+                              gpu_gb ? Venue::anywhere : Venue::maybe_elsewhere);
   const Config& settled = job.setup.config;
   const OutputFolder folder(settled.output.dir, earlier != Earlier::refuse, job.setup.input_files);
   if (earlier == Earlier::resume) {
@@ -60,10 +78,10 @@ void dry_run_command(Config config, Earlier earlier, std::ostream& out, const Lo
       << memory_line("peak device memory", job, job.pipeline);
 
   // A job is often checked on a login node, and then run on a GPU.
-  if (job.pipeline.kind() == DeviceKind::cpu &&
-      settled.pipeline.device == DeviceChoice::automatic) {
-    out << memory_line("on a GPU", job, choose_pipeline(settled, DeviceKind::gpu, log));
-  }
+  if (settled.pipeline.device == DeviceChoice::cpu && !gpu_gb) return;
+  const Pipeline on_gpu = choose_pipeline(settled, DeviceKind::gpu, log);
+  if (job.pipeline.kind() == DeviceKind::cpu) out << memory_line("on a GPU", job, on_gpu);
+  out << gpus_line(job, on_gpu, gpu_gb.value_or(80));
 }
 
 }  // namespace gpusim

@@ -7,6 +7,7 @@
 #include "io/checkpoint/folder_lock.hpp"
 #include "io/output/atomic_file.hpp"
 #include "io/report/run_page.hpp"
+#include "kernels/ranks/world.hpp"
 #include "sim/batch/resume.hpp"
 #include "sim/batch/stop_request.hpp"
 #include "sim/bench/tuner.hpp"
@@ -18,16 +19,18 @@ namespace gpusim {
 namespace {
 
 /// One process's part of a run. Nothing is written until the input has all been read.
+/// Of several ranks, the first looks after the folder.
 class Run {
  public:
-  Run(Config config, Earlier earlier, const Log& log)
+  Run(Config config, Earlier earlier, const Log& log, const Ranks& ranks)
       : log_(log),
+        ranks_(ranks),
         earlier_(earlier),
-        job_(prepare_job(std::move(config), Purpose::run, false, log)),
+        job_(prepare_job(std::move(config), Purpose::run, log, ranks)),
         folder_(job_.setup.config.output.dir, true, job_.setup.input_files),
         clock_(*job_.device),
         checkpoints_(job_, folder_, clock_, wall_, log) {
-    if (std::filesystem::exists(folder_.path())) claim_folder();
+    if (ranks.any(std::filesystem::exists(folder_.path()))) claim_folder();
     checkpoint_ ? resume() : start();
   }
 
@@ -37,15 +40,16 @@ class Run {
     Progress progress(log_.stream(), is_terminal, simulation_->planned_steps(),
                       job_.setup.universe.cosmology.has_value());
     if (simulation_->run(folder_, checkpoints_, progress)) return true;
-    log_.note(fmt::format("stopped at step {}, {}; --resume goes on from there",
-                          simulation_->state().step,
-                          is_stop_requested() ? "on a signal" : "before the time runs out"));
+    log_.note(fmt::format(
+        "stopped at step {}, {}; --resume goes on from there", simulation_->state().step,
+        ranks_.any(is_stop_requested()) ? "on a signal" : "before the time runs out"));
     return false;
   }
 
   void finish(std::ostream& out) {
     const RunState state = simulation_->state();
     const TimingReport report = close_simulation();
+    if (!ranks_.is_first()) return;
     write_text_file(folder_.report(),
                     run_page({job_.setup.config, job_.setup.universe, state.analysis.findings,
                               state.diagnostics, report}));
@@ -61,12 +65,18 @@ class Run {
  private:
   /// What the folder holds is certain only once it is locked.
   void claim_folder() {
-    folder_.create();
-    lock_ = lock_folder(folder_.path());
-    if (earlier_ == Earlier::refuse) folder_ = OutputFolder(folder_.path(), false, {});
-    if (earlier_ != Earlier::resume) return;
-    if (folder_.is_finished()) throw FolderInUse(folder_.path(), "it has just finished the run");
-    checkpoint_ = find_checkpoint(job_, folder_, log_);
+    is_claimed_ = true;
+    ranks_.check_in();
+    if (ranks_.is_first()) {
+      folder_.create();
+      lock_ = lock_folder(folder_.path());
+      if (earlier_ == Earlier::refuse) folder_ = OutputFolder(folder_.path(), false, {});
+      if (earlier_ == Earlier::resume && folder_.is_finished()) {
+        throw FolderInUse(folder_.path(), "it has just finished the run");
+      }
+    }
+    ranks_.check_in();
+    if (earlier_ == Earlier::resume) checkpoint_ = find_checkpoint(job_, folder_, log_);
   }
 
   void start() {
@@ -75,9 +85,11 @@ class Run {
     ParticleStore particles = job_.make_particles(clock_, log_);
     checkpoints_.start_from(particles);
     set_up(std::move(particles), clock_);
-    if (!lock_) claim_folder();
+    if (!is_claimed_) claim_folder();
     if (checkpoint_) throw FolderInUse(folder_.path(), "it has just begun the run");
-    folder_.begin(to_toml(job_.setup.config));
+    ranks_.check_in();
+    if (ranks_.is_first()) folder_.begin(to_toml(job_.setup.config));
+    ranks_.check_in();
   }
 
   /// All of it counts as one stage, so that the timings have each of the start's only once.
@@ -88,7 +100,10 @@ class Run {
     clock_.set_step(checkpoint_->state.step);
     simulation_->restore(std::move(checkpoint_->state));
     checkpoint_.reset();
-    folder_.carry_on(to_toml(job_.setup.config));
+    ranks_.check_in();
+    if (ranks_.is_first())
+      folder_.carry_on(to_toml(job_.setup.config), simulation_->state().outputs_done);
+    ranks_.check_in();
     clock_.add("resume", wall_.ms());
   }
 
@@ -101,12 +116,21 @@ class Run {
       });
     }
     config.pipeline.variants = job_.pipeline.names();
+    if (ranks_.are_several()) log_.note(describe_ranks());
     log_.note("gravity: " + describe_gravity(job_));
     log_.note("pipeline: " + job_.pipeline.summary(&job_.problem));
     clock.time_on_host("setup", [&] {
       simulation_.emplace(job_, std::move(particles), clock_, log_);
       return 0;
     });
+  }
+
+  [[nodiscard]] std::string describe_ranks() const {
+    const char* path = job_.device->kind() == DeviceKind::cpu ? ""
+                       : mpi_reaches_gpu()                    ? "; MPI is CUDA-aware"
+                                           : "; exchanges go through pinned memory";
+    return fmt::format("ranks: {}, of which {} on this node{}", ranks_.count, node_ranks().count,
+                       path);
   }
 
   /// Frees its memory, which measuring the copy speed needs.
@@ -124,9 +148,11 @@ class Run {
     report.particles = job_.problem.count;
     report.mesh = job_.setup.config.gravity.mesh.value_or(0);
     report.pipeline = job_.pipeline.names();
-    report.peak_device_bytes = device.peak_bytes();
-    report.copy_gb_per_s = known_copy_speed(device);
+    report.ranks = ranks_.count;
+    report.peak_device_bytes = ranks_.max(device.peak_bytes());
+    if (ranks_.is_first()) report.copy_gb_per_s = known_copy_speed(device);
     RunHistory history = checkpoints_.history();
+    report.spreads = std::move(history.spreads);
     report.calls = std::move(history.calls);
     report.loop_ms = history.loop_ms;
     report.wall_s = history.wall_s;
@@ -135,9 +161,11 @@ class Run {
 
   Stopwatch wall_;
   const Log& log_;
+  Ranks ranks_;
   Earlier earlier_;
   Job job_;
   OutputFolder folder_;
+  bool is_claimed_ = false;
   std::unique_ptr<FolderLock> lock_;
   StageClock clock_;
   Checkpoints checkpoints_;
@@ -147,12 +175,13 @@ class Run {
 
 }  // namespace
 
-Status run_command(Config config, Earlier earlier, std::ostream& out, const Log& log) {
-  if (earlier == Earlier::resume && is_done_already(config)) {
+Status run_command(Config config, Earlier earlier, std::ostream& out, const Log& log,
+                   const Ranks& ranks) {
+  if (earlier == Earlier::resume && is_done_already(config, ranks)) {
     log.note(fmt::format("the run in {} is done already", config.output.dir.string()));
     return Status::done;
   }
-  Run run(std::move(config), earlier, log);
+  Run run(std::move(config), earlier, log, ranks);
   if (!run.simulate()) return Status::stopped;
   run.finish(out);
   return Status::done;

@@ -61,8 +61,9 @@ Status sweep_command(const Sweep& sweep, Earlier earlier, std::ostream& out, con
 }
 
 Status sweep_member_command(const Sweep& sweep, std::int64_t index, Earlier earlier,
-                            std::ostream& out, const Log& log) {
-  const Status status = run_command(sweep.member(index), earlier, out, log);
+                            std::ostream& out, const Log& log, const Ranks& ranks) {
+  const Status status = run_command(sweep.member(index), earlier, out, log, ranks);
+  if (!ranks.is_first()) return status;
   // The member that finishes last writes the table.
   for (std::int64_t other = sweep.size(); other-- > 0;) {
     if (!is_settled(sweep, other)) return status;

@@ -9,6 +9,8 @@
 
 namespace gpusim {
 
+class Tree;
+
 /// What a method works on and with. All three must outlive it.
 struct GravityContext {
   Workspace& work;
@@ -16,7 +18,8 @@ struct GravityContext {
   StageClock& clock;
 };
 
-/// One way to find the forces, as a sequence of timed stages. Only its constructor allocates.
+/// One way to find the forces, as a sequence of timed stages. Only its constructor allocates,
+/// unless a rank gets more neighbours than it has room for. Every call but push() is collective.
 class Gravity {
  public:
   virtual ~Gravity() = default;
@@ -35,8 +38,8 @@ class Gravity {
   /// Leaves the density on the mesh, where it may displace the forces.
   virtual DensityField find_density() = 0;
 
-  /// The particles by row, if the method works on such a copy.
-  [[nodiscard]] virtual const Bodies* bodies() const { return nullptr; }
+  /// As the last forces were found with it, if the method has one.
+  [[nodiscard]] virtual const Tree* tree() const { return nullptr; }
 };
 
 std::unique_ptr<Gravity> make_periodic_mesh(const GravityContext& context);
@@ -45,7 +48,7 @@ std::unique_ptr<Gravity> make_periodic_mesh(const GravityContext& context);
 std::unique_ptr<Gravity> make_pair_gravity(const GravityContext& context);
 
 /// What it allocates besides the workspace and the pipeline's variants.
-std::uint64_t pair_gravity_bytes(const Problem& problem);
+std::uint64_t gravity_bytes(const Problem& problem);
 
 /// The name of the stage that the gather variant does.
 inline constexpr const char* kPushStage = "gather+kick+drift";

@@ -14,18 +14,29 @@ MeshStages::MeshStages(const GravityContext& context, const SolverFactory& make_
       deposit_(pipeline_.make<DepositStage>(work_.device, work_.problem)) {
   reset_->run(work_);  // It settles where the density lives, which the solver must know.
   solver_ = make_solver(work_.density_with_carries());
+  const Problem& problem = work_.problem;
+  if (!problem.ranks.are_several()) return;
+  density_ghosts_.emplace(work_.device, Slabs(problem, deposit_margin(problem)),
+                          "exchange_density");
+  potential_ghosts_.emplace(work_.device, Slabs(problem, gather_margin(problem)),
+                            "exchange_potential");
+}
+
+std::uint64_t MeshStages::ghost_bytes(const Problem& problem) {
+  return GhostPlanes::bytes_for({problem, deposit_margin(problem)}) +
+         GhostPlanes::bytes_for({problem, gather_margin(problem)});
 }
 
 void MeshStages::find_potential() {
   // The deposit is quickest when it ignores overflow. The mesh's total shows if there was any.
   const std::uint64_t expected = work_.problem.total_quanta;
-  find_density(expects_carries_);
-  MeshTotal total = solve(expects_carries_);
-  if (total.low_words != expected && !expects_carries_) {
+  find_density(work_.expects_carries);
+  MeshTotal total = solve(work_.expects_carries);
+  if (total.low_words != expected && !work_.expects_carries) {
     find_density(true);
     total = solve(true);
   }
-  expects_carries_ = total.carries != 0;
+  work_.expects_carries = total.carries != 0;
   if (const std::uint64_t found = total.low_words + (total.carries << 32U); found != expected) {
     throw std::runtime_error(
         fmt::format("the mesh holds {} quanta of mass, and the particles {}", found, expected));
@@ -54,6 +65,7 @@ DensityField MeshStages::find_density(bool with_carries) {
 void MeshStages::deposit(const char* stage, const DensityField& field) {
   clock_.time(stage, pipeline_[DepositStage::kKey].name, [&] {
     deposit_->run(work_, field);
+    if (density_ghosts_) density_ghosts_->add_to_owners(field);
     const Problem& problem = work_.problem;
     return problem.count * (sizeof(Vec3) + (problem.has_mass_array() ? sizeof(float) : 0)) +
            2 * mesh_bytes(problem);
@@ -64,6 +76,8 @@ MeshTotal MeshStages::solve(bool with_carries) {
   MeshTotal total;
   clock_.time("solve", work_.device.kind() == DeviceKind::gpu ? "cufft" : "fftw", [&] {
     total = solver_->solve(with_carries);
+    if (potential_ghosts_)
+      potential_ghosts_->fill_from_owners(work_.mesh_floats(), work_.problem.mesh);
     return 10 * mesh_bytes(work_.problem);  // Five passes: z, y, x, y and z.
   });
   return total;

@@ -2,14 +2,16 @@
 
 #include <functional>
 #include <memory>
+#include <optional>
 
+#include "kernels/ranks/ghost_planes.hpp"
 #include "kernels/solver/poisson_solver.hpp"
 #include "sim/gravity/gravity.hpp"
 
 namespace gpusim {
 
 inline std::uint64_t mesh_bytes(const Problem& problem) {
-  return problem.mesh.cells() * sizeof(Word);
+  return problem.mesh.stored_cells() * sizeof(Word);
 }
 
 /// From the particles to a potential on the periodic mesh: reset, deposit and solve.
@@ -18,6 +20,9 @@ class MeshStages {
   using SolverFactory = std::function<std::unique_ptr<PoissonSolver>(const DensityField&)>;
 
   MeshStages(const GravityContext& context, const SolverFactory& make_solver);
+
+  /// What its exchanges with other ranks take.
+  static std::uint64_t ghost_bytes(const Problem& problem);
 
   void find_potential();
 
@@ -34,7 +39,7 @@ class MeshStages {
   std::unique_ptr<ResetStage> reset_;
   std::unique_ptr<DepositStage> deposit_;
   std::unique_ptr<PoissonSolver> solver_;
-  bool expects_carries_ = false;  ///< As the last step had them. It affects only the speed.
+  std::optional<GhostPlanes> density_ghosts_, potential_ghosts_;
 };
 
 }  // namespace gpusim

@@ -1,29 +1,38 @@
+#include <optional>
 #include <stdexcept>
 
 #include "kernels/gravity/far_gather.hpp"
 #include "kernels/gravity/padded_mesh.hpp"
 #include "kernels/gravity/push_by_pulls.hpp"
 #include "kernels/gravity/tree_walk.hpp"
+#include "kernels/solver/slab_solver.hpp"
 #include "kernels/solver/split_solver.hpp"
 #include "sim/gravity/mesh_stages.hpp"
 
 namespace gpusim {
 namespace {
 
+/// With room for the bodies of a rank's neighbours.
+Problem with_neighbours(Problem problem) {
+  problem.count += Neighbours::expected(problem, problem.cutoff);
+  return problem;
+}
+
 /// The methods that leave a pull for each row.
 class PairGravity : public Gravity {
  public:
   explicit PairGravity(const GravityContext& context)
-      : work_(context.work), clock_(context.clock), bodies_(work_.device, work_.problem) {}
+      : work_(context.work),
+        clock_(context.clock),
+        bodies_(work_.device, with_neighbours(work_.problem)) {}
 
   [[nodiscard]] ForceField forces() const override { return {.pulls = bodies_.pulls()}; }
-  [[nodiscard]] const Bodies* bodies() const override { return &bodies_; }
   DensityField find_density() override { throw std::logic_error("this method has no mesh"); }
 
   void push(const KickDrift& update) override {
     clock_.time("kick+drift", "", [&] {
       push_by_pulls(work_, forces(), update);
-      return bodies_.count() * (4 * sizeof(Vec3) + sizeof(Row) + sizeof(Pull));
+      return work_.problem.count * (4 * sizeof(Vec3) + sizeof(Row) + sizeof(Pull));
     });
   }
 
@@ -37,10 +46,10 @@ class PairGravity : public Gravity {
     });
   }
 
-  void pack() {
+  virtual void pack() {
     clock_.time("pack", "", [&] {
       bodies_.pack(work_.particles);
-      return bodies_.count() * (sizeof(Vec3) + sizeof(Row) + sizeof(Body));
+      return work_.problem.count * (sizeof(Vec3) + sizeof(Row) + sizeof(Body));
     });
   }
 
@@ -76,19 +85,21 @@ class TreeGravity : public PairGravity {
  public:
   explicit TreeGravity(const GravityContext& context) : PairGravity(context), tree_(bodies_) {}
 
+  [[nodiscard]] const Tree* tree() const override { return &*tree_; }
+
   void find_forces(bool /*with_far*/) override {
     pack();
-    stage("tree_sort", [&] { tree_.sort(); });
-    stage("tree_build", [&] { tree_.build(); });
-    stage("tree_walk", [&] { walk_tree(tree_, Wanted::forces); });
+    stage("tree_sort", [&] { tree_->sort(); });
+    stage("tree_build", [&] { tree_->build(); });
+    stage("tree_walk", [&] { walk_tree(*tree_, Wanted::forces); });
   }
 
   void find_potentials() override {
-    stage("potential", [&] { walk_tree(tree_, Wanted::potentials); });
+    stage("potential", [&] { walk_tree(*tree_, Wanted::potentials); });
   }
 
  protected:
-  Tree tree_;
+  std::optional<Tree> tree_;
 };
 
 class TreePm final : public TreeGravity {
@@ -99,15 +110,18 @@ class TreePm final : public TreeGravity {
               [this](const DensityField& field) {
                 return make_split_solver(work_.device, field, work_.problem);
               }),
-        far_pulls_(work_.device, work_.problem.count) {}
+        far_pulls_(work_.device, work_.problem.count) {
+    const Problem& problem = work_.problem;
+    if (problem.ranks.are_several()) neighbours_.emplace(work_.device, problem, problem.cutoff);
+  }
 
   void find_forces(bool with_far) override {
     TreeGravity::find_forces(with_far);
     if (!with_far) return;
     mesh_.find_potential();
     clock_.time("gather", "", [&] {
-      gather_far_pulls(tree_, work_.potential(), far_pulls_.data());
-      return bodies_.count() * (sizeof(Body) + sizeof(Row) + sizeof(Pull)) +
+      gather_far_pulls(*tree_, work_.potential(), far_pulls_.data());
+      return work_.problem.count * (sizeof(Body) + sizeof(Row) + sizeof(Pull)) +
              mesh_bytes(work_.problem);
     });
   }
@@ -119,6 +133,27 @@ class TreePm final : public TreeGravity {
   DensityField find_density() override { return mesh_.find_density(true); }
 
  private:
+  void pack() override {
+    if (!neighbours_) return TreeGravity::pack();
+    stage("pack", [&] {
+      const std::int64_t copies = neighbours_->plan(work_.particles);
+      make_room(work_.problem.count + copies);
+      bodies_.pack(work_.particles);
+      bodies_.add_copies(work_.particles, *neighbours_, copies);
+    });
+  }
+
+  void make_room(std::int64_t bodies) {
+    if (bodies <= bodies_.capacity()) return;
+    Problem roomy = work_.problem;
+    roomy.count = ParticleStore::room_for(bodies);
+    require_sortable(roomy.count);
+    tree_.reset();
+    bodies_ = Bodies(work_.device, roomy);
+    tree_.emplace(bodies_);
+  }
+
+  std::optional<Neighbours> neighbours_;
   MeshStages mesh_;
   Buffer<Pull> far_pulls_;
 };
@@ -150,7 +185,7 @@ class IsolatedMesh final : public TreeGravity {
     stage("solve", [&] { mesh_.solve(density); });
     if (outside_ > 0) {
       pack();
-      stage("tree_sort", [&] { tree_.sort(); });
+      stage("tree_sort", [&] { tree_->sort(); });
       walk(mesh_.inside(), 0, with_potentials);  // From those outside, on all.
       walk(0, mesh_.inside(), with_potentials);  // From all, on those outside.
     }
@@ -161,10 +196,10 @@ class IsolatedMesh final : public TreeGravity {
   }
 
   void walk(float hollow_sources, float hollow_targets, bool with_potentials) {
-    stage("tree_build", [&] { tree_.build(hollow_sources); });
+    stage("tree_build", [&] { tree_->build(hollow_sources); });
     stage("tree_walk", [&] {
-      walk_tree(tree_, Wanted::forces, hollow_targets);
-      if (with_potentials) walk_tree(tree_, Wanted::potentials, hollow_targets);
+      walk_tree(*tree_, Wanted::forces, hollow_targets);
+      if (with_potentials) walk_tree(*tree_, Wanted::potentials, hollow_targets);
     });
   }
 
@@ -187,11 +222,15 @@ std::unique_ptr<Gravity> make_pair_gravity(const GravityContext& context) {
   }
 }
 
-std::uint64_t pair_gravity_bytes(const Problem& problem) {
+std::uint64_t gravity_bytes(const Problem& problem) {
   const Method method = problem.method;
-  if (method == Method::periodic_mesh) return 0;
-  std::uint64_t bytes = Bodies::bytes_for(problem);
-  if (method != Method::direct) bytes += Tree::bytes_for(problem);
+  const bool is_shared = problem.ranks.are_several();
+  std::uint64_t bytes = is_shared ? MeshStages::ghost_bytes(problem) : 0;
+  if (method == Method::periodic_mesh) return is_shared ? bytes + slab_solver_bytes(problem) : 0;
+
+  const Problem bodies = with_neighbours(problem);
+  bytes += Bodies::bytes_for(bodies) + Neighbours::bytes_for(bodies.count - problem.count);
+  if (method != Method::direct) bytes += Tree::bytes_for(bodies);
   if (method == Method::treepm) bytes += split_solver_bytes(problem) + problem.count * sizeof(Pull);
   if (method == Method::isolated_mesh) bytes += PaddedMesh::bytes_for(problem);
   return bytes;

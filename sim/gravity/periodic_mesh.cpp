@@ -1,3 +1,4 @@
+#include "kernels/solver/slab_solver.hpp"
 #include "sim/gravity/mesh_stages.hpp"
 
 namespace gpusim {
@@ -12,6 +13,8 @@ class PeriodicMesh final : public Gravity {
         gather_(context.pipeline.make<GatherStage>(work_.device, work_.problem)),
         mesh_(context,
               [this](const DensityField& field) {
+                if (work_.problem.ranks.are_several())
+                  return make_slab_solver(work_.device, field, work_.problem);
                 const float mean = work_.problem.mean_quanta_per_cell();
                 return work_.device.kind() == DeviceKind::gpu
                            ? make_gpu_solver(work_.device, field, mean)

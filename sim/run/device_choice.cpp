@@ -6,12 +6,14 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <thread>
 
 #include <fmt/core.h>
 #include <omp.h>
 
 #include "io/error.hpp"
 #include "kernels/backend/buffer.hpp"
+#include "kernels/ranks/world.hpp"
 
 namespace gpusim {
 namespace {
@@ -35,7 +37,7 @@ std::unique_ptr<Device> open_device(DeviceChoice choice, const Log& log) {
   std::string why_cpu;
   if (choice != DeviceChoice::cpu) {
     try {
-      std::unique_ptr<Device> gpu = open_gpu();
+      std::unique_ptr<Device> gpu = open_gpu(node_ranks().rank);
       log.note("device: GPU, " + gpu->name());
       return gpu;
     } catch (const NoGpu& fault) {
@@ -60,12 +62,14 @@ std::unique_ptr<Device> open_device(DeviceChoice choice, const Log& log) {
 
 void respect_cpu_grant() {
   if (std::getenv("OMP_NUM_THREADS") != nullptr) return;
-  for (const char* name : {"SLURM_CPUS_PER_TASK", "SLURM_CPUS_ON_NODE"}) {
+  const auto granted = [](const char* name, int otherwise) {
     const char* setting = std::getenv(name);
-    if (const int cpus = setting == nullptr ? 0 : std::atoi(setting); cpus > 0) {
-      return omp_set_num_threads(std::min(cpus, cpu_threads()));
-    }
-  }
+    return setting != nullptr && std::atoi(setting) > 0 ? std::atoi(setting) : otherwise;
+  };
+  const int on_node =
+      granted("SLURM_CPUS_ON_NODE", static_cast<int>(std::thread::hardware_concurrency()));
+  const int own = granted("SLURM_CPUS_PER_TASK", on_node / node_ranks().count);
+  if (on_node > 0) omp_set_num_threads(std::clamp(own, 1, cpu_threads()));
 }
 
 double known_copy_speed(Device& device) {

@@ -1,36 +1,64 @@
 #include "sim/run/force_check.hpp"
 
-#include <algorithm>
 #include <cmath>
 
 #include "kernels/physics/shuffle.hpp"
 
 namespace gpusim {
 
-ForceCheck::ForceCheck(const Bodies& bodies)
-    : bodies_(&bodies),
-      exact_(bodies),
-      rows_(bodies.device(), std::min(bodies.count(), ExactForces::kMostRows),
-            MemorySpace::staging),
-      found_(bodies.device(), 3 * rows_.size(), MemorySpace::staging) {}
+ForceCheck::ForceCheck(Device& device, const Problem& whole)
+    : whole_(whole),
+      exact_(device, whole),
+      rows_(device, sample_size(), MemorySpace::staging),
+      positions_(device, sample_size(), MemorySpace::staging),
+      forces_(device, sample_size(), MemorySpace::staging) {}
 
-double ForceCheck::measure(const ReadoutSource& source, std::int64_t draw) const {
-  const Shuffle shuffle(bodies_->count(), 0, draw);
-  for (Row i = 0; i < sample_size(); ++i) rows_.data()[i] = shuffle(i);
-  read_vectors(source, Quantity::force, rows_.data(), 0, sample_size(), found_.data());
-  const std::vector<Double3> exact = exact_({rows_.data(), rows_.data() + sample_size()});
+std::vector<ForceCheck::Sample> ForceCheck::read_sample(const ReadoutSource& source,
+                                                        std::int64_t draw) const {
+  const std::int64_t stride = (whole_.count >> 32U) + 1;  // A shuffle has at most 2^32 items.
+  const Shuffle shuffle(whole_.count / stride, 0, draw);
+  std::vector<std::uint64_t> origins(sample_size());
+  for (Row i = 0; i < origins.size(); ++i) origins[i] = stride * shuffle(i);
+  std::sort(origins.begin(), origins.end());
+
+  const std::vector<Row> rows = find_rows(*source.particles, origins);
+  std::copy(rows.begin(), rows.end(), rows_.data());
+  const auto read = [&](Quantity quantity, const Buffer<Vec3>& vectors) {
+    read_vectors(source, quantity, rows_.data(), 0, std::ssize(rows),
+                 reinterpret_cast<float*>(vectors.data()));
+  };
+  read(Quantity::position, positions_);
+  read(Quantity::force, forces_);
+  source.particles->device().synchronize();
+
+  std::vector<Sample> sample(rows.size());
+  for (std::size_t i = 0; i < rows.size(); ++i) {
+    sample[i] = {{positions_.data()[i], whole_.softening.reach(origins[i])}, forces_.data()[i]};
+  }
+  return sample;
+}
+
+double ForceCheck::measure(const Tree& tree, const ReadoutSource& source, std::int64_t draw) const {
+  const std::vector<Sample> sample = whole_.ranks.join(read_sample(source, draw));
+  std::vector<ExactForces::Target> targets(sample.size());
+  for (std::size_t i = 0; i < sample.size(); ++i) targets[i] = sample[i].target;
+  const std::vector<Double3> of_ranks = whole_.ranks.join(exact_(tree, targets));
 
   double error = 0;
   double force = 0;
-  for (int i = 0; i < found_.size(); ++i) {
-    error += std::pow(found_.data()[i] - exact[i / 3][i % 3], 2);
-    force += std::pow(exact[i / 3][i % 3], 2);
+  for (std::size_t i = 0; i < sample.size(); ++i) {
+    for (int axis = 0; axis < 3; ++axis) {
+      double exact = 0;
+      for (std::size_t at = i; at < of_ranks.size(); at += sample.size())
+        exact += of_ranks[at][axis];
+      error += std::pow(sample[i].force[axis] - exact, 2);
+      force += exact * exact;
+    }
   }
   // Where symmetry cancels every force in a box, a small part of a neighbour's pull stands in.
-  const Problem& problem = bodies_->problem();
   const double neighbour =
-      1 / (std::cbrt(static_cast<double>(problem.count)) * std::pow(problem.mesh.box, 2));
-  if (problem.is_periodic())
+      1 / (std::cbrt(static_cast<double>(whole_.count)) * std::pow(whole_.mesh.box, 2));
+  if (whole_.is_periodic())
     force += static_cast<double>(sample_size()) * std::pow(0.01 * neighbour, 2);
   return error == 0 ? 0 : std::sqrt(error / force);
 }

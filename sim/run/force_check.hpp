@@ -1,6 +1,8 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
+#include <vector>
 
 #include "kernels/gravity/exact_forces.hpp"
 #include "kernels/ops/readout.hpp"
@@ -13,22 +15,34 @@ class ForceCheck {
   static bool applies(const Problem& problem) {
     return problem.method == Method::tree || problem.method == Method::treepm;
   }
-  static std::uint64_t bytes_for(const Problem& problem) {
-    return applies(problem) ? ExactForces::bytes_for(problem) : 0;
+  static std::uint64_t bytes_for(const Problem& whole) {
+    return applies(whole) ? ExactForces::bytes_for(whole) : 0;
   }
 
-  explicit ForceCheck(const Bodies& bodies);
+  ForceCheck(Device& device, const Problem& whole);
 
-  [[nodiscard]] std::int64_t sample_size() const { return rows_.size(); }
+  [[nodiscard]] std::int64_t sample_size() const {
+    return std::min(whole_.count, ExactForces::kMostTargets);
+  }
 
-  /// The rms error over the rms force. Each `draw` has a sample of its own.
-  [[nodiscard]] double measure(const ReadoutSource& source, std::int64_t draw) const;
+  /// The rms error over the rms force. Each `draw` has a sample of its own. It is collective.
+  [[nodiscard]] double measure(const Tree& tree, const ReadoutSource& source,
+                               std::int64_t draw) const;
 
  private:
-  const Bodies* bodies_;
+  struct Sample {
+    ExactForces::Target target;
+    Vec3 force;
+  };
+
+  /// The part of it that this rank has.
+  [[nodiscard]] std::vector<Sample> read_sample(const ReadoutSource& source,
+                                                std::int64_t draw) const;
+
+  Problem whole_;
   ExactForces exact_;
   Buffer<Row> rows_;
-  Buffer<float> found_;
+  Buffer<Vec3> positions_, forces_;
 };
 
 }  // namespace gpusim

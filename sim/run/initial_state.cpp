@@ -8,22 +8,24 @@
 
 #include "kernels/ops/generate.hpp"
 #include "kernels/ops/particle_copy.hpp"
+#include "kernels/ranks/migration.hpp"
+#include "kernels/ranks/slabs.hpp"
 #include "layouts/mappings/soa.hpp"
 #include "sim/run/lpt_spec.hpp"
 
 namespace gpusim {
 namespace {
 
-std::int64_t piece_rows(std::int64_t count) { return std::min<std::int64_t>(count, 1 << 21); }
+std::int64_t piece_rows(std::int64_t count) { return std::clamp<std::int64_t>(count, 1, 1 << 21); }
 
-/// Reads the input piece by piece, as one array of floats for each field.
+/// Reads a rank's home rows piece by piece, as one array of floats for each field.
 class PieceReader {
  public:
   PieceReader(PhaseSpaceSource& source, const Setup& setup, const Scales& scales)
       : source_(&source),
         setup_(&setup),
         scales_(scales),
-        stride_(piece_rows(setup.labels.count)) {}
+        stride_(piece_rows(setup.home().count)) {}
 
   [[nodiscard]] int fields() const { return setup_->labels.masses.empty() ? 6 : 7; }
   [[nodiscard]] std::int64_t stride() const { return stride_; }
@@ -34,8 +36,9 @@ class PieceReader {
       return PhaseSpaceSource::Columns{start, start + stride_, start + 2 * stride_};
     };
     const double a = scale_factor(setup_->universe, *setup_->config.time.start);
-    wrapped_ += source_->read_positions(first, rows, scales_.length, arrays(0));
-    source_->read_velocities(first, rows, scales_.peculiar_velocity(a), arrays(3));
+    const std::int64_t row = setup_->home().first + first;
+    wrapped_ += source_->read_positions(row, rows, scales_.length, arrays(0));
+    source_->read_velocities(row, rows, scales_.peculiar_velocity(a), arrays(3));
     const std::vector<double>& masses = setup_->labels.masses;
     if (masses.empty()) return;
 #pragma omp parallel for
@@ -44,8 +47,9 @@ class PieceReader {
   }
 
   void report(const Log& log) const {
-    if (wrapped_ == 0) return;
-    log.note(fmt::format("input: wrapped {} particles from outside the box into it", wrapped_));
+    const std::uint64_t wrapped = setup_->ranks.sum(wrapped_);
+    if (wrapped == 0) return;
+    log.note(fmt::format("input: wrapped {} particles from outside the box into it", wrapped));
   }
 
  private:
@@ -69,8 +73,8 @@ void load(PieceReader& reader, const Problem& problem, const Pipeline& pipeline,
   };
   std::array<Staging, 2> buffers;
 
-  for (std::int64_t first = 0; first < problem.count; first += stride) {
-    const std::int64_t rows = std::min(stride, problem.count - first);
+  for (std::int64_t first = 0; first < particles.count(); first += stride) {
+    const std::int64_t rows = std::min(stride, particles.count() - first);
     const std::uint64_t bytes = rows * reader.fields() * sizeof(float);
     Staging& staging = buffers[first / stride % 2];
     if (staging.uploaded) {
@@ -104,12 +108,13 @@ void generate(const Setup& setup, const Scales& scales, const Problem& problem,
   std::optional<LptGenerator> lpt;
   if (config.kind == GeneratorKind::lpt) {
     clock.time_on_host("setup", [&] {
-      lpt.emplace(particles.device(), make_lpt_spec(setup, scales));
+      lpt.emplace(particles.device(), make_lpt_spec(setup, scales), problem.ranks);
       return 0;
     });
   }
   clock.time("generate", lpt ? "lpt" : "uniform", [&] {
-    lpt ? lpt->generate(particles) : generate_uniform(particles, problem.mesh, config.seed);
+    lpt ? lpt->generate(particles)
+        : generate_uniform(particles, problem.mesh, config.seed, setup.home().first);
     return 0;
   });
 }
@@ -118,12 +123,41 @@ bool uses_lpt(const Setup& setup) {
   return setup.config.generate && setup.config.generate->kind == GeneratorKind::lpt;
 }
 
+/// The rows that a rank makes or loads.
+Interval first_rows(const Setup& setup, const Ranks& ranks) {
+  if (!uses_lpt(setup)) return ranks.share(setup.labels.count);
+  const std::int64_t side = setup.config.generate->per_side;
+  const Interval planes = ranks.share(side);
+  return {planes.first * side * side, planes.count * side * side};
+}
+
+ParticleStore make_store(const Setup& setup, const Problem& problem, const Interval& rows,
+                         const Mapping& mapping, Device& device) {
+  const bool with_mass = problem.has_mass_array();
+  if (!problem.ranks.are_several()) return {device, mapping, rows.count, with_mass};
+  ParticleStore particles = ParticleStore::with_origins(
+      device, mapping, rows.count, std::max(rows.count, starting_room(setup, problem)), with_mass);
+  number_origins(particles, rows.first);
+  return particles;
+}
+
+void send_to_slabs(const Problem& problem, ParticleStore& particles, StageClock& clock) {
+  if (!problem.ranks.are_several()) return;
+  clock.time("migrate", "", [&] {
+    Migration migration(particles.device(), problem);
+    particles.make_room(migration.plan(particles));
+    migration.move(particles);
+    return 0;
+  });
+}
+
 }  // namespace
 
 ParticleStore make_particles(const Setup& setup, const Scales& scales, const Problem& problem,
                              const Pipeline& pipeline, Device& device, StageClock& clock,
-                             const Log& log) {
-  ParticleStore particles(device, pipeline.mapping(), problem.count, problem.has_mass_array());
+                             const Log& log, Purpose purpose) {
+  ParticleStore particles =
+      make_store(setup, problem, first_rows(setup, problem.ranks), pipeline.mapping(), device);
   if (setup.source) {
     PieceReader reader(*setup.source, setup, scales);
     load(reader, problem, pipeline, particles, clock);
@@ -131,27 +165,39 @@ ParticleStore make_particles(const Setup& setup, const Scales& scales, const Pro
   } else {
     generate(setup, scales, problem, particles, clock);
   }
+  if (purpose == Purpose::run) send_to_slabs(problem, particles, clock);
   return particles;
 }
 
 ParticleStore restore_particles(PhaseSpaceSource& saved, const Setup& setup, const Scales& scales,
                                 const Problem& problem, const Pipeline& pipeline, Device& device) {
-  ParticleStore particles(device, pipeline.mapping(), problem.count, problem.has_mass_array());
+  ParticleStore particles = make_store(setup, problem, setup.home(), pipeline.mapping(), device);
   PieceReader reader(saved, setup, scales);
   StageClock unreported(device);
   load(reader, problem, pipeline, particles, unreported);
+  send_to_slabs(problem, particles, unreported);
   return particles;
+}
+
+std::int64_t starting_room(const Setup& setup, const Problem& problem) {
+  if (!problem.ranks.are_several()) return problem.count;
+  return ParticleStore::room_for(
+      std::max(first_rows(setup, problem.ranks).count, expected_count(problem)));
 }
 
 std::uint64_t initial_state_bytes(const Setup& setup, const Problem& problem,
                                   const Mapping& mapping) {
-  std::uint64_t bytes = ParticleStore::bytes_for(mapping, problem.count, problem.has_mass_array());
+  const std::int64_t room = starting_room(setup, problem);
+  std::uint64_t bytes = ParticleStore::bytes_for(mapping, room, problem.has_mass_array());
+  if (problem.ranks.are_several()) bytes += room * sizeof(std::uint64_t);
   if (setup.source) {
-    bytes += ParticleStore::bytes_for(SoaLayout::mapping, piece_rows(problem.count),
+    bytes += ParticleStore::bytes_for(SoaLayout::mapping,
+                                      piece_rows(problem.ranks.share(problem.count).count),
                                       problem.has_mass_array());
   } else if (uses_lpt(setup)) {
     const GenerateConfig& config = *setup.config.generate;
-    bytes += LptGenerator::bytes_for(static_cast<int>(config.per_side), config.order == 2);
+    bytes += LptGenerator::bytes_for(static_cast<int>(config.per_side), config.order == 2,
+                                     problem.ranks);
   }
   return bytes;
 }
@@ -161,8 +207,8 @@ void check_particles(const Setup& setup, const Scales& scales, const Log& log) {
   if (!setup.source) return;
   PieceReader reader(*setup.source, setup, scales);
   std::vector<float> piece(reader.fields() * reader.stride());
-  for (std::int64_t first = 0; first < setup.labels.count; first += reader.stride()) {
-    reader.read(first, std::min(reader.stride(), setup.labels.count - first), piece.data());
+  for (std::int64_t first = 0; first < setup.home().count; first += reader.stride()) {
+    reader.read(first, std::min(reader.stride(), setup.home().count - first), piece.data());
   }
   reader.report(log);
 }

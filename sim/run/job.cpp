@@ -6,6 +6,9 @@
 #include <fmt/core.h>
 
 #include "io/error.hpp"
+#include "kernels/ranks/migration.hpp"
+#include "kernels/ranks/slabs.hpp"
+#include "kernels/ranks/world.hpp"
 #include "sim/analysis/analysis.hpp"
 #include "sim/run/device_choice.hpp"
 #include "sim/run/force_check.hpp"
@@ -13,16 +16,13 @@
 namespace gpusim {
 namespace {
 
-/// Tiled kernels count slots in 32 bits, and look a few blocks ahead.
-constexpr std::int64_t kMostParticles = (std::int64_t{1} << 32U) - 4096;
-/// Sorts and scans count in signed 32 bits.
-constexpr std::int64_t kMostBodies = (std::int64_t{1} << 31U) - 4096;
+constexpr const char* kMoreRanks = "; --dry-run --gpu-memory GB says how many GPUs it needs";
 
-std::unique_ptr<Device> open_job_device(DeviceChoice choice, bool dry_run, const Log& log) {
+std::unique_ptr<Device> open_job_device(DeviceChoice choice, Venue venue, const Log& log) {
   try {
     return open_device(choice, log);
   } catch (const InputError& fault) {
-    if (!dry_run || choice != DeviceChoice::gpu) throw;
+    if (venue == Venue::here || choice != DeviceChoice::gpu) throw;
     log.warn(fmt::format("{}; planning for a GPU elsewhere", fault.what()));
     return nullptr;
   }
@@ -31,49 +31,77 @@ std::unique_ptr<Device> open_job_device(DeviceChoice choice, bool dry_run, const
 void check_memory(const Job& job) {
   if (!job.device) return;
   const std::uint64_t needed = job.peak_bytes(job.pipeline);
-  const std::uint64_t free = job.device->free_bytes();
+  const bool is_gpu = job.device->kind() == DeviceKind::gpu;
+  const std::uint64_t free = job.device->free_bytes() / (is_gpu ? 1 : node_ranks().count);
   if (needed <= free) return;
   const Config& config = job.setup.config;
   const bool is_lpt = config.generate && config.generate->kind == GeneratorKind::lpt;
   throw InputError(fmt::format(
-      "the run is too large for the memory: {} particles ({}){} need {}, and "
-      "the {} has {} free",
+      "the run is too large for the memory: {} particles ({}){} need {}{}, and "
+      "the {} has {} free{}",
       job.problem.count,
       config.input ? config.input->file.string()
       : is_lpt     ? "generate.per_side"
                    : "generate.count",
       config.gravity.mesh ? fmt::format(" with gravity.mesh = {}", *config.gravity.mesh) : "",
-      format_bytes(needed), job.device->kind() == DeviceKind::gpu ? "GPU" : "host",
-      format_bytes(free)));
+      format_bytes(needed), job.problem.ranks.are_several() ? " on a rank" : "",
+      is_gpu ? "GPU" : "host", format_bytes(free), job.problem.is_periodic() ? kMoreRanks : ""));
+}
+
+void require_one_kind_of_device(const Job& job) {
+  const Ranks& ranks = job.setup.ranks;
+  const std::uint64_t gpus = ranks.sum(job.pipeline.kind() == DeviceKind::gpu ? 1 : 0);
+  if (gpus % ranks.count == 0) return;
+  throw InputError(
+      fmt::format("pipeline.device: only {} of the {} ranks have a GPU", gpus, ranks.count));
 }
 
 }  // namespace
 
-std::uint64_t Job::peak_bytes(const Pipeline& through) const {
-  const std::uint64_t at_start = initial_state_bytes(setup, problem, through.mapping());
+std::uint64_t Job::peak_bytes(const Pipeline& through, const Ranks& among) const {
+  Problem whole = problem;
+  whole.ranks = among;
+  const std::uint64_t at_start = initial_state_bytes(setup, whole, through.mapping());
   if (purpose != Purpose::run) return at_start;
-  return std::max(at_start, through.bytes_for(problem) + ForceCheck::bytes_for(problem) +
-                                Analysis::bytes_for({setup, scales, problem}));
+  const Problem part = own_part(whole, starting_room(setup, whole));
+  const std::uint64_t for_ranks =
+      among.are_several() ? Migration::bytes_for(whole) + part.count * sizeof(std::uint64_t) : 0;
+  return std::max(at_start, through.bytes_for(part) + for_ranks + ForceCheck::bytes_for(whole) +
+                                Analysis::bytes_for({setup, scales, whole}, part.count));
 }
 
-Job prepare_job(Config config, Purpose purpose, bool dry_run, const Log& log) {
+std::optional<std::string> Job::beyond_limits(int ranks) const {
+  if (ranks > 1 && !problem.is_periodic()) {
+    return fmt::format(
+        "an isolated run stays on one rank, and this one has {}: start it without mpirun", ranks);
+  }
+  const bool with_halos = purpose == Purpose::run && setup.config.output.halos;
+  const bool is_mesh = problem.method == Method::periodic_mesh;
+  const std::int64_t most = is_mesh && !with_halos ? kMostSlots : kMostSortable;
+  Problem last = problem;  // Its shares are the largest.
+  last.ranks = {ranks - 1, ranks};
+  if (starting_room(setup, last) < most + (ranks == 1 ? 1 : 0)) return std::nullopt;
+  return fmt::format("{}{} particles are too many: the limit is {}{}{}",
+                     is_mesh && with_halos ? "output.halos: " : "", problem.count, most,
+                     problem.is_periodic() ? " on a rank" : "",
+                     problem.is_periodic() ? kMoreRanks : "");
+}
+
+Job prepare_job(Config config, Purpose purpose, const Log& log, const Ranks& ranks, Venue venue) {
   Job job;
   job.purpose = purpose;
-  job.setup = resolve_setup(std::move(config), purpose, log);
+  job.setup = resolve_setup(std::move(config), purpose, log, ranks);
   const Config& settled = job.setup.config;
-  const std::int64_t most =
-      outline_problem(job.setup).method == Method::periodic_mesh ? kMostParticles : kMostBodies;
-  if (job.setup.labels.count > most) {
-    throw InputError(
-        fmt::format("{} particles are too many: the limit is {}", job.setup.labels.count, most));
-  }
+  job.problem = outline_problem(job.setup);
+  const bool must_fit = venue != Venue::anywhere;
+  if (const auto why = job.beyond_limits(ranks.count); why && must_fit) throw InputError(*why);
   if (purpose == Purpose::run) Analysis::settle(job.setup);
-  job.device = open_job_device(settled.pipeline.device, dry_run, log);
+  job.device = open_job_device(settled.pipeline.device, venue, log);
   job.pipeline = choose_pipeline(settled, job.device ? job.device->kind() : DeviceKind::gpu, log);
+  require_one_kind_of_device(job);
 
   // Reading the masses takes time and memory, so first see whether equal ones would fit.
-  job.problem = outline_problem(job.setup);
-  check_memory(job);
+  if (must_fit) check_memory(job);
 
   const Stopwatch watch;
   read_labels(job.setup, log);
@@ -81,7 +109,7 @@ Job prepare_job(Config config, Purpose purpose, bool dry_run, const Log& log) {
   const ScaledProblem scaled = scale_problem(job.setup, job.pipeline.kind());
   job.scales = scaled.scales;
   job.problem = scaled.problem;
-  check_memory(job);
+  if (must_fit) check_memory(job);
   return job;
 }
 

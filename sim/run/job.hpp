@@ -2,6 +2,8 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
+#include <string>
 
 #include "sim/run/initial_state.hpp"
 
@@ -18,16 +20,30 @@ struct Job {
   double labels_ms = 0;  ///< What reading the masses and ids took.
 
   [[nodiscard]] ParticleStore make_particles(StageClock& clock, const Log& log) const {
-    return gpusim::make_particles(setup, scales, problem, pipeline, *device, clock, log);
+    return gpusim::make_particles(setup, scales, problem, pipeline, *device, clock, log, purpose);
   }
 
-  /// The most that it will hold on the device at once.
-  [[nodiscard]] std::uint64_t peak_bytes(const Pipeline& through) const;
+  /// The most that it will hold on the device at once: among several ranks, if the slabs stay about
+  /// as full as a uniform box makes them.
+  [[nodiscard]] std::uint64_t peak_bytes(const Pipeline& through) const {
+    return peak_bytes(through, problem.ranks);
+  }
+  [[nodiscard]] std::uint64_t peak_bytes(const Pipeline& through, const Ranks& among) const;
+
+  /// Why that many ranks cannot run it in any memory, if they cannot.
+  [[nodiscard]] std::optional<std::string> beyond_limits(int ranks) const;
 };
 
-/// Throws InputError if the job is unsound, or too large for the memory. A dry run may be for a GPU
-/// that this machine lacks; then `device` is null.
-Job prepare_job(Config config, Purpose purpose, bool dry_run, const Log& log);
+/// Where a job will run.
+enum class Venue {
+  here,
+  maybe_elsewhere,  ///< It may be for a GPU that this machine lacks; then `device` is null.
+  anywhere          ///< Likewise, and it may be too large for these ranks.
+};
+
+/// Throws InputError if the job is unsound, or too large. It is collective.
+Job prepare_job(Config config, Purpose purpose, const Log& log, const Ranks& ranks = {},
+                Venue venue = Venue::here);
 
 /// How many force evaluations the job will make: a guess, if its steps are adaptive.
 inline std::int64_t planned_forces(const Job& job) {

@@ -17,8 +17,9 @@ Reporter::Reporter(const Job& job, const Leapfrog& leapfrog, RunState& state, St
       room_(room),
       clock_(clock),
       log_(log),
-      analysis_({job.setup, job.scales, job.problem}, state.analysis, *job.device, clock, log) {
-  if (ForceCheck::applies(job.problem)) force_check_.emplace(*stepper.gravity().bodies());
+      analysis_({job.setup, job.scales, job.problem}, state.analysis, stepper.workspace().particles,
+                clock, log) {
+  if (ForceCheck::applies(job.problem)) force_check_.emplace(*job.device, job.problem);
   if (job.setup.config.output.snapshots) {
     snapshots_.emplace(job.setup, job.scales, *job.device, log);
   }
@@ -68,7 +69,8 @@ void Reporter::report(const OutputFolder& folder, Progress& progress) {
     source.slot_of_row = index_rows(stepper_.workspace());
   }
   if (is_checked) check_forces(source);
-  if (output != nullptr || since_diagnostics_written_.ms() > 10'000) {
+  if (job_.setup.ranks.is_first() &&
+      (output != nullptr || since_diagnostics_written_.ms() > 10'000)) {
     write_diagnostics(folder.diagnostics(), state_.diagnostics);
     since_diagnostics_written_ = {};
   }
@@ -83,7 +85,7 @@ void Reporter::report(const OutputFolder& folder, Progress& progress) {
 void Reporter::check_forces(const ReadoutSource& source) {
   double error = 0;
   clock_.time("force_check", "", [&] {
-    error = force_check_->measure(source, state_.step);
+    error = force_check_->measure(*stepper_.gravity().tree(), source, state_.step);
     return 0;
   });
   state_.diagnostics.back().force_error = error;
@@ -103,7 +105,7 @@ void Reporter::write_snapshot(const std::filesystem::path& file, double time,
   clock_.time_on_host("write", [&] {
     return snapshots_->write(file, time, source, [&] { return gravity.find_density(); });
   });
-  log_.note(fmt::format("wrote {} at {} = {:g}", file.string(),
+  log_.note(fmt::format("wrote {} at {} = {:g}", snapshots_->name_of(file),
                         job_.setup.universe.cosmology ? "a" : "t", time));
   const bool is_displaced = job_.setup.config.output.density && source.forces.pulls == nullptr;
   const bool kicks_next =
@@ -112,7 +114,8 @@ void Reporter::write_snapshot(const std::filesystem::path& file, double time,
 }
 
 void Reporter::require_finite() {
-  if (const std::uint64_t count = count_non_finite(stepper_.workspace().particles)) {
+  if (const std::uint64_t count =
+          job_.setup.ranks.sum(count_non_finite(stepper_.workspace().particles))) {
     throw std::runtime_error(fmt::format(
         "by step {}, {} particles have velocities that are not finite: the steps are far too long",
         state_.step, count));

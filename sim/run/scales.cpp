@@ -40,7 +40,7 @@ void count_quanta(const ParticleLabels& labels, const Scales& scales, Problem& p
 #pragma omp parallel for reduction(+ : total)
   for (const double mass : labels.masses) total += static_cast<std::uint64_t>(scales.quanta(mass));
   problem.masses.common = 0;
-  problem.total_quanta = total;
+  problem.total_quanta = problem.ranks.sum(total);
 }
 
 Softening softening_of(const Setup& setup, const Scales& scales, const Problem& problem) {
@@ -53,7 +53,7 @@ Softening softening_of(const Setup& setup, const Scales& scales, const Problem& 
   }
   softening.is_plummer = gravity.kernel == SofteningKernel::plummer;
   softening.ranges = 0;
-  Row row = 0;
+  std::uint64_t row = 0;
   for (const TypeRange& range : setup.labels.types) {
     const double length = gravity.softening_of(range.type) / scales.length;
     if (length > 1 / kLeastReach) {
@@ -105,6 +105,8 @@ float split_cutoff(const Problem& problem) {
 Problem outline_problem(const Setup& setup) {
   Problem problem;
   problem.count = setup.labels.count;
+  problem.ranks = setup.ranks;
+  problem.origin_bits = static_cast<int>(std::bit_width(static_cast<std::uint64_t>(problem.count)));
   problem.method = method_of(setup);
   problem.mesh =
       problem.has_mesh() ? MeshGeometry(*setup.config.gravity.mesh, 1) : MeshGeometry(64, 4);

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "kernels/ops/drift.hpp"
+#include "sim/ranks/home.hpp"
 #include "sim/run/step_limits.hpp"
 
 namespace gpusim {
@@ -16,9 +17,9 @@ Simulation::Simulation(const Job& job, ParticleStore particles, StageClock& cloc
                 job.problem.method == Method::treepm),
       state_(leapfrog_.start()),
       stepper_(job.problem, std::move(particles), job.pipeline, clock),
-      room_{*job.device},
+      room_{*job.device, job.problem.ranks},
       reporter_(job, leapfrog_, state_, stepper_, room_, clock, log),
-      pacer_(job.setup.config.checkpoint, *job.device, job.problem.count) {
+      pacer_(job.setup.config.checkpoint, *job.device, job.setup.home().count, job.problem.ranks) {
   if (job.setup.config.time.integrator != Integrator::leapfrog && planned_steps() > 0) {
     growth_steps_.emplace(job.setup, job.scales, leapfrog_.schedule());
   }
@@ -34,7 +35,6 @@ bool Simulation::run(const OutputFolder& folder, Checkpoints& checkpoints, Progr
 
 bool Simulation::kick_drift_kick(const OutputFolder& folder, Checkpoints& checkpoints,
                                  Progress& progress) {
-  Gravity& gravity = stepper_.gravity();
   clock_->enter_loop();
   for (bool is_last = false; !is_last;) {
     is_last = leapfrog_.is_at_end(state_);
@@ -42,7 +42,7 @@ bool Simulation::kick_drift_kick(const OutputFolder& folder, Checkpoints& checkp
     stepper_.order(state_.step, is_last         ? 0
                                 : is_adaptive() ? planned_forces(*job_)
                                                 : planned_steps() - state_.step);
-    gravity.find_forces(state_.is_far_due());
+    stepper_.gravity().find_forces(state_.is_far_due());
     show(progress);
 
     const bool reports = !is_last && reporter_.is_report_due();
@@ -53,7 +53,8 @@ bool Simulation::kick_drift_kick(const OutputFolder& folder, Checkpoints& checkp
       clock_->enter_loop();
     }
     const LongestSteps longest = is_last ? LongestSteps{} : choose_steps();
-    gravity.push(leapfrog_.advance(state_, longest));
+    stepper_.gravity().push(leapfrog_.advance(state_, longest));
+    if (!is_last) stepper_.migrate();
 
     const Pause pause = is_last ? Pause::none : pacer_.after(state_.step);
     take(pause, checkpoints, progress);
@@ -66,8 +67,6 @@ bool Simulation::kick_drift_kick(const OutputFolder& folder, Checkpoints& checkp
 
 bool Simulation::drift_kick_drift(const OutputFolder& folder, Checkpoints& checkpoints,
                                   Progress& progress) {
-  Gravity& gravity = stepper_.gravity();
-  Workspace& work = stepper_.workspace();
   Pause pause = Pause::none;
   const auto stops = [&] {
     return pause >= Pause::save || reporter_.is_row_due() || reporter_.is_frame_due();
@@ -80,24 +79,26 @@ bool Simulation::drift_kick_drift(const OutputFolder& folder, Checkpoints& check
     if (is_synchronous || reporter_.is_report_due()) {
       clock_->leave_loop();
       if (reporter_.is_frame_due()) reporter_.write_frame(folder);
-      if (reporter_.is_row_due()) gravity.find_forces(true);
+      if (reporter_.is_row_due()) stepper_.gravity().find_forces(true);
       if (reporter_.is_report_due()) reporter_.report(folder, progress);
       if (leapfrog_.is_at_end(state_)) return true;
-      if (is_synchronous) work.patches.take_cost();  // That deposit was no step's.
+      if (is_synchronous) stepper_.workspace().patches.take_cost();  // That deposit was no step's.
       clock_->enter_loop();
     }
     if (is_synchronous) {
       clock_->time("drift", "", [&] {
-        drift_particles(work, growth_steps_->first_drift(state_));
-        return work.problem.count * 3 * sizeof(Vec3);
+        drift_particles(stepper_.workspace(), growth_steps_->first_drift(state_));
+        return stepper_.workspace().problem.count * 3 * sizeof(Vec3);
       });
+      stepper_.migrate();
     }
     if (state_.step > first) stepper_.order(state_.step, planned_steps() - state_.step - 1);
-    gravity.find_forces(true);
+    stepper_.gravity().find_forces(true);
     KickDrift update = growth_steps_->advance(state_);
     pause = leapfrog_.is_at_end(state_) ? Pause::none : pacer_.after(state_.step);
     if (!stops()) update.next_drift = growth_steps_->first_drift(state_);
-    gravity.push(update);
+    stepper_.gravity().push(update);
+    stepper_.migrate();
     clock_->set_step(state_.step);
     show(progress);
     take(pause, checkpoints, progress);
@@ -137,20 +138,22 @@ void Simulation::show(Progress& progress) const {
 }
 
 std::uint64_t Simulation::state_hash() {
-  const ParticleLabels& labels = job_->setup.labels;
+  const Setup& setup = job_->setup;
   Workspace& work = stepper_.workspace();
-  if (labels.ids.empty()) return hash_particles(work.particles, labels.first_id);
+  const ParticleStore& particles = work.particles;
+  if (setup.labels.ids.empty()) {
+    return setup.ranks.sum(hash_particles(particles, setup.labels.first_id));
+  }
 
   const std::uint32_t* slot_of_row = index_rows(work);
-  const Buffer<std::uint64_t> ids(work.device, std::min<std::int64_t>(labels.count, 1 << 21),
+  const Buffer<std::uint64_t> ids(work.device, std::min(particles.count(), kPieceRows),
                                   MemorySpace::staging);
   std::uint64_t hash = 0;
-  for (std::int64_t first = 0; first < labels.count; first += ids.size()) {
-    const std::int64_t rows = std::min(ids.size(), labels.count - first);
-    std::copy_n(&labels.ids[first], rows, ids.data());
-    hash += hash_rows(work.particles, slot_of_row, first, rows, ids.data());
-  }
-  return hash;
+  for_each_piece(setup.ranks, particles.count(), [&](std::int64_t first, std::int64_t rows) {
+    std::ranges::copy(ids_of(setup, read_origins(particles, {first, rows})), ids.data());
+    hash += hash_rows(particles, slot_of_row, first, rows, ids.data());
+  });
+  return setup.ranks.sum(hash);
 }
 
 }  // namespace gpusim

@@ -1,5 +1,6 @@
 #include "sim/run/stage_clock.hpp"
 
+#include <algorithm>
 #include <string>
 #include <utility>
 
@@ -18,7 +19,24 @@ void StageClock::leave_loop() {
 }
 
 void StageClock::add(const char* stage, double ms, std::uint64_t bytes) {
-  calls_.push_back({step_, stage, "", ms, bytes, false});
+  const double exchanges_ms = add_exchanges();
+  calls_.push_back({step_, stage, "", ms - exchanges_ms, bytes, false});
+}
+
+double StageClock::add_exchanges() {
+  const std::size_t first = calls_.size();
+  double total_ms = 0;
+  for (const ExchangeNote& note : device_->take_exchanges()) {
+    auto call =
+        std::ranges::find(calls_.begin() + first, calls_.end(), note.stage, &StageCall::stage);
+    if (call == calls_.end()) {
+      call = calls_.insert(call, {step_, note.stage, "", 0, 0, loop_edge_ != nullptr});
+    }
+    call->ms += note.ms;
+    call->bytes += note.bytes_sent;
+    total_ms += note.ms;
+  }
+  return total_ms;
 }
 
 const std::vector<StageCall>& StageClock::calls() {
@@ -47,13 +65,16 @@ void StageClock::add_pending(const char* stage, std::string_view variant, std::u
                              const std::shared_ptr<Event>& begin) {
   const std::shared_ptr<Event> end = mark();
   if (loop_edge_) loop_edge_ = end;
+  const double exchanges_ms = add_exchanges();
   pending_.push_back({calls_.size(), begin, end});
-  calls_.push_back({step_, stage, std::string(variant), 0, bytes, loop_edge_ != nullptr});
+  calls_.push_back(
+      {step_, stage, std::string(variant), -exchanges_ms, bytes, loop_edge_ != nullptr});
 }
 
 void StageClock::read_oldest() {
   Pending& oldest = pending_.front();
-  calls_[oldest.call].ms = oldest.end->ms_since(*oldest.begin);
+  double& ms = calls_[oldest.call].ms;
+  ms = std::max(ms + oldest.end->ms_since(*oldest.begin), 0.0);
   for (std::shared_ptr<Event>* event : {&oldest.begin, &oldest.end}) {
     if (event->use_count() == 1) idle_events_.push_back(std::move(*event));
   }

@@ -26,7 +26,8 @@ class Stopwatch {
 };
 
 /// Times stages with the device's events, which it reads only once they have been reached. The
-/// `work` of a stage is a function that returns the bytes that it had to move.
+/// `work` of a stage is a function that returns the bytes that it had to move. Exchanges with
+/// other ranks in the course of it become stages of their own, and their time is taken off its.
 class StageClock {
  public:
   explicit StageClock(Device& device) : device_(&device) {}
@@ -83,6 +84,8 @@ class StageClock {
     std::shared_ptr<Event> begin, end;
   };
 
+  /// Returns the time of those since the last call.
+  double add_exchanges();
   std::shared_ptr<Event> mark();
   void add_pending(const char* stage, std::string_view variant, std::uint64_t bytes,
                    const std::shared_ptr<Event>& begin);

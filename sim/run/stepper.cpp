@@ -2,30 +2,70 @@
 
 #include <utility>
 
+#include "kernels/ranks/slabs.hpp"
+
 namespace gpusim {
 
-Stepper::Stepper(const Problem& problem, ParticleStore particles, const Pipeline& pipeline,
+Stepper::Stepper(const Problem& whole, ParticleStore particles, const Pipeline& pipeline,
                  StageClock& clock)
-    : pipeline_(pipeline),
-      clock_(&clock),
-      work_(problem, std::move(particles), pipeline.reorders()),
-      order_(pipeline.make<OrderStage>(work_.device, problem)),
-      permute_(pipeline.make<PermuteStage>(work_.device, problem)) {
-  const GravityContext context{work_, pipeline_, clock};
-  gravity_ = problem.method == Method::periodic_mesh ? make_periodic_mesh(context)
-                                                     : make_pair_gravity(context);
+    : whole_(whole), pipeline_(pipeline), clock_(&clock) {
+  build(std::move(particles));
+  if (whole.ranks.are_several()) migration_ = std::make_unique<Migration>(work_->device, whole);
+}
+
+void Stepper::build(ParticleStore particles) {
+  const Problem roomy = own_part(whole_, particles.capacity());
+  work_.emplace(roomy, std::move(particles), pipeline_.reorders());
+  order_ = pipeline_.make<OrderStage>(work_->device, roomy);
+  permute_ = pipeline_.make<PermuteStage>(work_->device, roomy);
+  const GravityContext context{*work_, pipeline_, *clock_};
+  gravity_ = roomy.method == Method::periodic_mesh ? make_periodic_mesh(context)
+                                                   : make_pair_gravity(context);
+  if (whole_.ranks.are_several()) recount();
+}
+
+void Stepper::grow(std::int64_t count) {
+  ParticleStore particles = std::move(work_->particles);
+  const bool expects_carries = work_->expects_carries;  // All ranks must expect the same.
+  gravity_.reset();
+  order_.reset();
+  permute_.reset();
+  work_.reset();
+  particles.make_room(count);
+  build(std::move(particles));
+  work_->expects_carries = expects_carries;
+}
+
+void Stepper::recount() {
+  work_->problem.count = work_->particles.count();
+  work_->patches.cut_evenly(work_->problem.count);
+}
+
+void Stepper::migrate() {
+  if (!migration_) return;
+  const bool was_by_tile = work_->patches.are_by_tile();
+  bool has_changed = false;
+  clock_->time("migrate", "", [&] {
+    const std::int64_t most = migration_->plan(work_->particles);
+    if (most > work_->particles.capacity()) grow(most);
+    has_changed = migration_->move(work_->particles);
+    if (has_changed) recount();
+    return 0;
+  });
+  // A newcomer in a leaver's slot would stretch that patch's window over the whole slab.
+  if (has_changed && was_by_tile) reorder();
 }
 
 void Stepper::order(std::int64_t step, std::int64_t steps_left) {
-  if (order_->due(work_, step, steps_left)) reorder();
+  if (order_->due(*work_, step, steps_left)) reorder();
 }
 
 void Stepper::reorder() {
   clock_->time("order", pipeline_[OrderStage::kKey].name,
-               [&] { return order_->plan(work_, permute_->direction()); });
+               [&] { return order_->plan(*work_, permute_->direction()); });
   clock_->time("permute", pipeline_[PermuteStage::kKey].name, [&] {
-    permute_->run(work_);
-    return 2 * work_.particles.bytes() + work_.problem.count * sizeof(Word);
+    permute_->run(*work_);
+    return 2 * work_->particles.bytes() + work_->problem.count * sizeof(Word);
   });
 }
 

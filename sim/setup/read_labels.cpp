@@ -103,15 +103,17 @@ void imply_masses(Setup& setup) {
 
 void read_labels(Setup& setup, const Log& log) {
   ParticleLabels& labels = setup.labels;
+  const RowShare share{setup.home(), [&](bool is_so) { return !setup.ranks.any(!is_so); },
+                       [&](double term) { return setup.ranks.sum_in_order(term); }};
   if (setup.file && setup.config.input && has_masses(*setup.file)) {
-    read_masses(*setup.file, factor_of_h(setup), labels);
+    read_masses(*setup.file, factor_of_h(setup), labels, share);
     if (setup.universe.cosmology) {
       check_total_mass(setup, *setup.config.input, *setup.universe.cosmology, log);
     }
   } else {
     imply_masses(setup);
   }
-  if (setup.file) read_ids(*setup.file, labels);
+  if (setup.file) read_ids(*setup.file, labels, share);
   log.note(
       labels.masses.empty()
           ? fmt::format("  mass: {:.9g} each, {:.9g} in all", labels.common_mass, labels.total_mass)

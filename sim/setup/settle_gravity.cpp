@@ -7,6 +7,7 @@ namespace gpusim {
 namespace {
 
 constexpr int smallest_mesh = 16;
+constexpr int largest_mesh = 4096;
 constexpr int largest_padded_mesh = 2048;
 
 /// The smallest even side from `least` on that has `cells` cells, and that the FFTs handle well.
@@ -23,7 +24,8 @@ int smooth_side(int least, std::int64_t cells) {
 void settle_mesh(GravityConfig& gravity, std::int64_t count, bool isolated) {
   const bool is_treepm = gravity.method == GravityMethod::treepm;
   if (!gravity.mesh) {
-    gravity.mesh = is_treepm ? smooth_side(48, 8 * count) : smooth_side(smallest_mesh, count);
+    gravity.mesh = std::min(
+        largest_mesh, is_treepm ? smooth_side(48, 8 * count) : smooth_side(smallest_mesh, count));
   }
   if (is_treepm && *gravity.mesh < smallest_mesh) {
     refuse("gravity.mesh: treepm needs at least {}, not {}", smallest_mesh, *gravity.mesh);

@@ -48,8 +48,9 @@ void note_absent_fields(const Setup& setup, Remarks& remarks) {
 
 }  // namespace
 
-Setup resolve_setup(Config config, Purpose purpose, const Log& log) {
+Setup resolve_setup(Config config, Purpose purpose, const Log& log, const Ranks& ranks) {
   Setup setup;
+  setup.ranks = ranks;
   setup.config = std::move(config);
   if (purpose == Purpose::generate) setup.config.output.potential = false;
   Remarks remarks;

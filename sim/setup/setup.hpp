@@ -9,6 +9,7 @@
 #include "io/config/config.hpp"
 #include "io/log.hpp"
 #include "io/universe.hpp"
+#include "kernels/ranks/ranks.hpp"
 #include "layouts/particle_labels.hpp"
 
 namespace gpusim {
@@ -53,16 +54,22 @@ struct Setup {
   // What read_labels needs of resolve_setup.
   std::shared_ptr<const ParticleFile> file;  ///< Null under [generate].
   bool length_unit_is_open = false;          ///< Mpc/h is assumed, unless the mass says kpc/h.
+
+  Ranks ranks{};
+
+  /// The rows that this rank reads and writes, and holds the labels of.
+  [[nodiscard]] Interval home() const { return ranks.share(labels.count); }
 };
 
 enum class Purpose { run, generate };  ///< To generate, only the start time is needed of [time].
 
 /// Opens the input, settles every key against it and logs what was understood. Reads only
 /// headers, and a sample of an isolated system's positions. Throws InputError.
-Setup resolve_setup(Config config, Purpose purpose, const Log& log);
+Setup resolve_setup(Config config, Purpose purpose, const Log& log, const Ranks& ranks = {});
 
 /// Reads or implies the masses and ids, and checks them and the total mass. Call it once the run
-/// is known to fit in memory. It may still settle the units of a file that states none.
+/// is known to fit in memory. It may still settle the units of a file that states none. It is
+/// collective.
 void read_labels(Setup& setup, const Log& log);
 
 }  // namespace gpusim

@@ -172,7 +172,7 @@ REFUSED = {
     "late_nan": (tree(COLUMNS | {"vz": np.append(P.vel[1:, 2], np.nan)}), "/vz: row 59 is NaN"),
     "late_negative_mass": (tree(COLUMNS | {"mass": np.append(P.mass[1:], -1)}), "row 59 is neg"),
     "lone_piece": (snapshot({1: P}, {"NumPart_Total": [0, 120]}), "NumPart_Total says 120"),
-    "high_word": (snapshot({1: P}, {"NumPart_Total_HW": [0, 1]}), "4294967356 .* too many"),
+    "high_word": (snapshot({1: P}, {"NumPart_Total_HW": [0, 1]}), "says 4294967356 particles"),
     "uncounted_type": (snapshot({0: P[:20]}, datasets=type_datasets(TWO_TYPES)), "PartType2"),
     "foreign_piece": (lambda path: in_pieces(path, {"Time": 0.1}), "another snapshot"),
     "flat": (snapshot({1: P}, {"Dimension": 2}), "Dimension is 2"),

@@ -99,6 +99,7 @@ class TiledDeposit final : public DepositStage {
 
   void run(Workspace& work, const DensityField& field) override {
     Patches& patches = work.patches;
+    if (patches.count() == 0) return;
     patches.update_boxes(work.particles);
     with_layout_and_order(work.particles.mapping(), work.problem.order, [&]<Layout L, int Order>() {
       const auto kernel = field.records_carries() ? deposit_patches<L, Order, true>

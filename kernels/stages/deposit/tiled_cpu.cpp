@@ -23,7 +23,7 @@ class LockedMesh {
     const Int3 size = window.size();
     const int before_edge = std::min(size.z, field_.mesh.side - window.node(0, 0, 0).z);
     for (int i = 0; i < size.x; ++i) {
-      const std::scoped_lock lock((*locks_)[window.node(i, 0, 0).x]);
+      const std::scoped_lock lock((*locks_)[field_.mesh.plane(window.node(i, 0, 0).x)]);
       for (int j = 0; j < size.y; ++j) {
         Cell* row = cells + window.offset(i, j, 0);
         add_run(window.node(i, j, 0), row, before_edge);
@@ -40,7 +40,7 @@ class LockedMesh {
     share_mass(cloud, double{mass},
                [&](int i, int j, int k, std::uint64_t share) { shares[i][j][k] = share; });
     for (int i = 0; i < Order; ++i) {
-      const std::scoped_lock lock((*locks_)[nodes.x[i]]);
+      const std::scoped_lock lock((*locks_)[field_.mesh.plane(nodes.x[i])]);
       for (int j = 0; j < Order; ++j) {
         for (int k = 0; k < Order; ++k) {
           add_run({nodes.x[i], nodes.y[j], nodes.z[k]}, &shares[i][j][k], 1);
@@ -106,7 +106,7 @@ int deposit_batch(const Batch& batch, int count, const DepositWindow<Order, kCpu
 class TiledDeposit final : public DepositStage {
  public:
   explicit TiledDeposit(const StageContext& context)
-      : windows_(context.device), locks_(context.problem.mesh.side) {}
+      : windows_(context.device), locks_(context.problem.mesh.planes) {}
 
   void run(Workspace& work, const DensityField& field) override {
     work.patches.update_boxes(work.particles);

@@ -17,7 +17,7 @@ struct TexturePotential {
   GPUSIM_HD float operator()([[maybe_unused]] int x, [[maybe_unused]] int y,
                              [[maybe_unused]] int z) const {
 #ifdef __CUDA_ARCH__
-    return tex3D<float>(texture, z + 0.5F, y + 0.5F, x + 0.5F);
+    return tex3D<float>(texture, z + 0.5F, y + 0.5F, mesh.plane(x) + 0.5F);
 #else
     std::abort();  // The host has no textures, and this variant is never made for it.
 #endif
@@ -27,7 +27,7 @@ struct TexturePotential {
 class TextureGather final : public GatherStage {
  public:
   explicit TextureGather(const StageContext& context)
-      : array_(context.device, context.problem.mesh.side) {}
+      : array_(context.device, context.problem.mesh) {}
 
   [[nodiscard]] bool copies_potential() const override { return true; }
 
@@ -44,7 +44,9 @@ class TextureGather final : public GatherStage {
 };
 #endif
 
-std::uint64_t array_bytes(const Problem& problem) { return problem.mesh.cells() * sizeof(float); }
+std::uint64_t array_bytes(const Problem& problem) {
+  return problem.mesh.stored_cells() * sizeof(float);
+}
 
 const Registration registration(
     {.stage = GatherStage::kKey,

@@ -72,7 +72,7 @@ __global__ void __launch_bounds__(kThreads, kBlocksPerSm)
 
 /// With few particles to a tile, more and smaller blocks overlap their copies better.
 int block_threads(const Problem& problem) {
-  return 2 * problem.count <= problem.mesh.cells() ? kFewestThreads : kThreads;
+  return 2 * problem.count <= problem.mesh.stored_cells() ? kFewestThreads : kThreads;
 }
 
 class TiledGather final : public GatherStage {
@@ -86,6 +86,7 @@ class TiledGather final : public GatherStage {
   }
 
   void run(Workspace& work, const KickDrift& update) override {
+    if (work.patches.count() == 0) return;
     work.patches.update_boxes(work.particles);
     with_layout_and_order(work.particles.mapping(), work.problem.order, [&]<Layout L, int Order>() {
       push_patches<L, Order><<<work.patches.count(), threads_, capacity_ * sizeof(float)>>>(

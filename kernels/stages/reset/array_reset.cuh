@@ -12,15 +12,14 @@ namespace gpusim {
 
 template <int Meshes>
 std::uint64_t mesh_sized_bytes(const Problem& problem) {
-  return Meshes * problem.mesh.cells() * sizeof(Word);
+  return Meshes * problem.mesh.stored_cells() * sizeof(Word);
 }
 
 #ifdef __CUDACC__
 /// A reset whose density field is a cudaArray, which it owns.
 class ArrayReset : public ResetStage {
  public:
-  explicit ArrayReset(const StageContext& context)
-      : array_(context.device, context.problem.mesh.side) {}
+  explicit ArrayReset(const StageContext& context) : array_(context.device, context.problem.mesh) {}
 
   void run(Workspace& work) final {
     work.density.surface = array_.surface();
@@ -37,7 +36,7 @@ class ArrayReset : public ResetStage {
 };
 
 /// Writes `value` to every cell, with a 4-byte surface store for each.
-void fill_cells(cudaSurfaceObject_t surface, int side, Word value);
+void fill_cells(cudaSurfaceObject_t surface, const MeshGeometry& mesh, Word value);
 #endif
 
 }  // namespace gpusim

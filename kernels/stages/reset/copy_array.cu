@@ -8,8 +8,8 @@ namespace {
 class CopyArrayReset final : public ArrayReset {
  public:
   explicit CopyArrayReset(const StageContext& context)
-      : ArrayReset(context), zeros_(context.device, context.problem.mesh.side) {
-    fill_cells(zeros_.surface(), context.problem.mesh.side, 0);
+      : ArrayReset(context), zeros_(context.device, context.problem.mesh) {
+    fill_cells(zeros_.surface(), context.problem.mesh, 0);
   }
 
  private:

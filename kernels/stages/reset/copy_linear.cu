@@ -10,7 +10,7 @@ class CopyLinearReset final : public ArrayReset {
   explicit CopyLinearReset(const StageContext& context)
       : ArrayReset(context),
         side_(context.problem.mesh.side),
-        zeros_(context.device, context.problem.mesh.cells()) {
+        zeros_(context.device, context.problem.mesh.stored_cells()) {
     context.device.clear(zeros_.data(), zeros_.bytes());
   }
 

@@ -18,10 +18,11 @@ __global__ void write_surface(cudaSurfaceObject_t surface, int side, Cells value
 }
 
 template <class Cells>
-void fill(cudaSurfaceObject_t surface, int side, Cells value) {
+void fill(cudaSurfaceObject_t surface, const MeshGeometry& mesh, Cells value) {
+  const int side = mesh.side;
   constexpr int kStoresPerRow = 16;
   const dim3 blocks(blocks_for(side * sizeof(Word) / sizeof(Cells), kStoresPerRow),
-                    blocks_for(side, kRowsPerBlock), side);
+                    blocks_for(side, kRowsPerBlock), mesh.planes);
   write_surface<<<blocks, dim3(kStoresPerRow, kRowsPerBlock)>>>(surface, side, value);
   check_launch();
 }
@@ -31,8 +32,9 @@ struct RowBits {
 
   GPUSIM_HD std::uint64_t operator()(std::int64_t row) const {
     const int side = field.mesh.side;
+    const int x = field.mesh.wrap(field.mesh.first_plane + row / side);
     Word bits = 0;
-    for (int z = 0; z < side; ++z) bits |= field.low_word(row / side, row % side, z);
+    for (int z = 0; z < side; ++z) bits |= field.low_word(x, row % side, z);
     return bits;
   }
 };
@@ -40,30 +42,32 @@ struct RowBits {
 class SurfaceReset final : public ArrayReset {
  public:
   explicit SurfaceReset(const StageContext& context)
-      : ArrayReset(context), side_(context.problem.mesh.side), wide_(wide_stores_work(context)) {}
+      : ArrayReset(context), mesh_(context.problem.mesh), wide_(wide_stores_work(context)) {}
 
  private:
   /// CUDA does not promise that a 16-byte store reaches four 4-byte cells, so try it on this array.
   bool wide_stores_work(const StageContext& context) const {
-    if (side_ % 4 != 0) return false;
-    fill_cells(array().surface(), side_, ~Word{0});
-    fill(array().surface(), side_, uint4{});
+    if (mesh_.side % 4 != 0) return false;
+    fill_cells(array().surface(), mesh_, ~Word{0});
+    fill(array().surface(), mesh_, uint4{});
     const DensityField field{
         .mesh = context.problem.mesh, .surface = array().surface(), .carries = {}};
-    return sum_each(context.device, std::int64_t{side_} * side_, RowBits{field}) == 0;
+    return sum_each(context.device, std::int64_t{mesh_.planes} * mesh_.side, RowBits{field}) == 0;
   }
 
   void clear(const CudaArray<Word>& density) override {
-    wide_ ? fill(density.surface(), side_, uint4{}) : fill_cells(density.surface(), side_, 0);
+    wide_ ? fill(density.surface(), mesh_, uint4{}) : fill_cells(density.surface(), mesh_, 0);
   }
 
-  int side_;
+  MeshGeometry mesh_;
   bool wide_;
 };
 
 }  // namespace
 
-void fill_cells(cudaSurfaceObject_t surface, int side, Word value) { fill(surface, side, value); }
+void fill_cells(cudaSurfaceObject_t surface, const MeshGeometry& mesh, Word value) {
+  fill(surface, mesh, value);
+}
 #endif
 
 static const Registration registration(

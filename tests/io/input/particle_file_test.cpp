@@ -247,7 +247,8 @@ TEST_F(Reading, CountsPastTwoToThe31AreRightUpToTheLimit) {
       .read(max_particles - 1, 1, {}, {&last[0], &last[1], &last[2]});
   EXPECT_THAT(last, ElementsAre(1, 2, 3));
   write_last_row(max_particles + 1);
-  EXPECT_THAT([&] { return open(); }, ThrowsMessage<InputError>(HasSubstr("limit is 4294967295")));
+  EXPECT_THAT([&] { return open(); },
+              ThrowsMessage<InputError>(HasSubstr("limit is 137438953472")));
 }
 
 }  // namespace

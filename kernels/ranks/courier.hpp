@@ -1,0 +1,56 @@
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+
+#include "kernels/backend/buffer.hpp"
+#include "kernels/ranks/ranks.hpp"
+
+namespace gpusim {
+
+/// Does `work`, which returns the bytes that it sent to other ranks, and notes it with the device.
+template <class Work>
+void time_exchange(Device& device, const char* stage, Work work) {
+  device.synchronize();
+  const auto start = std::chrono::steady_clock::now();
+  const std::uint64_t bytes = work();
+  const std::chrono::duration<double, std::milli> taken = std::chrono::steady_clock::now() - start;
+  device.note_exchange({stage, taken.count(), bytes});
+}
+
+/// Carries arrays from each rank's device to the others'. Its two boxes grow as they need to.
+class Courier {
+ public:
+  /// Each box starts with `bytes`. Its exchanges are timed as `stage`.
+  Courier(Device& device, const Ranks& ranks, const char* stage, std::int64_t bytes = 0);
+
+  /// Device memory to fill with the items for each rank in turn.
+  template <class T>
+  T* outbox(std::int64_t items) {
+    make_room(out_, items * sizeof(T));
+    return reinterpret_cast<T*>(out_.data());
+  }
+
+  /// Collective. Returns the items that came from each rank in turn, which last until the next
+  /// call.
+  template <class T>
+  const T* send(const Counts& sent, const Counts& received) {
+    carry(sent, received, sizeof(T));
+    return reinterpret_cast<const T*>(in_.data());
+  }
+
+  void drop_outbox() { out_ = {*device_, 1}; }
+
+ private:
+  void make_room(Buffer<char>& box, std::size_t bytes, MemorySpace space = MemorySpace::device);
+  void carry(const Counts& sent, const Counts& received, std::size_t item_bytes);
+
+  Device* device_;
+  Ranks ranks_;
+  const char* stage_;
+  bool is_staged_;  ///< Through pinned memory, since MPI cannot reach the device's.
+  Buffer<char> out_, in_;
+  Buffer<char> staged_out_, staged_in_;
+};
+
+}  // namespace gpusim

@@ -1,0 +1,170 @@
+#include <algorithm>
+
+#include "kernels/ranks/dispatch.cuh"
+#include "kernels/ranks/migration.hpp"
+#include "kernels/ranks/slabs.hpp"
+
+namespace gpusim {
+namespace {
+
+constexpr Row kGone = ~Row{0};
+constexpr int kTickets = 4;
+
+/// How many a rank sends or receives in a round, before the shares of its peers are rounded.
+std::int64_t round_size(const Problem& whole) {
+  return std::clamp<std::int64_t>(whole.count / whole.ranks.count / 64, 1024, 1 << 22);
+}
+
+std::int64_t most_in_round(const Problem& whole) { return round_size(whole) + whole.ranks.count; }
+
+std::int64_t total(const Counts& counts) { return Ranks::starts_of(counts).back(); }
+
+struct ToOwner {
+  FieldView x;
+  SlabOwner owner;
+
+  template <class Visit>
+  GPUSIM_HD void operator()(std::int64_t slot, Visit visit) const {
+    if (const int rank = owner(x.get(slot)); rank != owner.ranks.rank) visit(rank);
+  }
+};
+
+struct Depart {
+  AnyView particles;
+  Origins origins;
+  const std::uint32_t* slots;
+  Traveller* travellers;
+
+  GPUSIM_HD void operator()(std::int64_t i) const {
+    travellers[i] = Traveller::of(particles, slots[i], origins);
+  }
+};
+
+/// Into the slot and the row of one that left; or else after all the rest.
+struct Arrive {
+  AnyView particles;
+  Origins origins;
+  const Traveller* travellers;
+  const std::uint32_t* gaps;
+  std::int64_t gap_count;
+  std::int64_t old_count;
+
+  GPUSIM_HD void operator()(std::int64_t i) const {
+    const std::int64_t slot = i < gap_count ? gaps[i] : old_count + i - gap_count;
+    const Row row = i < gap_count ? particles[Field::row][slot] : static_cast<Row>(slot);
+    travellers[i].settle(particles, slot, row, origins);
+  }
+};
+
+/// The slots and the rows below the new count that are free, for those above it that are not.
+struct Vacancies {
+  AnyView particles;
+  Origins origins;
+  std::int64_t count;
+  std::uint32_t* slots;
+  Row* rows;
+  std::uint32_t* tickets;
+};
+
+struct ListVacancy {
+  Vacancies free;
+  const std::uint32_t* gaps;
+
+  GPUSIM_HD void operator()(std::int64_t i) const {
+    Row& row = free.particles[Field::row][gaps[i]];
+    if (gaps[i] < free.count) free.slots[atomic_add(free.tickets[0], 1)] = gaps[i];
+    if (row < free.count) free.rows[atomic_add(free.tickets[1], 1)] = row;
+    row = kGone;
+  }
+};
+
+struct LowerSlot {
+  Vacancies free;
+
+  GPUSIM_HD void operator()(std::int64_t i) const {
+    const Row row = free.particles[Field::row][free.count + i];
+    if (row == kGone) return;
+    Traveller::of(free.particles, free.count + i, free.origins)
+        .settle(free.particles, free.slots[atomic_add(free.tickets[2], 1)], row, free.origins);
+  }
+};
+
+struct LowerRow {
+  Vacancies free;
+
+  GPUSIM_HD void operator()(std::int64_t slot) const {
+    Row& row = free.particles[Field::row][slot];
+    if (row < free.count) return;
+    const Row lower = free.rows[atomic_add(free.tickets[3], 1)];
+    free.origins.of_row[lower] = free.origins[row];
+    row = lower;
+  }
+};
+
+}  // namespace
+
+Migration::Migration(Device& device, const Problem& whole)
+    : whole_(whole),
+      dispatcher_(std::make_unique<Dispatcher>(device, whole.ranks)),
+      courier_(device, whole.ranks, "exchange_particles", most_in_round(whole) * sizeof(Traveller)),
+      free_slots_(device, most_in_round(whole)),
+      free_rows_(device, most_in_round(whole)),
+      tickets_(device, kTickets) {}
+
+Migration::~Migration() = default;
+
+std::uint64_t Migration::bytes_for(const Problem& whole) {
+  return most_in_round(whole) * (2 * sizeof(Traveller) + 3 * sizeof(std::uint32_t));
+}
+
+std::int64_t Migration::plan(const ParticleStore& particles) {
+  leaving_ =
+      dispatcher_->count(particles.count(), ToOwner{particles.view()[Field::x], SlabOwner(whole_)});
+  coming_ = whole_.ranks.swap_counts(leaving_);
+  if (total(leaving_) + total(coming_) == 0) return particles.count();
+  // Each round moves the same share between every two ranks, but for rounding.
+  return particles.count() + std::max<std::int64_t>(total(coming_) - total(leaving_), 0) +
+         whole_.ranks.count;
+}
+
+bool Migration::move(ParticleStore& particles) {
+  const std::int64_t most = std::max(total(leaving_), total(coming_));
+  const auto rounds = static_cast<std::int64_t>(
+      whole_.ranks.max(std::max<std::int64_t>(most - 1, 0) / round_size(whole_) + 1));
+  for (std::int64_t round = 0; round < rounds; ++round) {
+    const auto share = [&](Counts counts) {
+      for (std::int64_t& all : counts) all = all * (round + 1) / rounds - all * round / rounds;
+      return counts;
+    };
+    move_round(particles, share(leaving_), share(coming_));
+  }
+  return most > 0;
+}
+
+void Migration::move_round(ParticleStore& particles, const Counts& sent, const Counts& received) {
+  Device& device = particles.device();
+  const AnyView view = particles.view();
+  const std::int64_t out = total(sent);
+  const std::int64_t in = total(received);
+  const std::uint32_t* gaps =
+      dispatcher_->list(particles.count(), ToOwner{view[Field::x], SlabOwner(whole_)}, sent);
+  for_each(device, out, Depart{view, particles.origins(), gaps, courier_.outbox<Traveller>(out)});
+  for_each(device, in,
+           Arrive{view, particles.origins(), courier_.send<Traveller>(sent, received), gaps, out,
+                  particles.count()});
+  particles.set_count(particles.count() + in - out);
+  if (out > in) close_gaps(particles, gaps + in, out - in);
+}
+
+void Migration::close_gaps(ParticleStore& particles, const std::uint32_t* gaps,
+                           std::int64_t count) {
+  Device& device = particles.device();
+  const Vacancies free{particles.view(),   particles.origins(), particles.count(),
+                       free_slots_.data(), free_rows_.data(),   tickets_.data()};
+  device.clear(tickets_.data(), tickets_.bytes());
+  for_each(device, count, ListVacancy{free, gaps});
+  for_each(device, count, LowerSlot{free});
+  for_each(device, particles.count(), LowerRow{free});
+}
+
+}  // namespace gpusim

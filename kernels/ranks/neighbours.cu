@@ -1,0 +1,107 @@
+#include <algorithm>
+
+#include "kernels/ranks/dispatch.cuh"
+#include "kernels/ranks/neighbours.hpp"
+#include "kernels/ranks/slabs.hpp"
+
+namespace gpusim {
+namespace {
+
+struct ToNearSlabs {
+  FieldView x;
+  SlabOwner owner;
+  float cells;
+
+  /// The slabs come in turn round the box, so the first to come again ends it.
+  template <class Visit>
+  GPUSIM_HD void operator()(std::int64_t slot, Visit visit) const {
+    const MeshGeometry& mesh = owner.mesh;
+    const float at = x.get(slot) * mesh.cells_per_length;
+    int first_rank = -1;
+    for (auto cell = static_cast<int>(floorf(at - cells));
+         static_cast<float>(cell) <= at + cells;) {
+      const int rank = owner.of_plane(mesh.wrap(cell));
+      if (rank == first_rank) return;
+      if (first_rank < 0) first_rank = rank;
+      if (rank != owner.ranks.rank) visit(rank);
+      cell += static_cast<int>(owner.ranks.share(mesh.side, rank).end()) - mesh.wrap(cell);
+    }
+  }
+};
+
+struct BodyOfSlot {
+  AnyView particles;
+  MassSource masses;
+  float mass_of_quantum;
+
+  GPUSIM_HD Body operator()(std::int64_t slot) const {
+    return {particles.position(slot), masses.of(particles, slot) * mass_of_quantum};
+  }
+};
+
+template <class T>
+struct ValueOfSlot {
+  FieldView rows;
+  const T* of_row;
+
+  GPUSIM_HD T operator()(std::int64_t slot) const { return of_row[rows[slot]]; }
+};
+
+template <class T, class Pack>
+struct PackListed {
+  Pack pack;
+  const std::uint32_t* slots;
+  T* out;
+
+  GPUSIM_HD void operator()(std::int64_t i) const { out[i] = pack(slots[i]); }
+};
+
+}  // namespace
+
+Neighbours::Neighbours(Device& device, const Problem& problem, float distance)
+    : device_(&device),
+      problem_(problem),
+      distance_(std::min(distance, problem.mesh.box / 2)),
+      dispatcher_(std::make_unique<Dispatcher>(device, problem.ranks)),
+      courier_(device, problem.ranks, "exchange_neighbours",
+               expected(problem, distance) * sizeof(Body)) {}
+
+Neighbours::~Neighbours() = default;
+
+std::int64_t Neighbours::expected(const Problem& part, float distance) {
+  const double slabs = 2.0 * distance / part.mesh.box * part.ranks.count;
+  return std::llround(static_cast<double>(part.count) * std::min(slabs, part.ranks.count - 1.0));
+}
+
+std::int64_t Neighbours::plan(const ParticleStore& particles) {
+  constexpr float kRounding = 0.01F;  // cells
+  const ToNearSlabs route{particles.view()[Field::x], SlabOwner(problem_),
+                          distance_ * problem_.mesh.cells_per_length + kRounding};
+  sent_ = dispatcher_->count(particles.count(), route);
+  dispatcher_->list(particles.count(), route, sent_);
+  received_ = problem_.ranks.swap_counts(sent_);
+  return Ranks::starts_of(received_).back();
+}
+
+template <class T, class Pack>
+void Neighbours::send(Pack pack, T* copies) {
+  const std::int64_t count = Ranks::starts_of(sent_).back();
+  for_each(*device_, count,
+           PackListed<T, Pack>{pack, dispatcher_->listed(), courier_.outbox<T>(count)});
+  device_->copy(copies, courier_.send<T>(sent_, received_),
+                Ranks::starts_of(received_).back() * sizeof(T));
+}
+
+void Neighbours::fetch_bodies(const ParticleStore& particles, Body* bodies) {
+  send(BodyOfSlot{particles.view(), problem_.masses, problem_.pair_mass_of_quantum()}, bodies);
+}
+
+template <class T>
+void Neighbours::fetch(const ParticleStore& particles, const T* of_row, T* copies) {
+  send(ValueOfSlot<T>{particles.view()[Field::row], of_row}, copies);
+}
+
+template void Neighbours::fetch(const ParticleStore&, const std::uint32_t*, std::uint32_t*);
+template void Neighbours::fetch(const ParticleStore&, const std::uint64_t*, std::uint64_t*);
+
+}  // namespace gpusim

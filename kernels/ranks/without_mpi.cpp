@@ -1,0 +1,27 @@
+#include "kernels/ranks/world.hpp"
+
+// Takes the place of with_mpi.cpp. There is never more than one rank.
+
+namespace gpusim {
+
+Ranks start_ranks() {
+  throw NoMpi("this gpusim was built without MPI, and runs only as one process");
+}
+
+int end_ranks(const Ranks& /*ranks*/, const Ending& own, void (*report)(const std::string&)) {
+  if (own.fault) report(*own.fault);
+  return own.status;
+}
+
+Ranks node_ranks() { return {}; }
+bool mpi_reaches_gpu() { return false; }
+
+void Ranks::check_in() const {}
+void Ranks::sum_all(std::span<std::uint64_t> /*words*/) const {}
+void Ranks::max_all(std::span<std::uint64_t> /*words*/) const {}
+std::vector<std::string> Ranks::gather(const std::string& text) const { return {text}; }
+Counts Ranks::swap_counts(const Counts& sent) const { return sent; }
+void Ranks::exchange(const void* /*out*/, const Counts& /*sent*/, void* /*in*/,
+                     const Counts& /*received*/, std::size_t /*item_bytes*/) const {}
+
+}  // namespace gpusim

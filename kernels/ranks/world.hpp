@@ -1,0 +1,40 @@
+#pragma once
+
+#include <optional>
+#include <stdexcept>
+#include <string>
+
+#include "kernels/ranks/ranks.hpp"
+
+// The start and the end of a process among others, and what it knows of its node.
+
+namespace gpusim {
+
+/// Whether mpirun or srun started this process as one of several, and GPUSIM_MPI is not 0.
+bool is_launched_with_others();
+
+class NoMpi : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+/// Starts MPI. Throws NoMpi if this build has none.
+Ranks start_ranks();
+
+/// How a process ends.
+struct Ending {
+  int status = 0;
+  std::optional<std::string> fault{};
+};
+
+/// Every rank calls it last, also after PeerFailed. It reports the fault of the first rank that has
+/// one, and once all are done, returns the same status to all.
+int end_ranks(const Ranks& ranks, const Ending& own, void (*report)(const std::string& fault));
+
+/// Among the ranks on this node; one alone until start_ranks().
+Ranks node_ranks();
+
+/// Whether MPI reads and writes a GPU's memory. GPUSIM_CUDA_AWARE, 0 or 1, overrides its own word.
+bool mpi_reaches_gpu();
+
+}  // namespace gpusim

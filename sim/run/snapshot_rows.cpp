@@ -1,0 +1,121 @@
+#include "sim/run/snapshot_rows.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "kernels/physics/shuffle.hpp"
+
+namespace gpusim {
+namespace {
+
+/// The home rows that a random permutation brings to the front. A permutation has at most 2^32
+/// items, so each block of that many rows has one.
+std::vector<Row> draw_sample(const Setup& setup) {
+  constexpr std::int64_t kBlock = std::int64_t{1} << 32U;
+  const OutputConfig& output = setup.config.output;
+  const Interval home = setup.home();
+  std::vector<Row> rows;
+  for (std::int64_t block = home.first / kBlock; block * kBlock < home.end(); ++block) {
+    const std::int64_t size = std::min(kBlock, setup.labels.count - block * kBlock);
+    const Shuffle shuffle(size, output.subsample_seed, block);
+    const std::int64_t drawn =
+        std::max<std::int64_t>(1, std::llround(output.subsample * static_cast<double>(size)));
+#pragma omp parallel
+    {
+      std::vector<Row> found;
+#pragma omp for nowait
+      for (std::int64_t i = 0; i < drawn; ++i) {
+        const std::int64_t row = block * kBlock + shuffle(static_cast<Row>(i)) - home.first;
+        if (row >= 0 && row < home.count) found.push_back(static_cast<Row>(row));
+      }
+#pragma omp critical
+      rows.insert(rows.end(), found.begin(), found.end());
+    }
+  }
+  std::sort(rows.begin(), rows.end());
+  return rows;
+}
+
+/// `count_before` gives how many of the file's particles come before a home row.
+template <class CountBefore>
+std::vector<TypeRange> types_in_file(const Setup& setup, CountBefore count_before) {
+  const Interval home = setup.home();
+  std::vector<TypeRange> types;
+  std::int64_t end = 0;
+  std::int64_t before = 0;
+  for (const TypeRange& range : setup.labels.types) {
+    end += range.count;
+    const std::int64_t upto =
+        count_before(std::clamp<std::int64_t>(end - home.first, 0, home.count));
+    if (upto > before) types.push_back({range.type, upto - before});
+    before = upto;
+  }
+  return types;
+}
+
+ParticleLabels home_labels(const Setup& setup) {
+  const Interval home = setup.home();
+  ParticleLabels labels = setup.labels;
+  labels.count = home.count;
+  labels.types = types_in_file(setup, [](std::int64_t row) { return row; });
+  labels.first_id += home.first;
+  labels.first_held = 0;
+  return labels;
+}
+
+ParticleLabels sample_labels(const Setup& setup, const std::vector<Row>& rows) {
+  const ParticleLabels& all = setup.labels;
+  const std::int64_t first = setup.home().first;
+  ParticleLabels sample;
+  sample.count = std::ssize(rows);
+  sample.types = types_in_file(setup, [&](std::int64_t row) {
+    return std::lower_bound(rows.begin(), rows.end(), row) - rows.begin();
+  });
+  sample.ids.reserve(rows.size());
+  for (const Row row : rows) sample.ids.push_back(all.id(first + row));
+  sample.common_mass = all.common_mass * static_cast<double>(all.count) /
+                       static_cast<double>(setup.ranks.sum(sample.count));
+  sample.total_mass = all.total_mass;
+  if (all.masses.empty()) return sample;
+
+  double chosen_mass = 0;
+  for (const Row row : rows) chosen_mass += all.masses[row];
+  chosen_mass = setup.ranks.sum_in_order(chosen_mass);
+  const double factor = chosen_mass > 0 ? all.total_mass / chosen_mass : 0;
+  sample.masses.reserve(rows.size());
+  for (const Row row : rows) sample.masses.push_back(all.masses[row] * factor);
+  return sample;
+}
+
+}  // namespace
+
+SnapshotRows choose_snapshot_rows(const Setup& setup) {
+  if (setup.config.output.subsample >= 1) return {{}, home_labels(setup)};
+  SnapshotRows rows{draw_sample(setup), {}};
+  rows.labels = sample_labels(setup, rows.chosen);
+  return rows;
+}
+
+SnapshotSet describe_snapshot_set(const Setup& setup, const SnapshotInfo& info,
+                                  const ParticleLabels& own) {
+  const Ranks& ranks = setup.ranks;
+  SnapshotSet set{.files = ranks.count,
+                  .is_double = ranks.any(snapshot_is_double(info, own)),
+                  .has_wide_ids = ranks.any(needs_wide_ids(own)),
+                  .planes = ranks.share(info.mesh),
+                  .types = {}};
+  std::vector<TypeTotal> parts = ranks.join(total_by_type(own));
+  std::stable_sort(parts.begin(), parts.end(),
+                   [](const TypeTotal& a, const TypeTotal& b) { return a.type < b.type; });
+  for (const TypeTotal& part : parts) {
+    if (set.types.empty() || set.types.back().type != part.type) {
+      set.types.push_back(part);
+      continue;
+    }
+    set.types.back().count += part.count;
+    if (set.types.back().common_mass != part.common_mass) set.types.back().common_mass = 0;
+  }
+  return set;
+}
+
+}  // namespace gpusim
