@@ -53,8 +53,10 @@ void write_groups(const hdf5::Group& root, const HaloCatalogue& halos) {
   write_column(group, "GroupOffset", offsets);
   const hsize_t members = offsets.empty() ? 0 : offsets.back() + halos.lengths.back();
   hdf5::Dataset dataset = root.create_group("IDs").create_dataset<std::uint64_t>("ID", {members});
-  for (hsize_t first = 0; const auto ids = halos.next_member_ids(); first += ids->size()) {
+  hsize_t first = 0;
+  while (const auto ids = halos.next_member_ids()) {
     if (!ids->empty()) dataset.write_rows(first, ids->size(), ids->data());
+    first += ids->size();
   }
   dataset.close();
 }

@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "io/output/snapshot_writer.hpp"
+#include "layouts/particle.hpp"
 #include "sim/setup/setup.hpp"
 
 // Which particles go into this rank's file of a snapshot. Both calls are collective.

@@ -32,7 +32,7 @@ def read_rows(path):
 
 
 def checkpoints(out):
-    return sorted(out.glob("checkpoint_*.bin"))
+    return sorted(out.glob("checkpoint_" + "?" * 10 + ".bin"))
 
 
 def contents(folder):
@@ -63,7 +63,9 @@ def results(out):
         else:
             found[path.name] = path.read_bytes()
     # Where a run sorts its particles, or splits a drift off, depends on where it was resumed.
-    varies = ("order", "permute", "drift", "checkpoint", "resume")
+    varies = ("order", "permute", "drift", "checkpoint", "resume", "migrate", "exchange")
     rows = read_rows(out / "timings.csv")
-    found["calls"] = Counter((r["step"], r["stage"]) for r in rows if r["stage"] not in varies)
+    found["calls"] = Counter(
+        (r["step"], r["stage"]) for r in rows if not r["stage"].startswith(varies)
+    )
     return found

@@ -6,6 +6,7 @@ GPUSIM_REQUIRE_GPU  if set, a test that finds no GPU fails instead of skipping
 """
 
 import os
+import shutil
 from pathlib import Path
 
 import pytest
@@ -63,6 +64,20 @@ def device(request):
     if request.node.get_closest_marker("slow") and not request.config.getoption("slow"):
         pytest.skip("slow on the CPU: pass --slow")
     return "cpu"
+
+
+@pytest.fixture(scope="session")
+def mpi(tmp_path_factory):
+    version = Gpusim(tmp_path_factory.mktemp("version")).command("--version").stdout
+    if "with MPI" not in version or not shutil.which("mpirun"):
+        pytest.skip("it needs a build with MPI, and mpirun")
+
+
+@pytest.fixture(params=["cpu-2", "cpu-3", "cpu-4", "gpu-2", "gpu-4"])
+def spread(request, mpi):
+    """Each value of pipeline.device with each number of ranks."""
+    device, ranks = request.param.split("-")
+    return request.getfixturevalue("gpu") if device == "gpu" else device, int(ranks)
 
 
 @pytest.fixture(scope="session")

@@ -1,6 +1,7 @@
 """Makes particle files for the tests, and reads what gpusim writes."""
 
 from dataclasses import dataclass
+from pathlib import Path
 
 import h5py
 import numpy as np
@@ -102,11 +103,26 @@ def _read_arrays(file):
     )
 
 
-def read_snapshot(path):
+def pieces_of(path):
+    """The files of a set of gpusim's whose first is `path`; or else that file alone."""
     with h5py.File(path, "r") as file:
-        snapshot = _read_gadget(file) if "Header" in file else _read_arrays(file)
-        if "density" in file:
-            snapshot.density = file["density"][:].astype(float)
+        count = file["gpusim"].attrs.get("NumFiles", 1) if "gpusim" in file else 1
+    return [Path(str(path).replace(".0.hdf5", f".{index}.hdf5")) for index in range(count)]
+
+
+def read_snapshot(path):
+    parts, planes = [], []
+    for piece in pieces_of(path):
+        with h5py.File(piece, "r") as file:
+            if "gpusim" not in file or file["gpusim"].attrs.get("NumPart_ThisFile") != 0:
+                parts.append(_read_gadget(file) if "Header" in file else _read_arrays(file))
+            if "density" in file:
+                planes.append(file["density"][:].astype(float))
+    snapshot = parts[0]
+    for name, value in vars(snapshot).items():
+        if np.ndim(value):
+            setattr(snapshot, name, np.concatenate([getattr(part, name) for part in parts]))
+    snapshot.density = np.concatenate(planes) if planes else None
     return snapshot
 
 

@@ -12,6 +12,25 @@ ROOT = Path(__file__).resolve().parents[2]
 BINARY = Path(os.environ.get("GPUSIM_BINARY", ROOT / "build" / "gpusim")).resolve()
 TIMEOUT_S = 1800
 
+# Open MPI's settings for ranks that outnumber the cores, may be root's, and need no network.
+MPI_SETTINGS = {
+    "OMPI_ALLOW_RUN_AS_ROOT": "1",
+    "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
+    "OMPI_MCA_rmaps_base_oversubscribe": "1",
+    "PRTE_MCA_rmaps_default_mapping_policy": ":oversubscribe",
+    "OMPI_MCA_hwloc_base_binding_policy": "none",
+    "OMPI_MCA_mpi_yield_when_idle": "1",
+    "OMPI_MCA_odls_base_sigkill_timeout": "0",
+    "OMPI_MCA_pml": "ob1",
+    "OMPI_MCA_btl": "^openib,ofi,tcp,uct",
+    "OMPI_MCA_btl_vader_single_copy_mechanism": "none",
+}
+
+
+def launch_line(arguments, ranks):
+    """Without `ranks`, there is no mpirun."""
+    return [*(["mpirun", "-n", str(ranks)] if ranks else []), BINARY, *map(str, arguments)]
+
 
 def toml_value(value):
     if isinstance(value, np.generic | np.ndarray):
@@ -41,12 +60,18 @@ class Run:
 
     @property
     def snapshots(self):
-        return sorted(self.out.glob("snapshot_*.hdf5"))
+        """Of a set of files, the first."""
+        return sorted([*self.out.glob("snapshot_???.hdf5"), *self.out.glob("snapshot_???.0.hdf5")])
 
     @property
     def error(self):
         """The last line of standard error; notes on the input may come before it."""
         return self.stderr.splitlines()[-1]
+
+    @property
+    def errors(self):
+        """gpusim's own, without what mpirun has to say."""
+        return [line for line in self.stderr.splitlines() if line.startswith("error: ")]
 
 
 class Gpusim:
@@ -56,12 +81,12 @@ class Gpusim:
         self.folder = folder
         self.configs_written = 0
 
-    def command(self, *arguments, status=0, env=None):
+    def command(self, *arguments, status=0, env=None, ranks=None):
         """Runs a command line and asserts its exit status, unless `status` is None."""
         process = subprocess.run(
-            [BINARY, *map(str, arguments)],
+            launch_line(arguments, ranks),
             cwd=self.folder,
-            env=os.environ | (env or {}),
+            env=os.environ | MPI_SETTINGS | (env or {}),
             capture_output=True,
             text=True,
             errors="replace",
@@ -70,12 +95,12 @@ class Gpusim:
         assert status in (None, process.returncode), f"exit {process.returncode}: {process.stderr}"
         return Run(process.returncode, process.stdout, process.stderr)
 
-    def start(self, *arguments, env=None):
+    def start(self, *arguments, env=None, ranks=None):
         """Starts a command line, whose standard error the caller reads."""
         return subprocess.Popen(
-            [BINARY, *map(str, arguments)],
+            launch_line(arguments, ranks),
             cwd=self.folder,
-            env=os.environ | (env or {}),
+            env=os.environ | MPI_SETTINGS | (env or {}),
             stdout=subprocess.DEVNULL,
             stderr=subprocess.PIPE,
             text=True,

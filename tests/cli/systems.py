@@ -3,6 +3,8 @@
 import h5py
 import numpy as np
 
+from particles import pieces_of
+
 
 def directions(random, count):
     vectors = random.normal(size=(count, 3))
@@ -39,11 +41,15 @@ def write_types(path, positions, masses, counts):
 
 
 def read_potentials(path):
+    return np.concatenate([_potentials_in(piece) for piece in pieces_of(path)])
+
+
+def _potentials_in(path):
     with h5py.File(path, "r") as file:
         if "potential" in file:
             return file["potential"][:].astype(float)
         groups = [file[name] for name in sorted(file) if name.startswith("PartType")]
-        return np.concatenate([group["Potential"][:] for group in groups], dtype=float)
+        return np.concatenate([[], *(group["Potential"][:] for group in groups)], dtype=float)
 
 
 def read_diagnostics(run):

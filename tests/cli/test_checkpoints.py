@@ -118,7 +118,9 @@ def test_fifty_kills_change_nothing(gpusim, device):
             }[aim]
             partials = [out / f"{name}.partial" for name in names]
             while not (any(p.exists() for p in partials) or (out / names[1]).exists()):
-                if process.poll() is not None or checkpoints(out)[-1:] > [out / f"checkpoint_{last + 10:010}"]:
+                if process.poll() is not None or checkpoints(out)[-1:] > [
+                    out / f"checkpoint_{last + 10:010}"
+                ]:
                     break
         else:
             time.sleep(chance.uniform(0, 0.01))

@@ -161,7 +161,10 @@ def shell_power(snapshot, shells):
     return np.array([np.mean(np.abs(modes[radius == n]) ** 2) for n in range(1, shells + 1)])
 
 
-def test_power_spectrum_matches_gadget4(gpusim, device, shared):
+@pytest.mark.parametrize("ranks", [None, 2])
+def test_power_spectrum_matches_gadget4(gpusim, device, shared, ranks, request):
+    if ranks:
+        request.getfixturevalue("mpi")
     folder = shared / "reference" / "gadget4"
     config = {
         "input.file": folder / "ic.hdf5",
@@ -171,7 +174,7 @@ def test_power_spectrum_matches_gadget4(gpusim, device, shared):
         "time.spacing": "log",
         "pipeline.device": device,
     }
-    ours = read_snapshot(gpusim.run(config).snapshots[-1])
+    ours = read_snapshot(gpusim.run(config, ranks=ranks).snapshots[-1])
     theirs = read_snapshot(folder / "snap_z0.hdf5")
 
     half_nyquist = 8  # 32 particles a side.

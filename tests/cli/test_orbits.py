@@ -179,10 +179,14 @@ def fourier_modes(snapshot, numbers):
 
 
 @pytest.mark.slow
-def test_treepm_ends_where_gadget4_does(gpusim, device, shared):
+@pytest.mark.parametrize("ranks", [None, 2])
+def test_treepm_ends_where_gadget4_does(gpusim, device, shared, ranks, request):
+    if ranks:
+        request.getfixturevalue("mpi")
     folder = shared / "reference" / "gadget4"
     keys = {"gravity.method": "treepm", "gravity.softening": 0.08, "pipeline.device": device}
-    ours = read_snapshot(gpusim.run({"input.file": folder / "ic.hdf5"} | keys).snapshots[-1])
+    run = gpusim.run({"input.file": folder / "ic.hdf5"} | keys, ranks=ranks)
+    ours = read_snapshot(run.snapshots[-1])
     theirs = read_snapshot(folder / "snap_z0.hdf5")
 
     nyquist = 16

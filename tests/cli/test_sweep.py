@@ -12,7 +12,7 @@ import tomllib
 import pytest
 
 from batch import BOX, ONE_STEP, checkpoints, contents, read_rows, results, wait_for_line
-from runner import ROOT
+from runner import MPI_SETTINGS, ROOT
 
 BASE = BOX | {"pipeline.device": "cpu", "output.power_spectrum": True}
 SEEDS = BASE | {'sweep."generate.seed"': [1, 2, 3]}
@@ -195,10 +195,19 @@ def test_the_script_passes_signals_on(gpusim, scontrol, number, requeues):
     assert (log.read_text() if log.exists() else "") == ("requeue 9_1\n" if requeues else "")
 
 
+def test_the_script_covers_several_nodes(gpusim, scontrol):
+    keys = {"slurm.nodes": 3, "slurm.gpus": 4, "slurm.launcher": ["srun", "--mpi=pmix"]}
+    script = sweep(gpusim, SEEDS | keys, "--slurm", env=scontrol).stdout
+    for line in ("--nodes=3", "--ntasks-per-node=4", '--gres="gpu:4"'):
+        assert f"#SBATCH {line}\n" in script
+    assert "sweep=('srun' '--mpi=pmix' -n 12 " in script
+
+
 @pytest.mark.skipif("GPUSIM_LOCAL_SLURM" not in os.environ, reason="run it under tools/local-slurm")
-def test_slurm_requeues_an_interrupted_member(gpusim):
+@pytest.mark.parametrize("ranks", [1, 2])
+def test_slurm_requeues_an_interrupted_member(gpusim, ranks):
     def slurm(*command):
-        return subprocess.check_output(command, text=True).strip()
+        return subprocess.check_output(command, text=True, env=os.environ | MPI_SETTINGS).strip()
 
     def wait_until(condition):
         for _ in range(6000):
@@ -209,7 +218,10 @@ def test_slurm_requeues_an_interrupted_member(gpusim):
 
     config = BASE | {'sweep."time.steps"': [3, 20_000, 4, 5, 6], "slurm.cpus": 1}
     config |= {"slurm.partition": "local", "slurm.account": 'a "b" #c'}
-    sweep(gpusim, config | {"output.dir": "unbroken"})
+    config |= {"slurm.ranks_per_node": ranks}
+    path = gpusim.write_config(config | {"output.dir": "unbroken"})
+    for member in range(5):
+        gpusim.command("sweep", "--config", path, "--index", member, ranks=ranks)
     out = gpusim.folder / "it's 5% odd"
     assert "--array=0-3" in sweep(gpusim, config | {"output.dir": out}, "--slurm").stdout
     job = slurm("sbatch", "--parsable", out / "sweep.sbatch")
