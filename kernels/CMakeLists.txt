@@ -1,6 +1,5 @@
 find_path(FFTW_INCLUDE_DIR fftw3.h REQUIRED)
 include(${PROJECT_SOURCE_DIR}/tools/cmake/fftw.cmake)
-find_path(RANDOM123_INCLUDE_DIR Random123/philox.h REQUIRED)
 
 file(GLOB_RECURSE cpp_sources CONFIGURE_DEPENDS *.cpp)
 file(GLOB_RECURSE cu_sources CONFIGURE_DEPENDS *.cu)
@@ -10,7 +9,7 @@ else()
   list(FILTER cpp_sources EXCLUDE REGEX "/with_mpi\\.cpp$")
 endif()
 add_library(gpusim_kernels_archive STATIC ${cpp_sources} ${cu_sources})
-target_include_directories(gpusim_kernels_archive SYSTEM PRIVATE ${FFTW_INCLUDE_DIR} ${RANDOM123_INCLUDE_DIR})
+target_include_directories(gpusim_kernels_archive SYSTEM PRIVATE ${FFTW_INCLUDE_DIR})
 target_link_libraries(gpusim_kernels_archive PUBLIC gpusim_layouts PRIVATE gpusim::fftw)
 
 if(GPUSIM_HAS_MPI)

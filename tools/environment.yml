@@ -16,7 +16,6 @@ dependencies:
   - libpng
   - nlohmann_json
   - openmpi
-  - random123
   - tomlplusplus
   - zlib
   # For the GPU. The driver must be new enough for this version of CUDA.

@@ -3,8 +3,7 @@
 #include <cmath>
 #include <cstdint>
 
-#include <Random123/philox.h>
-
+#include "kernels/physics/philox.hpp"
 #include "layouts/particle.hpp"
 
 // Counter-based random numbers: each is a function of the seed and of what it is for, so neither
@@ -14,11 +13,9 @@ namespace gpusim {
 
 enum class RandomStream : std::uint32_t { modes, uniform_positions };
 
-GPUSIM_HD philox4x32_ctr_t random_words(std::uint64_t seed, RandomStream stream, std::uint32_t a,
-                                        std::uint32_t b, std::uint32_t c) {
-  const philox4x32_key_t key{
-      {static_cast<std::uint32_t>(seed), static_cast<std::uint32_t>(seed >> 32U)}};
-  return philox4x32_R(10, {{a, b, c, static_cast<std::uint32_t>(stream)}}, key);
+GPUSIM_HD FourWords random_words(std::uint64_t seed, RandomStream stream, std::uint32_t a,
+                                 std::uint32_t b, std::uint32_t c) {
+  return philox({{a, b, c, static_cast<std::uint32_t>(stream)}}, seed);
 }
 
 /// In [0, 1).

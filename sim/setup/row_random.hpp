@@ -4,7 +4,7 @@
 #include <cmath>
 #include <cstdint>
 
-#include <Random123/philox.h>
+#include "kernels/physics/philox.hpp"
 
 namespace gpusim {
 
@@ -14,14 +14,14 @@ class RowRandom {
   enum class Use : std::uint32_t { pair = 16, position, velocity };  ///< Clear of RandomStream.
 
   RowRandom(std::uint64_t seed, std::int64_t row, Use use)
-      : key_{{static_cast<std::uint32_t>(seed), static_cast<std::uint32_t>(seed >> 32U)}},
+      : seed_(seed),
         counter_{{0, static_cast<std::uint32_t>(row), static_cast<std::uint32_t>(row >> 32),
                   static_cast<std::uint32_t>(use)}} {}
 
   /// In (0, 1).
   double uniform() {
     if (used_ == 4) {
-      words_ = philox4x32_R(10, counter_, key_);
+      words_ = philox(counter_, seed_);
       ++counter_.v[0];
       used_ = 0;
     }
@@ -41,9 +41,9 @@ class RowRandom {
   }
 
  private:
-  philox4x32_key_t key_;
-  philox4x32_ctr_t counter_;
-  philox4x32_ctr_t words_{};
+  std::uint64_t seed_;
+  FourWords counter_;
+  FourWords words_{};
   int used_ = 4;
 };
 

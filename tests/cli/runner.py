@@ -21,6 +21,7 @@ MPI_SETTINGS = {
     "OMPI_MCA_hwloc_base_binding_policy": "none",
     "OMPI_MCA_mpi_yield_when_idle": "1",
     "OMPI_MCA_odls_base_sigkill_timeout": "0",
+    "OMPI_MCA_oob_tcp_if_include": "lo",
     "OMPI_MCA_pml": "ob1",
     "OMPI_MCA_btl": "^openib,ofi,tcp,uct",
     "OMPI_MCA_btl_vader_single_copy_mechanism": "none",

@@ -4,10 +4,12 @@
 #include <numeric>
 #include <vector>
 
+#include <gmock/gmock.h>
 #include <gtest/gtest.h>
 #include <rapidcheck/gtest.h>
 
 #include "kernels/physics/mass_shares.hpp"
+#include "kernels/physics/philox.hpp"
 #include "kernels/physics/shuffle.hpp"
 #include "kernels/stages/order/sort_policy.hpp"
 #include "kernels/state/window.hpp"
@@ -119,6 +121,13 @@ RC_GTEST_PROP(Shuffle, IsAPermutation, (std::uint64_t seed, std::uint8_t draw)) 
   std::vector<int> hits(count);
   for (int i = 0; i < count; ++i) ++hits.at(shuffle(i));
   RC_ASSERT(std::count(hits.begin(), hits.end(), 1) == count);
+}
+
+TEST(Philox, GivesTheNumbersOfRandom123) {
+  EXPECT_THAT(philox({}, 0).v,
+              testing::ElementsAre(0x6627e8d5, 0xe169c58d, 0xbc57ac4c, 0x9b00dbd8));
+  EXPECT_THAT(philox({{0x243f6a88, 0x85a308d3, 0x13198a2e, 0x03707344}}, 0x299f31d0a4093822).v,
+              testing::ElementsAre(0xd16cfe09, 0x94fdcceb, 0x5001e420, 0x24126ea1));
 }
 
 TEST(Shuffle, ScattersNeighboursAndDiffersByDraw) {

@@ -122,7 +122,7 @@ TEST_F(Resolving, NamesTheKeyAtFault) {
       {comoving + Keys{"output.redshifts=[99]"}, "output.redshifts: 99"},
       {comoving + Keys{"time.start=0"}, "time.start"},
       {comoving + Keys{"cosmology.omega_lambda=2"}, "H^2"},
-      {comoving + Keys{"generate.count=4294967296"}, "generate.count: 4294967296"}};
+      {comoving + Keys{"generate.count=2e11"}, "generate.count: 200000000000"}};
   for (const auto& [keys, cause] : faults) EXPECT_THAT(fault(keys), HasSubstr(cause));
 }
 
