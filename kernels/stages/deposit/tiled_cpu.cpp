@@ -93,11 +93,15 @@ int deposit_batch(const Batch& batch, int count, const DepositWindow<Order, kCpu
       ++strays;
       continue;
     }
-    Cell* corner = cells + first[p];
+    // A cell at a time: a vector load that overlaps the last particle's store would stall.
+    volatile Cell* corner = cells + first[p];
     repeat<Order * Order>([&](int row) {
       const int i = row / Order;
       const int j = row % Order;
-      repeat<Order>([&](int k) { corner[window.offset(i, j, k)] += shares[i][j][k][p]; });
+      repeat<Order>([&](int k) {
+        volatile Cell& cell = corner[window.offset(i, j, k)];
+        cell = cell + shares[i][j][k][p];
+      });
     });
   }
   return strays;
