@@ -17,13 +17,14 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// GADGET's users name a set of files by its stem.
+/// GADGET's users name a set of files by its stem; gpusim's, as one rank would have named it.
 fs::path existing_file(const fs::path& name) {
   std::error_code error;
   if (fs::is_directory(name, error)) refuse("{}: input.file is a folder", name.string());
   if (fs::exists(name, error)) return name;
-  for (const char* ending : {".0.hdf5", ".0"}) {
-    fs::path piece = name.string() + ending;
+  const fs::path numbered = fs::path(name).replace_extension(".0" + name.extension().string());
+  for (const std::string& piece :
+       {name.string() + ".0.hdf5", name.string() + ".0", numbered.string()}) {
     if (fs::is_regular_file(piece, error)) return piece;
   }
   refuse("{}: no such file (input.file)", name.string());

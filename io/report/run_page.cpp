@@ -60,7 +60,10 @@ std::string subtitle(const RunRecord& run) {
                         config::name_in(config::integrator_names, time.integrator));
   text += fmt::format(". Gravity by {}", config::name_in(config::method_names, gravity.method));
   if (gravity.mesh) text += fmt::format(" on a {}³ mesh", *gravity.mesh);
-  return fmt::format("{}. On {}.", text, run.timings.device_name);
+  const int ranks = run.timings.ranks;
+  return fmt::format(
+      "{}. On {}{}.", text, run.timings.device_name,
+      ranks > 1 ? fmt::format(", with {} ranks; the times are the first's", ranks) : "");
 }
 
 std::string headline_figures(const RunRecord& run) {

@@ -1,8 +1,10 @@
+#include <algorithm>
 #include <climits>
 #include <cstdlib>
 #include <stdexcept>
 
 #include <mpi.h>
+#include <sched.h>
 #if __has_include(<mpi-ext.h>)
 #include <mpi-ext.h>
 #endif
@@ -18,6 +20,7 @@ constexpr int kNobody = INT_MAX;
 
 bool is_started = false;
 Ranks on_node;
+int on_own_cores = 1;
 int culprit = kNobody;  ///< The first rank that is known to have failed.
 
 void find_culprit(int candidate) {
@@ -29,6 +32,18 @@ Ranks ranks_of(MPI_Comm group) {
   MPI_Comm_rank(group, &ranks.rank);
   MPI_Comm_size(group, &ranks.count);
   return ranks;
+}
+
+int count_on_own_cores(MPI_Comm node) {
+  cpu_set_t own{};
+  sched_getaffinity(0, sizeof own, &own);
+  std::vector<cpu_set_t> all(on_node.count);
+  MPI_Allgather(&own, sizeof own, MPI_BYTE, all.data(), sizeof own, MPI_BYTE, node);
+  const auto count = std::ranges::count_if(all, [&](cpu_set_t cores) {
+    CPU_AND(&cores, &cores, &own);
+    return CPU_COUNT(&cores) > 0;
+  });
+  return std::max(static_cast<int>(count), 1);
 }
 
 void reduce(const Ranks& ranks, std::span<std::uint64_t> words, MPI_Op operation) {
@@ -60,6 +75,7 @@ Ranks start_ranks() {
   MPI_Comm node = MPI_COMM_NULL;
   MPI_Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &node);
   on_node = ranks_of(node);
+  on_own_cores = count_on_own_cores(node);
   MPI_Comm_free(&node);
   return ranks_of(MPI_COMM_WORLD);
 }
@@ -81,6 +97,7 @@ int end_ranks(const Ranks& ranks, const Ending& own, void (*report)(const std::s
 }
 
 Ranks node_ranks() { return on_node; }
+int ranks_on_own_cores() { return on_own_cores; }
 
 bool mpi_reaches_gpu() {
   for (const char* name : {"GPUSIM_CUDA_AWARE", "MPICH_GPU_SUPPORT_ENABLED"}) {

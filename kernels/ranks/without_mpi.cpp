@@ -14,6 +14,7 @@ int end_ranks(const Ranks& /*ranks*/, const Ending& own, void (*report)(const st
 }
 
 Ranks node_ranks() { return {}; }
+int ranks_on_own_cores() { return 1; }
 bool mpi_reaches_gpu() { return false; }
 
 void Ranks::check_in() const {}

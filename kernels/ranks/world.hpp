@@ -34,6 +34,9 @@ int end_ranks(const Ranks& ranks, const Ending& own, void (*report)(const std::s
 /// Among the ranks on this node; one alone until start_ranks().
 Ranks node_ranks();
 
+/// How many ranks may run on the cores that this one may, itself included.
+int ranks_on_own_cores();
+
 /// Whether MPI reads and writes a GPU's memory. GPUSIM_CUDA_AWARE, 0 or 1, overrides its own word.
 bool mpi_reaches_gpu();
 

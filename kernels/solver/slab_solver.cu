@@ -31,24 +31,37 @@ struct Columns {
   }
 };
 
+/// Columns that one thread takes side by side. A CPU wants whole cache lines, and a plane has a
+/// multiple of this many.
+constexpr int kCpuStrip = 16;
+
 /// What this slab alone adds to the rise at its last plane, and to the fall at its first.
+template <int Width>
 struct SumSlab {
   Columns columns;
   Sums* sums;
   float* mean_column;
 
-  GPUSIM_HD void operator()(std::int64_t column) const {
-    const double decay = columns.decay(column);
-    double rise = 0;
-    double fall = 0;
-    double weight = 1;
-    for (int plane = 0; plane < columns.own.planes; ++plane, weight *= decay) {
-      const float value = columns.at(plane, column);
-      if (column == 0) mean_column[plane] = value;
-      rise = fma(decay, rise, double{value});
-      fall = fma(weight, double{value}, fall);
+  GPUSIM_HD void operator()(std::int64_t strip) const {
+    double decay[Width], weight[Width];
+    double rise[Width] = {};
+    double fall[Width] = {};
+    for (int c = 0; c < Width; ++c) {
+      decay[c] = columns.decay(strip * Width + c);
+      weight[c] = 1;
     }
-    sums[column] = {static_cast<float>(rise), static_cast<float>(fall)};
+    for (int plane = 0; plane < columns.own.planes; ++plane) {
+      const float* values = &columns.at(plane, strip * Width);
+      if (strip == 0) mean_column[plane] = values[0];
+      for (int c = 0; c < Width; ++c) {
+        rise[c] = fma(decay[c], rise[c], double{values[c]});
+        fall[c] = fma(weight[c], double{values[c]}, fall[c]);
+        weight[c] = weight[c] > 1e-30 ? weight[c] * decay[c] : 0;  // Denormals are slow.
+      }
+    }
+    for (int c = 0; c < Width; ++c) {
+      sums[strip * Width + c] = {static_cast<float>(rise[c]), static_cast<float>(fall[c])};
+    }
   }
 };
 
@@ -82,21 +95,32 @@ struct JoinSlabs {
   }
 };
 
-struct SolveColumn {
+template <int Width>
+struct SolveColumns {
   Columns columns;
   const Sums* around;
 
-  GPUSIM_HD void operator()(std::int64_t column) const {
-    const float decay = columns.decay(column);
+  GPUSIM_HD void operator()(std::int64_t strip) const {
     const float scale = plane_normalisation(columns.own.side);
-    float rise = around[column].rise;
-    for (int plane = 0; plane < columns.own.planes; ++plane) {
-      columns.at(plane, column) = rise = decaying_sum(decay, rise, columns.at(plane, column));
+    float decay[Width], rise[Width], potential[Width];
+    for (int c = 0; c < Width; ++c) {
+      decay[c] = columns.decay(strip * Width + c);
+      rise[c] = around[strip * Width + c].rise;
     }
-    float potential = potential_from_sums(decay, rise, around[column].fall);
+    for (int plane = 0; plane < columns.own.planes; ++plane) {
+      float* values = &columns.at(plane, strip * Width);
+      for (int c = 0; c < Width; ++c)
+        values[c] = rise[c] = decaying_sum(decay[c], rise[c], values[c]);
+    }
+    for (int c = 0; c < Width; ++c) {
+      potential[c] = potential_from_sums(decay[c], rise[c], around[strip * Width + c].fall);
+    }
     for (int plane = columns.own.planes - 1; plane >= 0; --plane) {
-      potential = potential_before(decay, potential, columns.at(plane, column));
-      columns.at(plane, column) = potential * scale;
+      float* values = &columns.at(plane, strip * Width);
+      for (int c = 0; c < Width; ++c) {
+        potential[c] = potential_before(decay[c], potential[c], values[c]);
+        values[c] = potential[c] * scale;
+      }
     }
   }
 };
@@ -133,12 +157,13 @@ class SlabSolver final : public PoissonSolver {
   MeshTotal solve(bool with_carries) override {
     const MeshTotal total = convert_cells(room_, field_, own_, mean_, with_carries);
     fft_->transform_planes(values_, FftWay::forward);
-    solve_columns();
+    room_.device.kind() == DeviceKind::gpu ? solve_columns<1>() : solve_columns<kCpuStrip>();
     fft_->transform_planes(values_, FftWay::inverse);
     return total;
   }
 
  private:
+  template <int Width>
   void solve_columns() {
     Device& device = room_.device;
     const Ranks& ranks = room_.ranks;
@@ -149,14 +174,16 @@ class SlabSolver final : public PoissonSolver {
     for (int rank = 0; rank < ranks.count; ++rank) shares[rank] = ranks.share(count, rank).count;
     const Counts own_share(ranks.count, share.count);
 
-    for_each(device, count, SumSlab{columns, courier_.outbox<Sums>(count), mean_column_.data()});
+    for_each(device, count / Width,
+             SumSlab<Width>{columns, courier_.outbox<Sums>(count), mean_column_.data()});
     const Sums* of_slabs = courier_.send<Sums>(shares, own_share);
     for_each(device, share.count,
              JoinSlabs{columns, ranks, share, of_slabs,
                        courier_.outbox<Sums>(ranks.count * share.count)});
     const std::vector<float> means = ranks.join(download(device, mean_column_.data(), own_.planes));
     device.copy(mean_column_.data(), means.data(), mean_column_.bytes());
-    for_each(device, count, SolveColumn{columns, courier_.send<Sums>(own_share, shares)});
+    for_each(device, count / Width,
+             SolveColumns<Width>{columns, courier_.send<Sums>(own_share, shares)});
     for_each(device, own_.planes, SolveMeanColumn{columns, mean_column_.data()});
   }
 

@@ -6,7 +6,6 @@
 #include <optional>
 #include <string>
 #include <string_view>
-#include <thread>
 
 #include <fmt/core.h>
 #include <omp.h>
@@ -66,10 +65,11 @@ void respect_cpu_grant() {
     const char* setting = std::getenv(name);
     return setting != nullptr && std::atoi(setting) > 0 ? std::atoi(setting) : otherwise;
   };
-  const int on_node =
-      granted("SLURM_CPUS_ON_NODE", static_cast<int>(std::thread::hardware_concurrency()));
-  const int own = granted("SLURM_CPUS_PER_TASK", on_node / node_ranks().count);
-  if (on_node > 0) omp_set_num_threads(std::clamp(own, 1, cpu_threads()));
+  const int ranks = node_ranks().count;
+  const int of_node = granted("SLURM_CPUS_ON_NODE", ranks * cpu_threads()) / ranks;
+  const int own =
+      std::min(granted("SLURM_CPUS_PER_TASK", of_node), cpu_threads() / ranks_on_own_cores());
+  omp_set_num_threads(std::max(own, 1));
 }
 
 double known_copy_speed(Device& device) {

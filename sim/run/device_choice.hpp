@@ -12,8 +12,8 @@ namespace gpusim {
 /// is asked for, or was granted by a scheduler, and does not work.
 std::unique_ptr<Device> open_device(DeviceChoice choice, const Log& log);
 
-/// Holds OpenMP to this rank's share of the CPUs that Slurm gave the job, or of the node's, unless
-/// OMP_NUM_THREADS says otherwise.
+/// Holds OpenMP to this rank's share of the CPUs that Slurm gave the job, and of those that it may
+/// run on, unless OMP_NUM_THREADS says otherwise.
 void respect_cpu_grant();
 
 /// The speed of a large copy within the device's memory, read plus written, in GB/s.

@@ -40,11 +40,19 @@ class Case:
 
 @pytest.fixture(
     scope="module",
-    params=[(None, False), (None, True), (LCDM, True), (EINSTEIN_DE_SITTER, False)],
-    ids=["static", "static_equal_masses", "lcdm_equal_masses", "no_lambda"],
+    params=[
+        (None, False, 0),
+        (None, True, 0),
+        (LCDM, True, 0),
+        (EINSTEIN_DE_SITTER, False, 0),
+        (LCDM, False, 3),
+    ],
+    ids=["static", "static_equal_masses", "lcdm_equal_masses", "no_lambda", "a_set_of_files"],
 )
 def case(request, tmp_path_factory):
-    cosmology, equal_masses = request.param
+    cosmology, equal_masses, ranks = request.param
+    if ranks:
+        request.getfixturevalue("mpi")
     gpusim = Gpusim(tmp_path_factory.mktemp("readers"))
     positions, velocities, masses = clustered(COUNT, BOX)
     velocities *= 1000
@@ -59,7 +67,7 @@ def case(request, tmp_path_factory):
         time, kpc, msun = 1.5, 1, 1e10
         config |= {"units.length": "kpc", "units.mass": "1e10 Msun", "units.velocity": "km/s"}
     source = write_arrays(gpusim.folder / "input.h5", positions, velocities, masses)
-    path = gpusim.run(config | {"input.file": source, "time.start": time}).snapshots[0]
+    path = gpusim.run(config | {"input.file": source, "time.start": time}, ranks=ranks).snapshots[0]
     return Case(path, time, bool(cosmology), BOX * kpc, positions * kpc, velocities, masses * msun)
 
 
@@ -90,7 +98,7 @@ def test_yt(case):
 
 def test_pynbody(case):
     pynbody = pytest.importorskip("pynbody")
-    data = pynbody.load(str(case.path))
+    data = pynbody.load(str(case.path).removesuffix(".0.hdf5"))
     data.physical_units()
 
     case.check(

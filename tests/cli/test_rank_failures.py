@@ -28,6 +28,11 @@ METHODS = {
 }
 
 
+def ranks_of(mpirun):
+    tasks = Path(f"/proc/{mpirun.pid}/task").iterdir()
+    return sorted(int(pid) for task in tasks for pid in (task / "children").read_text().split())
+
+
 def the_error(run):
     (line,) = run.errors
     return line
@@ -80,12 +85,24 @@ def test_one_signal_checkpoints_all_ranks(gpusim, target):
     config = small_run(gpusim.folder) | {"time.steps": 2_000_000, "pipeline.device": "cpu"}
     with gpusim.start("--config", gpusim.write_config(config), ranks=3) as mpirun:
         wait_for_line(mpirun, "pipeline:")
-        tasks = Path(f"/proc/{mpirun.pid}/task").iterdir()
-        ranks = [int(pid) for task in tasks for pid in (task / "children").read_text().split()]
-        os.kill(mpirun.pid if target == "mpirun" else max(ranks), signal.SIGUSR1)
+        os.kill(mpirun.pid if target == "mpirun" else ranks_of(mpirun)[-1], signal.SIGUSR1)
         assert "on a signal" in mpirun.communicate()[1]
     assert mpirun.returncode == 75
     assert len(list((gpusim.folder / "out").glob("checkpoint*"))) == 4
+
+
+def test_a_killed_rank_ends_all_and_the_run_resumes(gpusim):
+    config = ANALYSED | {"time.steps": 300, "output.times": [0.1, 0.2, 0.3]}
+    unbroken = gpusim.run(config, ranks=2)
+    config |= {"output.dir": "killed", "checkpoint.every_steps": 7, "pipeline.device": "cpu"}
+    for kill in range(4):
+        with gpusim.start("--config", gpusim.write_config(config), "--resume", ranks=2) as mpirun:
+            for _ in range(kill + 1):
+                wait_for_line(mpirun, "wrote")
+            os.kill(ranks_of(mpirun)[kill % 2], signal.SIGKILL)
+            mpirun.communicate()
+        assert mpirun.returncode not in (0, 75)
+    assert results(gpusim.run(config, "--resume", ranks=2).out) == results(unbroken.out)
 
 
 def test_a_bad_value_that_one_rank_reads_ends_all_before_any_output(gpusim):

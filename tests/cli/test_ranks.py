@@ -64,7 +64,7 @@ def test_generate_writes_a_set_that_holds_the_same_particles(gpusim, spread):
     gpusim.command(
         "generate", "--config", gpusim.write_config(config), "--out=ic.hdf5", ranks=ranks
     )
-    from_set = gpusim.run({"input.file": "ic.0.hdf5", "time.steps": 0})
+    from_set = gpusim.run({"input.file": "ic.hdf5", "time.steps": 0})
     assert from_set.state_hash == gpusim.run(config).state_hash
 
 
