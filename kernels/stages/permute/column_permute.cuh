@@ -26,16 +26,9 @@ struct MoveRecords {
     return D == Direction::source ? Loaded{from[other], index} : Loaded{from[index], other};
   }
   GPUSIM_HD void use(std::int64_t /*index*/, const Loaded& loaded) const {
-#ifdef __CUDA_ARCH__
-    // Stores that go in order need no cache, which the scattered loads can then have.
-    if constexpr (D == Direction::source && Words == 4) {
-      const Word* word = loaded.piece.word;
-      return __stcs(reinterpret_cast<uint4*>(to + loaded.target),
-                    {word[0], word[1], word[2], word[3]});
-    }
-#endif
     to[loaded.target] = loaded.piece;
   }
+  GPUSIM_HD void operator()(std::int64_t index) const { use(index, load(index)); }
 };
 
 /// Moves a column of any shape, a particle a thread.
@@ -66,9 +59,14 @@ template <Direction D>
 void permute_column(Device& device, const Word* from, Word* to, const std::uint32_t* permutation,
                     std::int64_t count, int width, int lanes) {
   const auto move = [&]<int Words, int Pieces>() {
-    stream_each(device, count * Pieces,
-                MoveRecords<D, Words, Pieces>{reinterpret_cast<const Record<Words>*>(from),
-                                              reinterpret_cast<Record<Words>*>(to), permutation});
+    const MoveRecords<D, Words, Pieces> records{reinterpret_cast<const Record<Words>*>(from),
+                                                reinterpret_cast<Record<Words>*>(to), permutation};
+    // One load of 16 bytes for each thread already keeps the memory busy.
+    if constexpr (D == Direction::source && Words == 4) {
+      for_each(device, count * Pieces, records);
+    } else {
+      stream_each(device, count * Pieces, records);
+    }
   };
   switch (lanes == 1 ? width : 0) {
     case 1:
