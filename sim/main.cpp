@@ -189,7 +189,9 @@ Status dispatch(int argc, char** argv, const Ranks& ranks) {
   const std::string file = required(arguments, "config");
   const Log log(ranks.is_first() ? std::cerr : silence);
   if (command == "sweep") {
-    return dispatch_sweep(arguments, Sweep(file, overrides, pipeline_choices()), out, log, ranks);
+    const bool is_for_slurm = flag("slurm") || flag("status") || arguments.count("index") > 0;
+    return dispatch_sweep(arguments, Sweep(file, overrides, pipeline_choices(), is_for_slurm), out,
+                          log, ranks);
   }
 
   const Config config = load_config(file, overrides, pipeline_choices());

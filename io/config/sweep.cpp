@@ -48,13 +48,13 @@ std::vector<config::SweptKey> config::take_sweep(Document& document) {
 }
 
 Sweep::Sweep(const std::filesystem::path& file, const std::vector<std::string>& overrides,
-             PipelineChoices choices)
+             PipelineChoices choices, bool may_be_one_run)
     : file_(file),
       overrides_(overrides),
       choices_(std::move(choices)),
       base_(config::read_document(file, overrides)),
       swept_(config::take_sweep(base_)) {
-  if (swept_.empty()) {
+  if (swept_.empty() && !may_be_one_run) {
     base_.fail("sweep", R"(missing; it lists values, as in "generate.seed" = [1, 2, 3])");
   }
   for (const auto& [key, values] : swept_) {

@@ -26,9 +26,10 @@ std::vector<SweptKey> take_sweep(Document& document);
 /// varies fastest.
 class Sweep {
  public:
-  /// Throws InputError on a bad key or value, or if no member's keys go together.
+  /// Throws InputError on a bad key or value, or if no member's keys go together. Only if it
+  /// `may_be_one_run` may the config lack [sweep].
   Sweep(const std::filesystem::path& file, const std::vector<std::string>& overrides,
-        PipelineChoices choices);
+        PipelineChoices choices, bool may_be_one_run = false);
 
   [[nodiscard]] std::int64_t size() const { return size_; }
   [[nodiscard]] std::vector<std::string> keys() const;

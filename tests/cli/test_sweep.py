@@ -195,6 +195,13 @@ def test_the_script_passes_signals_on(gpusim, scontrol, number, requeues):
     assert (log.read_text() if log.exists() else "") == ("requeue 9_1\n" if requeues else "")
 
 
+def test_the_script_takes_one_run_on_several_ranks(gpusim, scontrol, mpi):
+    sweep(gpusim, BASE | {"slurm.ranks_per_node": 2}, "--slurm", env=scontrol)
+    env = os.environ | scontrol | MPI_SETTINGS | {"SLURM_ARRAY_TASK_ID": "0"}
+    subprocess.run(["bash", gpusim.folder / "out/sweep.sbatch"], env=env, check=True)
+    assert json.loads((gpusim.folder / "out/member_000/timings.json").read_text())["ranks"] == 2
+
+
 def test_the_script_covers_several_nodes(gpusim, scontrol):
     keys = {"slurm.nodes": 3, "slurm.gpus": 4, "slurm.launcher": ["srun", "--mpi=pmix"]}
     script = sweep(gpusim, SEEDS | keys, "--slurm", env=scontrol).stdout
