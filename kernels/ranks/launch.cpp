@@ -12,8 +12,9 @@ bool is_launched_with_others() {
   for (const char* name : {"OMPI_COMM_WORLD_SIZE", "PMI_SIZE"}) {
     if (const char* size = std::getenv(name)) return std::atoi(size) > 1;
   }
-  // These launchers do not say how many there are.
-  return std::getenv("PMIX_RANK") != nullptr || std::getenv("PMI_RANK") != nullptr;
+  if (std::getenv("PMIX_RANK") == nullptr && std::getenv("PMI_RANK") == nullptr) return false;
+  const char* tasks = std::getenv("SLURM_STEP_NUM_TASKS");  // Other launchers do not say.
+  return tasks == nullptr || std::atoi(tasks) > 1;
 }
 
 }  // namespace gpusim

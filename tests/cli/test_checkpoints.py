@@ -3,17 +3,19 @@
 import random
 import re
 import resource
+import shutil
 import signal
 import subprocess
 import time
 import zlib
 
 import h5py
+import numpy as np
 import pytest
 
 from batch import BOX, ONE_STEP, checkpoints, contents, results, wait_for_line
 from particles import small_run
-from runner import BINARY
+from runner import BINARY, ROOT
 
 ANALYSED = BOX | {
     "output.times": [0.3],
@@ -197,6 +199,21 @@ def test_a_damaged_checkpoint_is_passed_over(gpusim, config, damage):
     assert f"{newest.name} is damaged" in resumed.stderr
     assert (f"resuming from {older}" in resumed.stderr) == (damage != "both")
     assert results(out) == results(unbroken.out)
+
+
+def test_a_stored_checkpoint_of_version_1_resumes(gpusim):
+    """Never make these files again: users have such checkpoints."""
+    stored = shutil.copytree(ROOT / "tests/cli/checkpoint_version_1", gpusim.folder / "stored")
+    config = gpusim.folder / "run.toml"
+    shutil.copy(stored / "config.toml", config)
+    resumed = gpusim.command("--config", config, "--set=output.dir=stored", "--resume")
+    assert "at step 3" in resumed.stderr
+    gpusim.command("--config", config, "--set=output.dir=unbroken")
+    for name in ("diagnostics.csv", "power_001.csv"):
+        tables = (
+            np.genfromtxt(out / name, delimiter=",") for out in (stored, gpusim.folder / "unbroken")
+        )
+        np.testing.assert_allclose(*(table[1:, :4] for table in tables), rtol=1e-4)
 
 
 def test_a_checkpoint_of_another_version_is_refused(gpusim, config):
