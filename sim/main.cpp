@@ -11,7 +11,7 @@
 #define CXXOPTS_VECTOR_DELIMITER '\0'
 #define CXXOPTS_NO_REGEX
 #include <cxxopts.hpp>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "io/config/words.hpp"
 #include "io/error.hpp"

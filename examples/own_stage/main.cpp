@@ -5,7 +5,7 @@
 #include <numeric>
 #include <vector>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "sim/run/job.hpp"
 #include "sim/run/leapfrog.hpp"

@@ -2,7 +2,7 @@
 
 #include <set>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "io/config/document.hpp"
 #include "io/config/value_names.hpp"

@@ -1,6 +1,6 @@
 #include "io/config/consistency.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "io/config/value_names.hpp"
 

@@ -5,7 +5,7 @@
 #include <fstream>
 #include <optional>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <toml++/toml.h>
 
 #include "io/config/words.hpp"

@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <array>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "io/config/batch_keys.hpp"
 #include "io/config/config.hpp"

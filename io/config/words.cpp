@@ -5,7 +5,7 @@
 #include <charconv>
 #include <utility>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace gpusim::config {
 namespace {

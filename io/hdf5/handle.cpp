@@ -4,7 +4,7 @@
 #include <cstdlib>
 #include <mutex>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace gpusim::hdf5 {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <cstdlib>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace gpusim::hdf5 {
 namespace {

@@ -5,7 +5,7 @@
 #include <string>
 #include <system_error>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "io/error.hpp"
 #include "io/output/atomic_file.hpp"

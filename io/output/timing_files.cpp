@@ -1,7 +1,7 @@
 #include <cmath>
 #include <fstream>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
 #include "io/output/atomic_file.hpp"

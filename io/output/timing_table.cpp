@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "io/output/stage_summary.hpp"
 #include "io/output/timing_report.hpp"

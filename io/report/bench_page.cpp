@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <span>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "io/report/html.hpp"
 

@@ -3,7 +3,7 @@
 #include <cmath>
 #include <cstdint>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "io/report/style.hpp"
 #include "io/version.hpp"

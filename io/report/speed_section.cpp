@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <map>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "io/output/stage_summary.hpp"
 #include "io/report/html.hpp"

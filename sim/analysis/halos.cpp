@@ -5,7 +5,7 @@
 #include <map>
 #include <utility>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "io/error.hpp"
 #include "kernels/analysis/whole_groups.hpp"

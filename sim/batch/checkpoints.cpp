@@ -1,6 +1,6 @@
 #include "sim/batch/checkpoints.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "sim/ranks/stage_spread.hpp"
 

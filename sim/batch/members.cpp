@@ -3,7 +3,7 @@
 #include <sstream>
 #include <utility>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "io/error.hpp"
 #include "io/output/output_folder.hpp"

@@ -4,7 +4,7 @@
 #include <sstream>
 #include <tuple>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "io/checkpoint/folder_lock.hpp"
 #include "io/config/changed_physics.hpp"

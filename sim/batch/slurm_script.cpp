@@ -5,7 +5,7 @@
 #include <cinttypes>
 #include <cstdio>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "io/error.hpp"
 

@@ -8,7 +8,7 @@
 #include <map>
 #include <sstream>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <omp.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>

@@ -1,6 +1,6 @@
 #include <utility>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "io/output/output_folder.hpp"
 #include "sim/batch/resume.hpp"

@@ -1,7 +1,7 @@
 #include <iostream>
 #include <utility>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include "io/checkpoint/folder_lock.hpp"

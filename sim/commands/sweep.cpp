@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "io/checkpoint/folder_lock.hpp"
 #include "io/output/atomic_file.hpp"

@@ -4,7 +4,7 @@
 #include <array>
 #include <optional>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "kernels/ops/generate.hpp"
 #include "kernels/ops/particle_copy.hpp"

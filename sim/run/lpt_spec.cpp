@@ -4,7 +4,7 @@
 #include <cmath>
 #include <functional>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "io/cgs.hpp"
 #include "io/error.hpp"

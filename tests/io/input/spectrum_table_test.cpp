@@ -1,6 +1,6 @@
 #include "io/input/spectrum_table.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <gmock/gmock.h>
 #include <rapidcheck.h>
 
