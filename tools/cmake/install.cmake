@@ -34,6 +34,7 @@ install(EXPORT gpusimTargets NAMESPACE gpusim:: DESTINATION lib/cmake/gpusim)
 install(FILES ${package}.cmake ${package}Version.cmake tools/cmake/fftw.cmake
         DESTINATION lib/cmake/gpusim)
 
+set(CPACK_PACKAGE_DIRECTORY ${PROJECT_BINARY_DIR})
 set(CPACK_GENERATOR TGZ)
 set(CPACK_PACKAGE_FILE_NAME gpusim-${PROJECT_VERSION}-${CMAKE_SYSTEM_NAME}-${CMAKE_SYSTEM_PROCESSOR})
 set(CPACK_SOURCE_GENERATOR TGZ)
