@@ -1,6 +1,5 @@
 #pragma once
 
-#include <algorithm>
 #include <cstdint>
 #include <stdexcept>
 #include <string>
@@ -28,18 +27,6 @@ inline void check_launch() { check(cudaGetLastError(), "launch a kernel"); }
 
 inline unsigned blocks_for(std::int64_t items, int items_per_block) {
   return static_cast<unsigned>((items + items_per_block - 1) / items_per_block);
-}
-
-/// For __launch_bounds__: `wanted` blocks, or as many as this architecture's multiprocessor holds.
-constexpr int resident_blocks(int threads, int wanted) {
-#if __CUDA_ARCH__ == 750
-  const int most = std::min(16, 1024 / threads);
-#elif __CUDA_ARCH__ == 860 || __CUDA_ARCH__ == 870
-  const int most = std::min(16, 1536 / threads);
-#else
-  const int most = std::min(24, 1536 / threads);
-#endif
-  return std::min(wanted, most);
 }
 
 inline int device_attribute(cudaDeviceAttr attribute) {
