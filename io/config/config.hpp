@@ -184,6 +184,10 @@ struct Config {
   CheckpointConfig checkpoint{};
   SlurmConfig slurm{};
   bool has_sweep = false;  ///< This is then the config without its [sweep].
+
+  [[nodiscard]] bool generates_lpt() const {
+    return generate && generate->kind == GeneratorKind::lpt;
+  }
 };
 
 /// The variant names that each stage key of [pipeline] accepts.

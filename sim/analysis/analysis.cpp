@@ -21,16 +21,14 @@ std::uint64_t scratch_bytes(const Subject& subject, std::int64_t count) {
        takes_pictures(output) ? Projector::scratch_bytes(output.image_size) : 0});
 }
 
-bool is_lpt(const Config& config) {
-  return config.generate && config.generate->kind == GeneratorKind::lpt;
-}
-
 /// Particles that come with no spectrum of their own stand for the one that they start with.
-bool grows_own_spectrum(const Config& config) { return !is_lpt(config) && config.time.steps != 0; }
+bool grows_own_spectrum(const Config& config) {
+  return !config.generates_lpt() && config.time.steps != 0;
+}
 
 std::string linear_source(const Config& config) {
   if (grows_own_spectrum(config)) return "the particles' own spectrum at the start";
-  return is_lpt(config) && config.generate->spectrum_table
+  return config.generates_lpt() && config.generate->spectrum_table
              ? config.generate->spectrum_table->filename().string()
              : "Eisenstein and Hu's fit for the config's cosmology";
 }
@@ -88,7 +86,7 @@ void Analysis::begin(const ParticleStore& particles) {
 void Analysis::accept_initial_spectrum(const PowerSpectrum& spectrum) {
   state_.initial_spectrum = spectrum;
   const Config& config = subject_.setup.config;
-  if (!is_lpt(config)) return;
+  if (!config.generates_lpt()) return;
   const std::vector<double> asked =
       linear_power(subject_.setup, *config.time.start, spectrum, resolved_bins(spectrum) / 2);
   if (const auto check = check_initial_spectrum(spectrum, asked, config.generate->fixed)) {
@@ -159,7 +157,7 @@ void Analysis::write_frame(const OutputFolder& folder, std::int64_t step, double
 
 void Analysis::end() {
   const Config& config = subject_.setup.config;
-  const bool at_rest = config.generate && !is_lpt(config);
+  const bool at_rest = config.generate && !config.generates_lpt();
   if (state_.initial_spectrum.empty() || config.time.steps == 0 || at_rest) return;
   const SpectrumFinding& last = state_.findings.spectra.back();
   // Nearer their Nyquist frequency, particles do not grow as a fluid does.

@@ -63,19 +63,25 @@ class Run {
   }
 
  private:
+  /// It starts once every rank has come this far, and none goes on until it is done.
+  template <class Work>
+  void on_first_rank(Work work) const {
+    ranks_.check_in();
+    if (ranks_.is_first()) work();
+    ranks_.check_in();
+  }
+
   /// What the folder holds is certain only once it is locked.
   void claim_folder() {
     is_claimed_ = true;
-    ranks_.check_in();
-    if (ranks_.is_first()) {
+    on_first_rank([&] {
       folder_.create();
       lock_ = lock_folder(folder_.path());
       if (earlier_ == Earlier::refuse) folder_ = OutputFolder(folder_.path(), false, {});
       if (earlier_ == Earlier::resume && folder_.is_finished()) {
         throw FolderInUse(folder_.path(), "it has just finished the run");
       }
-    }
-    ranks_.check_in();
+    });
     if (earlier_ == Earlier::resume) checkpoint_ = find_checkpoint(job_, folder_, log_);
   }
 
@@ -87,9 +93,7 @@ class Run {
     set_up(std::move(particles), clock_);
     if (!is_claimed_) claim_folder();
     if (checkpoint_) throw FolderInUse(folder_.path(), "it has just begun the run");
-    ranks_.check_in();
-    if (ranks_.is_first()) folder_.begin(to_toml(job_.setup.config));
-    ranks_.check_in();
+    on_first_rank([&] { folder_.begin(to_toml(job_.setup.config)); });
   }
 
   /// All of it counts as one stage, so that the timings have each of the start's only once.
@@ -100,10 +104,8 @@ class Run {
     clock_.set_step(checkpoint_->state.step);
     simulation_->restore(std::move(checkpoint_->state));
     checkpoint_.reset();
-    ranks_.check_in();
-    if (ranks_.is_first())
-      folder_.carry_on(to_toml(job_.setup.config), simulation_->state().outputs_done);
-    ranks_.check_in();
+    on_first_rank(
+        [&] { folder_.carry_on(to_toml(job_.setup.config), simulation_->state().outputs_done); });
     clock_.add("resume", wall_.ms());
   }
 

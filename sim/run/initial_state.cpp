@@ -119,13 +119,9 @@ void generate(const Setup& setup, const Scales& scales, const Problem& problem,
   });
 }
 
-bool uses_lpt(const Setup& setup) {
-  return setup.config.generate && setup.config.generate->kind == GeneratorKind::lpt;
-}
-
 /// The rows that a rank makes or loads.
 Interval first_rows(const Setup& setup, const Ranks& ranks) {
-  if (!uses_lpt(setup)) return ranks.share(setup.labels.count);
+  if (!setup.config.generates_lpt()) return ranks.share(setup.labels.count);
   const std::int64_t side = setup.config.generate->per_side;
   const Interval planes = ranks.share(side);
   return {planes.first * side * side, planes.count * side * side};
@@ -194,7 +190,7 @@ std::uint64_t initial_state_bytes(const Setup& setup, const Problem& problem,
     bytes += ParticleStore::bytes_for(SoaLayout::mapping,
                                       piece_rows(problem.ranks.share(problem.count).count),
                                       problem.has_mass_array());
-  } else if (uses_lpt(setup)) {
+  } else if (setup.config.generates_lpt()) {
     const GenerateConfig& config = *setup.config.generate;
     bytes += LptGenerator::bytes_for(static_cast<int>(config.per_side), config.order == 2,
                                      problem.ranks);
@@ -203,7 +199,7 @@ std::uint64_t initial_state_bytes(const Setup& setup, const Problem& problem,
 }
 
 void check_particles(const Setup& setup, const Scales& scales, const Log& log) {
-  if (uses_lpt(setup)) make_lpt_spec(setup, scales);
+  if (setup.config.generates_lpt()) make_lpt_spec(setup, scales);
   if (!setup.source) return;
   PieceReader reader(*setup.source, setup, scales);
   std::vector<float> piece(reader.fields() * reader.stride());

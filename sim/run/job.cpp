@@ -35,7 +35,7 @@ void check_memory(const Job& job) {
   const std::uint64_t free = job.device->free_bytes() / (is_gpu ? 1 : node_ranks().count);
   if (needed <= free) return;
   const Config& config = job.setup.config;
-  const bool is_lpt = config.generate && config.generate->kind == GeneratorKind::lpt;
+  const bool is_lpt = config.generates_lpt();
   throw InputError(fmt::format(
       "the run is too large for the memory: {} particles ({}){} need {}{}, and "
       "the {} has {} free{}",

@@ -110,7 +110,7 @@ Cosmology fill_defaults(CosmologyConfig& keys, bool is_lpt, Remarks& remarks) {
 
 void settle_cosmology(const FileFacts& facts, Setup& setup, Remarks& remarks) {
   Config& config = setup.config;
-  const bool is_lpt = config.generate && config.generate->kind == GeneratorKind::lpt;
+  const bool is_lpt = config.generates_lpt();
   if (!is_comoving(facts, config, remarks)) {
     if (is_lpt) refuse("cosmology: missing; generate.kind = \"lpt\" needs this table");
     if (config.input && (config.input->per_h || config.input->velocity_convention)) {
