@@ -100,6 +100,7 @@ struct GravityConfig {
   std::vector<std::string> idle_keys;  ///< Given, but of no effect under `method`.
   std::optional<Green> green{};
   bool has_assignment{};  ///< gravity.assignment was given.
+  std::optional<bool> lattice_correction{};
 
   [[nodiscard]] bool has_mesh() const {
     return method == GravityMethod::pm || method == GravityMethod::treepm;
@@ -115,6 +116,7 @@ struct GravityConfig {
 
 enum class StepSpacing { linear, log };
 enum class Integrator { leapfrog, fastpm, bullfrog };
+enum class Stepping { individual, shared };
 
 struct TimeConfig {
   std::optional<double> start;
@@ -124,6 +126,7 @@ struct TimeConfig {
   StepSpacing spacing = StepSpacing::linear;
   Integrator integrator = Integrator::leapfrog;
   std::vector<double> earlier_ends{};  ///< From which a finished run has been continued.
+  std::optional<Stepping> stepping{};  ///< Only with `accuracy`.
 };
 
 enum class DeviceChoice { automatic, gpu, cpu };
@@ -213,6 +216,19 @@ struct Config {
 
   [[nodiscard]] bool generates_lpt() const {
     return generate && generate->kind == GeneratorKind::lpt;
+  }
+
+  // These two keys, or their defaults.
+  [[nodiscard]] Stepping stepping() const {
+    const bool is_shared = edition < 2 || gravity.method == GravityMethod::pm;
+    return time.stepping.value_or(is_shared ? Stepping::shared : Stepping::individual);
+  }
+  [[nodiscard]] bool corrects_lattice() const {
+    return gravity.method == GravityMethod::treepm &&
+           gravity.lattice_correction.value_or(edition >= 2 && generates_lpt());
+  }
+  [[nodiscard]] bool has_individual_steps() const {
+    return !time.steps && stepping() == Stepping::individual;
   }
 };
 

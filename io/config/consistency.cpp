@@ -95,6 +95,11 @@ void check_consistency(const Config& config, const Document& document) {
   if (config.time.steps && config.time.accuracy) {
     document.fail("time.accuracy", "give either this or time.steps, not both");
   }
+  if (config.has_individual_steps() && config.gravity.method == GravityMethod::pm) {
+    document.fail("time.stepping",
+                  "a mesh finds all forces at once, so \"individual\" is not for gravity.method = "
+                  "\"pm\"; leave it out, or choose treepm, tree or direct");
+  }
 }
 
 }  // namespace gpusim::config

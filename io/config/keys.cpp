@@ -37,6 +37,8 @@ bool makes_spheres(const Config& config) { return config.generate->makes_spheres
 bool has_mesh(const Config& config) { return config.gravity.has_mesh(); }
 bool has_tree(const Config& config) { return config.gravity.has_tree(); }
 bool is_pm(const Config& config) { return config.gravity.method == GravityMethod::pm; }
+bool is_treepm(const Config& config) { return config.gravity.method == GravityMethod::treepm; }
+bool is_adaptive(const Config& config) { return !config.time.steps; }
 bool has_pairs(const Config& config) { return config.gravity.method != GravityMethod::pm; }
 
 double usual_pericentre(const Config& config) { return config.generate->merger->separation / 10; }
@@ -46,6 +48,8 @@ double usual_assignment(const Config& config) {
 double usual_green(const Config& config) {
   return static_cast<int>(config.gravity.has_assignment ? Green::plain : Green::corrected);
 }
+double usual_correction(const Config& config) { return config.corrects_lattice() ? 1 : 0; }
+double usual_stepping(const Config& config) { return static_cast<int>(config.stepping()); }
 double usual_gpus(const Config& config) {
   return config.pipeline.device == DeviceChoice::cpu ? 0 : 1;
 }
@@ -177,6 +181,9 @@ constexpr Key rows[] = {
       "The softening kernel; the spline is Newtonian beyond 2.8 softenings").only_if(has_pairs),
   Key("gravity.tolerance", at<&GravityConfig::tolerance>, number({1e-5, 0.1}),
       "tree, treepm: the rms force error over the rms force").only_if(has_tree),
+  Key("gravity.lattice_correction", at<&GravityConfig::lattice_correction>, flag,
+      "treepm: a filtered mesh force while the lattice is linear").only_if(is_treepm)
+      .by_default("true for lpt, else false", usual_correction),
 
   Key("time.start", at<&TimeConfig::start>, any_number,
       "A scale factor in a comoving run, as every time is")
@@ -187,6 +194,9 @@ constexpr Key rows[] = {
       "The number of fixed steps; 0 writes the initial state").by_default("required for pm"),
   Key("time.accuracy", at<&TimeConfig::accuracy>, fraction,
       "Of adaptive steps, as GADGET's ErrTolIntAccuracy").by_default("0.025, without steps"),
+  Key("time.stepping", at<&TimeConfig::stepping>, one_of(stepping_names),
+      "Adaptive steps: for each particle in powers of two, or one for all").only_if(is_adaptive)
+      .by_default("individual; shared for pm", usual_stepping),
   Key("time.spacing", at<&TimeConfig::spacing>, one_of(spacing_names),
       "Of fixed steps"),
   Key("time.integrator", at<&TimeConfig::integrator>, one_of(integrator_names),

@@ -18,6 +18,7 @@ inline const Names green_names{"corrected", "plain"};
 inline const Names position_precision_names{"auto", "single", "extended"};
 inline const Names spacing_names{"linear", "log"};
 inline const Names integrator_names{"leapfrog", "fastpm", "bullfrog"};
+inline const Names stepping_names{"individual", "shared"};
 inline const Names device_names{"auto", "gpu", "cpu"};
 inline const Names precision_names{"auto", "single", "double"};
 inline const Names format_names{"gadget", "arrays", "swift"};

@@ -39,6 +39,12 @@ struct PowerAccuracy {
   double k_5_percent = 0;
 };
 
+/// Of individual steps. One on level n is the long step over 2^n.
+struct StepLevel {
+  std::int64_t particles = 0;  ///< At the start of the last long step.
+  std::int64_t steps = 0;      ///< That particles took on it, in the whole run.
+};
+
 class StageTotals;
 
 struct TimingReport {
@@ -63,6 +69,8 @@ struct TimingReport {
   std::shared_ptr<const StageTotals> totals{};
   std::vector<std::string> warnings{};
   std::vector<PowerAccuracy> power_accuracy{};  ///< At each output time.
+  std::int64_t particle_forces = 0;             ///< The sum of the active particles over `forces`.
+  std::vector<StepLevel> step_levels{};         ///< Empty where all share their steps.
 };
 
 /// The table that ends a run.

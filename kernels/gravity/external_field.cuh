@@ -18,6 +18,7 @@ struct AddField {
   Function field;
 
   GPUSIM_HD void operator()(std::int64_t slot) const {
+    if (!targets.active.has(slot)) return;
     const Triple<double> x = joined({particles.position(slot), particles.remainder(slot)});
     const Triple<double>& origin = targets.origin;
     const FieldValue value =
@@ -32,7 +33,8 @@ struct AddField {
   }
 };
 
-/// Adds field(position, time), a GPUSIM_HD function that returns a FieldValue, for each particle.
+/// Adds field(position, time), a GPUSIM_HD function that returns a FieldValue, for each active
+/// particle.
 template <class Function>
 void add_field(const ForceTargets& targets, const Function& field) {
   const ParticleStore& particles = *targets.particles;

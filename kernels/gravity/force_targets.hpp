@@ -3,6 +3,7 @@
 #include <cstdint>
 
 #include "kernels/physics/push.hpp"
+#include "kernels/state/active_set.hpp"
 #include "kernels/state/workspace.hpp"
 
 namespace gpusim {
@@ -19,6 +20,8 @@ struct ForceTargets {
   // The physical acceleration and potential, in the run's units, that a sum of 1 stands for.
   double acceleration = 1;
   double potential = 1;
+
+  ActiveSet active{};  ///< The sums of other particles are not read.
 };
 
 /// Does the damping of `update`, and its kicks by these sums, either of which may be null. Returns

@@ -11,7 +11,7 @@
 
 namespace gpusim {
 
-enum class Method { periodic_mesh, treepm, isolated_mesh, tree, direct };
+enum class Method { periodic_mesh, treepm, isolated_mesh, tree, direct, none };
 
 /// TreePM's gradient is a central difference over this many nodes to either side. Unlike the slope
 /// of the cloud's weights, it conserves momentum; and a narrower one would be the largest error.
@@ -38,6 +38,7 @@ struct Problem {
   bool is_extended = false;   ///< The positions have remainders, and a periodic box has side 1.
   bool is_corrected = false;  ///< The periodic mesh's Green's function.
   int lattice_side = 0;       ///< Particles along the box, if they sample a smooth field; else 0.
+  int edition = 1;            ///< Whose tree and walk: the first's keep the bits of version 0.1.
 
   /// What the remainders of so many positions take.
   [[nodiscard]] std::int64_t remainder_count(std::int64_t positions) const {

@@ -125,7 +125,7 @@ class DiagnosticsObserver final : public Observer {
     source.forces = gravity.forces();  // Without any force terms.
     double error = 0;
     timed("force_check",
-          [&] { error = force_check_->measure(*gravity.tree(), source, seen.moment.step, rows); });
+          [&] { error = force_check_->measure(gravity, source, seen.moment.step, rows); });
     context_.log.note(fmt::format(
         "force error{}: {:.1e} at step {}, rms over rms, for {} particles against exact sums",
         of_whom, error, seen.moment.step, std::min(force_check_->sample_size(), rows.count)));

@@ -131,6 +131,8 @@ std::string describe_gravity(const Job& job) {
   const Problem& problem = job.problem;
   const double tolerance = job.setup.config.gravity.tolerance;
   switch (problem.method) {
+    case Method::none:
+      return "none among the particles";
     case Method::direct:
       return "direct summation";
     case Method::tree:

@@ -42,12 +42,22 @@ std::vector<ForceCheck::Sample> ForceCheck::read_sample(const ReadoutSource& sou
   return sample;
 }
 
-double ForceCheck::measure(const Tree& tree, const ReadoutSource& source, std::int64_t draw,
+double ForceCheck::measure(Gravity& gravity, const ReadoutSource& source, std::int64_t draw,
                            const Interval& rows) const {
-  const std::vector<Sample> sample = whole_.ranks.join(read_sample(source, draw, rows));
+  return compare([&](const TreeVisitor& visit) { gravity.for_each_tree(visit); },
+                 read_sample(source, draw, rows));
+}
+
+double ForceCheck::compare(const std::function<void(const TreeVisitor&)>& for_each_tree,
+                           const std::vector<Sample>& own) const {
+  const std::vector<Sample> sample = whole_.ranks.join(own);
   std::vector<ExactForces::Target> targets(sample.size());
   for (std::size_t i = 0; i < sample.size(); ++i) targets[i] = sample[i].target;
-  const std::vector<Double3> of_ranks = whole_.ranks.join(exact_(tree, targets));
+  std::vector<Double3> parts;
+  for_each_tree([&](const Tree& tree) {
+    std::ranges::copy(exact_(tree, targets), std::back_inserter(parts));
+  });
+  const std::vector<Double3> of_ranks = whole_.ranks.join(parts);
 
   double error = 0;
   double force = 0;

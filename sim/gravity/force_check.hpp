@@ -6,6 +6,7 @@
 
 #include "kernels/gravity/exact_forces.hpp"
 #include "kernels/ops/readout.hpp"
+#include "sim/gravity/gravity.hpp"
 
 namespace gpusim {
 
@@ -28,11 +29,12 @@ class ForceCheck {
   /// The rms error over the rms force. Each `draw` has a sample of its own. It is collective.
   [[nodiscard]] double measure(const Tree& tree, const ReadoutSource& source,
                                std::int64_t draw) const {
-    return measure(tree, source, draw, {0, whole_.count});
+    return compare([&](const TreeVisitor& visit) { visit(tree); },
+                   read_sample(source, draw, {0, whole_.count}));
   }
 
   /// Likewise, on a sample of some rows of the input.
-  [[nodiscard]] double measure(const Tree& tree, const ReadoutSource& source, std::int64_t draw,
+  [[nodiscard]] double measure(Gravity& gravity, const ReadoutSource& source, std::int64_t draw,
                                const Interval& rows) const;
 
  private:
@@ -40,6 +42,11 @@ class ForceCheck {
     ExactForces::Target target;
     Vec3 force;
   };
+
+  using TreeVisitor = std::function<void(const Tree&)>;
+
+  [[nodiscard]] double compare(const std::function<void(const TreeVisitor&)>& for_each_tree,
+                               const std::vector<Sample>& own) const;
 
   /// The part of it that this rank has.
   [[nodiscard]] std::vector<Sample> read_sample(const ReadoutSource& source, std::int64_t draw,

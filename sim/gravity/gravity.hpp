@@ -1,8 +1,11 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 
+#include "kernels/physics/corrected_green.hpp"
+#include "kernels/state/active_set.hpp"
 #include "kernels/state/force_field.hpp"
 #include "sim/gravity/pipeline.hpp"
 #include "sim/timing/stage_clock.hpp"
@@ -40,6 +43,17 @@ class Gravity {
 
   /// As the last forces were found with it, if the method has one.
   [[nodiscard]] virtual const Tree* tree() const { return nullptr; }
+
+  /// Calls `visit` with trees whose targets are this rank's particles, each of them once. The last
+  /// forces must have been found for all.
+  virtual void for_each_tree(const std::function<void(const Tree&)>& visit) { visit(*tree()); }
+
+  /// At least for those particles, and without TreePM's long range. Among several ranks, particles
+  /// may have left their slabs.
+  virtual void find_active_forces(const ActiveSet& /*active*/) { find_forces(false); }
+
+  /// TreePM's alone: all of the force from the mesh, through a filter. It has no potentials.
+  virtual void find_smooth_forces(const LatticeFilter& filter);
 };
 
 /// For the workspace's method.
@@ -47,11 +61,12 @@ std::unique_ptr<Gravity> make_gravity(const GravityContext& context);
 
 std::unique_ptr<Gravity> make_periodic_mesh(const GravityContext& context);
 
-/// For every other method.
+/// For every other method that has forces between the particles.
 std::unique_ptr<Gravity> make_pair_gravity(const GravityContext& context);
 
 /// What it allocates besides the workspace and the pipeline's variants.
 std::uint64_t gravity_bytes(const Problem& problem);
+std::uint64_t pair_gravity_bytes(const Problem& problem);
 
 /// The name of the stage that the gather variant does.
 inline constexpr const char* kPushStage = "gather+kick+drift";

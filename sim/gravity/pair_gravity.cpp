@@ -6,8 +6,6 @@
 #include "kernels/gravity/padded_mesh.hpp"
 #include "kernels/gravity/push_by_pulls.hpp"
 #include "kernels/gravity/tree_walk.hpp"
-#include "kernels/solver/corrected_solver.hpp"
-#include "kernels/solver/slab_solver.hpp"
 #include "kernels/solver/split_solver.hpp"
 #include "sim/gravity/mesh_stages.hpp"
 
@@ -215,10 +213,6 @@ class IsolatedMesh final : public TreeGravity {
 }  // namespace
 
 std::unique_ptr<Gravity> make_pair_gravity(const GravityContext& context) {
-  return make_gravity(context);
-}
-
-std::unique_ptr<Gravity> make_gravity(const GravityContext& context) {
   switch (context.work.problem.method) {
     case Method::direct:
       return std::make_unique<Direct>(context);
@@ -228,21 +222,16 @@ std::unique_ptr<Gravity> make_gravity(const GravityContext& context) {
       return std::make_unique<IsolatedMesh>(context);
     case Method::tree:
       return std::make_unique<TreeGravity>(context);
-    case Method::periodic_mesh:
-      return make_periodic_mesh(context);
+    default:
+      return make_gravity(context);
   }
-  throw std::logic_error("no such method");
 }
 
-std::uint64_t gravity_bytes(const Problem& problem) {
+std::uint64_t pair_gravity_bytes(const Problem& problem) {
   const Method method = problem.method;
-  const bool is_shared = problem.ranks.are_several();
-  std::uint64_t bytes = is_shared ? MeshStages::ghost_bytes(problem) : 0;
-  if (problem.is_corrected) return bytes + corrected_solver_bytes(problem);
-  if (method == Method::periodic_mesh) return is_shared ? bytes + slab_solver_bytes(problem) : 0;
-
   const Problem bodies = with_neighbours(problem);
-  bytes += Bodies::bytes_for(bodies) + Neighbours::bytes_for(bodies.count - problem.count);
+  std::uint64_t bytes =
+      Bodies::bytes_for(bodies) + Neighbours::bytes_for(bodies.count - problem.count);
   if (method != Method::direct) bytes += Tree::bytes_for(bodies);
   if (method == Method::treepm) bytes += split_solver_bytes(problem) + problem.count * sizeof(Pull);
   if (method == Method::isolated_mesh) bytes += PaddedMesh::bytes_for(problem);

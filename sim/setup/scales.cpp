@@ -127,6 +127,7 @@ Problem outline_problem(const Setup& setup) {
   problem.order = setup.config.gravity.assignment_order;
   problem.tolerance = static_cast<float>(working_tolerance(setup));
   problem.masses.common = 1;
+  problem.edition = setup.config.edition;
   problem.is_extended = is_extended(setup.config);
   problem.is_corrected =
       problem.method == Method::periodic_mesh && setup.config.gravity.green == Green::corrected;

@@ -2,6 +2,7 @@
 #include "io/input/fault.hpp"
 #include "io/input/words.hpp"
 #include "sim/setup/lattice.hpp"
+#include "sim/setup/lattice_correction.hpp"
 #include "sim/setup/settle.hpp"
 
 namespace gpusim {
@@ -26,6 +27,8 @@ int smooth_side(int least, std::int64_t cells) {
 int default_mesh(const Setup& setup) {
   const std::int64_t count = setup.labels.count;
   const bool is_treepm = setup.config.gravity.method == GravityMethod::treepm;
+  // TreePM's cells to a mean spacing. With two, a billion particles would not fit in 80 GB.
+  const std::int64_t cells = count > std::int64_t{1} << 29U && setup.config.edition >= 2 ? 1 : 2;
   // A comoving run's lattice may be too far displaced to be seen.
   const int lattice = setup.lattice_side > 0                   ? setup.lattice_side
                       : setup.universe.cosmology && setup.file ? exact_cube_root(count)
@@ -33,11 +36,11 @@ int default_mesh(const Setup& setup) {
   if (lattice > 1 && setup.config.edition >= 2) {
     const auto spacings = static_cast<int>(std::lround(std::cbrt(static_cast<double>(count))));
     const int side =
-        mesh_for_lattice(lattice, is_treepm ? std::max(48, 2 * spacings) : smallest_mesh);
+        mesh_for_lattice(lattice, is_treepm ? std::max<int>(48, cells * spacings) : smallest_mesh);
     if (side <= largest_mesh) return side;
   }
-  return std::min(largest_mesh,
-                  is_treepm ? smooth_side(48, 8 * count) : smooth_side(smallest_mesh, count));
+  return std::min(largest_mesh, is_treepm ? smooth_side(48, cells * cells * cells * count)
+                                          : smooth_side(smallest_mesh, count));
 }
 
 void check_beat(int mesh, int lattice, Remarks& remarks) {
@@ -134,6 +137,7 @@ void settle_gravity(Setup& setup, Remarks& remarks) {
   }
   cover_types(gravity.softening, setup.labels.types, remarks);
   check_softening(setup);
+  resolve_lattice_correction(setup, remarks);
 }
 
 }  // namespace gpusim

@@ -122,6 +122,8 @@ void settle_times(const FileFacts& facts, Purpose purpose, Setup& setup, Remarks
     setup.config.output.times.clear();
   }
   settle_stepping(time, setup.config.gravity.method, cosmology.has_value(), remarks);
+  if (time.steps && time.stepping) remarks.note("no effect with time.steps: time.stepping");
+  time.stepping = time.steps ? std::nullopt : std::optional(setup.config.stepping());
   const double end = time.steps == 0 ? start : settle_end(time, start, cosmology.has_value());
   time.end = end;
   std::vector<double>& times = setup.config.output.times;

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <optional>
+
+#include "io/input/remarks.hpp"
+#include "kernels/physics/corrected_green.hpp"
+#include "sim/setup/setup.hpp"
+
+namespace gpusim {
+
+/// Exact forces on a lattice grow its short modes too slowly. So until the lattice begins to
+/// dissolve, TreePM takes the whole force from its mesh, filtered to be that of a smooth field.
+class LatticeCorrection {
+ public:
+  /// One that never applies.
+  LatticeCorrection() = default;
+
+  /// As gravity.lattice_correction asks, and where it can. It needs the labels.
+  explicit LatticeCorrection(const Setup& setup);
+
+  /// The scale factor before which it applies; 0 if it never does.
+  [[nodiscard]] double end() const { return end_; }
+
+  /// Empty from the end on.
+  [[nodiscard]] std::optional<LatticeFilter> filter_at(double a) const;
+
+ private:
+  Cosmology cosmology_{};
+  double end_ = 0;
+  double sigma_by_growth_ = 0;  ///< The linear rms density contrast on the lattice, over D.
+  int lattice_side_ = 0;
+};
+
+/// Fills in the key, and says so where it can have no effect.
+void resolve_lattice_correction(Setup& setup, Remarks& remarks);
+
+}  // namespace gpusim
