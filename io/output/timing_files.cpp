@@ -42,6 +42,9 @@ std::string timings_json(const TimingReport& report) {
     accuracy.push_back(
         {{"time", at.time}, {"k_1_percent", at.k_1_percent}, {"k_5_percent", at.k_5_percent}});
   }
+  Json levels = Json::array();
+  for (const StepLevel& level : report.step_levels)
+    levels.push_back({{"particles", level.particles}, {"steps", level.steps}});
   const Json json{{"schema", schema},
                   {"commit", commit()},
                   {"date", utc_now()},
@@ -53,6 +56,7 @@ std::string timings_json(const TimingReport& report) {
                   {"mesh", report.mesh},
                   {"steps", report.steps},
                   {"forces", report.forces},
+                  {"particle_forces", report.particle_forces},
                   {"loop_ms", report.loop_ms},
                   {"wall_s", report.wall_s},
                   {"copy_gb_per_s", report.copy_gb_per_s},
@@ -61,6 +65,7 @@ std::string timings_json(const TimingReport& report) {
                   {"pipeline", report.pipeline},
                   {"warnings", report.warnings},
                   {"power_accuracy", accuracy},
+                  {"step_levels", levels},
                   {"stages", stages}};
   return json.dump(2, ' ', false, Json::error_handler_t::replace) + '\n';
 }

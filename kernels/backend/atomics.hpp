@@ -34,6 +34,15 @@ GPUSIM_HD void atomic_add_blindly(std::uint32_t& counter, std::uint32_t value) {
 #endif
 }
 
+/// Sets it to 1, as other threads may at the same time.
+GPUSIM_HD void raise_flag(std::uint8_t& flag) {
+#ifdef __CUDA_ARCH__
+  flag = 1;
+#else
+  __atomic_store_n(&flag, 1, __ATOMIC_RELAXED);
+#endif
+}
+
 /// Stores `value` if the word is zero.
 GPUSIM_HD std::uint64_t atomic_claim(std::uint64_t& word, std::uint64_t value) {
 #ifdef __CUDA_ARCH__

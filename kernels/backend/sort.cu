@@ -48,6 +48,41 @@ void sort_digit_on_cpu(SortArrays& arrays, std::int64_t count, int shift) {
   swap_with_spares(arrays);
 }
 
+#ifdef __CUDACC__
+/// Up to this many keys, comparing all pairs in one launch is quicker than a radix sort's passes.
+constexpr int kMostRanked = 16384;
+constexpr int kKeysOfWarp = 4;
+constexpr int kRankThreads = 256;
+
+/// A key's place is the number of keys that come before it. The lanes of a warp share the count.
+__global__ void __launch_bounds__(kRankThreads) place_by_rank(SortArrays arrays, int count) {
+  const int first = (blockIdx.x * kRankThreads + threadIdx.x) / kWarpSize * kKeysOfWarp;
+  const int lane = threadIdx.x % kWarpSize;
+  if (first >= count) return;
+  std::uint64_t keys[kKeysOfWarp];
+  int places[kKeysOfWarp] = {};
+#pragma unroll
+  for (int i = 0; i < kKeysOfWarp; ++i) keys[i] = arrays.keys[min(first + i, count - 1)];
+#pragma unroll 4
+  for (int other = lane; other < count; other += kWarpSize) {
+    const std::uint64_t key = arrays.keys[other];
+#pragma unroll
+    for (int i = 0; i < kKeysOfWarp; ++i)
+      places[i] += (other < first + i ? key <= keys[i] : key < keys[i]) ? 1 : 0;
+  }
+#pragma unroll
+  for (int i = 0; i < kKeysOfWarp; ++i) {
+    int place = places[i];
+    for (int distance = kWarpSize / 2; distance > 0; distance /= 2)
+      place += __shfl_xor_sync(kWholeWarp, place, distance);
+    if (lane == i && first + i < count) {
+      arrays.spare_keys[place] = keys[i];
+      arrays.spare_values[place] = arrays.values[first + i];
+    }
+  }
+}
+#endif
+
 }  // namespace
 
 ArraySort::ArraySort(Device& device, [[maybe_unused]] std::int64_t capacity) : device_(&device) {
@@ -70,6 +105,12 @@ void ArraySort::operator()(SortArrays& arrays, std::int64_t count, int bits) con
     return;
   }
 #ifdef __CUDACC__
+  if (count <= kMostRanked) {
+    place_by_rank<<<blocks_for(count, kRankThreads / kWarpSize * kKeysOfWarp), kRankThreads>>>(
+        arrays, static_cast<int>(count));
+    check_launch();
+    return swap_with_spares(arrays);
+  }
   cub::DoubleBuffer keys(arrays.keys, arrays.spare_keys);
   cub::DoubleBuffer values(arrays.values, arrays.spare_values);
   std::size_t bytes = work_.bytes();

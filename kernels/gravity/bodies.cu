@@ -18,23 +18,41 @@ struct PackBody {
 
 }  // namespace
 
-Bodies::Bodies(Device& device, const Problem& problem)
+Bodies::Bodies(Device& device, const Problem& problem, std::int64_t slots)
     : device_(&device),
       problem_(problem),
       own_count_(problem.count),
+      capacity_(problem.count),
+      slots_(slots),
       origins_(device, origin_count(problem)),
-      bodies_(device, padded(problem.count)),
-      pulls_(device, problem.count),
+      bodies_(device, padded(problem.count - slots)),
+      pulls_(device, slots > 0 ? slots : problem.count),
       with_copies_(device, problem.remainder_count(origin_count(problem))) {
   problem_.softening.origins = origins();
-  const std::vector<Body> padding(bodies_.size() - problem.count, {{0x1p60F, 0, 0}, 0});
-  device.copy(bodies_.data() + problem.count, padding.data(), padding.size() * sizeof(Body));
+  reader_.packed = bodies_.data();
+  const std::int64_t packed = problem.count - slots;
+  const std::vector<Body> padding(bodies_.size() - packed, {{0x1p60F, 0, 0}, 0});
+  if (packed > 0)
+    device.copy(bodies_.data() + packed, padding.data(), padding.size() * sizeof(Body));
   device.synchronize();
   device.clear(pulls_.data(), pulls_.bytes());
 }
 
 void Bodies::pack(const ParticleStore& particles) {
   remainders_ = particles.remainders();
+  if (slots_ > 0) {
+    const AnyView view = particles.view();
+    reader_ = {view[Field::x],
+               view[Field::y],
+               view[Field::z],
+               view[Field::mass],
+               view[Field::row],
+               problem_.masses.common,
+               problem_.pair_mass_of_quantum(),
+               particles.count(),
+               bodies_.data()};
+    return;
+  }
   for_each(
       *device_, particles.count(),
       PackBody{particles.view(), problem_.masses, problem_.pair_mass_of_quantum(), bodies_.data()});
@@ -47,7 +65,7 @@ void Bodies::add_copies(const ParticleStore& particles, Neighbours& neighbours,
   const std::uint64_t* own_origins = particles.origins().of_row;
   device_->copy(origins_.data(), own_origins, own_count_ * sizeof *own_origins);
   neighbours.fetch(particles, own_origins, origins_.data() + own_count_);
-  neighbours.fetch_bodies(particles, bodies_.data() + own_count_);
+  neighbours.fetch_bodies(particles, bodies_.data() + (own_count_ - reader_.slots));
   if (!problem_.is_extended) return;
   device_->copy(with_copies_.data(), particles.remainders(), own_count_ * sizeof(Vec3));
   neighbours.fetch(particles, particles.remainders(), with_copies_.data() + own_count_);

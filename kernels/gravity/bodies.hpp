@@ -11,15 +11,41 @@ namespace gpusim {
 /// Direct summation adds up this many sources before it adds them to a total.
 inline constexpr int kSourceBlock = 512;
 
+/// Reads bodies by an index: below `slots` it is a particle's slot, and from there on a row.
+struct BodyReader {
+  FieldView x, y, z, quanta, rows;
+  float common_quanta;  ///< Zero where each particle has its own.
+  float mass_of_quantum;
+  std::int64_t slots;
+  const Body* packed;
+
+  [[nodiscard]] GPUSIM_HD Vec3 position(std::int64_t i) const {
+    return i < slots ? Vec3{x.get(i), y.get(i), z.get(i)} : packed[i - slots].position;
+  }
+  [[nodiscard]] GPUSIM_HD float mass(std::int64_t i) const {
+    if (i >= slots) return packed[i - slots].mass;
+    return (common_quanta > 0 ? common_quanta : quanta.get(i)) * mass_of_quantum;
+  }
+  [[nodiscard]] GPUSIM_HD Row row(std::int64_t i) const {
+    return i < slots ? rows[i] : static_cast<Row>(i);
+  }
+};
+
 /// The particles as the pair force sees them, and what it finds, both by row. Since rows do not
 /// depend on the layout or the order, neither does anything that is computed from these. Among
 /// several ranks, copies of the neighbours' bodies follow this rank's own.
 class Bodies {
  public:
-  Bodies(Device& device, const Problem& problem);
+  Bodies(Device& device, const Problem& problem) : Bodies(device, problem, 0) {}
 
-  static std::uint64_t bytes_for(const Problem& problem) {
-    return padded(problem.count) * sizeof(Body) + problem.count * sizeof(Pull) +
+  /// With `slots`, up to so many of the rank's own are read where they lie, and only the copies are
+  /// packed. That serves a tree, which makes a copy in its own order.
+  Bodies(Device& device, const Problem& problem, std::int64_t slots);
+
+  static std::uint64_t bytes_for(const Problem& problem) { return bytes_for(problem, 0); }
+  static std::uint64_t bytes_for(const Problem& problem, std::int64_t slots) {
+    return padded(problem.count - slots) * sizeof(Body) +
+           (slots > 0 ? slots : problem.count) * sizeof(Pull) +
            origin_count(problem) * sizeof(std::uint64_t) +
            problem.remainder_count(origin_count(problem)) * sizeof(Vec3);
   }
@@ -33,7 +59,9 @@ class Bodies {
   [[nodiscard]] const Problem& problem() const { return problem_; }
   [[nodiscard]] std::int64_t count() const { return problem_.count; }
   [[nodiscard]] std::int64_t own_count() const { return own_count_; }
-  [[nodiscard]] std::int64_t capacity() const { return pulls_.size(); }
+  [[nodiscard]] std::int64_t capacity() const { return capacity_; }
+  [[nodiscard]] std::int64_t slots() const { return slots_; }
+  [[nodiscard]] const BodyReader& reader() const { return reader_; }
   [[nodiscard]] Origins origins() const { return {origins_.data()}; }
 
   /// Followed, to a whole number of blocks, by massless ones too far away to pull with any mass.
@@ -56,12 +84,15 @@ class Bodies {
   Device* device_;
   Problem problem_;
   std::int64_t own_count_;
+  std::int64_t capacity_;
+  std::int64_t slots_;
   Buffer<std::uint64_t> origins_;
   Buffer<Body> bodies_;
   Buffer<Pull> pulls_;
   Buffer<Vec3>
       with_copies_;  ///< The remainders among several ranks. On one, they are the particles' own.
   const Vec3* remainders_ = nullptr;
+  BodyReader reader_{};
 };
 
 }  // namespace gpusim

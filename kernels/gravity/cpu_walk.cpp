@@ -1,9 +1,12 @@
+#include <cstdio>  // TUNE
+#include <span>
 
 #include "kernels/gravity/source_tile.hpp"
 #include "kernels/gravity/walk_rules.hpp"
 
 namespace gpusim {
 namespace {
+long tune[8];  // TUNE
 
 /// Calls visit(index, node) from the root down, and goes on to the children where it returns true.
 template <class Visit>
@@ -24,17 +27,15 @@ template <Range R, bool kPotential, bool kExtended>
 class GroupWalk {
  public:
   GroupWalk(const Walk& walk, std::uint32_t first, std::uint32_t end)
-      : walk_(walk), first_(first), count_(end - first), group_(surround()) {
+      : walk_(walk), count_(list_members(first, end)), group_(surround()) {
     for (std::uint32_t i = 0; i < count_; ++i) {
       targets_[i] =
-          group_.local(walk.tree.bodies[first + i].position, walk.tree.remainders, first + i);
+          group_.local(walk.tree.bodies[places_[i]].position, walk.tree.remainders, places_[i]);
     }
   }
 
   void run() {
-    bool has_target = false;
-    for (std::uint32_t i = 0; i < count_; ++i) has_target |= walk_.tree.is_target(first_ + i);
-    if (!has_target || farthest_ < walk_.hollow) return;
+    if (farthest_ < walk_.hollow) return;
     RoughForce rough{};
     descend(walk_.tree, [&](std::uint32_t /*index*/, const TreeNode& node) {
       return !group_.add_roughly(node, targets_[count_ / 2].rounded, rough);
@@ -45,15 +46,29 @@ class GroupWalk {
     flush_spread();
     flush_far();
     flush_near();
-    for (std::uint32_t i = 0; i < count_; ++i) walk_.store<kPotential>(first_ + i, sums_[i]);
+    if (walk_.widest_angle > 0) add_expansion();
+    for (std::uint32_t i = 0; i < count_; ++i) walk_.store<kPotential>(places_[i], sums_[i]);
+    {
+      const long rows = (count_ + 7) / 8;
+      long v[8] = {1, count_, n_[0], n_[1], n_[2] * rows, n_[3] * rows, n_[4] * rows, n_[5]};
+      for (int i = 0; i < 8; ++i) __atomic_fetch_add(&tune[i], v[i], 0);
+    }  // TUNE
   }
 
  private:
+  std::uint32_t list_members(std::uint32_t first, std::uint32_t end) {
+    std::uint32_t count = 0;
+    for (std::uint32_t place = first; place < end; ++place) {
+      if (walk_.tree.rows[place] < kSourceOnly) places_[count++] = place;
+    }
+    return count;
+  }
+
   Group<R, kExtended> surround() {
-    Vec3 low = walk_.tree.bodies[first_].position;
+    Vec3 low = walk_.tree.bodies[places_[0]].position;
     Vec3 high = low;
     float reach = 0;
-    for (std::uint32_t place = first_; place < first_ + count_; ++place) {
+    for (const std::uint32_t place : std::span(places_, count_)) {
       low = lesser(low, walk_.tree.bodies[place].position);
       high = greater(high, walk_.tree.bodies[place].position);
       reach = greater(reach, walk_.body_reach(place));
@@ -70,6 +85,12 @@ class GroupWalk {
       spread_.add(centre, group_.spread(index));
       if (spread_.is_full()) flush_spread();
     }
+    if (ruling.verdict == WalkVerdict::expanded)
+      group_.expand(expansion_, centre, group_.spread(index));
+    ++n_[0];
+    n_[1] += ruling.verdict == WalkVerdict::expanded;
+    n_[2] += ruling.verdict == WalkVerdict::spread;
+    n_[5] += ruling.verdict == WalkVerdict::open && node.count > 0;  // TUNE
     take(centre, at.remainder, ruling, kNoBody);
     if (ruling.verdict != WalkVerdict::open) return false;
     for (std::uint32_t place = node.first; place < node.first + node.count; ++place) {
@@ -81,6 +102,8 @@ class GroupWalk {
   }
 
   void take(const Body& source, const Vec3& remainder, const Ruling& ruling, std::uint32_t name) {
+    n_[3] += ruling.verdict == WalkVerdict::point;
+    n_[4] += ruling.verdict == WalkVerdict::softened;  // TUNE
     if (ruling.verdict == WalkVerdict::softened) {
       near_.add(source, ruling.reach, name, remainder);
       if (near_.is_full()) flush_near();
@@ -88,6 +111,11 @@ class GroupWalk {
       far_.add(source);
       if (far_.is_full()) flush_far();
     }
+  }
+
+  void add_expansion() {
+    for (std::uint32_t i = 0; i < count_; ++i)
+      sums_[i] = sums_[i] + group_.pull_of(expansion_, targets_[i].rounded);
   }
 
   void flush_spread() {
@@ -111,7 +139,7 @@ class GroupWalk {
   void flush_near() {
     near_.pad();
     for (std::uint32_t i = 0; i < count_; ++i) {
-      const std::uint32_t place = first_ + i;
+      const std::uint32_t place = places_[i];
       sums_[i] = sums_[i] + near_.template softened_pull<R, kPotential>(
                                 targets_[i].rounded, walk_.body_reach(place), place,
                                 walk_.softening, targets_[i].remainder);
@@ -124,8 +152,10 @@ class GroupWalk {
   BasicSourceTile<kExtended> near_;
   Pull sums_[kGroupSize] = {};
   Extended<Vec3> targets_[kGroupSize];
+  LocalExpansion expansion_{};
+  long n_[6] = {};  // TUNE
+  std::uint32_t places_[kGroupSize];
   const Walk& walk_;
-  std::uint32_t first_;
   std::uint32_t count_;
   float farthest_ = 0;
   Group<R, kExtended> group_;
@@ -136,8 +166,17 @@ void walk_groups(const Walk& walk) {
   const TreeView& tree = walk.tree;
 #pragma omp parallel for schedule(dynamic, 4) if (tree.group_count > 16)
   for (std::uint32_t group = 0; group < tree.group_count; ++group) {
-    GroupWalk<R, kPotential, kExtended>(walk, tree.groups[group], tree.groups[group + 1]).run();
+    const std::uint32_t first = tree.groups[group], end = tree.groups[group + 1];
+    bool has_target = false;
+    for (std::uint32_t place = first; place < end; ++place) has_target |= tree.is_target(place);
+    if (has_target) GroupWalk<R, kPotential, kExtended>(walk, first, end).run();
   }
+  if (getenv("COUNTS") && !kPotential) {
+    const double g = tune[0];
+    fprintf(stderr, "COUNTS %.1f %.0f %.0f %.0f %.0f %.0f %.0f\n", tune[1] / g, tune[2] / g,
+            tune[3] / g, tune[4] / g, tune[5] / g, tune[6] / g, tune[7] / g);
+  }                            // TUNE
+  for (long& v : tune) v = 0;  // TUNE
 }
 
 }  // namespace

@@ -169,7 +169,7 @@ std::vector<Double3> ExactForces::operator()(const Tree& tree,
   const std::int64_t count = std::ssize(targets);
   device_->copy(targets_.data(), targets.data(), count * sizeof(Target));
   for_each_long_task(*device_, parts_ * count,
-                     SumPairs{{tree.view(), problem.count, parts_},
+                     SumPairs{{tree.view(), tree.count(), parts_},
                               targets_.data(),
                               count,
                               problem.softening,
@@ -192,7 +192,7 @@ void ExactForces::add_waves(const Tree& tree, const std::vector<Target>& targets
                             std::vector<Double3>& forces) const {
   const double box = tree.bodies().problem().mesh.box;
   for_each_long_task(*device_, parts_ * kLines,
-                     SumWaves{{tree.view(), tree.bodies().count(), parts_}, box, sums_.data()});
+                     SumWaves{{tree.view(), tree.count(), parts_}, box, sums_.data()});
   const std::vector<double> waves = totals(kWaveValues);
   for (std::size_t i = 0; i < targets.size(); ++i) {
     const Double3 x = joined({targets[i].position, targets[i].remainder});

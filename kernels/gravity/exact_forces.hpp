@@ -26,7 +26,7 @@ class ExactForces {
 
   static std::uint64_t bytes_for(const Problem& whole);
 
-  /// From this rank's own bodies. Of the tree, it uses only their order.
+  /// From the bodies that are the tree's targets. Of the tree, it uses only their order.
   [[nodiscard]] std::vector<Double3> operator()(const Tree& tree,
                                                 const std::vector<Target>& targets) const;
 

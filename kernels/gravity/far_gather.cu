@@ -79,7 +79,7 @@ void gather_far_pulls(const Tree& tree, const LinearPotential& potential, Pull* 
   const auto mean_depth =
       static_cast<float>(4 * M_PI / 26 * density * problem.cutoff * problem.cutoff);
   with_order(problem.order, [&](auto order) {
-    for_each(tree.bodies().device(), problem.count,
+    for_each(tree.bodies().device(), tree.count(),
              GatherFarPull<order()>{tree.view(), potential, mesh_share(0).depth / problem.cutoff,
                                     mean_depth, pulls});
   });

@@ -1,102 +1,57 @@
 #include <stdexcept>
 
-#include "kernels/backend/atomics.hpp"
 #include "kernels/backend/for_each.cuh"
 #include "kernels/gravity/moments.hpp"
-#include "kernels/gravity/tree_keys.hpp"
+#include "kernels/gravity/tree_cuts.cuh"
 
 namespace gpusim {
 namespace {
 
-/// Leaves are about two thirds full. Particles that would need more than this get even leaves.
-std::int64_t most_leaves(std::int64_t count) { return count * 5 / (2 * kLeafSize) + 64; }
+/// Leaves hold 5.5 bodies on average. Bodies that would need more leaves, or more groups, than this
+/// are cut evenly. The constant is for the cuts that a group never spans.
+std::int64_t most_leaves(const Problem& problem, std::int64_t count) {
+  const bool is_lean = problem.edition >= 2 && !problem.is_periodic();
+  return (is_lean ? count * 2 / 9 : count * 5 / (2 * kLeafSize)) + 64;
+}
 
-struct KeyByOrigin {
-  Origins origins;
-  std::uint64_t* keys;
-  Row* rows;
+std::int64_t most_cuts(const Problem& problem, std::int64_t count) {
+  return std::min(count, most_leaves(problem, count) + (1 << kQuarterBits)) + 1;
+}
 
-  GPUSIM_HD void operator()(std::int64_t row) const {
-    keys[row] = origins[row];
-    rows[row] = static_cast<Row>(row);
-  }
-};
-
-struct MakeKey {
-  const Body* bodies;
-  float box;
-  bool has_rows;
-  std::uint64_t* keys;
-  Row* rows;
-
-  GPUSIM_HD void operator()(std::int64_t place) const {
-    const Row row = has_rows ? rows[place] : static_cast<Row>(place);
-    keys[place] = tree_key(bodies[row].position, box);
-    rows[place] = row;
-  }
-};
-
-/// Marks the places that start a leaf or a group: the largest cells that are small enough.
-struct MarkCuts {
-  const std::uint64_t* keys;
-  std::int64_t count;
-  bool even_leaves;
-  std::uint32_t* starts_leaf;
-  std::uint32_t* starts_group;
-
-  GPUSIM_HD void operator()(std::int64_t place) const {
-    if (place == 0 || place == count) {
-      starts_leaf[place] = starts_group[place] = 1;
-      return;
-    }
-    // The smallest cell that holds both this body and the one before it.
-    const int bits = shared_bits(keys, place - 1, place);
-    int before = 1;
-    for (int step = kGroupSize / 2; step > 0; step /= 2) {
-      const std::int64_t other = place - before - step;
-      if (other >= 0 && shared_bits(keys, other, place) >= bits) before += step;
-    }
-    const auto holds_more_than = [&](int size) {
-      const std::int64_t last = place - before + size;
-      return last <= place || (last < count && shared_bits(keys, place - 1, last) >= bits);
-    };
-    starts_leaf[place] = even_leaves ? place % kLeafSize == 0 : holds_more_than(kLeafSize);
-    starts_group[place] = bits < kQuarterBits || holds_more_than(kGroupSize);
-  }
-};
-
-/// Lists the marked places, from the sums of the marks before each.
-struct ListCuts {
-  const std::uint32_t* marks_before;
-  std::int64_t count;
-  std::uint32_t* cuts;
-
-  GPUSIM_HD void operator()(std::int64_t place) const {
-    if (place == count || marks_before[place + 1] != marks_before[place]) {
-      cuts[marks_before[place]] = static_cast<std::uint32_t>(place);
-    }
-  }
-};
+/// A GPU needs a few thousand groups to keep busy.
+int group_size(const Bodies& bodies) {
+  if (bodies.problem().edition < 2 || bodies.device().kind() == DeviceKind::cpu) return kGroupSize;
+  if (const char* e = getenv("GROUP")) return atoi(e);  // TUNE
+  return bodies.count() < 20'000 ? 8 : bodies.count() < 100'000 ? 32 : kGroupSize;
+}
 
 struct FetchBody {
-  const Body* bodies;
-  const Row* rows;
+  BodyReader bodies;
+  Region region;
+  ActiveSet active;
+  bool walks_copies;  ///< In the first edition, other ranks' bodies count in a group's box.
   float hollow;
+  Row* rows;
   Body* sorted;
 
-  [[nodiscard]] GPUSIM_HD Body load(std::int64_t place) const { return bodies[rows[place]]; }
-
-  GPUSIM_HD void use(std::int64_t place, const Body& body) const {
+  GPUSIM_HD void operator()(std::int64_t place) const {
+    const Row index = rows[place];
+    const Body body{bodies.position(index), bodies.mass(index)};
+    const bool is_member =
+        index < bodies.slots ? active.has(index) && region.has_target(body.position) : walks_copies;
+    rows[place] = bodies.row(index) | (is_member ? 0 : kSourceOnly);
     sorted[place] = {body.position, largest_coordinate(body.position) < hollow ? 0 : body.mass};
   }
 };
 
 struct FetchRemainder {
   const Vec3* remainders;
-  const Row* rows;
+  TreeView tree;
   Vec3* sorted;
 
-  [[nodiscard]] GPUSIM_HD Vec3 load(std::int64_t place) const { return remainders[rows[place]]; }
+  [[nodiscard]] GPUSIM_HD Vec3 load(std::int64_t place) const {
+    return remainders[tree.row(place)];
+  }
   GPUSIM_HD void use(std::int64_t place, const Vec3& remainder) const { sorted[place] = remainder; }
 };
 
@@ -105,7 +60,7 @@ struct FetchRemainder {
 template <bool kExtended>
 struct BuildNodes {
   TreeView tree;
-  const std::uint64_t* keys;
+  const std::uint8_t* kinships;
   const std::uint32_t* leaves;
   std::uint32_t last_leaf;
   Softening softening;
@@ -122,7 +77,7 @@ struct BuildNodes {
     std::uint32_t count = leaves[leaf + 1] - first;
     Moments sum = leaf_moments(first, first + count);
     while (left > 0 || right < last_leaf) {
-      const bool is_left = left == 0 || (right < last_leaf && kinship(right) > kinship(left - 1));
+      const bool is_left = left == 0 || (right < last_leaf && kinships[right] > kinships[left - 1]);
       const std::uint32_t gap = is_left ? right : left - 1;
       const std::uint32_t node = 2 * (gap + 1) + (is_left ? 0 : 1);
       store(node, sum, first, count);
@@ -161,14 +116,10 @@ struct BuildNodes {
     return kExtended ? tree.remainders[place] : Vec3{};
   }
 
-  [[nodiscard]] GPUSIM_HD int kinship(std::uint32_t gap) const {
-    return shared_bits(keys, leaves[gap], leaves[gap + 1]);
-  }
-
   [[nodiscard]] GPUSIM_HD Moments leaf_moments(std::uint32_t first, std::uint32_t end) const {
     Moments sum{};
     for (std::uint32_t place = first; place < end; ++place) {
-      const float reach = softening.reach(softening.is_mixed() ? tree.rows[place] : 0);
+      const float reach = softening.reach(softening.is_mixed() ? tree.row(place) : 0);
       sum = join<kExtended>(sum, {tree.bodies[place], {{}, reach, reach}, 0, remainder(place)});
     }
     float farthest = 0;
@@ -198,88 +149,117 @@ struct BuildNodes {
 
 }  // namespace
 
-Tree::Tree(const Bodies& bodies)
+Tree::Tree(const Bodies& bodies, std::int64_t capacity)
     : bodies_(&bodies),
-      sort_(bodies.device(), bodies.count()),
-      scan_(bodies.device(), bodies.count() + 1),
-      sorted_(bodies.device(), bodies.count()),
-      leaves_(bodies.device(), most_leaves(bodies.count()) + 1),
-      groups_(bodies.device(), bodies.count() + 1),
-      nodes_(bodies.device(), 2 * most_leaves(bodies.count())),
-      details_(bodies.device(), nodes_.size()),
+      sort_(bodies.device(), capacity),
+      scan_(bodies.device(), capacity + 1),
+      sorted_(bodies.device(), capacity),
+      rows_(bodies.device(), capacity),
+      leaves_(bodies.device(), most_cuts(bodies.problem(), capacity)),
+      groups_(bodies.device(), leaves_.size()),
+      nodes_(bodies.device(), 4 * most_leaves(bodies.problem(), capacity)),
       meetings_(bodies.device(), leaves_.size()),
-      remainders_(bodies.device(), bodies.problem().remainder_count(bodies.count())),
-      node_remainders_(bodies.device(), bodies.problem().remainder_count(nodes_.size())) {}
+      kinships_(bodies.device(), leaves_.size()),
+      remainders_(bodies.device(), bodies.problem().remainder_count(capacity)),
+      node_remainders_(bodies.device(), bodies.problem().remainder_count(nodes_.size() / 2)),
+      counts_(bodies.device(), tree_cuts::kCounts) {}
 
 std::uint64_t Tree::bytes_for(const Problem& problem) {
-  const std::uint64_t node = sizeof(TreeNode) + sizeof(NodeDetail);
-  return KeySort::bytes_for(problem.count) +
-         problem.count * (sizeof(Body) + sizeof(std::uint32_t)) +
-         most_leaves(problem.count) * 2 * (node + sizeof(std::uint32_t)) +
-         problem.remainder_count(problem.count + 2 * most_leaves(problem.count)) * sizeof(Vec3);
+  const std::int64_t nodes = 2 * most_leaves(problem, problem.count);
+  return problem.count * (sizeof(Body) + sizeof(Row)) +
+         nodes * (sizeof(TreeNode) + sizeof(NodeDetail)) +
+         most_cuts(problem, problem.count) * (3 * sizeof(std::uint32_t) + 1) +
+         problem.remainder_count(problem.count + nodes) * sizeof(Vec3);
 }
 
-void Tree::sort() {
+NodeDetail* Tree::details() const {
+  static_assert(sizeof(NodeDetail) == sizeof(TreeNode));
+  return reinterpret_cast<NodeDetail*>(nodes_.data() + nodes_.size() / 2);
+}
+
+void Tree::sort(const Region& region, const ActiveSet& active) {
+  region_ = region;
+  active_ = active;
+  leaf_count_ = group_count_ = 0;
+  const SortArrays sorted = sort_by_keys();
+  if (count_ == 0) return;
+  Device& device = bodies_->device();
+  for_each(device, count_,
+           tree_cuts::BreakTies{bodies_->reader(), bodies_->origins(), sorted.keys, sorted.values,
+                                count_, rows_.data()});
+  cut(sorted.keys, false);
+  for_each(device, leaf_count_ - 1,
+           tree_cuts::FindKinship{sorted.keys, leaves_.data(), kinships_.data()});
+}
+
+SortArrays Tree::sort_by_keys() {
   Device& device = bodies_->device();
   const Problem& problem = bodies_->problem();
   const float box = problem.is_periodic() ? problem.mesh.box : 0;
-  leaf_count_ = group_count_ = 0;
-  if (problem.count == 0) return;
-  // A rank's own rows depend on how its particles came to it, and their origins do not.
-  const bool by_origin = problem.ranks.are_several();
-  if (by_origin) {
-    for_each(device, problem.count, KeyByOrigin{bodies_->origins(), sort_.keys(), sort_.values()});
-    sort_(problem.count, problem.origin_bits);
-  }
+  // These take 24 bytes a body, and the nodes have at least 28.
+  auto* keys = reinterpret_cast<std::uint64_t*>(nodes_.data());
+  auto* indices = reinterpret_cast<std::uint32_t*>(keys + 2 * capacity());
+  SortArrays arrays{keys, indices, keys + capacity(), indices + capacity()};
+  const bool takes_all = region_.is_everywhere();
+  if (!takes_all) device.clear(counts_.data(), counts_.bytes());
   for_each(device, problem.count,
-           MakeKey{bodies_->data(), box, by_origin, sort_.keys(), sort_.values()});
-  sort_(problem.count, box > 0 ? 3 * kAxisBits : 64);
-  if (download(device, sort_.keys() + problem.count - 1, 1)[0] == kKeyOfNonFinite) {
-    throw std::runtime_error("a particle has flown off to infinity: the steps are far too long");
-  }
-  cut(false);
+           tree_cuts::MakeKey{bodies_->reader(), region_, box, keys, indices, counts_.data()});
+  count_ = takes_all ? problem.count : download(device, counts_.data(), 1)[tree_cuts::kBodies];
+  sort_(arrays, count_, box > 0 ? 3 * kAxisBits : 64);
+  return arrays;
 }
 
-void Tree::cut(bool even_leaves) {
+void Tree::cut(const std::uint64_t* keys, bool evenly) {
+  using namespace tree_cuts;
   Device& device = bodies_->device();
-  const std::int64_t count = bodies_->count();
   // The sorted bodies are fetched later, so their room is free.
   auto* leaves_before = reinterpret_cast<std::uint32_t*>(sorted_.data());
-  std::uint32_t* groups_before = leaves_before + count + 1;
-  for_each(device, count + 1,
-           MarkCuts{sort_.keys(), count, even_leaves, leaves_before, groups_before});
-  scan_(leaves_before, count + 1);
-  scan_(groups_before, count + 1);
-  leaf_count_ = download(device, leaves_before + count, 1)[0];
-  if (leaf_count_ > most_leaves(count)) return cut(true);
-  group_count_ = download(device, groups_before + count, 1)[0];
-  for_each(device, count + 1, ListCuts{leaves_before, count, leaves_.data()});
-  for_each(device, count + 1, ListCuts{groups_before, count, groups_.data()});
+  std::uint32_t* groups_before = leaves_before + count_ + 1;
+  for_each(device, count_ + 1,
+           MarkCuts{keys, count_, group_size(*bodies_), evenly, leaves_before, groups_before});
+  scan_(leaves_before, count_ + 1);
+  scan_(groups_before, count_ + 1);
+  for_each(device, count_ + 1,
+           ListCuts{keys, leaves_before, groups_before, count_, leaves_.size(), leaves_.data(),
+                    groups_.data(), counts_.data()});
+  const std::vector<std::uint32_t> counts = download(device, counts_.data(), kCounts);
+  if (counts[kNonFinite] != 0) {
+    throw std::runtime_error("a particle has flown off to infinity: the steps are far too long");
+  }
+  leaf_count_ = counts[kLeaves];
+  group_count_ = counts[kGroups];
+  const Problem& problem = bodies_->problem();
+  // By the count, so that the tree does not depend on how much room a rank happens to have.
+  if (leaf_count_ > most_leaves(problem, count_) || group_count_ >= most_cuts(problem, count_)) {
+    cut(keys, true);
+  }
 }
 
 void Tree::build(float hollow) {
   Device& device = bodies_->device();
   const Problem& problem = bodies_->problem();
-  stream_each(device, problem.count,
-              FetchBody{bodies_->data(), sort_.values(), hollow, sorted_.data()});
+  const BodyReader& reader = bodies_->reader();
+  for_each(device, count_,
+           FetchBody{reader, region_, active_, problem.edition < 2 || bodies_->slots() == 0, hollow,
+                     rows_.data(), sorted_.data()});
   device.clear(meetings_.data(), leaf_count_ * sizeof(std::uint32_t));
-  stream_each(device, problem.remainder_count(problem.count),
-              FetchRemainder{bodies_->remainders(), sort_.values(), remainders_.data()});
+  stream_each(device, problem.remainder_count(count_),
+              FetchRemainder{bodies_->remainders(), view(), remainders_.data()});
   const auto build_nodes = [&](auto is_extended) {
-    for_each(device, leaf_count_,
-             BuildNodes<is_extended()>{view(), sort_.keys(), leaves_.data(), leaf_count_ - 1,
-                                       problem.softening, nodes_.data(), details_.data(),
-                                       meetings_.data(), node_remainders_.data(),
-                                       problem.is_periodic()});
+    for_each(
+        device, leaf_count_,
+        BuildNodes<is_extended()>{view(), kinships_.data(), leaves_.data(), leaf_count_ - 1,
+                                  problem.softening, nodes_.data(), details(), meetings_.data(),
+                                  node_remainders_.data(), problem.is_periodic()});
   };
   problem.is_extended ? build_nodes(std::true_type{}) : build_nodes(std::false_type{});
 }
 
 TreeView Tree::view() const {
   return {nodes_.data(),
-          details_.data(),
+          details(),
           sorted_.data(),
-          sort_.values(),
+          rows_.data(),
           groups_.data(),
           group_count_,
           static_cast<Row>(bodies_->own_count()),

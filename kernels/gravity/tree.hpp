@@ -4,7 +4,7 @@
 
 #include "kernels/backend/scan.hpp"
 #include "kernels/backend/sort.hpp"
-#include "kernels/gravity/bodies.hpp"
+#include "kernels/gravity/region.hpp"
 #include "kernels/physics/quadrupole.hpp"
 
 namespace gpusim {
@@ -29,12 +29,15 @@ struct alignas(16) NodeDetail {
   float most_reach;
 };
 
+/// Set in the row of a body that is in the tree only as a source.
+inline constexpr Row kSourceOnly = Row{1} << 31U;
+
 /// What a walk reads. A body's place is its index in the tree's order.
 struct TreeView {
   const TreeNode* nodes;  ///< The first two are the root and a massless node.
   const NodeDetail* details;
   const Body* bodies;           ///< By place.
-  const Row* rows;              ///< By place.
+  const Row* rows;              ///< By place, and with kSourceOnly.
   const std::uint32_t* groups;  ///< The first place of each, and the end of the last.
   std::uint32_t group_count;
   Row own_count;  ///< Later rows are copies of other ranks' bodies, which only pull.
@@ -46,38 +49,55 @@ struct TreeView {
   [[nodiscard]] GPUSIM_HD bool is_target(std::int64_t place) const {
     return rows[place] < own_count;
   }
+  [[nodiscard]] GPUSIM_HD Row row(std::int64_t place) const { return rows[place] & ~kSourceOnly; }
 };
 
 /// A binary tree over the bodies' Morton keys, with ties broken by their rows in the input.
 class Tree {
  public:
   /// `bodies` must outlive it.
-  explicit Tree(const Bodies& bodies);
+  explicit Tree(const Bodies& bodies) : Tree(bodies, bodies.count()) {}
+
+  /// For regions of up to so many bodies.
+  Tree(const Bodies& bodies, std::int64_t capacity);
 
   static std::uint64_t bytes_for(const Problem& problem);
 
   /// Sorts the bodies, and cuts them into leaves and groups. Throws if one is not finite.
-  void sort();
+  void sort() { sort({}, {}); }
 
-  /// Builds the nodes. Bodies whose coordinates all lie within +-`hollow` count as massless.
+  /// Likewise for a region's sources. Its targets are the active particles among them.
+  void sort(const Region& region, const ActiveSet& active);
+
+  /// Builds the nodes. Bodies whose coordinates all lie within +-`hollow` count as massless. Only
+  /// for packed bodies may it be called again without a sort.
   void build(float hollow = 0);
 
   [[nodiscard]] const Bodies& bodies() const { return *bodies_; }
+  [[nodiscard]] std::int64_t count() const { return count_; }
+  [[nodiscard]] std::int64_t capacity() const { return sorted_.size(); }
   [[nodiscard]] TreeView view() const;
 
  private:
-  void cut(bool even_leaves);
+  [[nodiscard]] SortArrays sort_by_keys();
+  void cut(const std::uint64_t* keys, bool evenly);
+  [[nodiscard]] NodeDetail* details() const;
 
   const Bodies* bodies_;
-  KeySort sort_;
+  ArraySort sort_;
   Scan scan_;
   Buffer<Body> sorted_;
+  Buffer<Row> rows_;  ///< Until the bodies are fetched, their indices.
   Buffer<std::uint32_t> leaves_;
   Buffer<std::uint32_t> groups_;
-  Buffer<TreeNode> nodes_;
-  Buffer<NodeDetail> details_;
+  Buffer<TreeNode> nodes_;  ///< The nodes and then their details; before those, the sort's arrays.
   Buffer<std::uint32_t> meetings_;
+  Buffer<std::uint8_t> kinships_;  ///< The bits that each leaf shares with the next.
   Buffer<Vec3> remainders_, node_remainders_;
+  Buffer<std::uint32_t> counts_;
+  Region region_;
+  ActiveSet active_;
+  std::int64_t count_ = 0;
   std::uint32_t leaf_count_ = 0;
   std::uint32_t group_count_ = 0;
 };

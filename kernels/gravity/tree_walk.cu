@@ -25,13 +25,11 @@ __global__ void __launch_bounds__(kWarpSize, resident_blocks(kWarpSize, 20))
   }
   // The outermost groups take longest, so they start first.
   const std::uint32_t* group = walk.tree.groups + (gridDim.x - 1 - blockIdx.x);
-  if constexpr (R == Range::cut) {
-    bool has_target = false;
-    for (std::uint32_t place = group[0] + threadIdx.x; place < group[1]; place += kWarpSize) {
-      has_target = has_target || walk.tree.is_target(place);
-    }
-    if (!__any_sync(kWholeWarp, has_target)) return;
+  bool has_target = false;
+  for (std::uint32_t place = group[0] + threadIdx.x; place < group[1]; place += kWarpSize) {
+    has_target = has_target || walk.tree.is_target(place);
   }
+  if (!__any_sync(kWholeWarp, has_target)) return;
   Warp(walk, lists, group[0], group[1]).run();
 }
 #endif
@@ -39,7 +37,7 @@ __global__ void __launch_bounds__(kWarpSize, resident_blocks(kWarpSize, 20))
 }  // namespace
 
 void walk_tree(const Tree& tree, Wanted wanted, float hollow) {
-  if (tree.bodies().own_count() == 0) return;
+  if (tree.bodies().own_count() == 0 || tree.count() == 0) return;
   const Problem& problem = tree.bodies().problem();
   const Softening& softening = problem.softening;
   const Range range = problem.is_periodic() ? Range::cut : Range::whole;
@@ -49,15 +47,28 @@ void walk_tree(const Tree& tree, Wanted wanted, float hollow) {
   // Fitted, so that the rms error is under half of the tolerance on cusps, balls and discs.
   const float ratio = problem.tolerance / 1e-3F;
   const float leeway = std::pow(ratio, ratio < 1 ? 1.7F : 1.4F);
-  const Walk walk{.tree = tree.view(),
-                  .pulls = tree.bodies().pulls(),
-                  .softening = softening,
-                  .mesh = problem.mesh,
-                  .scale = scale,
-                  .point_error = 3e-5F * leeway,
-                  .spread_error = 7e-4F * leeway,
-                  .smooth_within = 0.2F * reach * reach,
-                  .hollow = hollow};
+  Walk walk{.tree = tree.view(),
+            .pulls = tree.bodies().pulls(),
+            .softening = softening,
+            .mesh = problem.mesh,
+            .scale = scale,
+            .point_error = 3e-5F * leeway,
+            .spread_error = 7e-4F * leeway,
+            .smooth_within = 0.2F * reach * reach,
+            .hollow = hollow};
+  const auto env = [](const char* name, float usual) {
+    const char* e = getenv(name);
+    return e ? (float)atof(e) : usual;
+  };  // TUNE
+  if (problem.edition >= 2 && wanted == Wanted::forces) {
+    const float angle = env("TH", 0.35F) * std::cbrt(std::min(ratio, 1.0F));
+    walk.widest_angle = angle * angle;
+    walk.taylor_error = env("TE", 3e-4F) * leeway;
+    walk.expansion_error = env("EE", 7e-4F) * leeway;
+    walk.cross = env("CR", 1);
+    walk.point_error = env("PE", 3e-5F) * leeway;
+    walk.spread_error = env("SE", 7e-4F) * leeway;
+  }
 #ifdef __CUDACC__
   if (tree.bodies().device().kind() == DeviceKind::gpu) {
     with_kind_of_walk(walk, range, wanted, [&]<Range R, bool kPotential, bool kExtended>() {

@@ -5,11 +5,13 @@
 
 #include "kernels/gravity/tree.hpp"
 #include "kernels/gravity/tree_keys.hpp"
+#include "kernels/physics/local_expansion.hpp"
 #include "kernels/physics/push.hpp"
 
 // What the walks on both devices decide alike. A group of targets first makes a rough walk, to
 // learn how strong its force is. Its real walk then takes a node whole wherever the error of that
-// is a small part of this force, for any target in the group's box.
+// is a small part of this force, for any target in the group's box. A node that is
+// also far for the group's size acts on its local expansion, and not on each target.
 
 namespace gpusim {
 
@@ -30,8 +32,14 @@ struct Walk {
   float smooth_within;  ///< Squared. Closer than this, softening keeps a node's error from growing.
   float hollow;
 
+  // For the local expansion, of a group of radius s and a node at a distance d.
+  float widest_angle = 0;     ///< Of s / d, squared; 0 for no expansion.
+  float taylor_error = 0;     ///< Of the node's mass times s^3 / d^5, over the group's force.
+  float expansion_error = 0;  ///< As spread_error, with s added to the node's radius.
+  float cross = 0;            // TUNE
+
   [[nodiscard]] GPUSIM_HD float body_reach(std::uint32_t place) const {
-    return scale * softening.reach(softening.is_mixed() ? tree.rows[place] : 0);
+    return scale * softening.reach(softening.is_mixed() ? tree.row(place) : 0);
   }
 
   /// What a far source adds to its squared distance.
@@ -41,6 +49,7 @@ struct Walk {
 
   template <bool kPotential>
   GPUSIM_HD void store(std::uint32_t place, const Pull& sum) const {
+    if (!tree.is_target(place)) return;
     if (hollow > 0 && largest_coordinate(tree.bodies[place].position) < hollow) return;
     store_pull<kPotential>(pulls[tree.rows[place]],
                            {multiply_add(scale * scale, sum.force, Vec3{}), scale * sum.potential});
@@ -81,7 +90,8 @@ enum class WalkVerdict {
   softened,  ///< By add_softened_pull.
   point,
   spread,
-  open  ///< Through its children or its bodies.
+  open,  ///< Through its children or its bodies.
+  expanded
 };
 
 struct Ruling {
@@ -113,6 +123,18 @@ class Group {
       high_ = multiply_add(1, last_bit, high_);
       near_gap2_ = 0x1p-20F * squared_length(high_ - low_);
     }
+    middle_ = multiply_add(0.5F, high_ - low_, low_);
+    size_ = greater(0.5F * sqrtf(squared_length(high_ - low_)), kLeastReach);
+  }
+
+  /// `centre` is the node's, in the walk's positions.
+  GPUSIM_HD void expand(LocalExpansion& expansion, const Body& centre, const Spread& spread) const {
+    expansion.add<R>(centre.position - middle_, centre.mass, spread, walk_.far_offset(), size_);
+  }
+
+  [[nodiscard]] GPUSIM_HD Pull pull_of(const LocalExpansion& expansion, const Vec3& target) const {
+    const float per_unit = R == Range::cut ? 1 : 1 / size_;
+    return {expansion.force_at(multiply_add(per_unit, target - middle_, Vec3{})), 0};
   }
 
   [[nodiscard]] GPUSIM_HD Vec3 local(const Vec3& position) const {
@@ -189,6 +211,18 @@ class Group {
     const float distance2 = greater(clearance, walk_.smooth_within);
     const float allowed = force_ * distance2 * distance2;
     const bool is_softened = is_near(gap2, reach);
+    if (!is_softened && size_ * size_ < walk_.widest_angle * squared_length(centre - middle_)) {
+      const float per_distance = inverse_root(clearance);
+      const float angle = size_ * per_distance;
+      const float area = size_ * size_ / (walk_.scale * walk_.scale);  // In the unit of `error`.
+      if (node.centre.mass * area * angle <= walk_.taylor_error * allowed) {
+        if (node.error * fmaf(radius, per_distance, walk_.cross * angle) <=
+            walk_.expansion_error * allowed)
+          return {WalkVerdict::expanded};
+        // Expanding its children costs less than taking it to each target.
+        if (node.count == 0) return {WalkVerdict::open};
+      }
+    }
     const bool may_spread = !is_softened && (node.count == 0 || node.count > 2);
     const bool is_point = node.error <= walk_.point_error * allowed;
     if (!is_point && !(may_spread && node.error * radius * inverse_root(clearance) <=
@@ -257,6 +291,8 @@ class Group {
   Vec3 centre_;
   Vec3 low_;
   Vec3 high_;
+  Vec3 middle_{};
+  float size_ = 0;  ///< Half of the box's diagonal.
   float reach_;
   float near_gap2_ = 0;  ///< Within it, a separation needs the remainders.
   float force_ = 0;      ///< In the walk's units, over the square of its scale, which errors lack.

@@ -5,7 +5,7 @@
 
 // A warp walks the tree for one group. Each turn, its lanes judge 32 nodes or fetch the bodies of
 // a few leaves, and list the sources that they take. When a list is full, each slice of eight lanes
-// sums a quarter of it, for one row of eight targets after another.
+// sums a quarter of it, for one row of eight targets after another. The group must have a target.
 
 namespace gpusim {
 
@@ -61,7 +61,7 @@ class WarpWalk {
   using Lists = std::conditional_t<kExtended, ExtendedWalkLists, WalkLists>;
 
   __device__ WarpWalk(const Walk& walk, Lists& lists, std::uint32_t first, std::uint32_t end)
-      : walk_(walk), lists_(lists), first_(first), count_(end - first), group_(surround()) {}
+      : walk_(walk), lists_(lists), count_(list_members(first, end)), group_(surround()) {}
 
   __device__ void run() {
     if (farthest_ < walk_.hollow) return;
@@ -82,8 +82,9 @@ class WarpWalk {
       if (is_done || near_ > WalkLists::kNear - kWarpSize) flush_near();
       if (is_done || spread_ > WalkLists::kSpread - kWarpSize) flush_spread();
     }
-    if (lane() < count_) walk_.store<kPotential>(first_ + lane(), sums_[0]);
-    if (lane() + kWarpSize < count_) walk_.store<kPotential>(first_ + lane() + kWarpSize, sums_[1]);
+    if (expands()) add_expansion();
+    if (lane() < count_) walk_.store<kPotential>(targets_[0].place, sums_[0]);
+    if (lane() + kWarpSize < count_) walk_.store<kPotential>(targets_[1].place, sums_[1]);
   }
 
  private:
@@ -107,10 +108,26 @@ class WarpWalk {
     return place;
   }
 
+  __device__ bool expands() const { return !kPotential && walk_.widest_angle > 0; }
+
+  /// Leaves their places on the stack, and returns their number.
+  __device__ int list_members(std::uint32_t first, std::uint32_t end) {
+    int count = 0;
+#pragma unroll
+    for (int i = 0; i < 2; ++i) {
+      const std::uint32_t place = first + i * kWarpSize + lane();
+      const bool is_member = place < end && walk_.tree.rows[place] < kSourceOnly;
+      const int entry = append(is_member, count);
+      if (is_member) lists_.stack[entry] = place;
+    }
+    __syncwarp();
+    return count;
+  }
+
   __device__ Group<R, kExtended> surround() {
 #pragma unroll
     for (int i = 0; i < 2; ++i) {
-      const std::uint32_t place = first_ + min(i * kWarpSize + lane(), count_ - 1);
+      const std::uint32_t place = lists_.stack[min(i * kWarpSize + lane(), count_ - 1)];
       targets_[i] = {walk_.tree.bodies[place].position, walk_.body_reach(place), place};
     }
     const auto least = [](float a, float b) { return fminf(a, b); };
@@ -145,7 +162,8 @@ class WarpWalk {
   }
 
   __device__ void estimate_force() {
-    const Vec3 middle = group_.local(walk_.tree.bodies[first_ + count_ / 2].position);
+    const Vec3 middle = group_.local(walk_.tree.bodies[lists_.stack[count_ / 2]].position);
+    __syncwarp();
     RoughForce rough{};
     for (start_at_root(); top_ > 0; __syncwarp()) {
       const TreeNode node = walk_.tree.nodes[pop_nodes()];
@@ -165,8 +183,15 @@ class WarpWalk {
     const int leaf = append(opens && node.count > 0, leaves_);
     if (opens && node.count > 0) lists_.leaves[leaf] = {node.first, node.count};
     const int place = append(ruling.verdict == WalkVerdict::spread, spread_);
-    if (ruling.verdict == WalkVerdict::spread)
-      lists_.spread[place] = {centre, group_.spread(index)};
+    const bool is_expanded = !kPotential && ruling.verdict == WalkVerdict::expanded;
+    if (ruling.verdict == WalkVerdict::spread || is_expanded) {
+      const Spread spread = group_.spread(index);
+      if (is_expanded) {
+        group_.expand(expansion_, centre, spread);
+      } else {
+        lists_.spread[place] = {centre, spread};
+      }
+    }
     take(centre, at.remainder, ruling, kNoBody);
   }
 
@@ -198,16 +223,24 @@ class WarpWalk {
     }
   }
 
+  __device__ void add_expansion() {
+#pragma unroll
+    for (float& term : expansion_.terms) term = across_lanes(term, kAdd);
+#pragma unroll
+    for (int i = 0; i < 2; ++i)
+      sums_[i] = sums_[i] + group_.pull_of(expansion_, targets_[i].position);
+  }
+
   /// This lane's target in a row, from the lane that keeps it.
   __device__ Target target_in_row(int row) const {
     const int index = row * kTargetLanes + lane() % kTargetLanes;
-    const auto fetch = [&](float of_first, float of_second) {
+    const auto fetch = [&](auto of_first, auto of_second) {
       return __shfl_sync(kWholeWarp, row < kSlices ? of_first : of_second, index % kWarpSize);
     };
     const Vec3 &a = targets_[0].position, &b = targets_[1].position;
     Target target{{fetch(a.x, b.x), fetch(a.y, b.y), fetch(a.z, b.z)},
                   fetch(targets_[0].reach, targets_[1].reach),
-                  first_ + index};
+                  kPotential ? fetch(targets_[0].place, targets_[1].place) : 0};
     if constexpr (kExtended) target.remainder = lists_.target_remainder[index];
     return target;
   }
@@ -282,10 +315,10 @@ class WarpWalk {
 
   const Walk& walk_;
   Lists& lists_;
-  std::uint32_t first_;
   int count_;
   Target targets_[2];  ///< Those numbered as this lane, and 32 more.
   Pull sums_[2] = {};
+  LocalExpansion expansion_{};  ///< Of the nodes that this lane has judged.
   float farthest_ = 0;
   Group<R, kExtended> group_;
   int top_ = 0;  ///< This and the next four are the lists' lengths.

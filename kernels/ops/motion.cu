@@ -59,13 +59,13 @@ struct SquaredForces {
   ForceField forces;
   Softening softening;
 
-  GPUSIM_HD std::array<double, 4> operator()(std::int64_t slot) const {
+  GPUSIM_HD std::array<double, 5> operator()(std::int64_t slot) const {
     const double reach = softening.reach(particles[Field::row][slot]);
     const Vec3 force = forces.force<Order>(particles, slot);
     const Vec3 long_range = forces.far_pull(particles, slot).force;
     return {square(widened(force)) / (reach * reach), square(widened(long_range)),
             square(widened(multiply_add(1, force, long_range))),
-            square(widened(particles.velocity(slot)))};
+            square(widened(particles.velocity(slot))), square(widened(force))};
   }
 };
 
@@ -97,14 +97,14 @@ std::array<double, 3> sum_mass_moment(const FoldRoom& room, const ReadoutSource&
 LargestForces largest_forces(const FoldRoom& room, const ReadoutSource& source,
                              Softening softening) {
   softening.origins = source.particles->origins();
-  std::array<double, 4> squares{};
+  std::array<double, 5> squares{};
   with_order(source.forces.order, [&](auto order) {
     squares = largest_magnitudes(
         room, source.particles->count(),
         SquaredForces<order()>{source.particles->view(), source.forces, softening});
   });
   return {std::sqrt(squares[0]), std::sqrt(squares[1]), std::sqrt(squares[2]),
-          std::sqrt(squares[3])};
+          std::sqrt(squares[3]), std::sqrt(squares[4])};
 }
 
 }  // namespace gpusim

@@ -27,8 +27,9 @@ std::array<double, 3> sum_mass_moment(const FoldRoom& room, const ReadoutSource&
 struct LargestForces {
   double over_reach;  ///< Of the force, without TreePM's far pull, over the softening's reach.
   double far;
-  double whole = 0;  ///< Of the two together.
-  double speed = 0;  ///< As it is stored.
+  double whole = 0;        ///< Of the two together.
+  double speed = 0;        ///< As it is stored.
+  double short_range = 0;  ///< Without the far pull.
 };
 
 LargestForces largest_forces(const FoldRoom& room, const ReadoutSource& source,

@@ -44,6 +44,14 @@ struct LatticeFilter {
   float per_knee_area = 0;
 
   bool operator==(const LatticeFilter&) const = default;
+
+  /// 1 / F, at a squared wave vector in fundamentals.
+  [[nodiscard]] GPUSIM_HD float damping(int squared) const {
+    const float area = static_cast<float>(squared) * per_cut_area;
+    const float u = area * area * area * area;
+    const float cut = fmaf(u, fmaf(u, fmaf(u, 1.0F / 6, 0.5F), 1), 1);  // About exp(u).
+    return cut * fmaf(static_cast<float>(squared), per_knee_area, 1);
+  }
 };
 
 /// The cut keeps the lattice's own harmonics from being sharpened, and opens as `sigma`, the rms
@@ -64,13 +72,9 @@ struct CorrectedGreen {
   GPUSIM_HD float operator()(const Int3& n) const {
     const int squared = n.x * n.x + n.y * n.y + n.z * n.z;
     const AxisGreen x = axes[n.x], y = axes[n.y], z = axes[n.z];
-    const float area = static_cast<float>(squared) * filter.per_cut_area;
-    const float u = area * area * area * area;
-    const float cut = fmaf(u, fmaf(u, fmaf(u, 1.0F / 6, 0.5F), 1), 1);  // About exp(u).
-    const float damping = cut * fmaf(static_cast<float>(squared), filter.per_knee_area, 1);
     return squared == 0 ? 0
                         : -scale * x.sharpening * y.sharpening * z.sharpening /
-                              (damping * (x.laplacian + y.laplacian + z.laplacian));
+                              (filter.damping(squared) * (x.laplacian + y.laplacian + z.laplacian));
   }
 };
 

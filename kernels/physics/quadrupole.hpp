@@ -22,6 +22,21 @@ struct Spread {
 template <Range R>
 inline constexpr float kClosestSpread = R == Range::cut ? 0x1p-34F : 0x1p-60F;
 
+/// The first two derivatives by r^2 of TreePM's short-range force over the distance, times 2.
+struct ShortRangeSlopes {
+  float skew;
+  float half_third;
+};
+
+GPUSIM_HD ShortRangeSlopes short_range_slopes(float r2, float inverse) {
+  const float inverse2 = inverse * inverse;
+  const float inverse5 = inverse2 * inverse2 * inverse;
+  constexpr float k = 1.0F / 128;
+  return {
+      fmaf(-3, inverse5, fmaf(fmaf(fmaf(-2520 * k, r2, 9240 * k), r2, -11880 * k), r2, 5544 * k)),
+      fmaf(7.5F * inverse2, inverse5, fmaf(fmaf(-7560 * k, r2, 18480 * k), r2, -11880 * k))};
+}
+
 /// As add_point_pull, for many bodies to quadrupole order.
 template <Range R, bool kPotential>
 GPUSIM_HD void add_spread_pull(Pull& sum, const Vec3& d, float mass, const Spread& spread,
@@ -38,15 +53,10 @@ GPUSIM_HD void add_spread_pull(Pull& sum, const Vec3& d, float mass, const Sprea
   float skew = 0;
   float depth = 0;
   if constexpr (R == Range::cut) {
-    // Each is -2 d/d(r2) of the one before, starting from the potential's depth.
     const PairTerms terms = point_terms<R>(r2);
-    const float inverse5 = inverse2 * inverse2 * inverse;
-    constexpr float k = 1.0F / 128;
-    skew =
-        fmaf(-3, inverse5, fmaf(fmaf(fmaf(-2520 * k, r2, 9240 * k), r2, -11880 * k), r2, 5544 * k));
-    const float half_third =
-        fmaf(7.5F * inverse2, inverse5, fmaf(fmaf(-7560 * k, r2, 18480 * k), r2, -11880 * k));
-    radial = fmaf(half_third, along, fmaf(skew, half_trace, mass * terms.pull));
+    const ShortRangeSlopes slopes = short_range_slopes(r2, inverse);
+    skew = slopes.skew;
+    radial = fmaf(slopes.half_third, along, fmaf(skew, half_trace, mass * terms.pull));
     depth = fmaf(-0.5F * skew, along, fmaf(-terms.pull, half_trace, mass * terms.depth));
   } else {
     skew = -3 * inverse2 * inverse2;

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "kernels/backend/fold.cuh"
 #include "kernels/ranks/dispatch.cuh"
 #include "kernels/ranks/neighbours.hpp"
 #include "kernels/ranks/slabs.hpp"
@@ -26,6 +27,18 @@ struct ToNearSlabs {
       if (rank != owner.ranks.rank) visit(rank);
       cell += static_cast<int>(owner.ranks.share(mesh.side, rank).end()) - mesh.wrap(cell);
     }
+  }
+};
+
+struct PastSlab {
+  FieldView x;
+  MeshGeometry mesh;
+  float middle;
+  float half_width;
+
+  GPUSIM_HD std::array<double, 1> operator()(std::int64_t slot) const {
+    const float past = fabsf(mesh.nearest_image(x.get(slot) - middle)) - half_width;
+    return {{past > 0 ? past : 0}};
   }
 };
 
@@ -64,7 +77,8 @@ Neighbours::Neighbours(Device& device, const Problem& problem, float distance)
       distance_(std::min(distance, problem.mesh.box / 2)),
       dispatcher_(std::make_unique<Dispatcher>(device, problem.ranks)),
       courier_(device, problem.ranks, "exchange_neighbours",
-               expected(problem, distance) * sizeof(Body)) {}
+               expected(problem, distance) * sizeof(Body)),
+      sums_{device, problem.ranks} {}
 
 Neighbours::~Neighbours() = default;
 
@@ -73,10 +87,21 @@ std::int64_t Neighbours::expected(const Problem& part, float distance) {
   return std::llround(static_cast<double>(part.count) * std::min(slabs, part.ranks.count - 1.0));
 }
 
-std::int64_t Neighbours::plan(const ParticleStore& particles) {
+float Neighbours::farthest_stray(const ParticleStore& particles) const {
+  const MeshGeometry& mesh = problem_.mesh;
+  const Interval planes = problem_.ranks.share(mesh.side);
+  const float half = static_cast<float>(planes.count) / (2 * mesh.cells_per_length);
+  const float middle = static_cast<float>(planes.first) / mesh.cells_per_length + half;
+  return static_cast<float>(largest_magnitudes(
+      sums_, particles.count(), PastSlab{particles.view()[Field::x], mesh, middle, half})[0]);
+}
+
+std::int64_t Neighbours::plan(const ParticleStore& particles, float margin) {
   constexpr float kRounding = 0.01F;  // cells
-  const ToNearSlabs route{particles.view()[Field::x], SlabOwner(problem_),
-                          distance_ * problem_.mesh.cells_per_length + kRounding};
+  const ToNearSlabs route{
+      particles.view()[Field::x], SlabOwner(problem_),
+      std::min(distance_ + margin, problem_.mesh.box / 2) * problem_.mesh.cells_per_length +
+          kRounding};
   sent_ = dispatcher_->count(particles.count(), route);
   dispatcher_->list(particles.count(), route, sent_);
   received_ = problem_.ranks.swap_counts(sent_);

@@ -2,6 +2,7 @@
 
 #include <memory>
 
+#include "kernels/backend/fold.hpp"
 #include "kernels/ranks/courier.hpp"
 #include "kernels/state/particle_store.hpp"
 #include "kernels/state/problem.hpp"
@@ -25,7 +26,13 @@ class Neighbours {
   }
 
   /// Returns how many copies will come. It holds until the particles move or are reordered.
-  std::int64_t plan(const ParticleStore& particles);
+  std::int64_t plan(const ParticleStore& particles) { return plan(particles, 0); }
+
+  /// Likewise, for a distance that is longer by `margin`.
+  std::int64_t plan(const ParticleStore& particles, float margin);
+
+  /// How far any rank's particle lies outside that rank's slab.
+  [[nodiscard]] float farthest_stray(const ParticleStore& particles) const;
 
   /// Writes each copy's body.
   void fetch_bodies(const ParticleStore& particles, Body* bodies);
@@ -43,6 +50,7 @@ class Neighbours {
   float distance_;
   std::unique_ptr<Dispatcher> dispatcher_;
   Courier courier_;
+  FoldRoom sums_;
   Counts sent_, received_;
 };
 

@@ -19,10 +19,16 @@ double ball_transform(double x) {
 
 int largest_square(const MeshGeometry& mesh) { return 3 * (mesh.side / 2) * (mesh.side / 2); }
 
+/// The potential of a mode of one quantum, times its wave number squared.
+double potential_unit(const Problem& problem) {
+  const double box = problem.mesh.box;
+  return -4 * M_PI * problem.pair_mass_of_quantum() / (box * box * box);
+}
+
 /// By the squared wave vector, in fundamentals.
 std::vector<float> radial_factors(const Problem& problem) {
   const double box = problem.mesh.box;
-  const double unit = -4 * M_PI * problem.pair_mass_of_quantum() / (box * box * box);
+  const double unit = potential_unit(problem);
   std::vector<float> factors(largest_square(problem.mesh) + 1);
 #pragma omp parallel for if (factors.size() > 4096)
   for (std::size_t squared = 1; squared < factors.size(); ++squared) {
@@ -53,29 +59,61 @@ struct SplitInfluence {
   }
 };
 
+/// For the whole force. An axis's Laplacian is k times the gather's gradient, which makes the force
+/// along k exact. It is held above 0 near the Nyquist frequency, where that gradient vanishes.
+std::vector<AxisGreen> whole_axes(const Problem& problem) {
+  std::vector<AxisGreen> axes(problem.mesh.side / 2 + 1, {1, 0});
+  for (std::size_t n = 1; n < axes.size(); ++n) {
+    const double k = 2 * M_PI * static_cast<double>(n) / problem.mesh.side;
+    const double gradient = 2 * (4.0 / 5 * std::sin(k) - std::sin(2 * k) / 5 +
+                                 4.0 / 105 * std::sin(3 * k) - std::sin(4 * k) / 280);
+    axes[n] = {axis_green(k, problem.order).sharpening,
+               static_cast<float>(k * std::max(gradient, k / 2))};
+  }
+  return axes;
+}
+
 class SplitSolver final : public SpectralSolver<> {
  public:
-  SplitSolver(Device& device, const DensityField& field, const Problem& problem)
+  SplitSolver(Device& device, const DensityField& field, const Problem& problem,
+              const std::optional<LatticeFilter>& filter)
       : SpectralSolver(device, field, problem),
         radial_(device, radial_factors(problem)),
-        axial_(device, axis_factors(problem)) {}
+        axial_(device, axis_factors(problem)),
+        whole_axes_(device, whole_axes(problem)),
+        whole_scale_(static_cast<float>(-potential_unit(problem) /
+                                        std::pow(problem.mesh.cells_per_length, 2))),
+        filter_(filter) {}
 
  private:
-  void solve_modes() override { apply(SplitInfluence{radial_.data(), axial_.data()}); }
+  void solve_modes() override {
+    filter_ ? apply(CorrectedGreen{whole_axes_.data(), *filter_, whole_scale_})
+            : apply(SplitInfluence{radial_.data(), axial_.data()});
+  }
 
   Buffer<float> radial_;
   Buffer<float> axial_;
+  Buffer<AxisGreen> whole_axes_;
+  float whole_scale_;
+  const std::optional<LatticeFilter>& filter_;
 };
 
 }  // namespace
 
 std::unique_ptr<PoissonSolver> make_split_solver(Device& device, const DensityField& field,
                                                  const Problem& problem) {
-  return std::make_unique<SplitSolver>(device, field, problem);
+  static constexpr std::optional<LatticeFilter> kNoFilter;
+  return make_split_solver(device, field, problem, kNoFilter);
+}
+
+std::unique_ptr<PoissonSolver> make_split_solver(Device& device, const DensityField& field,
+                                                 const Problem& problem,
+                                                 const std::optional<LatticeFilter>& filter) {
+  return std::make_unique<SplitSolver>(device, field, problem, filter);
 }
 
 std::uint64_t split_solver_bytes(const Problem& problem) {
-  return (largest_square(problem.mesh) + problem.mesh.side) * sizeof(float) +
+  return (largest_square(problem.mesh) + 2 * problem.mesh.side) * sizeof(float) +
          slab_fft_bytes(own_planes(problem.mesh, problem.ranks), problem.ranks);
 }
 

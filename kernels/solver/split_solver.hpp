@@ -1,7 +1,9 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 
+#include "kernels/physics/corrected_green.hpp"
 #include "kernels/solver/poisson_solver.hpp"
 #include "kernels/state/problem.hpp"
 
@@ -11,6 +13,12 @@ namespace gpusim {
 /// units, with the smoothing of the deposit and of the gather undone.
 std::unique_ptr<PoissonSolver> make_split_solver(Device& device, const DensityField& field,
                                                  const Problem& problem);
+
+/// Whenever `filter` has a value, it leaves the potential of the whole force through that filter.
+/// `filter` must outlive it.
+std::unique_ptr<PoissonSolver> make_split_solver(Device& device, const DensityField& field,
+                                                 const Problem& problem,
+                                                 const std::optional<LatticeFilter>& filter);
 
 std::uint64_t split_solver_bytes(const Problem& problem);
 

@@ -21,9 +21,10 @@ Pacer::Pacer(const CheckpointConfig& config, Device& device, std::int64_t partic
       ranks_(ranks),
       save_s_(kSaveSecondsOfParticle * static_cast<double>(particles)) {}
 
-Pause Pacer::after(std::int64_t steps_done) {
+Pause Pacer::after(std::int64_t steps_done, std::int64_t steps_before) {
   const Pause timed = --steps_to_go_ == 0 ? by_the_clock() : Pause::none;
-  const bool is_counted = config_.every_steps > 0 && steps_done % config_.every_steps == 0;
+  const bool is_counted = config_.every_steps > 0 &&
+                          steps_done / config_.every_steps > steps_before / config_.every_steps;
   const Pause own = is_stop_requested() ? Pause::stop
                     : is_counted        ? std::max(timed, Pause::save)
                                         : timed;

@@ -23,7 +23,10 @@ class Pacer {
   Pacer(const CheckpointConfig& config, Device& device, std::int64_t particles, const Ranks& ranks);
 
   /// Call it once for each step. All ranks get the longest pause that any of them needs.
-  Pause after(std::int64_t steps_done);
+  Pause after(std::int64_t steps_done) { return after(steps_done, steps_done - 1); }
+
+  /// Likewise, where the last call was after `steps_before`.
+  Pause after(std::int64_t steps_done, std::int64_t steps_before);
 
   /// Call it after each checkpoint, with the time that this took.
   void saved(double seconds);

@@ -1,5 +1,7 @@
 #include "sim/commands/run_loop.hpp"
 
+#include <utility>
+
 #include "sim/engine/schedule.hpp"
 
 namespace gpusim {
@@ -12,8 +14,11 @@ void show(Progress& progress, const TimeConfig& time, const Moment& now) {
 }
 
 /// Checks and saves the run, as far as either is due.
-Pause take_pause(Pacer& pacer, Engine& engine, const std::function<void()>& save) {
-  const Pause pause = engine.is_done() ? Pause::none : pacer.after(engine.now().step);
+Pause take_pause(Pacer& pacer, Engine& engine, std::int64_t& last_chance,
+                 const std::function<void()>& save) {
+  if (engine.is_done() || !engine.propagator().can_be_saved()) return Pause::none;
+  const std::int64_t step = engine.now().step;
+  const Pause pause = pacer.after(step, std::exchange(last_chance, step));
   if (pause == Pause::none) return pause;
   engine.domain().clock().leave_loop();
   require_finite(engine.sums(), engine.domain().particles(), engine.now().step);
@@ -36,11 +41,13 @@ bool run_to_end(const Job& job, Engine& engine, Observers& observers, RunFiles& 
   Pacer pacer(config.checkpoint, *job.device, job.setup.home().count, job.setup.ranks);
   const StopsAt stops_at = [&](const Moment& moment) { return observers.stop_at(moment); };
 
+  std::int64_t last_chance = engine.now().step;  // To save.
+
   observers.observe(engine, &files);
   while (!engine.is_done()) {
     engine.step(stops_at);
     show(progress, config.time, engine.now());
-    if (take_pause(pacer, engine, save) == Pause::stop) return false;
+    if (take_pause(pacer, engine, last_chance, save) == Pause::stop) return false;
     observers.observe(engine, &files);
   }
   return true;

@@ -44,6 +44,7 @@ void Engine::step(const StopsAt& stops_at) {
 Observation Engine::observe(Need need) {
   const auto [kicks, velocity_time] = propagator_->synchronise({domain_, forces_, sums_}, need);
   domain_.clock().leave_loop();
+  if (need >= Need::forces) forces_.make_exact();
   if (need == Need::potentials && !std::exchange(has_potentials_, true))
     forces_.gravity().find_potentials();
   Moment moment = now();
@@ -86,6 +87,9 @@ TimingReport describe_run(const Job& job, Engine& engine) {
   report.mesh = job.setup.config.gravity.mesh.value_or(0);
   report.steps = engine.now().step;
   report.forces = engine.propagator().evaluations();
+  StepCounts counts = engine.propagator().counts(report.particles);
+  report.particle_forces = counts.particle_forces;
+  report.step_levels = std::move(counts.levels);
   report.state_hash = state_hash(job.setup, engine.domain().workspace());
   report.peak_device_bytes = ranks.max(job.device->peak_bytes());
   report.pipeline = job.pipeline.names();

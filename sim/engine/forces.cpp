@@ -19,7 +19,7 @@ std::int64_t sum_count(const Problem& problem, const ForceTerms& terms, bool slo
 }  // namespace
 
 Forces::Forces(Domain& domain, ForceTerms terms, const Subject& subject)
-    : domain_(domain), terms_(std::move(terms)), subject_(subject) {
+    : domain_(domain), terms_(std::move(terms)), subject_(subject), correction_(subject.setup) {
   domain.attach(*this);
 }
 
@@ -41,13 +41,27 @@ void Forces::release() {
 }
 
 void Forces::find(double time, bool with_long_range) {
-  gravity_->find_forces(with_long_range);
-  are_displaced_ = false;
+  filter_ = correction_.filter_at(time);
+  filter_ ? gravity_->find_smooth_forces(*filter_) : gravity_->find_forces(with_long_range);
+  are_displaced_ = are_made_exact_ = false;
   accumulate(false, fast_sums_, time);
   if (with_long_range) accumulate(true, slow_sums_, time);
 }
 
-void Forces::accumulate(bool slow, const Buffer<Pull>& sums, double time) {
+void Forces::find_active(double time, const ActiveSet& active) {
+  gravity_->find_active_forces(active);
+  accumulate(false, fast_sums_, time, active);
+}
+
+void Forces::make_exact() {
+  if (filter_ && !std::exchange(are_made_exact_, true)) gravity_->find_forces(true);
+}
+
+void Forces::prepare_for_kicks() {
+  if (std::exchange(are_made_exact_, false)) gravity_->find_smooth_forces(filter_.value());
+}
+
+void Forces::accumulate(bool slow, const Buffer<Pull>& sums, double time, const ActiveSet& active) {
   if (sums.size() == 0) return;
   const Universe& universe = subject_->setup.universe;
   const Scales& scales = subject_->scales;
@@ -59,7 +73,8 @@ void Forces::accumulate(bool slow, const Buffer<Pull>& sums, double time) {
                              .origin = {x, y, z},
                              .length = scales.length,
                              .acceleration = scales.force / (a * a),
-                             .potential = scales.potential / a};
+                             .potential = scales.potential / a,
+                             .active = active};
   domain_.workspace().device.clear(sums.data(), sums.bytes());
   for (const auto& term : terms_) {
     if (is_slow(*term, domain_.whole()) != slow) continue;

@@ -7,6 +7,7 @@
 #include "sim/engine/domain.hpp"
 #include "sim/engine/force_term.hpp"
 #include "sim/gravity/gravity.hpp"
+#include "sim/setup/lattice_correction.hpp"
 
 namespace gpusim {
 
@@ -26,6 +27,18 @@ class Forces final : Domain::Dependent {
   /// unless `with_long_range`.
   void find(double time, bool with_long_range);
 
+  /// Likewise without the long range, and perhaps for no other particles than those.
+  void find_active(double time, const ActiveSet& active);
+
+  /// Before this time, find() gives the smooth force of the lattice correction.
+  [[nodiscard]] double smooth_until() const { return correction_.end(); }
+  [[nodiscard]] bool are_smooth() const { return filter_.has_value(); }
+
+  /// Observers are shown the particles' own force in place of a smooth one. Before any kick, the
+  /// second call brings that back.
+  void make_exact();
+  void prepare_for_kicks();
+
   /// Kicks each particle by those forces, and drifts it.
   void push(const KickDrift& update);
 
@@ -41,13 +54,16 @@ class Forces final : Domain::Dependent {
  private:
   void release() override;
   void build() override;
-  void accumulate(bool slow, const Buffer<Pull>& sums, double time);
+  void accumulate(bool slow, const Buffer<Pull>& sums, double time, const ActiveSet& active = {});
 
   Domain& domain_;
   ForceTerms terms_;
   std::optional<Subject> subject_;
   std::unique_ptr<Gravity> gravity_;
   Buffer<Pull> fast_sums_, slow_sums_;  ///< Empty for a level that has no term.
+  LatticeCorrection correction_;
+  std::optional<LatticeFilter> filter_;  ///< Of the last forces.
+  bool are_made_exact_ = false;
   bool are_displaced_ = false;
 };
 

@@ -12,6 +12,7 @@
 #include "kernels/ranks/world.hpp"
 #include "sim/engine/forces.hpp"
 #include "sim/engine/observers.hpp"
+#include "sim/engine/propagator.hpp"
 #include "sim/setup/device_choice.hpp"
 #include "sim/setup/guessed_cosmology.hpp"
 
@@ -94,6 +95,7 @@ std::uint64_t Job::peak_bytes(const Pipeline& through, const Ranks& among) const
   const std::uint64_t for_ranks =
       among.are_several() ? Migration::bytes_for(whole) + part.count * sizeof(std::uint64_t) : 0;
   return std::max(at_start, through.bytes_for(part) + for_ranks +
+                                make_propagator({setup, scales, whole})->device_bytes(part.count) +
                                 Forces::bytes_for(part, make_force_terms({setup, scales, whole})) +
                                 Observers::bytes_for({setup, scales, whole}, part.count));
 }

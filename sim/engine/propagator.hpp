@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <vector>
 
 #include "io/checkpoint/entries_fwd.hpp"
 #include "sim/engine/forces.hpp"
@@ -19,6 +20,11 @@ struct System {
 
 /// Whether the positions will be read at a moment that is still to come.
 using StopsAt = std::function<bool(const Moment&)>;
+
+struct StepCounts {
+  std::int64_t particle_forces = 0;  ///< The sum of the active particles over the evaluations.
+  std::vector<StepLevel> levels{};
+};
 
 /// A way to step through time. It owns the run's time state. Its work is collective.
 class Propagator {
@@ -51,6 +57,17 @@ class Propagator {
 
   /// How many force evaluations the steps so far have made.
   [[nodiscard]] virtual std::int64_t evaluations() const { return now().step; }
+
+  /// For a run of so many particles.
+  [[nodiscard]] virtual StepCounts counts(std::int64_t particles) const {
+    return {evaluations() * particles};
+  }
+
+  /// What it allocates on the device, on a rank with that capacity.
+  [[nodiscard]] virtual std::uint64_t device_bytes(std::int64_t /*capacity*/) const { return 0; }
+
+  /// Whether save(), with the positions and velocities, holds all of the run at this moment.
+  [[nodiscard]] virtual bool can_be_saved() const { return true; }
 
   /// The entries to load may be those at the end of a run that this one continues.
   [[nodiscard]] virtual Entries save() const;

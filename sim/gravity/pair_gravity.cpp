@@ -1,77 +1,35 @@
-#include <optional>
-#include <stdexcept>
+#include "sim/gravity/pair_gravity.hpp"
 
+#include "kernels/gravity/active_pairs.hpp"
 #include "kernels/gravity/extended_stages.hpp"
-#include "kernels/gravity/far_gather.hpp"
 #include "kernels/gravity/padded_mesh.hpp"
-#include "kernels/gravity/push_by_pulls.hpp"
 #include "kernels/gravity/tree_walk.hpp"
-#include "kernels/solver/split_solver.hpp"
-#include "sim/gravity/mesh_stages.hpp"
 
 namespace gpusim {
 namespace {
 
-/// With room for the bodies of a rank's neighbours.
-Problem with_neighbours(Problem problem) {
-  problem.count += Neighbours::expected(problem, problem.cutoff);
-  return problem;
-}
-
-/// The methods that leave a pull for each row.
-class PairGravity : public Gravity {
- public:
-  explicit PairGravity(const GravityContext& context)
-      : work_(context.work),
-        clock_(context.clock),
-        bodies_(work_.device, with_neighbours(work_.problem)) {}
-
-  [[nodiscard]] ForceField forces() const override { return {.pulls = bodies_.pulls()}; }
-  DensityField find_density() override { throw std::logic_error("this method has no mesh"); }
-
-  void push(const KickDrift& update) override {
-    clock_.time("kick+drift", "", [&] {
-      push_by_pulls(work_, forces(), update);
-      return work_.problem.count * (4 * sizeof(Vec3) + sizeof(Row) + sizeof(Pull));
-    });
-  }
-
- protected:
-  /// For a stage that arithmetic bounds, or whose bytes depend on the particles.
-  template <class Work>
-  void stage(const char* name, Work work, std::string_view variant = "") {
-    clock_.time(name, variant, [&] {
-      work();
-      return 0;
-    });
-  }
-
-  virtual void pack() {
-    clock_.time("pack", "", [&] {
-      bodies_.pack(work_.particles);
-      return work_.problem.count * (sizeof(Vec3) + sizeof(Row) + sizeof(Body));
-    });
-  }
-
-  Workspace& work_;
-  StageClock& clock_;
-  Bodies bodies_;
-};
-
 class Direct final : public PairGravity {
  public:
   explicit Direct(const GravityContext& context)
-      : PairGravity(context),
+      : PairGravity(context, {context.work.device, context.work.problem}),
         variant_(work_.problem.is_extended ? kExtendedVariant
                                            : context.pipeline[SourcesStage::kKey].name),
         sources_(work_.problem.is_extended
                      ? make_extended_sources()
-                     : context.pipeline.make<SourcesStage>(work_.device, work_.problem)) {}
+                     : context.pipeline.make<SourcesStage>(work_.device, work_.problem)),
+        active_sums_(work_.device, work_.problem) {}
 
   void find_forces(bool /*with_far*/) override {
     pack();
     stage(
         kDirectStage, [&] { sources_->run(bodies_, Wanted::forces); }, variant_);
+  }
+
+  /// The variants are up to twice as quick for each pair.
+  void find_active_forces(const ActiveSet& active) override {
+    if (active.is_all() || 2 * active.count > work_.problem.count) return find_forces(false);
+    pack();
+    stage("direct_active", [&] { active_sums_(bodies_, work_.particles, active); });
   }
 
   void find_potentials() override {
@@ -82,89 +40,44 @@ class Direct final : public PairGravity {
  private:
   std::string_view variant_;
   std::unique_ptr<SourcesStage> sources_;
+  ActivePairSums active_sums_;
 };
 
-class TreeGravity : public PairGravity {
+class TreeGravity final : public PairGravity {
  public:
-  explicit TreeGravity(const GravityContext& context) : PairGravity(context), tree_(bodies_) {}
+  explicit TreeGravity(const GravityContext& context)
+      : PairGravity(context,
+                    {context.work.device, context.work.problem, context.work.problem.count}),
+        tree_(bodies_) {}
 
-  [[nodiscard]] const Tree* tree() const override { return &*tree_; }
+  [[nodiscard]] const Tree* tree() const override { return &tree_; }
 
-  void find_forces(bool /*with_far*/) override {
+  void find_forces(bool /*with_far*/) override { find_active_forces({}); }
+
+  void find_active_forces(const ActiveSet& active) override {
     pack();
-    stage("tree_sort", [&] { tree_->sort(); });
-    stage("tree_build", [&] { tree_->build(); });
-    stage("tree_walk", [&] { walk_tree(*tree_, Wanted::forces); });
+    stage("tree_sort", [&] { tree_.sort({}, active); });
+    stage("tree_build", [&] { tree_.build(); });
+    stage("tree_walk", [&] { walk_tree(tree_, Wanted::forces); });
   }
 
   void find_potentials() override {
-    stage("potential", [&] { walk_tree(*tree_, Wanted::potentials); });
+    stage("potential", [&] { walk_tree(tree_, Wanted::potentials); });
   }
-
- protected:
-  std::optional<Tree> tree_;
-};
-
-class TreePm final : public TreeGravity {
- public:
-  explicit TreePm(const GravityContext& context)
-      : TreeGravity(context),
-        mesh_(context,
-              [this](const DensityField& field) {
-                return make_split_solver(work_.device, field, work_.problem);
-              }),
-        far_pulls_(work_.device, work_.problem.count) {
-    const Problem& problem = work_.problem;
-    if (problem.ranks.are_several()) neighbours_.emplace(work_.device, problem, problem.cutoff);
-  }
-
-  void find_forces(bool with_far) override {
-    TreeGravity::find_forces(with_far);
-    if (!with_far) return;
-    mesh_.find_potential();
-    clock_.time("gather", "", [&] {
-      gather_far_pulls(*tree_, work_.potential(), far_pulls_.data());
-      return work_.problem.count * (sizeof(Body) + sizeof(Row) + sizeof(Pull)) +
-             mesh_bytes(work_.problem);
-    });
-  }
-
-  [[nodiscard]] ForceField forces() const override {
-    return {.pulls = bodies_.pulls(), .far_pulls = far_pulls_.data()};
-  }
-
-  DensityField find_density() override { return mesh_.find_density(true); }
 
  private:
-  void pack() override {
-    if (!neighbours_) return TreeGravity::pack();
-    stage("pack", [&] {
-      const std::int64_t copies = neighbours_->plan(work_.particles);
-      make_room(work_.problem.count + copies);
-      bodies_.pack(work_.particles);
-      bodies_.add_copies(work_.particles, *neighbours_, copies);
-    });
-  }
-
-  void make_room(std::int64_t bodies) {
-    if (bodies <= bodies_.capacity()) return;
-    Problem roomy = work_.problem;
-    roomy.count = ParticleStore::room_for(bodies);
-    require_sortable(roomy.count);
-    tree_.reset();
-    bodies_ = Bodies(work_.device, roomy);
-    tree_.emplace(bodies_);
-  }
-
-  std::optional<Neighbours> neighbours_;
-  MeshStages mesh_;
-  Buffer<Pull> far_pulls_;
+  Tree tree_;
 };
 
 /// The mesh does the pairs that are both on it, and the tree all the others.
-class IsolatedMesh final : public TreeGravity {
+class IsolatedMesh final : public PairGravity {
  public:
-  explicit IsolatedMesh(const GravityContext& context) : TreeGravity(context), mesh_(work_) {}
+  explicit IsolatedMesh(const GravityContext& context)
+      : PairGravity(context, {context.work.device, context.work.problem}),
+        tree_(bodies_),
+        mesh_(work_) {}
+
+  [[nodiscard]] const Tree* tree() const override { return &tree_; }
 
   void find_forces(bool /*with_far*/) override { find_pulls(false); }
 
@@ -188,7 +101,7 @@ class IsolatedMesh final : public TreeGravity {
     stage("solve", [&] { mesh_.solve(density); });
     if (outside_ > 0) {
       pack();
-      stage("tree_sort", [&] { tree_->sort(); });
+      stage("tree_sort", [&] { tree_.sort(); });
       walk(mesh_.inside(), 0, with_potentials);  // From those outside, on all.
       walk(0, mesh_.inside(), with_potentials);  // From all, on those outside.
     }
@@ -199,13 +112,14 @@ class IsolatedMesh final : public TreeGravity {
   }
 
   void walk(float hollow_sources, float hollow_targets, bool with_potentials) {
-    stage("tree_build", [&] { tree_->build(hollow_sources); });
+    stage("tree_build", [&] { tree_.build(hollow_sources); });
     stage("tree_walk", [&] {
-      walk_tree(*tree_, Wanted::forces, hollow_targets);
-      if (with_potentials) walk_tree(*tree_, Wanted::potentials, hollow_targets);
+      walk_tree(tree_, Wanted::forces, hollow_targets);
+      if (with_potentials) walk_tree(tree_, Wanted::potentials, hollow_targets);
     });
   }
 
+  Tree tree_;
   PaddedMesh mesh_;
   std::uint64_t outside_ = 0;
 };
@@ -217,7 +131,7 @@ std::unique_ptr<Gravity> make_pair_gravity(const GravityContext& context) {
     case Method::direct:
       return std::make_unique<Direct>(context);
     case Method::treepm:
-      return std::make_unique<TreePm>(context);
+      return make_treepm(context);
     case Method::isolated_mesh:
       return std::make_unique<IsolatedMesh>(context);
     case Method::tree:
@@ -228,14 +142,13 @@ std::unique_ptr<Gravity> make_pair_gravity(const GravityContext& context) {
 }
 
 std::uint64_t pair_gravity_bytes(const Problem& problem) {
-  const Method method = problem.method;
-  const Problem bodies = with_neighbours(problem);
-  std::uint64_t bytes =
-      Bodies::bytes_for(bodies) + Neighbours::bytes_for(bodies.count - problem.count);
-  if (method != Method::direct) bytes += Tree::bytes_for(bodies);
-  if (method == Method::treepm) bytes += split_solver_bytes(problem) + problem.count * sizeof(Pull);
-  if (method == Method::isolated_mesh) bytes += PaddedMesh::bytes_for(problem);
-  return bytes;
+  if (problem.method == Method::treepm) return treepm_bytes(problem);
+  if (problem.method == Method::tree)
+    return Bodies::bytes_for(problem, problem.count) + Tree::bytes_for(problem);
+  return Bodies::bytes_for(problem) +
+         (problem.method == Method::direct
+              ? ActivePairSums::bytes_for(problem)
+              : Tree::bytes_for(problem) + PaddedMesh::bytes_for(problem));
 }
 
 }  // namespace gpusim

@@ -9,8 +9,6 @@ namespace gpusim {
 
 namespace {
 
-constexpr double kMostGrowth = 1.25;
-
 /// No encounter with a body of this mass is stepped over. Among many particles, lighter ones stand
 /// for a smooth field.
 double guarded_mass(const Setup& setup) {
@@ -28,16 +26,36 @@ struct PresentForces {
 PresentForces present_forces(const Subject& subject, const TimeState& state, const FoldRoom& sums,
                              const ReadoutSource& source) {
   const Softening& softening = subject.problem.softening;
-  ReadoutSource short_range = source;
-  short_range.forces.far_pulls = nullptr;
-  LargestForces largest = largest_forces(sums, short_range, softening);
+  ReadoutSource known = source;
+  if (!state.is_long_range_due()) known.forces.far_pulls = nullptr;
+  LargestForces largest = largest_forces(sums, known, softening);
   if (source.forces.far_pulls == nullptr) return {largest, 0};
-  if (state.is_long_range_due()) {
-    const LargestForces of_both = largest_forces(sums, source, softening);
-    return {of_both, of_both.whole - largest.whole};
-  }
+  if (state.is_long_range_due()) return {largest, largest.whole - largest.short_range};
   largest.whole = std::max(largest.whole + state.last_step.long_range_share, 0.0);
   return {largest, state.last_step.long_range_share};
+}
+
+double radius_over_softening(const Problem& problem) {
+  return problem.softening.is_plummer ? 1 : Softening::kSplineReach;
+}
+
+/// In internal units.
+double least_softening_radius(const Problem& problem) {
+  const Softening& softening = problem.softening;
+  return *std::min_element(softening.reaches, softening.reaches + softening.ranges);
+}
+
+/// GADGET's criterion, with a physical length and acceleration.
+double fall_time(const Subject& subject, double a, double force_over_length) {
+  const double accuracy = *subject.setup.config.time.accuracy;
+  const Scales& scales = subject.scales;
+  return std::sqrt(2 * accuracy * a * a * a * scales.length / (force_over_length * scales.force));
+}
+
+/// Of the run's time, which is the scale factor in a comoving one.
+double time_rate(const Universe& universe, double a) {
+  if (!universe.cosmology) return 1;
+  return a * universe.hubble_constant * Background(*universe.cosmology).expansion_rate(a);
 }
 
 /// As times, not scale factors.
@@ -48,20 +66,14 @@ LongestSteps by_acceleration(const Subject& subject, const TimeState& state,
   const Scales& scales = subject.scales;
   const double a = scale_factor(subject.setup.universe, state.time);
   const double accuracy = *subject.setup.config.time.accuracy;
-  // GADGET's criterion, with a physical length and acceleration.
-  const auto fall_time = [&](double force_over_length) {
-    return std::sqrt(2 * accuracy * a * a * a * scales.length / (force_over_length * scales.force));
-  };
-
-  LongestSteps longest{
-      fall_time(largest.over_reach * (problem.softening.is_plummer ? 1 : Softening::kSplineReach))};
+  LongestSteps longest{fall_time(subject, a, largest.over_reach * radius_over_softening(problem))};
   if (problem.method == Method::treepm && state.is_long_range_due()) {
     // The long-range force changes over about a quarter of the short range's radius.
     const double scale = problem.cutoff / 4;
     const double rms_speed =
         scales.momentum / (a * a) *
         std::sqrt(sum_twice_kinetic(sums, source) / static_cast<double>(problem.total_quanta));
-    longest.far_step = std::min(fall_time(largest.far / scale),
+    longest.far_step = std::min(fall_time(subject, a, largest.far / scale),
                                 std::sqrt(accuracy) * scale * scales.length / rms_speed);
   }
   return longest;
@@ -71,14 +83,12 @@ LongestSteps by_acceleration(const Subject& subject, const TimeState& state,
 double by_approach(const Subject& subject, double a, const LargestForces& largest) {
   const Universe& universe = subject.setup.universe;
   const Scales& scales = subject.scales;
-  const Softening& softening = subject.problem.softening;
   // A body of that mass any nearer to a particle would give it more than the largest acceleration.
   double distance = std::sqrt(universe.gravitational_constant * guarded_mass(subject.setup) /
                               (largest.whole * scales.force));
   if (!universe.isolated) distance = std::min(distance, universe.box_size / 4);
-  const double radius =
-      scales.length * *std::min_element(softening.reaches, softening.reaches + softening.ranges);
-  distance = std::max(distance, radius / (softening.is_plummer ? 1 : Softening::kSplineReach));
+  const double radius = scales.length * least_softening_radius(subject.problem);
+  distance = std::max(distance, radius / radius_over_softening(subject.problem));
   return std::sqrt(*subject.setup.config.time.accuracy) * distance /
          (largest.speed * scales.momentum / (a * a));
 }
@@ -107,10 +117,9 @@ LongestSteps longest_steps(const Subject& subject, const TimeState& state, const
   if (looks_ahead) longest.step = std::min(longest.step, by_approach(subject, a, largest));
 
   if (universe.cosmology) {
-    const double rate =
-        a * universe.hubble_constant * Background(*universe.cosmology).expansion_rate(a);
+    const double rate = time_rate(universe, a);
     longest = {longest.step * rate,
-               std::min(longest.far_step * rate, 0.1 * std::sqrt(accuracy) * a)};
+               std::min(longest.far_step * rate, kExpansionStep * std::sqrt(accuracy) * a)};
   } else if (looks_ahead && !universe.isolated) {
     // In a static box, any wave grows by e in this time, even one that has no force yet.
     const double density = subject.setup.labels.total_mass / std::pow(universe.box_size, 3);
@@ -123,7 +132,35 @@ LongestSteps longest_steps(const Subject& subject, const TimeState& state, const
       by_history(accuracy, state, std::min(longest.step, longest.far_step), largest.whole);
   longest.memory = {state.time, std::isfinite(longest.step) ? longest.step : 0, largest.whole,
                     long_range_share};
+  longest.speed = largest.speed;
   return longest;
+}
+
+LevelRule level_rule(const Subject& subject, double time, double long_step, double speed) {
+  const Universe& universe = subject.setup.universe;
+  const Scales& scales = subject.scales;
+  const Problem& problem = subject.problem;
+  const double a = scale_factor(universe, time);
+  const double duration = long_step / time_rate(universe, a);
+  const double path = duration * scales.momentum / (a * a * scales.length);
+  return {.by_acceleration = static_cast<float>(
+              std::pow(duration / fall_time(subject, a, radius_over_softening(problem)), 2)),
+          .by_approach = static_cast<float>(path * path / *subject.setup.config.time.accuracy),
+          .speed = static_cast<float>(speed),
+          .heavy_mass =
+              static_cast<float>(universe.gravitational_constant * guarded_mass(subject.setup) /
+                                 (scales.force * scales.length * scales.length)),
+          .nearest =
+              static_cast<float>(least_softening_radius(problem) / radius_over_softening(problem))};
+}
+
+double longest_growth_step(const Subject& subject, double a, const FoldRoom& sums,
+                           const ReadoutSource& source) {
+  const Problem& problem = subject.problem;
+  const LargestForces largest = largest_forces(sums, source, problem.softening);
+  const double force_over_length =
+      std::max(largest.over_reach * radius_over_softening(problem), largest.far / problem.cutoff);
+  return fall_time(subject, a, force_over_length) * time_rate(subject.setup.universe, a) / a;
 }
 
 }  // namespace gpusim

@@ -1,14 +1,29 @@
 #pragma once
 
 #include "kernels/ops/motion.hpp"
+#include "kernels/ops/step_levels.hpp"
 #include "sim/integrators/leapfrog_steps.hpp"
 #include "sim/setup/subject.hpp"
 
 namespace gpusim {
 
-/// The steps that time.accuracy allows, from the forces that were last found. docs/integrators.md
+/// A step may be this many times the last.
+inline constexpr double kMostGrowth = 1.25;
+
+/// The leapfrog's longest step in ln a, over the root of time.accuracy.
+inline constexpr double kExpansionStep = 0.1;
+
+/// The steps that time.accuracy allows, from the forces that were last found. docs/steps.md
 /// has the rules.
 LongestSteps longest_steps(const Subject& subject, const TimeState& state, const FoldRoom& sums,
+                           const ReadoutSource& source);
+
+/// The same rules of acceleration and approach, for each particle at `time` within a long step.
+/// `speed` is the largest at its start.
+LevelRule level_rule(const Subject& subject, double time, double long_step, double speed);
+
+/// In ln a: what TreePM's accelerations allow a step that follows bulk flows exactly.
+double longest_growth_step(const Subject& subject, double a, const FoldRoom& sums,
                            const ReadoutSource& source);
 
 }  // namespace gpusim

@@ -4,13 +4,28 @@
 
 namespace gpusim {
 
+GrowthUnits::GrowthUnits(const Setup& setup, const Scales& scales)
+    : has_long_range_(setup.config.gravity.method == GravityMethod::treepm),
+      drift_unit_(scales.momentum / (scales.length * setup.universe.hubble_constant)),
+      kick_unit_(scales.force / (scales.momentum * setup.universe.hubble_constant)) {}
+
+float GrowthUnits::first_drift(const GrowthStep& step) const {
+  return static_cast<float>(step.first_drift * drift_unit_);
+}
+
+KickDrift GrowthUnits::rest(const GrowthStep& step) const {
+  const auto kick = static_cast<float>(step.kick * kick_unit_);
+  return {.kick = kick,
+          .drift = static_cast<float>(step.second_drift * drift_unit_),
+          .far_kick = has_long_range_ ? kick : 0,
+          .damping = static_cast<float>(step.damping)};
+}
+
 GrowthFactors::GrowthFactors(const Setup& setup, const Scales& scales, const Schedule& schedule)
     : schedule_(&schedule),
       cosmology_(*setup.universe.cosmology),
       integrator_(setup.config.time.integrator),
-      has_long_range_(setup.config.gravity.method == GravityMethod::treepm),
-      drift_unit_(scales.momentum / (scales.length * setup.universe.hubble_constant)),
-      kick_unit_(scales.force / (scales.momentum * setup.universe.hubble_constant)) {
+      units_(setup, scales) {
   if (schedule.steps() > 0) static_cast<void>(step_of(0));  // Before the loop's clock starts.
 }
 
@@ -31,18 +46,14 @@ const GrowthStep& GrowthFactors::step_of(std::int64_t interval) const {
 }
 
 float GrowthFactors::first_drift(std::int64_t interval) const {
-  return static_cast<float>(step_of(interval).first_drift * drift_unit_);
+  return units_.first_drift(step_of(interval));
 }
 
 KickDrift GrowthFactors::advance(TimeState& state) const {
   const GrowthStep& step = step_of(state.interval);
   state = TimeState::synchronous(state.step + 1, state.interval + 1,
                                  schedule_->time(state.interval + 1));
-  const auto kick = static_cast<float>(step.kick * kick_unit_);
-  return {.kick = kick,
-          .drift = static_cast<float>(step.second_drift * drift_unit_),
-          .far_kick = has_long_range_ ? kick : 0,
-          .damping = static_cast<float>(step.damping)};
+  return units_.rest(step);
 }
 
 }  // namespace gpusim

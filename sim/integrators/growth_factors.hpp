@@ -11,6 +11,20 @@
 
 namespace gpusim {
 
+/// Turns a step in the growth factor into internal units.
+class GrowthUnits {
+ public:
+  GrowthUnits(const Setup& setup, const Scales& scales);
+
+  [[nodiscard]] float first_drift(const GrowthStep& step) const;
+  [[nodiscard]] KickDrift rest(const GrowthStep& step) const;
+
+ private:
+  bool has_long_range_;
+  double drift_unit_;
+  double kick_unit_;
+};
+
 /// The factors of FastPM's or BullFrog's drift-kick-drift over the intervals of a schedule, in
 /// internal units. They are worked out for a few hundred intervals at a time.
 class GrowthFactors {
@@ -36,9 +50,7 @@ class GrowthFactors {
   const Schedule* schedule_;
   Cosmology cosmology_;
   Integrator integrator_;
-  bool has_long_range_;
-  double drift_unit_;
-  double kick_unit_;
+  GrowthUnits units_;
   std::int64_t batch_ = 256;
   mutable std::int64_t first_ = 0;
   mutable std::vector<GrowthStep> steps_;  ///< From the interval first_ on.

@@ -18,6 +18,7 @@ class KickDriftKick final : public SharedSteps {
 
   void step(const System& system, const StopsAt& /*stops_at*/) override {
     find_forces(system);
+    system.forces.prepare_for_kicks();
     system.domain.clock().enter_loop();
     system.forces.push(steps_.advance(schedule_, state_, choose_steps(system)));
     has_forces_ = false;
@@ -57,6 +58,8 @@ class KickDriftKick final : public SharedSteps {
       longest = longest_steps(subject_, state_, system.sums, system.forces.source());
       return 0;
     });
+    // A smooth force is all of long range.
+    if (system.forces.are_smooth()) longest.far_step = std::min(longest.far_step, longest.step);
     return longest;
   }
 
@@ -70,6 +73,7 @@ const PropagatorRegistration registration(
     [](const Subject& subject) -> std::unique_ptr<Propagator> {
       const TimeConfig& time = subject.setup.config.time;
       if (time.integrator != Integrator::leapfrog && time.steps != 0) return nullptr;
+      if (subject.setup.config.has_individual_steps()) return nullptr;
       return std::make_unique<KickDriftKick>(subject);
     });
 

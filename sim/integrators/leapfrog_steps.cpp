@@ -9,23 +9,21 @@
 #include "sim/cosmology/background.hpp"
 
 namespace gpusim {
-namespace {
 
-/// The end of the first of some equal steps to `stop`.
+void refuse_step(const TimeState& state, double step) {
+  throw std::runtime_error(fmt::format(
+      "at step {}, time.accuracy asks for a step of {:.3g}, which is too short to go on with: "
+      "is gravity.softening far too small?",
+      state.step, step));
+}
+
 double step_toward(const TimeState& state, double stop, double longest) {
   const double steps = std::ceil((stop - state.time) / longest);
   if (steps <= 1) return stop;
   const double next = state.time + (stop - state.time) / steps;
-  if (!(steps < 1e12 && next > state.time)) {
-    throw std::runtime_error(fmt::format(
-        "at step {}, time.accuracy asks for a step of {:.3g}, which is too short to go on with: "
-        "is gravity.softening far too small?",
-        state.step, longest));
-  }
+  if (!(steps < 1e12 && next > state.time)) refuse_step(state, longest);
   return next;
 }
-
-}  // namespace
 
 // With p = a^2 dx/dt and g the comoving pair sum: dp = g dt / a, and dx = p dt / a^2.
 

@@ -14,7 +14,13 @@ struct LongestSteps {
   double step = INFINITY;
   double far_step = INFINITY;  ///< It matters only where the long-range force is due.
   StepMemory memory{};         ///< For the next choice.
+  double speed = 0;            ///< The largest, as it is stored.
 };
+
+[[noreturn]] void refuse_step(const TimeState& state, double step);
+
+/// The end of the first of some equal steps to `stop`. Throws if they are too short to take.
+double step_toward(const TimeState& state, double stop, double longest);
 
 /// The factors of kick-drift-kick, with the kicks on either side of a force evaluation merged. So
 /// velocities lag positions by half a step, but at the start and the end. A step of TreePM's

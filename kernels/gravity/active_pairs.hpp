@@ -1,0 +1,24 @@
+#pragma once
+
+#include "kernels/gravity/bodies.hpp"
+#include "kernels/state/active_set.hpp"
+
+namespace gpusim {
+
+/// Direct summation for some of the particles.
+class ActivePairSums {
+ public:
+  ActivePairSums(Device& device, const Problem& problem);
+
+  static std::uint64_t bytes_for(const Problem& problem);
+
+  /// Leaves their forces in the pulls of the packed `bodies`. At most half may be active.
+  void operator()(const Bodies& bodies, const ParticleStore& particles,
+                  const ActiveSet& active) const;
+
+ private:
+  Buffer<Row> rows_;  ///< Their number, and then the active rows in any order.
+  Buffer<Pull> partial_sums_;
+};
+
+}  // namespace gpusim

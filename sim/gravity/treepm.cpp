@@ -1,0 +1,160 @@
+#include <algorithm>
+#include <optional>
+
+#include "kernels/gravity/far_gather.hpp"
+#include "kernels/gravity/tree_walk.hpp"
+#include "kernels/solver/split_solver.hpp"
+#include "sim/gravity/mesh_stages.hpp"
+#include "sim/gravity/pair_gravity.hpp"
+
+namespace gpusim {
+namespace {
+
+/// With room for the bodies of a rank's neighbours.
+Problem with_neighbours(Problem problem) {
+  problem.count += Neighbours::expected(problem, problem.cutoff);
+  return problem;
+}
+
+/// How many of these bodies a tree should hold. A twelfth of them take about 5 bytes for each.
+std::int64_t tree_limit(const Problem& bodies, std::int64_t most_in_one_tree) {
+  if (bodies.edition < 2) return bodies.count;
+  return std::min(bodies.count, std::max(most_in_one_tree, bodies.count / 12));
+}
+
+class TreePm final : public PairGravity {
+ public:
+  TreePm(const GravityContext& context, std::int64_t most_in_one_tree)
+      : PairGravity(context, {context.work.device, with_neighbours(context.work.problem),
+                              context.work.problem.count}),
+        most_in_one_tree_(most_in_one_tree),
+        tree_(std::in_place, bodies_, tree_limit(bodies_.problem(), most_in_one_tree)),
+        regions_(work_.device, work_.problem),
+        mesh_(context,
+              [this](const DensityField& field) {
+                return make_split_solver(work_.device, field, work_.problem, filter_);
+              }),
+        far_pulls_(work_.device, work_.problem.count) {
+    const Problem& problem = work_.problem;
+    if (problem.ranks.are_several()) neighbours_.emplace(work_.device, problem, problem.cutoff);
+  }
+
+  void find_forces(bool with_far) override {
+    filter_.reset();
+    if (with_far) mesh_.find_potential();
+    build_trees({}, [&] {
+      walk();
+      if (with_far) gather();
+    });
+  }
+
+  void find_active_forces(const ActiveSet& active) override {
+    build_trees(
+        active, [&] { walk(); }, true);
+  }
+
+  /// The tree serves only to put the gather's particles in order.
+  void find_smooth_forces(const LatticeFilter& filter) override {
+    filter_ = filter;
+    mesh_.find_potential();
+    build_trees({}, [&] { gather(); });
+    work_.device.clear(bodies_.pulls(), bodies_.own_count() * sizeof(Pull));
+  }
+
+  void find_potentials() override {
+    for_each_tree([&](const Tree& tree) {
+      stage("potential", [&] { walk_tree(tree, Wanted::potentials); });
+    });
+  }
+
+  [[nodiscard]] ForceField forces() const override {
+    return {.pulls = bodies_.pulls(), .far_pulls = far_pulls_.data()};
+  }
+
+  DensityField find_density() override { return mesh_.find_density(true); }
+
+  [[nodiscard]] const Tree* tree() const override {
+    return plan_.regions.size() > 1 ? nullptr : &*tree_;
+  }
+
+  void for_each_tree(const std::function<void(const Tree&)>& visit) override {
+    for (const Region& region : plan_.regions) {
+      if (plan_.regions.size() > 1) {
+        tree_->sort(region, {});
+        tree_->build();
+      }
+      visit(*tree_);
+    }
+  }
+
+ private:
+  /// Calls use() with each of the trees that the active particles need.
+  template <class Use>
+  void build_trees(const ActiveSet& active, Use use, bool may_have_strayed = false) {
+    stage("pack", [&] {
+      neighbours_ ? pack_with_neighbours(may_have_strayed) : bodies_.pack(work_.particles);
+      plan_ = regions_.plan(bodies_, active, tree_limit(bodies_.problem(), most_in_one_tree_));
+      if (plan_.most_bodies <= tree_->capacity()) return;
+      tree_.reset();
+      tree_.emplace(bodies_, ParticleStore::room_for(plan_.most_bodies));
+    });
+    for (const Region& region : plan_.regions) {
+      stage("tree_sort", [&] { tree_->sort(region, active); });
+      stage("tree_build", [&] { tree_->build(); });
+      use();
+    }
+  }
+
+  void pack_with_neighbours(bool may_have_strayed) {
+    const std::int64_t copies = neighbours_->plan(
+        work_.particles, may_have_strayed ? neighbours_->farthest_stray(work_.particles) : 0);
+    if (const std::int64_t slots = bodies_.slots(); slots + copies > bodies_.capacity()) {
+      Problem roomy = work_.problem;
+      roomy.count = slots + ParticleStore::room_for(copies);
+      require_sortable(roomy.count);
+      bodies_ = Bodies(work_.device, roomy, slots);
+    }
+    bodies_.pack(work_.particles);
+    bodies_.add_copies(work_.particles, *neighbours_, copies);
+  }
+
+  void walk() {
+    stage("tree_walk", [&] { walk_tree(*tree_, Wanted::forces); });
+  }
+
+  void gather() {
+    clock_.time("gather", "", [&] {
+      gather_far_pulls(*tree_, work_.potential(), far_pulls_.data());
+      return (work_.problem.count * (sizeof(Body) + sizeof(Row) + sizeof(Pull)) +
+              mesh_bytes(work_.problem)) /
+             plan_.regions.size();
+    });
+  }
+
+  std::int64_t most_in_one_tree_;
+  std::optional<Tree> tree_;
+  RegionFinder regions_;
+  RegionFinder::Plan plan_{};
+  std::optional<Neighbours> neighbours_;
+  std::optional<LatticeFilter> filter_;
+  MeshStages mesh_;
+  Buffer<Pull> far_pulls_;
+};
+
+}  // namespace
+
+std::unique_ptr<Gravity> make_treepm(const GravityContext& context, std::int64_t most_in_one_tree) {
+  return std::make_unique<TreePm>(context, most_in_one_tree);
+}
+
+std::uint64_t treepm_bytes(const Problem& problem) {
+  const Problem bodies = with_neighbours(problem);
+  Problem in_tree = bodies;
+  in_tree.count = tree_limit(bodies, kMostInOneTree);
+  return Bodies::bytes_for(bodies, problem.count) +
+         Neighbours::bytes_for(bodies.count - problem.count) + Tree::bytes_for(in_tree) +
+         RegionFinder::bytes_for(problem) + split_solver_bytes(problem) +
+         problem.count * sizeof(Pull);
+}
+
+}  // namespace gpusim

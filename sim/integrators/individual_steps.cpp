@@ -1,0 +1,271 @@
+#include <algorithm>
+#include <bit>
+#include <numeric>
+#include <optional>
+
+#include "io/checkpoint/entries.hpp"
+#include "sim/engine/job.hpp"
+#include "sim/integrators/adaptive_steps.hpp"
+#include "sim/integrators/early_steps.hpp"
+#include "sim/integrators/long_step.hpp"
+#include "sim/integrators/shared_steps.hpp"
+
+namespace gpusim {
+
+GPUSIM_ENTRIES(EarlySteps::State, are_over, longest)
+GPUSIM_ENTRIES(StepLevel, particles, steps)
+
+namespace {
+
+/// The leapfrog with a step for each particle: the long step over a power of two. A step() goes to
+/// the next moment at which any particle's step ends. At the end of a long step, positions and
+/// velocities share a time and no level outlasts it, so only there is the run saved.
+class IndividualSteps final : public SharedSteps {
+ public:
+  explicit IndividualSteps(const Subject& subject)
+      : SharedSteps(subject.setup.config), subject_(subject), early_(subject) {}
+
+  void step(const System& system, const StopsAt& /*stops_at*/) override {
+    reserve_levels(system.domain);
+    if (early_.need_forces(system.forces, state_.time)) {
+      find_all_for_step(system);
+      early_.choose(system, state_.time);
+    }
+    system.domain.clock().enter_loop();
+    if (!early_.state.are_over) return take_early_step(system);
+    if (long_step_) {
+      kick_active(system);
+    } else {
+      begin_long_step(system);
+    }
+    system.domain.drift(long_step_->advance(deepest_level()));
+    state_.time = long_step_->time();
+    ++state_.step;
+    ++short_steps_;
+    if (long_step_->is_done()) end_long_step(system);
+  }
+
+  [[nodiscard]] bool offers(Need need) const override {
+    return need == Need::positions || !long_step_;
+  }
+
+  [[nodiscard]] bool can_be_saved() const override { return !long_step_; }
+
+  Velocities synchronise(const System& system, Need need) override {
+    if (need >= Need::forces) {
+      // In early steps, they are most likely of no use to the run.
+      StageClock& clock = system.domain.clock();
+      early_.state.are_over && !has_forces_ ? clock.enter_loop() : clock.leave_loop();
+      find_all(system);
+    }
+    return {{}, state_.time};
+  }
+
+  [[nodiscard]] StepCounts counts(std::int64_t /*particles*/) const override { return counts_; }
+
+  [[nodiscard]] std::uint64_t device_bytes(std::int64_t capacity) const override {
+    return StepLevels::bytes_for(capacity);
+  }
+
+  [[nodiscard]] Entries save() const override {
+    Entries entries = SharedSteps::save();
+    entries.update({{"early_steps", early_.state},
+                    {"spread", spread_},
+                    {"are_forces_counted", are_forces_counted_},
+                    {"particle_forces", counts_.particle_forces},
+                    {"levels", counts_.levels}});
+    return entries;
+  }
+
+  void load(const Entries& entries) override {
+    SharedSteps::load(entries);
+    load_entry(entries, "early_steps", early_.state);
+    load_entry(entries, "spread", spread_);
+    load_entry(entries, "are_forces_counted", are_forces_counted_);
+    load_entry(entries, "particle_forces", counts_.particle_forces);
+    load_entry(entries, "levels", counts_.levels);
+  }
+
+ private:
+  /// A margin, so that few particles fall below the shortest step as their forces change.
+  static constexpr double kSlack = 0.9;
+
+  [[nodiscard]] bool has_long_range() const { return subject_.problem.method == Method::treepm; }
+  [[nodiscard]] double next_stop() const { return schedule_.time(state_.interval + 1); }
+
+  /// Few particles gain nothing from steps that differ, and their orbits lose much. Without a mesh,
+  /// it also bounds the wait for a checkpoint.
+  [[nodiscard]] std::int64_t widest_spread() const {
+    const auto by_count = static_cast<std::int64_t>(
+        std::bit_floor(static_cast<std::uint64_t>(subject_.problem.count / 16)));
+    return std::clamp<std::int64_t>(by_count, 1, has_long_range() ? 1 << 20 : 64);
+  }
+
+  [[nodiscard]] int deepest_level() const {
+    int level = kLevels - 1;
+    while (level > 0 && all_on_level_[level] == 0) --level;
+    return level;
+  }
+
+  void count_evaluation(std::int64_t particles) {
+    ++evaluations_;
+    counts_.particle_forces += particles;
+  }
+
+  void find_all(const System& system) {
+    if (std::exchange(has_forces_, true)) return system.forces.restore();
+    order(system.domain);
+    system.forces.find(state_.time, true);
+  }
+
+  /// Forces outlast it, since they are kept by row.
+  void order(Domain& domain) {
+    if (std::exchange(ordered_step_, state_.step) != state_.step)
+      domain.order(orderings_++, is_at_end() ? 0 : kGuessedSteps);
+  }
+
+  void reserve_levels(Domain& domain) {
+    const std::int64_t capacity = domain.particles().capacity();
+    if (!levels_ || levels_->capacity() < capacity)
+      levels_.emplace(domain.workspace().device, capacity);
+  }
+
+  /// Those that only an observer or a resume has needed do not count.
+  void find_all_for_step(const System& system) {
+    system.domain.clock().enter_loop();
+    find_all(system);
+    if (!std::exchange(are_forces_counted_, true)) count_evaluation(subject_.problem.count);
+  }
+
+  void reach(double time) {
+    const StepMemory memory = state_.last_step;
+    state_ =
+        TimeState::synchronous(state_.step, state_.interval + (time == next_stop() ? 1 : 0), time);
+    state_.last_step = memory;
+    has_forces_ = are_forces_counted_ = false;
+  }
+
+  void take_early_step(const System& system) {
+    if (has_forces_) system.domain.workspace().patches.take_cost();  // It is no step's.
+    reach(early_.step(system, state_, next_stop()));
+    ++state_.step;
+    count_evaluation(subject_.problem.count);
+  }
+
+  void begin_long_step(const System& system) {
+    find_all_for_step(system);
+    LongestSteps longest;
+    system.domain.clock().time("step_size", "", [&] {
+      longest = longest_steps(subject_, state_, system.sums, system.forces.source());
+      return 0;
+    });
+    state_.last_step = longest.memory;
+    speed_ = longest.speed;
+    const double coarsest = longest.step * static_cast<double>(spread_);
+    const double end = step_toward(state_, next_stop(),
+                                   has_long_range() ? longest.far_step
+                                   : spread_ > 1    ? kSlack * coarsest
+                                                    : coarsest);
+    long_step_.emplace(subject_, state_.time, end);
+    short_steps_ = 0;
+    coarsest_level_ = 0;
+    while (coarsest_level_ < kLevels - 1 &&
+           std::ldexp(long_step_->length(), -coarsest_level_) > 1.001 * coarsest) {
+      ++coarsest_level_;
+    }
+
+    order(system.domain);
+    kick(system, {}, long_range_kick(0));
+    note_levels();
+  }
+
+  /// The next long step may be twice the coarsest that any particle takes in this one.
+  void note_levels() {
+    int level = coarsest_level_;
+    while (all_on_level_[level] == 0) ++level;
+    spread_ =
+        std::clamp<std::int64_t>(2 * spread_ >> (level - coarsest_level_), 1, widest_spread());
+    for (std::size_t i = 0; i < counts_.levels.size(); ++i)
+      counts_.levels[i].particles = static_cast<std::int64_t>(all_on_level_[i]);
+  }
+
+  void kick_active(const System& system) {
+    const int least = long_step_->least_level();
+    const auto count = [&](const LevelCounts& on_level) {
+      return std::reduce(on_level.begin() + least, on_level.end(), std::int64_t{0});
+    };
+    const ActiveSet active{levels_->data(), least, count(own_on_level_)};
+    system.forces.find_active(state_.time, active);
+    count_evaluation(count(all_on_level_));
+    kick(system, active, 0);
+  }
+
+  void end_long_step(const System& system) {
+    reach(long_step_->time());
+    state_.last_step.allowed *= std::pow(kMostGrowth, std::min<std::int64_t>(short_steps_, 64) - 1);
+    if (subject_.problem.ranks.are_several()) {
+      levels_->stow(system.domain.particles());
+      system.domain.migrate();
+      reserve_levels(system.domain);
+      levels_->unstow(system.domain.particles());
+    }
+    system.forces.find(state_.time, true);
+    count_evaluation(subject_.problem.count);
+    has_forces_ = are_forces_counted_ = true;
+    kick(system, {}, long_range_kick(0.5));
+    long_step_.reset();
+  }
+
+  [[nodiscard]] float long_range_kick(double from) const {
+    return has_long_range() ? long_step_->kick_rate().factor(from, 0.5) : 0;
+  }
+
+  /// Ends the steps of the active particles, and begins their next.
+  void kick(const System& system, const ActiveSet& active, float far_kick) {
+    LevelKick kick{active, long_step_->share(), long_step_->kick_rate(), far_kick,
+                   level_rule(subject_, state_.time, long_step_->length(), speed_)};
+    kick.rule.least_level = std::max(active.least_level, coarsest_level_);
+    LevelCounts begun{};
+    system.domain.clock().time("kick", "", [&] {
+      begun = levels_->kick(system.domain.workspace(), system.forces.source().forces, kick);
+      return 0;
+    });
+    if (long_step_->is_done()) return;
+    std::copy(begun.begin() + active.least_level, begun.end(),
+              own_on_level_.begin() + active.least_level);
+    subject_.problem.ranks.sum_all(begun);
+    std::copy(begun.begin() + active.least_level, begun.end(),
+              all_on_level_.begin() + active.least_level);
+    if (begun.back() > 0) refuse_step(state_, std::ldexp(long_step_->length(), 1 - kLevels));
+    counts_.levels.resize(std::max<std::size_t>(counts_.levels.size(), deepest_level() + 1));
+    for (std::size_t i = 0; i < counts_.levels.size(); ++i)
+      counts_.levels[i].steps += static_cast<std::int64_t>(begun[i]);
+  }
+
+  Subject subject_;
+  EarlySteps early_;
+  std::int64_t spread_ = 1;  ///< The coarsest step that is allowed, over the shared one.
+  StepCounts counts_;
+  std::int64_t ordered_step_ = -1;
+  std::int64_t orderings_ = 0;
+  bool has_forces_ = false;  ///< For all particles, at the state's time.
+  bool are_forces_counted_ = false;
+
+  // Within a long step.
+  std::optional<LongStep> long_step_;
+  std::optional<StepLevels> levels_;
+  LevelCounts own_on_level_{}, all_on_level_{};  ///< Of this rank, and of all.
+  int coarsest_level_ = 0;
+  double speed_ = 0;
+  std::int64_t short_steps_ = 0;
+};
+
+const PropagatorRegistration registration(
+    [](const Subject& subject) -> std::unique_ptr<Propagator> {
+      if (!subject.setup.config.has_individual_steps()) return nullptr;
+      return std::make_unique<IndividualSteps>(subject);
+    });
+
+}  // namespace
+
+}  // namespace gpusim
