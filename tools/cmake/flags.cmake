@@ -22,6 +22,12 @@ if(CMAKE_VERSION VERSION_LESS 3.25.2)  # It does not know nvcc's flag.
   set(CMAKE_CUDA20_STANDARD_COMPILE_OPTION -std=c++20)
   set(CMAKE_CUDA20_EXTENSION_COMPILE_OPTION -std=c++20)
 endif()
+
+# The same objects go into the program and into Python's module, and are inlined as in a program.
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+add_compile_options($<$<COMPILE_LANGUAGE:CXX>:-fno-semantic-interposition>
+                    $<$<COMPILE_LANGUAGE:CUDA>:-Xcompiler=-fno-semantic-interposition>)
+
 if(GPUSIM_WERROR)
   list(APPEND cxx_flags -Werror)
   list(APPEND cuda_flags --Werror=all-warnings -Xcompiler=-Werror)
