@@ -35,6 +35,7 @@ void Progress::update(std::int64_t steps_done, double time) {
 void Progress::update(std::int64_t steps_done, double time, double fraction) {
   if (!(fraction > 0)) return;
   const Clock::time_point now = Clock::now();
+  time_left_.add(fraction, std::chrono::duration<double>(now - started_).count());
   const auto tenth = static_cast<std::int64_t>(10 * fraction);
   const bool due = is_terminal_ ? !bar_is_shown_ || now - last_shown_ >= bar_interval
                                 : now - last_shown_ >= log_interval;
@@ -42,10 +43,12 @@ void Progress::update(std::int64_t steps_done, double time, double fraction) {
   last_shown_ = now;
   last_tenth_ = tenth;
 
-  const double elapsed = std::chrono::duration<double>(now - started_).count();
+  const double left = time_left_.seconds();
+  const double first_guess =
+      std::chrono::duration<double>(now - started_).count() * (1 - fraction) / fraction;
   const std::string status = fmt::format(
       "step {}{}  {} = {:.6g}  {} left", steps_done, steps_ > 0 ? fmt::format("/{}", steps_) : "",
-      comoving_ ? 'a' : 't', time, clock_time(elapsed * (1 - fraction) / fraction));
+      comoving_ ? 'a' : 't', time, clock_time(left > 0 ? left : first_guess));
   if (is_terminal_) {
     const std::string filled(static_cast<std::size_t>(bar_width * fraction), '#');
     *stream_ << fmt::format("{}[{:<{}}] {}", erase_line, filled, bar_width, status) << std::flush;

@@ -4,6 +4,8 @@
 #include <cstdint>
 #include <ostream>
 
+#include "io/output/time_left.hpp"
+
 namespace gpusim {
 
 /// A bar with the time left on a terminal; occasional plain lines in a log.
@@ -35,6 +37,7 @@ class Progress {
   Clock::time_point last_shown_ = started_;
   std::int64_t last_tenth_ = -1;
   bool bar_is_shown_ = false;
+  TimeLeft time_left_;
 };
 
 }  // namespace gpusim

@@ -46,6 +46,29 @@ std::string step_plot(const TimingReport& timings, const std::vector<StepCost>& 
   return plot({"step"}, {"ms", Scale::from_zero}, {taken, limit});
 }
 
+std::string level_card(const TimingReport& timings) {
+  if (timings.step_levels.empty()) return {};
+  double steps = 0;
+  for (const StepLevel& level : timings.step_levels) steps += static_cast<double>(level.steps);
+  const auto share = [](std::int64_t part, double whole) {
+    return static_cast<double>(part) / whole;
+  };
+  std::vector<std::vector<std::string>> rows;
+  for (std::size_t n = 0; n < timings.step_levels.size(); ++n) {
+    const StepLevel& level = timings.step_levels[n];
+    if (level.steps == 0) continue;
+    rows.push_back({n == 0 ? "1" : "1/" + count(std::int64_t{1} << n), count(level.particles),
+                    bar(share(level.particles, static_cast<double>(timings.particles)), 0),
+                    fmt::format("{:.1f}%", 100 * share(level.steps, steps))});
+  }
+  const double shared =
+      static_cast<double>(timings.forces) * static_cast<double>(timings.particles);
+  return card("Step levels", table({"of a long step", "particles", "", "of all steps"}, rows),
+              fmt::format("The particles are those of the last long step. The run found {:.2g} "
+                          "times fewer forces than if all had taken every step.",
+                          shared / static_cast<double>(timings.particle_forces)));
+}
+
 }  // namespace
 
 std::string speed_section(const TimingReport& timings) {
@@ -57,6 +80,7 @@ std::string speed_section(const TimingReport& timings) {
       number(timings.copy_gb_per_s));
   return section("Speed", card("Time by stage", stage_table(timings, stages, true), limit) +
                               card("Time by step", step_plot(timings, totals.steps())) +
+                              level_card(timings) +
                               card("Start-up and output", stage_table(timings, stages, false)));
 }
 

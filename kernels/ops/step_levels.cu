@@ -27,7 +27,8 @@ struct KickOnLevel {
     const double x = force.x, y = force.y, z = force.z;
     const auto strength = static_cast<float>(sqrt(x * x + y * y + z * z));
     const float distance2 = greater(rule.heavy_mass / strength, rule.nearest * rule.nearest);
-    const float speed2 = greater(squared_length(velocity), rule.speed * rule.speed);
+    const float speed2 = lesser(greater(squared_length(velocity), rule.speed * rule.speed),
+                                rule.most_speed * rule.most_speed);
     float steps2 = greater(rule.by_acceleration / softening.reach(row) * strength,
                            rule.by_approach * speed2 / distance2);
     int level = 0;

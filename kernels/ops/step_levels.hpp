@@ -36,7 +36,8 @@ struct LevelRule {
   int least_level = 0;
   float by_acceleration = 0;  ///< Their square, for each unit of force over softening radius.
   float by_approach = 0;      ///< Their square, for each unit of (speed over distance)^2.
-  float speed = 0;            ///< The least that the approach allows for.
+  float speed = 0;            ///< The least that the approach allows for,
+  float most_speed = 0;       ///< and the most.
   float heavy_mass = 0;       ///< It lies no nearer than where it would exert the particle's force,
   float nearest = 0;          ///< or than this.
 };

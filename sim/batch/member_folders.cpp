@@ -71,7 +71,9 @@ MemberDifference compare_member(const Sweep& sweep, std::int64_t index, const fs
   Config member = sweep.member(index);
   if (std::ranges::count(swept, "defaults.edition") == 0) member.edition = written.edition;
   MemberDifference difference;
-  difference.ends_later = member.time.steps != 0 && member.time.end > written.time.end;
+  difference.ends_later = member.time.steps != 0 && (written.time.end < written.time.start
+                                                         ? member.time.end < written.time.end
+                                                         : member.time.end > written.time.end);
 
   // Most values are written as they are given, and then the input need not be opened.
   std::optional<std::optional<Config>> settled;

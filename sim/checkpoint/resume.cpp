@@ -47,12 +47,14 @@ bool goes_on_from(const Config& config, const Config& earlier) {
 /// Without what a continued run may change, and otherwise as it is.
 Config up_to_the_end_of(const Config& earlier, Config config) {
   if (!goes_on_from(config, earlier)) return config;
+  const double end = *config.time.end;
   config.time.earlier_ends.pop_back();
   config.time.end = earlier.time.end;
   config.time.steps = earlier.time.steps;
   if (earlier.time.steps == 0) config.time.accuracy.reset();
   std::erase_if(config.output.times, [&](double time) {
-    return time >= earlier.time.end && std::ranges::count(earlier.output.times, time) == 0;
+    return (time - *earlier.time.end) * (end - *earlier.time.end) >= 0 &&
+           std::ranges::count(earlier.output.times, time) == 0;
   });
   return config;
 }
@@ -118,10 +120,9 @@ std::optional<SavedRun> find_earlier_end(const Job& job, const OutputFolder& fol
 void require_repeatable(const Config& earlier, const Config& config, const Log& log) {
   const Schedule before(earlier.time, earlier.output.times);
   const Schedule now(config.time, config.output.times);
-  const double end = *earlier.time.end;
-  const bool has_its_steps =
-      before.steps() <= now.steps() &&
-      std::abs(now.time(before.steps()) - end) <= 1e-8 * (end - *earlier.time.start);
+  const bool has_its_steps = before.steps() <= now.steps() &&
+                             std::abs(now.time(before.steps()) - before.time(before.steps())) <=
+                                 1e-8 * std::abs(*earlier.time.end - *earlier.time.start);
   constexpr const char* kWhy =
       "the finished run has no last snapshot of all its particles, or no report.state, to go on "
       "from";
@@ -165,7 +166,8 @@ Config as_resumed(Config config, const Ranks& ranks) {
   config.time.earlier_ends = earlier->time.earlier_ends;
   const double ended = *earlier->time.end;
   const double end = config.time.end.value_or(earlier->cosmology ? 1 : ended);
-  if (config.time.steps != 0 && end > ended + 1e-9 * std::abs(ended))
+  const double further = ended < earlier->time.start ? ended - end : end - ended;
+  if (config.time.steps != 0 && further > 1e-9 * std::abs(ended))
     config.time.earlier_ends.push_back(ended);
   return config;
 }

@@ -65,6 +65,7 @@ void Forces::accumulate(bool slow, const Buffer<Pull>& sums, double time, const 
   if (sums.size() == 0) return;
   const Universe& universe = subject_->setup.universe;
   const Scales& scales = subject_->scales;
+  if (scales.momentum < 0) time = -time;  // See backward.cpp.
   const double a = scale_factor(universe, time);
   const auto [x, y, z] = universe.origin_at(time);
   const ForceTargets targets{.particles = &domain_.particles(),

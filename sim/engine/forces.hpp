@@ -47,6 +47,7 @@ class Forces final : Domain::Dependent {
   void restore();
 
   [[nodiscard]] Gravity& gravity() { return *gravity_; }
+  [[nodiscard]] const ForceTerms& terms() const { return terms_; }
 
   /// The particles by slot, with their velocities after the kicks of `kicks`.
   [[nodiscard]] ReadoutSource source(const KickDrift& kicks = {}) const;

@@ -1,7 +1,7 @@
 #include "sim/engine/propagator.hpp"
 
+#include <map>
 #include <stdexcept>
-#include <vector>
 
 #include "io/checkpoint/entries.hpp"
 
@@ -9,8 +9,8 @@ namespace gpusim {
 
 namespace {
 
-std::vector<PropagatorRegistration::Factory>& registered_propagators() {
-  static std::vector<PropagatorRegistration::Factory> factories;
+std::multimap<int, PropagatorRegistration::Factory>& registered_propagators() {
+  static std::multimap<int, PropagatorRegistration::Factory> factories;
   return factories;
 }
 
@@ -25,12 +25,12 @@ double Propagator::stop_at(double /*time*/) { only_steps(); }
 Entries Propagator::save() const { only_steps(); }
 void Propagator::load(const Entries& /*entries*/) { only_steps(); }
 
-PropagatorRegistration::PropagatorRegistration(Factory make) {
-  registered_propagators().push_back(make);
+PropagatorRegistration::PropagatorRegistration(Factory make, int turn) {
+  registered_propagators().emplace(turn, make);
 }
 
 std::unique_ptr<Propagator> make_propagator(const Subject& subject) {
-  for (const PropagatorRegistration::Factory make : registered_propagators()) {
+  for (const auto& [turn, make] : registered_propagators()) {
     if (auto propagator = make(subject)) return propagator;
   }
   throw std::logic_error("no propagator takes this [time] table: link all of gpusim::sim");

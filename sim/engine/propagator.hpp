@@ -75,10 +75,10 @@ class Propagator {
 };
 
 /// Define one at namespace scope to add a propagator. `make` returns null unless the config asks
-/// for that one.
+/// for that one. Those of a lower `turn` are asked first.
 struct PropagatorRegistration {
   using Factory = std::unique_ptr<Propagator> (*)(const Subject&);
-  explicit PropagatorRegistration(Factory make);
+  explicit PropagatorRegistration(Factory make, int turn = 50);
 };
 
 std::unique_ptr<Propagator> make_propagator(const Subject& subject);

@@ -79,6 +79,13 @@ LongestSteps by_acceleration(const Subject& subject, const TimeState& state,
   return longest;
 }
 
+/// In internal units. An external field moves a whole system, often far faster than its particles
+/// approach each other.
+double most_approach_speed(const Subject& subject, const ReadoutSource& source) {
+  if (source.forces.fast_terms == nullptr || subject.setup.universe.cosmology) return INFINITY;
+  return 4 * typical_speed(subject.setup) / subject.scales.momentum;
+}
+
 /// A share of the time in which the fastest particle could reach the nearest body that matters.
 double by_approach(const Subject& subject, double a, const LargestForces& largest) {
   const Universe& universe = subject.setup.universe;
@@ -112,7 +119,8 @@ LongestSteps longest_steps(const Subject& subject, const TimeState& state, const
   const double accuracy = *subject.setup.config.time.accuracy;
   const bool looks_ahead = subject.setup.config.edition >= 2;
   const double a = scale_factor(universe, state.time);
-  const auto [largest, long_range_share] = present_forces(subject, state, sums, source);
+  auto [largest, long_range_share] = present_forces(subject, state, sums, source);
+  largest.speed = std::min(largest.speed, most_approach_speed(subject, source));
   LongestSteps longest = by_acceleration(subject, state, largest, sums, source);
   if (looks_ahead) longest.step = std::min(longest.step, by_approach(subject, a, largest));
 
@@ -136,7 +144,8 @@ LongestSteps longest_steps(const Subject& subject, const TimeState& state, const
   return longest;
 }
 
-LevelRule level_rule(const Subject& subject, double time, double long_step, double speed) {
+LevelRule level_rule(const Subject& subject, double time, double long_step, double speed,
+                     const ReadoutSource& source) {
   const Universe& universe = subject.setup.universe;
   const Scales& scales = subject.scales;
   const Problem& problem = subject.problem;
@@ -147,6 +156,7 @@ LevelRule level_rule(const Subject& subject, double time, double long_step, doub
               std::pow(duration / fall_time(subject, a, radius_over_softening(problem)), 2)),
           .by_approach = static_cast<float>(path * path / *subject.setup.config.time.accuracy),
           .speed = static_cast<float>(speed),
+          .most_speed = static_cast<float>(most_approach_speed(subject, source)),
           .heavy_mass =
               static_cast<float>(universe.gravitational_constant * guarded_mass(subject.setup) /
                                  (scales.force * scales.length * scales.length)),

@@ -20,7 +20,8 @@ LongestSteps longest_steps(const Subject& subject, const TimeState& state, const
 
 /// The same rules of acceleration and approach, for each particle at `time` within a long step.
 /// `speed` is the largest at its start.
-LevelRule level_rule(const Subject& subject, double time, double long_step, double speed);
+LevelRule level_rule(const Subject& subject, double time, double long_step, double speed,
+                     const ReadoutSource& source);
 
 /// In ln a: what TreePM's accelerations allow a step that follows bulk flows exactly.
 double longest_growth_step(const Subject& subject, double a, const FoldRoom& sums,

@@ -222,8 +222,9 @@ class IndividualSteps final : public SharedSteps {
 
   /// Ends the steps of the active particles, and begins their next.
   void kick(const System& system, const ActiveSet& active, float far_kick) {
-    LevelKick kick{active, long_step_->share(), long_step_->kick_rate(), far_kick,
-                   level_rule(subject_, state_.time, long_step_->length(), speed_)};
+    LevelKick kick{
+        active, long_step_->share(), long_step_->kick_rate(), far_kick,
+        level_rule(subject_, state_.time, long_step_->length(), speed_, system.forces.source())};
     kick.rule.least_level = std::max(active.least_level, coarsest_level_);
     LevelCounts begun{};
     system.domain.clock().time("kick", "", [&] {
