@@ -1,4 +1,3 @@
-#include <cstdio>  // TUNE
 #include <span>
 
 #include "kernels/gravity/source_tile.hpp"
@@ -6,7 +5,6 @@
 
 namespace gpusim {
 namespace {
-long tune[8];  // TUNE
 
 /// Calls visit(index, node) from the root down, and goes on to the children where it returns true.
 template <class Visit>
@@ -46,13 +44,8 @@ class GroupWalk {
     flush_spread();
     flush_far();
     flush_near();
-    if (walk_.widest_angle > 0) add_expansion();
+    if (!kPotential && walk_.widest_angle > 0) add_expansion();
     for (std::uint32_t i = 0; i < count_; ++i) walk_.store<kPotential>(places_[i], sums_[i]);
-    {
-      const long rows = (count_ + 7) / 8;
-      long v[8] = {1, count_, n_[0], n_[1], n_[2] * rows, n_[3] * rows, n_[4] * rows, n_[5]};
-      for (int i = 0; i < 8; ++i) __atomic_fetch_add(&tune[i], v[i], 0);
-    }  // TUNE
   }
 
  private:
@@ -85,12 +78,10 @@ class GroupWalk {
       spread_.add(centre, group_.spread(index));
       if (spread_.is_full()) flush_spread();
     }
-    if (ruling.verdict == WalkVerdict::expanded)
-      group_.expand(expansion_, centre, group_.spread(index));
-    ++n_[0];
-    n_[1] += ruling.verdict == WalkVerdict::expanded;
-    n_[2] += ruling.verdict == WalkVerdict::spread;
-    n_[5] += ruling.verdict == WalkVerdict::open && node.count > 0;  // TUNE
+    if (!kPotential && ruling.verdict == WalkVerdict::expanded) {
+      expanded_.add(centre, group_.spread(index));
+      if (expanded_.is_full()) flush_expanded();
+    }
     take(centre, at.remainder, ruling, kNoBody);
     if (ruling.verdict != WalkVerdict::open) return false;
     for (std::uint32_t place = node.first; place < node.first + node.count; ++place) {
@@ -102,8 +93,6 @@ class GroupWalk {
   }
 
   void take(const Body& source, const Vec3& remainder, const Ruling& ruling, std::uint32_t name) {
-    n_[3] += ruling.verdict == WalkVerdict::point;
-    n_[4] += ruling.verdict == WalkVerdict::softened;  // TUNE
     if (ruling.verdict == WalkVerdict::softened) {
       near_.add(source, ruling.reach, name, remainder);
       if (near_.is_full()) flush_near();
@@ -113,9 +102,33 @@ class GroupWalk {
     }
   }
 
+  /// Apart from its loop, as add_to_lane is.
+  [[gnu::always_inline]] void expand_in_lane(int node, int lane) {
+    LocalExpansion expansion;
+#pragma GCC unroll 32
+    for (int i = 0; i < LocalExpansion::kTerms; ++i) expansion.terms[i] = expansions_[i][lane];
+    group_.expand(expansion, expanded_.centre(node), expanded_.spread(node));
+#pragma GCC unroll 32
+    for (int i = 0; i < LocalExpansion::kTerms; ++i) expansions_[i][lane] = expansion.terms[i];
+  }
+
+  void flush_expanded() {
+    expanded_.pad();
+    for (int first = 0; first < expanded_.count(); first += kLanes) {
+#pragma omp simd simdlen(kLanes)
+      for (int lane = 0; lane < kLanes; ++lane) expand_in_lane(first + lane, lane);
+    }
+    expanded_.clear();
+  }
+
   void add_expansion() {
+    flush_expanded();
+    LocalExpansion expansion{};
+    for (int i = 0; i < LocalExpansion::kTerms; ++i) {
+      for (const float term : expansions_[i]) expansion.terms[i] += term;
+    }
     for (std::uint32_t i = 0; i < count_; ++i)
-      sums_[i] = sums_[i] + group_.pull_of(expansion_, targets_[i].rounded);
+      sums_[i] = sums_[i] + group_.pull_of(expansion, targets_[i].rounded);
   }
 
   void flush_spread() {
@@ -147,13 +160,12 @@ class GroupWalk {
     near_.clear();
   }
 
-  SpreadTile spread_;
+  SpreadTile spread_, expanded_;
   SourceTile far_;
   BasicSourceTile<kExtended> near_;
   Pull sums_[kGroupSize] = {};
   Extended<Vec3> targets_[kGroupSize];
-  LocalExpansion expansion_{};
-  long n_[6] = {};  // TUNE
+  float expansions_[LocalExpansion::kTerms][kLanes] = {};
   std::uint32_t places_[kGroupSize];
   const Walk& walk_;
   std::uint32_t count_;
@@ -171,12 +183,6 @@ void walk_groups(const Walk& walk) {
     for (std::uint32_t place = first; place < end; ++place) has_target |= tree.is_target(place);
     if (has_target) GroupWalk<R, kPotential, kExtended>(walk, first, end).run();
   }
-  if (getenv("COUNTS") && !kPotential) {
-    const double g = tune[0];
-    fprintf(stderr, "COUNTS %.1f %.0f %.0f %.0f %.0f %.0f %.0f\n", tune[1] / g, tune[2] / g,
-            tune[3] / g, tune[4] / g, tune[5] / g, tune[6] / g, tune[7] / g);
-  }                            // TUNE
-  for (long& v : tune) v = 0;  // TUNE
 }
 
 }  // namespace

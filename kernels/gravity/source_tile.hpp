@@ -129,6 +129,10 @@ class alignas(64) SpreadTile {
     mass_[count_++] = centre.mass;
   }
 
+  [[nodiscard]] int count() const { return count_; }
+  [[nodiscard]] Body centre(int i) const { return {at(position_, i), mass_[i]}; }
+  [[nodiscard]] Spread spread(int i) const { return {at(squares_, i), at(products_, i)}; }
+
   /// Adds massless nodes, where the last one is.
   void pad() {
     while (count_ % kLanes != 0) add({at(position_, count_ - 1), 0}, {});

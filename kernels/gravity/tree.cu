@@ -10,7 +10,7 @@ namespace {
 /// Leaves hold 5.5 bodies on average. Bodies that would need more leaves, or more groups, than this
 /// are cut evenly. The constant is for the cuts that a group never spans.
 std::int64_t most_leaves(const Problem& problem, std::int64_t count) {
-  const bool is_lean = problem.edition >= 2 && !problem.is_periodic();
+  const bool is_lean = problem.edition >= 2 && problem.method == Method::tree;
   return (is_lean ? count * 2 / 9 : count * 5 / (2 * kLeafSize)) + 64;
 }
 

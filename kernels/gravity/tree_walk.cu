@@ -56,18 +56,12 @@ void walk_tree(const Tree& tree, Wanted wanted, float hollow) {
             .spread_error = 7e-4F * leeway,
             .smooth_within = 0.2F * reach * reach,
             .hollow = hollow};
-  const auto env = [](const char* name, float usual) {
-    const char* e = getenv(name);
-    return e ? (float)atof(e) : usual;
-  };  // TUNE
-  if (problem.edition >= 2 && wanted == Wanted::forces) {
-    const float angle = env("TH", 0.35F) * std::cbrt(std::min(ratio, 1.0F));
+  if (problem.edition >= 2 && problem.method != Method::isolated_mesh && wanted == Wanted::forces) {
+    // Fitted to give the same error as the walk without expansions.
+    const float angle = 0.3F * std::cbrt(std::min(ratio, 1.0F));
     walk.widest_angle = angle * angle;
-    walk.taylor_error = env("TE", 3e-4F) * leeway;
-    walk.expansion_error = env("EE", 7e-4F) * leeway;
-    walk.cross = env("CR", 1);
-    walk.point_error = env("PE", 3e-5F) * leeway;
-    walk.spread_error = env("SE", 7e-4F) * leeway;
+    walk.taylor_error = 1e-4F * leeway;
+    walk.spread_error = (range == Range::cut ? 7e-4F : 5e-4F) * leeway;
   }
 #ifdef __CUDACC__
   if (tree.bodies().device().kind() == DeviceKind::gpu) {

@@ -33,10 +33,8 @@ struct Walk {
   float hollow;
 
   // For the local expansion, of a group of radius s and a node at a distance d.
-  float widest_angle = 0;     ///< Of s / d, squared; 0 for no expansion.
-  float taylor_error = 0;     ///< Of the node's mass times s^3 / d^5, over the group's force.
-  float expansion_error = 0;  ///< As spread_error, with s added to the node's radius.
-  float cross = 0;            // TUNE
+  float widest_angle = 0;  ///< Of s / d, squared; 0 for no expansion.
+  float taylor_error = 0;  ///< Of the node's mass times s^3 / d^5, over the group's force.
 
   [[nodiscard]] GPUSIM_HD float body_reach(std::uint32_t place) const {
     return scale * softening.reach(softening.is_mixed() ? tree.row(place) : 0);
@@ -216,8 +214,7 @@ class Group {
       const float angle = size_ * per_distance;
       const float area = size_ * size_ / (walk_.scale * walk_.scale);  // In the unit of `error`.
       if (node.centre.mass * area * angle <= walk_.taylor_error * allowed) {
-        if (node.error * fmaf(radius, per_distance, walk_.cross * angle) <=
-            walk_.expansion_error * allowed)
+        if (node.error * radius * per_distance <= walk_.spread_error * allowed)
           return {WalkVerdict::expanded};
         // Expanding its children costs less than taking it to each target.
         if (node.count == 0) return {WalkVerdict::open};

@@ -33,7 +33,7 @@ struct LocalExpansion {
 
   float terms[kTerms];
 
-  /// `d` points from the centre to the node. Its quadrupole counts in the force at the centre.
+  /// `d` points from the centre to the node. Its quadrupole counts in the force and its gradient.
   template <Range R>
   GPUSIM_HD void add(const Vec3& d, float mass, const Spread& spread, float offset, float unit) {
     Pull at_centre{{terms[x], terms[y], terms[z]}, 0};
@@ -42,34 +42,57 @@ struct LocalExpansion {
     terms[y] = at_centre.force.y;
     terms[z] = at_centre.force.z;
 
-    // With g1 the force over the distance and g(n+1) = -2 dg(n)/d(r^2), the gradient is
-    // g2 v v - g1, and its own is g3 v v v less the three orders of g2 v.
+    // g1 is the force over the distance, and g(n+1) = -2 dg(n)/d(r^2). An isolated system has the
+    // unit vector for v, and the powers of r and of the unit that this leaves are in the g.
     const float r2 = squared_distance<R>(d, offset);
     const float inverse = inverse_root(r2);
     const float inverse2 = inverse * inverse;
-    Vec3 v = d;
-    float g1 = 0, g2 = 0, lower_g2 = 0, g3 = 0;
+    const Vec3 v = R == Range::cut ? d : Vec3{d.x * inverse, d.y * inverse, d.z * inverse};
+    const Vec3 q = spread.times(v);
+    const float along = fmaf(q.x, v.x, fmaf(q.y, v.y, q.z * v.z));
+    struct {
+      float g1, g2;
+    } of_mass{};
+    struct {
+      float g2, g3, half_g4_along;
+    } of_spread{};
+    float lower_g2 = 0, g3 = 0;  // For the second derivatives.
     if constexpr (R == Range::cut) {
       const ShortRangeSlopes slopes = short_range_slopes(r2, inverse);
-      g1 = mass * point_terms<R>(r2).pull;
-      g2 = lower_g2 = -mass * slopes.skew;
-      g3 = 2 * mass * slopes.half_third;
+      const float inverse7 = inverse2 * inverse2 * inverse2 * inverse;
+      of_mass = {mass * point_terms<R>(r2).pull, -mass * slopes.skew};
+      of_spread = {-slopes.skew, 2 * slopes.half_third,
+                   fmaf(52.5F * inverse7, inverse2 * along, fmaf(236.25F, r2, -288.75F) * along)};
+      lower_g2 = of_mass.g2;
+      g3 = mass * of_spread.g3;
     } else {
-      v = {d.x * inverse, d.y * inverse, d.z * inverse};
       const float angle = unit * inverse;
-      g1 = mass * inverse2 * angle;
-      g2 = 3 * g1;
-      lower_g2 = g2 * angle;
+      const float second = inverse2 * angle;
+      const float fourth = inverse2 * second;
+      of_mass = {mass * second, 3 * mass * second};
+      of_spread = {3 * fourth, 15 * fourth, 52.5F * fourth * along};
+      lower_g2 = of_mass.g2 * angle;
       g3 = 5 * lower_g2;
     }
     const auto add_to = [&](Term term, float a, float b) { terms[term] = fmaf(a, b, terms[term]); };
+
+    // The gradient is v w + w v + g2 Q, and a multiple of the identity.
+    const float half_trace = 0.5F * spread.trace();
+    const float radial =
+        0.5F * (fmaf(-of_spread.g3, half_trace, of_mass.g2) + of_spread.half_g4_along);
+    const float identity =
+        fmaf(of_spread.g2, half_trace, fmaf(-0.5F * along, of_spread.g3, -of_mass.g1));
+    const Vec3 w{fmaf(-of_spread.g3, q.x, radial * v.x), fmaf(-of_spread.g3, q.y, radial * v.y),
+                 fmaf(-of_spread.g3, q.z, radial * v.z)};
+    terms[xx] += fmaf(2 * v.x, w.x, fmaf(of_spread.g2, spread.squares.x, identity));
+    terms[yy] += fmaf(2 * v.y, w.y, fmaf(of_spread.g2, spread.squares.y, identity));
+    terms[zz] += fmaf(2 * v.z, w.z, fmaf(of_spread.g2, spread.squares.z, identity));
+    terms[yz] = fmaf(v.y, w.z, fmaf(v.z, w.y, fmaf(of_spread.g2, spread.products.x, terms[yz])));
+    terms[zx] = fmaf(v.z, w.x, fmaf(v.x, w.z, fmaf(of_spread.g2, spread.products.y, terms[zx])));
+    terms[xy] = fmaf(v.x, w.y, fmaf(v.y, w.x, fmaf(of_spread.g2, spread.products.z, terms[xy])));
+
+    // Its own gradient is g3 v v v, less g2 v times the identity in each of the three orders.
     const Vec3 square{v.x * v.x, v.y * v.y, v.z * v.z};
-    terms[xx] += fmaf(g2, square.x, -g1);
-    terms[yy] += fmaf(g2, square.y, -g1);
-    terms[zz] += fmaf(g2, square.z, -g1);
-    add_to(yz, g2, v.y * v.z);
-    add_to(zx, g2 * v.x, v.z);
-    add_to(xy, g2 * v.x, v.y);
     const Vec3 twice{fmaf(g3, square.x, -lower_g2), fmaf(g3, square.y, -lower_g2),
                      fmaf(g3, square.z, -lower_g2)};
     add_to(xxx, fmaf(-2, lower_g2, twice.x), v.x);

@@ -52,12 +52,7 @@ class IndividualSteps final : public SharedSteps {
   [[nodiscard]] bool can_be_saved() const override { return !long_step_; }
 
   Velocities synchronise(const System& system, Need need) override {
-    if (need >= Need::forces) {
-      // In early steps, they are most likely of no use to the run.
-      StageClock& clock = system.domain.clock();
-      early_.state.are_over && !has_forces_ ? clock.enter_loop() : clock.leave_loop();
-      find_all(system);
-    }
+    if (need >= Need::forces) find_all(system, early_.state.are_over);
     return {{}, state_.time};
   }
 
@@ -112,8 +107,11 @@ class IndividualSteps final : public SharedSteps {
     counts_.particle_forces += particles;
   }
 
-  void find_all(const System& system) {
+  /// Forces that only an observer or a resume needs are no part of the loop.
+  void find_all(const System& system, bool serve_a_step) {
     if (std::exchange(has_forces_, true)) return system.forces.restore();
+    StageClock& clock = system.domain.clock();
+    serve_a_step && !are_forces_counted_ ? clock.enter_loop() : clock.leave_loop();
     order(system.domain);
     system.forces.find(state_.time, true);
   }
@@ -130,10 +128,9 @@ class IndividualSteps final : public SharedSteps {
       levels_.emplace(domain.workspace().device, capacity);
   }
 
-  /// Those that only an observer or a resume has needed do not count.
   void find_all_for_step(const System& system) {
+    find_all(system, true);
     system.domain.clock().enter_loop();
-    find_all(system);
     if (!std::exchange(are_forces_counted_, true)) count_evaluation(subject_.problem.count);
   }
 

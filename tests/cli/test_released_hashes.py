@@ -18,10 +18,11 @@ TREEPM = BOX | {
     "gravity.mesh": 32,
     "gravity.assignment": "pcs",
     "gravity.softening": 0.2,
+    "defaults.edition": 1,
 }
 SPHERE = {"generate.kind": "plummer", "generate.count": 300, "time.end": 1, "time.steps": 8}
-TREE = SPHERE | {"gravity.method": "tree", "gravity.softening": 0.05}
-DIRECT = TREE | {"gravity.method": "direct"}
+DIRECT = SPHERE | {"gravity.method": "direct", "gravity.softening": 0.05}
+TREE = DIRECT | {"gravity.method": "tree", "defaults.edition": 1}
 ADAPTIVE = {"time.steps": None, "defaults.edition": 1}
 
 PERIODIC = {

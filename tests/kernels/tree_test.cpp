@@ -123,6 +123,7 @@ TEST_P(TreeForces, KeepTheirToleranceAgainstAllPairs) {
         exact.push_back(sum_over_pairs(particles, problem, row));
       }
       for (const float tolerance : {1e-2F, 1e-3F, 1e-4F, 1e-5F}) {
+        problem.edition = is_plummer ? 1 : 2;
         SCOPED_TRACE(testing::Message() << count << ' ' << is_plummer << ' ' << tolerance);
         problem.tolerance = tolerance;
         const std::vector<Pull> found = WalkedTree(upload(particles), problem).by_row();
