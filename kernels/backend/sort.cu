@@ -98,10 +98,11 @@ ArraySort::ArraySort(Device& device, [[maybe_unused]] std::int64_t capacity) : d
 #endif
 }
 
-void ArraySort::operator()(SortArrays& arrays, std::int64_t count, int bits) const {
+void ArraySort::operator()(SortArrays& arrays, std::int64_t count, int first_bit, int bits) const {
   if (count == 0) return;
   if (device_->kind() == DeviceKind::cpu) {
-    for (int shift = 0; shift < bits; shift += kDigitBits) sort_digit_on_cpu(arrays, count, shift);
+    for (int shift = first_bit; shift < bits; shift += kDigitBits)
+      sort_digit_on_cpu(arrays, count, shift);
     return;
   }
 #ifdef __CUDACC__
@@ -115,7 +116,7 @@ void ArraySort::operator()(SortArrays& arrays, std::int64_t count, int bits) con
   cub::DoubleBuffer values(arrays.values, arrays.spare_values);
   std::size_t bytes = work_.bytes();
   check(cub::DeviceRadixSort::SortPairs(work_.data(), bytes, keys, values, static_cast<int>(count),
-                                        0, bits),
+                                        first_bit, bits),
         "sort");
   if (keys.selector == 1) swap_with_spares(arrays);
 #endif

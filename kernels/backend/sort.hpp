@@ -32,7 +32,12 @@ class ArraySort {
   ArraySort(Device& device, std::int64_t capacity);
 
   /// By the lowest `bits` of the keys, whose other bits must be zero.
-  void operator()(SortArrays& arrays, std::int64_t count, int bits) const;
+  void operator()(SortArrays& arrays, std::int64_t count, int bits) const {
+    (*this)(arrays, count, 0, bits);
+  }
+
+  /// Likewise, where those below `first_bit` are zero too.
+  void operator()(SortArrays& arrays, std::int64_t count, int first_bit, int bits) const;
 
  private:
   Device* device_;

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <cmath>
 
 #include "kernels/backend/atomics.hpp"
 #include "kernels/backend/for_each.cuh"
@@ -9,16 +10,21 @@
 namespace gpusim {
 namespace {
 
-/// Few targets share out their sources, to make about this many threads.
-constexpr std::int64_t kPairThreads = 1 << 18;
+/// Few targets share out their sources, to make up to this many partial sums.
+constexpr std::int64_t kPartialSums = 1 << 19;
+constexpr int kTargetsOfThread = 4;
 constexpr std::int64_t kLeastSources = 64;
 
 std::int64_t most_parts(std::int64_t count) {
-  return std::clamp<std::int64_t>(count / kLeastSources, 1, 1024);
+  return std::clamp<std::int64_t>(count / kLeastSources, 1, std::llround(std::sqrt(count)));
 }
 
-std::int64_t partial_sum_count(const Problem& problem) {
-  return std::min(kPairThreads, problem.count * most_parts(problem.count));
+std::int64_t partial_sum_count(const Problem& problem, std::int64_t most_active) {
+  return std::min(kPartialSums, most_active * most_parts(problem.count));
+}
+
+GPUSIM_HD std::int64_t threads_for(std::int64_t targets) {
+  return (targets + kTargetsOfThread - 1) / kTargetsOfThread;
 }
 
 struct ListActiveRow {
@@ -31,8 +37,8 @@ struct ListActiveRow {
   }
 };
 
-/// A thread takes one target and one part of the sources. A warp mostly reads the same source.
-template <bool kExtended>
+/// A thread takes a few targets and one part of the sources. A warp mostly reads the same source.
+template <bool kExtended, bool kMixed>
 struct SumPartOfPairs {
   const Body* bodies;
   const Vec3* remainders;
@@ -44,26 +50,58 @@ struct SumPartOfPairs {
   Pull* partial_sums;
   Pull* pulls;
 
-  GPUSIM_HD void operator()(std::int64_t index) const {
-    const Row row = rows[index % targets];
-    const std::int64_t part = index / targets;
-    const auto end = static_cast<Row>(count * (part + 1) / parts);
-    const Extended<Vec3> target{bodies[row].position, kExtended ? remainders[row] : Vec3{}};
-    const float reach = softening.reach(row);
-    Pull total{};
-    for (auto block = static_cast<Row>(count * part / parts); block < end; block += kSourceBlock) {
-      Pull sum{};
-      const Row last = block + kSourceBlock < end ? block + kSourceBlock : end;
-      for (Row other = block; other < last; ++other) {
-        const Body source = bodies[other];
-        const Vec3 d = kExtended ? Extended<Vec3>{source.position, remainders[other]} - target
-                                 : source.position - target.rounded;
-        add_softened_pull<Range::whole, false>(sum, d, source.mass, softening,
-                                               greater(reach, softening.reach(other)));
-      }
-      total = total + sum;
+  struct Targets {
+    Extended<Vec3> at[kTargetsOfThread];
+    float reach[kTargetsOfThread];
+  };
+
+  /// Whether a pair is softened depends on that pair alone, and so do its bits.
+  GPUSIM_HD void add_source(Row other, const Targets& own, Pull (&sums)[kTargetsOfThread]) const {
+    const Body source = bodies[other];
+    const float its_reach = kMixed ? softening.reach(other) : softening.reaches[0];
+    Vec3 d[kTargetsOfThread];
+    float reach[kTargetsOfThread], r2[kTargetsOfThread];
+    bool is_any_near = false;
+    repeat<kTargetsOfThread>([&](int t) {
+      d[t] = kExtended ? Extended<Vec3>{source.position, remainders[other]} - own.at[t]
+                       : source.position - own.at[t].rounded;
+      reach[t] = kMixed ? greater(own.reach[t], its_reach) : its_reach;
+      r2[t] = squared_length(d[t], softening.squared_offset(reach[t]));
+      is_any_near = is_any_near || r2[t] < reach[t] * reach[t];
+    });
+    if (is_any_near) {
+      repeat<kTargetsOfThread>([&](int t) {
+        add_softened_pull<Range::whole, false>(sums[t], d[t], source.mass, softening, reach[t]);
+      });
+    } else {
+      repeat<kTargetsOfThread>([&](int t) {
+        add_pull<false>(sums[t], d[t], source.mass, point_terms<Range::whole>(r2[t]));
+      });
     }
-    (parts == 1 ? pulls[row] : partial_sums[index]) = total;
+  }
+
+  GPUSIM_HD void operator()(std::int64_t index) const {
+    const std::int64_t part = index / threads_for(targets);
+    const std::int64_t first = index % threads_for(targets) * kTargetsOfThread;
+    const auto end = static_cast<Row>(count * (part + 1) / parts);
+    Targets own{};
+    repeat<kTargetsOfThread>([&](int t) {
+      const Row row = rows[first + t < targets ? first + t : first];
+      own.at[t] = {bodies[row].position, kExtended ? remainders[row] : Vec3{}};
+      own.reach[t] = softening.reach(row);
+    });
+    Pull totals[kTargetsOfThread] = {};
+    for (auto block = static_cast<Row>(count * part / parts); block < end; block += kSourceBlock) {
+      Pull sums[kTargetsOfThread] = {};
+      const Row last = block + kSourceBlock < end ? block + kSourceBlock : end;
+      for (Row other = block; other < last; ++other) add_source(other, own, sums);
+      repeat<kTargetsOfThread>([&](int t) { totals[t] = totals[t] + sums[t]; });
+    }
+    repeat<kTargetsOfThread>([&](int t) {
+      if (first + t < targets)
+        (parts == 1 ? pulls[rows[first + t]] : partial_sums[part * targets + first + t]) =
+            totals[t];
+    });
   }
 };
 
@@ -84,11 +122,12 @@ struct AddPartialSums {
 
 }  // namespace
 
-ActivePairSums::ActivePairSums(Device& device, const Problem& problem)
-    : rows_(device, 1 + problem.count / 2), partial_sums_(device, partial_sum_count(problem)) {}
+ActivePairSums::ActivePairSums(Device& device, const Problem& problem, std::int64_t most_active)
+    : rows_(device, 1 + most_active),
+      partial_sums_(device, partial_sum_count(problem, most_active)) {}
 
-std::uint64_t ActivePairSums::bytes_for(const Problem& problem) {
-  return (1 + problem.count / 2) * sizeof(Row) + partial_sum_count(problem) * sizeof(Pull);
+std::uint64_t ActivePairSums::bytes_for(const Problem& problem, std::int64_t most_active) {
+  return (1 + most_active) * sizeof(Row) + partial_sum_count(problem, most_active) * sizeof(Pull);
 }
 
 void ActivePairSums::operator()(const Bodies& bodies, const ParticleStore& particles,
@@ -98,20 +137,26 @@ void ActivePairSums::operator()(const Bodies& bodies, const ParticleStore& parti
   for_each(device, particles.count(),
            ListActiveRow{particles.view()[Field::row], active, rows_.data()});
   const Row* rows = rows_.data() + 1;
+  const std::int64_t targets = active.is_all() ? particles.count() : active.count;
   if (device.kind() == DeviceKind::cpu)
-    return sum_pairs_on_cpu(bodies, {rows, static_cast<std::size_t>(active.count)});
+    return sum_pairs_on_cpu(bodies, {rows, static_cast<std::size_t>(targets)});
 
   const std::int64_t parts =
-      std::clamp<std::int64_t>(kPairThreads / active.count, 1, most_parts(bodies.count()));
-  const auto sum = [&](auto is_extended) {
-    for_each(device, parts * active.count,
-             SumPartOfPairs<is_extended()>{bodies.data(), bodies.remainders(), bodies.count(),
-                                           bodies.problem().softening, rows, active.count, parts,
-                                           partial_sums_.data(), bodies.pulls()});
+      std::clamp<std::int64_t>(kPartialSums / targets, 1, most_parts(bodies.count()));
+  const auto sum = [&](auto is_extended, auto is_mixed) {
+    for_each(device, parts * threads_for(targets),
+             SumPartOfPairs<is_extended(), is_mixed()>{
+                 bodies.data(), bodies.remainders(), bodies.count(), bodies.problem().softening,
+                 rows, targets, parts, partial_sums_.data(), bodies.pulls()});
   };
-  bodies.problem().is_extended ? sum(std::true_type{}) : sum(std::false_type{});
-  for_each(device, parts == 1 ? 0 : active.count,
-           AddPartialSums{rows, active.count, parts, partial_sums_.data(), bodies.pulls()});
+  if (bodies.problem().is_extended) {
+    sum(std::true_type{}, std::true_type{});
+  } else {
+    bodies.problem().softening.is_mixed() ? sum(std::false_type{}, std::true_type{})
+                                          : sum(std::false_type{}, std::false_type{});
+  }
+  for_each(device, parts == 1 ? 0 : targets,
+           AddPartialSums{rows, targets, parts, partial_sums_.data(), bodies.pulls()});
 }
 
 }  // namespace gpusim

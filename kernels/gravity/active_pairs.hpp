@@ -8,11 +8,11 @@ namespace gpusim {
 /// Direct summation for some of the particles.
 class ActivePairSums {
  public:
-  ActivePairSums(Device& device, const Problem& problem);
+  ActivePairSums(Device& device, const Problem& problem, std::int64_t most_active);
 
-  static std::uint64_t bytes_for(const Problem& problem);
+  static std::uint64_t bytes_for(const Problem& problem, std::int64_t most_active);
 
-  /// Leaves their forces in the pulls of the packed `bodies`. At most half may be active.
+  /// Leaves their forces in the pulls of the packed `bodies`.
   void operator()(const Bodies& bodies, const ParticleStore& particles,
                   const ActiveSet& active) const;
 

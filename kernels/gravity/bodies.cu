@@ -58,6 +58,13 @@ void Bodies::pack(const ParticleStore& particles) {
       PackBody{particles.view(), problem_.masses, problem_.pair_mass_of_quantum(), bodies_.data()});
 }
 
+void Bodies::pack_into(const ParticleStore& particles, Body* room) {
+  pack(particles);
+  borrowed_ = room;
+  for_each(*device_, particles.count(),
+           PackBody{particles.view(), problem_.masses, problem_.pair_mass_of_quantum(), room});
+}
+
 void Bodies::add_copies(const ParticleStore& particles, Neighbours& neighbours,
                         std::int64_t copies) {
   own_count_ = particles.count();

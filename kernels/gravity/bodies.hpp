@@ -52,6 +52,9 @@ class Bodies {
 
   void pack(const ParticleStore& particles);
 
+  /// Where they have slots: also packs them, into `room`, which data() then gives.
+  void pack_into(const ParticleStore& particles, Body* room);
+
   /// After pack(). There must be room for the `copies` that `neighbours` has planned.
   void add_copies(const ParticleStore& particles, Neighbours& neighbours, std::int64_t copies);
 
@@ -65,7 +68,9 @@ class Bodies {
   [[nodiscard]] Origins origins() const { return {origins_.data()}; }
 
   /// Followed, to a whole number of blocks, by massless ones too far away to pull with any mass.
-  [[nodiscard]] const Body* data() const { return bodies_.data(); }
+  [[nodiscard]] const Body* data() const {
+    return borrowed_ != nullptr ? borrowed_ : bodies_.data();
+  }
   [[nodiscard]] std::int64_t padded_size() const { return bodies_.size(); }
 
   /// Of extended positions, once they are packed; else null.
@@ -93,6 +98,7 @@ class Bodies {
       with_copies_;  ///< The remainders among several ranks. On one, they are the particles' own.
   const Vec3* remainders_ = nullptr;
   BodyReader reader_{};
+  const Body* borrowed_ = nullptr;
 };
 
 }  // namespace gpusim

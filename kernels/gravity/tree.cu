@@ -1,3 +1,5 @@
+#include <algorithm>
+#include <cmath>
 #include <stdexcept>
 
 #include "kernels/backend/for_each.cuh"
@@ -21,8 +23,17 @@ std::int64_t most_cuts(const Problem& problem, std::int64_t count) {
 /// A GPU needs a few thousand groups to keep busy.
 int group_size(const Bodies& bodies) {
   if (bodies.problem().edition < 2 || bodies.device().kind() == DeviceKind::cpu) return kGroupSize;
-  if (const char* e = getenv("GROUP")) return atoi(e);  // TUNE
-  return bodies.count() < 20'000 ? 8 : bodies.count() < 100'000 ? 32 : kGroupSize;
+  return bodies.count() < 25'000 ? 16 : bodies.count() < 120'000 ? 32 : kGroupSize;
+}
+
+/// The low bits of a periodic key that need no sorting, since they part bodies that are within an
+/// eighth of a softening radius. They are whole passes of a radix sort.
+int idle_key_bits(const Problem& problem) {
+  if (problem.edition < 2 || !problem.is_periodic()) return 0;
+  const Softening& softening = problem.softening;
+  const float radius = *std::min_element(softening.reaches, softening.reaches + softening.ranges);
+  const int needed = 3 * (std::ilogb(problem.mesh.box / std::min(radius, problem.cutoff / 8)) + 4);
+  return std::max(3 * kAxisBits - (needed + 7) / 8 * 8, 0);
 }
 
 struct FetchBody {
@@ -200,12 +211,14 @@ SortArrays Tree::sort_by_keys() {
   auto* keys = reinterpret_cast<std::uint64_t*>(nodes_.data());
   auto* indices = reinterpret_cast<std::uint32_t*>(keys + 2 * capacity());
   SortArrays arrays{keys, indices, keys + capacity(), indices + capacity()};
+  const int idle_bits = idle_key_bits(problem);
   const bool takes_all = region_.is_everywhere();
   if (!takes_all) device.clear(counts_.data(), counts_.bytes());
   for_each(device, problem.count,
-           tree_cuts::MakeKey{bodies_->reader(), region_, box, keys, indices, counts_.data()});
+           tree_cuts::MakeKey{bodies_->reader(), region_, box, idle_bits, keys, indices,
+                              counts_.data()});
   count_ = takes_all ? problem.count : download(device, counts_.data(), 1)[tree_cuts::kBodies];
-  sort_(arrays, count_, box > 0 ? 3 * kAxisBits : 64);
+  sort_(arrays, count_, idle_bits, box > 0 ? 3 * kAxisBits : 64);
   return arrays;
 }
 

@@ -78,6 +78,9 @@ class Tree {
   [[nodiscard]] std::int64_t capacity() const { return sorted_.size(); }
   [[nodiscard]] TreeView view() const;
 
+  /// Room for capacity() bodies. Whoever writes there must sort and build again.
+  [[nodiscard]] Body* lend_room() const { return sorted_.data(); }
+
  private:
   [[nodiscard]] SortArrays sort_by_keys();
   void cut(const std::uint64_t* keys, bool evenly);

@@ -15,6 +15,7 @@ struct MakeKey {
   BodyReader bodies;
   Region region;
   float box;
+  int idle_bits;
   std::uint64_t* keys;
   std::uint32_t* indices;
   std::uint32_t* counts;
@@ -23,7 +24,8 @@ struct MakeKey {
     const Vec3 at = bodies.position(index);
     if (!region.has_source(at)) return;
     const std::int64_t place = region.is_everywhere() ? index : take_ticket(counts, kBodies);
-    keys[place] = tree_key(at, box);
+    const std::uint64_t key = tree_key(at, box);
+    keys[place] = key == kKeyOfNonFinite ? key : key >> idle_bits << idle_bits;
     indices[place] = static_cast<std::uint32_t>(index);
   }
 };

@@ -12,10 +12,12 @@
 namespace gpusim {
 namespace {
 
+constexpr int kSmallTree = 30000;
+
 #ifdef __CUDACC__
 /// Groups differ in cost, and a block holds its room until its last warp ends: so it has one.
 template <Range R, bool kPotential, bool kExtended, bool kOneSpline>
-__global__ void __launch_bounds__(kWarpSize, resident_blocks(kWarpSize, 20))
+__global__ void __launch_bounds__(kWarpSize, resident_blocks(kWarpSize, R == Range::cut ? 16 : 20))
     walk_groups(const __grid_constant__ Walk walk) {
   using Warp = WarpWalk<R, kPotential, kExtended>;
   __shared__ typename Warp::Lists lists;
@@ -46,7 +48,11 @@ void walk_tree(const Tree& tree, Wanted wanted, float hollow) {
       scale * *std::min_element(softening.reaches, softening.reaches + softening.ranges);
   // Fitted, so that the rms error is under half of the tolerance on cusps, balls and discs.
   const float ratio = problem.tolerance / 1e-3F;
-  const float leeway = std::pow(ratio, ratio < 1 ? 1.7F : 1.4F);
+  // The errors of few nodes cancel less, and a few close pairs make most of the rms force.
+  const bool is_small =
+      problem.edition >= 2 && problem.method == Method::tree && problem.count < kSmallTree;
+  const float leeway = std::pow(ratio, ratio < 1 ? 1.7F : 1.4F) *
+                       (is_small ? std::sqrt(static_cast<float>(problem.count) / kSmallTree) : 1);
   Walk walk{.tree = tree.view(),
             .pulls = tree.bodies().pulls(),
             .softening = softening,

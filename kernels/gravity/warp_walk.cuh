@@ -2,6 +2,7 @@
 
 #include "kernels/backend/cuda.cuh"
 #include "kernels/gravity/walk_rules.hpp"
+#include "kernels/physics/one_spline.hpp"
 
 // A warp walks the tree for one group. Each turn, its lanes judge 32 nodes or fetch the bodies of
 // a few leaves, and list the sources that they take. When a list is full, each slice of eight lanes
@@ -295,6 +296,14 @@ class WarpWalk {
   }
 
   __device__ void flush_near() {
+    const Softening& softening = walk_.softening;
+    if (!kExtended && expands() && !softening.is_mixed() && !softening.is_plummer) {
+      const OneSpline<R> spline(walk_.body_reach(0));
+      return flush<2>(near_, [&](int i, const Target& target, Pull& sum) {
+        const Body source = lists_.near[i];
+        spline.add(sum, source.position - target.position, source.mass);
+      });
+    }
     flush<1>(near_, [&](int i, const Target& target, Pull& sum) {
       const Body source = lists_.near[i];
       const bool is_self = kPotential && lists_.near_name[i] == target.place;
@@ -308,7 +317,7 @@ class WarpWalk {
       } else {
         reach = lists_.near_reach[i];
       }
-      add_softened_pull<R, kPotential>(sum, d, is_self ? 0 : source.mass, walk_.softening,
+      add_softened_pull<R, kPotential>(sum, d, is_self ? 0 : source.mass, softening,
                                        greater(target.reach, reach));
     });
   }

@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <cmath>
 
+#include "sim/cosmology/background.hpp"
 #include "sim/setup/lattice.hpp"
+#include "sim/setup/lattice_correction.hpp"
 #include "sim/setup/lpt_spec.hpp"
 #include "sim/setup/settle.hpp"
 
@@ -41,6 +43,22 @@ double of_corrected_force(const Mode& mode, int order, bool is_filtered) {
   const double missing_modes =
       is_filtered ? 0.034 / (1 + square(mode.whole)) : 0.047 / (1 + mode.whole);
   return aliases * mode.e_folds + missing_modes * mode.whole * mode.by_spacing;
+}
+
+/// The lattice correction has the errors of the corrected force, in place of the lattice's own.
+double of_treepm(const Setup& setup, const LinearField& field, const StepErrors& steps, Mode mode) {
+  if (field.last_smooth_growth == 0) return of_lattice(mode);
+  const double last = std::min(field.last_smooth_growth, steps.growth);
+  const double share = square(last / steps.growth);
+  const GravityConfig& gravity = setup.config.gravity;
+  const Mode smooth{.k = mode.k,
+                    .by_spacing = mode.by_spacing,
+                    .by_force = square(mode.k * setup.universe.box_size / *gravity.mesh),
+                    .variance = share * mode.variance,
+                    .whole = share * mode.whole,
+                    .e_folds = std::log(last / steps.first_growth)};
+  mode.e_folds -= smooth.e_folds;
+  return of_corrected_force(smooth, gravity.assignment_order, true) + of_lattice(mode);
 }
 
 double of_wide_halos(const Mode& mode) {
@@ -82,6 +100,10 @@ LinearField::LinearField(const Setup& setup)
     variance[point] = variance[point - 1] + added;
     displacement_variance += added / square(middle) / 3;
   }
+  if (const double end = LatticeCorrection(setup).end(); end > 0) {
+    const Background background(*setup.universe.cosmology);
+    last_smooth_growth = background.growth(end).first / background.growth(1).first;
+  }
 }
 
 double LinearField::nonlinear_length(double growth) const {
@@ -105,7 +127,7 @@ double power_error(const Setup& setup, const LinearField& field, const StepError
                   .variance = grown * field.variance[point],
                   .whole = grown * field.variance.back(),
                   .e_folds = std::log(steps.growth / steps.first_growth)};
-  const double of_force = gravity.has_tree() ? of_lattice(mode)
+  const double of_force = gravity.has_tree() ? of_treepm(setup, field, steps, mode)
                           : gravity.green == Green::plain
                               ? of_lattice(mode) + of_plain_force(mode, gravity.assignment_order)
                               : of_corrected_force(mode, gravity.assignment_order,

@@ -17,6 +17,7 @@ class LinearField {
   std::array<double, kPoints> k{};         ///< From half a fundamental to their Nyquist frequency.
   std::array<double, kPoints> variance{};  ///< Of the density contrast, in the modes below each k.
   double displacement_variance = 0;        ///< Along an axis.
+  double last_smooth_growth = 0;           ///< Where the lattice correction ends; 0 without it.
 
   /// 1 / k where the variance times `growth` squared reaches 1, and no less than the particles
   /// hold.

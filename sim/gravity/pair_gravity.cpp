@@ -8,6 +8,8 @@
 namespace gpusim {
 namespace {
 
+constexpr const char* kActiveStage = "pair_sums";
+
 class Direct final : public PairGravity {
  public:
   explicit Direct(const GravityContext& context)
@@ -17,7 +19,7 @@ class Direct final : public PairGravity {
         sources_(work_.problem.is_extended
                      ? make_extended_sources()
                      : context.pipeline.make<SourcesStage>(work_.device, work_.problem)),
-        active_sums_(work_.device, work_.problem) {}
+        active_sums_(work_.device, work_.problem, work_.problem.count / 2) {}
 
   void find_forces(bool /*with_far*/) override {
     pack();
@@ -29,7 +31,7 @@ class Direct final : public PairGravity {
   void find_active_forces(const ActiveSet& active) override {
     if (active.is_all() || 2 * active.count > work_.problem.count) return find_forces(false);
     pack();
-    stage("direct_active", [&] { active_sums_(bodies_, work_.particles, active); });
+    stage(kActiveStage, [&] { active_sums_(bodies_, work_.particles, active); });
   }
 
   void find_potentials() override {
@@ -43,18 +45,42 @@ class Direct final : public PairGravity {
   ActivePairSums active_sums_;
 };
 
+/// Up to so many targets, summing all their pairs is quicker than sorting and walking.
+std::int64_t most_summed_directly(const Problem& problem, DeviceKind kind) {
+  if (problem.edition < 2) return 0;
+  return std::min(problem.count, kind == DeviceKind::gpu ? 200 + 150'000'000 / problem.count : 32);
+}
+
 class TreeGravity final : public PairGravity {
  public:
   explicit TreeGravity(const GravityContext& context)
       : PairGravity(context,
                     {context.work.device, context.work.problem, context.work.problem.count}),
-        tree_(bodies_) {}
+        tree_(bodies_),
+        most_direct_(most_summed_directly(work_.problem, work_.device.kind())),
+        active_sums_(work_.device, work_.problem,
+                     most_summed_directly(work_.problem, DeviceKind::gpu)) {}
 
-  [[nodiscard]] const Tree* tree() const override { return &tree_; }
+  [[nodiscard]] const Tree* tree() const override { return has_tree_ ? &tree_ : nullptr; }
+
+  void for_each_tree(const std::function<void(const Tree&)>& visit) override {
+    if (!std::exchange(has_tree_, true)) {
+      tree_.sort();
+      tree_.build();
+    }
+    visit(tree_);
+  }
 
   void find_forces(bool /*with_far*/) override { find_active_forces({}); }
 
   void find_active_forces(const ActiveSet& active) override {
+    has_tree_ = (active.is_all() ? work_.problem.count : active.count) > most_direct_;
+    if (!has_tree_) {
+      return stage(kActiveStage, [&] {
+        bodies_.pack_into(work_.particles, tree_.lend_room());
+        active_sums_(bodies_, work_.particles, active);
+      });
+    }
     pack();
     stage("tree_sort", [&] { tree_.sort({}, active); });
     stage("tree_build", [&] { tree_.build(); });
@@ -62,11 +88,15 @@ class TreeGravity final : public PairGravity {
   }
 
   void find_potentials() override {
-    stage("potential", [&] { walk_tree(tree_, Wanted::potentials); });
+    stage("potential",
+          [&] { for_each_tree([](const Tree& tree) { walk_tree(tree, Wanted::potentials); }); });
   }
 
  private:
   Tree tree_;
+  bool has_tree_ = true;  ///< Or else the last forces were summed directly.
+  std::int64_t most_direct_;
+  ActivePairSums active_sums_;
 };
 
 /// The mesh does the pairs that are both on it, and the tree all the others.
@@ -143,11 +173,13 @@ std::unique_ptr<Gravity> make_pair_gravity(const GravityContext& context) {
 
 std::uint64_t pair_gravity_bytes(const Problem& problem) {
   if (problem.method == Method::treepm) return treepm_bytes(problem);
-  if (problem.method == Method::tree)
-    return Bodies::bytes_for(problem, problem.count) + Tree::bytes_for(problem);
+  if (problem.method == Method::tree) {
+    return Bodies::bytes_for(problem, problem.count) + Tree::bytes_for(problem) +
+           ActivePairSums::bytes_for(problem, most_summed_directly(problem, DeviceKind::gpu));
+  }
   return Bodies::bytes_for(problem) +
          (problem.method == Method::direct
-              ? ActivePairSums::bytes_for(problem)
+              ? ActivePairSums::bytes_for(problem, problem.count / 2)
               : Tree::bytes_for(problem) + PaddedMesh::bytes_for(problem));
 }
 

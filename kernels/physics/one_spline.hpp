@@ -1,0 +1,47 @@
+#pragma once
+
+#include "kernels/physics/pair_force.hpp"
+
+namespace gpusim {
+
+/// The force of add_softened_pull where all pairs have the same spline. It has no branch, for the
+/// cores of halos, where the lanes of a warp would take every one.
+template <Range R>
+class OneSpline {
+ public:
+  GPUSIM_HD explicit OneSpline(float radius) : per_radius_(1 / radius) {
+    const float unit = per_radius_ * per_radius_ * per_radius_;
+    inner_[0] = fmaf(32.0F / 3, unit, -kMesh);
+    inner_[1] = -38.4F * unit;
+    inner_[2] = 32 * unit;
+    outer_[0] = fmaf(64.0F / 3, unit, -kMesh * 16 / 15);
+    outer_[1] = -48 * unit;
+    outer_[2] = 38.4F * unit;
+    outer_[3] = -32.0F / 3 * unit;
+  }
+
+  GPUSIM_HD void add(Pull& sum, const Vec3& d, float mass) const {
+    const float r2 = squared_distance<R>(d, Softening{}.squared_offset(0));
+    const float inverse = inverse_root(r2);
+    const float u = r2 * inverse * per_radius_;
+    const float newton = fmaf(inverse * inverse, inverse, -kMesh);
+    const float inner = fmaf(u * u, fmaf(inner_[2], u, inner_[1]), inner_[0]);
+    const float outer = fmaf(u, fmaf(u, fmaf(u, outer_[3], outer_[2]), outer_[1]),
+                             fmaf(newton, -1.0F / 15, outer_[0]));
+    float pull = u < 0.5F ? inner : u < 1 ? outer : newton;
+    if constexpr (R == Range::cut) {
+      constexpr float k = -1.0F / 256;  // The rest of mesh_share.
+      pull = fmaf(fmaf(fmaf(fmaf(630 * k, r2, -3080 * k), r2, 5940 * k), r2, -5544 * k), r2, pull);
+    }
+    add_pull<false>(sum, d, mass, {pull, 0});
+  }
+
+ private:
+  /// The constant term of the mesh's share.
+  static constexpr float kMesh = R == Range::cut ? 2310.0F / 256 : 0;
+
+  float per_radius_;
+  float inner_[3] = {}, outer_[4] = {};  ///< Of the force over the distance, by rising power of u.
+};
+
+}  // namespace gpusim
