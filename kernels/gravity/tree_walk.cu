@@ -68,6 +68,10 @@ void walk_tree(const Tree& tree, Wanted wanted, float hollow) {
     walk.widest_angle = angle * angle;
     walk.taylor_error = 1e-4F * leeway;
     walk.spread_error = (range == Range::cut ? 7e-4F : 5e-4F) * leeway;
+    const double cube = std::pow(problem.cutoff / problem.mesh.box, 3);
+    if (range == Range::cut)
+      walk.mean_density = static_cast<float>(static_cast<double>(problem.total_quanta) *
+                                             problem.pair_mass_of_quantum() * cube);
   }
 #ifdef __CUDACC__
   if (tree.bodies().device().kind() == DeviceKind::gpu) {

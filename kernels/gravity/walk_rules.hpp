@@ -36,6 +36,9 @@ struct Walk {
   float widest_angle = 0;  ///< Of s / d, squared; 0 for no expansion.
   float taylor_error = 0;  ///< Of the node's mass times s^3 / d^5, over the group's force.
 
+  /// TreePM's mass in a cubic cutoff, if the groups are to allow for the mesh's force; else 0.
+  float mean_density = 0;
+
   [[nodiscard]] GPUSIM_HD float body_reach(std::uint32_t place) const {
     return scale * softening.reach(softening.is_mixed() ? tree.row(place) : 0);
   }
@@ -80,6 +83,7 @@ void with_kind_of_walk(const Walk& walk, Range range, Wanted wanted, Visitor vis
 struct RoughForce {
   Vec3 sum;
   float magnitudes;
+  float unsplit = 0;  ///< Under TreePM: the magnitudes of the whole force of the same nodes.
 };
 
 /// How a source acts on a group.
@@ -170,13 +174,16 @@ class Group {
     const float radius = walk_.scale * node.radius;
     const float blur = 0.125F * squared_length(high_ - low_);
     const float r2 = squared_length(d, fmaf(reach_, reach_, blur));
-    if (node.centre.mass == 0 || is_out_of_range(r2, radius)) return true;
+    const bool counts_mesh = R == Range::cut && walk_.mean_density > 0;
+    const float distance2 = counts_mesh ? squared_gap(local(node.centre.position)) : r2;
+    if (node.centre.mass == 0 || is_out_of_range(distance2, radius)) return true;
     if (node.count == 0 && r2 * node.centre.mass < 2 * walk_.scale * walk_.scale * node.error)
       return false;
     const float blurred = R == Range::cut ? lesser(r2, 1) : r2;
     const float pull = node.centre.mass * greater(point_terms<R>(blurred).pull, 0);
     force.sum = multiply_add(pull, d, force.sum);
     force.magnitudes = fmaf(pull, sqrtf(squared_length(d)), force.magnitudes);
+    if (counts_mesh) force.unsplit = fmaf(node.centre.mass, 1 / r2, force.unsplit);
     return true;
   }
 
@@ -184,7 +191,10 @@ class Group {
   GPUSIM_HD void set_force(const RoughForce& force) {
     const float scale = greater(force.magnitudes, 0x1p-120F);
     const float net = scale * sqrtf(squared_length(multiply_add(1 / scale, force.sum, Vec3{})));
-    force_ = greater(net, kFloor * force.magnitudes) / (walk_.scale * walk_.scale);
+    // Beside a halo, nearly all the force is the mesh's. That of a nearly uniform field cancels.
+    const float uniform = 4 * static_cast<float>(M_PI) * walk_.mean_density * (1 + size_);
+    const float magnitudes = greater(force.magnitudes, fmaf(-kOverdensity, uniform, force.unsplit));
+    force_ = greater(net, kFloor * magnitudes) / (walk_.scale * walk_.scale);
   }
 
   /// `centre` is the node's, in the walk's positions.
@@ -253,6 +263,7 @@ class Group {
 
  private:
   static constexpr float kFloor = 0.05F;
+  static constexpr float kOverdensity = 3;
 
   /// It keeps what each operation rounds away, as Dekker's sums and products do.
   [[nodiscard]] GPUSIM_HD Extended<float> local_along(float x, float remainder,

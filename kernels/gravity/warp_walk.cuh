@@ -170,7 +170,8 @@ class WarpWalk {
       const TreeNode node = walk_.tree.nodes[pop_nodes()];
       push_children(!group_.add_roughly(node, middle, rough), node);
     }
-    group_.set_force({across_lanes(rough.sum, kAdd), across_lanes(rough.magnitudes, kAdd)});
+    group_.set_force({across_lanes(rough.sum, kAdd), across_lanes(rough.magnitudes, kAdd),
+                      R == Range::cut ? across_lanes(rough.unsplit, kAdd) : 0});
   }
 
   __device__ void judge_nodes() {

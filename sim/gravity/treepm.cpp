@@ -16,10 +16,10 @@ Problem with_neighbours(Problem problem) {
   return problem;
 }
 
-/// How many of these bodies a tree should hold. A twelfth of them take about 5 bytes for each.
+/// How many of these bodies a tree should hold. A sixteenth of them take about 4 bytes for each.
 std::int64_t tree_limit(const Problem& bodies, std::int64_t most_in_one_tree) {
   if (bodies.edition < 2) return bodies.count;
-  return std::min(bodies.count, std::max(most_in_one_tree, bodies.count / 12));
+  return std::min(bodies.count, std::max(most_in_one_tree, bodies.count / 16));
 }
 
 class TreePm final : public PairGravity {

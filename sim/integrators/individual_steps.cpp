@@ -159,10 +159,11 @@ class IndividualSteps final : public SharedSteps {
     state_.last_step = longest.memory;
     speed_ = longest.speed;
     const double coarsest = longest.step * static_cast<double>(spread_);
-    const double end = step_toward(state_, next_stop(),
-                                   has_long_range() ? longest.far_step
-                                   : spread_ > 1    ? kSlack * coarsest
-                                                    : coarsest);
+    // Where the spread is at its limit, one step of the mesh may span several of the coarsest.
+    const double wanted = !has_long_range()           ? (spread_ > 1 ? kSlack : 1) * coarsest
+                          : spread_ < widest_spread() ? std::min(longest.far_step, coarsest)
+                                                      : longest.far_step;
+    const double end = step_toward(state_, next_stop(), wanted);
     long_step_.emplace(subject_, state_.time, end);
     short_steps_ = 0;
     coarsest_level_ = 0;
