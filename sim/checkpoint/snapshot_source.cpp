@@ -67,7 +67,8 @@ class SnapshotSource final : public PhaseSpaceSource {
 
 std::unique_ptr<PhaseSpaceSource> open_own_snapshot(const std::filesystem::path& file, double time,
                                                     const Job& job) {
-  return std::make_unique<SnapshotSource>(file, time, job);
+  // The propagator of a run that goes backwards counts -t.
+  return std::make_unique<SnapshotSource>(file, job.scales.momentum < 0 ? -time : time, job);
 }
 
 }  // namespace gpusim
