@@ -16,6 +16,13 @@ Problem with_neighbours(Problem problem) {
   return problem;
 }
 
+/// The copies' own memory is small, so it has more to spare.
+Problem with_spare_copies(const Problem& problem) {
+  Problem roomy = with_neighbours(problem);
+  if (problem.ranks.are_several()) roomy.count += problem.count / 20 + 256;
+  return roomy;
+}
+
 /// How many of these bodies a tree should hold. A sixteenth of them take about 4 bytes for each.
 std::int64_t tree_limit(const Problem& bodies, std::int64_t most_in_one_tree) {
   if (bodies.edition < 2) return bodies.count;
@@ -25,10 +32,10 @@ std::int64_t tree_limit(const Problem& bodies, std::int64_t most_in_one_tree) {
 class TreePm final : public PairGravity {
  public:
   TreePm(const GravityContext& context, std::int64_t most_in_one_tree)
-      : PairGravity(context, {context.work.device, with_neighbours(context.work.problem),
+      : PairGravity(context, {context.work.device, with_spare_copies(context.work.problem),
                               context.work.problem.count}),
         most_in_one_tree_(most_in_one_tree),
-        tree_(std::in_place, bodies_, tree_limit(bodies_.problem(), most_in_one_tree)),
+        tree_(std::in_place, bodies_, tree_limit(with_neighbours(work_.problem), most_in_one_tree)),
         regions_(work_.device, work_.problem),
         mesh_(context,
               [this](const DensityField& field) {
@@ -151,7 +158,7 @@ std::uint64_t treepm_bytes(const Problem& problem) {
   const Problem bodies = with_neighbours(problem);
   Problem in_tree = bodies;
   in_tree.count = tree_limit(bodies, kMostInOneTree);
-  return Bodies::bytes_for(bodies, problem.count) +
+  return Bodies::bytes_for(with_spare_copies(problem), problem.count) +
          Neighbours::bytes_for(bodies.count - problem.count) + Tree::bytes_for(in_tree) +
          RegionFinder::bytes_for(problem) + split_solver_bytes(problem) +
          problem.count * sizeof(Pull);

@@ -113,7 +113,8 @@ class IndividualSteps final : public SharedSteps {
     StageClock& clock = system.domain.clock();
     serve_a_step && !are_forces_counted_ ? clock.enter_loop() : clock.leave_loop();
     order(system.domain);
-    system.forces.find(state_.time, true);
+    const auto find = [&] { system.forces.find(state_.time, true); };
+    are_forces_counted_ ? clock.time_as_one("resume_forces", find) : find();
   }
 
   /// Forces outlast it, since they are kept by row.

@@ -44,12 +44,24 @@ class StageClock {
 
   template <class Work>
   void time(const char* stage, std::string_view variant, Work work) {
+    if (is_within_stage_) return static_cast<void>(work());
     const Range range(*device_, stage);
     if (prepare_ && !loop_edge_) prepare_();
     if (!loop_edge_) queued_ms_ = elapsed_ms();
     const std::shared_ptr<Event> begin = loop_edge_ ? loop_edge_ : mark();
     const std::uint64_t bytes = work();
     add_pending(stage, variant, bytes, begin);
+  }
+
+  /// The stages within `work` are not timed apart.
+  template <class Work>
+  void time_as_one(const char* stage, Work work) {
+    time(stage, "", [&] {
+      is_within_stage_ = true;
+      work();
+      is_within_stage_ = false;
+      return 0;
+    });
   }
 
   /// For work that the host does while the device may be busy with something else.
@@ -111,6 +123,7 @@ class StageClock {
   std::function<void()> prepare_;
   std::function<void(const StageCall&)> sink_, viewer_;
   std::int64_t step_ = 0;
+  bool is_within_stage_ = false;
   std::vector<StageCall> calls_;
   std::deque<Pending> pending_;
   std::vector<std::shared_ptr<Event>> idle_events_;

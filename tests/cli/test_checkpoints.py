@@ -84,7 +84,9 @@ def test_a_resume_is_exact(gpusim, device, name):
 
     config["output.dir"] = "broken"
     # Opening a GPU is slow, so it stops only after the first steps.
-    for _ in range(min(unbroken.timings["steps"] - 1, 3 if device == "gpu" else 8)):
+    # Individual steps stop only at the end of a long step.
+    stops = 3 if device == "gpu" or unbroken.timings["step_levels"] else 8
+    for _ in range(min(unbroken.timings["steps"] - 1, stops)):
         gpusim.run(config, "--resume", *ONE_STEP, status=75)
     resumed = gpusim.run(config, "--resume")
     assert "resuming from" in resumed.stderr

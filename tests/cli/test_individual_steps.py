@@ -97,16 +97,11 @@ def resumed_again_and_again(gpusim, config, most, **options):
     return gpusim.run(config, "--resume", **options)
 
 
-def without_calls(out):
-    """A resume finds the forces again."""
-    return results(out) | {"calls": None}
-
-
 @pytest.mark.parametrize(("name", "stops"), [("direct", 8), ("tree", 8), ("treepm", 24)])
 def test_a_resume_changes_no_bit(gpusim, device, name, stops):
     config = RUNS[name] | {"pipeline.device": device, "output.times": [0.04, 0.3]}
     whole, broken = gpusim.run(config), resumed_again_and_again(gpusim, config, stops)
-    assert without_calls(broken.out) == without_calls(whole.out)
+    assert results(broken.out) == results(whole.out)
     for key in ("particle_forces", "step_levels"):
         assert broken.timings[key] == whole.timings[key]
 
