@@ -1,4 +1,3 @@
-#include <array>
 #include <utility>
 
 #include "kernels/ops/particle_copy.hpp"
@@ -26,31 +25,6 @@ struct PlaceAtRandom {
       particles[position_field(axis)].set(slot, x);
       particles[velocity_field(axis)].set(slot, 0);
     }
-  }
-};
-
-/// Six tides whose weighted squares add up to the second-order source, the sum over i < j of
-/// phi_ii phi_jj - phi_ij^2. As squares, they need no more than one mesh at a time.
-constexpr std::array<lpt::Tide, 6> kTides{{{{1, 1, 1}, {}, 1.0F / 3},
-                                           {{1, -1, 0}, {}, -1.0F / 4},
-                                           {{1, 1, -2}, {}, -1.0F / 12},
-                                           {{}, {1, 0, 0}, -1},
-                                           {{}, {0, 1, 0}, -1},
-                                           {{}, {0, 0, 1}, -1}}};
-
-/// Adds the weighted squares of a tide to the second-order source.
-struct SquareSink {
-  Complex* source;  ///< Two cells in each.
-  float weight;
-  bool is_first;
-
-  [[nodiscard]] GPUSIM_HD Complex load(std::int64_t index) const {
-    return is_first ? Complex{} : source[index];
-  }
-
-  GPUSIM_HD void take(std::int64_t index, const Int3& /*site*/, Complex cells, Complex sums) const {
-    source[index] = {fmaf(weight * cells.re, cells.re, sums.re),
-                     fmaf(weight * cells.im, cells.im, sums.im)};
   }
 };
 
@@ -91,23 +65,14 @@ void LptGenerator::generate(ParticleStore& particles) const {
   const lpt::DensityModes density{lattice_,    amplitudes_.data(), spec_.seed,
                                   spec_.fixed, spec_.paired,       swaps_modes_};
   auto* source = reinterpret_cast<Complex*>(source_.data());
-  if (spec_.is_second_order()) {
-    transform_six_fields(
-        *device_, *fft_, density, field_.data(), [](int i) { return lpt::TideModes{kTides[i]}; },
-        [&](int i) {
-          return SquareSink{source, kTides[i].weight, i == 0};
-        });
-    fft_->forward(source_.data());
-  }
+  if (spec_.is_second_order())
+    lpt::find_second_source(*device_, *fft_, density, field_.data(), source);
 
   if (spec_.is_third_order()) {
     lpt::generate_third_order(
         {*device_, *fft_, density, field_.data(), source, third_sources_.data()}, spec_, particles);
   } else {
-    transform_six_fields(
-        *device_, *fft_, density, field_.data(),
-        [&](int field) { return lpt::displacement_modes(spec_, lattice_, source, field); },
-        [&](int field) { return lpt::particle_sink(spec_, lattice_, particles, field); });
+    lpt::displace(*device_, *fft_, density, field_.data(), source, spec_, particles);
   }
   number_rows(particles, 0);
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 
 #include "kernels/backend/for_each.cuh"
 #include "kernels/ops/generate.hpp"
@@ -55,12 +56,19 @@ struct DensityModes {
     return {2 * x > side ? x - side : x, 2 * y > side ? y - side : y, at.z};
   }
 
-  [[nodiscard]] GPUSIM_HD Complex at(const Int3& n, int squared) const {
+  [[nodiscard]] GPUSIM_HD Complex load(std::int64_t /*index*/) const { return {}; }
+
+  [[nodiscard]] GPUSIM_HD Complex at(const Int3& n, int squared, Complex /*loaded*/) const {
+    return drawn(n, amplitudes[squared]);
+  }
+
+  /// The seed's mode, for that rms.
+  [[nodiscard]] GPUSIM_HD Complex drawn(const Int3& n, float amplitude) const {
     const RandomMode mode = random_mode(seed, n);
     const float sign = paired ? -1.0F : 1.0F;
     // The lattice is half a spacing off the origin, by which the phases must turn.
     const float shift = static_cast<float>(n.x + n.y + n.z) / static_cast<float>(lattice.side);
-    return polar(sign * amplitudes[squared] * (fixed ? 1 : mode.modulus), mode.half_turns + shift);
+    return polar(sign * amplitude * (fixed ? 1 : mode.modulus), mode.half_turns + shift);
   }
 };
 
@@ -75,6 +83,31 @@ struct Tide {
     const Int3 &a = diagonal, &b = off_diagonal;
     return static_cast<float>((a.x * n.x + b.z * n.y) * n.x + (a.y * n.y + b.x * n.z) * n.y +
                               (a.z * n.z + b.y * n.x) * n.z);
+  }
+};
+
+/// Six tides whose weighted squares add up to the second-order source, the sum over i < j of
+/// phi_ii phi_jj - phi_ij^2. As squares, they need no more than one mesh at a time.
+inline constexpr std::array<Tide, 6> kTides{{{{1, 1, 1}, {}, 1.0F / 3},
+                                             {{1, -1, 0}, {}, -1.0F / 4},
+                                             {{1, 1, -2}, {}, -1.0F / 12},
+                                             {{}, {1, 0, 0}, -1},
+                                             {{}, {0, 1, 0}, -1},
+                                             {{}, {0, 0, 1}, -1}}};
+
+/// Adds the weighted squares of a tide to the second-order source.
+struct SquareSink {
+  Complex* source;  ///< Two cells in each.
+  float weight;
+  bool is_first;
+
+  [[nodiscard]] GPUSIM_HD Complex load(std::int64_t index) const {
+    return is_first ? Complex{} : source[index];
+  }
+
+  GPUSIM_HD void take(std::int64_t index, const Int3& /*site*/, Complex cells, Complex sums) const {
+    source[index] = {fmaf(weight * cells.re, cells.re, sums.re),
+                     fmaf(weight * cells.im, cells.im, sums.im)};
   }
 };
 
@@ -146,9 +179,9 @@ struct ParticleSink {
 /// One pass between two transforms: the last field goes to its sink, and the next one's modes take
 /// its place. The first is bound by memory and the second by arithmetic, so together they cost
 /// little more than one.
-template <class Sink, class Modes>
+template <class Density, class Sink, class Modes>
 struct Exchange {
-  DensityModes density;
+  Density density;
   Complex* field;
   Sink sink;
   Modes modes;
@@ -157,37 +190,38 @@ struct Exchange {
 
   using ForModes = decltype(modes.load(0));
   struct Loaded {
-    Complex cells, for_sink;
+    Complex cells, for_sink, for_density;
     ForModes for_modes;
   };
 
   [[nodiscard]] GPUSIM_HD Loaded load(std::int64_t index) const {
     return {has_last ? field[index] : Complex{}, has_last ? sink.load(index) : Complex{},
-            has_next ? modes.load(index) : ForModes{}};
+            has_next ? density.load(index) : Complex{}, has_next ? modes.load(index) : ForModes{}};
   }
 
   GPUSIM_HD void use(std::int64_t index, const Loaded& loaded) const {
     const Int3 site = density.site(index);
-    if (has_next) field[index] = next_mode(density.wave_vector(site), loaded.for_modes);
+    if (has_next) field[index] = next_mode(density.wave_vector(site), loaded);
     if (has_last) sink.take(index, site, loaded.cells, loaded.for_sink);
   }
 
-  [[nodiscard]] GPUSIM_HD Complex next_mode(const Int3& n, const ForModes& loaded) const {
+  [[nodiscard]] GPUSIM_HD Complex next_mode(const Int3& n, const Loaded& loaded) const {
     const int squared = n.x * n.x + n.y * n.y + n.z * n.z;
     if (squared == 0) return {};
-    const Complex mode = modes.mode(n, density.at(n, squared), loaded);
+    const Complex mode =
+        modes.mode(n, density.at(n, squared, loaded.for_density), loaded.for_modes);
     const float inverse_laplacian = 1 / static_cast<float>(squared);
     return {mode.re * inverse_laplacian, mode.im * inverse_laplacian};
   }
 };
 
 /// Transforms the fields modes_of(0) to modes_of(5) in turn, and hands each to sink_of(its number).
-template <class ModesOf, class SinkOf>
-void transform_six_fields(Device& device, const Fft3d& fft, const DensityModes& density,
-                          float* field, ModesOf modes_of, SinkOf sink_of) {
+template <class Density, class ModesOf, class SinkOf>
+void transform_six_fields(Device& device, const Fft3d& fft, const Density& density, float* field,
+                          ModesOf modes_of, SinkOf sink_of) {
   for (int next = 0; next <= 6; ++next) {
     stream_each(device, density.count(),
-                Exchange<decltype(sink_of(0)), decltype(modes_of(0))>{
+                Exchange<Density, decltype(sink_of(0)), decltype(modes_of(0))>{
                     density, reinterpret_cast<Complex*>(field), sink_of(std::max(next - 1, 0)),
                     modes_of(std::min(next, 5)), next > 0, next < 6});
     if (next < 6) fft.inverse(field);
@@ -211,6 +245,28 @@ inline ParticleSink particle_sink(const LptSpec& spec, const MeshGeometry& latti
                                   ParticleStore& particles, int field) {
   return {lattice, particles.view()[static_cast<Field>(field)], field < 3 ? field : -1,
           static_cast<float>(spec.box / spec.per_side), particles.remainders()};
+}
+
+/// Leaves the transform of the second-order source in `source`.
+template <class Density>
+void find_second_source(Device& device, const Fft3d& fft, const Density& density, float* field,
+                        Complex* source) {
+  transform_six_fields(
+      device, fft, density, field, [](int i) { return TideModes{kTides[i]}; },
+      [&](int i) {
+        return SquareSink{source, kTides[i].weight, i == 0};
+      });
+  fft.forward(reinterpret_cast<float*>(source));
+}
+
+/// Sets the positions and velocities, to first order or, with a `source`, to second.
+template <class Density>
+void displace(Device& device, const Fft3d& fft, const Density& density, float* field,
+              const Complex* source, const LptSpec& spec, ParticleStore& particles) {
+  transform_six_fields(
+      device, fft, density, field,
+      [&](int i) { return displacement_modes(spec, density.lattice, source, i); },
+      [&](int i) { return particle_sink(spec, density.lattice, particles, i); });
 }
 
 }  // namespace gpusim::lpt

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <cstdint>
+
+#include "kernels/backend/fold.hpp"
+#include "kernels/state/density_field.hpp"
+
+// Between the caller's cubes of floats, which have no padding, and meshes.
+
+namespace gpusim::adjoint {
+
+/// Of the magnitudes; not finite if a value is not.
+float largest_value(const FoldRoom& room, const float* cube, std::int64_t count);
+
+std::uint64_t hash_values(const FoldRoom& room, const float* cube, std::int64_t count);
+
+void copy_to_mesh(Device& device, const float* cube, double factor, const MeshGeometry& mesh,
+                  float* words);
+void copy_from_mesh(Device& device, const MeshGeometry& mesh, const float* words, double factor,
+                    float* cube);
+
+/// Writes the density over its `mean`, less one, into rows that start `pitch` words apart.
+void write_contrast(Device& device, const DensityField& density, float mean, int pitch,
+                    float* words);
+
+}  // namespace gpusim::adjoint

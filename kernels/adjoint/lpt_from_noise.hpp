@@ -1,0 +1,65 @@
+#pragma once
+
+#include <array>
+#include <memory>
+#include <vector>
+
+#include "kernels/adjoint/particle_adjoints.hpp"
+#include "kernels/backend/fold.hpp"
+#include "kernels/ops/generate.hpp"
+
+namespace gpusim::adjoint {
+
+/// The derivatives of one mode's amplitude by each of some parameters.
+using AmplitudeSlopes = std::array<float, 7>;
+
+struct LptGradient {
+  /// By the weights of the position's first and second order, and then of the velocity's.
+  std::array<double, 4> weights{};
+  /// By the parameters of the amplitudes' slopes.
+  std::array<double, 7> through_amplitudes{};
+};
+
+/// First- or second-order LPT as a function of white noise on the lattice, and its adjoint.
+class LptFromNoise {
+ public:
+  /// `scratch` has scratch_words(), and others may use it between calls.
+  LptFromNoise(const FoldRoom& room, const LptSpec& spec, float* scratch);
+
+  static std::int64_t scratch_words(int per_side);
+  static std::uint64_t bytes_for(const LptSpec& spec);
+
+  /// Other amplitudes and weights, for the same lattice and order.
+  void change(LptSpec spec);
+
+  /// By the squared wave vector, as the amplitudes are.
+  void set_slopes(const std::vector<AmplitudeSlopes>& slopes);
+
+  /// The noise from which LptGenerator makes the spec's particles.
+  void draw_noise(float* noise) const;
+
+  void generate(const float* noise, ParticleStore& particles) const;
+
+  /// For the last generate(). It writes `factor` times the derivative by the noise. The result is
+  /// not scaled, and is left zero unless `with_parameters`.
+  LptGradient pull_back(const ParticleStore& particles, const ParticleAdjoints& adjoints,
+                        double factor, float* by_noise, bool with_parameters) const;
+
+ private:
+  [[nodiscard]] float* scratch(int mesh) const { return scratch_ + mesh * lattice_.words(); }
+  void find_divergence(const ParticleStore& particles, const VectorAdjoints& adjoints,
+                       float* result) const;
+  void pull_back_source(float* by_density, float* by_source) const;
+
+  const FoldRoom& room_;
+  LptSpec spec_;
+  MeshGeometry lattice_;
+  float* scratch_;
+  Buffer<float> amplitudes_;
+  Buffer<AmplitudeSlopes> slopes_;
+  Buffer<float> noise_;   ///< Transformed,
+  Buffer<float> source_;  ///< as is that of second order.
+  std::unique_ptr<Fft3d> fft_;
+};
+
+}  // namespace gpusim::adjoint
