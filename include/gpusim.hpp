@@ -10,8 +10,11 @@
 // input throws gpusim::InputError with the command line's message; any other failure, a
 // std::exception.
 
+#include <array>
 #include <cstdint>
 #include <filesystem>
+#include <functional>
+#include <map>
 #include <memory>
 #include <optional>
 #include <ostream>
@@ -20,6 +23,8 @@
 #include <vector>
 
 #include "io/error.hpp"
+#include "io/output/halo_file.hpp"
+#include "io/output/power_file.hpp"
 #include "io/output/stage_summary.hpp"
 #include "sim/engine/force_term.hpp"
 #include "sim/engine/observer.hpp"
@@ -68,6 +73,18 @@ struct Timings {
   std::uint64_t peak_device_bytes = 0;
 };
 
+/// It is called after each step, and returns whether to go on. If not, the run stops as soon as the
+/// particles can be read, and can go on later with the same bits.
+using Watcher = std::function<bool(const Moment&)>;
+
+struct DensityMesh {
+  int side = 64;
+  /// Of an isolated run's cube. By default it lies about the system, and is pm's mesh, or else
+  /// eight times the system's median radius at the start.
+  std::optional<double> size{};
+  std::optional<std::array<double, 3>> centre{};
+};
+
 /// Particles that evolve under gravity. Any number can live in one process; if several threads call
 /// them, the calls take turns. Times are scale factors in a comoving run.
 class Simulation {
@@ -87,10 +104,10 @@ class Simulation {
   void step();
 
   /// To a time up to time.end. As an output time does, it splits the step that it lies in.
-  void advance_to(double time);
+  void advance_to(double time, const Watcher& watcher = {});
 
   /// To time.end. Reading the particles between steps, or not, changes no bit of the result.
-  void run();
+  void run(const Watcher& watcher = {});
 
   [[nodiscard]] bool is_done() const;
   [[nodiscard]] double time() const;
@@ -103,6 +120,17 @@ class Simulation {
   [[nodiscard]] std::vector<double> read(Property property);
   void read(Property property, double* values, Memory memory = Memory::host);
   void read(Property property, float* values, Memory memory = Memory::host);
+
+  /// Where the run is. On one rank, arrays that lie there too are not staged on the host.
+  [[nodiscard]] Memory memory() const;
+
+  // These three are for one rank. What is left out is as the config's [output] has it.
+
+  /// The comoving mass density on side^3 nodes, with z fastest, into memory().
+  void density(const DensityMesh& mesh, float* values);
+  [[nodiscard]] PowerSpectrum power_spectrum(std::optional<int> mesh = {});
+  [[nodiscard]] HaloCatalogue halos(std::optional<double> linking_length = {},
+                                    std::optional<int> min_members = {});
 
   [[nodiscard]] Timings timings();
 
@@ -118,6 +146,64 @@ class Simulation {
  private:
   class State;
   explicit Simulation(std::unique_ptr<State> state);
+
+  std::unique_ptr<State> state_;
+};
+
+/// Values by the name of a key of [cosmology].
+using Parameters = std::map<std::string, double>;
+
+struct ModelOptions {
+  std::vector<std::string> overrides{};
+  std::ostream* log = nullptr;
+  std::function<void()> between_steps{};  ///< It may throw, to abandon a call.
+};
+
+struct Gradient {
+  Parameters parameters{};
+  double reversal_error = 0;  ///< How far running backwards ended from the start: rms, in cells.
+};
+
+/// A generated, comoving pm run as a function of its white noise and its cosmology, with that
+/// function's adjoint: see docs/gradients.md. Arrays are cubes in memory(), with z fastest.
+class Model {
+ public:
+  static Model from_file(const std::filesystem::path& config, const ModelOptions& options = {});
+  static Model from_toml(std::string_view config, const ModelOptions& options = {});
+
+  Model(Model&&) noexcept;
+  Model& operator=(Model&&) noexcept;
+  ~Model();
+
+  [[nodiscard]] int per_side() const;  ///< Of the noise.
+  [[nodiscard]] int mesh() const;      ///< Of the density.
+  [[nodiscard]] Memory memory() const;
+
+  /// The config's values of those that can be changed and differentiated by.
+  [[nodiscard]] Parameters parameters() const;
+
+  /// The noise of generate.seed, from which a Simulation of the config starts.
+  void draw_noise(float* noise);
+
+  /// The density contrast at time.end.
+  void density(const float* noise, float* contrast, const Parameters& changes = {});
+
+  /// The derivatives of the sum of cotangent times contrast. After density() of the same noise and
+  /// parameters, it does not run forwards again.
+  Gradient vjp(const float* noise, const float* cotangent, float* by_noise,
+               const Parameters& changes = {}, bool with_parameters = true);
+
+  /// The stages of all calls so far, and the peak.
+  [[nodiscard]] Timings timings();
+
+  /// Those since the last call.
+  [[nodiscard]] std::vector<std::string> take_warnings();
+
+  [[nodiscard]] Subject subject() const;
+
+ private:
+  class State;
+  explicit Model(std::unique_ptr<State> state);
 
   std::unique_ptr<State> state_;
 };

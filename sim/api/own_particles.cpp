@@ -10,7 +10,7 @@
 namespace gpusim::api {
 namespace {
 
-/// Copies arrays to the host, and deals their rows out evenly among the ranks.
+/// Serves arrays to the host: on one rank as they are asked for, and on several dealt out evenly.
 class Dealer {
  public:
   Dealer(const Particles& particles, const Ranks& ranks)
@@ -32,17 +32,25 @@ class Dealer {
     if (given().count > 0 && (data == nullptr || type.bytes != bytes))
       refuse("arrays: {}: the ranks must all give it, and in one precision", name);
     const auto row_bytes = static_cast<std::uint64_t>(width) * bytes;
-    const auto held = std::make_shared<const Share>(deal(data, row_bytes));
     return NumberArray{
         "arrays: " + name,
         total(),
         width,
         {type.kind, bytes},
-        RawLocation{
-            .file = {}, .row_bytes = row_bytes, .read = std::bind_front(&Share::read, held)}};
+        RawLocation{.file = {}, .row_bytes = row_bytes, .read = reader(data, row_bytes)}};
   }
 
  private:
+  [[nodiscard]] decltype(RawLocation::read) reader(const void* data,
+                                                   std::uint64_t row_bytes) const {
+    if (ranks_.are_several())
+      return std::bind_front(&Share::read, std::make_shared<const Share>(deal(data, row_bytes)));
+    return [data, device = device_](std::uint64_t offset, std::size_t bytes, void* destination) {
+      device->copy(destination, static_cast<const char*>(data) + offset, bytes);
+      device->synchronize();
+    };
+  }
+
   /// The bytes of this rank's rows, and of the first row of all, which the others are held to.
   struct Share {
     std::uint64_t start;
@@ -65,7 +73,6 @@ class Dealer {
     std::string rows(given().count * row_bytes, '\0');
     device_->copy(rows.data(), data, rows.size());
     device_->synchronize();
-    if (!ranks_.are_several()) return {0, std::move(rows), {}};
 
     const Interval own = ranks_.share(total());
     Counts sent;
@@ -85,7 +92,7 @@ class Dealer {
 
   Ranks ranks_;
   Counts starts_;  ///< Of the rows that each rank gives.
-  std::unique_ptr<Device> device_;
+  std::shared_ptr<Device> device_;
 };
 
 }  // namespace

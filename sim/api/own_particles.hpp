@@ -5,8 +5,8 @@
 
 namespace gpusim::api {
 
-/// The caller's arrays as an input, which holds a copy of this rank's share of the rows. It is
-/// collective.
+/// The caller's arrays as an input. On one rank it refers to them, and on several it holds a copy
+/// of this rank's share of the rows. It is collective.
 ParticleFile as_input(const Particles& particles, const Ranks& ranks);
 
 }  // namespace gpusim::api

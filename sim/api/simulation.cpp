@@ -1,4 +1,3 @@
-#include <mutex>
 #include <stdexcept>
 #include <utility>
 
@@ -6,6 +5,9 @@
 
 #include "gpusim.hpp"
 #include "kernels/ranks/world.hpp"
+#include "sim/api/common.hpp"
+#include "sim/api/in_place.hpp"
+#include "sim/api/measure.hpp"
 #include "sim/api/own_particles.hpp"
 #include "sim/bench/tuner.hpp"
 #include "sim/engine/engine.hpp"
@@ -14,20 +16,6 @@
 #include "sim/timing/timing_history.hpp"
 
 namespace gpusim::api {
-namespace {
-
-/// FFTW's planner, HDF5 and the GPU's constant memory are each one for the whole process.
-std::recursive_mutex turn;
-
-/// The outputs that would be files need no memory.
-Config without_files(Config config) {
-  OutputConfig& output = config.output;
-  output.snapshots = output.power_spectrum = output.halos = output.images = false;
-  output.frames_every = 0;
-  return config;
-}
-
-}  // namespace
 
 class Simulation::State {
  public:
@@ -35,7 +23,10 @@ class Simulation::State {
     const std::scoped_lock lock(turn);
     if (options.communicator) ranks_ = group_.emplace(*options.communicator).ranks();
     if (options.log != nullptr && ranks_.is_first()) log_ = Log(*options.log);
-    together([&] { set_up(without_files(read_config()), options); });
+    together([&] {
+      set_up(for_library(read_config(), log_), options);
+      job.device->synchronize();  // The next call may come on another thread's stream.
+    });
   }
 
   /// Does the work in its turn. If it throws on one rank, it throws on all.
@@ -57,8 +48,10 @@ class Simulation::State {
     throw std::runtime_error(*ending.fault);
   }
 
-  /// Steps until `is_there`, at a moment where the particles can be read.
-  void advance(const StopsAt& is_there) {
+  /// Steps until `has_arrived` or the watcher's word, at a moment where the particles can be read.
+  void advance(const StopsAt& has_arrived, const Watcher& watcher = {}) {
+    bool is_stopping = false;
+    const auto is_there = [&](const Moment& moment) { return is_stopping || has_arrived(moment); };
     const StopsAt stops_at = [&](const Moment& moment) {
       return is_there(moment) || observers->stop_at(moment);
     };
@@ -66,23 +59,43 @@ class Simulation::State {
     while (!engine->is_done() && !(is_there(engine->now()) && engine->offers(Need::potentials))) {
       engine->step(stops_at);
       observers->observe(*engine, nullptr);
+      if (watcher && !is_stopping) is_stopping = ranks_.any(!watcher(engine->now()));
     }
     clock->leave_loop();
   }
 
-  std::vector<double> read(Property property) {
-    std::vector<double> values;
+  /// Calls use(observation), and checks that the particles are still finite.
+  template <class Use>
+  void look(Need need, Use use) {
     together([&] {
-      if (!engine->offers(need_of(property)))
+      if (!engine->offers(need))
         throw std::runtime_error("the particles cannot be read: a step has failed half way");
-      values = engine->observe(need_of(property)).read(job.subject(), property);
+      use(engine->observe(need));
       require_finite(engine->sums(), engine->domain().particles(), engine->now().step);
     });
+  }
+
+  [[nodiscard]] Memory memory() const {
+    return job.device->kind() == DeviceKind::gpu ? Memory::device : Memory::host;
+  }
+  [[nodiscard]] bool is_in_place(Memory of_array) const {
+    return of_array == memory() && !ranks_.are_several();
+  }
+
+  std::vector<double> read(Property property) {
+    std::vector<double> values;
+    look(need_of(property),
+         [&](const Observation& seen) { values = seen.read(job.subject(), property); });
     return values;
   }
 
   template <class T>
   void read(Property property, T* destination, Memory memory) {
+    if (is_in_place(memory)) {
+      return look(need_of(property), [&](const Observation& seen) {
+        read_in_place(seen, job.subject(), property, {destination, std::is_same_v<T, double>});
+      });
+    }
     const std::vector<double> values = read(property);
     if (memory == Memory::host) return static_cast<void>(std::ranges::copy(values, destination));
     const std::vector<T> converted(values.begin(), values.end());
@@ -105,8 +118,12 @@ class Simulation::State {
     clock.emplace(*job.device);
     history.emplace(*clock, wall_, ranks_, nullptr, log_);
     warnings_.emplace(log_, ranks_);
-    ParticleStore particles = job.make_particles(*clock, log_);
-    job.setup.source.reset();  // And with it, the copy of the caller's arrays.
+    std::optional<ParticleStore> loaded;
+    if (options.particles && is_in_place(options.particles->memory))
+      loaded = load_in_place(*options.particles, job, *clock, log_);
+    ParticleStore particles = loaded ? std::move(*loaded) : job.make_particles(*clock, log_);
+    prepare_for_halos(job);
+    job.setup.source.reset();  // And with it, all that refers to the caller's arrays.
     job.setup.file.reset();
     if (job.setup.config.pipeline.tune && has_keys_to_tune(job)) tune(job, particles, log_);
     engine.emplace(job, std::move(particles), *clock, options.force_terms);
@@ -170,28 +187,32 @@ void Simulation::step() {
   });
 }
 
-void Simulation::advance_to(double time) {
+void Simulation::advance_to(double time, const Watcher& watcher) {
   state_->together([&] {
     const double now = this->time();
     const double end = *subject().setup.config.time.end;
     const double rounding = 1e-12 * std::max(std::abs(now), std::abs(end));
-    if (!(time >= now - rounding && time <= end + rounding)) {
+    const double way = end < *subject().setup.config.time.start ? -1 : 1;
+    if (!(way * (time - now) >= -rounding && way * (time - end) <= rounding)) {
       throw InputError(fmt::format("cannot advance to {}: the run is at {}, and time.end is {}",
                                    time, now, end));
     }
-    const double stop = time <= now + rounding ? now : state_->engine->propagator().stop_at(time);
-    state_->advance([&](const Moment& moment) { return moment.time >= stop; });
+    const double stop =
+        way * (time - now) <= rounding ? now : state_->engine->propagator().stop_at(time);
+    state_->advance([&](const Moment& moment) { return way * (moment.time - stop) >= 0; }, watcher);
   });
 }
 
-void Simulation::run() {
-  state_->together([&] { state_->advance([](const Moment& moment) { return moment.is_end; }); });
+void Simulation::run(const Watcher& watcher) {
+  state_->together(
+      [&] { state_->advance([](const Moment& moment) { return moment.is_end; }, watcher); });
 }
 
 bool Simulation::is_done() const { return state_->engine->is_done(); }
 double Simulation::time() const { return state_->engine->now().time; }
 std::int64_t Simulation::steps() const { return state_->engine->now().step; }
 Interval Simulation::rows() const { return state_->job.setup.home(); }
+Memory Simulation::memory() const { return state_->memory(); }
 Subject Simulation::subject() const { return state_->job.subject(); }
 
 std::vector<double> Simulation::read(Property property) { return state_->read(property); }
@@ -200,6 +221,27 @@ void Simulation::read(Property property, double* values, Memory memory) {
 }
 void Simulation::read(Property property, float* values, Memory memory) {
   state_->read(property, values, memory);
+}
+
+void Simulation::density(const DensityMesh& mesh, float* values) {
+  state_->look(Need::positions,
+               [&](const Observation& seen) { measure_density(state_->job, seen, mesh, values); });
+}
+
+PowerSpectrum Simulation::power_spectrum(std::optional<int> mesh) {
+  PowerSpectrum spectrum;
+  state_->look(Need::positions,
+               [&](const Observation& seen) { spectrum = measure_power(state_->job, seen, mesh); });
+  return spectrum;
+}
+
+HaloCatalogue Simulation::halos(std::optional<double> linking_length,
+                                std::optional<int> min_members) {
+  HaloCatalogue halos;
+  state_->look(Need::phase_space, [&](const Observation& seen) {
+    halos = find_halos(state_->job, seen, linking_length, min_members);
+  });
+  return halos;
 }
 
 Timings Simulation::timings() {

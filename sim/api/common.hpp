@@ -1,0 +1,24 @@
+#pragma once
+
+#include <mutex>
+
+#include "io/config/config.hpp"
+#include "io/log.hpp"
+
+namespace gpusim::api {
+
+/// FFTW's planner, HDF5 and the GPU's constant memory are each one for the whole process.
+inline std::recursive_mutex turn;
+
+/// Without what is the command's alone. The outputs that would be files then need no memory.
+inline Config for_library(Config config, const Log& log) {
+  if (config.has_sweep) log.warn("leaving out [sweep], whose members only `gpusim sweep` runs");
+  if (!config.pipeline.plugins.empty())
+    log.warn("leaving out pipeline.plugins, which only the command loads");
+  OutputConfig& output = config.output;
+  output.snapshots = output.power_spectrum = output.halos = output.images = false;
+  output.frames_every = 0;
+  return config;
+}
+
+}  // namespace gpusim::api
