@@ -1,4 +1,3 @@
-find_path(FFTW_INCLUDE_DIR fftw3.h REQUIRED)
 include(${PROJECT_SOURCE_DIR}/tools/cmake/fftw.cmake)
 
 gpusim_folder_units(cpp_sources . with_mpi.cpp without_mpi.cpp)
@@ -20,6 +19,8 @@ gpusim_cuda_unit(cub "backend/(scan|sort)")
 gpusim_cuda_unit(gravity "gravity/(bodies|exact_forces|extended_pairs|far_gather|force_targets|padded_mesh|push_by_pulls|tree)")
 gpusim_cuda_unit(particles "ops/(drift|generate|motion|particle_copy|readout|third_order)|state/patches")
 gpusim_cuda_unit(ranks "ranks/(ghost_planes|migration|neighbours|slab_fft)|solver/(corrected|slab|split)_solver")
+gpusim_cuda_unit(adjoint "adjoint/(fields|lpt_from_noise|reversal_check|solver_adjoint)")
+gpusim_cuda_unit(arrays "ops/(arrays|mesh_density)")
 gpusim_cuda_unit(orders "stages/(order/(morton|random|tiles)|permute/(gather|scatter))")
 gpusim_cuda_unit(copies "stages/(convert/(memcpy2d|staged)|reset/(copy_array|copy_linear|surface))")
 gpusim_cuda_unit(sources "stages/sources/(readonly|shared)")

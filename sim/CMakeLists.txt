@@ -1,12 +1,11 @@
 find_package(cxxopts REQUIRED)
-# Headers only, and only in .cpp files, so the installed package does not need Boost.
-find_path(Boost_INCLUDE_DIR boost/numeric/odeint.hpp REQUIRED)
 
 gpusim_folder_units(sources . main.cpp)
 gpusim_optimise_lightly("${sources};main.cpp" "sim_(batch|bench|checkpoint|commands|run|timing)|main")
 add_library(gpusim_sim_archive STATIC ${sources})
 set_target_properties(gpusim_sim_archive PROPERTIES OUTPUT_NAME gpusim_sim)
 target_link_libraries(gpusim_sim_archive PUBLIC gpusim_io gpusim_kernels PRIVATE ${CMAKE_DL_LIBS})
+# Headers only, and only in .cpp files, so the installed package does not need Boost.
 target_include_directories(gpusim_sim_archive SYSTEM PRIVATE ${Boost_INCLUDE_DIR})
 target_include_directories(gpusim_sim_archive PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 gpusim_precompile(gpusim_sim_archive <fmt/format.h> <nlohmann/json.hpp>)

@@ -11,7 +11,7 @@ build_packages=(g++ cmake ninja-build ccache pkg-config libhdf5-dev libfftw3-dev
   libopenmpi-dev openmpi-bin)
 # shellcheck disable=SC2034
 test_packages=("${build_packages[@]}" libgtest-dev libgmock-dev librapidcheck-dev
-  python3 python3-venv)
+  python3 python3-dev python3-venv)
 
 say() { printf '==> %s\n' "$*" >&2; }
 
@@ -53,16 +53,25 @@ install_python_packages() {
   cp "$wanted" "$installed"
 }
 
+use_ccache() {
+  if command -v ccache >/dev/null; then
+    export CMAKE_CXX_COMPILER_LAUNCHER=ccache CMAKE_CUDA_COMPILER_LAUNCHER=ccache
+  fi
+}
+
 # configure [CMAKE_OPTION...]: configures build/ with the preset GPUSIM_PRESET. Without that, a
 # new build/ gets the preset "release", and an existing one keeps its settings.
 configure() {
   local how=(--preset "${GPUSIM_PRESET:-release}")
   if [[ -z ${GPUSIM_PRESET:-} && -f $root/build/CMakeCache.txt ]]; then how=(); fi
-  if command -v ccache >/dev/null; then
-    export CMAKE_CXX_COMPILER_LAUNCHER=ccache CMAKE_CUDA_COMPILER_LAUNCHER=ccache
-  fi
+  use_ccache
   say "Configuring build/"
   cmake -S "$root" -B "$root/build" "${how[@]}" "$@" >&2
+}
+
+# With the tests, and the Python package for .venv.
+configure_all() {
+  configure -DGPUSIM_TESTS=ON -DGPUSIM_PYTHON=ON -DPython_EXECUTABLE="$venv/bin/python"
 }
 
 # build TARGET

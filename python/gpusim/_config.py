@@ -1,0 +1,89 @@
+"""Configs from dictionaries, which go to the program's own reader as TOML."""
+
+import os
+import re
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any, TypeAlias
+
+import tomli_w
+
+from ._core import InputError
+
+Config: TypeAlias = Mapping[str, Any] | str | os.PathLike[str]
+
+# A config's escapes for the bytes of a path that are not UTF-8, by Python's stand-ins and its own.
+RAW_BYTES = {base + b: f"\\uF7{b:X}" for base in (0xDC00, 0xF700) for b in range(0x80, 0x100)}
+
+
+def source(config: Config) -> tuple[str | None, str]:
+    """A path, or else the text of a config."""
+    if isinstance(config, str | os.PathLike):
+        return os.fspath(config), ""
+    if not isinstance(config, Mapping):
+        raise InputError(f"config: a {type(config).__name__} is neither a dict nor a path")
+    tables: dict[str, Any] = {}
+    for path, value in _entries(config, ()):
+        table = tables
+        for name in path[:-1]:
+            table = table.setdefault(name, {})
+            if not isinstance(table, dict):
+                raise InputError(f"config: {name} is both a value and a table")
+        if isinstance(value, dict) and isinstance(table.get(path[-1]), dict):
+            continue
+        if path[-1] in table:
+            raise InputError(f"config: {'.'.join(path)}: it is given twice")
+        table[path[-1]] = value
+    return None, _toml(tables)
+
+
+def overrides(settings: Mapping[str, Any] | None) -> list[str]:
+    """As --set takes them."""
+    if not isinstance(settings, Mapping | None):
+        raise InputError('overrides: they must be a dict, such as {"time.steps": 10}')
+    return [
+        ".".join(path) + "=" + _toml({"v": value}).removeprefix("v = ").strip()
+        for path, value in _entries(settings or {}, ())
+        if not isinstance(value, dict)
+    ]
+
+
+@contextmanager
+def without_line_numbers() -> Iterator[None]:
+    """Those of a dictionary's TOML would mean nothing to the caller."""
+    try:
+        yield
+    except InputError as fault:
+        raise InputError(re.sub(r"^config:\d+:", "config:", str(fault))) from None
+
+
+def _toml(tables: dict[str, Any]) -> str:
+    return tomli_w.dumps(tables).translate(RAW_BYTES)
+
+
+def _entries(
+    table: Mapping[str, Any], above: tuple[str, ...]
+) -> Iterator[tuple[tuple[str, ...], Any]]:
+    """Each table as {}, and each value but None. A key may be dotted, unless it is a name."""
+    for key, value in table.items():
+        is_name = above[:1] in (("external",), ("sweep",))
+        path = (*above, str(key)) if is_name else (*above, *str(key).split("."))
+        if isinstance(value, Mapping):
+            yield path, {}
+            yield from _entries(value, path)
+        elif value is not None:
+            yield path, _plain(value, ".".join(path))
+
+
+def _plain(value: Any, key: str) -> Any:
+    if hasattr(value, "unit") or hasattr(value, "units"):
+        raise InputError(f"config: {key}: it has units; give a plain number")
+    if hasattr(value, "tolist"):
+        value = value.tolist()
+    if isinstance(value, str | os.PathLike):
+        return os.fsdecode(value)
+    if isinstance(value, list | tuple | range):
+        return [_plain(item, key) for item in value]
+    if not isinstance(value, bool | int | float | str):
+        raise InputError(f"config: {key}: a {type(value).__name__} is no value of a config")
+    return value

@@ -1,0 +1,210 @@
+import operator
+from collections.abc import Mapping, Sequence
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+from . import _arrays, _config, _core
+from ._arrays import Array, DeviceArray
+from ._config import Config
+from ._core import InputError
+from ._progress import progress_bar
+from ._run import Run, warn
+
+PROPERTIES = ("position", "velocity", "acceleration", "potential")  # In the C++ enum's order.
+Property = Literal["position", "velocity", "acceleration", "potential"]
+
+
+class Simulation(Run):
+    """Particles that evolve under gravity. It writes no file.
+
+    `config` is a path, or a dict of the same tables. `overrides` are as `--set` takes them:
+    `{"time.steps": 10}`. The particles are the config's, or else `position`, of shape (n, 3), with
+    `velocity` likewise and `mass` as n numbers or one. Those may come from NumPy, CuPy, PyTorch
+    or JAX, are in the config's units, and are copied.
+
+    Times are scale factors in a comoving run. Bad input raises `InputError`.
+    """
+
+    _it: _core.Simulation
+
+    def __init__(
+        self,
+        config: Config,
+        position: Any = None,
+        velocity: Any = None,
+        mass: Any = None,
+        *,
+        overrides: Mapping[str, Any] | None = None,
+    ) -> None:
+        x, v, m = map(_arrays.view, _particle_arrays(position, velocity, mass))
+        self._it = _core.Simulation()
+        with _config.without_line_numbers():
+            self._it.open(*_config.source(config), _config.overrides(overrides), x, v, m)
+        self._end: float = self.config["time"].get("end", self.time)
+        self._warned = 0
+        self._warn()
+
+    def step(self) -> None:
+        """Takes one step. At the end it raises `InputError`."""
+        self._it.step()
+        self._warn()
+
+    def advance_to(self, time: float, *, progress: bool | None = None) -> None:
+        """Goes to a time up to `time.end`. As an output time does, it splits the step there.
+
+        After Ctrl-C the run stands between two steps, and can be read and go on. A long run shows
+        a bar in a terminal or a notebook, or as `progress` says.
+        """
+        with progress_bar(self.time, float(time), progress) as show:
+            self._it.advance(float(time), show)
+        self._warn()
+
+    def run(self, *, progress: bool | None = None) -> None:
+        """Goes to `time.end`, with the command line's `state_hash`. See `advance_to`."""
+        with progress_bar(self.time, self._end, progress) as show:
+            self._it.advance(None, show)
+        self._warn()
+
+    @property
+    def time(self) -> float:
+        """Of all that can be read."""
+        return self._it.time()
+
+    @property
+    def steps(self) -> int:
+        """How many have been taken."""
+        return self._it.steps()
+
+    @property
+    def done(self) -> bool:
+        """Whether it has reached `time.end`."""
+        return self._it.is_done()
+
+    @property
+    def count(self) -> int:
+        """Of the particles."""
+        return self._it.count()
+
+    def read(self, property: Property, dtype: DTypeLike = np.float64) -> Array:
+        """A new array, in the input's order and units. Reading changes no bit of the run."""
+        if property not in PROPERTIES:
+            raise InputError(f"property: {property!r} is not one of {', '.join(PROPERTIES)}")
+        if np.dtype(dtype) not in (np.float32, np.float64):
+            raise InputError(f"dtype: {np.dtype(dtype)} is neither float32 nor float64")
+        shape = (self.count,) if property == "potential" else (self.count, 3)
+        values = _arrays.empty(shape, dtype, self.device == "gpu")
+        self._it.read(PROPERTIES.index(property), _arrays.view(values))
+        return values
+
+    @property
+    def position(self) -> Array:
+        """Of shape (n, 3); comoving in a comoving run."""
+        return self.read("position")
+
+    @property
+    def velocity(self) -> Array:
+        """Of shape (n, 3), at the time of the positions; peculiar in a comoving run."""
+        return self.read("velocity")
+
+    @property
+    def acceleration(self) -> Array:
+        """Of shape (n, 3); peculiar in a comoving run."""
+        return self.read("acceleration")
+
+    @property
+    def potential(self) -> Array:
+        """Of shape (n,), without each particle's own term."""
+        return self.read("potential")
+
+    def density(
+        self,
+        mesh: int | None = None,
+        *,
+        size: float | None = None,
+        centre: Sequence[float] | None = None,
+    ) -> Array:
+        """The comoving mass density on `mesh`^3 nodes, as in a snapshot's `density` field.
+
+        The default is gravity's mesh, or else 128. In an isolated run the nodes are the centres of
+        the cells of a cube, of that `size` and `centre`, and the mass outside is left out.
+        """
+        side = operator.index(self.config["gravity"].get("mesh", 128) if mesh is None else mesh)
+        if not 2 <= side <= 4096:
+            raise InputError(f"mesh: {side} is not from 2 to 4096")
+        if centre is not None and len(centre) != 3:
+            raise InputError(f"centre: it has {len(centre)} coordinates, not 3")
+        values = _arrays.empty((side,) * 3, np.float32, self.device == "gpu")
+        self._it.density(
+            size, None if centre is None else [*map(float, centre)], _arrays.view(values)
+        )
+        return values
+
+    def power_spectrum(self, mesh: int | None = None) -> dict[str, NDArray[Any]]:
+        """The columns of power_000.csv, on the host: `k`, `power` and `modes`."""
+        side = None if mesh is None else operator.index(mesh)
+        columns = zip(*self._it.power_spectrum(side), strict=True)
+        return dict(zip(("k", "power", "modes"), map(np.array, columns), strict=True))
+
+    def halos(
+        self, linking_length: float | None = None, min_members: int | None = None
+    ) -> dict[str, NDArray[Any]]:
+        """Friends-of-friends halos, longest first, on the host and as in halos_000.hdf5.
+
+        The keys are `GroupLen`, `GroupMass`, `GroupPos` and `GroupVel`. The defaults are those of
+        the config's [output].
+        """
+        lengths, masses, positions, velocities = self._it.halos(linking_length, min_members)
+        return {
+            "GroupLen": np.array(lengths, np.int64),
+            "GroupMass": np.array(masses),
+            "GroupPos": np.reshape(positions, (-1, 3)),
+            "GroupVel": np.reshape(velocities, (-1, 3)),
+        }
+
+    @property
+    def state_hash(self) -> str:
+        """Of the particles as they are stored. At the end, it is that of timings.json."""
+        return f"{self._it.state_hash():016x}"
+
+    @property
+    def loop_ms(self) -> float:
+        """The time of the steps so far, without what lay between them."""
+        return self._it.timings().loop_ms
+
+    @property
+    def warnings(self) -> list[str]:
+        """Every warning so far. Each has been raised once, as a `GpusimWarning`."""
+        return self._it.warnings()
+
+    def __repr__(self) -> str:
+        where = f"on the {self.device.upper()}, at time {self.time:g}"
+        return f"<gpusim.Simulation of {self.count} particles {where}>"
+
+    def _warn(self) -> None:
+        news = self._it.warnings()[self._warned :]
+        self._warned += len(news)
+        warn(news, depth=2)
+
+
+def _particle_arrays(position: Any, velocity: Any, mass: Any) -> list[Array | None]:
+    """All on the device of the positions."""
+    if position is None:
+        if velocity is not None or mass is not None:
+            raise InputError("arrays: position: missing")
+        return [None] * 3
+    x = _arrays.dense(position, "arrays: position")
+    if len(x.shape) != 2 or x.shape[1] != 3:
+        raise InputError(f"arrays: position: its shape is {x.shape}, and must be (n, 3)")
+
+    def beside(values: Any, name: str, shape: tuple[int, ...]) -> Array | None:
+        if values is None:
+            return None
+        array = _arrays.dense(values, f"arrays: {name}")
+        if name == "mass" and array.shape == ():
+            array = np.full(shape, np.asarray(array))
+        array = _arrays.with_shape(array, f"arrays: {name}", shape)
+        return _arrays.moved(array, isinstance(x, DeviceArray))
+
+    return [x, beside(velocity, "velocity", x.shape), beside(mass, "mass", x.shape[:1])]

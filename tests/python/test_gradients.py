@@ -1,0 +1,215 @@
+"""Model and its adjoint."""
+
+import numpy as np
+import pytest
+
+import gpusim
+from problems import BOX, relative_error, white_noise
+from runner import ROOT
+
+CORRECTED = {"gravity.green": "corrected"}
+SMOOTH = BOX | {"gravity.assignment": "pcs"}
+TABLE = {"generate.spectrum": ROOT / "configs/camb_z0.txt", "generate.normalise": True}
+
+CASES = {
+    "cic-leapfrog": {},
+    "cic-corrected-fastpm": CORRECTED | {"time.integrator": "fastpm"},
+    "tsc-bullfrog-extended": {
+        "gravity.assignment": "tsc",
+        "time.integrator": "bullfrog",
+        "particles.precision": "extended",
+    },
+    "pcs-corrected-bullfrog-log": CORRECTED
+    | {"gravity.assignment": "pcs", "time.integrator": "bullfrog", "time.spacing": "log"},
+    "tsc-filtered-odd-lattice": CORRECTED
+    | {"gravity.assignment": "tsc", "generate.per_side": 9, "gravity.mesh": 18, "box.size": 36.0},
+    "pcs-coarse-first-order": {"gravity.assignment": "pcs", "gravity.mesh": 8, "generate.order": 1},
+}
+
+
+def gradients_of_variance(model, noise, **parameters):
+    delta = np.asarray(model(noise, **parameters))
+    return model.vjp(noise, 2 * delta / delta.size, **parameters)
+
+
+def variance(model, noise, **parameters):
+    return np.mean(np.square(np.asarray(model(noise, **parameters)), dtype=float))
+
+
+@pytest.mark.xdist_group("reference")
+@pytest.mark.parametrize("case", CASES)
+def test_gradients_are_those_of_automatic_differentiation(case, device):
+    reference = pytest.importorskip("reference_model")
+    config = BOX | CASES[case] | {"pipeline.device": device}
+    model = gpusim.Model(config)
+    noise = white_noise(model.noise_shape)
+    delta, expected = reference.value_and_gradients(config, noise, lambda d: (d**2).mean())
+    assert relative_error(model(noise), delta) < 1e-4
+    found = gradients_of_variance(model, noise)
+    assert found.keys() == expected.keys()
+    errors = {name: relative_error(found[name], expected[name]) for name in expected}
+    assert max(errors.values()) < 1e-3, errors
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        {},
+        CORRECTED | {"time.integrator": "bullfrog", "gravity.mesh": 32},
+        {"time.steps": 0},
+        {"output.times": [0.3], "time.integrator": "fastpm"},
+        {"cosmology.omega_lambda": 0.6, "cosmology.t_cmb": 2.7255},
+        TABLE,
+        TABLE | {"generate.normalise": False, "cosmology.sigma8": None},
+    ],
+    ids=["plain", "filtered", "lpt", "split", "curved", "table", "table-as-it-is"],
+)
+def test_gradients_are_the_finite_differences_of_other_configs(change, device):
+    config = SMOOTH | change | {"pipeline.device": device}
+    model = gpusim.Model(config)
+    noise = white_noise(model.noise_shape)
+    found = gradients_of_variance(model, noise)
+
+    way = np.asarray(found["noise"]) / np.std(found["noise"]) + white_noise(noise.shape, 1)
+    slope = (variance(model, noise + 0.003 * way) - variance(model, noise - 0.003 * way)) / 0.006
+    assert np.vdot(found["noise"], way) == pytest.approx(slope, rel=0.01)
+
+    for name, value in model.parameters.items():
+        shift = 0.05 if name in ("w0", "wa") else 0.01 * value
+        others = [gpusim.Model(config | {f"cosmology.{name}": value + s}) for s in (shift, -shift)]
+        above, below = (variance(other, noise) for other in others)
+        assert found[name] == pytest.approx((above - below) / (2 * shift), rel=0.01), name
+        assert variance(model, noise, **{name: value + shift}) == pytest.approx(above, rel=1e-5)
+
+
+@pytest.mark.parametrize("integrator", ["leapfrog", "fastpm", "bullfrog"])
+def test_the_model_of_the_seeds_noise_is_the_simulation(integrator, device):
+    config = BOX | {"time.integrator": integrator, "pipeline.device": device}
+    config |= {"gravity.assignment": None, "gravity.mesh": 32, "output.times": [0.5]}
+    model, sim = gpusim.Model(config), gpusim.Simulation(config)
+    sim.run()
+    density = np.asarray(sim.density())
+    assert relative_error(model(model.noise()), density / density.mean() - 1) < 1e-4
+    assert np.std(model.noise()) == pytest.approx((15 / 16) ** 1.5, abs=0.04)  # No Nyquist modes.
+
+
+def bits(gradients):
+    return {name: np.asarray(value).tobytes() for name, value in gradients.items()}
+
+
+@pytest.mark.parametrize("assignment", ["cic", "tsc", "pcs"])
+def test_every_call_and_every_pipeline_gives_the_same_bits(assignment, device):
+    config = BOX | {"generate.per_side": 36, "gravity.mesh": 36, "time.steps": 3}
+    config |= {"gravity.assignment": assignment, "pipeline.device": device}
+    noise, cotangent = white_noise((36,) * 3), white_noise((36,) * 3, 1)
+    model = gpusim.Model(config)
+    first = bits(model.vjp(noise, cotangent))
+    peak = model.peak_bytes
+
+    model(noise)
+    assert bits(model.vjp(noise, cotangent)) == first
+    model(noise, sigma8=0.5)
+    assert bits(model.vjp(noise, cotangent)) == first
+    model(-noise)
+    assert bits(model.vjp(noise, cotangent)) == first
+    assert model.peak_bytes == peak
+
+    orders = ["input", "morton", "random", "tiles", "tiles"]
+    for layout, order in zip(
+        ["aos", "aosoa", "float2_float", "float3", "float4"], orders, strict=True
+    ):
+        other = gpusim.Model(config | {"pipeline.layout": layout, "pipeline.order": order})
+        assert bits(other.vjp(noise, cotangent)) == first, layout
+
+
+def test_a_clump_that_overflows_the_windows_words_changes_no_bit(device):
+    """On so coarse a mesh, hundreds of particles with like adjoints share each cell."""
+    config = BOX | {"generate.per_side": 48, "gravity.mesh": 8, "pipeline.device": device}
+    config |= {"time.steps": 2}
+    noise, cotangent = white_noise((48,) * 3), white_noise((8,) * 3, 1)
+    by_tile = gpusim.Model(config).vjp(noise, cotangent)
+    at_random = gpusim.Model(config | {"pipeline.order": "random"}).vjp(noise, cotangent)
+    assert bits(by_tile) == bits(at_random)
+    on_cpu = gpusim.Model(config | {"pipeline.device": "cpu"}).vjp(noise, cotangent)
+    assert by_tile["sigma8"] == pytest.approx(on_cpu["sigma8"], rel=1e-3)
+
+
+def test_memory_does_not_grow_with_the_steps_and_a_value_is_not_run_again(device):
+    peaks = []
+    for steps in (2, 40):
+        model = gpusim.Model(BOX | {"time.steps": steps, "pipeline.device": device})
+        gradients_of_variance(model, white_noise(model.noise_shape))
+        peaks.append(model.peak_bytes)
+        calls = {row["name"]: row["calls"] for row in model.timings}
+        assert (calls["generate"], calls["gather+kick+drift"]) == (1, steps)
+    assert peaks[0] == peaks[1]
+
+
+@pytest.mark.parametrize("change", [{}, CORRECTED | {"gravity.mesh": 32}])
+def test_zeros_and_tiny_cotangents_are_no_special_case(change, device):
+    model = gpusim.Model(SMOOTH | change | {"pipeline.device": device})
+    noise, cotangent = white_noise(model.noise_shape), white_noise(model.density_shape, 1)
+    usual, tiny = model.vjp(noise, cotangent), model.vjp(noise, cotangent * 2.0**-90)
+    assert tiny["omega_m"] == usual["omega_m"] * 2.0**-90
+    assert not any(np.any(value) for value in model.vjp(noise, 0 * cotangent).values())
+
+    slope = np.vdot(np.asarray(model(0.01 * noise)) - model(-0.01 * noise), cotangent) / 0.02
+    at_zero = model.vjp(0 * noise, cotangent)["noise"]
+    assert np.vdot(at_zero, noise) == pytest.approx(slope, rel=0.01)
+
+
+def test_a_first_step_of_bullfrog_that_forgets_the_velocities_is_reversed(device):
+    config = SMOOTH | {"time.integrator": "bullfrog", "cosmology.omega_m": 1.0}
+    root = (21**0.5 - 1) / 8  # The start, in steps, for which nothing is kept.
+    model = gpusim.Model(config | {"time.start": root / (root + 5), "pipeline.device": device})
+    noise = white_noise(model.noise_shape)
+    above, below = (variance(model, noise, sigma8=value) for value in (0.82, 0.80))
+    found = gradients_of_variance(model, noise)
+    assert found["sigma8"] == pytest.approx((above - below) / 0.02, rel=0.01)
+    assert model.reversal_error < 1e-5
+
+
+def test_a_run_too_chaotic_to_reverse_says_so(device):
+    config = BOX | {"box.size": 0.25, "gravity.mesh": 64, "time.steps": 40}
+    model = gpusim.Model(config | {"pipeline.device": device})
+    with pytest.warns(gpusim.GpusimWarning, match="running backwards missed the start"):
+        gradients_of_variance(model, white_noise(model.noise_shape))
+    assert model.reversal_error > 3e-3
+
+
+@pytest.mark.parametrize(
+    ("change", "name"),
+    [
+        ({"generate.order": 3}, "generate.order"),
+        ({"gravity.method": "treepm", "gravity.softening": 0.1}, "gravity.method"),
+        ({"time.steps": None, "time.accuracy": 0.02}, "time.accuracy"),
+        ({"generate.kind": "uniform", "generate.count": 8, "generate.per_side": None}, "kind"),
+        ({"generate.per_side": 1600, "gravity.mesh": 1600}, "too large for the memory"),
+    ],
+)
+def test_what_has_no_adjoint_is_refused_by_name(change, name):
+    with pytest.raises(gpusim.InputError, match=name):
+        gpusim.Model(BOX | change)
+
+
+def test_bad_arguments_are_refused_by_name_and_harm_nothing(device):
+    model = gpusim.Model(BOX | TABLE | {"pipeline.device": device})
+    noise = white_noise(model.noise_shape)
+    before = bits(model.vjp(noise, noise))
+    assert before.keys() == {"noise", "sigma8", "omega_m", "w0", "wa"}
+    faults = {
+        "noise: its shape": lambda: model(noise[1:]),
+        "noise: a value is nan": lambda: model(np.where(noise > 2, np.nan, noise)),
+        "noise: its type": lambda: model(noise + 1j),
+        "cotangent: a value is not finite": lambda: model.vjp(noise, 1e300 * noise.astype(float)),
+        "omega_k: a model has no such parameter": lambda: model(noise, omega_k=0.1),
+        "n_s: generate.spectrum is a table": lambda: model(noise, n_s=1),
+        "sigma8: -1 is out of range": lambda: model(noise, sigma8=-1),
+        "sigma8: nan is out of range": lambda: model(noise, sigma8=np.nan),
+        "omega_b: 0.048 must be less": lambda: model(noise, omega_m=0.01),
+        r"H\^2 is not positive": lambda: model(noise, omega_m=3, w0=0.5),
+    }
+    for message, call in faults.items():
+        with pytest.raises(gpusim.InputError, match=message):
+            call()
+    assert bits(model.vjp(noise, noise)) == before

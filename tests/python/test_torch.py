@@ -1,0 +1,76 @@
+import numpy as np
+import pytest
+
+import gpusim
+from problems import BOX, CLUSTER, cluster, white_noise
+
+torch = pytest.importorskip("torch")
+
+
+@pytest.fixture
+def cuda(gpu):
+    if not torch.cuda.is_available():
+        pytest.skip("this PyTorch has no CUDA")
+    return "cuda"
+
+
+@pytest.fixture(params=["cpu", "gpu"])
+def place(request):
+    """Where the tensors are."""
+    return request.getfixturevalue("cuda") if request.param == "gpu" else "cpu"
+
+
+def test_autograd_gives_the_models_own_bits(place, device):
+    model = gpusim.Model(BOX | {"pipeline.device": device})
+    density = gpusim.torch.wrap(model)
+    noise, weights = white_noise(model.noise_shape), white_noise(model.density_shape, 1)
+    leaf = torch.tensor(noise.T.astype(float), device=place, requires_grad=True)
+    sigma8 = torch.tensor(0.75, device=place, requires_grad=True)
+
+    delta = density(leaf.permute(2, 1, 0), sigma8=sigma8, h=0.7)
+    total = density(-leaf.permute(2, 1, 0)).sum()  # It takes the first call's place in the model.
+    assert delta.device == leaf.device
+    ((delta * torch.tensor(weights, device=place)).sum() + 0 * total).backward()
+    expected = model.vjp(noise, weights, sigma8=0.75, h=0.7)
+    np.testing.assert_array_equal(leaf.grad.cpu().numpy().T, expected["noise"])
+    assert sigma8.grad.item() == np.float32(expected["sigma8"])
+
+
+def test_tensors_go_in_and_come_out(place, device):
+    arrays = {k: torch.tensor(v, device=place, requires_grad=True) for k, v in cluster().items()}
+    sim = gpusim.Simulation(CLUSTER | {"pipeline.device": device}, **arrays)
+    position = torch.from_dlpack(sim.position)
+    assert position.is_cuda == (device == "gpu")
+    del sim
+    np.testing.assert_allclose(position.cpu(), cluster()["position"], atol=1e-5)
+
+
+def test_any_type_and_stride_on_the_gpu_is_converted_or_refused(cuda):
+    x = torch.randperm(120, generator=torch.Generator().manual_seed(0)).reshape(40, 3).cuda() - 20
+    config = CLUSTER | {"pipeline.device": "gpu"}
+    kinds = torch.half, torch.bfloat16, torch.float, torch.int8, torch.int16, torch.int32
+    forms = [x.to(kind) for kind in kinds] + [(x + 20).to(torch.uint8), x.T.contiguous().T]
+    for form in [*forms, x.double().repeat(2, 2)[41::2, 1::2]]:
+        sim = gpusim.Simulation(config, form, mass=torch.ones(1, device=cuda).expand(len(form)))
+        np.testing.assert_allclose(sim.position.numpy(), form.double().cpu(), atol=1e-5)
+    for form in (x > 0, x * 1j):
+        with pytest.raises(gpusim.InputError, match="position: its type"):
+            gpusim.Simulation(config, form)
+    with pytest.raises(gpusim.InputError, match="is infinite"):
+        gpusim.Simulation(config, x, (x / 0).nan_to_num(np.inf, np.inf, np.inf).half())
+
+
+def test_work_on_another_stream_is_waited_for(cuda):
+    model = gpusim.Model(BOX | {"pipeline.device": "gpu"})
+    noise = torch.tensor(white_noise(model.noise_shape), device=cuda)
+    expected, late = model(noise).numpy(), torch.zeros_like(noise)
+    model(late)
+    with torch.cuda.stream(torch.cuda.Stream()):
+        torch.cuda._sleep(10**8)
+        late.copy_(noise)
+        delta = torch.from_dlpack(model(late))
+        torch.cuda._sleep(10**8)
+        copy = delta.clone()
+        del delta  # Its memory must last until the copy is made.
+        model(-noise)
+        np.testing.assert_array_equal(copy.cpu(), expected)
