@@ -5,6 +5,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include "io/config/external_keys.hpp"
 #include "io/config/key_table.hpp"
 
 namespace gpusim {
@@ -23,7 +24,7 @@ std::optional<std::string> changed_physics(const Config& earlier, const Config& 
                                            InputPaths paths) {
   // All are named, since one key's default may follow from another key.
   std::set<std::string> changes;
-  for (const config::Key& key : config::fixed_keys()) {
+  for (const config::Key& key : config::with_external_keys(config::fixed_keys(), earlier, now)) {
     if (key.may_change_on_resume || (key.is_derived != nullptr && key.is_derived(now))) continue;
     const config::Value was = key.value_or_default_in(earlier);
     const config::Value is = key.value_or_default_in(now);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <filesystem>
 #include <map>
@@ -30,7 +31,7 @@ struct InputConfig {
   bool check_mass = true;     ///< Refuse a total mass that disagrees with omega_m.
 };
 
-enum class GeneratorKind { lpt, uniform, plummer, hernquist };
+enum class GeneratorKind { lpt, uniform, plummer, hernquist, king, nfw };
 
 /// Two spheres on a Kepler orbit, on their way in.
 struct MergerConfig {
@@ -50,7 +51,7 @@ struct GenerateConfig {
   bool paired = false;
   std::optional<std::filesystem::path> spectrum_table;  ///< Absent: Eisenstein-Hu.
 
-  // plummer and hernquist
+  // Spheres
   double mass = 1;           ///< Of all the particles.
   double radius = 1;         ///< The scale radius.
   double truncation = 1000;  ///< In scale radii.
@@ -60,9 +61,11 @@ struct GenerateConfig {
   bool normalise{};            ///< Scale it to cosmology.sigma8.
   double spectrum_redshift{};  ///< At which it holds.
 
-  [[nodiscard]] bool makes_spheres() const {
-    return kind == GeneratorKind::plummer || kind == GeneratorKind::hernquist;
-  }
+  // Spheres
+  double w0 = 6;                               ///< king: the depth of the centre, over sigma^2.
+  std::vector<double> position{}, velocity{};  ///< Of the centre of mass: x, y, z, or empty for 0.
+
+  [[nodiscard]] bool makes_spheres() const { return kind >= GeneratorKind::plummer; }
 };
 
 enum class Boundary { periodic, isolated };
@@ -85,7 +88,7 @@ struct CosmologyConfig {
   std::optional<double> n_eff{};
 };
 
-enum class GravityMethod { pm, treepm, tree, direct };
+enum class GravityMethod { pm, treepm, tree, direct, none };
 enum class SofteningKernel { spline, plummer };
 enum class Green { corrected, plain };  ///< The Green's function of the mesh force.
 
@@ -114,6 +117,15 @@ struct GravityConfig {
   }
 };
 
+/// One table [external.NAME]: see external_kinds.hpp.
+struct ExternalConfig {
+  std::string kind;
+  std::map<std::string, double> values{};  ///< Of all its keys.
+  std::array<double, 3> centre{};
+};
+
+using ExternalTables = std::map<std::string, ExternalConfig, std::less<>>;  ///< By "external.NAME".
+
 enum class StepSpacing { linear, log };
 enum class Integrator { leapfrog, fastpm, bullfrog };
 enum class Stepping { individual, shared };
@@ -127,6 +139,8 @@ struct TimeConfig {
   Integrator integrator = Integrator::leapfrog;
   std::vector<double> earlier_ends{};  ///< From which a finished run has been continued.
   std::optional<Stepping> stepping{};  ///< Only with `accuracy`.
+
+  [[nodiscard]] bool runs_backwards() const { return start && end && *end < *start; }
 };
 
 enum class DeviceChoice { automatic, gpu, cpu };
@@ -142,6 +156,8 @@ struct PipelineConfig {
 
 enum class Precision { automatic, single, twice };
 enum class SnapshotFormat { gadget, arrays, swift };
+
+enum class PictureView { automatic, remnant, orbit };
 
 struct OutputConfig {
   std::filesystem::path dir = "out";
@@ -168,6 +184,9 @@ struct OutputConfig {
   std::int64_t frames_every = 0;  ///< Steps; 0: no frames.
   std::vector<int> halo_types{};  ///< The particle types that link.
   bool trace = false;
+  bool bound = false;
+  PictureView view = PictureView::automatic;
+  std::optional<double> view_width{};
 };
 
 /// A zero switches a key off.
@@ -213,6 +232,7 @@ struct Config {
   int edition = kEdition;  ///< Whose defaults and step rules apply.
   ParticlesConfig particles{};
   std::vector<std::filesystem::path> source_files{};  ///< The config file and any members file.
+  ExternalTables external{};
 
   [[nodiscard]] bool generates_lpt() const {
     return generate && generate->kind == GeneratorKind::lpt;

@@ -50,9 +50,15 @@ void check_generator(const Config& config, const GenerateConfig& generate,
   }
   if (!generate.makes_spheres()) {
     forbid(document,
-           {"generate.mass", "generate.radius", "generate.truncation", "generate.separation"},
-           R"(only for generate.kind = "plummer" or "hernquist")");
+           {"generate.mass", "generate.radius", "generate.truncation", "generate.separation",
+            "generate.position", "generate.velocity"},
+           R"(only for generate.kind = "plummer", "hernquist", "king" or "nfw")");
     require(document, "box.size", kind);
+  }
+  if (generate.kind == GeneratorKind::king) {
+    forbid(document, {"generate.truncation"}, kind + " has an edge of its own, which w0 sets");
+  } else {
+    forbid(document, {"generate.w0"}, R"(only for generate.kind = "king")");
   }
   if (generate.merger) {
     check_orbit(*generate.merger, document);
@@ -72,7 +78,8 @@ void check_method(const Config& config, const Document& document) {
                               "tree or direct",
                               method));
   }
-  if (gravity.method != GravityMethod::pm && gravity.softening.empty()) {
+  if (gravity.method != GravityMethod::pm && gravity.method != GravityMethod::none &&
+      gravity.softening.empty()) {
     document.fail("gravity.softening", fmt::format("missing; {} needs it", method));
   }
   if (config.output.density && !gravity.has_mesh()) {

@@ -101,31 +101,22 @@ Entry to_entry(const toml::node& node, std::string origin, const fs::path& folde
   return entry;
 }
 
-void add_file(Document& document, const toml::table& root) {
-  const auto origin = [&](const toml::node& node) {
-    return fmt::format("{}:{}", document.name, node.source().begin.line);
-  };
-  for (const auto& [name, node] : root) {
-    const std::string table_name(name.str());
-    const auto* table = node.as_table();
-    if (table == nullptr) {
-      add_entry(document, table_name, to_entry(node, origin(node), document.folder));
+/// The keys of `table`, whose name is `parent`, unless it is the whole file.
+void add_table(Document& document, const toml::table& table,
+               const std::optional<std::string>& parent = {}) {
+  // A swept key may be without quotes, as in generate.seed = [1, 2].
+  const bool is_swept = parent == "sweep" || parent == "sweep.external";
+  for (const auto& [name, node] : table) {
+    const std::string key = (parent ? *parent + '.' : "") + std::string(name.str());
+    const std::string origin = fmt::format("{}:{}", document.name, node.source().begin.line);
+    const bool has_tables = !parent || parent == "external";
+    if (!node.is_table() || !(has_tables || is_swept) || key == "sweep.members") {
+      add_entry(document, key, to_entry(node, origin, document.folder));
       continue;
     }
-    check_key(table_name, origin(node));
-    document.tables[table_name] = origin(node);
-    for (const auto& [key, value] : *table) {
-      const std::string full_key = fmt::format("{}.{}", table_name, key.str());
-      if (table_name != "sweep" || !value.is_table() || key == "members") {
-        add_entry(document, full_key, to_entry(value, origin(value), document.folder));
-        continue;
-      }
-      // A swept key without quotes, as in generate.seed = [1, 2].
-      for (const auto& [inner_key, values] : *value.as_table()) {
-        add_entry(document, fmt::format("{}.{}", full_key, inner_key.str()),
-                  to_entry(values, origin(values), document.folder));
-      }
-    }
+    check_key(key, origin);
+    if (has_tables) document.tables[key] = origin;
+    add_table(document, *node.as_table(), key);
   }
 }
 
@@ -223,7 +214,7 @@ void add_text(Document& document, std::string_view text) {
     throw InputError(fmt::format("{}:{}: {}", document.name, excess->line, excess->what));
   }
   try {
-    add_file(document, toml::parse(escape_raw_bytes(text)));
+    add_table(document, toml::parse(escape_raw_bytes(text)));
   } catch (const toml::parse_error& error) {
     const std::size_t line = error.source().begin.line;
     throw InputError(one_line(fmt::format("{}:{}: not valid TOML at `{}`: {}", document.name, line,

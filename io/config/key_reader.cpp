@@ -176,6 +176,13 @@ std::vector<double> KeyReader::numbers(const std::string& key, Range range) {
   return values;
 }
 
+std::vector<double> KeyReader::vector(const std::string& key) {
+  std::vector<double> values = numbers(key);
+  if (values.size() != 3 && document_->entries.contains(key))
+    document_->fail(key, "expected three numbers, as in [8, 0, 0]");
+  return values;
+}
+
 std::vector<std::int64_t> KeyReader::wholes(const std::string& key, std::int64_t low,
                                             std::int64_t high) {
   std::vector<std::int64_t> values;
@@ -197,21 +204,23 @@ std::vector<std::size_t> KeyReader::choices(const std::string& key,
 }
 
 void KeyReader::reject_unknown() const {
-  std::vector<std::string> known_tables;
-  known_tables.reserve(known_keys_.size());
+  std::vector<std::string> known_tables{"external"};
   for (const std::string& key : known_keys_) known_tables.push_back(key.substr(0, key.find('.')));
 
   for (const auto& [key, entry] : document_->entries) {
+    if (key.starts_with("external.")) continue;
     if (contains(known_tables, key)) {
       document_->fail(key, fmt::format("expected a table, headed [{}]", key));
     }
     if (!contains(known_keys_, key)) {
+      if (nearest_word(key.substr(0, key.find('.')), known_tables) == "external")
+        document_->fail(key, "unknown table; did you mean [external.NAME]?");
       document_->fail(key,
                       fmt::format("unknown key; did you mean {}?", nearest_key(key, known_keys_)));
     }
   }
   for (const auto& [table, origin] : document_->tables) {
-    if (!contains(known_tables, table)) {
+    if (!contains(known_tables, table) && !table.starts_with("external.")) {
       document_->fail(table, fmt::format("unknown table; did you mean [{}]?",
                                          nearest_word(table, known_tables)));
     }

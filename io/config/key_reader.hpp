@@ -53,10 +53,13 @@ class KeyReader {
   std::vector<std::filesystem::path> paths(const std::string& key);
   std::vector<std::size_t> choices(const std::string& key, const std::vector<std::string>& names);
 
+  /// x, y, z.
+  std::vector<double> vector(const std::string& key);
+
   /// The value as it was given, for a key that takes several types.
   const Item* item(const std::string& key);
 
-  /// Throws on a key or a table that no getter has asked for.
+  /// Throws on a key or a table that no getter has asked for, but for those of [external.NAME].
   void reject_unknown() const;
 
   [[nodiscard]] const Document& document() const { return *document_; }

@@ -25,6 +25,7 @@ constexpr auto integer = Accepts::integer;
 constexpr Accepts step_count = integer(0, 1'000'000'000);
 constexpr Accepts mesh_side = integer(4, 4096).read_by(read_even);
 constexpr Accepts datasets = text.list().read_by(read_dataset_names);
+constexpr Accepts vector = any_number.list().read_by(read_vector);
 constexpr Accepts slurm_name = text.read_by(read_slurm_name);
 constexpr Accepts one_of(const Names& names) { return Accepts::one_of(names); }
 
@@ -34,14 +35,20 @@ bool takes_table_as_it_is(const Config& config) {
   return is_lpt(config) && config.generate->spectrum_table && !config.generate->normalise;
 }
 bool makes_spheres(const Config& config) { return config.generate->makes_spheres(); }
+bool is_king(const Config& config) { return config.generate->kind == GeneratorKind::king; }
+bool is_cut_off(const Config& config) { return makes_spheres(config) && !is_king(config); }
+bool has_gravity(const Config& config) { return config.gravity.method != GravityMethod::none; }
 bool has_mesh(const Config& config) { return config.gravity.has_mesh(); }
 bool has_tree(const Config& config) { return config.gravity.has_tree(); }
 bool is_pm(const Config& config) { return config.gravity.method == GravityMethod::pm; }
 bool is_treepm(const Config& config) { return config.gravity.method == GravityMethod::treepm; }
 bool is_adaptive(const Config& config) { return !config.time.steps; }
-bool has_pairs(const Config& config) { return config.gravity.method != GravityMethod::pm; }
+bool has_pairs(const Config& config) { return has_gravity(config) && !is_pm(config); }
 
 double usual_pericentre(const Config& config) { return config.generate->merger->separation / 10; }
+double usual_truncation(const Config& config) {
+  return config.generate->kind == GeneratorKind::nfw ? 10 : GenerateConfig().truncation;
+}
 double usual_assignment(const Config& config) {
   return config.gravity.method == GravityMethod::treepm ? 4 : 2;
 }
@@ -109,7 +116,14 @@ constexpr Key rows[] = {
   Key("generate.radius", at<&GenerateConfig::radius>, positive,
       "Spheres: the scale radius").only_if(makes_spheres),
   Key("generate.truncation", at<&GenerateConfig::truncation>, number({1, 1e4}),
-      "Spheres: no particle is drawn beyond this many scale radii").only_if(makes_spheres),
+      "Spheres but king: no particle is drawn beyond this many scale radii").only_if(is_cut_off)
+      .by_default("1000, or 10 for nfw", usual_truncation),
+  Key("generate.w0", at<&GenerateConfig::w0>, number({0.1, 16}),
+      "king: the depth of the potential at the centre, over sigma^2").only_if(is_king),
+  Key("generate.position", at<&GenerateConfig::position>, vector,
+      "Spheres: x, y, z of the centre of mass").only_if(makes_spheres).by_default("the origin"),
+  Key("generate.velocity", at<&GenerateConfig::velocity>, vector,
+      "Spheres: the velocity of the centre of mass").only_if(makes_spheres).by_default("at rest"),
   Key("generate.separation", at<&MergerConfig::separation>, positive,
       "Makes two spheres, this far apart along x").only_if(makes_spheres).by_default("none"),
   Key("generate.pericentre", at<&MergerConfig::pericentre>, positive,
@@ -122,7 +136,7 @@ constexpr Key rows[] = {
 
   Key("box.boundary", at<&BoxConfig::boundary>, one_of(boundary_names),
       "A comoving run must be periodic")
-      .by_default("isolated for tree, direct, the spheres and a snapshot of an isolated run; "
+      .by_default("isolated for tree, direct, none, the spheres and a snapshot of an isolated run; "
                   "else periodic"),
   Key("box.size", at<&BoxConfig::size>, positive,
       "The side of the cube; comoving in a comoving run").by_default("the input's"),
@@ -163,7 +177,7 @@ constexpr Key rows[] = {
       "Of the positions; auto takes extended where single would spoil the run"),
 
   Key("gravity.method", at<&GravityConfig::method>, one_of(method_names),
-      "A mesh; mesh and tree, periodic; a tree or a direct sum, isolated"),
+      "A mesh; mesh and tree, periodic; a tree or a direct sum, isolated; none, for tracers"),
   Key("gravity.mesh", at<&GravityConfig::mesh>, mesh_side,
       "Cells along a side; even").only_if(has_mesh)
       .by_default("fits the lattice: about a cell for each particle; for treepm 8"),
@@ -176,7 +190,7 @@ constexpr Key rows[] = {
       .by_default("corrected; plain if an assignment is given", usual_green),
   Key("gravity.softening", at<&GravityConfig::softening>, number({0}).list(),
       "Plummer-equivalent and comoving: one value, or one for each particle type from 0")
-      .by_default("required, but refused for pm").written(Written::one_without_brackets),
+      .only_if(has_gravity).by_default("required, but refused for pm").written(Written::one_without_brackets),
   Key("gravity.kernel", at<&GravityConfig::kernel>, one_of(kernel_names),
       "The softening kernel; the spline is Newtonian beyond 2.8 softenings").only_if(has_pairs),
   Key("gravity.tolerance", at<&GravityConfig::tolerance>, number({1e-5, 0.1}),
@@ -189,7 +203,8 @@ constexpr Key rows[] = {
       "A scale factor in a comoving run, as every time is")
       .by_default("the input's; else 0, or 0.02 for generated comoving particles"),
   Key("time.end", at<&TimeConfig::end>, any_number,
-      "When the run ends; not needed with steps = 0").by_default("1 if comoving, else required"),
+      "When the run ends, which may be before the start of a static one")
+      .by_default("1 if comoving, else required"),
   Key("time.steps", at<&TimeConfig::steps>, step_count,
       "The number of fixed steps; 0 writes the initial state").by_default("required for pm"),
   Key("time.accuracy", at<&TimeConfig::accuracy>, fraction,
@@ -259,6 +274,14 @@ constexpr Key rows[] = {
       "Pixels along a side").may_change(),
   Key("output.frames_every", at<&OutputConfig::frames_every>, step_count,
       "Steps between the frames of a film; 0: none").may_change(),
+  Key("output.view", at<&OutputConfig::view>, one_of(view_names),
+      "Isolated runs: pictures frame the particles, follow the remnant, or show the whole orbit")
+      .may_change(),
+  Key("output.view_width", at<&OutputConfig::view_width>, positive,
+      "The width of the pictures of a remnant or an orbit").by_default("to fit").may_change(),
+  // The columns of diagnostics.csv must stay.
+  Key("output.bound", at<&OutputConfig::bound>, flag,
+      "Isolated runs: the bound remnant in diagnostics.csv, and its particles in the snapshots"),
   Key("output.trace", at<&OutputConfig::trace>, flag,
       "Write trace.json, a timeline of every call of a stage").may_change(),
 

@@ -132,9 +132,10 @@ SweepAxis members_in_config(const Entry& list) {
 }
 
 SweepAxis parse_member_file(std::string_view bytes, const std::string& name,
-                            const PipelineChoices& choices) {
+                            const PipelineChoices& choices, const std::vector<Key>& more) {
   const std::string text = member_text(bytes, name);
-  const std::vector<Key> keys = key_table(choices);
+  std::vector<Key> keys = key_table(choices);
+  keys.insert(keys.end(), more.begin(), more.end());
   MemberTitles titles = find_member_titles(text, keys, name);
   const std::vector<TextRow> rows = read_rows(titles, name);
 
@@ -162,7 +163,8 @@ SweepAxis parse_member_file(std::string_view bytes, const std::string& name,
   return axis;
 }
 
-SweepAxis read_member_file(const std::filesystem::path& file, const PipelineChoices& choices) {
+SweepAxis read_member_file(const std::filesystem::path& file, const PipelineChoices& choices,
+                           const std::vector<Key>& more) {
   std::ifstream stream(file, std::ios::binary);
   std::string bytes(kMostMemberFileBytes + 1, '\0');
   stream.read(bytes.data(), std::ssize(bytes));
@@ -170,7 +172,7 @@ SweepAxis read_member_file(const std::filesystem::path& file, const PipelineChoi
     refuse("sweep.members", fmt::format("cannot read {}: {}", file.string(), std::strerror(errno)));
   }
   bytes.resize(stream.gcount());
-  SweepAxis axis = parse_member_file(bytes, file.string(), choices);
+  SweepAxis axis = parse_member_file(bytes, file.string(), choices, more);
   axis.folder = file.parent_path();
   return axis;
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "io/config/batch_keys.hpp"
+#include "io/config/external_keys.hpp"
 #include "io/config/key_table.hpp"
 #include "io/config/special_keys.hpp"
 
@@ -38,6 +39,7 @@ Config read_keys(const Document& document, const PipelineChoices& choices) {
   config.output.dir = document.folder / config.output.dir;
   config.gravity.has_assignment = document.entries.contains("gravity.assignment");
   for (const Key& key : key_table(choices)) read_key(keys, key, config);
+  config.external = read_externals(document);
   keys.reject_unknown();
   if (config.generate->merger->separation == 0) config.generate->merger.reset();
   if (!document.tables.contains("input")) config.input.reset();

@@ -17,7 +17,7 @@ constexpr double most_minutes = 1e7;
 
 /// In the order of field_names.
 constexpr std::array field_flags{&OutputConfig::acceleration, &OutputConfig::potential,
-                                 &OutputConfig::density};
+                                 &OutputConfig::density, &OutputConfig::bound};
 
 template <class One>
 Value as_value(const std::optional<One>& given) {
@@ -135,6 +135,10 @@ Value read_dataset_names(KeyReader& keys, const Key& key, const Config& so_far) 
   return names;
 }
 
+Value read_vector(KeyReader& keys, const Key& key, const Config& /*so_far*/) {
+  return as_value(keys.vector(key.full_name()));
+}
+
 Value read_spectrum(KeyReader& keys, const Key& key, const Config& so_far) {
   const auto name = keys.text(key.full_name());
   if (!name || lower_case(trimmed(*name)) == built_in_spectrum) return {};
@@ -189,7 +193,8 @@ void set_redshifts(Config& config, const Key& /*key*/, const Value& times) {
 Value get_fields(const Config& config, const Key& /*key*/) {
   Value fields;
   for (std::int64_t field = 0; field < std::ssize(field_flags); ++field) {
-    if (config.output.*field_flags[field]) fields.emplace_back(field);
+    const auto flag = field_flags[field];  // output.bound is a key of its own.
+    if (config.output.*flag && flag != &OutputConfig::bound) fields.emplace_back(field);
   }
   return fields;
 }

@@ -11,6 +11,7 @@ namespace gpusim::config {
 Value read_by_type(KeyReader& keys, const Key& key, const Config& so_far);
 Value read_even(KeyReader& keys, const Key& key, const Config& so_far);
 Value read_dataset_names(KeyReader& keys, const Key& key, const Config& so_far);
+Value read_vector(KeyReader& keys, const Key& key, const Config& so_far);
 Value read_spectrum(KeyReader& keys, const Key& key, const Config& so_far);
 Value read_output_times(KeyReader& keys, const Key& key, const Config& so_far);
 Value read_redshifts(KeyReader& keys, const Key& key, const Config& so_far);  ///< As times.

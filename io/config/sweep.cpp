@@ -6,6 +6,7 @@
 #include <fmt/format.h>
 
 #include "io/config/consistency.hpp"
+#include "io/config/external_keys.hpp"
 #include "io/config/key_reader.hpp"
 #include "io/config/key_table.hpp"
 #include "io/config/limits.hpp"
@@ -94,7 +95,12 @@ void Sweep::add_axis(const config::SweptKey& swept) {
   } else {
     const config::Document alone{base_.name, {}, {{"sweep.members", values}}, {}};
     source_files_.push_back(*config::KeyReader(alone).path("sweep.members"));
-    axis = config::read_member_file(source_files_.back(), choices_);
+    std::vector<config::Key> externals;
+    for (const auto& [table, origin] : base_.tables) {
+      if (table.starts_with("external."))
+        std::ranges::copy(config::external_keys(table), std::back_inserter(externals));
+    }
+    axis = config::read_member_file(source_files_.back(), choices_, externals);
   }
   for (const std::string& key : axis.keys) {
     if (is_same_for_all(key)) base_.fail("sweep.members", key + " is the same for all members");

@@ -1,8 +1,12 @@
+#include <algorithm>
+#include <cctype>
 #include <sstream>
 
 #include "io/config/config.hpp"
+#include "io/config/external_keys.hpp"
 #include "io/config/key_table.hpp"
 #include "io/config/raw_bytes.hpp"
+#include "io/config/words.hpp"
 
 // As a shared library, toml++ writes 0.3 as 0.29999999999999999. So its writer is compiled here
 // with std::to_chars, in a namespace of its own that keeps it apart from the library's.
@@ -33,6 +37,17 @@ void write_key(std::ostream& text, const config::Key& key, const config::Value& 
   text << key.name << " = " << toml::toml_formatter(node, flags) << '\n';
 }
 
+/// The name in [external.NAME] may be any text.
+std::string heading(std::string_view table) {
+  const std::size_t start = table.find('.') + 1;
+  const std::string_view name = table.substr(start);
+  const auto is_plain = [](unsigned char c) {
+    return std::isalnum(c) != 0 || c == '_' || c == '-';
+  };
+  if (!name.empty() && std::ranges::all_of(name, is_plain)) return std::string(table);
+  return std::string(table.substr(0, start)) + config::escape_raw_bytes(config::in_quotes(name));
+}
+
 }  // namespace
 
 // Key by key, since a toml::table would sort them by name.
@@ -40,13 +55,17 @@ std::string to_toml(const Config& config) {
   const PipelineChoices choices = config::own_choices(config);
   std::ostringstream text;
   std::string_view table;
-  for (const config::Key& key : config::key_table(choices)) {
+  std::vector<config::Key> keys = config::key_table(choices);
+  const std::vector<config::Key> externals = config::external_keys(config);
+  keys.insert(std::ranges::find(keys, "time", &config::Key::table), externals.begin(),
+              externals.end());
+  for (const config::Key& key : keys) {
     if (key.writing == config::Written::never) continue;
     const config::Value value = key.value_in(config);
     const bool has_line = !value.empty() || key.is_bracketed(value);
     // Even an empty [cosmology] makes the run comoving.
     if (key.table != table && (has_line || (key.table == "cosmology" && config.cosmology))) {
-      text << (table.empty() ? "[" : "\n[") << key.table << "]\n";
+      text << (table.empty() ? "[" : "\n[") << heading(key.table) << "]\n";
       table = key.table;
     }
     if (has_line) write_key(text, key, value);

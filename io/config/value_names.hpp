@@ -10,9 +10,9 @@ namespace gpusim::config {
 using Names = std::vector<std::string>;
 
 inline const Names velocity_convention_names{"peculiar", "gadget"};
-inline const Names generator_names{"lpt", "uniform", "plummer", "hernquist"};
+inline const Names generator_names{"lpt", "uniform", "plummer", "hernquist", "king", "nfw"};
 inline const Names boundary_names{"periodic", "isolated"};
-inline const Names method_names{"pm", "treepm", "tree", "direct"};
+inline const Names method_names{"pm", "treepm", "tree", "direct", "none"};
 inline const Names kernel_names{"spline", "plummer"};
 inline const Names green_names{"corrected", "plain"};
 inline const Names position_precision_names{"auto", "single", "extended"};
@@ -22,7 +22,8 @@ inline const Names stepping_names{"individual", "shared"};
 inline const Names device_names{"auto", "gpu", "cpu"};
 inline const Names precision_names{"auto", "single", "double"};
 inline const Names format_names{"gadget", "arrays", "swift"};
-inline const Names field_names{"acceleration", "potential", "density"};
+inline const Names field_names{"acceleration", "potential", "density", "bound"};
+inline const Names view_names{"auto", "remnant", "orbit"};
 
 inline const Names assignment_names{"cic", "tsc", "pcs"};
 inline constexpr int lowest_assignment_order = 2;

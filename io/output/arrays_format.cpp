@@ -20,6 +20,8 @@ SnapshotColumns create_arrays_format(const hdf5::Group& root, const SnapshotInfo
   add_vectors(VectorField::velocity, "v");
   if (info.output.acceleration) add_vectors(VectorField::acceleration, "a");
   if (info.output.potential) columns.potentials.push_back(column("potential", types.real));
+  if (info.output.bound)
+    columns.bound.push_back(column("bound", hdf5::native_type<std::uint8_t>()));
   columns.masses.push_back(column("mass", types.real));
   columns.ids.push_back(column("id", types.id));
   if (std::any_of(labels.types.begin(), labels.types.end(),

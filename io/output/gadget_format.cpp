@@ -161,6 +161,10 @@ SnapshotColumns create_gadget_format(const hdf5::Group& root, const SnapshotInfo
     if (info.output.potential) {
       columns.potentials.push_back(reals("Potential", {rows}, potential_scaling));
     }
+    if (info.output.bound) {
+      columns.bound.push_back(
+          {group.create_dataset<std::uint8_t>("Bound", {rows}), first, range.count});
+    }
     columns.ids.push_back(
         {group.create_dataset("ParticleIDs", types.id, {rows}), first, range.count});
     if (std::ranges::find(totals, range.type, &TypeTotal::type)->common_mass == 0)

@@ -29,6 +29,7 @@ struct SnapshotColumns {
   std::vector<SnapshotColumn> types;
   /// If it is set, it is called once all the columns are written.
   std::function<void(SnapshotColumns&)> finish{};
+  std::vector<SnapshotColumn> bound{};  ///< Of bytes.
 };
 
 /// The HDF5 types of the values in the file.

@@ -92,6 +92,13 @@ class TypedSnapshotWriter final : public SnapshotWriter {
     }
   }
 
+  void write_bound(std::span<const std::uint8_t> flags) override {
+    for (const SnapshotColumn& column : columns_.bound) {
+      write<std::uint8_t>(column.dataset, 0, column.rows, 1,
+                          [in = &flags[column.first_row]](std::int64_t i) { return in[i]; });
+    }
+  }
+
   void write_density(int first_plane, std::span<const float> cells, double unit) override {
     const std::int64_t plane = mesh_ * mesh_;
     const std::int64_t planes = std::ssize(cells) / plane;
@@ -211,6 +218,7 @@ class TypedSnapshotWriter final : public SnapshotWriter {
     };
     for (auto& [field, columns] : columns_.vectors) close_all(columns);
     close_all(columns_.potentials);
+    close_all(columns_.bound);
     close_all(columns_.masses);
     close_all(columns_.ids);
     close_all(columns_.types);

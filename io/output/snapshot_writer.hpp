@@ -77,6 +77,9 @@ class SnapshotWriter {
   /// Likewise one value a particle: the comoving potential, without the particle's own term.
   virtual void write_potential(std::int64_t first, std::span<const float> values, double unit) = 0;
 
+  /// Under output.bound: 1 for each of the file's particles that is bound, and else 0.
+  virtual void write_bound(std::span<const std::uint8_t> /*flags*/) {}
+
   /// Writes whole planes of constant x, z fastest, counted from the file's first. A value times
   /// `unit` is the comoving density.
   virtual void write_density(int first_plane, std::span<const float> cells, double unit) = 0;

@@ -199,6 +199,10 @@ SnapshotColumns create_swift_format(const hdf5::Group& root, const SnapshotInfo&
                                           {.length = 2, .time = -2, .a = -1}, 1,
                                           "Comoving gravitational potentials"));
     }
+    if (info.output.bound) {
+      columns.bound.push_back(column("Bound", hdf5::native_type<std::uint8_t>(), {rows}, {}, 1,
+                                     "1 if bound to the remnant"));
+    }
     columns.masses.push_back(column("Masses", types.real, {rows}, {.mass = 1}, 1 / h, "Masses"));
     columns.ids.push_back(column("ParticleIDs", types.id, {rows}, {}, 1, "Identifiers"));
     first += range.count;

@@ -8,6 +8,7 @@
 
 #include "io/output/picture_file.hpp"
 #include "io/output/power_file.hpp"
+#include "io/output/remnant_columns.hpp"
 
 namespace gpusim {
 
@@ -57,6 +58,7 @@ struct Findings {
   std::vector<HaloFinding> halos;
   std::vector<PictureFinding> pictures;
   std::vector<std::string> sections{};  ///< Of other observers, from html::section().
+  std::vector<Remnant> remnants{};
 };
 
 }  // namespace gpusim

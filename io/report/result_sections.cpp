@@ -196,10 +196,13 @@ std::string accuracy_section(const RunRecord& run) {
   std::string cards;
   if (run.diagnostics.size() > 1) {
     const Axis time{comoving ? "scale factor" : "time"};
-    cards = card("Energy", plot(time, {"energy"}, {kinetic, potential})) +
-            card("Energy error", plot(time, {"change of the balance"}, {drift}),
-                 comoving ? "The Layzer-Irvine balance, over the largest a|U|."
-                          : "Kinetic plus potential energy, over the largest |U|.");
+    cards =
+        card("Energy", plot(time, {"energy"}, {kinetic, potential})) +
+        card("Energy error", plot(time, {"change of the balance"}, {drift}),
+             comoving ? "The Layzer-Irvine balance, over the largest a|U|."
+             : run.config.external.empty()
+                 ? "Kinetic plus potential energy, over the largest |U|."
+                 : "The energy, or under a turning bar the Jacobi integral, over the largest |U|.");
   }
   return section("Accuracy",
                  cards + power_accuracy_card(run) +

@@ -43,6 +43,7 @@ namespace {
 std::string title(const RunRecord& run) {
   const html::Wording words(run.universe);
   const std::string particles = html::count(run.timings.particles) + " particles";
+  if (!run.config.external.empty()) return particles + " in an external potential";
   if (run.universe.isolated) return particles + " in open space";
   return words.length == "length"
              ? fmt::format("{} in a periodic box of side {:g}", particles, run.universe.box_size)
@@ -60,7 +61,10 @@ std::string subtitle(const RunRecord& run) {
           ? "at " + words.moment(*time.start)
           : fmt::format("from {} to {} by {}", words.moment(*time.start), words.moment(*time.end),
                         config::name_in(config::integrator_names, time.integrator));
-  text += fmt::format(". Gravity by {}", config::name_in(config::method_names, gravity.method));
+  text +=
+      gravity.method == GravityMethod::none
+          ? ". Without gravity of their own"
+          : fmt::format(". Gravity by {}", config::name_in(config::method_names, gravity.method));
   if (gravity.mesh) text += fmt::format(" on a {}³ mesh", *gravity.mesh);
   const int ranks = run.timings.ranks;
   return fmt::format(
@@ -116,12 +120,12 @@ std::string run_page(const RunRecord& run) {
       "", html::preformatted(to_toml(run.config)),
       fmt::format("Running this repeats the run, which ended with the state_hash {:016x}.",
                   run.timings.state_hash));
-  return html::page(title(run), subtitle(run),
-                    headline_figures(run) + html::pictures_section(run) +
-                        checks_section(checks_of(run)) + html::structure_section(run) +
-                        fmt::to_string(fmt::join(run.findings.sections, "")) +
-                        html::accuracy_section(run) + html::speed_section(run.timings) +
-                        html::section("Config", config, false));
+  return html::page(
+      title(run), subtitle(run),
+      headline_figures(run) + html::pictures_section(run) + checks_section(checks_of(run)) +
+          html::structure_section(run) + html::remnant_section(run) +
+          fmt::to_string(fmt::join(run.findings.sections, "")) + html::accuracy_section(run) +
+          html::speed_section(run.timings) + html::section("Config", config, false));
 }
 
 }  // namespace gpusim

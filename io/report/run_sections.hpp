@@ -26,6 +26,7 @@ struct Wording {
 
 std::string pictures_section(const RunRecord& run);
 std::string structure_section(const RunRecord& run);
+std::string remnant_section(const RunRecord& run);
 std::string accuracy_section(const RunRecord& run);
 std::string speed_section(const TimingReport& timings);
 

@@ -40,6 +40,26 @@ Check check_softening(double softening, double least, double most, std::string_v
   return {Verdict::passed, fact};
 }
 
+/// The energy of an orbit in a host hides the errors of a cluster's own, so its steps are held to
+/// its crossing time. That matters only where it is dense enough to withstand the tide.
+std::optional<Check> check_steps_in_host(const Setup& setup) {
+  const TimeConfig& time = setup.config.time;
+  if (setup.config.external.empty() || !time.steps) return std::nullopt;
+  const HostOrbit& orbit = setup.orbit;
+  const double crossing = setup.universe.radius / (typical_speed(setup) / std::sqrt(2.0));
+  const double distance =
+      std::hypot(orbit.start[0] - orbit.centre[0], orbit.start[1] - orbit.centre[1],
+                 orbit.start[2] - orbit.centre[2]);
+  if (crossing * orbit.speed > distance) return std::nullopt;
+  const double share =
+      std::abs(*time.end - *time.start) / static_cast<double>(*time.steps) / crossing;
+  const std::string fact = fmt::format("a step is {:.2g} of the system's own crossing time", share);
+  if (share <= 0.25) return Check{Verdict::passed, fact};
+  return Check{Verdict::warning,
+               fmt::format("{}, which heats it: raise time.steps from {} to {:.0f} or more", fact,
+                           *time.steps, std::ceil(10 * share * static_cast<double>(*time.steps)))};
+}
+
 }  // namespace
 
 std::vector<Check> check_resolution(const Setup& setup) {
@@ -47,9 +67,11 @@ std::vector<Check> check_resolution(const Setup& setup) {
   const Universe& universe = setup.universe;
   const double per_side = std::cbrt(static_cast<double>(setup.labels.count));
   // A few bodies, or a run without steps, are no sample of a continuous medium.
-  if (setup.config.time.steps == 0 || per_side < 8) return {};
+  if (setup.config.time.steps == 0 || per_side < 8 || gravity.method == GravityMethod::none)
+    return {};
 
   std::vector<Check> checks;
+  if (const std::optional<Check> check = check_steps_in_host(setup)) checks.push_back(*check);
   if (gravity.method == GravityMethod::pm) {
     if (universe.cosmology) checks.push_back(check_mesh(*gravity.mesh, per_side));
     if (starts_as_zoom(setup)) {

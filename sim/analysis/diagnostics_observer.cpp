@@ -4,6 +4,7 @@
 #include "sim/analysis/result_entries.hpp"
 #include "sim/engine/engine.hpp"
 #include "sim/engine/observer.hpp"
+#include "sim/external/external_term.hpp"
 #include "sim/gravity/force_check.hpp"
 
 namespace gpusim {
@@ -17,7 +18,8 @@ class DiagnosticsObserver final : public Observer {
   explicit DiagnosticsObserver(const ObserverContext& context)
       : context_(context),
         sums_{context.device, context.subject.problem.ranks},
-        rows_{context.sample_size(256)} {
+        rows_{context.sample_size(256)},
+        remnants_{rows_.most} {
     const Problem& problem = context.subject.problem;
     if (ForceCheck::applies(problem)) force_check_.emplace(context.device, problem);
   }
@@ -42,10 +44,11 @@ class DiagnosticsObserver final : public Observer {
       row = measure_row(context_.subject, sums_, seen.source, moment.step, moment.time, integral_);
     });
     if (force_check_ && (moment.step == 0 || moment.is_end)) row.force_error = force_error(seen);
+    if (has_remnant()) remnants_.add(context_.shared->find_bound(seen).remnant);
     add(row);
-    // A force term may do work on the particles.
-    if (moment.is_end && moment.step > 0 && seen.source.forces.fast_terms == nullptr &&
-        seen.source.forces.slow_terms == nullptr) {
+    // A program's own term may do work on the particles.
+    if (moment.is_end && moment.step > 0 &&
+        (seen.forces == nullptr || are_all_external(seen.forces->terms()))) {
       checks_.clear();
       record(balance_.verdict(context_.subject.setup), checks_, context_.log);
     }
@@ -59,11 +62,13 @@ class DiagnosticsObserver final : public Observer {
                {"balance", balance_},
                {"checks", checks_},
                {"file_bytes", table_.size()}};
+    if (has_remnant()) entries["remnants"] = remnants_;
   }
 
   void load(const Entries& entries) override {
     load_entry(entries, "kinetic_integral", integral_);
-    table_ = {kDiagnosticsFile, kDiagnosticsHeading};
+    load_entry(entries, "remnants", remnants_);
+    table_ = empty_table();
     if (entries.contains("file_bytes")) {
       load_entry(entries, "balance", balance_);
       table_.go_on_from(entries["file_bytes"]);
@@ -75,6 +80,7 @@ class DiagnosticsObserver final : public Observer {
 
   void report(Results& results) const override {
     results.diagnostics = rows_.items();
+    results.findings.remnants = remnants_.items();
     results.add(checks_);
   }
 
@@ -82,6 +88,15 @@ class DiagnosticsObserver final : public Observer {
   [[nodiscard]] bool has_row(const Moment& moment) const {
     return moment.output || is_row_due(context_.subject.output(),
                                        rows_.empty() ? nullptr : &rows_.latest(), moment.step);
+  }
+
+  [[nodiscard]] bool has_remnant() const {
+    return context_.subject.output().bound && context_.shared->find_bound;
+  }
+
+  [[nodiscard]] GrowingTable empty_table() const {
+    return {kDiagnosticsFile,
+            has_remnant() ? diagnostics_heading_with_remnant() : kDiagnosticsHeading};
   }
 
   [[nodiscard]] bool is_writer() const { return context_.writes_files && sums_.ranks.is_first(); }
@@ -97,7 +112,9 @@ class DiagnosticsObserver final : public Observer {
   void add(const DiagnosticsRow& row) {
     rows_.add(row);
     balance_.add(context_.subject.setup, row);
-    if (is_writer()) table_.append(diagnostics_line(row));
+    if (!is_writer()) return;
+    table_.append(has_remnant() ? diagnostics_line(row, remnants_.latest())
+                                : diagnostics_line(row));
   }
 
   void write(RunFiles* files) {
@@ -143,10 +160,11 @@ class DiagnosticsObserver final : public Observer {
   FoldRoom sums_;
   std::optional<ForceCheck> force_check_;
   EvenSample<DiagnosticsRow> rows_;
+  EvenSample<Remnant> remnants_;
   KineticIntegral integral_;
   EnergyBalance balance_;
   std::vector<Check> checks_;
-  GrowingTable table_{kDiagnosticsFile, kDiagnosticsHeading};
+  GrowingTable table_ = empty_table();
   Stopwatch since_written_;
 };
 

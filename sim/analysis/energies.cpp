@@ -2,6 +2,8 @@
 
 #include <cmath>
 
+#include "sim/setup/host.hpp"
+
 namespace gpusim {
 
 namespace {
@@ -80,6 +82,12 @@ DiagnosticsRow measure_row(const Subject& subject, const FoldRoom& sums,
   add_cross_product(universe.origin_at(time), row.momentum, 1, row.angular_momentum);
   if (universe.cosmology) integral.add(a, row.kinetic);
   row.balance = a * (row.kinetic + row.potential) + integral.integral;
+  if (const auto rotation = steady_rotation(subject.setup.config);
+      rotation && rotation->pattern_speed != 0) {
+    Vector about_axis = row.angular_momentum;
+    add_cross_product(rotation->centre, row.momentum, -1, about_axis);
+    row.balance -= rotation->pattern_speed * about_axis[2];
+  }
   return row;
 }
 

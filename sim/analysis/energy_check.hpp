@@ -8,7 +8,8 @@
 
 namespace gpusim {
 
-/// How well the rows of diagnostics so far keep the energy balance, in the system's own frame.
+/// How well the rows of diagnostics so far keep the energy balance, in the system's own frame, or
+/// in that of its host.
 struct EnergyBalance {
   std::optional<double> first;
   double largest_change = 0;

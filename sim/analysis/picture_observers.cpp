@@ -1,6 +1,6 @@
 #include "sim/analysis/pictures.hpp"
 #include "sim/analysis/result_entries.hpp"
-#include "sim/engine/observer.hpp"
+#include "sim/analysis/views.hpp"
 
 namespace gpusim {
 
@@ -33,12 +33,14 @@ class Stills final : public Camera {
   using Camera::Camera;
 
   [[nodiscard]] Need need(const Moment& moment) const override {
-    return moment.output ? Need::positions : Need::nothing;
+    return moment.output ? need_of(context_.subject.output().view) : Need::nothing;
   }
 
   void observe(const Observation& seen) override {
+    const auto view = frame_of(context_.subject.output().view, context_, seen);
     context_.clock.time_on_host("image", [&] {
-      const Picture picture = pictures_->take(seen.moment.output->time, seen.by_row());
+      const Picture picture =
+          pictures_->take(seen.moment.output->time, seen.by_row(), std::nullopt, view);
       write(picture, *seen.files, kPictureFiles, seen.moment.output->index);
       results_.add({kPictureFiles.name(seen.moment.output->index), picture.info});
       return 0;
@@ -67,26 +69,42 @@ class Film final : public Camera {
   using Camera::Camera;
 
   [[nodiscard]] Need need(const Moment& moment) const override {
-    return moment.step % every() == 0 ? Need::positions : Need::nothing;
+    if (view_ != PictureView::remnant)
+      return moment.step % every() == 0 ? Need::positions : Need::nothing;
+    // Under individual steps, the frame waits for a moment at which the velocities are known.
+    return frames_ == 0 || moment.step / every() > last_step_ / every() ? need_of(view_)
+                                                                        : Need::nothing;
   }
 
   void observe(const Observation& seen) override {
+    const auto view = frame_of(view_, context_, seen);
     context_.clock.time_on_host("frame", [&] {
       const ReadoutSource source = seen.by_row();
-      if (!exposure_) exposure_ = pictures_->film_exposure(source);
-      write(pictures_->take(seen.moment.time, source, exposure_), *seen.files, kFrameFiles,
-            seen.moment.step / every());
+      if (!exposure_) exposure_ = pictures_->film_exposure(source, view);
+      write(pictures_->take(seen.moment.time, source, exposure_, view), *seen.files, kFrameFiles,
+            view_ == PictureView::remnant ? frames_ : seen.moment.step / every());
+      ++frames_;
+      last_step_ = seen.moment.step;
       return 0;
     });
   }
 
-  void save(Entries& entries, RunFiles* /*files*/) override { entries["exposure"] = exposure_; }
-  void load(const Entries& entries) override { load_entry(entries, "exposure", exposure_); }
+  void save(Entries& entries, RunFiles* /*files*/) override {
+    entries = {{"exposure", exposure_}, {"frames", frames_}, {"last_step", last_step_}};
+  }
+  void load(const Entries& entries) override {
+    load_entry(entries, "exposure", exposure_);
+    load_entry(entries, "frames", frames_);
+    load_entry(entries, "last_step", last_step_);
+  }
 
  private:
   [[nodiscard]] std::int64_t every() const { return context_.subject.output().frames_every; }
 
+  PictureView view_ = film_view(context_.subject.setup);
   std::optional<Exposure> exposure_;
+  std::int64_t frames_ = 0;
+  std::int64_t last_step_ = 0;
 };
 
 template <class Kind>
@@ -102,8 +120,11 @@ std::unique_ptr<Observer> make(const ObserverContext& context) {
   return std::make_unique<Kind>(context);
 }
 
-const ObserverRegistration stills(
-    {.name = "pictures", .turn = 40, .bytes = bytes<Stills>, .make = make<Stills>});
+const ObserverRegistration stills({.name = "pictures",
+                                   .turn = 40,
+                                   .resolve = check_view,
+                                   .bytes = bytes<Stills>,
+                                   .make = make<Stills>});
 const ObserverRegistration film(
     {.name = "film", .turn = 5, .bytes = bytes<Film>, .make = make<Film>});
 

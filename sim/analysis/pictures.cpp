@@ -89,9 +89,10 @@ PictureFrame Pictures::choose_frame(const ReadoutSource& source) const {
   return {x[0] - 1, y[0] - 1, 2};
 }
 
-Exposure Pictures::film_exposure(const ReadoutSource& source) const {
+Exposure Pictures::film_exposure(const ReadoutSource& source,
+                                 const std::optional<PictureFrame>& view) const {
   if (!subject_.setup.universe.cosmology || subject_.setup.universe.isolated) {
-    Exposure exposure = take(0, source).exposure;
+    Exposure exposure = take(0, source, std::nullopt, view).exposure;
     exposure.darkest = std::min(exposure.darkest, exposure.brightest - 3 * kOctave);
     exposure.brightest += kOctave;
     return exposure;
@@ -104,8 +105,9 @@ Exposure Pictures::film_exposure(const ReadoutSource& source) const {
 }
 
 Picture Pictures::take(double time, const ReadoutSource& source,
-                       const std::optional<Exposure>& exposure) const {
-  const PictureFrame frame = exposure ? exposure->frame : choose_frame(source);
+                       const std::optional<Exposure>& exposure,
+                       const std::optional<PictureFrame>& view) const {
+  const PictureFrame frame = view ? *view : exposure ? exposure->frame : choose_frame(source);
   const std::vector<Projector::Level> levels = projector_.project(*source.particles, frame);
   Picture picture;
   picture.exposure = exposure ? *exposure : expose(frame, levels);

@@ -22,12 +22,15 @@ class Pictures {
  public:
   Pictures(const Subject& subject, Device& device, Scratch scratch);
 
-  /// Without an exposure, it chooses the one that shows these particles best.
+  /// Without an exposure, it chooses the one that shows these particles best. A `view` takes
+  /// the place of the frame of either.
   [[nodiscard]] Picture take(double time, const ReadoutSource& source,
-                             const std::optional<Exposure>& exposure = std::nullopt) const;
+                             const std::optional<Exposure>& exposure = std::nullopt,
+                             const std::optional<PictureFrame>& view = std::nullopt) const;
 
   /// One exposure for all the frames of a film that starts from these particles.
-  [[nodiscard]] Exposure film_exposure(const ReadoutSource& source) const;
+  [[nodiscard]] Exposure film_exposure(
+      const ReadoutSource& source, const std::optional<PictureFrame>& view = std::nullopt) const;
 
  private:
   [[nodiscard]] PictureFrame choose_frame(const ReadoutSource& source) const;

@@ -11,6 +11,7 @@ namespace gpusim {
 
 GPUSIM_ENTRIES(DiagnosticsRow, step, time, kinetic, potential, balance, momentum, angular_momentum,
                force_error)
+GPUSIM_ENTRIES(Remnant, time, mass, count, centre, velocity, radii)
 GPUSIM_ENTRIES(KineticIntegral, time, kinetic, integral)
 GPUSIM_ENTRIES(EnergyBalance, first, largest_change, scale)
 GPUSIM_ENTRIES(Check, verdict, text)

@@ -23,9 +23,12 @@ class SnapshotObserver final : public Observer {
     const double time = seen.moment.output->time;
     const std::filesystem::path file =
         seen.files->to_write(kSnapshotFiles, seen.moment.output->index);
+    const auto& find_bound = context_.shared->find_bound;
+    const std::uint8_t* is_bound =
+        setup.config.output.bound && find_bound ? find_bound(seen).is_bound : nullptr;
     context_.clock.time_on_host("write", [&] {
-      return snapshots_.write(file, time, seen.by_row(),
-                              [&] { return seen.forces->find_density(); });
+      return snapshots_.write(
+          file, time, seen.by_row(), [&] { return seen.forces->find_density(); }, is_bound);
     });
     // An earlier process may have written this one on another number of ranks.
     if (setup.ranks.is_first()) {

@@ -42,8 +42,10 @@ Snapshots::Snapshots(const Setup& setup, const Scales& scales, Device& device, c
 
 std::uint64_t Snapshots::write(const std::filesystem::path& file, double time,
                                const ReadoutSource& source,
-                               const std::function<DensityField()>& find_density) {
+                               const std::function<DensityField()>& find_density,
+                               const std::uint8_t* is_bound) {
   info_.time = time;
+  info_.output.bound = is_bound != nullptr;
   if (const auto& cosmology = info_.universe.cosmology) {
     info_.age = Background(*cosmology).time_integral(1e-8 * time, time, 0);
   }
@@ -62,6 +64,7 @@ std::uint64_t Snapshots::write(const std::filesystem::path& file, double time,
                   source);
   }
   if (info_.output.potential) write_potentials(*writer, source);
+  if (info_.output.bound) write_bound(*writer, is_bound);
   if (info_.output.density) write_density(*writer, find_density());
   setup_->ranks.check_in();
   const std::uint64_t bytes = writer->commit();
@@ -143,6 +146,13 @@ void Snapshots::write_potentials(SnapshotWriter& writer, const ReadoutSource& so
     device_->synchronize();
     writer.write_potential(first, std::span(pieces_.data(), rows), scales_.potential);
   }
+}
+
+void Snapshots::write_bound(SnapshotWriter& writer, const std::uint8_t* is_bound) const {
+  std::vector<std::uint8_t> flags = download(*device_, is_bound, setup_->labels.count);
+  for (std::int64_t i = 0; i < rows_.size(); ++i)
+    flags[i] = flags[rows_.data()[i]];  // They ascend.
+  writer.write_bound(flags);
 }
 
 void Snapshots::write_density(SnapshotWriter& writer, const DensityField& field) const {

@@ -21,9 +21,10 @@ class Snapshots {
   Snapshots(const Setup& setup, const Scales& scales, Device& device, const Log& log);
 
   /// Returns the size of this rank's file. `find_density` is called last, and only if that field is
-  /// wanted.
+  /// wanted. `is_bound` is on the device, by row.
   std::uint64_t write(const std::filesystem::path& file, double time, const ReadoutSource& source,
-                      const std::function<DensityField()>& find_density);
+                      const std::function<DensityField()>& find_density,
+                      const std::uint8_t* is_bound = nullptr);
 
   /// For people: the file, or its set.
   [[nodiscard]] std::string name_of(const std::filesystem::path& file) const;
@@ -38,6 +39,7 @@ class Snapshots {
                      const ReadoutSource& source);
   void write_extended_positions(SnapshotWriter& writer, const ReadoutSource& source);
   void write_potentials(SnapshotWriter& writer, const ReadoutSource& source);
+  void write_bound(SnapshotWriter& writer, const std::uint8_t* is_bound) const;
   void write_density(SnapshotWriter& writer, const DensityField& field) const;
 
   const Setup* setup_;

@@ -5,6 +5,7 @@
 
 #include <fmt/format.h>
 
+#include "io/config/external_keys.hpp"
 #include "io/config/key_table.hpp"
 #include "io/error.hpp"
 #include "io/output/output_folder.hpp"
@@ -79,7 +80,7 @@ MemberDifference compare_member(const Sweep& sweep, std::int64_t index, const fs
   std::optional<std::optional<Config>> settled;
   PipelineChoices choices = pipeline_choices();
   for (const auto& [stage, variant] : written.pipeline.variants) choices[stage].push_back(variant);
-  for (const Key& key : config::key_table(choices)) {
+  for (const Key& key : config::with_external_keys(config::key_table(choices), member, written)) {
     const bool is_label = is_swept(key, swept);
     const Value is = key.value_or_default_in(member);
     if (!is_label && (key.may_change_on_resume || difference.ends_later || is_left_open(is)))
@@ -108,7 +109,7 @@ void require_own_folder(const Sweep& sweep, std::int64_t index) {
 std::vector<std::string> swept_values(const Sweep& sweep, const Config& config) {
   const std::vector<std::string> swept = sweep.keys();
   std::vector<std::string> values;
-  for (const Key& key : config::fixed_keys()) {
+  for (const Key& key : config::with_external_keys(config::fixed_keys(), config, config)) {
     const bool is_exact = key.accepts.type != config::KeyType::path && !key.accepts.is_list;
     if (is_exact && is_swept(key, swept))
       values.push_back(key.spelling(key.value_or_default_in(config)));

@@ -1,11 +1,13 @@
 #include "sim/commands/keys.hpp"
 
+#include <algorithm>
 #include <limits>
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 #include <nlohmann/json.hpp>
 
+#include "io/config/external_keys.hpp"
 #include "io/config/key_table.hpp"
 #include "sim/gravity/pipeline.hpp"
 
@@ -104,7 +106,8 @@ Json key_json(const Key& key) {
 
 void keys_command(bool as_json, std::ostream& out) {
   const PipelineChoices choices = pipeline_choices();
-  const std::vector<Key> keys = config::key_table(choices);
+  std::vector<Key> keys = config::key_table(choices);
+  std::ranges::copy(config::external_keys(), std::back_inserter(keys));
   if (as_json) {
     Json json;
     json["schema"] = 1;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <vector>
 
@@ -55,6 +56,17 @@ class Observer {
   virtual void report(Results& /*results*/) const {}
 };
 
+struct BoundParticles {
+  Remnant remnant;
+  const std::uint8_t* is_bound;  ///< On the device, by row.
+};
+
+/// What one observer of a run finds for the others. A function is empty unless the config asks.
+struct SharedAnalyses {
+  /// It needs Need::phase_space.
+  std::function<BoundParticles(const Observation&)> find_bound;
+};
+
 /// What an observer is made for. All of it outlives the observer.
 struct ObserverContext {
   Subject subject;
@@ -63,6 +75,7 @@ struct ObserverContext {
   const Log& log;
   bool writes_files = true;
   bool keeps_everything = false;  ///< For its report, and not just a sample of bounded size.
+  std::shared_ptr<SharedAnalyses> shared = std::make_shared<SharedAnalyses>();
 
   [[nodiscard]] std::int64_t sample_size(std::int64_t usual) const {
     return keeps_everything ? std::int64_t{1} << 62U : usual;

@@ -7,14 +7,17 @@ namespace gpusim {
 
 Schedule::Schedule(const TimeConfig& time, const std::vector<double>& output_times)
     : spacing_(time.spacing),
-      start_(*time.start),
-      end_(time.end.value_or(start_)),
+      sign_(time.runs_backwards() ? -1 : 1),
+      start_(sign_ * *time.start),
+      end_(sign_ * time.end.value_or(*time.start)),
       even_steps_(time.steps.value_or(1)) {
-  for (const double wanted : output_times) {
-    const std::int64_t step = split(wanted);
+  std::vector<double> in_order = output_times;
+  if (sign_ < 0) std::ranges::reverse(in_order);
+  for (const double wanted : in_order) {
+    const std::int64_t step = split(sign_ * wanted);
     if (step < steps() && !output_after(step)) outputs_.push_back({step, wanted});
   }
-  outputs_.push_back({steps(), this->time(steps())});
+  outputs_.push_back({steps(), sign_ * this->time(steps())});
 }
 
 double Schedule::boundary(std::int64_t step) const {
@@ -62,7 +65,7 @@ std::int64_t Schedule::split(double wanted) {
 }
 
 double Schedule::middle(double from, double to) const {
-  return spacing_ == StepSpacing::log ? std::sqrt(from * to) : (from + to) / 2;
+  return spacing_ == StepSpacing::log ? sign_ * std::sqrt(from * to) : (from + to) / 2;
 }
 
 }  // namespace gpusim

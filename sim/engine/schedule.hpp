@@ -10,7 +10,8 @@ namespace gpusim {
 
 /// The times at which forces are evaluated, and those of them that are written. With adaptive
 /// steps it has only the start and the output times, and the steps divide its intervals. Its size
-/// does not depend on the number of steps.
+/// does not depend on the number of steps. In a run that goes backwards, its times are the user's
+/// with their signs turned, but for those of outputs().
 class Schedule {
  public:
   struct Output {
@@ -41,6 +42,7 @@ class Schedule {
   [[nodiscard]] double boundary(std::int64_t step) const;
 
   StepSpacing spacing_;
+  double sign_;
   double start_, end_;
   std::int64_t even_steps_;
   std::vector<Output> splits_;

@@ -5,6 +5,7 @@
 #include "kernels/solver/corrected_solver.hpp"
 #include "kernels/solver/slab_solver.hpp"
 #include "sim/gravity/mesh_stages.hpp"
+#include "sim/gravity/no_gravity.hpp"
 
 namespace gpusim {
 
@@ -22,12 +23,13 @@ std::unique_ptr<Gravity> make_gravity(const GravityContext& context) {
     case Method::direct:
       return make_pair_gravity(context);
     case Method::none:
-      break;
+      return make_no_gravity(context);
   }
   throw std::logic_error("no such method");
 }
 
 std::uint64_t gravity_bytes(const Problem& problem) {
+  if (problem.method == Method::none) return no_gravity_bytes(problem);
   const bool is_shared = problem.ranks.are_several();
   const std::uint64_t ghosts = is_shared ? MeshStages::ghost_bytes(problem) : 0;
   if (problem.is_corrected) return ghosts + corrected_solver_bytes(problem);

@@ -26,7 +26,8 @@ struct Cube {
 template <typename Body>
 class GeneratedSource final : public PhaseSpaceSource {
  public:
-  GeneratedSource(Body body, const Vector& origin) : body_(std::move(body)), origin_(origin) {}
+  GeneratedSource(Body body, const Universe& universe)
+      : body_(std::move(body)), origin_(universe.origin), bulk_velocity_(universe.bulk_velocity) {}
 
   std::int64_t read_positions(std::int64_t first, std::int64_t count, double unit,
                               Columns out) override {
@@ -35,7 +36,8 @@ class GeneratedSource final : public PhaseSpaceSource {
   }
 
   void read_velocities(std::int64_t first, std::int64_t count, double unit, Columns out) override {
-    fill(count, {}, unit, out, [&](std::int64_t i) { return body_.velocity(first + i); });
+    fill(count, bulk_velocity_, unit, out,
+         [&](std::int64_t i) { return body_.velocity(first + i); });
   }
 
   std::int64_t read_extended(std::int64_t first, std::int64_t count, double unit, Columns rounded,
@@ -64,7 +66,7 @@ class GeneratedSource final : public PhaseSpaceSource {
   }
 
   Body body_;
-  Vector origin_;
+  Vector origin_, bulk_velocity_;
   bool is_centred_ = false;
 };
 
@@ -88,8 +90,7 @@ std::vector<Vector> sample_generated(const Setup& setup) {
 
 std::unique_ptr<PhaseSpaceSource> open_generated_source(const Setup& setup) {
   return with_body(setup, [&](auto body) -> std::unique_ptr<PhaseSpaceSource> {
-    return std::make_unique<GeneratedSource<decltype(body)>>(std::move(body),
-                                                             setup.universe.origin);
+    return std::make_unique<GeneratedSource<decltype(body)>>(std::move(body), setup.universe);
   });
 }
 

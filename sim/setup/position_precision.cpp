@@ -89,10 +89,12 @@ double least_softening(const Setup& setup) {
   return least;
 }
 
+double time_span(const TimeConfig& time) { return std::abs(*time.end - *time.start); }
+
 /// In the run's time. For adaptive steps it is an estimate, from a typical acceleration.
 double first_step(const Setup& setup, double acceleration) {
   const TimeConfig& time = setup.config.time;
-  const double span = *time.end - *time.start;
+  const double span = time_span(time);
   if (!time.steps) {
     return std::min(span,
                     setup.universe.cosmology
@@ -101,7 +103,8 @@ double first_step(const Setup& setup, double acceleration) {
   }
   const auto steps = static_cast<double>(*time.steps);
   return time.spacing == StepSpacing::log
-             ? *time.start * std::expm1(std::log(*time.end / *time.start) / steps)
+             ? std::min(*time.start, *time.end) *
+                   std::expm1(std::abs(std::log(*time.end / *time.start)) / steps)
              : span / steps;
 }
 
@@ -127,18 +130,35 @@ double typical_drift(const Setup& setup) {
                      : 0;
   // The neighbours of a lattice or a glass cancel, so there the velocities are the better guide.
   if (speed == 0 || !(universe.cosmology || setup.lattice_side > 0)) {
-    const double duration = universe.cosmology ? 1 / hubble : *time.end - *time.start;
+    const double duration = universe.cosmology ? 1 / hubble : time_span(time);
     speed = std::max(speed, std::min(std::sqrt(acceleration * distance), acceleration * duration));
   }
   return speed * step / (universe.cosmology ? a * a * hubble : 1);
 }
 
+/// Where single precision would do, but extended does better at little cost: the rounding of each
+/// drift adds up over the many steps of an orbit.
+std::optional<std::string> why_host_wants_extended(const Setup& setup, double bulk_speed) {
+  const Config& config = setup.config;
+  const double radius = setup.universe.radius;
+  if (config.gravity.method != GravityMethod::none) {
+    const double radii = bulk_speed * time_span(config.time) / radius;
+    if (config.external.empty() || radii < 16) return std::nullopt;
+    return fmt::format("the system travels {:.3g} times its radius", radii);
+  }
+  if (setup.orbit.size < radius / 16) return "the tracers lie close together, far from the centre";
+  if (config.time.steps > 0 && typical_speed(setup) * first_step(setup, 0) < radius / 2048)
+    return "an orbit takes over ten thousand steps";
+  return std::nullopt;
+}
+
 std::optional<std::string> why_single_fails(const Setup& setup, double bulk_speed) {
+  if (setup.config.gravity.method == GravityMethod::none) return std::nullopt;
   const Universe& universe = setup.universe;
   const TimeConfig& time = setup.config.time;
   const double extent = universe.isolated
                             ? extent_of(sample_positions(*setup.source, setup, universe.radius)) +
-                                  bulk_speed * (*time.end - *time.start)
+                                  bulk_speed * time_span(time)
                             : universe.box_size;
   const double last_bit = 0x1p-24 * extent;
   const auto in_bits = [&](const char* what, double length) {
@@ -160,9 +180,10 @@ void resolve_precision(Setup& setup, double bulk_speed, const Log& log) {
   PositionPrecision& precision = setup.config.particles.precision;
   if (is_extended(setup.config))
     return log.note("  positions: extended, as particles.precision says");
-  const std::optional<std::string> why = why_single_fails(setup, bulk_speed);
+  std::optional<std::string> why = why_single_fails(setup, bulk_speed);
   // The first edition has single alone, and leaves the key as its checkpoints have it.
   if (precision == PositionPrecision::automatic && setup.config.edition >= 2) {
+    if (!why) why = why_host_wants_extended(setup, bulk_speed);
     precision = why ? PositionPrecision::extended : PositionPrecision::single;
     if (why) log.note("  positions: extended, since " + *why);
   } else if (why) {

@@ -102,6 +102,19 @@ void imply_masses(Setup& setup) {
   }
 }
 
+/// Tracers may all be without mass. The diagnostics then weigh them equally.
+void read_own_masses(Setup& setup, const RowShare& share, const Log& log) {
+  ParticleLabels& labels = setup.labels;
+  labels.total_mass = NAN;
+  try {
+    read_masses(*setup.file, factor_of_h(setup), labels, share);
+  } catch (const InputError&) {
+    if (setup.config.gravity.method != GravityMethod::none || labels.total_mass != 0) throw;
+    log.note("  all masses are 0: each tracer has unit mass");
+    imply_masses(setup);
+  }
+}
+
 void find_mass_range(Setup& setup) {
   const ParticleLabels& labels = setup.labels;
   double lightest = labels.masses.empty() ? labels.common_mass : labels.total_mass;
@@ -121,7 +134,7 @@ void read_labels(Setup& setup, const Log& log) {
   const RowShare share{setup.home(), [&](bool is_so) { return !setup.ranks.any(!is_so); },
                        [&](double term) { return setup.ranks.sum_in_order(term); }};
   if (setup.file && setup.config.input && has_masses(*setup.file)) {
-    read_masses(*setup.file, factor_of_h(setup), labels, share);
+    read_own_masses(setup, share, log);
     if (setup.universe.cosmology) {
       check_total_mass(setup, *setup.config.input, *setup.universe.cosmology, log);
     }

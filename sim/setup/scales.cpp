@@ -30,6 +30,8 @@ Method method_of(const Setup& setup) {
       return Method::tree;
     case GravityMethod::direct:
       return Method::direct;
+    case GravityMethod::none:
+      return Method::none;
   }
   throw std::logic_error("no such gravity.method");
 }
@@ -53,6 +55,10 @@ Softening softening_of(const Setup& setup, const Scales& scales, const Problem& 
   if (gravity.method == GravityMethod::pm) {
     // About the mesh's own. It sets adaptive steps, and holds off the mesh.
     softening.reaches[0] = 2 / problem.mesh.cells_per_length;
+    return softening;
+  }
+  if (gravity.method == GravityMethod::none) {
+    softening.reaches[0] = 0.01F;  // It only sets the adaptive steps under a program's own forces.
     return softening;
   }
   softening.is_plummer = gravity.kernel == SofteningKernel::plummer;
@@ -149,6 +155,7 @@ ScaledProblem scale_problem(const Setup& setup, DeviceKind kind) {
   Scales scales;
   scales.length = problem.is_extended && problem.is_periodic() ? size : nearest_power_of_two(size);
   scales.momentum = a * std::sqrt(a) * nearest_power_of_two(typical_speed(setup));
+  if (setup.config.time.runs_backwards()) scales.momentum *= -1;
   scales.quantum = mean_mass / quanta_of_mean_particle(labels.count);
   scales.whole_quanta = problem.has_mesh();
   count_quanta(labels, scales, problem);
@@ -168,6 +175,9 @@ ScaledProblem scale_problem(const Setup& setup, DeviceKind kind) {
     const double cell = universe.box_size / problem.mesh.side;
     scales.potential = 4 * M_PI * gravity * scales.quantum / cell;
     scales.force = 4 * M_PI * gravity * scales.quantum / (2 * cell * cell);
+  } else if (problem.method == Method::none) {
+    scales.potential = scales.momentum * scales.momentum;
+    scales.force = scales.potential / scales.length;
   } else {
     scales.potential = gravity * scales.quantum / problem.pair_mass_of_quantum() / scales.length;
     scales.force = scales.potential / scales.length;

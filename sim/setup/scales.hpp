@@ -13,7 +13,9 @@ namespace gpusim {
 /// extended positions, the unit of length is a periodic box's side.
 struct Scales {
   double length = 1;
-  double momentum = 1;       ///< Of a^2 dx/dt, which the particles carry as their velocity.
+  /// Of a^2 dx/dt, which the particles carry as their velocity. It is negative where time runs
+  /// backwards.
+  double momentum = 1;
   double quantum = 1;        ///< Of mass.
   double force = 1;          ///< Of G sum m dx / |dx|^3, for comoving x.
   double potential = 1;      ///< Of -G sum m / |dx|.

@@ -75,6 +75,10 @@ void settle_periodic_size(const FileFacts& facts, Setup& setup, Remarks& remarks
 void settle_box(const FileFacts& facts, Setup& setup, Remarks& remarks) {
   settle_boundary(facts, setup, remarks);
   const std::optional<double>& size = setup.config.box.size;
+  if (!setup.universe.isolated && !setup.config.external.empty()) {
+    refuse(R"({}: an external potential needs box.boundary = "isolated", and this box is periodic)",
+           setup.config.external.begin()->first);
+  }
   if (!setup.universe.isolated) settle_periodic_size(facts, setup, remarks);
   // An isolated input's box only passes through to the snapshots.
   const bool carried = !setup.config.gravity.has_mesh() && !facts.box_sides.empty();

@@ -1,6 +1,7 @@
 #include "io/input/fault.hpp"
 #include "io/input/position_sample.hpp"
 #include "sim/setup/generated_source.hpp"
+#include "sim/setup/host_orbit.hpp"
 #include "sim/setup/settle.hpp"
 
 namespace gpusim {
@@ -28,12 +29,17 @@ double distance_holding(const Points& points, double fraction, const Point& cent
   });
 }
 
+Point median_of(const Points& points) {
+  Point median{};
+  for (int axis = 0; axis < 3; ++axis) {
+    median[axis] = quantile(points, 0.5, [axis](const Point& x) { return x[axis]; });
+  }
+  return median;
+}
+
 /// The median, with as few bits as it can do with, so that subtracting it seldom rounds a float.
 Point find_origin(const Points& points, bool centres_a_mesh) {
-  Point origin{};
-  for (int axis = 0; axis < 3; ++axis) {
-    origin[axis] = quantile(points, 0.5, [axis](const Point& x) { return x[axis]; });
-  }
+  Point origin = median_of(points);
   const double radius = distance_holding(points, 0.5, origin);
   const double grid = std::exp2(std::round(std::log2(radius / 16)));
   if (!std::isnormal(grid)) return origin;
@@ -50,6 +56,7 @@ double find_radius(const Points& points, const Setup& setup) {
   double radius = distance_holding(points, 0.5, origin);
   if (radius <= coincident) radius = distance_holding(points, 1, origin);
   if (radius <= coincident) radius = softening;
+  if (radius == 0) radius = host_length(setup);
   if (radius == 0) radius = 1;
   if (!(radius > 1e-100 && radius < 1e100)) {
     refuse("{}: the particles span {:.3g}; choose a unit of length nearer to that",
@@ -78,8 +85,18 @@ void settle_frame(Setup& setup, Remarks& remarks) {
     universe.origin = find_origin(points, config.gravity.has_mesh());
   } else if (!config.generate->makes_spheres()) {
     universe.origin.fill(universe.box_size / 2);
+  } else {
+    std::ranges::copy(config.generate->position, universe.origin.begin());
   }
   universe.radius = find_radius(points, setup);
+  setup.orbit.start = median_of(points);
+  setup.orbit.size = distance_holding(points, 0.5, setup.orbit.start);
+  place_in_host(points, setup);
+  if (config.gravity.method == GravityMethod::none) {
+    // Tracers keep their distance from the host, and not from each other.
+    universe.origin = setup.orbit.centre;
+    universe.radius = find_radius(points, setup);
+  }
   if (config.gravity.has_mesh() && !config.box.size) {
     config.box.size = universe.box_size = find_cube(points, universe);
     remarks.note("assumed: box.size = {:.6g}, a mesh about 99.5 % of the particles, with a margin",

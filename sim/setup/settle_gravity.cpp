@@ -130,6 +130,7 @@ void settle_gravity(Setup& setup, Remarks& remarks) {
     remarks.note("no effect under {}: {}", config::name_in(config::method_names, gravity.method),
                  listed(gravity.idle_keys));
   }
+  if (gravity.method == GravityMethod::none) return;
   if (gravity.has_mesh()) settle_mesh(setup);
   if (gravity.method == GravityMethod::pm) {
     if (setup.config.time.steps != 0) check_beat(*gravity.mesh, setup.lattice_side, remarks);

@@ -51,12 +51,13 @@ void settle_stepping(TimeConfig& time, GravityMethod method, bool comoving, Rema
 double settle_end(const TimeConfig& time, double start, bool comoving) {
   if (!time.end && !comoving) refuse("time.end: missing; a static run needs it, unless steps = 0");
   const double end = time.end.value_or(1);
-  if (end <= start || nearly_equal(end, start, time_rounding)) {
-    refuse("time.end: {}{} must be later than time.start, {}", end,
-           time.end ? "" : ", the default,", start);
+  if ((comoving && end < start) || nearly_equal(end, start, time_rounding)) {
+    refuse("time.end: {}{} must be {} than time.start, {}", end, time.end ? "" : ", the default,",
+           comoving ? "later" : "later or earlier", start);
   }
-  if (time.spacing == StepSpacing::log && start <= 0) {
-    refuse("time.spacing: \"log\" needs a positive time.start, not {}", start);
+  if (time.spacing == StepSpacing::log && std::min(start, end) <= 0) {
+    refuse("time.spacing: \"log\" needs a positive time.{}, not {}", start <= 0 ? "start" : "end",
+           start <= 0 ? start : end);
   }
   return end;
 }
@@ -80,7 +81,7 @@ void settle_outputs(OutputConfig& output, double start, double end, bool comovin
   for (double time : output.times) {
     if (nearly_equal(time, start, time_rounding)) time = start;
     if (nearly_equal(time, end, time_rounding)) time = end;
-    if (time >= start && time <= end) {
+    if (time >= std::min(start, end) && time <= std::max(start, end)) {
       if (kept.empty() || time != kept.back()) kept.push_back(time);
     } else if (start == end) {
       remarks.note("no steps are taken, so the other output times are dropped");
@@ -122,14 +123,16 @@ void settle_times(const FileFacts& facts, Purpose purpose, Setup& setup, Remarks
     setup.config.output.times.clear();
   }
   settle_stepping(time, setup.config.gravity.method, cosmology.has_value(), remarks);
-  if (time.steps && time.stepping) remarks.note("no effect with time.steps: time.stepping");
   time.stepping = time.steps ? std::nullopt : std::optional(setup.config.stepping());
   const double end = time.steps == 0 ? start : settle_end(time, start, cosmology.has_value());
   time.end = end;
+  if (time.runs_backwards()) remarks.note("time runs backwards, to t = {:.9g}", end);
   std::vector<double>& times = setup.config.output.times;
   times.insert(times.end(), time.earlier_ends.begin(), time.earlier_ends.end());
   for (double& output : times) {
-    if (output < start && start == facts.time && is_rounded_from(start, output)) output = start;
+    if ((end < start ? output > start : output < start) && start == facts.time &&
+        is_rounded_from(start, output))
+      output = start;
   }
   std::ranges::sort(times);
   settle_outputs(setup.config.output, start, end, cosmology.has_value(), remarks);

@@ -4,6 +4,7 @@
 #include "sim/setup/file_source.hpp"
 #include "sim/setup/generated_source.hpp"
 #include "sim/setup/guessed_cosmology.hpp"
+#include "sim/setup/host.hpp"
 #include "sim/setup/mesh_resolution.hpp"
 #include "sim/setup/resolve_spectrum.hpp"
 #include "sim/setup/settle.hpp"
@@ -52,6 +53,7 @@ void resolve_keys(Purpose purpose, Setup& setup, Remarks& remarks) {
   const FileFacts facts = convert_input(setup, remarks);
   settle_box(facts, setup, remarks);
   settle_units(facts, setup, remarks);
+  check_host(setup, remarks);
   settle_times(facts, purpose, setup, remarks);
   resolve_spectrum(setup, remarks);
   settle_gravity(setup, remarks);

@@ -55,6 +55,15 @@ struct HaloLinking {
   double spacing = 0;          ///< Their mean spacing, in the run's units.
 };
 
+/// Where an isolated system lies in its host: estimates, in the run's units.
+struct HostOrbit {
+  std::array<double, 3> start{};   ///< The median of the particles.
+  double size = 0;                 ///< Their median distance from it.
+  std::array<double, 3> centre{};  ///< Of the potential that pulls them most; without one, `start`.
+  double speed = 0;                ///< Of a circular orbit in the host, where they are.
+  double reach = 0;  ///< How far from `centre` they travel, as seen along z. Set by read_labels.
+};
+
 /// A config joined with what its input file states. At most a sample of the particles has been
 /// read.
 struct Setup {
@@ -85,14 +94,18 @@ struct Setup {
   // Of the particles that have any mass, once read_labels has run.
   double lightest_mass = 0;
   double heaviest_mass = 0;
+  HostOrbit orbit{};
 
   /// The rows that this rank reads and writes, and holds the labels of.
   [[nodiscard]] Interval home() const { return ranks.share(labels.count); }
 };
 
 /// Of an orbit in the whole mass, at the size of the box or of the system. It needs the masses.
+/// For tracers, it is that of an orbit in the host, if that is known.
 inline double typical_speed(const Setup& setup) {
   const Universe& universe = setup.universe;
+  if (setup.config.gravity.method == GravityMethod::none && setup.orbit.speed > 0)
+    return setup.orbit.speed;
   return std::sqrt(universe.gravitational_constant * setup.labels.total_mass /
                    (universe.isolated ? universe.radius : universe.box_size));
 }

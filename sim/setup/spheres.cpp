@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "io/input/fault.hpp"
+#include "sim/setup/tabulated_sphere.hpp"
 
 namespace gpusim {
 namespace {
@@ -20,10 +21,19 @@ Vector plus_scaled(const Vector& a, double factor, const Vector& b) {
 
 }  // namespace
 
+Spheres::Model Spheres::model_of(const GenerateConfig& config) {
+  if (config.kind != GeneratorKind::king && config.kind != GeneratorKind::nfw) {
+    const SphereModel model = sphere_model(config.kind);
+    return {model.radius_holding, model.draw_speed, model.mass_inside(config.truncation)};
+  }
+  const TabulatedSphere table =
+      config.kind == GeneratorKind::king ? king_sphere(config.w0) : nfw_sphere(config.truncation);
+  return {std::bind_front(&TabulatedSphere::radius_holding, table),
+          std::bind_front(&TabulatedSphere::draw_speed, table)};
+}
+
 Spheres::Spheres(const GenerateConfig& config, double gravitational_constant)
-    : model_(sphere_model(config.kind)),
-      seed_(config.seed),
-      kept_mass_(model_.mass_inside(config.truncation)) {
+    : model_(model_of(config)), seed_(config.seed) {
   const auto count = static_cast<double>(config.count);
   const double ratio = config.merger ? config.merger->mass_ratio : 0;
   const auto second = static_cast<std::int64_t>(count * ratio / (1 + ratio));
@@ -35,13 +45,17 @@ Spheres::Spheres(const GenerateConfig& config, double gravitational_constant)
   }
   for (Sphere& sphere : spheres_) {
     // The particles carry the whole mass, so the model that they are cut from is heavier.
-    const double mass = config.mass * static_cast<double>(sphere.count) / count / kept_mass_;
+    const double mass = config.mass * static_cast<double>(sphere.count) / count / model_.kept_mass;
     sphere.speed = std::sqrt(gravitational_constant * mass / sphere.length);
     if (!(sphere.speed > 1e-100 && sphere.speed < 1e100)) {
       refuse("generate.mass: with generate.radius and G it gives speeds of {:.3g}", sphere.speed);
     }
   }
   if (config.merger) put_on_orbit(*config.merger, gravitational_constant * config.mass);
+  for (Sphere& sphere : spheres_) {
+    std::ranges::transform(config.position, sphere.position, sphere.position.begin(), std::plus());
+    std::ranges::transform(config.velocity, sphere.velocity, sphere.velocity.begin(), std::plus());
+  }
 }
 
 /// They start on the x axis, and turn about z as two points would.
@@ -109,11 +123,11 @@ Vector Spheres::model_position(const Sphere& sphere, std::int64_t row) const {
   RowRandom of_pair(seed_, pair_row, RowRandom::Use::pair);
   const double mass = of_pair.uniform();
   if (mass > unpaired_mass && pair_row + 1 < sphere.first + sphere.count) {
-    const double radius = model_.radius_holding(mass * kept_mass_);
+    const double radius = model_.radius_holding(mass * model_.kept_mass);
     return of_pair.vector(second_of_pair == 1 ? -radius : radius);
   }
   RowRandom own(seed_, row, RowRandom::Use::position);
-  return own.vector(model_.radius_holding(own.uniform() * unpaired_mass * kept_mass_));
+  return own.vector(model_.radius_holding(own.uniform() * unpaired_mass * model_.kept_mass));
 }
 
 Vector Spheres::model_velocity(std::int64_t row, const Vector& x) const {

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstdint>
+#include <functional>
 #include <vector>
 
 #include "io/config/config.hpp"
@@ -9,8 +10,8 @@
 
 namespace gpusim {
 
-/// The particles of generate.kind = plummer or hernquist: one sphere, or two on an orbit. A row's
-/// position and velocity are functions of the config and the row alone.
+/// The particles of one sphere, or of two on an orbit. A row's position and velocity are functions
+/// of the config and the row alone.
 class Spheres {
  public:
   using Vector = std::array<double, 3>;
@@ -25,6 +26,13 @@ class Spheres {
   [[nodiscard]] Vector velocity(std::int64_t row) const;
 
  private:
+  /// With G, its mass and its scale radius at 1.
+  struct Model {
+    std::function<double(double mass)> radius_holding;
+    std::function<double(double radius, RowRandom& random)> draw_speed;
+    double kept_mass = 1;  ///< The part inside the truncation.
+  };
+
   struct Sphere {
     std::int64_t first = 0;
     std::int64_t count = 0;
@@ -34,14 +42,14 @@ class Spheres {
     Vector velocity{};
   };
 
+  static Model model_of(const GenerateConfig& config);
   [[nodiscard]] const Sphere& sphere_of(std::int64_t row) const;
   [[nodiscard]] Vector model_position(const Sphere& sphere, std::int64_t row) const;
   [[nodiscard]] Vector model_velocity(std::int64_t row, const Vector& position) const;
   void put_on_orbit(const MergerConfig& merger, double gravity_times_mass);
 
-  SphereModel model_;
+  Model model_;
   std::uint64_t seed_;
-  double kept_mass_;  ///< The part of the model's mass inside the truncation.
   std::vector<Sphere> spheres_;
 };
 

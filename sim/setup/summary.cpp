@@ -3,6 +3,7 @@
 #include "io/cgs.hpp"
 #include "io/input/words.hpp"
 #include "sim/setup/settle.hpp"
+#include "sim/setup/tabulated_sphere.hpp"
 
 namespace gpusim {
 namespace {
@@ -61,7 +62,14 @@ std::string cosmology_line(const Cosmology& cosmology) {
 
 std::string origin_line(const Setup& setup) {
   if (const auto& generate = setup.config.generate) {
-    return fmt::format("input: generated, seed {}", generate->seed);
+    std::string line = fmt::format("input: generated, seed {}", generate->seed);
+    if (generate->kind != GeneratorKind::king) return line;
+    const TabulatedSphere king = king_sphere(generate->w0);
+    return line +
+           fmt::format(
+               "; a King model with a half-mass radius of {:.4g} and a tidal radius of {:.4g}",
+               generate->radius * king.radius_holding(0.5),
+               generate->radius * king.radius_holding(1));
   }
   const ParticleFile& file = *setup.file;
   if (file.pieces.empty()) return "input: " + file.facts.format;

@@ -56,4 +56,4 @@ def test_the_json_gives_types_ranges_and_choices(keys):
 
 
 def test_the_text_names_every_key(gpusim, keys):
-    assert re.findall(r"(?m)^\w+\.\w+", gpusim.command("keys").stdout) == list(keys)
+    assert re.findall(r"(?m)^\w+\.[\w.]+", gpusim.command("keys").stdout) == list(keys)

@@ -115,7 +115,7 @@ TEST_F(Resolving, NamesTheKeyAtFault) {
       {uniform, "time.end: missing"},
       {lpt + Keys{"cosmology.omega_m=0.3"}, "time.steps: missing"},
       {lpt + Keys{"cosmology.omega_m=0.04"}, "cosmology.omega_b"},
-      {uniform + Keys{"time.end=-1"}, "time.end: -1 must be later"},
+      {uniform + Keys{"time.end=0"}, "time.end: 0 must be later or earlier"},
       {uniform + Keys{"time.end=1", "time.spacing=log"}, "time.spacing"},
       {uniform + Keys{"time.end=1", "output.times=[1.001]"}, "output.times: 1.001"},
       {uniform + Keys{"time.end=1", "output.redshifts=[1]"}, "output.redshifts"},

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <cstdint>
+
+#include "kernels/backend/fold.hpp"
+#include "kernels/potentials/component.hpp"
+#include "kernels/state/workspace.hpp"
+
+// Particles in the host's field alone. Each stays in registers over many steps. Everything is in
+// internal units, and the field is summed in double precision only for extended positions.
+
+namespace gpusim::potentials {
+
+/// Steps that all tracers share. How a run is cut into such batches changes no bit.
+struct StepBatch {
+  static constexpr int kMostSteps = 64;
+
+  struct Step {
+    double time;  ///< Of the positions before it.
+    float kick, drift;
+  };
+
+  int count = 0;
+  Step steps[kMostSteps] = {};
+};
+
+void push_tracers(Workspace& work, const Host<double>& host, const StepBatch& batch);
+
+/// An interval that each tracer crosses in leapfrog steps of its own.
+struct TracerInterval {
+  double start;
+  double duration;
+  double resolution;  ///< The longest step, times the rate at which the force changes.
+};
+
+/// The velocities are at the time of the positions, before and after. Returns how many forces it
+/// found.
+std::uint64_t advance_tracers(Workspace& work, const FoldRoom& sums, const Host<double>& host,
+                              const TracerInterval& interval);
+
+}  // namespace gpusim::potentials

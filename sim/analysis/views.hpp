@@ -1,0 +1,26 @@
+#pragma once
+
+#include <optional>
+
+#include "kernels/analysis/picture_frame.hpp"
+#include "sim/engine/observer.hpp"
+
+// Where pictures of an isolated system look.
+
+namespace gpusim {
+
+/// output.view, where a film of a system that travels through its host takes `auto` for `orbit`.
+PictureView film_view(const Setup& setup);
+
+constexpr Need need_of(PictureView view) {
+  return view == PictureView::remnant ? Need::phase_space : Need::positions;
+}
+
+/// Nothing for `auto`, whose frame follows from the particles.
+std::optional<PictureFrame> frame_of(PictureView view, const ObserverContext& context,
+                                     const Observation& seen);
+
+/// Throws InputError if the keys of the view do not suit the run.
+void check_view(Setup& setup);
+
+}  // namespace gpusim
