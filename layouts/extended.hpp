@@ -23,7 +23,10 @@ GPUSIM_HD double joined(float rounded, float remainder) {
 
 /// In open space.
 GPUSIM_HD Extended<float> split_coordinate(double x) {
-  const auto rounded = static_cast<float>(x);
+  auto rounded = static_cast<float>(x);
+#if defined(__x86_64__) && !defined(__CUDA_ARCH__)
+  asm("" : "+x"(rounded));  // GCC 12's vectoriser would widen it back to x, and lose the remainder.
+#endif
   return {rounded, static_cast<float>(x - rounded)};
 }
 

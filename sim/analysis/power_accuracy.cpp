@@ -8,6 +8,7 @@
 #include "sim/analysis/power_errors.hpp"
 #include "sim/cosmology/background.hpp"
 #include "sim/engine/schedule.hpp"
+#include "sim/setup/expansion_steps.hpp"
 #include "sim/setup/lattice.hpp"
 
 namespace gpusim {
@@ -39,7 +40,8 @@ Schedule longest_steps(const Config& config) {
   constexpr std::int64_t kMostSteps = 2000;
   TimeConfig time = config.time;
   if (time.accuracy) {
-    const double steps = std::log(*time.end / *time.start) / (0.1 * std::sqrt(*time.accuracy));
+    const double steps =
+        std::log(*time.end / *time.start) / (kExpansionStep * std::sqrt(*time.accuracy));
     time.steps = std::llround(std::clamp<double>(steps, 1, kMostSteps));
     time.spacing = StepSpacing::log;
   }

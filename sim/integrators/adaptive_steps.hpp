@@ -3,15 +3,13 @@
 #include "kernels/ops/motion.hpp"
 #include "kernels/ops/step_levels.hpp"
 #include "sim/integrators/leapfrog_steps.hpp"
+#include "sim/setup/expansion_steps.hpp"
 #include "sim/setup/subject.hpp"
 
 namespace gpusim {
 
 /// A step may be this many times the last.
 inline constexpr double kMostGrowth = 1.25;
-
-/// The leapfrog's longest step in ln a, over the root of time.accuracy.
-inline constexpr double kExpansionStep = 0.1;
 
 /// The steps that time.accuracy allows, from the forces that were last found. docs/steps.md
 /// has the rules.

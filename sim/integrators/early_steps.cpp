@@ -9,14 +9,6 @@
 
 namespace gpusim {
 
-namespace {
-
-// In ln a, over the root of time.accuracy.
-constexpr double kLongestEarlyStep = 6 * kExpansionStep;
-constexpr double kShortestEarlyStep = 1.5 * kExpansionStep;
-
-}  // namespace
-
 EarlySteps::EarlySteps(const Subject& subject) : subject_(subject) {
   const Setup& setup = subject.setup;
   const bool starts_early = setup.universe.cosmology && subject.problem.lattice_side >= 8 &&

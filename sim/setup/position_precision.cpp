@@ -7,6 +7,8 @@
 #include <fmt/format.h>
 
 #include "sim/cosmology/background.hpp"
+#include "sim/setup/expansion_steps.hpp"
+#include "sim/setup/lattice_correction.hpp"
 #include "sim/setup/lpt_spec.hpp"
 #include "sim/setup/particle_sample.hpp"
 #include "sim/setup/scales.hpp"
@@ -95,11 +97,12 @@ double time_span(const TimeConfig& time) { return std::abs(*time.end - *time.sta
 double first_step(const Setup& setup, double acceleration) {
   const TimeConfig& time = setup.config.time;
   const double span = time_span(time);
+  if (!time.steps && !setup.universe.cosmology)
+    return std::min(span, std::sqrt(2 * *time.accuracy * least_softening(setup) / acceleration));
   if (!time.steps) {
-    return std::min(span,
-                    setup.universe.cosmology
-                        ? 0.1 * std::sqrt(*time.accuracy) * *time.start
-                        : std::sqrt(2 * *time.accuracy * least_softening(setup) / acceleration));
+    const bool is_early = setup.config.has_individual_steps() && LatticeCorrection(setup).end() > 0;
+    const double log_step = is_early ? kLongestEarlyStep : kExpansionStep;
+    return std::min(span, log_step * std::sqrt(*time.accuracy) * *time.start);
   }
   const auto steps = static_cast<double>(*time.steps);
   return time.spacing == StepSpacing::log
