@@ -100,6 +100,14 @@ def test_a_large_box_gains_nothing_and_loses_nothing_by_many_steps(gpusim, devic
     assert 'particles.precision = "extended"' in forced.timings["warnings"][0]
 
 
+@pytest.mark.parametrize(("stepping", "is_extended"), [("individual", False), ("shared", True)])
+def test_treepms_long_early_steps_need_no_extended_positions(gpusim, stepping, is_extended):
+    config = {"generate.per_side": 256, "box.size": 1024, "cosmology.omega_m": 0.3}
+    config |= {"gravity.method": "treepm", "gravity.softening": 0.04, "time.stepping": stepping}
+    plan = gpusim.command("--config", gpusim.write_config(config), "--dry-run")
+    assert ("positions: extended" in plan.stdout + plan.stderr) == is_extended
+
+
 @pytest.mark.parametrize(
     "changes",
     [{"time.integrator": "bullfrog"}, {"gravity.method": "treepm", "gravity.softening": 0.2}],

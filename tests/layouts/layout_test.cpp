@@ -8,6 +8,7 @@
 
 #include "layouts/any_view.hpp"
 #include "layouts/catalogue.hpp"
+#include "layouts/extended.hpp"
 
 namespace gpusim {
 namespace {
@@ -94,6 +95,19 @@ TEST(Layouts, AMappingMustHoldEachFieldOnce) {
       (Mapping{.columns = {Column{x, y, z, x}, Column{vx, vy, vz, row}}}).holds_each_field_once());
   EXPECT_TRUE((Mapping{.columns = {Column{x, y, z, mass}, Column{vx, vy, vz, row}}})
                   .holds_each_field_once());
+}
+
+/// Apart from its caller, so that the compiler vectorises it and folds nothing.
+[[gnu::noinline]] Extended<Vec3> split_in_open_space(const Triple<double>& x) {
+  return split_each(x, [](double each) { return split_coordinate(each); });
+}
+
+TEST(ExtendedPositions, KeepWhatRoundingTakesAway) {
+  for (int i = 1; i < 100; ++i) {
+    const Triple<double> x{0.1 * i, -0.7 * i, 1e3 / i};
+    const Triple<double> back = joined(split_in_open_space(x));
+    for (int axis = 0; axis < 3; ++axis) EXPECT_NEAR(back[axis] / x[axis], 1, 1e-14);
+  }
 }
 
 }  // namespace
