@@ -50,6 +50,9 @@ class TitleReader {
       named_[lower_case(key.name)].push_back(&key);
       names_.push_back(key.full_name());
     }
+    // Published designs give cosmological parameters by their bare names, so w0 is not King's.
+    for (const Key& key : keys)
+      if (key.table == "cosmology") named_[lower_case(key.name)] = {&key};
   }
 
   [[nodiscard]] Reading read(std::string_view line, char separator) const {

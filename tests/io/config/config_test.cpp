@@ -257,6 +257,8 @@ halo_members = true
 images = true
 image_size = 100
 frames_every = 2
+view = "auto"
+bound = false
 trace = true
 
 [checkpoint]

@@ -52,7 +52,7 @@ TEST(ConfigText, ComparesByValueWithDefaultsFilledIn) {
   EXPECT_EQ(changes(earlier, {"output.halos=true", "slurm.cpus=2", "gravity.tolerance=0.01"}), "");
   EXPECT_EQ(changes(earlier, {"time.steps=4", "cosmology.wa=0.1", "output.redshifts=1"}),
             "cosmology.wa: is 0.1, and was 0; output.times: is [0.5], and was []; "
-            "time.steps: is 4, and was not set");
+            "time.stepping: is not set, and was \"shared\"; time.steps: is 4, and was not set");
   EXPECT_EQ(changes(earlier, {"time.earlier_ends=[0.5]"}),
             "time.earlier_ends: is [0.5], and was not set");
 }
