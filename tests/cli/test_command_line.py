@@ -58,7 +58,7 @@ def test_a_bad_key_is_refused_in_one_line(gpusim, config, arguments, words):
 @pytest.mark.parametrize(
     ("changes", "word"),
     [
-        ({"time.end": -1}, "time.end"),
+        ({"time.end": 0}, "time.end"),
         ({"time.end": None}, "time.end"),
         ({"time.spacing": "log"}, "time.s"),
         ({"output.times": [0.3]}, "output.times"),
