@@ -180,7 +180,7 @@ constexpr Key rows[] = {
       "A mesh; mesh and tree, periodic; a tree or a direct sum, isolated; none, for tracers"),
   Key("gravity.mesh", at<&GravityConfig::mesh>, mesh_side,
       "Cells along a side; even").only_if(has_mesh)
-      .by_default("fits the lattice: about a cell for each particle; for treepm 8"),
+      .by_default("fits the lattice: about a cell for each particle; for treepm 8, up to 2^29 particles"),
   Key("gravity.assignment", at<&GravityConfig::assignment_order>,
       Accepts::one_of(assignment_names, lowest_assignment_order),
       "Mass assignment with clouds of 2, 3 or 4 cells a side").only_if(has_mesh)
