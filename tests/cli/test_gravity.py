@@ -248,13 +248,14 @@ def test_the_error_is_measured_at_the_start_and_the_end(gpusim, device, method):
 
 def test_each_type_has_its_own_force_error(gpusim, device):
     # The forces in the cusp are thousands of times those on the few particles far around it.
-    positions = np.r_[cusp(5000), 100 * ball(200)].astype(np.float32)
-    masses = np.full(5200, 1 / 5200)
-    source = write_types(gpusim.folder / "types.hdf5", positions, masses, [0, 5000, 0, 200])
+    # A GPU would sum under 12,000 directly, and leave only rounding to compare.
+    positions = np.r_[cusp(15_000), 100 * ball(200)].astype(np.float32)
+    masses = np.full(15_200, 1 / 15_200)
+    source = write_types(gpusim.folder / "types.hdf5", positions, masses, [0, 15_000, 0, 200])
     field = evaluate(gpusim, device, source, {"units.G": 1}, method="tree", softening=0.01)
     found = dict(re.findall(r"^force error of type (\d): (\S+) ", field.run.stderr, re.M))
     assert list(found) == ["1", "3"]
-    rows = np.arange(5000, 5200)
+    rows = np.arange(15_000, 15_200)
     exact, _ = pair_sums(positions, masses, 0.01, rows=rows)
     expected = relative_error(field.accelerations[rows], exact)
     assert float(found["3"]) == pytest.approx(expected, rel=0.06)
