@@ -191,7 +191,7 @@ class IndividualSteps final : public SharedSteps {
   void kick_active(const System& system) {
     const int least = long_step_->least_level();
     const auto count = [&](const LevelCounts& on_level) {
-      return std::reduce(on_level.begin() + least, on_level.end(), std::int64_t{0});
+      return static_cast<std::int64_t>(std::reduce(on_level.begin() + least, on_level.end()));
     };
     const ActiveSet active{levels_->data(), least, count(own_on_level_)};
     system.forces.find_active(state_.time, active);
