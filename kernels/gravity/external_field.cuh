@@ -9,6 +9,7 @@ namespace gpusim {
 struct FieldValue {
   Triple<double> acceleration;
   double potential;
+  double frequency2 = 0;  ///< Of a circular orbit here. A cusp that states it gets shorter steps.
 };
 
 template <class Function>
@@ -25,7 +26,12 @@ struct AddField {
         field(Triple<double>{origin.x + targets.length * x.x, origin.y + targets.length * x.y,
                              origin.z + targets.length * x.z},
               targets.time);
-    Pull& sum = targets.sums[particles[Field::row][slot]];
+    const Row row = particles[Field::row][slot];
+    if (targets.frequencies2 != nullptr) {
+      targets.frequencies2[row] = fmaxf(targets.frequencies2[row],
+                                        static_cast<float>(value.frequency2 / targets.frequency2));
+    }
+    Pull& sum = targets.sums[row];
     sum.force.x += static_cast<float>(value.acceleration.x / targets.acceleration);
     sum.force.y += static_cast<float>(value.acceleration.y / targets.acceleration);
     sum.force.z += static_cast<float>(value.acceleration.z / targets.acceleration);

@@ -22,6 +22,10 @@ struct ForceTargets {
   double potential = 1;
 
   ActiveSet active{};  ///< The sums of other particles are not read.
+
+  /// By row, where the steps adapt: the largest FieldValue::frequency2 of any term.
+  float* frequencies2 = nullptr;
+  double frequency2 = 1;  ///< In the run's units, that 1 stands for there.
 };
 
 /// Does the damping of `update`, and its kicks by these sums, either of which may be null. Returns

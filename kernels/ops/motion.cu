@@ -60,10 +60,16 @@ struct SquaredForces {
   Softening softening;
 
   GPUSIM_HD std::array<double, 5> operator()(std::int64_t slot) const {
-    const double reach = softening.reach(particles[Field::row][slot]);
+    const Row row = particles[Field::row][slot];
+    const double reach = softening.reach(row);
     const Vec3 force = forces.force<Order>(particles, slot);
     const Vec3 long_range = forces.far_pull(particles, slot).force;
-    return {square(widened(force)) / (reach * reach), square(widened(long_range)),
+    double over_reach2 = square(widened(force)) / (reach * reach);
+    if (forces.frequencies2 != nullptr) {
+      const double in_cusp = forces.with_cusps(sqrt(over_reach2), row);
+      over_reach2 = in_cusp * in_cusp;
+    }
+    return {over_reach2, square(widened(long_range)),
             square(widened(multiply_add(1, force, long_range))),
             square(widened(particles.velocity(slot))), square(widened(force))};
   }

@@ -18,8 +18,9 @@ struct Probes {
 
   Real acceleration[3][kLanes] = {};
   Real potential[kLanes] = {};
-  Real rate2[kLanes] =
-      {};  ///< The square of the fastest rate at which a component's force changes.
+  /// The square of the fastest rate at which a component's force changes. With the potential, it
+  /// is that of a point at rest.
+  Real rate2[kLanes] = {};
 
   template <With kWith>
   GPUSIM_HD void sum(const Host<Real>& host) {
@@ -45,7 +46,10 @@ struct Probes {
       acceleration[0][lane] += field.acceleration.x;
       acceleration[1][lane] += field.acceleration.y;
       acceleration[2][lane] += field.acceleration.z;
-      if constexpr (kWith == With::potential) potential[lane] += field.potential;
+      if constexpr (kWith == With::potential) {
+        potential[lane] += field.potential;
+        rate2[lane] = field.frequency2 > rate2[lane] ? field.frequency2 : rate2[lane];
+      }
       if constexpr (kWith == With::rate) {
         const auto spin = static_cast<Real>(own.pattern_speed);
         const Triple<Real> relative{v[0][lane] + spin * at.y, v[1][lane] - spin * at.x, v[2][lane]};

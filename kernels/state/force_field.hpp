@@ -19,6 +19,20 @@ struct ForceField {
   const Pull* fast_terms = nullptr;
   const Pull* slow_terms = nullptr;
 
+  /// By row: the fast terms' squared orbital frequency, as a force over a length.
+  const float* frequencies2 = nullptr;
+
+  /// The force over the length that a step must resolve. That is the softening radius, or less in
+  /// the cusp of a force term, which nothing softens. It stops at 1/1024 of that radius, lest a
+  /// particle that rests in the cusp stall the run.
+  template <class Real>
+  [[nodiscard]] GPUSIM_HD Real with_cusps(Real force_over_radius, Row row) const {
+    if (frequencies2 == nullptr) return force_over_radius;
+    const Real of_cusp = Real(4) * frequencies2[row];
+    if (of_cusp <= force_over_radius) return force_over_radius;
+    return of_cusp < 1024 * force_over_radius ? of_cusp : 1024 * force_over_radius;
+  }
+
   /// All of the force but the far pull.
   template <int Order>
   [[nodiscard]] GPUSIM_HD Vec3 force(const AnyView& particles, std::int64_t slot) const {

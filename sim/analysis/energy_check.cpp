@@ -30,7 +30,8 @@ std::string remedy(const Config& config) {
     return steps +
            "; if that does not help, the mesh is too coarse for the structure (gravity.mesh, or a "
            "tree)";
-  return steps + ", or raise gravity.softening if close encounters do not matter";
+  return steps + (config.has_individual_steps() ? R"(, set time.stepping = "shared")" : "") +
+         ", or raise gravity.softening if close encounters do not matter";
 }
 
 /// A host's potential has any zero, and may be far deeper than the orbits ever go. So the measure

@@ -16,6 +16,11 @@ std::int64_t sum_count(const Problem& problem, const ForceTerms& terms, bool slo
   return std::ranges::any_of(terms, is_of_level) ? problem.count : 0;
 }
 
+std::int64_t frequency_count(const Problem& problem, const ForceTerms& terms,
+                             const Config& config) {
+  return config.time.steps ? 0 : sum_count(problem, terms, false);
+}
+
 }  // namespace
 
 Forces::Forces(Domain& domain, ForceTerms terms, const Subject& subject)
@@ -23,8 +28,9 @@ Forces::Forces(Domain& domain, ForceTerms terms, const Subject& subject)
   domain.attach(*this);
 }
 
-std::uint64_t Forces::bytes_for(const Problem& part, const ForceTerms& terms) {
-  return (sum_count(part, terms, false) + sum_count(part, terms, true)) * sizeof(Pull);
+std::uint64_t Forces::bytes_for(const Problem& part, const ForceTerms& terms, const Config& config) {
+  return (sum_count(part, terms, false) + sum_count(part, terms, true)) * sizeof(Pull) +
+         frequency_count(part, terms, config) * sizeof(float);
 }
 
 void Forces::build() {
@@ -32,12 +38,15 @@ void Forces::build() {
   gravity_ = make_gravity({work, domain_.pipeline(), domain_.clock()});
   fast_sums_ = {work.device, sum_count(work.problem, terms_, false)};
   slow_sums_ = {work.device, sum_count(work.problem, terms_, true)};
+  if (subject_)
+    frequencies2_ = {work.device, frequency_count(work.problem, terms_, subject_->setup.config)};
 }
 
 void Forces::release() {
   gravity_.reset();
   fast_sums_ = {};
   slow_sums_ = {};
+  frequencies2_ = {};
 }
 
 void Forces::find(double time, bool with_long_range) {
@@ -75,8 +84,12 @@ void Forces::accumulate(bool slow, const Buffer<Pull>& sums, double time, const 
                              .length = scales.length,
                              .acceleration = scales.force / (a * a),
                              .potential = scales.potential / a,
-                             .active = active};
-  domain_.workspace().device.clear(sums.data(), sums.bytes());
+                             .active = active,
+                             .frequencies2 = slow ? nullptr : frequencies2_.data(),
+                             .frequency2 = scales.force / (a * a * a * scales.length)};
+  Device& device = domain_.workspace().device;
+  device.clear(sums.data(), sums.bytes());
+  if (targets.frequencies2 != nullptr) device.clear(frequencies2_.data(), frequencies2_.bytes());
   for (const auto& term : terms_) {
     if (is_slow(*term, domain_.whole()) != slow) continue;
     domain_.clock().time(term->name(), "", [&] {
@@ -110,6 +123,7 @@ ReadoutSource Forces::source(const KickDrift& kicks) const {
   ForceField field = gravity_->forces();
   field.fast_terms = fast_sums_.data();
   field.slow_terms = slow_sums_.data();
+  field.frequencies2 = frequencies2_.data();
   return {&domain_.particles(), nullptr, field, domain_.whole().masses, kicks.kick, kicks.far_kick};
 }
 

@@ -21,7 +21,7 @@ class Forces final : Domain::Dependent {
   ~Forces() = default;
 
   /// What the sums of those terms take.
-  static std::uint64_t bytes_for(const Problem& part, const ForceTerms& terms);
+  static std::uint64_t bytes_for(const Problem& part, const ForceTerms& terms, const Config& config);
 
   /// At the present positions. TreePM's long-range force, and the slow terms, stay as they were
   /// unless `with_long_range`.
@@ -62,6 +62,7 @@ class Forces final : Domain::Dependent {
   std::optional<Subject> subject_;
   std::unique_ptr<Gravity> gravity_;
   Buffer<Pull> fast_sums_, slow_sums_;  ///< Empty for a level that has no term.
+  Buffer<float> frequencies2_;
   LatticeCorrection correction_;
   std::optional<LatticeFilter> filter_;  ///< Of the last forces.
   bool are_made_exact_ = false;

@@ -170,6 +170,22 @@ def test_a_cluster_under_a_bar_keeps_its_jacobi_integral(gpusim, device, steppin
     assert "the Jacobi integral changed by" in (run.out / "report.html").read_text()
 
 
+@pytest.mark.parametrize("stepping", ["individual", "shared"])
+def test_steps_resolve_a_cusp_that_is_narrower_than_the_softening(gpusim, device, stepping):
+    x, v = orbits(96)
+    v *= 0.3  # Pericentres of 0.03 or so.
+    file = write_arrays(gpusim.folder / "light.h5", x, v, np.full(len(x), 1e-10))
+    keys = {"input.file": file, "gravity.method": "tree", "gravity.softening": 0.5}
+    keys |= {"time.end": 5, "time.stepping": stepping, "pipeline.device": device}
+    end = last(gpusim.run(keys | external(hole=TABLES["point"])))
+
+    def energies(x, v):
+        return np.square(v).sum(axis=1) / 2 - TABLES["point"]["mass"] / np.linalg.norm(x, axis=1)
+
+    change = np.abs(energies(end.positions, end.velocities) / energies(x, v) - 1)
+    assert np.median(change) < 0.01
+
+
 def test_the_run_says_when_its_steps_are_too_long(gpusim):
     keys = tracers(gpusim, *orbits()) | {"time.end": 12, "time.steps": 10}
     for host, integral in (("nfw", "total energy"), ("bar", "Jacobi integral")):
