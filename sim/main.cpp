@@ -39,7 +39,7 @@ Usage:
   gpusim launch mpirun -n R gpusim --config FILE     the same, and SIGTERM gives a checkpoint
   gpusim sweep --config FILE                         run the unfinished members of [sweep]
   gpusim generate --config FILE --out FILE           write its initial conditions
-  gpusim bench --config FILE                         time every variant on its particles
+  gpusim bench --config FILE                         time every stage and variant on its particles
   gpusim compare A B [--threshold PERCENT]           two runs or benchmarks, stage by stage
   gpusim list [--json] [--config FILE]               show the variants of [pipeline]
   gpusim keys [--json]                               show the keys of a config
@@ -55,6 +55,8 @@ Options:
   --slurm           sweep: write a Slurm job-array script, and run nothing
   --status          sweep: show how far the members are, and run nothing
   --threshold P     compare: how many per cent slower a stage of B may be; 5 by default
+  --noise P         bench: repeat until a median is known to so many per cent; 1 by default
+  --seconds S       bench: or until a measurement has taken so long; 0.5 by default
   --version         print the version, the commit and the GPUs that it was built for
   -h, --help        print this
 
@@ -69,7 +71,8 @@ cxxopts::ParseResult parse(int argc, char** argv) {
   for (const char* flag :
        {"dry-run", "overwrite", "resume", "slurm", "status", "json", "version", "h,help"})
     add(flag, "");
-  for (const char* text : {"command", "config", "out", "index", "gpu-memory", "threshold"})
+  for (const char* text :
+       {"command", "config", "out", "index", "gpu-memory", "threshold", "noise", "seconds"})
     add(text, "", cxxopts::value<std::string>());
   add("set", "", cxxopts::value<std::vector<std::string>>());
   options.parse_positional("command");
@@ -86,7 +89,7 @@ std::string checked_command(const cxxopts::ParseResult& arguments) {
       {"run", {"config", "set", "dry-run", "gpu-memory", "overwrite", "resume"}},
       {"sweep", {"config", "set", "dry-run", "overwrite", "resume", "index", "slurm", "status"}},
       {"generate", {"config", "set", "out", "overwrite"}},
-      {"bench", {"config", "set", "overwrite"}},
+      {"bench", {"config", "set", "overwrite", "noise", "seconds"}},
       {"compare", {"threshold"}},
       {"list", {"json", "config", "set"}},
       {"keys", {"json"}}};
@@ -150,17 +153,22 @@ std::optional<double> gpu_gigabytes(const cxxopts::ParseResult& arguments) {
   throw InputError(fmt::format("--gpu-memory {}: expected a number of GB, such as 80", text));
 }
 
+/// An option's value, which is not negative.
+double amount(const cxxopts::ParseResult& arguments, const char* option, const char* what,
+              double usual) {
+  if (arguments.count(option) == 0) return usual;
+  const auto text = arguments[option].as<std::string>();
+  const double value = config::parse_number(text).value_or(-1);
+  if (value >= 0 && value < 1e6) return value;
+  throw InputError(fmt::format("--{} {}: expected {}, such as {:g}", option, text, what, usual));
+}
+
 Status dispatch_compare(const cxxopts::ParseResult& arguments, std::ostream& out) {
   const std::vector<std::string>& paths = arguments.unmatched();
   if (paths.size() != 2) {
     throw InputError("compare takes two output folders, or two timings.json or bench.json");
   }
-  const std::string text =
-      arguments.count("threshold") > 0 ? arguments["threshold"].as<std::string>() : "5";
-  const double per_cent = config::parse_number(text).value_or(-1);
-  if (!(per_cent >= 0 && per_cent < 1e6)) {
-    throw InputError(fmt::format("--threshold {}: expected a percentage, such as 5", text));
-  }
+  const double per_cent = amount(arguments, "threshold", "a percentage", 5);
   return compare_command(paths[0], paths[1], per_cent / 100, out) ? Status::slower : Status::done;
 }
 
@@ -234,7 +242,10 @@ Status dispatch(int argc, char** argv, const Ranks& ranks) {
     generate_command(config, required(arguments, "out"), flag("overwrite"), log, ranks);
   } else if (command == "bench") {
     require_one_rank(ranks, "gpusim bench");
-    bench_command(config, out, log);
+    bench_command(
+        config, out, log,
+        {.noise = amount(arguments, "noise", "a percentage", 100 * Effort{}.noise) / 100,
+         .seconds = amount(arguments, "seconds", "a number of seconds", Effort{}.seconds)});
   } else if (flag("dry-run")) {
     dry_run_command(config, earlier, out, log, ranks, gpu_gb);
   } else {

@@ -104,6 +104,7 @@ struct GravityConfig {
   std::optional<Green> green{};
   bool has_assignment{};  ///< gravity.assignment was given.
   std::optional<bool> lattice_correction{};
+  bool balance_slabs = true;
 
   [[nodiscard]] bool has_mesh() const {
     return method == GravityMethod::pm || method == GravityMethod::treepm;

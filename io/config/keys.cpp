@@ -198,6 +198,8 @@ constexpr Key rows[] = {
   Key("gravity.lattice_correction", at<&GravityConfig::lattice_correction>, flag,
       "treepm: a filtered mesh force while the lattice is linear").only_if(is_treepm)
       .by_default("true for lpt, else false", usual_correction),
+  Key("gravity.balance_slabs", at<&GravityConfig::balance_slabs>, flag,
+      "On several ranks: move the slabs' edges to even out the work").only_if(has_mesh),
 
   Key("time.start", at<&TimeConfig::start>, any_number,
       "A scale factor in a comoving run, as every time is")

@@ -46,10 +46,10 @@ void read_bench_rows(const Json& rows, const char* group, const char* name,
                      std::vector<StageCost>& costs) {
   for (const Json& row : rows) {
     if (row.contains("skipped")) continue;
+    const double half_range = (row.at("max_ms").get<double>() - row.at("min_ms").get<double>()) / 2;
     costs.push_back(
         {fmt::format("{}: {}", row.at(group).get<std::string>(), row.at(name).get<std::string>()),
-         "", row.at("median_ms"),
-         (row.at("max_ms").get<double>() - row.at("min_ms").get<double>()) / 2});
+         "", row.at("median_ms"), row.value("noise_ms", half_range)});
   }
 }
 
@@ -59,6 +59,7 @@ void read_facts(const Json& json, MeasuredCosts& costs) {
   }
   if (!costs.is_benchmark)
     costs.facts.emplace_back("steps", std::to_string(json.at("steps").get<long>()));
+  if (json.contains("state")) costs.facts.emplace_back("state", json["state"].dump());
   for (const char* key : {"device_name", "commit", "state_hash"}) {
     costs.facts.emplace_back(key, json.value(key, "unknown"));
   }
@@ -86,6 +87,7 @@ MeasuredCosts read_measured_costs(const std::filesystem::path& path) {
     costs.is_benchmark = json.contains("baseline");
     read_facts(json, costs);
     if (costs.is_benchmark) {
+      read_bench_rows(json.value("method_stages", Json::array()), "part", "stage", costs.stages);
       read_bench_rows(json.at("stages"), "stage", "variant", costs.stages);
       read_bench_rows(json.at("steps"), "layout", "order", costs.stages);
       read_bench_rows(json.at("probes"), "question", "name", costs.stages);

@@ -5,6 +5,7 @@
 #include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
+#include "io/output/noise.hpp"
 #include "io/output/utc_now.hpp"
 #include "io/version.hpp"
 
@@ -17,33 +18,41 @@ double gb_per_s(const Timing& timing) {
   return timing.median_ms > 0 ? 1e-6 * static_cast<double>(timing.bytes) / timing.median_ms : 0;
 }
 
-std::string figures(const BenchRow& row, double copy_gb_per_s) {
+std::string figures(const BenchRow& row, const BenchReport& report) {
   if (!row.skipped.empty()) return "  skipped: " + row.skipped;
   const Timing& timing = row.timing;
   const double spread =
       timing.median_ms > 0 ? (timing.max_ms - timing.min_ms) / timing.median_ms : 0;
-  return fmt::format("{:10.3f} {:6.1f}% {:8.1f} {:7.1f}%{}{}", timing.median_ms, 100 * spread,
-                     gb_per_s(timing), 100 * gb_per_s(timing) / copy_gb_per_s,
+  const double share = timing.share_of(report.ceilings());
+  const std::string ceiling =
+      share > 0 ? fmt::format("{:.1f}% {:<10}", 100 * share, timing.bound(report.ceilings())) : "";
+  return fmt::format("{:10.3f} {:6.1f}%{} {:6.1f}% {:7} {:8.1f} {:>18}{}{}", timing.median_ms,
+                     100 * timing.noise(), timing.noise() > report.wanted_noise ? '?' : ' ',
+                     100 * spread, timing.repeats, gb_per_s(timing), ceiling,
                      row.step_ms > 0 ? fmt::format(" {:10.3f}", row.step_ms) : "",
-                     row.winner ? "  <- winner" : "");
+                     row.tie      ? "  <- tie"
+                     : row.winner ? "  <- winner"
+                                  : "");
 }
 
-std::string section(const char* title, const std::vector<BenchRow>& rows, double copy_gb_per_s) {
+std::string section(const char* title, const std::vector<BenchRow>& rows,
+                    const BenchReport& report) {
   const bool has_steps =
       std::any_of(rows.begin(), rows.end(), [](const BenchRow& row) { return row.step_ms > 0; });
-  std::string text = fmt::format("\n{:<32}{:>10} {:>7} {:>8} {:>8}{}\n", title, "median ms",
-                                 "spread", "GB/s", "of copy", has_steps ? "    step ms" : "");
+  std::string text =
+      fmt::format("\n{:<32}{:>10} {:>7} {:>8} {:>7} {:>8} {:<18}{}\n", title, "median ms", "noise",
+                  "spread", "repeats", "GB/s", "  of ceiling", has_steps ? "    step ms" : "");
   const std::string* group = nullptr;
   for (const BenchRow& row : rows) {
     if (group == nullptr || *group != row.group) text += row.group + "\n";
     group = &row.group;
-    text += fmt::format("  {:<30}{}\n", row.name, figures(row, copy_gb_per_s));
+    text += fmt::format("  {:<30}{}\n", row.name, figures(row, report));
   }
   return text;
 }
 
 Json rows_json(const std::vector<BenchRow>& rows, const char* group_key, const char* name_key,
-               double copy_gb_per_s) {
+               const BenchReport& report) {
   Json list = Json::array();
   for (const BenchRow& row : rows) {
     Json entry{{group_key, row.group}, {name_key, row.name}};
@@ -53,9 +62,17 @@ Json rows_json(const std::vector<BenchRow>& rows, const char* group_key, const c
                     {"max_ms", row.timing.max_ms},
                     {"bytes", row.timing.bytes},
                     {"gb_per_s", gb_per_s(row.timing)},
-                    {"share_of_copy", gb_per_s(row.timing) / copy_gb_per_s},
+                    {"share_of_copy", gb_per_s(row.timing) / report.copy_gb_per_s},
+                    {"noise_ms", row.timing.noise_ms},
+                    {"repeats", row.timing.repeats},
+                    {"is_noisy", row.timing.noise() > report.wanted_noise},
+                    {"multiply_adds", row.timing.multiply_adds},
+                    {"bound", row.timing.bound(report.ceilings())},
+                    {"share_of_ceiling", row.timing.share_of(report.ceilings())},
+                    {"tie", row.tie},
                     {"winner", row.winner}});
-      if (row.step_ms > 0) entry["step_ms"] = row.step_ms;
+      if (row.step_ms > 0)
+        entry.update({{"step_ms", row.step_ms}, {"step_noise_ms", row.step_noise_ms}});
     } else {
       entry["skipped"] = row.skipped;
     }
@@ -67,27 +84,36 @@ Json rows_json(const std::vector<BenchRow>& rows, const char* group_key, const c
 }  // namespace
 
 Timing summarise(std::vector<double> samples_ms, std::uint64_t bytes) {
-  std::sort(samples_ms.begin(), samples_ms.end());
-  const std::size_t count = samples_ms.size();
-  return {(samples_ms[(count - 1) / 2] + samples_ms[count / 2]) / 2, samples_ms.front(),
-          samples_ms.back(), bytes};
+  const auto [least, greatest] = std::ranges::minmax(samples_ms);
+  const double noise_ms = noise_of_median(samples_ms);
+  const auto repeats = static_cast<int>(samples_ms.size());
+  return {median_of(std::move(samples_ms)), least, greatest, bytes, noise_ms, repeats};
+}
+
+std::string BenchReport::state() const {
+  return fmt::format("{} at {} = {:.6g}",
+                     source == "generated" ? "generated particles" : "the particles of " + source,
+                     is_comoving ? "a" : "t", time);
 }
 
 std::string bench_table(const BenchReport& report) {
   std::string text = fmt::format(
-      "{} particles{}, on {}; a copy runs at {:.1f} GB/s\n"
-      "{} repeats after a warm-up, {}; spread is the range over the median\n"
+      "{} particles{}, on {}\nState: {}\n"
+      "Ceilings: a copy runs at {:.1f} GB/s, and multiply-adds at {:.3g} a second\n"
+      "Each row was repeated after a warm-up, {}, until its noise was under {:g}%.\n"
+      "? marks one whose time ran out first. Noise is two standard errors; spread is the range.\n"
+      "Rows within their noise, or within {:.1f}%, of the fastest are a tie.\n"
       "Every output was checked: all pipelines gave the hash {:016x}\nUnless a row says otherwise:",
       report.particles, report.mesh > 0 ? fmt::format(", {}^3 mesh", report.mesh) : "",
-      report.device_name, report.copy_gb_per_s, report.repeats,
-      report.cache_flushed ? "the cache flushed before each stage"
-                           : "on data larger than the cache",
-      report.state_hash);
+      report.device_name, report.state(), report.copy_gb_per_s, report.multiply_adds_per_s,
+      report.cache_flushed ? "with the cache flushed" : "on data larger than the cache",
+      100 * report.wanted_noise, 100 * report.tie_margin, report.state_hash);
   for (const auto& [stage, name] : report.baseline) text += fmt::format(" {}={}", stage, name);
   text += '\n';
-  text += section("Stage and variant", report.stages, report.copy_gb_per_s) +
-          section("Whole step, by layout and order", report.steps, report.copy_gb_per_s) +
-          section("In isolation", report.probes, report.copy_gb_per_s) +
+  text += section("Every stage", report.method_stages, report) +
+          section("Stage and variant", report.stages, report) +
+          section("Whole step, by layout and order", report.steps, report) +
+          section("In isolation", report.probes, report) +
           fmt::format("\n# The fastest measured, at {:.3f} ms a step:\n[pipeline]\n",
                       report.fastest_step_ms);
   for (const auto& [stage, name] : report.fastest)
@@ -96,7 +122,6 @@ std::string bench_table(const BenchReport& report) {
 }
 
 std::string bench_json(const BenchReport& report) {
-  const double copy = report.copy_gb_per_s;
   const Json json{{"schema", 1},
                   {"commit", commit()},
                   {"date", utc_now()},
@@ -106,12 +131,18 @@ std::string bench_json(const BenchReport& report) {
                   {"mesh", report.mesh},
                   {"repeats", report.repeats},
                   {"cache_flushed", report.cache_flushed},
-                  {"copy_gb_per_s", copy},
+                  {"copy_gb_per_s", report.copy_gb_per_s},
+                  {"multiply_adds_per_s", report.multiply_adds_per_s},
+                  {"method", report.method},
+                  {"state", {{"source", report.source}, {"time", report.time}}},
+                  {"wanted_noise", report.wanted_noise},
+                  {"tie_margin", report.tie_margin},
                   {"state_hash", fmt::format("{:016x}", report.state_hash)},
                   {"baseline", report.baseline},
-                  {"stages", rows_json(report.stages, "stage", "variant", copy)},
-                  {"steps", rows_json(report.steps, "layout", "order", copy)},
-                  {"probes", rows_json(report.probes, "question", "name", copy)},
+                  {"method_stages", rows_json(report.method_stages, "part", "stage", report)},
+                  {"stages", rows_json(report.stages, "stage", "variant", report)},
+                  {"steps", rows_json(report.steps, "layout", "order", report)},
+                  {"probes", rows_json(report.probes, "question", "name", report)},
                   {"pipeline", report.fastest},
                   {"step_ms", report.fastest_step_ms}};
   return json.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";

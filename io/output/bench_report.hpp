@@ -5,6 +5,8 @@
 #include <string>
 #include <vector>
 
+#include "io/output/ceilings.hpp"
+
 namespace gpusim {
 
 struct Timing {
@@ -12,6 +14,17 @@ struct Timing {
   double min_ms = 0;
   double max_ms = 0;
   std::uint64_t bytes = 0;  ///< Of one repeat.
+  double noise_ms = 0;      ///< Two standard errors of the median.
+  int repeats = 0;
+  double multiply_adds = 0;  ///< Of one repeat.
+
+  [[nodiscard]] double noise() const { return median_ms > 0 ? noise_ms / median_ms : 0; }
+  [[nodiscard]] double share_of(const Ceilings& ceilings) const {
+    return ceilings.share(static_cast<double>(bytes), multiply_adds, median_ms);
+  }
+  [[nodiscard]] const char* bound(const Ceilings& ceilings) const {
+    return ceilings.bound(static_cast<double>(bytes), multiply_adds);
+  }
 };
 
 Timing summarise(std::vector<double> samples_ms, std::uint64_t bytes);
@@ -23,6 +36,9 @@ struct BenchRow {
   double step_ms = 0;  ///< The whole step with this variant; 0 where that does not apply.
   bool winner = false;
   std::string skipped{};  ///< Why it has no figures.
+  double step_noise_ms = 0;
+  bool tie =
+      false;  ///< It is one of several that cannot be told from the fastest. One is the winner.
 };
 
 struct BenchReport {
@@ -40,6 +56,20 @@ struct BenchReport {
   std::vector<BenchRow> probes;
   std::map<std::string, std::string> fastest;
   double fastest_step_ms = 0;
+
+  double multiply_adds_per_s = 0;
+  std::string method{};
+  std::string source{};  ///< Of the particles: a file, or "generated".
+  double time = 0;       ///< Theirs.
+  bool is_comoving = false;
+  double wanted_noise = 0;                ///< Over a median.
+  double tie_margin = 0;                  ///< The least share by which a row must beat another.
+  std::vector<BenchRow> method_stages{};  ///< Of the baseline's step, and then the analyses.
+
+  [[nodiscard]] Ceilings ceilings() const { return {copy_gb_per_s, multiply_adds_per_s}; }
+
+  /// As "the particles of snapshot_000.hdf5 at a = 1".
+  [[nodiscard]] std::string state() const;
 };
 
 std::string bench_table(const BenchReport& report);

@@ -1,8 +1,9 @@
 #include "io/output/stage_totals.hpp"
 
 #include <algorithm>
-#include <cmath>
 #include <random>
+
+#include "io/output/noise.hpp"
 
 namespace gpusim {
 
@@ -16,21 +17,6 @@ void add_to_sample(StageTotals::Stage& stage, double ms) {
   if (place < StageTotals::kSampleSize) stage.sample_ms[place] = ms;
 }
 
-double median_of(std::vector<double> values) {
-  std::sort(values.begin(), values.end());
-  return (values[(values.size() - 1) / 2] + values[values.size() / 2]) / 2;
-}
-
-/// From the jumps between one call and the next, which a cost that drifts through the run does not
-/// widen. Under normal noise the median jump is 0.954 sigma, and a median of n is good to
-/// 1.253 sigma / sqrt(n).
-double noise_of_median(const std::vector<double>& ms) {
-  if (ms.size() < 2) return 0;
-  std::vector<double> jumps(ms.size() - 1);
-  for (std::size_t i = 0; i < jumps.size(); ++i) jumps[i] = std::abs(ms[i + 1] - ms[i]);
-  return 2 * 1.253 / 0.954 * median_of(jumps) / std::sqrt(ms.size());
-}
-
 StageSummary summary_of(const StageTotals::Stage& stage) {
   const StageCall& total = stage.total;
   return {.stage = total.stage,
@@ -41,7 +27,8 @@ StageSummary summary_of(const StageTotals::Stage& stage) {
           .median_ms = median_of(stage.sample_ms),
           .bytes = total.bytes / stage.calls,
           .gb_per_s = total.ms > 0 ? static_cast<double>(total.bytes) / total.ms / 1e6 : 0,
-          .noise_ms = noise_of_median(stage.sample_ms)};
+          .noise_ms = noise_of_median(stage.sample_ms),
+          .multiply_adds = total.multiply_adds / static_cast<double>(stage.calls)};
 }
 
 }  // namespace
@@ -56,12 +43,21 @@ void StageTotals::add(const StageCall& call) {
   }
   stage->total.ms += call.ms;
   stage->total.bytes += call.bytes;
+  stage->total.multiply_adds += call.multiply_adds;
   add_to_sample(*stage, call.ms);
 
   if (!call.in_loop) return;
-  if (step_sample.empty() || step_sample.latest().step != call.step) step_sample.add({call.step});
-  step_sample.latest().ms += call.ms;
-  step_sample.latest().bytes += static_cast<double>(call.bytes);
+  if (step_sample.empty() || step_sample.latest().step != call.step) {
+    step_sample.add({call.step});
+    for (const Stage& each : stages)
+      step_sample.latest().stage_ms_so_far.push_back(static_cast<float>(each.total.ms));
+  }
+  StepCost& step = step_sample.latest();
+  step.stage_ms_so_far.resize(stages.size());
+  step.stage_ms_so_far[stage - stages.begin()] = static_cast<float>(stage->total.ms);
+  step.ms += call.ms;
+  step.bytes += static_cast<double>(call.bytes);
+  step.multiply_adds += call.multiply_adds;
 }
 
 std::vector<StageSummary> StageTotals::summaries() const {

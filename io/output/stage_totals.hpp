@@ -13,6 +13,8 @@ struct StepCost {
   std::int64_t step = 0;
   double ms = 0;
   double bytes = 0;
+  double multiply_adds = 0;
+  std::vector<float> stage_ms_so_far{};  ///< With the steps before, in the order of the stages.
 };
 
 /// Sums up the calls of a run of any length, in bounded memory.

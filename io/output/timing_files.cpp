@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <cmath>
 
 #include <fmt/format.h>
@@ -27,7 +28,10 @@ std::string timings_json(const TimingReport& report) {
                       {"median_ms", stage.median_ms},
                       {"noise_ms", stage.noise_ms},
                       {"bytes", stage.bytes},
-                      {"gb_per_s", stage.gb_per_s}});
+                      {"gb_per_s", stage.gb_per_s},
+                      {"multiply_adds", stage.multiply_adds},
+                      {"bound", stage.bound(report.ceilings())},
+                      {"share_of_ceiling", stage.share_of(report.ceilings())}});
     for (const StageSpread& spread : report.spreads) {
       if (report.ranks == 1 || spread.stage != stage.stage || spread.in_loop != stage.in_loop)
         continue;
@@ -60,6 +64,8 @@ std::string timings_json(const TimingReport& report) {
                   {"loop_ms", report.loop_ms},
                   {"wall_s", report.wall_s},
                   {"copy_gb_per_s", report.copy_gb_per_s},
+                  {"multiply_adds_per_s", report.multiply_adds_per_s},
+                  {"busiest_over_mean", report.busiest_over_mean()},
                   {"peak_device_bytes", report.peak_device_bytes},
                   {"state_hash", fmt::format("{:016x}", report.state_hash)},
                   {"pipeline", report.pipeline},
@@ -77,6 +83,11 @@ std::string timings_csv(const TimingReport& report) {
 }
 
 }  // namespace
+
+double TimingReport::busiest_over_mean() const {
+  const auto work = std::ranges::find(spreads, kOwnWork, &StageSpread::stage);
+  return work != spreads.end() && work->mean_ms > 0 ? work->greatest_ms / work->mean_ms : 1;
+}
 
 std::string timings_line(const StageCall& call) {
   return fmt::format("{},{},{},{:.6f}\n", call.step, call.stage, call.variant, call.ms);

@@ -9,6 +9,8 @@
 #include <string_view>
 #include <vector>
 
+#include "io/output/ceilings.hpp"
+
 namespace gpusim {
 
 struct StageCall {
@@ -20,6 +22,7 @@ struct StageCall {
   bool in_loop = false;          ///< Whether it is part of loop_ms.
   bool is_on_host = false;       ///< Or else it took its turn on the device.
   double queued_ms = -INFINITY;  ///< On its clock, when it could start; the default is at once.
+  double multiply_adds = 0;      ///< Of a stage that arithmetic bounds; 0 if not counted.
 };
 
 /// A stage's totals, compared over the ranks.
@@ -31,6 +34,11 @@ struct StageSpread {
   double greatest_ms = 0;
   double mean_bytes = 0;
 };
+
+/// The spread of all a rank's stages in the loop but its exchanges.
+inline constexpr const char* kOwnWork = "own_work";
+
+inline bool is_exchange(std::string_view stage) { return stage.starts_with("exchange"); }
 
 /// The wave numbers up to which a comoving run's P(k) is good, at one time.
 struct PowerAccuracy {
@@ -71,6 +79,12 @@ struct TimingReport {
   std::vector<PowerAccuracy> power_accuracy{};  ///< At each output time.
   std::int64_t particle_forces = 0;             ///< The sum of the active particles over `forces`.
   std::vector<StepLevel> step_levels{};         ///< Empty where all share their steps.
+  double multiply_adds_per_s = 0;  ///< This device's measured rate; 0 if no stage counts them.
+
+  [[nodiscard]] Ceilings ceilings() const { return {copy_gb_per_s, multiply_adds_per_s}; }
+
+  /// The busiest rank's time in the loop over the mean, both without exchanges; 1 for one rank.
+  [[nodiscard]] double busiest_over_mean() const;
 };
 
 /// The table that ends a run.

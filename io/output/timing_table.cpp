@@ -25,7 +25,7 @@ std::string section(const TimingReport& report, const std::vector<StageSummary>&
   for (const StageSummary& stage : stages) width = std::max(width, label(stage).size() + 2);
   const auto row = [&](const std::string& name, const auto&... cells) {
     return fmt::format("{:<{}}", name, width) +
-           fmt::format("{:>7}{:>12}{:>11}{:>9}{:>9}{:>9}\n", cells...);
+           fmt::format("{:>7}{:>12}{:>11}{:>9}{:>9}{:>9}{:>9}\n", cells...);
   };
 
   std::string rows;
@@ -35,11 +35,12 @@ std::string section(const TimingReport& report, const std::vector<StageSummary>&
     rows += row("  " + label(stage), stage.calls, fmt::format("{:.3f}", stage.total_ms),
                 fmt::format("{:.3f}", stage.median_ms), per_cent(stage.total_ms, whole_ms),
                 counted ? fmt::format("{:.1f}", stage.gb_per_s) : "-",
-                counted ? per_cent(stage.gb_per_s, report.copy_gb_per_s) : "-");
+                counted ? per_cent(stage.gb_per_s, report.copy_gb_per_s) : "-",
+                stage.multiply_adds > 0 ? per_cent(stage.share_of(report.ceilings()), 1) : "-");
   }
   if (rows.empty()) return {};
   return row(title, "calls", "total ms", "median ms", in_loop ? "share" : "of wall", "GB/s",
-             "of copy") +
+             "of copy", "of FMA") +
          rows + '\n';
 }
 
@@ -50,10 +51,10 @@ std::string spread_section(const TimingReport& report) {
                                  "mean ms", "greatest ms", "MB sent");
   for (const StageSpread& spread : report.spreads) {
     if (!spread.in_loop) continue;
-    const bool is_exchange = spread.stage.starts_with("exchange");
-    text += fmt::format("  {:<22}{:>12.3f}{:>12.3f}{:>13.3f}{:>12}\n", spread.stage,
-                        spread.least_ms, spread.mean_ms, spread.greatest_ms,
-                        is_exchange ? fmt::format("{:.3f}", spread.mean_bytes / 1e6) : "-");
+    text += fmt::format(
+        "  {:<22}{:>12.3f}{:>12.3f}{:>13.3f}{:>12}\n", spread.stage, spread.least_ms,
+        spread.mean_ms, spread.greatest_ms,
+        is_exchange(spread.stage) ? fmt::format("{:.3f}", spread.mean_bytes / 1e6) : "-");
   }
   return text + '\n';
 }

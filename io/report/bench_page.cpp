@@ -10,7 +10,7 @@
 namespace gpusim {
 namespace {
 
-std::string group_card(std::span<const BenchRow> group, double copy_gb_per_s) {
+std::string group_card(std::span<const BenchRow> group, const BenchReport& report) {
   double longest = 0;
   bool has_steps = false;
   for (const BenchRow& row : group) {
@@ -25,25 +25,30 @@ std::string group_card(std::span<const BenchRow> group, double copy_gb_per_s) {
       continue;
     }
     const double ms = row.timing.median_ms;
-    const double least_ms = 1e-6 * static_cast<double>(row.timing.bytes) / copy_gb_per_s;
+    const double share = row.timing.share_of(report.ceilings());
     const std::string name = html::escaped(row.name);
-    rows.push_back({row.winner ? "<span class=\"best\">" + name + "&nbsp;✓</span>" : name,
-                    html::duration(ms), html::bar(ms / longest, least_ms / longest),
-                    least_ms > 0 && ms > 0 ? fmt::format("{:.0f}%", 100 * least_ms / ms) : "–"});
+    const char* mark = row.tie ? "tie" : "✓";
+    rows.push_back(
+        {row.winner || row.tie ? fmt::format(R"(<span class="best">{}&nbsp;{}</span>)", name, mark)
+                               : name,
+         fmt::format("{} <small>±{:.1f}%</small>", html::duration(ms), 100 * row.timing.noise()),
+         html::bar(ms / longest, share * ms / longest),
+         html::ceiling_share(share, row.timing.bound(report.ceilings()))});
     if (has_steps) rows.back().push_back(html::duration(row.step_ms));
   }
-  std::vector<std::string> headings{"", "median", "", "of limit"};
+  std::vector<std::string> headings{"", "median", "", "of ceiling"};
   if (has_steps) headings.emplace_back("step");
+  if (rows.empty()) return {};
   return html::card(group.front().group, html::table(headings, rows) + "\n", skipped);
 }
 
 /// A card for each run of rows that share a group.
-std::string cards(const std::vector<BenchRow>& rows, double copy_gb_per_s) {
+std::string cards(const std::vector<BenchRow>& rows, const BenchReport& report) {
   std::string html;
   for (auto first = rows.begin(); first != rows.end();) {
     const auto end = std::find_if(first, rows.end(),
                                   [&](const BenchRow& row) { return row.group != first->group; });
-    html += group_card({first, end}, copy_gb_per_s);
+    html += group_card({first, end}, report);
     first = end;
   }
   return html;
@@ -59,9 +64,11 @@ std::string pipeline_text(const std::map<std::string, std::string>& variants) {
 
 std::string bench_page(const BenchReport& report) {
   const double copy = report.copy_gb_per_s;
-  std::vector<html::Fact> facts{{"Particles", html::count(report.particles)},
-                                {"Fastest step", html::duration(report.fastest_step_ms)},
-                                {"Copy speed", html::number(copy) + " GB/s"}};
+  std::vector<html::Fact> facts{
+      {"Particles", html::count(report.particles)},
+      {"Fastest step", html::duration(report.fastest_step_ms)},
+      {"Copy speed", html::number(copy) + " GB/s"},
+      {"Multiply-adds", html::number(report.multiply_adds_per_s / 1e9) + " G/s"}};
   if (report.mesh > 0) facts.push_back({"Mesh", fmt::format("{}³", report.mesh)});
   const std::string pipelines =
       html::card("The fastest measured", pipeline_text(report.fastest),
@@ -71,14 +78,18 @@ std::string bench_page(const BenchReport& report) {
   return html::page(
       "Benchmark on " + report.device_name,
       fmt::format(
-          "Medians of {} repeats after a warm-up, {}. The deeper part of a bar is the "
-          "limit: what its bytes would take at the copy speed.",
-          report.repeats,
-          report.cache_flushed ? "with the cache flushed" : "on data larger than the cache"),
+          "Of {}. Medians after a warm-up, {}, with two standard errors. Rows within those, or "
+          "within {:.1f}%, of the fastest are a tie. The deeper part of a bar is what the work "
+          "would "
+          "take at the ceiling that bounds it.",
+          report.state(),
+          report.cache_flushed ? "with the cache flushed" : "on data larger than the cache",
+          100 * report.tie_margin),
       html::facts(facts) + html::section("Pipelines", pipelines) +
-          html::section("Stage and variant", cards(report.stages, copy)) +
-          html::section("Whole step, by layout and order", cards(report.steps, copy)) +
-          html::section("In isolation", cards(report.probes, copy)));
+          html::section("Every stage", cards(report.method_stages, report)) +
+          html::section("Stage and variant", cards(report.stages, report)) +
+          html::section("Whole step, by layout and order", cards(report.steps, report)) +
+          html::section("In isolation", cards(report.probes, report)));
 }
 
 }  // namespace gpusim

@@ -89,6 +89,11 @@ std::string bar(double fraction, double inner) {
       per_cent(fraction), per_cent(inner < fraction ? inner : fraction));
 }
 
+std::string ceiling_share(double share, std::string_view bound) {
+  if (share == 0) return "–";
+  return fmt::format("{:.0f}% <small>{}</small>", 100 * share, bound == "memory" ? "mem" : "FMA");
+}
+
 std::string table(const std::vector<std::string>& headings,
                   const std::vector<std::vector<std::string>>& rows_html) {
   if (rows_html.empty()) return {};

@@ -125,7 +125,7 @@ std::string run_page(const RunRecord& run) {
       headline_figures(run) + html::pictures_section(run) + checks_section(checks_of(run)) +
           html::structure_section(run) + html::remnant_section(run) +
           fmt::to_string(fmt::join(run.findings.sections, "")) + html::accuracy_section(run) +
-          html::speed_section(run.timings) + html::section("Config", config, false));
+          html::speed_section(run) + html::section("Config", config, false));
 }
 
 }  // namespace gpusim

@@ -28,6 +28,9 @@ std::string pictures_section(const RunRecord& run);
 std::string structure_section(const RunRecord& run);
 std::string remnant_section(const RunRecord& run);
 std::string accuracy_section(const RunRecord& run);
+std::string speed_section(const RunRecord& run);
+
+/// Likewise, with the advice for a config of defaults.
 std::string speed_section(const TimingReport& timings);
 
 }  // namespace gpusim::html

@@ -6,44 +6,110 @@
 #include "io/report/html.hpp"
 #include "io/report/plot.hpp"
 #include "io/report/run_sections.hpp"
+#include "io/report/speed_advice.hpp"
 
 namespace gpusim::html {
 namespace {
 
-/// What moving the bytes alone would take, at the device's copy speed.
-double least_ms(const TimingReport& timings, double bytes) {
-  return 1e-6 * bytes / timings.copy_gb_per_s;
+std::string per_cent(double part, double whole) {
+  return fmt::format("{:.0f}%", whole > 0 ? 100 * part / whole : 0);
 }
 
+std::string advice_card(const RunRecord& run, const std::vector<StageSummary>& stages) {
+  std::string list;
+  for (const Advice& advice : speed_advice(run.config, run.timings, stages)) {
+    list += fmt::format("<li><b>{}</b><span><strong>{}.</strong> {}</span></li>",
+                        per_cent(advice.share, 1), escaped(advice.finding), escaped(advice.remedy));
+  }
+  if (list.empty()) return {};
+  return card("Where the time went, and what to change", "<ul class=\"checks\">" + list + "</ul>",
+              fmt::format("Shares of the whole run's {}, of which the step loop took {}.",
+                          duration(1e3 * run.timings.wall_s), duration(run.timings.loop_ms)));
+}
+
+/// The longest first.
 std::string stage_table(const TimingReport& timings, std::vector<StageSummary> stages,
                         bool in_loop) {
   std::erase_if(stages, [&](const StageSummary& stage) { return stage.in_loop != in_loop; });
-  double longest = 0;
-  for (const StageSummary& stage : stages) longest = std::max(longest, stage.total_ms);
+  std::ranges::stable_sort(stages, std::greater{}, &StageSummary::total_ms);
+  const double whole_ms = in_loop ? timings.loop_ms : 1e3 * timings.wall_s;
   std::vector<std::vector<std::string>> rows;
   for (const StageSummary& stage : stages) {
-    const double share = timings.copy_gb_per_s > 0 ? stage.gb_per_s / timings.copy_gb_per_s : 0;
-    const double length = stage.total_ms / longest;
+    const double share = stage.share_of(timings.ceilings());
+    const double length = stage.total_ms / stages.front().total_ms;
     rows.push_back(
         {fmt::format("{} <small>{}</small>", escaped(stage.stage), escaped(stage.variant)),
-         duration(stage.total_ms), bar(length, in_loop ? length * share : 0),
-         !in_loop    ? count(stage.calls)
-         : share > 0 ? fmt::format("{:.0f}%", 100 * share)
-                     : "–"});
+         duration(stage.total_ms), per_cent(stage.total_ms, whole_ms),
+         bar(length, in_loop ? length * share : 0),
+         in_loop ? ceiling_share(share, stage.bound(timings.ceilings())) : count(stage.calls)});
   }
-  return table({"stage", "total", "", in_loop ? "of limit" : "calls"}, rows);
+  return table({"stage", "total", "share", "", in_loop ? "of ceiling" : "calls"}, rows);
 }
 
+std::string ceilings_caption(const TimingReport& timings) {
+  const std::string arithmetic =
+      timings.multiply_adds_per_s == 0
+          ? ""
+          : fmt::format(", or its arithmetic at {} billion multiply-adds a second (FMA)",
+                        number(timings.multiply_adds_per_s / 1e9));
+  return fmt::format(
+      "The deeper colour is the ceiling: what the stage's bytes would take at the {} GB/s at which "
+      "this device copies (mem){}. Data in the cache can pass it.",
+      number(timings.copy_gb_per_s), arithmetic);
+}
+
+/// Individual steps differ a thousandfold from one to the next, and only their sum can be read.
 std::string step_plot(const TimingReport& timings, const std::vector<StepCost>& steps) {
-  if (steps.size() < 2) return {};
+  if (steps.size() < 2 || !timings.step_levels.empty()) return {};
   Series taken{"measured", {}, 0, Stroke::dotted_line};
-  Series limit{"the device's limit", {}, 1, Stroke::dashed};
+  Series limit{"at the ceilings", {}, 1, Stroke::dashed};
   for (const StepCost& cost : steps) {
     taken.points.push_back({static_cast<double>(cost.step), cost.ms});
-    if (cost.bytes == 0 || timings.copy_gb_per_s == 0) continue;
-    limit.points.push_back({static_cast<double>(cost.step), least_ms(timings, cost.bytes)});
+    const double least_ms = timings.ceilings().memory_ms(cost.bytes) +
+                            timings.ceilings().arithmetic_ms(cost.multiply_adds);
+    if (least_ms > 0) limit.points.push_back({static_cast<double>(cost.step), least_ms});
   }
   return plot({"step"}, {"ms", Scale::from_zero}, {taken, limit});
+}
+
+std::string running_total_plot(const TimingReport& timings, const std::vector<StageSummary>& stages,
+                               const std::vector<StepCost>& steps) {
+  if (steps.size() < 2) return {};
+  std::vector<std::size_t> longest;
+  for (std::size_t i = 0; i < stages.size(); ++i) {
+    if (stages[i].in_loop && stages[i].total_ms >= 0.02 * timings.loop_ms) longest.push_back(i);
+  }
+  std::ranges::sort(longest, std::greater{}, [&](std::size_t i) { return stages[i].total_ms; });
+  longest.resize(std::min<std::size_t>(longest.size(), 6));
+  const bool in_seconds = timings.loop_ms > 2000;
+  std::vector<Series> lines;
+  for (const std::size_t i : longest) {
+    lines.push_back({stages[i].stage, {}, static_cast<int>(lines.size())});
+    for (const StepCost& cost : steps) {
+      if (i >= cost.stage_ms_so_far.size()) continue;
+      lines.back().points.push_back(
+          {static_cast<double>(cost.step), cost.stage_ms_so_far[i] / (in_seconds ? 1e3 : 1)});
+    }
+  }
+  return plot({"step"}, {in_seconds ? "s so far" : "ms so far", Scale::from_zero}, lines);
+}
+
+std::string rank_card(const TimingReport& timings) {
+  if (timings.ranks == 1) return {};
+  std::vector<StageSpread> spreads = timings.spreads;
+  std::ranges::stable_sort(spreads, std::greater{}, &StageSpread::greatest_ms);
+  std::vector<std::vector<std::string>> rows;
+  for (const StageSpread& spread : spreads) {
+    if (!spread.in_loop || spread.greatest_ms < 0.01 * timings.loop_ms) continue;
+    rows.push_back({spread.stage == kOwnWork ? "<strong>all but the exchanges</strong>"
+                                             : escaped(spread.stage),
+                    duration(spread.least_ms), duration(spread.mean_ms),
+                    duration(spread.greatest_ms)});
+  }
+  return card("Over the ranks", table({"stage", "least", "mean", "greatest"}, rows),
+              fmt::format("The busiest rank has {:.3g} times the mean work. The others wait for it "
+                          "in their exchanges.",
+                          timings.busiest_over_mean()));
 }
 
 std::string level_card(const TimingReport& timings) {
@@ -71,17 +137,23 @@ std::string level_card(const TimingReport& timings) {
 
 }  // namespace
 
-std::string speed_section(const TimingReport& timings) {
+std::string speed_section(const RunRecord& run) {
+  const TimingReport& timings = run.timings;
   const StageTotals totals = totals_of(timings);
   const std::vector<StageSummary> stages = totals.summaries();
-  const std::string limit = fmt::format(
-      "The limit, in the deeper colour, is what the stage's bytes would take at the {} GB/s at "
-      "which this device copies. Arithmetic keeps a stage under it; data in the cache can pass it.",
-      number(timings.copy_gb_per_s));
-  return section("Speed", card("Time by stage", stage_table(timings, stages, true), limit) +
-                              card("Time by step", step_plot(timings, totals.steps())) +
-                              level_card(timings) +
-                              card("Start-up and output", stage_table(timings, stages, false)));
+  const std::string advice = advice_card(run, stages);
+  return section(
+      "Speed",
+      (advice.empty() ? "" : "<div class=\"wide\">" + advice + "</div>") +
+          card("Time by stage", stage_table(timings, stages, true), ceilings_caption(timings)) +
+          card("Cost through the run", running_total_plot(timings, stages, totals.steps()),
+               "A line steepens where its stage grows dearer.") +
+          card("Time by step", step_plot(timings, totals.steps())) + level_card(timings) +
+          rank_card(timings) + card("Start-up and output", stage_table(timings, stages, false)));
+}
+
+std::string speed_section(const TimingReport& timings) {
+  return speed_section({Config{}, Universe{}, Findings{}, {}, timings});
 }
 
 }  // namespace gpusim::html

@@ -34,8 +34,9 @@ dd { margin: 0; font-size: 20px; font-weight: 600; }
 .cards, .stack { display: grid; gap: 14px; grid-template-columns: minmax(0, 1fr); }
 @media (min-width: 760px) { .cards { grid-template-columns: repeat(2, minmax(0, 1fr)); } }
 @media (min-width: 1100px) {
-  .cards:has(> :nth-child(3):last-child, > :nth-child(5) img) {
+  .cards:has(> :nth-child(3):last-child, > :nth-child(5) img):not(:has(table .bar)) {
     grid-template-columns: repeat(3, minmax(0, 1fr)); } }
+.wide { grid-column: 1 / -1; }
 .caption { margin: 8px 0 0; color: var(--soft); font-size: 13px; }
 img, svg { display: block; width: 100%; height: auto; }
 img { border-radius: 6px; }
@@ -60,7 +61,7 @@ td { border-top: 1px solid var(--rule); }
 th { color: var(--soft); font-weight: 500; }
 th:first-child, td:first-child { padding-left: 0; text-align: left; white-space: normal; }
 small { color: var(--soft); font-size: inherit; }
-td:has(.bar) { width: 40%; }
+td:has(.bar) { width: 30%; }
 .bar { position: relative; display: block; min-width: 28px; height: 10px; }
 .bar i, .bar b { position: absolute; left: 0; height: 100%; border-radius: 2px; }
 .bar i { background: var(--pale); }

@@ -45,11 +45,15 @@ class CufftPlan {
   }
 
   /// A complex one, of the columns of one row's modes, whose values lie `stride_words` apart.
-  CufftPlan(const MeshGeometry& mesh, int stride_words) : CufftPlan(CUFFT_C2C) {
+  CufftPlan(const MeshGeometry& mesh, int stride_words)
+      : CufftPlan(mesh, stride_words, mesh.side / 2 + 1) {}
+
+  /// Of any number of columns that lie side by side.
+  CufftPlan(const MeshGeometry& mesh, int stride_words, int columns) : CufftPlan(CUFFT_C2C) {
     long long size = mesh.side;
     const long long stride = stride_words / 2;
-    check(cufftMakePlanMany64(plan_, 1, &size, &size, stride, 1, &size, stride, 1, type_,
-                              mesh.side / 2 + 1, &work_bytes_),
+    check(cufftMakePlanMany64(plan_, 1, &size, &size, stride, 1, &size, stride, 1, type_, columns,
+                              &work_bytes_),
           "plan a transform");
     check(cufftSetStream(plan_, cudaStreamPerThread), "take its stream");
   }

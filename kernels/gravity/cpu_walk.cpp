@@ -15,7 +15,7 @@ void descend(const TreeView& tree, Visit visit) {
   while (top > 0) {
     const std::uint32_t first = stack[--top];
     for (std::uint32_t index = first; index < first + 2; ++index) {
-      const TreeNode& node = tree.nodes[index];
+      const TreeNode node = tree.node_array[index];
       if (visit(index, node)) stack[top++] = node.first;
     }
   }
@@ -28,7 +28,7 @@ class GroupWalk {
       : walk_(walk), count_(list_members(first, end)), group_(surround()) {
     for (std::uint32_t i = 0; i < count_; ++i) {
       targets_[i] =
-          group_.local(walk.tree.bodies[places_[i]].position, walk.tree.remainders, places_[i]);
+          group_.local(walk.tree.body_array[places_[i]].position, walk.tree.remainders, places_[i]);
     }
   }
 
@@ -46,9 +46,12 @@ class GroupWalk {
     flush_near();
     if (!kPotential && walk_.widest_angle > 0) add_expansion();
     for (std::uint32_t i = 0; i < count_; ++i) walk_.store<kPotential>(places_[i], sums_[i]);
+    walk_.tally(places_[0], multiply_adds_);
   }
 
  private:
+  using Cost = WalkCost<R>;
+
   std::uint32_t list_members(std::uint32_t first, std::uint32_t end) {
     std::uint32_t count = 0;
     for (std::uint32_t place = first; place < end; ++place) {
@@ -58,12 +61,12 @@ class GroupWalk {
   }
 
   Group<R, kExtended> surround() {
-    Vec3 low = walk_.tree.bodies[places_[0]].position;
+    Vec3 low = walk_.tree.body_array[places_[0]].position;
     Vec3 high = low;
     float reach = 0;
     for (const std::uint32_t place : std::span(places_, count_)) {
-      low = lesser(low, walk_.tree.bodies[place].position);
-      high = greater(high, walk_.tree.bodies[place].position);
+      low = lesser(low, walk_.tree.body_array[place].position);
+      high = greater(high, walk_.tree.body_array[place].position);
       reach = greater(reach, walk_.body_reach(place));
     }
     farthest_ = greater(largest_coordinate(low), largest_coordinate(high));
@@ -74,6 +77,7 @@ class GroupWalk {
     const Extended<Vec3> at = group_.local(node.centre.position, walk_.tree.node_remainders, index);
     const Body centre{at.rounded, node.centre.mass};
     const Ruling ruling = group_.judge(index, node, centre.position);
+    multiply_adds_ += Cost::kJudge;
     if (ruling.verdict == WalkVerdict::spread) {
       spread_.add(centre, group_.spread(index));
       if (spread_.is_full()) flush_spread();
@@ -85,7 +89,7 @@ class GroupWalk {
     take(centre, at.remainder, ruling, kNoBody);
     if (ruling.verdict != WalkVerdict::open) return false;
     for (std::uint32_t place = node.first; place < node.first + node.count; ++place) {
-      const Body& body = walk_.tree.bodies[place];
+      const Body body = walk_.tree.body_array[place];
       const auto [position, remainder] = group_.local(body.position, walk_.tree.remainders, place);
       take({position, body.mass}, remainder, group_.judge_body(place, position), place);
     }
@@ -113,6 +117,7 @@ class GroupWalk {
   }
 
   void flush_expanded() {
+    multiply_adds_ += Cost::kExpand * expanded_.count();
     expanded_.pad();
     for (int first = 0; first < expanded_.count(); first += kLanes) {
 #pragma omp simd simdlen(kLanes)
@@ -132,6 +137,7 @@ class GroupWalk {
   }
 
   void flush_spread() {
+    multiply_adds_ += Cost::kSpread * count_ * spread_.count();
     spread_.pad();
     const float offset = walk_.far_offset();
     for (std::uint32_t i = 0; i < count_; ++i) {
@@ -141,6 +147,7 @@ class GroupWalk {
   }
 
   void flush_far() {
+    multiply_adds_ += Cost::kPoint * count_ * far_.count();
     far_.pad();
     const float offset = walk_.far_offset();
     for (std::uint32_t i = 0; i < count_; ++i) {
@@ -150,6 +157,7 @@ class GroupWalk {
   }
 
   void flush_near() {
+    multiply_adds_ += Cost::kSoftened * count_ * near_.count();
     near_.pad();
     for (std::uint32_t i = 0; i < count_; ++i) {
       const std::uint32_t place = places_[i];
@@ -170,13 +178,17 @@ class GroupWalk {
   const Walk& walk_;
   std::uint32_t count_;
   float farthest_ = 0;
+  std::uint64_t multiply_adds_ = 0;
   Group<R, kExtended> group_;
 };
 
 template <Range R, bool kPotential, bool kExtended>
 void walk_groups(const Walk& walk) {
   const TreeView& tree = walk.tree;
-#pragma omp parallel for schedule(dynamic, 4) if (tree.group_count > 16)
+  const int run = walk.plan.schedule == WalkSchedule::even
+                      ? static_cast<int>(tree.group_count) / cpu_threads() + 1
+                      : 4;
+#pragma omp parallel for schedule(dynamic, run) if (tree.group_count > 16)
   for (std::uint32_t group = 0; group < tree.group_count; ++group) {
     const std::uint32_t first = tree.groups[group], end = tree.groups[group + 1];
     bool has_target = false;

@@ -43,7 +43,7 @@ struct Sources {
   }
 
   [[nodiscard]] GPUSIM_HD Double3 position(std::int64_t place) const {
-    return joined({tree.bodies[place].position,
+    return joined({tree.body_array[place].position,
                    tree.remainders == nullptr ? Vec3{} : tree.remainders[place]});
   }
 };
@@ -85,7 +85,7 @@ struct SumPairs {
     Double3 sum{};
     for (std::int64_t place = sources.first(index / targets); place < end; ++place) {
       if (!sources.tree.is_target(place)) continue;
-      const Body source = sources.tree.bodies[place];
+      const Body source = sources.tree.body_array[place];
       const Double3 x = sources.position(place);
       const Double3 d{separation(at.x, x.x), separation(at.y, x.y), separation(at.z, x.z)};
       const double r2 = d.x * d.x + d.y * d.y + d.z * d.z;
@@ -114,7 +114,7 @@ struct SumWaves {
     for (std::int64_t place = sources.first(index / kLines); place < end; ++place) {
       if (kx * kx + ky * ky > kWaves * kWaves) break;
       if (!sources.tree.is_target(place)) continue;
-      const Body source = sources.tree.bodies[place];
+      const Body source = sources.tree.body_array[place];
       const Double3 x = sources.position(place);
       double re = 0, im = 0, turn_re = 0, turn_im = 0;
       sincos(fundamental * (kx * x.x + ky * x.y - kWaves * x.z), &im, &re);

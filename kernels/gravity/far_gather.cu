@@ -55,7 +55,7 @@ struct GatherFarPull {
 
   GPUSIM_HD void operator()(std::int64_t place) const {
     if (!tree.is_target(place)) return;
-    const Body body = tree.bodies[place];
+    const Body body = tree.body_array[place];
     const MeshGeometry& mesh = potential.mesh;
     const Cloud<Order> cloud(body.position, mesh);
     const Axis x(cloud.x, mesh, mesh.plane_words());

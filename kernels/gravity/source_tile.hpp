@@ -39,6 +39,8 @@ class alignas(64) BasicSourceTile {
   [[nodiscard]] bool is_full() const { return count_ == kCapacity; }
   void clear() { count_ = 0; }
 
+  [[nodiscard]] int count() const { return count_; }
+
   /// `name` tells a particle from the others, so that it adds nothing to its own potential.
   void add(const Body& body, float reach = 0, std::uint32_t name = 0, const Vec3& remainder = {}) {
     for (int axis = 0; kExtended && axis < 3; ++axis) remainder_[axis][count_] = remainder[axis];

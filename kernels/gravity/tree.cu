@@ -43,7 +43,7 @@ struct FetchBody {
   bool walks_copies;  ///< In the first edition, other ranks' bodies count in a group's box.
   float hollow;
   Row* rows;
-  Body* sorted;
+  BodyArray sorted;
 
   GPUSIM_HD void operator()(std::int64_t place) const {
     const Row index = rows[place];
@@ -51,7 +51,8 @@ struct FetchBody {
     const bool is_member =
         index < bodies.slots ? active.has(index) && region.has_target(body.position) : walks_copies;
     rows[place] = bodies.row(index) | (is_member ? 0 : kSourceOnly);
-    sorted[place] = {body.position, largest_coordinate(body.position) < hollow ? 0 : body.mass};
+    sorted.store(place,
+                 {body.position, largest_coordinate(body.position) < hollow ? 0 : body.mass});
   }
 };
 
@@ -75,8 +76,6 @@ struct BuildNodes {
   const std::uint32_t* leaves;
   std::uint32_t last_leaf;
   Softening softening;
-  TreeNode* nodes;
-  NodeDetail* details;
   std::uint32_t* meetings;  ///< Between each leaf and the next: 1 + the far end of the first there.
   Vec3* remainders;
   bool is_periodic;
@@ -95,7 +94,8 @@ struct BuildNodes {
       const std::uint32_t met = atomic_hand_over(meetings[gap], 1 + (is_left ? left : right));
       if (met == 0) return;
       (is_left ? right : left) = met - 1;
-      const Moments sibling{nodes[node ^ 1U].centre, details[node ^ 1U], nodes[node ^ 1U].radius,
+      const TreeNode other = tree.node_array[node ^ 1U];
+      const Moments sibling{other.centre, tree.node_array.detail(node ^ 1U), other.radius,
                             kExtended ? remainders[node ^ 1U] : Vec3{}};
       // Copies stay in registers; a choice between references would put both in local memory.
       Moments lower = sum, upper = sibling;
@@ -131,11 +131,11 @@ struct BuildNodes {
     Moments sum{};
     for (std::uint32_t place = first; place < end; ++place) {
       const float reach = softening.reach(softening.is_mixed() ? tree.row(place) : 0);
-      sum = join<kExtended>(sum, {tree.bodies[place], {{}, reach, reach}, 0, remainder(place)});
+      sum = join<kExtended>(sum, {tree.body_array[place], {{}, reach, reach}, 0, remainder(place)});
     }
     float farthest = 0;
     for (std::uint32_t place = first; place < end; ++place) {
-      const Body body = tree.bodies[place];
+      const Body body = tree.body_array[place];
       const Vec3 d = kExtended
                          ? Extended<Vec3>{body.position, remainder(place)} - sum.extended_centre()
                          : body.position - sum.centre.position;
@@ -151,9 +151,8 @@ struct BuildNodes {
     const float most = sum.detail.most_reach;
     const float mixing =
         softening.is_plummer && sum.detail.least_reach < most ? 2 * most * most : 0;
-    nodes[index] = {sum.centre, sum.radius,
-                    fmaf(mixing, sum.centre.mass, sum.detail.spread.trace()), first, count};
-    details[index] = sum.detail;
+    const float error = fmaf(mixing, sum.centre.mass, sum.detail.spread.trace());
+    tree.node_array.store(index, {sum.centre, sum.radius, error, first, count}, sum.detail);
     if constexpr (kExtended) remainders[index] = sum.remainder;
   }
 };
@@ -254,16 +253,15 @@ void Tree::build(float hollow) {
   const BodyReader& reader = bodies_->reader();
   for_each(device, count_,
            FetchBody{reader, region_, active_, problem.edition < 2 || bodies_->slots() == 0, hollow,
-                     rows_.data(), sorted_.data()});
+                     rows_.data(), view().body_array});
   device.clear(meetings_.data(), leaf_count_ * sizeof(std::uint32_t));
   stream_each(device, problem.remainder_count(count_),
               FetchRemainder{bodies_->remainders(), view(), remainders_.data()});
   const auto build_nodes = [&](auto is_extended) {
-    for_each(
-        device, leaf_count_,
-        BuildNodes<is_extended()>{view(), kinships_.data(), leaves_.data(), leaf_count_ - 1,
-                                  problem.softening, nodes_.data(), details(), meetings_.data(),
-                                  node_remainders_.data(), problem.is_periodic()});
+    for_each(device, leaf_count_,
+             BuildNodes<is_extended()>{view(), kinships_.data(), leaves_.data(), leaf_count_ - 1,
+                                       problem.softening, meetings_.data(), node_remainders_.data(),
+                                       problem.is_periodic()});
   };
   problem.is_extended ? build_nodes(std::true_type{}) : build_nodes(std::false_type{});
 }
@@ -277,7 +275,22 @@ TreeView Tree::view() const {
           group_count_,
           static_cast<Row>(bodies_->own_count()),
           remainders_.data(),
-          node_remainders_.data()};
+          node_remainders_.data(),
+          {nodes_.data(), node_layout_},
+          {sorted_.data(), body_layout_}};
+}
+
+/// The keys are made, go through a radix sort of a byte a pass, and are read for ties and for cuts.
+std::uint64_t Tree::sort_bytes() const {
+  const Problem& problem = bodies_->problem();
+  const int passes = 8 - idle_key_bits(problem) / 8;
+  constexpr std::uint64_t kEntry = sizeof(std::uint64_t) + sizeof(Row);
+  return problem.count * sizeof(Vec3) + count_ * kEntry * (2 * passes + 3);
+}
+
+std::uint64_t Tree::build_bytes() const {
+  return count_ * 3 * (sizeof(Body) + sizeof(Row)) +
+         std::uint64_t{leaf_count_} * 3 * (sizeof(TreeNode) + sizeof(NodeDetail));
 }
 
 }  // namespace gpusim

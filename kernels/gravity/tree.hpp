@@ -5,7 +5,7 @@
 #include "kernels/backend/scan.hpp"
 #include "kernels/backend/sort.hpp"
 #include "kernels/gravity/region.hpp"
-#include "kernels/physics/quadrupole.hpp"
+#include "kernels/gravity/tree_layout.hpp"
 
 namespace gpusim {
 
@@ -14,29 +14,16 @@ inline constexpr int kLeafSize = 8;
 /// Targets are walked through the tree in groups of up to this many neighbours.
 inline constexpr int kGroupSize = 64;
 
-struct alignas(16) TreeNode {
-  Body centre;          ///< Of mass. A massless node is never visited.
-  float radius;         ///< Within it, the node must be opened.
-  float error;          ///< Taken as a point, it errs by up to about this over distance^4.
-  std::uint32_t first;  ///< Of its bodies if it is a leaf; else of its two children.
-  std::uint32_t count;  ///< Of its bodies if it is a leaf; else 0.
-};
-
-/// The rest of a node, which only some visits need.
-struct alignas(16) NodeDetail {
-  Spread spread;
-  float least_reach;
-  float most_reach;
-};
-
 /// Set in the row of a body that is in the tree only as a source.
 inline constexpr Row kSourceOnly = Row{1} << 31U;
 
 /// What a walk reads. A body's place is its index in the tree's order.
 struct TreeView {
-  const TreeNode* nodes;  ///< The first two are the root and a massless node.
+  // In the default layouts alone. The two arrays at the end read any.
+  const TreeNode* nodes;
   const NodeDetail* details;
-  const Body* bodies;           ///< By place.
+  const Body* bodies;
+
   const Row* rows;              ///< By place, and with kSourceOnly.
   const std::uint32_t* groups;  ///< The first place of each, and the end of the last.
   std::uint32_t group_count;
@@ -45,6 +32,9 @@ struct TreeView {
   /// Of the bodies by place, and of the nodes' centres. Null unless the positions are extended.
   const Vec3* remainders = nullptr;
   const Vec3* node_remainders = nullptr;
+
+  NodeArray node_array{};  ///< The first two are the root and a massless node.
+  BodyArray body_array{};  ///< By place.
 
   [[nodiscard]] GPUSIM_HD bool is_target(std::int64_t place) const {
     return rows[place] < own_count;
@@ -63,6 +53,12 @@ class Tree {
 
   static std::uint64_t bytes_for(const Problem& problem);
 
+  /// Before a build. The defaults are whole bodies, and split nodes.
+  void lay_out(const BodyLayout& bodies, const NodeLayout& nodes) {
+    body_layout_ = bodies;
+    node_layout_ = nodes;
+  }
+
   /// Sorts the bodies, and cuts them into leaves and groups. Throws if one is not finite.
   void sort() { sort({}, {}); }
 
@@ -76,6 +72,12 @@ class Tree {
   [[nodiscard]] const Bodies& bodies() const { return *bodies_; }
   [[nodiscard]] std::int64_t count() const { return count_; }
   [[nodiscard]] std::int64_t capacity() const { return sorted_.size(); }
+  [[nodiscard]] std::int64_t node_capacity() const { return nodes_.size() / 2; }
+
+  /// The least that the last sort, and a build after it, must read and write.
+  [[nodiscard]] std::uint64_t sort_bytes() const;
+  [[nodiscard]] std::uint64_t build_bytes() const;
+
   [[nodiscard]] TreeView view() const;
 
   /// Room for capacity() bodies. Whoever writes there must sort and build again.
@@ -93,11 +95,13 @@ class Tree {
   Buffer<Row> rows_;  ///< Until the bodies are fetched, their indices.
   Buffer<std::uint32_t> leaves_;
   Buffer<std::uint32_t> groups_;
-  Buffer<TreeNode> nodes_;  ///< The nodes and then their details; before those, the sort's arrays.
+  Buffer<TreeNode> nodes_;  ///< The nodes with their details; before those, the sort's arrays.
   Buffer<std::uint32_t> meetings_;
   Buffer<std::uint8_t> kinships_;  ///< The bits that each leaf shares with the next.
   Buffer<Vec3> remainders_, node_remainders_;
   Buffer<std::uint32_t> counts_;
+  BodyLayout body_layout_;
+  NodeLayout node_layout_ = NodeLayout::split(node_capacity());
   Region region_;
   ActiveSet active_;
   std::int64_t count_ = 0;

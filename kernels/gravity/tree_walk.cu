@@ -15,30 +15,77 @@ namespace {
 constexpr int kSmallTree = 30000;
 
 #ifdef __CUDACC__
-/// Groups differ in cost, and a block holds its room until its last warp ends: so it has one.
-template <Range R, bool kPotential, bool kExtended, bool kOneSpline>
-__global__ void __launch_bounds__(kWarpSize, resident_blocks(kWarpSize, R == Range::cut ? 16 : 20))
-    walk_groups(const __grid_constant__ Walk walk) {
+constexpr int warps_on_sm(Range range) { return range == Range::cut ? 16 : 20; }
+
+template <Range R, bool kPotential, bool kExtended>
+__device__ __forceinline__ void walk_group(const Walk& walk, std::uint32_t turn) {
   using Warp = WarpWalk<R, kPotential, kExtended>;
   __shared__ typename Warp::Lists lists;
-  if (kOneSpline) {
-    __builtin_assume(walk.softening.ranges == 1);
-    __builtin_assume(!walk.softening.is_plummer);
-  }
   // The outermost groups take longest, so they start first.
-  const std::uint32_t* group = walk.tree.groups + (gridDim.x - 1 - blockIdx.x);
+  const std::uint32_t* group = walk.tree.groups + (walk.tree.group_count - 1 - turn);
   bool has_target = false;
   for (std::uint32_t place = group[0] + threadIdx.x; place < group[1]; place += kWarpSize) {
     has_target = has_target || walk.tree.is_target(place);
   }
-  if (!__any_sync(kWholeWarp, has_target)) return;
-  Warp(walk, lists, group[0], group[1]).run();
+  if (__any_sync(kWholeWarp, has_target)) Warp(walk, lists, group[0], group[1]).run();
+}
+
+/// Groups differ in cost, and a block holds its room until its last warp ends: so it has one.
+template <Range R, bool kPotential, bool kExtended, bool kOneSpline>
+__global__ void __launch_bounds__(kWarpSize, resident_blocks(kWarpSize, warps_on_sm(R)))
+    walk_groups(const __grid_constant__ Walk walk) {
+  if (kOneSpline) {
+    __builtin_assume(walk.softening.ranges == 1);
+    __builtin_assume(!walk.softening.is_plummer);
+  }
+  walk_group<R, kPotential, kExtended>(walk, blockIdx.x);
+}
+
+/// For the other schedules, whose warps each walk many groups.
+template <Range R, bool kExtended, bool kOneSpline>
+__global__ void __launch_bounds__(kWarpSize, resident_blocks(kWarpSize, warps_on_sm(R)))
+    walk_many_groups(const __grid_constant__ Walk walk) {
+  if (kOneSpline) {
+    __builtin_assume(walk.softening.ranges == 1);
+    __builtin_assume(!walk.softening.is_plummer);
+  }
+  const std::uint32_t groups = walk.tree.group_count;
+  const std::uint32_t run = groups / gridDim.x + 1;
+  for (std::uint32_t done = 0;; ++done) {
+    std::uint32_t turn = done < run ? blockIdx.x * run + done : groups;
+    if (walk.plan.schedule == WalkSchedule::queue)
+      turn = __shfl_sync(kWholeWarp, threadIdx.x == 0 ? atomicAdd(walk.plan.queue, 1) : 0, 0);
+    if (turn >= groups) return;
+    walk_group<R, false, kExtended>(walk, turn);
+    __syncwarp();
+  }
+}
+
+void walk_on_gpu(Device& device, const Walk& walk, Range range, Wanted wanted) {
+  const bool is_usual = !walk.softening.is_mixed() && !walk.softening.is_plummer;
+  if (walk.plan.schedule == WalkSchedule::queue) device.clear(walk.plan.queue, sizeof(Word));
+  with_kind_of_walk(walk, range, wanted, [&]<Range R, bool kPotential, bool kExtended>() {
+    auto kernel = is_usual ? walk_groups<R, kPotential, kExtended, !kPotential>
+                           : walk_groups<R, kPotential, kExtended, false>;
+    std::uint32_t warps = walk.tree.group_count;
+    if (!kPotential && walk.plan.schedule != WalkSchedule::dynamic) {
+      kernel = is_usual ? walk_many_groups<R, kExtended, !kExtended>
+                        : walk_many_groups<R, kExtended, false>;
+      warps = warps_on_sm(R) * device_attribute(cudaDevAttrMultiProcessorCount);
+    }
+    kernel<<<warps, kWarpSize>>>(walk);
+  });
+  check_launch();
 }
 #endif
 
 }  // namespace
 
 void walk_tree(const Tree& tree, Wanted wanted, float hollow) {
+  walk_tree(tree, wanted, hollow, {});
+}
+
+void walk_tree(const Tree& tree, Wanted wanted, float hollow, const WalkPlan& plan) {
   if (tree.bodies().own_count() == 0 || tree.count() == 0) return;
   const Problem& problem = tree.bodies().problem();
   const Softening& softening = problem.softening;
@@ -61,7 +108,8 @@ void walk_tree(const Tree& tree, Wanted wanted, float hollow) {
             .point_error = 3e-5F * leeway,
             .spread_error = 7e-4F * leeway,
             .smooth_within = 0.2F * reach * reach,
-            .hollow = hollow};
+            .hollow = hollow,
+            .plan = plan};
   if (problem.edition >= 2 && problem.method != Method::isolated_mesh && wanted == Wanted::forces) {
     // Fitted to give the same error as the walk without expansions.
     const float angle = 0.3F * std::cbrt(std::min(ratio, 1.0F));
@@ -74,15 +122,8 @@ void walk_tree(const Tree& tree, Wanted wanted, float hollow) {
                                              problem.pair_mass_of_quantum() * cube);
   }
 #ifdef __CUDACC__
-  if (tree.bodies().device().kind() == DeviceKind::gpu) {
-    with_kind_of_walk(walk, range, wanted, [&]<Range R, bool kPotential, bool kExtended>() {
-      const bool is_usual = !softening.is_mixed() && !softening.is_plummer;
-      const auto kernel = is_usual ? walk_groups<R, kPotential, kExtended, !kPotential>
-                                   : walk_groups<R, kPotential, kExtended, false>;
-      kernel<<<walk.tree.group_count, kWarpSize>>>(walk);
-    });
-    return check_launch();
-  }
+  if (Device& device = tree.bodies().device(); device.kind() == DeviceKind::gpu)
+    return walk_on_gpu(device, walk, range, wanted);
 #endif
   walk_on_cpu(walk, range, wanted);
 }

@@ -3,10 +3,12 @@
 #include <cmath>
 #include <cstdint>
 
-#include "kernels/gravity/tree.hpp"
+#include "kernels/backend/atomics.hpp"
 #include "kernels/gravity/tree_keys.hpp"
+#include "kernels/gravity/tree_walk.hpp"
 #include "kernels/physics/local_expansion.hpp"
 #include "kernels/physics/push.hpp"
+#include "kernels/ranks/slab_cuts.hpp"
 
 // What the walks on both devices decide alike. A group of targets first makes a rough walk, to
 // learn how strong its force is. Its real walk then takes a node whole wherever the error of that
@@ -20,6 +22,21 @@ inline constexpr int kDeepestTree = 96;
 
 /// The name of a source that is a node. A body's is its place.
 inline constexpr std::uint32_t kNoBody = ~std::uint32_t{0};
+
+/// The arithmetic instructions, each as dear as a multiply-add, that the walk's formulas take.
+template <Range R>
+struct WalkCost {
+  static constexpr int kSplit = R == Range::cut ? 5 : 0;
+
+  // For each pair of a source and a target.
+  static constexpr int kPoint = 13 + kSplit;
+  static constexpr int kSoftened = 25 + kSplit;
+  static constexpr int kSpread = 38 + 2 * kSplit;
+
+  // For each node that a group visits.
+  static constexpr int kJudge = 40;
+  static constexpr int kExpand = 100;
+};
 
 struct Walk {
   TreeView tree;
@@ -39,6 +56,16 @@ struct Walk {
   /// TreePM's mass in a cubic cutoff, if the groups are to allow for the mesh's force; else 0.
   float mean_density = 0;
 
+  WalkPlan plan{};
+
+  /// Those of the group that starts at a place.
+  GPUSIM_HD void tally(std::uint32_t place, std::uint64_t multiply_adds) const {
+    if (plan.tally.total != nullptr) atomic_add(*plan.tally.total, multiply_adds);
+    if (plan.tally.by_bin == nullptr) return;
+    atomic_add(plan.tally.by_bin[SlabCuts::bin_of(tree.body_array[place].position.x, mesh)],
+               multiply_adds);
+  }
+
   [[nodiscard]] GPUSIM_HD float body_reach(std::uint32_t place) const {
     return scale * softening.reach(softening.is_mixed() ? tree.row(place) : 0);
   }
@@ -51,7 +78,7 @@ struct Walk {
   template <bool kPotential>
   GPUSIM_HD void store(std::uint32_t place, const Pull& sum) const {
     if (!tree.is_target(place)) return;
-    if (hollow > 0 && largest_coordinate(tree.bodies[place].position) < hollow) return;
+    if (hollow > 0 && largest_coordinate(tree.body_array[place].position) < hollow) return;
     store_pull<kPotential>(pulls[tree.rows[place]],
                            {multiply_add(scale * scale, sum.force, Vec3{}), scale * sum.potential});
   }
@@ -211,7 +238,7 @@ class Group {
     const Softening& softening = walk_.softening;
     float reach = walk_.scale * softening.reaches[0];
     if (softening.is_mixed()) {
-      const NodeDetail& detail = walk_.tree.details[index];
+      const NodeDetail detail = walk_.tree.node_array.detail(index);
       reach = walk_.scale * detail.most_reach;
       if (detail.least_reach < detail.most_reach && gap2 < (radius + reach) * (radius + reach))
         return {WalkVerdict::open};
@@ -245,7 +272,7 @@ class Group {
 
   /// A node's, in the walk's units.
   [[nodiscard]] GPUSIM_HD Spread spread(std::uint32_t index) const {
-    const NodeDetail detail = walk_.tree.details[index];
+    const NodeDetail detail = walk_.tree.node_array.detail(index);
     if constexpr (R == Range::whole) return detail.spread;
     const float area = walk_.scale * walk_.scale;
     return {multiply_add(area, detail.spread.squares, Vec3{}),

@@ -34,6 +34,7 @@ struct WalkLists {
   std::uint32_t near_name[kNear];
   uint2 leaves[kWarpSize + kLeavesPerTurn];  ///< The first place and the count of each.
   std::uint32_t stack[kStack];               ///< Pairs of nodes, by the first of each.
+  std::uint64_t multiply_adds;
 };
 
 struct ExtendedWalkLists : WalkLists {
@@ -66,6 +67,7 @@ class WarpWalk {
 
   __device__ void run() {
     if (farthest_ < walk_.hollow) return;
+    if (lane() == 0) lists_.multiply_adds = 0;
     estimate_force();
 #pragma unroll
     for (int i = 0; i < 2; ++i) {
@@ -86,9 +88,12 @@ class WarpWalk {
     if (expands()) add_expansion();
     if (lane() < count_) walk_.store<kPotential>(targets_[0].place, sums_[0]);
     if (lane() + kWarpSize < count_) walk_.store<kPotential>(targets_[1].place, sums_[1]);
+    if (lane() == 0) walk_.tally(targets_[0].place, lists_.multiply_adds);
   }
 
  private:
+  using Cost = WalkCost<R>;
+
   struct Target {
     Vec3 position;
     float reach;
@@ -107,6 +112,10 @@ class WarpWalk {
     const int place = length + __popc(lanes & ((1U << lane()) - 1));
     length += __popc(lanes);
     return place;
+  }
+
+  __device__ void spend(int multiply_adds) const {
+    if (!kPotential && lane() == 0) lists_.multiply_adds += multiply_adds;
   }
 
   __device__ bool expands() const { return !kPotential && walk_.widest_angle > 0; }
@@ -129,7 +138,7 @@ class WarpWalk {
 #pragma unroll
     for (int i = 0; i < 2; ++i) {
       const std::uint32_t place = lists_.stack[min(i * kWarpSize + lane(), count_ - 1)];
-      targets_[i] = {walk_.tree.bodies[place].position, walk_.body_reach(place), place};
+      targets_[i] = {walk_.tree.body_array[place].position, walk_.body_reach(place), place};
     }
     const auto least = [](float a, float b) { return fminf(a, b); };
     const auto most = [](float a, float b) { return fmaxf(a, b); };
@@ -163,11 +172,11 @@ class WarpWalk {
   }
 
   __device__ void estimate_force() {
-    const Vec3 middle = group_.local(walk_.tree.bodies[lists_.stack[count_ / 2]].position);
+    const Vec3 middle = group_.local(walk_.tree.body_array[lists_.stack[count_ / 2]].position);
     __syncwarp();
     RoughForce rough{};
     for (start_at_root(); top_ > 0; __syncwarp()) {
-      const TreeNode node = walk_.tree.nodes[pop_nodes()];
+      const TreeNode node = walk_.tree.node_array[pop_nodes()];
       push_children(!group_.add_roughly(node, middle, rough), node);
     }
     group_.set_force({across_lanes(rough.sum, kAdd), across_lanes(rough.magnitudes, kAdd),
@@ -176,7 +185,7 @@ class WarpWalk {
 
   __device__ void judge_nodes() {
     const std::uint32_t index = pop_nodes();
-    const TreeNode node = walk_.tree.nodes[index];
+    const TreeNode node = walk_.tree.node_array[index];
     const Extended<Vec3> at = group_.local(node.centre.position, walk_.tree.node_remainders, index);
     const Body centre{at.rounded, node.centre.mass};
     const Ruling ruling = group_.judge(index, node, centre.position);
@@ -194,6 +203,8 @@ class WarpWalk {
         lists_.spread[place] = {centre, spread};
       }
     }
+    spend(Cost::kJudge * __popc(__ballot_sync(kWholeWarp, index != 1)) +
+          Cost::kExpand * __popc(__ballot_sync(kWholeWarp, is_expanded)));
     take(centre, at.remainder, ruling, kNoBody);
   }
 
@@ -203,7 +214,7 @@ class WarpWalk {
     leaves_ = max(leaves_ - WalkLists::kLeavesPerTurn, 0);
     const bool has_body = lane() % kLeafSize < range.y;
     const std::uint32_t place = range.x + (has_body ? lane() % kLeafSize : 0);
-    const Body body = walk_.tree.bodies[place];
+    const Body body = walk_.tree.body_array[place];
     const auto [position, remainder] = group_.local(body.position, walk_.tree.remainders, place);
     take({position, body.mass}, remainder, has_body ? group_.judge_body(place, position) : Ruling{},
          place);
@@ -282,6 +293,7 @@ class WarpWalk {
   }
 
   __device__ void flush_far() {
+    spend(Cost::kPoint * count_ * far_);
     flush<4>(far_, [&, offset = walk_.far_offset()](int i, const Target& target, Pull& sum) {
       const Body source = lists_.far[i];
       add_point_pull<R, kPotential>(sum, source.position - target.position, source.mass, offset);
@@ -289,6 +301,7 @@ class WarpWalk {
   }
 
   __device__ void flush_spread() {
+    spend(Cost::kSpread * count_ * spread_);
     flush<3>(spread_, [&, offset = walk_.far_offset()](int i, const Target& target, Pull& sum) {
       const SpreadSource node = lists_.spread[i];
       add_spread_pull<R, kPotential>(sum, node.centre.position - target.position, node.centre.mass,
@@ -297,6 +310,7 @@ class WarpWalk {
   }
 
   __device__ void flush_near() {
+    spend(Cost::kSoftened * count_ * near_);
     const Softening& softening = walk_.softening;
     if (!kExtended && expands() && !softening.is_mixed() && !softening.is_plummer) {
       const OneSpline<R> spline(walk_.body_reach(0));

@@ -13,6 +13,7 @@ template <int Order>
 struct AxisCloud {
   int first;  ///< Not wrapped: from -1 to side.
   float weight[Order];
+  float past = 0;  ///< How many cells the particle lies past its central node.
 };
 
 /// The node nearest below `u`, or for an odd order nearest to it. `u` is in cells.
@@ -30,16 +31,17 @@ GPUSIM_HD int first_node(float u) {
 template <int Order>
 GPUSIM_HD AxisCloud<Order> axis_cloud_from(int first, float d) {
   if constexpr (Order == 2) {
-    return {first, {1 - d, d}};
+    return {first, {1 - d, d}, d};
   } else if constexpr (Order == 3) {
     const float below = 0.5F - d;
     const float above = 0.5F + d;
-    return {first, {0.5F * below * below, fmaf(-d, d, 0.75F), 0.5F * above * above}};
+    return {first, {0.5F * below * below, fmaf(-d, d, 0.75F), 0.5F * above * above}, d};
   } else {
     const float e = 1 - d;
     return {first,
             {e * e * e * (1.0F / 6), fmaf(d * d, fmaf(0.5F, d, -1.0F), 2.0F / 3),
-             fmaf(e * e, fmaf(0.5F, e, -1.0F), 2.0F / 3), d * d * d * (1.0F / 6)}};
+             fmaf(e * e, fmaf(0.5F, e, -1.0F), 2.0F / 3), d * d * d * (1.0F / 6)},
+            d};
   }
 }
 
@@ -71,6 +73,10 @@ struct Cloud {
       : x(axis_cloud<Order>(rounded.x, remainder.x, mesh.cells_per_length)),
         y(axis_cloud<Order>(rounded.y, remainder.y, mesh.cells_per_length)),
         z(axis_cloud<Order>(rounded.z, remainder.z, mesh.cells_per_length)) {}
+
+  GPUSIM_HD Cloud(const AxisCloud<Order>& along_x, const AxisCloud<Order>& along_y,
+                  const AxisCloud<Order>& along_z)
+      : x(along_x), y(along_y), z(along_z) {}
 
   [[nodiscard]] GPUSIM_HD Int3 first() const { return {x.first, y.first, z.first}; }
 };

@@ -46,6 +46,11 @@ class AxisSplit {
     return node == Order - 1 ? from_here : from_here - portion(quanta, beyond_[node]);
   }
 
+  /// Of a node and all after it.
+  [[nodiscard]] GPUSIM_HD float weight_from(int node) const {
+    return node == 0 ? 1 : beyond_[node - 1];
+  }
+
  private:
   float beyond_[Order - 1];  ///< The weight of all nodes after each one.
 };

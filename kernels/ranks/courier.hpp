@@ -2,19 +2,29 @@
 
 #include <chrono>
 #include <cstdint>
+#include <string_view>
 
 #include "kernels/backend/buffer.hpp"
-#include "kernels/ranks/ranks.hpp"
+#include "kernels/ranks/world.hpp"
 
 namespace gpusim {
+
+inline constexpr std::string_view kWaitStage = "exchange_wait";
+
+/// Notes what small collective calls have waited, so that it is no stage's own time.
+inline void note_waiting(Device& device) {
+  if (const double ms = take_waiting_ms(); ms > 0) device.note_exchange({kWaitStage.data(), ms, 0});
+}
 
 /// Does `work`, which returns the bytes that it sent to other ranks, and notes it with the device.
 template <class Work>
 void time_exchange(Device& device, const char* stage, Work work) {
   device.synchronize();
+  note_waiting(device);
   const auto start = std::chrono::steady_clock::now();
   const std::uint64_t bytes = work();
   const std::chrono::duration<double, std::milli> taken = std::chrono::steady_clock::now() - start;
+  take_waiting_ms();  // That is part of this exchange.
   device.note_exchange({stage, taken.count(), bytes});
 }
 

@@ -63,8 +63,10 @@ struct ListRoutes {
   std::uint32_t* counters;
   const std::int64_t* starts;
   std::uint32_t* slots;
+  const std::uint32_t* among;
 
-  GPUSIM_HD void operator()(std::int64_t slot) const {
+  GPUSIM_HD void operator()(std::int64_t index) const {
+    const std::int64_t slot = among == nullptr ? index : among[index];
     route(slot, [&](int rank) {
       const std::int64_t place = starts[rank] + take_ticket(counters, rank);
       if (place < starts[rank + 1]) slots[place] = static_cast<std::uint32_t>(slot);
@@ -88,15 +90,16 @@ class Dispatcher {
   }
 
   /// Lists the slots of `wanted` of them for each rank in turn: any ones, in any order. They last
-  /// until the next call.
+  /// until the next call. Given `among`, it looks only at the first `particles` of those slots.
   template <class Route>
-  const std::uint32_t* list(std::int64_t particles, const Route& route, const Counts& wanted) {
+  const std::uint32_t* list(std::int64_t particles, const Route& route, const Counts& wanted,
+                            const std::uint32_t* among = nullptr) {
     const Counts starts = Ranks::starts_of(wanted);
     if (starts.back() > slots_.size()) slots_ = {*device_, starts.back() + starts.back() / 8};
     device_->copy(starts_.data(), starts.data(), starts_.bytes());
     device_->clear(counters_.data(), counters_.bytes());
     for_each(*device_, starts.back() > 0 ? particles : 0,
-             ListRoutes<Route>{route, counters_.data(), starts_.data(), slots_.data()});
+             ListRoutes<Route>{route, counters_.data(), starts_.data(), slots_.data(), among});
     device_->synchronize();  // The copy of the starts must not outlive them.
     return slots_.data();
   }

@@ -29,6 +29,27 @@ struct ToOwner {
   }
 };
 
+/// One pass over the positions, so that the later ones need look only at those that leave.
+struct FindLeavers {
+  ToOwner route;
+  std::uint32_t* counters;
+  std::uint32_t* slots;
+  std::int64_t capacity;
+
+  [[nodiscard]] GPUSIM_HD float load(std::int64_t slot) const { return route.x.get(slot); }
+
+  GPUSIM_HD void use(std::int64_t slot, float x) const {
+    if (const int bin = SlabCuts::bin_of(x, route.owner.mesh); bin < first_bin || bin >= end_bin) {
+      count_one(counters, route.owner.of_bin(bin));
+      const std::uint32_t place = take_ticket(counters, route.owner.ranks.count);
+      if (place < capacity) slots[place] = static_cast<std::uint32_t>(slot);
+    }
+  }
+
+  int first_bin = static_cast<int>(route.owner.bins(route.owner.ranks.rank).first);
+  int end_bin = static_cast<int>(route.owner.bins(route.owner.ranks.rank).end());
+};
+
 /// A packed particle whose position is extended.
 struct WithRemainder {
   Traveller rounded;
@@ -115,14 +136,17 @@ struct LowerSlot {
 struct LowerRow {
   Vacancies free;
 
-  GPUSIM_HD void operator()(std::int64_t slot) const {
-    Row& row = free.particles[Field::row][slot];
+  [[nodiscard]] GPUSIM_HD Row load(std::int64_t slot) const {
+    return free.particles[Field::row][slot];
+  }
+
+  GPUSIM_HD void use(std::int64_t slot, Row row) const {
     if (row < free.count) return;
     const Row lower = free.rows[atomic_add(free.tickets[3], 1)];
     free.origins.of_row[lower] = free.origins[row];
     if (free.particles.is_extended())
       free.particles.remainder_of_row(lower) = free.particles.remainder_of_row(row);
-    row = lower;
+    free.particles[Field::row][slot] = lower;
   }
 };
 
@@ -135,17 +159,26 @@ Migration::Migration(Device& device, const Problem& whole)
                most_in_round(whole) * packed_bytes(whole)),
       free_slots_(device, most_in_round(whole)),
       free_rows_(device, most_in_round(whole)),
-      tickets_(device, kTickets) {}
+      tickets_(device, kTickets),
+      leavers_(device, round_size(whole)),
+      counters_(device, whole.ranks.count + 1) {}
 
 Migration::~Migration() = default;
 
 std::uint64_t Migration::bytes_for(const Problem& whole) {
-  return most_in_round(whole) * (2 * packed_bytes(whole) + 3 * sizeof(std::uint32_t));
+  return most_in_round(whole) * (2 * packed_bytes(whole) + 4 * sizeof(std::uint32_t));
 }
 
 std::int64_t Migration::plan(const ParticleStore& particles) {
-  leaving_ =
-      dispatcher_->count(particles.count(), ToOwner{particles.view()[Field::x], SlabOwner(whole_)});
+  Device& device = particles.device();
+  device.clear(counters_.data(), counters_.bytes());
+  stream_each(device, particles.count(),
+              FindLeavers{{particles.view()[Field::x], SlabOwner(whole_)},
+                          counters_.data(),
+                          leavers_.data(),
+                          leavers_.size()});
+  const std::vector<std::uint32_t> counts = download(device, counters_.data(), whole_.ranks.count);
+  leaving_.assign(counts.begin(), counts.end());
   coming_ = whole_.ranks.swap_counts(leaving_);
   if (total(leaving_) + total(coming_) == 0) return particles.count();
   // Each round moves the same share between every two ranks, but for rounding.
@@ -162,18 +195,20 @@ bool Migration::move(ParticleStore& particles) {
       for (std::int64_t& all : counts) all = all * (round + 1) / rounds - all * round / rounds;
       return counts;
     };
-    move_round(particles, share(leaving_), share(coming_));
+    move_round(particles, share(leaving_), share(coming_), rounds == 1);
   }
   return most > 0;
 }
 
-void Migration::move_round(ParticleStore& particles, const Counts& sent, const Counts& received) {
+void Migration::move_round(ParticleStore& particles, const Counts& sent, const Counts& received,
+                           bool is_only_round) {
   Device& device = particles.device();
   const AnyView view = particles.view();
   const std::int64_t out = total(sent);
   const std::int64_t in = total(received);
-  const std::uint32_t* gaps =
-      dispatcher_->list(particles.count(), ToOwner{view[Field::x], SlabOwner(whole_)}, sent);
+  const ToOwner route{view[Field::x], SlabOwner(whole_)};
+  const std::uint32_t* gaps = is_only_round ? dispatcher_->list(out, route, sent, leavers_.data())
+                                            : dispatcher_->list(particles.count(), route, sent);
   const auto exchange = [&]<class Packed>(const Packed& /*kind*/) {
     for_each(device, out,
              Depart<Packed>{view, particles.origins(), gaps, courier_.outbox<Packed>(out)});
@@ -194,7 +229,7 @@ void Migration::close_gaps(ParticleStore& particles, const std::uint32_t* gaps,
   device.clear(tickets_.data(), tickets_.bytes());
   for_each(device, count, ListVacancy{free, gaps});
   for_each(device, count, LowerSlot{free});
-  for_each(device, particles.count(), LowerRow{free});
+  stream_each(device, particles.count(), LowerRow{free});
 }
 
 }  // namespace gpusim

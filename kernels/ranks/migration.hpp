@@ -28,13 +28,16 @@ class Migration {
   bool move(ParticleStore& particles);
 
  private:
-  void move_round(ParticleStore& particles, const Counts& sent, const Counts& received);
+  void move_round(ParticleStore& particles, const Counts& sent, const Counts& received,
+                  bool is_only_round);
   void close_gaps(ParticleStore& particles, const std::uint32_t* gaps, std::int64_t count);
 
   Problem whole_;
   std::unique_ptr<Dispatcher> dispatcher_;
   Courier courier_;
   Buffer<std::uint32_t> free_slots_, free_rows_, tickets_;
+  Buffer<std::uint32_t> leavers_;   ///< Their slots, if they all go in one round.
+  Buffer<std::uint32_t> counters_;  ///< Of those for each rank, and of all.
   Counts leaving_, coming_;
 };
 

@@ -19,13 +19,16 @@ struct ToNearSlabs {
     const MeshGeometry& mesh = owner.mesh;
     const float at = x.get(slot) * mesh.cells_per_length;
     int first_rank = -1;
-    for (auto cell = static_cast<int>(floorf(at - cells));
-         static_cast<float>(cell) <= at + cells;) {
-      const int rank = owner.of_plane(mesh.wrap(cell));
+    const auto bin_at = [](float cell) {
+      return static_cast<int>(floorf(cell * SlabCuts::kBinsPerCell));
+    };
+    for (int bin = bin_at(at - cells); bin <= bin_at(at + cells);) {
+      const int in_box = SlabCuts::wrapped(bin, mesh.side);
+      const int rank = owner.of_bin(in_box);
       if (rank == first_rank) return;
       if (first_rank < 0) first_rank = rank;
       if (rank != owner.ranks.rank) visit(rank);
-      cell += static_cast<int>(owner.ranks.share(mesh.side, rank).end()) - mesh.wrap(cell);
+      bin += static_cast<int>(owner.bins(rank).end()) - in_box;
     }
   }
 };
@@ -89,9 +92,10 @@ std::int64_t Neighbours::expected(const Problem& part, float distance) {
 
 float Neighbours::farthest_stray(const ParticleStore& particles) const {
   const MeshGeometry& mesh = problem_.mesh;
-  const Interval planes = problem_.ranks.share(mesh.side);
-  const float half = static_cast<float>(planes.count) / (2 * mesh.cells_per_length);
-  const float middle = static_cast<float>(planes.first) / mesh.cells_per_length + half;
+  const Interval bins = SlabOwner(problem_).bins(problem_.ranks.rank);
+  const float bins_per_length = mesh.cells_per_length * SlabCuts::kBinsPerCell;
+  const float half = static_cast<float>(bins.count) / (2 * bins_per_length);
+  const float middle = static_cast<float>(bins.first) / bins_per_length + half;
   return static_cast<float>(largest_magnitudes(
       sums_, particles.count(), PastSlab{particles.view()[Field::x], mesh, middle, half})[0]);
 }

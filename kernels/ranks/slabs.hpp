@@ -4,9 +4,9 @@
 
 #include "kernels/state/problem.hpp"
 
-// Each rank owns a slab: its share of a mesh's planes of constant x, and the particles in the cells
-// of gravity's mesh that start at them. Coordinates and node numbers stay those of the whole box,
-// so a particle's cloud has the same bits on any rank.
+// Each rank owns an even share of a mesh's planes of constant x, and the particles in a slab
+// between two cuts, which at first is the same. Coordinates and node numbers stay those of the
+// whole box, so a particle's cloud has the same bits on any rank.
 
 namespace gpusim {
 
@@ -36,16 +36,22 @@ struct Slabs {
   MeshGeometry mesh;
   int gravity_side;
   Margin margin;
+  SlabCuts cuts;
 
   Slabs(const Problem& problem, const Margin& needed) : Slabs(problem, problem.mesh, needed) {}
   Slabs(const Problem& problem, const MeshGeometry& shared, const Margin& needed)
-      : ranks(problem.ranks), mesh(shared), gravity_side(problem.mesh.side), margin(needed) {}
+      : ranks(problem.ranks),
+        mesh(shared),
+        gravity_side(problem.mesh.side),
+        margin(needed),
+        cuts(problem.cuts) {}
 
   /// The planes that a rank's particles need, not wrapped.
   [[nodiscard]] Interval touched(int rank) const {
-    const Interval cells = ranks.share(gravity_side, rank);
-    const std::int64_t first = cells.first * mesh.side / gravity_side;
-    const std::int64_t end = (cells.end() * mesh.side + gravity_side - 1) / gravity_side;
+    const Interval bins = cuts.bins(ranks, rank, gravity_side);
+    const std::int64_t all = std::int64_t{gravity_side} * SlabCuts::kBinsPerCell;
+    const std::int64_t first = bins.first * mesh.side / all;
+    const std::int64_t end = (bins.end() * mesh.side + all - 1) / all;
     return {first - margin.below, end - first + margin.below + margin.above};
   }
 
@@ -63,13 +69,17 @@ struct Slabs {
 struct SlabOwner {
   Ranks ranks;
   MeshGeometry mesh;
+  SlabCuts cuts;
 
-  explicit SlabOwner(const Problem& problem) : ranks(problem.ranks), mesh(problem.mesh) {}
+  explicit SlabOwner(const Problem& problem)
+      : ranks(problem.ranks), mesh(problem.mesh), cuts(problem.cuts) {}
 
-  [[nodiscard]] GPUSIM_HD int of_plane(int x) const { return ranks.owner<unsigned>(x, mesh.side); }
-  GPUSIM_HD int operator()(float x) const {
-    return of_plane(mesh.wrap(static_cast<int>(x * mesh.cells_per_length)));
+  [[nodiscard]] GPUSIM_HD Interval bins(int rank) const {
+    return cuts.bins(ranks, rank, mesh.side);
   }
+  [[nodiscard]] GPUSIM_HD int of_bin(int bin) const { return cuts.owner(ranks, bin, mesh.side); }
+  [[nodiscard]] GPUSIM_HD int of_plane(int x) const { return of_bin(x * SlabCuts::kBinsPerCell); }
+  GPUSIM_HD int operator()(float x) const { return of_bin(SlabCuts::bin_of(x, mesh)); }
 };
 
 /// The problem as this rank has it, with `count` particles.

@@ -32,6 +32,7 @@ struct Group {
   }
 };
 
+thread_local double waiting_ms = 0;
 bool is_started = false;  ///< By start_ranks().
 int on_own_cores = 1;
 
@@ -213,10 +214,14 @@ bool mpi_reaches_gpu() {
 #endif
 }
 
+double take_waiting_ms() { return std::exchange(waiting_ms, 0); }
+
 void Ranks::check_in() const {
   if (!are_several()) return;
   Group& own = group_of(*this);
+  const double start_s = MPI_Wtime();
   own.find_culprit(kNobody);
+  waiting_ms += 1e3 * (MPI_Wtime() - start_s);
   if (own.culprit != kNobody) throw PeerFailed();
 }
 

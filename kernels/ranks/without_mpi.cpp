@@ -25,6 +25,7 @@ Ranks node_ranks() { return {}; }
 Ranks node_ranks(const Ranks& /*ranks*/) { return {}; }
 int ranks_on_own_cores() { return 1; }
 bool mpi_reaches_gpu() { return false; }
+double take_waiting_ms() { return 0; }
 
 void Ranks::check_in() const {}
 void Ranks::sum_all(std::span<std::uint64_t> /*words*/) const {}

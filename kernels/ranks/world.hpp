@@ -63,4 +63,7 @@ int ranks_on_own_cores();
 /// Whether MPI reads and writes a GPU's memory. GPUSIM_CUDA_AWARE, 0 or 1, overrides its own word.
 bool mpi_reaches_gpu();
 
+/// How long collective calls have waited for other ranks to come, since the last call.
+double take_waiting_ms();
+
 }  // namespace gpusim

@@ -6,9 +6,21 @@
 #include "kernels/solver/corrected_solver.hpp"
 #include "kernels/solver/spectral_solver.cuh"
 
+#ifdef __CUDACC__
+#include "kernels/solver/spectral_columns.cuh"
+#endif
+
 namespace gpusim {
 
 namespace {
+
+/// Apart from its images, a quantum's potential is the same on any mesh that is wide enough.
+constexpr int kWideMesh = 64;
+
+/// The lattice's, if the mesh is finer; else 0.
+int filtered_side(const Problem& problem) {
+  return problem.lattice_side < problem.mesh.side ? problem.lattice_side : 0;
+}
 
 std::vector<AxisGreen> axis_table(int side, int order) {
   std::vector<AxisGreen> table;
@@ -40,15 +52,14 @@ class Corrected final : public SpectralSolver<CorrectedSolver> {
   Corrected(Device& device, const DensityField& field, const Problem& problem)
       : SpectralSolver(device, field, problem),
         order_(problem.order),
-        lattice_side_(problem.lattice_side < own_.side ? problem.lattice_side : 0),
+        lattice_side_(filtered_side(problem)),
         total_quanta_(static_cast<double>(problem.total_quanta)),
         axes_(device, axis_table(own_.side, order_)) {}
 
   NodePotentials node_potentials() override {
     if (filter_of_own_ != filter_) {
-      // Apart from its images, a quantum's potential is the same on any mesh that is wide enough.
       const int wide = 2 * static_cast<int>(4 * own_.side * std::sqrt(filter_.per_cut_area));
-      const int side = std::min(own_.side, std::max(64, wide));
+      const int side = std::min(own_.side, std::max(kWideMesh, wide));
       const std::vector<AxisGreen> axes = axis_table(side, order_);
       own_potentials_ = spectral_node_potentials(side, green(axes.data(), side));
       filter_of_own_ = filter_;
@@ -80,7 +91,7 @@ class Corrected final : public SpectralSolver<CorrectedSolver> {
   }
 
   int order_;
-  int lattice_side_;  ///< 0 unless the mesh is finer.
+  int lattice_side_;
   double total_quanta_;
   Buffer<AxisGreen> axes_;
   LatticeFilter filter_;  ///< Of the last solve.
@@ -88,10 +99,53 @@ class Corrected final : public SpectralSolver<CorrectedSolver> {
   NodePotentials own_potentials_;
 };
 
+#ifdef __CUDACC__
+/// Without a filter, no mode depends on another. So one GPU makes three trips to memory, not eight.
+class CorrectedInSlabs final : public CorrectedSolver {
+ public:
+  CorrectedInSlabs(Device& device, const DensityField& field, const Problem& problem)
+      : side_(field.mesh.side),
+        order_(problem.order),
+        axes_(device, axis_table(side_, order_)),
+        solver_(make_gpu_solver(device, field, problem.mean_quanta_per_cell(),
+                                by_transforms(device, field, green(axes_.data(), side_)))) {}
+
+  static bool serves(const Device& device, const Problem& problem) {
+    const int side = problem.mesh.side;
+    return device.kind() == DeviceKind::gpu && !problem.ranks.are_several() &&
+           filtered_side(problem) == 0 && !has_large_factor(side) &&
+           Batches(device, problem.mesh).lanes > 1;
+  }
+
+  MeshTotal solve(bool with_carries) override { return solver_->solve(with_carries); }
+
+  NodePotentials node_potentials() override {
+    const int side = std::min(side_, kWideMesh);
+    if (!own_) own_ = spectral_node_potentials(side, green(axis_table(side, order_).data(), side));
+    return *own_;
+  }
+
+ private:
+  static CorrectedGreen green(const AxisGreen* axes, int side) {
+    return {axes, {}, static_cast<float>(std::pow(side, -3))};
+  }
+
+  int side_;
+  int order_;
+  Buffer<AxisGreen> axes_;
+  std::unique_ptr<PoissonSolver> solver_;
+  std::optional<NodePotentials> own_;
+};
+#endif
+
 }  // namespace
 
 std::unique_ptr<CorrectedSolver> make_corrected_solver(Device& device, const DensityField& field,
                                                        const Problem& problem) {
+#ifdef __CUDACC__
+  if (CorrectedInSlabs::serves(device, problem))
+    return std::make_unique<CorrectedInSlabs>(device, field, problem);
+#endif
   return std::make_unique<Corrected>(device, field, problem);
 }
 

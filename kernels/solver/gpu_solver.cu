@@ -6,6 +6,7 @@
 #include "kernels/backend/cuda_graph.cuh"
 #include "kernels/backend/cufft_plan.cuh"
 #include "kernels/solver/column_kernel.cuh"
+#include "kernels/solver/gpu_solver.cuh"
 
 namespace gpusim {
 namespace {
@@ -64,28 +65,11 @@ __global__ void hand_over(MeshTotal* totals, int planes, MeshTotal* host_totals)
   }
 }
 
-/// The planes go through their passes in slabs that stay in the L2 cache, so that converting and
-/// the FFT's two passes together cost one trip to memory. Several lanes of slabs run side by side,
-/// and hide the gaps between the small kernels. The sizes are the best measured on an H100.
-struct Batches {
-  int planes;
-  int lanes;
-
-  Batches(const Device& device, const MeshGeometry& mesh) : planes(mesh.side), lanes(1) {
-    const std::int64_t room = device.cache_bytes() * 42 / 100;
-    const std::int64_t plane_bytes = mesh.plane_words() * sizeof(float);
-    const bool needs_work_area = has_large_factor(mesh.side);
-    if (mesh.side * plane_bytes <= room && !needs_work_area) return;
-    lanes = std::min<int>(std::clamp<std::int64_t>(room / plane_bytes, 2, 8), 1 + mesh.side / 32);
-    planes = needs_work_area ? 1 : std::max<std::int64_t>(room / lanes / plane_bytes, 1);
-    while (mesh.side % planes != 0) --planes;
-  }
-};
-
 class GpuSolver final : public PoissonSolver {
  public:
-  GpuSolver(Device& device, const DensityField& field, float mean)
-      : mesh_(field.mesh),
+  GpuSolver(Device& device, const DensityField& field, float mean, ColumnPass solve_columns)
+      : solve_columns_(std::move(solve_columns)),
+        mesh_(field.mesh),
         values_(reinterpret_cast<float*>(field.words)),
         slabs_(device, mesh_),
         forward_(mesh_, 2, slabs_.planes, CUFFT_R2C),
@@ -93,14 +77,12 @@ class GpuSolver final : public PoissonSolver {
         lane_work_bytes_((std::max(forward_.work_bytes(), inverse_.work_bytes()) + 255) / 256 *
                          256),
         work_(device, slabs_.lanes * lane_work_bytes_),
-        eigenvalues_(device, laplacian_eigenvalues(mesh_.side)),
         totals_(device, std::vector<MeshTotal>(mesh_.side)),
         host_totals_(device, mesh_.side, MemorySpace::staging),
         totals_known_(device.make_event()),
         to_modes_{record_to_modes(without_carries(field), mean), record_to_modes(field, mean)},
         to_cells_(record_slabs([&](int plane, void* work) { inverse_.run(at(plane), work); })) {
     prepare_kernel(hand_over);
-    prepare_kernel(solve_columns, column_shared_bytes());
   }
 
   MeshTotal solve(bool with_carries) override {
@@ -108,10 +90,7 @@ class GpuSolver final : public PoissonSolver {
     hand_over<<<1, 256>>>(totals_.data(), mesh_.side, host_totals_.data());
     check_launch();
     totals_known_->record();
-    const dim3 threads = column_threads();
-    solve_columns<<<1 + blocks_for(mesh_.plane_words(), threads.x), threads,
-                    column_shared_bytes()>>>(values_, mesh_, eigenvalues_.data());
-    check_launch();
+    solve_columns_();
     to_cells_.launch();
 
     totals_known_->wait();
@@ -130,18 +109,6 @@ class GpuSolver final : public PoissonSolver {
   }
 
   [[nodiscard]] float* at(int plane) const { return values_ + mesh_.index(plane, 0, 0); }
-
-  [[nodiscard]] dim3 column_threads() const {
-    const unsigned segments = blocks_for(mesh_.side, kSegmentLength);
-    unsigned columns = 128;
-    while (columns > 8 && columns * segments > 512) columns /= 2;
-    return {columns, segments};
-  }
-
-  [[nodiscard]] int column_shared_bytes() const {
-    const dim3 threads = column_threads();
-    return std::max<int>(2 * threads.x * threads.y, mesh_.side) * sizeof(float);
-  }
 
   /// Records enqueue(first plane, work area) for each slab.
   template <class Enqueue>
@@ -165,6 +132,7 @@ class GpuSolver final : public PoissonSolver {
     });
   }
 
+  ColumnPass solve_columns_;
   MeshGeometry mesh_;
   float* values_;
   Batches slabs_;
@@ -172,7 +140,6 @@ class GpuSolver final : public PoissonSolver {
   CufftPlan inverse_;
   std::int64_t lane_work_bytes_;
   Buffer<char> work_;
-  Buffer<float> eigenvalues_;
   Buffer<MeshTotal> totals_;
   Buffer<MeshTotal> host_totals_;
   std::unique_ptr<Event> totals_known_;
@@ -180,11 +147,31 @@ class GpuSolver final : public PoissonSolver {
   CudaGraph to_cells_;
 };
 
+/// The plain force's, by the recurrences of poisson.hpp.
+ColumnPass by_recurrences(Device& device, const DensityField& field) {
+  const MeshGeometry mesh = field.mesh;
+  dim3 threads{128, blocks_for(mesh.side, kSegmentLength)};
+  while (threads.x > 8 && threads.x * threads.y > 512) threads.x /= 2;
+  const int shared_bytes = std::max<int>(2 * threads.x * threads.y, mesh.side) * sizeof(float);
+  prepare_kernel(solve_columns, shared_bytes);
+  return [=, values = reinterpret_cast<float*>(field.words),
+          eigenvalues = std::make_shared<Buffer<float>>(device, laplacian_eigenvalues(mesh.side))] {
+    solve_columns<<<1 + blocks_for(mesh.plane_words(), threads.x), threads, shared_bytes>>>(
+        values, mesh, eigenvalues->data());
+    check_launch();
+  };
+}
+
 }  // namespace
 
 std::unique_ptr<PoissonSolver> make_gpu_solver(Device& device, const DensityField& field,
+                                               float mean, ColumnPass solve_columns) {
+  return std::make_unique<GpuSolver>(device, field, mean, std::move(solve_columns));
+}
+
+std::unique_ptr<PoissonSolver> make_gpu_solver(Device& device, const DensityField& field,
                                                float mean) {
-  return std::make_unique<GpuSolver>(device, field, mean);
+  return make_gpu_solver(device, field, mean, by_recurrences(device, field));
 }
 
 }  // namespace gpusim

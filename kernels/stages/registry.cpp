@@ -34,8 +34,9 @@ Registration::Registration(const Variant& variant) { registered().push_back(vari
 
 const std::vector<std::string>& stage_keys() {
   static const std::vector<std::string> keys{
-      kLayoutKey,       ConvertStage::kKey, OrderStage::kKey,  PermuteStage::kKey,
-      ResetStage::kKey, DepositStage::kKey, GatherStage::kKey, SourcesStage::kKey};
+      kLayoutKey,        ConvertStage::kKey, OrderStage::kKey,  PermuteStage::kKey,
+      ResetStage::kKey,  DepositStage::kKey, GatherStage::kKey, SourcesStage::kKey,
+      BodiesStage::kKey, NodesStage::kKey,   WalkStage::kKey};
   return keys;
 }
 
@@ -45,6 +46,10 @@ bool stage_acts(std::string_view stage, const Problem& problem) {
       (stage == DepositStage::kKey && problem.method == Method::periodic_mesh);
   if (problem.is_extended && reads_remainders) return false;  // See extended_stages.hpp.
   if (stage == ResetStage::kKey || stage == DepositStage::kKey) return problem.is_periodic();
+  if (stage == BodiesStage::kKey || stage == NodesStage::kKey || stage == WalkStage::kKey) {
+    return problem.method == Method::treepm || problem.method == Method::tree ||
+           problem.method == Method::isolated_mesh;
+  }
   if (stage == GatherStage::kKey) return problem.method == Method::periodic_mesh;
   return stage != SourcesStage::kKey || problem.method == Method::direct;
 }

@@ -105,4 +105,34 @@ class SourcesStage : public Stage {
   virtual void run(const Bodies& bodies, Wanted wanted) = 0;
 };
 
+class Tree;
+struct BodyLayout;
+struct NodeLayout;
+struct WalkTally;
+
+/// How the tree's own copy of its sources lies in memory.
+class BodiesStage : public Stage {
+ public:
+  static constexpr const char* kKey = "bodies";
+
+  [[nodiscard]] virtual BodyLayout layout(std::int64_t capacity) const = 0;
+};
+
+/// How its nodes do.
+class NodesStage : public Stage {
+ public:
+  static constexpr const char* kKey = "nodes";
+
+  [[nodiscard]] virtual NodeLayout layout(std::int64_t capacity) const = 0;
+};
+
+/// Finds the tree's forces, as walk_tree() does. Every variant takes a group's sources in one
+/// order.
+class WalkStage : public Stage {
+ public:
+  static constexpr const char* kKey = "walk";
+
+  virtual void run(const Tree& tree, float hollow, const WalkTally& tally) = 0;
+};
+
 }  // namespace gpusim

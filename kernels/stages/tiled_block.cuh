@@ -16,12 +16,14 @@ namespace gpusim {
 inline constexpr int kFewestThreads = kLongestPatch / 32;
 
 /// The words of shared memory for a window, such that `blocks` blocks fit on a multiprocessor.
-inline int window_capacity(int blocks) {
+/// Each also has `batch_bytes` of static arrays.
+inline int window_capacity(int blocks, int batch_bytes = 0) {
   constexpr int kOtherBytes = 2048;        // The driver's share of a block, and our static arrays.
   constexpr int kUsefulBytes = 48 * 1024;  // A smaller window loses too many particles.
   const int share = device_attribute(cudaDevAttrMaxSharedMemoryPerMultiprocessor) / blocks;
   const int most = device_attribute(cudaDevAttrMaxSharedMemoryPerBlockOptin) - kOtherBytes;
-  return std::min(std::max(share - kOtherBytes, kUsefulBytes), most) / 16 * 4;
+  return std::min(std::max(share - kOtherBytes, kUsefulBytes + batch_bytes), most) / 16 * 4 -
+         (batch_bytes + 15) / 16 * 4;
 }
 
 /// Divides numbers below 2^16 by a divisor from 1 to 2^16 with one multiplication.

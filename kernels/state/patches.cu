@@ -50,6 +50,22 @@ struct CutEvenly {
   }
 };
 
+/// Cuts the old patches off at the end of the particles, and adds some with empty boxes for more.
+struct FitToCount {
+  Patch* patches;
+  std::int64_t old_patches, new_patches;
+  std::uint32_t before, after;
+
+  GPUSIM_HD void operator()(std::int64_t i) const {
+    Patch& patch = patches[i];
+    if (i >= old_patches) {
+      patch = piece_of(before, after - before, i - old_patches, new_patches);
+    } else if (patch.end > after) {
+      patch = patch.begin < after ? Patch{patch.begin, after, patch.box} : Patch{};
+    }
+  }
+};
+
 struct Tiles {
   const std::uint32_t* starts;
   std::int64_t stride;
@@ -141,6 +157,18 @@ void Patches::cut_evenly(std::int64_t particles) {
   boxes_outdated();
 }
 
+bool Patches::take_in(std::int64_t before, std::int64_t after) {
+  const std::int64_t more =
+      (std::max<std::int64_t>(after - before, 0) + kShortestCut - 1) / kShortestCut;
+  // Measured again, a box would stretch to its newcomers, across the whole slab.
+  if ((are_boxes_used_ && !boxes_current_) || count_ + more > patches_.size()) return false;
+  for_each(*device_, count_ + more,
+           FitToCount{data(), count_, more, static_cast<std::uint32_t>(before),
+                      static_cast<std::uint32_t>(after)});
+  count_ += more;
+  return true;
+}
+
 std::uint64_t Patches::bytes_for(const Problem& problem) {
   return capacity(problem) * sizeof(Patch) + sizeof(std::uint64_t);
 }
@@ -158,6 +186,7 @@ void Patches::follow_tiles(const std::uint32_t* starts, std::int64_t stride, std
 }
 
 void Patches::update_boxes(const ParticleStore& particles) {
+  are_boxes_used_ = true;
   if (std::exchange(boxes_current_, true) || count_ == 0) return;
   with_order(problem_.order, [&](auto order) {
 #ifdef __CUDACC__

@@ -32,6 +32,15 @@ class Patches {
   void cut_evenly(std::int64_t particles);
   [[nodiscard]] bool are_by_tile() const { return follow_tiles_; }
 
+  /// The particles have been put in a random order, so no window would hold any of a patch.
+  void scatter() { are_scattered_ = true; }
+  [[nodiscard]] bool are_scattered() const { return are_scattered_; }
+
+  /// Keeps the patches through a migration that left `after` particles of `before`. Those in new
+  /// slots are strays until the next sort. Returns false, and does nothing, if they must be sorted
+  /// now.
+  bool take_in(std::int64_t before, std::int64_t after);
+
   /// One patch for each tile that has particles, and several for a crowded one. Tile t starts at
   /// slot starts[t * stride], for t up to and including `tiles`. `scratch` has tiles + 1 words.
   void follow_tiles(const std::uint32_t* starts, std::int64_t stride, std::int64_t tiles,
@@ -58,7 +67,9 @@ class Patches {
   Buffer<Patch> patches_;
   std::int64_t count_ = 0;
   bool boxes_current_ = false;
+  bool are_boxes_used_ = false;
   bool follow_tiles_ = false;
+  bool are_scattered_ = false;
 
   Buffer<std::uint64_t> cost_;  ///< Never cleared: a running total.
   Buffer<std::uint64_t> published_cost_;

@@ -7,7 +7,7 @@
 #include "kernels/physics/body.hpp"
 #include "kernels/physics/mass_shares.hpp"
 #include "kernels/physics/mesh_geometry.hpp"
-#include "kernels/ranks/ranks.hpp"
+#include "kernels/ranks/slab_cuts.hpp"
 
 namespace gpusim {
 
@@ -40,6 +40,9 @@ struct Problem {
   int lattice_side = 0;       ///< Particles along the box, if they sample a smooth field; else 0.
   int edition = 1;            ///< Whose tree and walk: the first's keep the bits of version 0.1.
 
+  bool balances_slabs = false;
+  SlabCuts cuts{};
+
   /// What the remainders of so many positions take.
   [[nodiscard]] std::int64_t remainder_count(std::int64_t positions) const {
     return is_extended ? positions : 0;
@@ -47,6 +50,9 @@ struct Problem {
 
   [[nodiscard]] bool has_mass_array() const { return masses.common == 0; }
   [[nodiscard]] bool is_periodic() const { return method <= Method::treepm; }
+  [[nodiscard]] bool has_pair_forces() const {
+    return method != Method::periodic_mesh && method != Method::none;
+  }
   [[nodiscard]] bool has_mesh() const { return method <= Method::isolated_mesh; }
 
   [[nodiscard]] float mean_quanta_per_cell() const {

@@ -11,6 +11,13 @@ struct CellBox {
   Int3 origin;  ///< Wrapped.
   Int3 extent;
 
+  [[nodiscard]] GPUSIM_HD bool holds(const Int3& first, const MeshGeometry& mesh) const {
+    const auto along = [&](int axis) {
+      return mesh.wrap(mesh.wrap(first[axis]) - origin[axis]) < extent[axis];
+    };
+    return along(0) && along(1) && along(2);
+  }
+
   [[nodiscard]] GPUSIM_HD Vec3 centre(const MeshGeometry& mesh) const {
     const float cell = 1 / mesh.cells_per_length;
     const Int3 node{origin.x + extent.x / 2, origin.y + extent.y / 2, origin.z + extent.z / 2};
@@ -29,7 +36,8 @@ GPUSIM_HD CellBox box_between(const Int3& low, const Int3& high, const MeshGeome
 struct Patch {
   std::uint32_t begin;
   std::uint32_t end;
-  CellBox box;  ///< A hint: particles outside it are slower, never wrong.
+  CellBox box;  ///< A hint: particles outside it are slower, never wrong. It does not grow
+                ///< for those that came from another rank.
 };
 
 /// A tile with more particles is split, so that a halo is shared among many blocks.
@@ -122,11 +130,17 @@ class Window {
 
   /// The offset of the first node of a cloud, or -1 if the window lacks a node that it needs.
   [[nodiscard]] GPUSIM_HD int locate(const Int3& first) const {
-    const int i = local(first.x, origin_.x);
-    const int j = local(first.y, origin_.y);
-    const int k = local(first.z, origin_.z);
-    const int inside = below(i, starts_.x) & below(j, starts_.y) & below(k, starts_.z);
-    return inside != 0 ? offset(i + Before, j + Before, k + Before) : -1;
+    const Int3 at = place(first);
+    return has_span_at(at) ? offset(at.x + Before, at.y + Before, at.z + Before) : -1;
+  }
+
+  /// Where the span of a cloud would start.
+  [[nodiscard]] GPUSIM_HD Int3 place(const Int3& first) const {
+    return {local(first.x, origin_.x), local(first.y, origin_.y), local(first.z, origin_.z)};
+  }
+
+  [[nodiscard]] GPUSIM_HD bool has_span_at(const Int3& at) const {
+    return (below(at.x, starts_.x) & below(at.y, starts_.y) & below(at.z, starts_.z)) != 0;
   }
 
   /// The mesh's node at a place in the window.

@@ -32,7 +32,7 @@ class HaloObserver final : public Observer {
       } else if (halos.next_member_ids) {
         while (halos.next_member_ids()) continue;  // Each call passes some to the first rank.
       }
-      return 0;
+      return Halos::least_bytes(seen.source.particles->count());
     });
   }
 

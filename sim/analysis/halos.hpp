@@ -21,6 +21,12 @@ class Halos {
   /// Collective. The first rank gets them all.
   HaloCatalogue find(double time, const ReadoutSource& source);
 
+  /// What that must read and write: the phase space, four passes of a sort, the positions in its
+  /// order, and the links.
+  static std::uint64_t least_bytes(std::int64_t count) {
+    return count * (4 * sizeof(Vec3) + (4 * 4 + 3) * sizeof(Row));
+  }
+
  private:
   [[nodiscard]] HaloCatalogue catalogue(double time, const FoundHalos& found,
                                         std::span<const std::uint64_t> member_origins) const;

@@ -32,6 +32,11 @@ class Pictures {
   [[nodiscard]] Exposure film_exposure(
       const ReadoutSource& source, const std::optional<PictureFrame>& view = std::nullopt) const;
 
+  /// What take() must read and write.
+  static std::uint64_t least_bytes(const Subject& subject, std::int64_t count) {
+    return count * sizeof(Vec3) + 2 * Projector::scratch_bytes(subject.output().image_size);
+  }
+
  private:
   [[nodiscard]] PictureFrame choose_frame(const ReadoutSource& source) const;
 

@@ -41,6 +41,13 @@ PowerSpectrum Spectra::measure(const ParticleStore& particles) {
   return spectrum;
 }
 
+/// The particles are listed, and deposited twice. Each mesh is cleared, filled, converted,
+/// transformed in three passes, and summed.
+std::uint64_t Spectra::least_bytes(const Subject& subject, std::int64_t count) {
+  const MeshGeometry own = own_planes(meter_spec(subject, count).mesh, subject.problem.ranks);
+  return 3 * count * (sizeof(Vec3) + sizeof(Row)) + own.words() * sizeof(float) * 2 * 12;
+}
+
 std::vector<double> linear_power(const Setup& setup, double a, const PowerSpectrum& measured,
                                  int bins) {
   if (bins == 0) return {};

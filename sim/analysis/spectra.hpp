@@ -21,6 +21,9 @@ class Spectra {
 
   PowerSpectrum measure(const ParticleStore& particles);
 
+  /// What that must read and write on a rank that has `count` particles.
+  static std::uint64_t least_bytes(const Subject& subject, std::int64_t count);
+
  private:
   double box_;
   SpectrumMeter meter_;

@@ -43,7 +43,7 @@ class SpectrumObserver final : public Observer {
       spectrum = spectra_->measure(*seen.source.particles);
       if (setup_.ranks.is_first())
         write_power(seen.files->to_write(kPowerFiles, seen.moment.output->index), spectrum);
-      return 0;
+      return Spectra::least_bytes(context_.subject, seen.source.particles->count());
     });
     if (setup_.universe.cosmology && initial_.empty()) accept_initial(spectrum);
     results_.add({time, spectrum, linear_theory(time, spectrum)});

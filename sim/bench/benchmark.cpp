@@ -1,9 +1,11 @@
 #include "sim/bench/benchmark.hpp"
 
+#include <algorithm>
 #include <span>
 #include <stdexcept>
 #include <utility>
 
+#include "io/config/value_names.hpp"
 #include "io/error.hpp"
 #include "kernels/ops/constant_probes.hpp"
 #include "kernels/ops/particle_copy.hpp"
@@ -11,42 +13,36 @@
 #include "kernels/ops/readout.hpp"
 #include "layouts/mappings/soa.hpp"
 #include "sim/bench/trial.hpp"
+#include "sim/bench/winners.hpp"
 #include "sim/gravity/gravity.hpp"
 #include "sim/setup/device_choice.hpp"
 
 namespace gpusim {
 namespace {
 
-constexpr int kRepeats = 5;
 constexpr const char* kNoRoom = "not enough memory";
-
-/// Marks the row with the shortest step, or where rows have none, the shortest time.
-const BenchRow* mark_winner(std::span<BenchRow> rows) {
-  const auto cost = [](const BenchRow& row) {
-    return row.step_ms > 0 ? row.step_ms : row.timing.median_ms;
-  };
-  BenchRow* best = nullptr;
-  for (BenchRow& row : rows) {
-    if (row.skipped.empty() && (best == nullptr || cost(row) < cost(*best))) best = &row;
-  }
-  if (best != nullptr) best->winner = true;
-  return best;
-}
 
 class Benchmark {
  public:
   /// `arrays` are the job's particles in the soa layout.
-  Benchmark(const Job& job, const ParticleStore& arrays)
-      : job_(&job),
-        arrays_(&arrays),
-        trials_(job, job.problem, arrays, kRepeats),
-        winners_(job.pipeline) {
+  Benchmark(const Job& job, const ParticleStore& arrays, const Effort& effort)
+      : job_(&job), arrays_(&arrays), trials_(job, job.problem, arrays, effort) {
     if (!trials_.fits(job.pipeline)) {
       throw InputError("bench holds the particles twice, and there is not enough memory for that");
     }
-    report_.repeats = kRepeats;
+    report_.repeats = effort.least_repeats;
+    report_.wanted_noise = effort.noise;
     report_.cache_flushed = trials_.flushes_cache();
     report_.state_hash = trials_.run(job.pipeline).hash;
+  }
+
+  void time_method() {
+    const Trial trial = run(job_->pipeline, {});
+    std::vector<BenchRow>& rows = report_.method_stages;
+    for (const StageCall& call : trial.calls) {
+      if (call.step == 0 || std::ranges::count(rows, call.stage, &BenchRow::name) > 0) continue;
+      rows.push_back({"step", call.stage, trial.timing({call.stage})});
+    }
   }
 
   void time_stage(const std::string& stage) {
@@ -66,7 +62,6 @@ class Benchmark {
         time_variant(pipeline, row);
       }
     }
-    if (const BenchRow* best = mark_winner(rows)) winners_ = winners_.with(stage, best->name);
     report_.stages.insert(report_.stages.end(), rows.begin(), rows.end());
   }
 
@@ -84,9 +79,6 @@ class Benchmark {
         }
         report_.steps.push_back(row);
       }
-    }
-    if (const BenchRow* best = mark_winner(report_.steps)) {
-      winners_ = winners_.with(kLayoutKey, best->group).with(OrderStage::kKey, best->name);
     }
   }
 
@@ -109,23 +101,50 @@ class Benchmark {
     if (job_->problem.method == Method::direct) for_each_constant_probe(device, measure);
   }
 
-  /// Winners need not win together, so they are tried against the config's and the default
+  /// Winners need not win together, so they and the defaults are tried against the config's
   /// pipeline.
   BenchReport finish() {
-    const Pipeline defaults(job_->pipeline.kind());
-    for (const Pipeline& pipeline : {winners_, job_->pipeline, defaults}) {
+    const auto [least, greatest] = std::ranges::minmax(baseline_ms_);
+    report_.tie_margin = std::max(kLeastTieMargin, 1 - least / greatest);
+    Estimate fastest;
+    for (const Pipeline& pipeline :
+         {job_->pipeline, mark_winners(), Pipeline(job_->pipeline.kind())}) {
       if (!trials_.fits(pipeline)) continue;
-      const double ms = trials_.run(pipeline).step_ms(forces());
-      if (report_.fastest.empty() || ms < 0.98 * report_.fastest_step_ms) {
+      const Estimate step = trials_.run(pipeline).step(forces());
+      if (report_.fastest.empty() || beats(step, fastest, report_.tie_margin)) {
         report_.fastest = pipeline.names();
-        report_.fastest_step_ms = ms;
+        fastest = step;
       }
     }
+    report_.fastest_step_ms = fastest.ms;
     return std::move(report_);
   }
 
  private:
   [[nodiscard]] std::int64_t forces() const { return planned_forces(*job_); }
+
+  Trial run(const Pipeline& pipeline, const std::vector<std::string_view>& watched) {
+    Trial trial = trials_.run(pipeline, false, watched);
+    if (pipeline.names() == job_->pipeline.names()) baseline_ms_.push_back(trial.step_ms(forces()));
+    return trial;
+  }
+
+  Pipeline mark_winners() {
+    const Pipeline& own = job_->pipeline;
+    Pipeline winners = own;
+    for (const std::string& stage : stage_keys()) {
+      const auto is_of_stage = [&](const BenchRow& row) { return row.group == stage; };
+      const auto first = std::ranges::find_if(report_.stages, is_of_stage);
+      const std::span rows(first, std::find_if_not(first, report_.stages.end(), is_of_stage));
+      if (const BenchRow* best = mark_winner(rows, stage, own[stage].name, report_.tie_margin))
+        winners = winners.with(stage, best->name);
+    }
+    const BenchRow* best = mark_winner(report_.steps, own[kLayoutKey].name,
+                                       own[OrderStage::kKey].name, report_.tie_margin);
+    return best == nullptr
+               ? winners
+               : winners.with(kLayoutKey, best->group).with(OrderStage::kKey, best->name);
+  }
 
   void time_variant(const Pipeline& pipeline, BenchRow& row) {
     const std::string& stage = row.group;
@@ -135,18 +154,22 @@ class Benchmark {
       const Pipeline moving =
           pipeline.reorders() ? pipeline : pipeline.with(OrderStage::kKey, "random");
       if (trials_.fits(moving)) {
-        row.timing = trials_.run(moving, true).timing({stage});
+        row.timing = trials_.run(moving, true, {stage}).timing({stage});
       } else {
         row.skipped = kNoRoom;
       }
     } else if (stage == OrderStage::kKey) {
       // Its own time is that of planning one permutation; its worth shows in the step.
-      if (pipeline.reorders()) row.timing = trials_.run(pipeline, true).timing({stage});
-      row.step_ms = trials_.run(pipeline).step_ms(forces());
+      time_steps(pipeline, {stage}, row);
+      if (pipeline.reorders()) row.timing = trials_.run(pipeline, true, {stage}).timing({stage});
     } else if (stage == GatherStage::kKey) {
       time_steps(pipeline, {kPushStage, "copy_potential"}, row);
     } else if (stage == SourcesStage::kKey) {
       time_steps(pipeline, {kDirectStage}, row);
+    } else if (stage == WalkStage::kKey) {
+      time_steps(pipeline, {kWalkStage}, row);
+    } else if (stage == BodiesStage::kKey || stage == NodesStage::kKey) {
+      time_steps(pipeline, {kBuildStage, kWalkStage}, row);
     } else {
       time_steps(pipeline, {stage}, row);
     }
@@ -154,9 +177,10 @@ class Benchmark {
 
   void time_steps(const Pipeline& pipeline, const std::vector<std::string_view>& stages,
                   BenchRow& row) {
-    const Trial trial = trials_.run(pipeline);
+    const Trial trial = run(pipeline, stages);
     row.timing = trial.timing(stages);
     row.step_ms = trial.step_ms(forces());
+    row.step_noise_ms = trial.timing().noise_ms;
   }
 
   [[nodiscard]] Timing time_conversion(const Pipeline& pipeline) const {
@@ -183,19 +207,20 @@ class Benchmark {
   const Job* job_;
   const ParticleStore* arrays_;
   TrialRunner trials_;
-  Pipeline winners_;
+  std::vector<double> baseline_ms_;  ///< Of each trial of the config's own pipeline.
   BenchReport report_;
 };
 
 }  // namespace
 
-BenchReport run_benchmark(const Job& job, const Log& log) {
+BenchReport run_benchmark(const Job& job, const Log& log, const Effort& effort) {
   Device& device = *job.device;
   StageClock unused(device);
   const ParticleStore arrays =
       in_layout(job.make_particles(unused, log), SoaLayout::mapping, job.problem.has_mass_array());
 
-  Benchmark benchmark(job, arrays);
+  Benchmark benchmark(job, arrays, effort);
+  benchmark.time_method();
   for (const std::string& stage : stage_keys()) {
     if (stage == kLayoutKey) continue;
     log.note("timing " + stage);
@@ -212,6 +237,12 @@ BenchReport run_benchmark(const Job& job, const Log& log) {
   report.particles = job.problem.count;
   report.mesh = job.setup.config.gravity.mesh.value_or(0);
   report.copy_gb_per_s = measure_copy_speed(device);
+  report.multiply_adds_per_s = known_multiply_adds(device);
+  const Config& config = job.setup.config;
+  report.method = config::name_in(config::method_names, config.gravity.method);
+  report.source = config.input ? config.input->file.string() : "generated";
+  report.time = *config.time.start;
+  report.is_comoving = job.setup.universe.cosmology.has_value();
   report.baseline = job.pipeline.names();
   return report;
 }

@@ -26,16 +26,18 @@ KickDrift trial_update(const Job& job) {
 }
 
 /// Odd steps drift back, and each kick undoes the one before, so that the particles stay as
-/// clustered as they were given. A trace of a kick lets the odd steps' forces reach the hash.
+/// clustered as they were given. A trace of a kick lets the odd steps' forces reach the hash. It
+/// may go on past `steps`.
 class ThereAndBack final : public Propagator {
  public:
   ThereAndBack(const KickDrift& update, int steps, bool always_reorders)
       : update_(update), steps_(steps), always_reorders_(always_reorders) {}
 
-  [[nodiscard]] Moment now() const override { return {.step = step_, .is_end = step_ == steps_}; }
+  [[nodiscard]] Moment now() const override { return {.step = step_}; }
 
   void step(const System& system, const StopsAt& /*stops_at*/) override {
-    always_reorders_ ? system.domain.reorder() : system.domain.order(step_, steps_ - step_ - 1);
+    always_reorders_ ? system.domain.reorder()
+                     : system.domain.order(step_, std::max(steps_ - step_ - 1, 0));
     system.forces.find(0, true);
     KickDrift update = update_;
     const float share = step_ % 2 == 1 ? 0x1p-10F : step_ % 4 == 0 ? 1 : -1;
@@ -67,13 +69,17 @@ std::int64_t flush_bytes(const Device& device, const Problem& problem) {
 Timing Trial::timing(const std::vector<std::string_view>& stages) const {
   std::vector<double> samples(calls.back().step);
   std::uint64_t bytes = 0;
+  double multiply_adds = 0;
   for (const StageCall& call : calls) {
     const bool named = std::find(stages.begin(), stages.end(), call.stage) != stages.end();
     if (call.step == 0 || !(named || stages.empty())) continue;
     samples[call.step - 1] += call.ms;
     bytes += call.bytes;
+    multiply_adds += call.multiply_adds;
   }
-  return summarise(samples, bytes / samples.size());
+  Timing timing = summarise(samples, bytes / samples.size());
+  timing.multiply_adds = multiply_adds / timing.repeats;
+  return timing;
 }
 
 double Trial::step_ms(std::int64_t forces) const {
@@ -88,10 +94,10 @@ double Trial::step_ms(std::int64_t forces) const {
 }
 
 TrialRunner::TrialRunner(const Job& job, const Problem& problem, const ParticleStore& particles,
-                         int repeats)
+                         const Effort& effort)
     : problem_(problem),
       particles_(&particles),
-      repeats_(repeats),
+      effort_(effort),
       update_(trial_update(job)),
       flush_(particles.device(), flush_bytes(particles.device(), problem)) {}
 
@@ -107,27 +113,37 @@ StageClock TrialRunner::make_clock() const {
   return clock;
 }
 
-Trial TrialRunner::run(const Pipeline& pipeline, bool always_reorder) {
+Trial TrialRunner::run(const Pipeline& pipeline, bool always_reorder,
+                       const std::vector<std::string_view>& watched) {
   StageClock clock = make_clock();
   Engine engine(problem_, in_layout(*particles_, pipeline.mapping(), problem_.has_mass_array()),
                 pipeline, clock,
-                std::make_unique<ThereAndBack>(update_, repeats_ + 1, always_reorder));
-  while (!engine.is_done()) engine.step();
+                std::make_unique<ThereAndBack>(update_, effort_.least_repeats + 1, always_reorder));
+  const Stopwatch watch;
+  while (engine.now().step <= effort_.least_repeats) engine.step();
   Trial trial{clock.calls(), hash_particles(engine.domain().particles())};
   if (trial.hash != expected_hash_.value_or(trial.hash)) {
     throw std::runtime_error("this pipeline gave other bits than the rest: " + pipeline.summary());
   }
   expected_hash_ = trial.hash;
+  while (!effort_.is_enough(trial.timing(), watch.ms()) ||
+         !effort_.is_enough(trial.timing(watched), watch.ms())) {
+    for (int step = 0; step < 2; ++step) engine.step();
+    trial.calls = clock.calls();
+  }
   return trial;
 }
 
 Timing TrialRunner::repeat(const std::function<std::uint64_t()>& work) const {
   StageClock clock = make_clock();
-  for (int step = 0; step <= repeats_; ++step) {
+  const Stopwatch watch;
+  for (int step = 0;; ++step) {
     clock.set_step(step);
     clock.time("probe", "", work);
+    if (step < effort_.least_repeats) continue;
+    if (const Timing timing = Trial{clock.calls()}.timing(); effort_.is_enough(timing, watch.ms()))
+      return timing;
   }
-  return Trial{clock.calls()}.timing();
 }
 
 }  // namespace gpusim

@@ -13,9 +13,7 @@
 namespace gpusim {
 namespace {
 
-constexpr int kTunerRepeats = 3;
-/// A variant must beat the one in hand by more than the noise.
-constexpr double kWorthwhile = 0.98;
+constexpr Effort kTunerEffort{.least_repeats = 3, .seconds = 0.1};
 
 /// The side, in cells, of a corner of the box that is quick to step and still fills the device.
 int sample_side(const Problem& problem, DeviceKind kind) {
@@ -61,16 +59,16 @@ ParticleStore take_sample(const ParticleStore& particles, Problem& problem) {
 Pipeline fastest_on(const Job& job, const Problem& problem, const ParticleStore& sample,
                     std::uint64_t run_room, std::uint64_t copy_room) {
   const std::int64_t forces = planned_forces(job);
-  TrialRunner trials(job, problem, sample, kTunerRepeats);
+  TrialRunner trials(job, problem, sample, kTunerEffort);
   const Problem part = own_part(job.problem, starting_room(job.setup, job.problem));
   Pipeline best = job.pipeline;
   if (!trials.fits(best)) return best;
-  const auto step_ms = [&](const Pipeline& pipeline) {
+  const auto step = [&](const Pipeline& pipeline) {
     trials.run(pipeline);  // The first ordering counts, so the code must already be loaded.
-    return trials.run(pipeline).step_ms(forces);
+    return trials.run(pipeline).step(forces);
   };
 
-  double best_ms = step_ms(best);
+  Estimate best_step = step(best);
   for (const std::string& stage : stage_keys()) {
     if (!is_open(job, stage)) continue;
     for (const Variant& variant : list_variants(stage, best.kind())) {
@@ -82,9 +80,9 @@ Pipeline fastest_on(const Job& job, const Problem& problem, const ParticleStore&
           (stage == kLayoutKey && copy_bytes > copy_room)) {
         continue;
       }
-      if (const double ms = step_ms(candidate); ms < kWorthwhile * best_ms) {
+      if (const Estimate own = step(candidate); beats(own, best_step)) {
         best = candidate;
-        best_ms = ms;
+        best_step = own;
       }
     }
   }

@@ -9,6 +9,7 @@
 #include "io/config/sweep.hpp"
 #include "io/log.hpp"
 #include "kernels/ranks/ranks.hpp"
+#include "sim/bench/effort.hpp"
 
 // What each command of the program does. Results go to `out`.
 
@@ -45,6 +46,6 @@ void sweep_slurm_command(const Sweep& sweep, std::ostream& out, const Log& log);
 
 void list_command(bool as_json, std::ostream& out);
 
-void bench_command(Config config, std::ostream& out, const Log& log);
+void bench_command(Config config, std::ostream& out, const Log& log, const Effort& effort = {});
 
 }  // namespace gpusim

@@ -66,6 +66,8 @@ class Run {
     observers_.reset();  // Measuring the copy speed needs their memory.
     engine_.reset();
     if (ranks_.is_first()) report.copy_gb_per_s = copy_speed();
+    if (ranks_.is_first() && job_.problem.has_pair_forces())
+      report.multiply_adds_per_s = known_multiply_adds(*job_.device);
     history_->fill_in(report);
     timeline_.write();
     report.warnings = warnings_.collect();
@@ -145,6 +147,7 @@ class Run {
   /// All of the run's state but its particles.
   Entries state() {
     return {{"propagator", engine_->propagator().save()},
+            {"domain", engine_->domain().save()},
             {"observers", observers_->save(&files_)},
             {"timings", history_->save()},
             {"warnings", warnings_.collect()}};
@@ -154,6 +157,7 @@ class Run {
     engine_->propagator().load(state.at("propagator"));
     observers_->load(state.at("observers"));
     history_->load(state.at("timings"));
+    if (state.contains("domain")) engine_->domain().load(state["domain"]);
     warnings_.repeat(load_items<std::string>(state, "warnings"));
   }
 

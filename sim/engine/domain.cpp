@@ -1,8 +1,11 @@
 #include "sim/engine/domain.hpp"
 
+#include <algorithm>
 #include <utility>
 
+#include "io/checkpoint/entries.hpp"
 #include "kernels/ops/drift.hpp"
+#include "kernels/ranks/slab_balance.hpp"
 #include "kernels/ranks/slabs.hpp"
 
 namespace gpusim {
@@ -55,16 +58,53 @@ void Domain::recount() {
 void Domain::migrate() {
   if (!migration_) return;
   const bool was_by_tile = work_->patches.are_by_tile();
-  bool has_changed = false;
   clock_->time("migrate", "", [&] {
     const std::int64_t most = migration_->plan(work_->particles);
     if (most > work_->particles.capacity()) grow(most);
-    has_changed = migration_->move(work_->particles);
-    if (has_changed) recount();
-    return 0;
+    const std::int64_t before = work_->particles.count();
+    if (migration_->move(work_->particles)) {
+      work_->problem.count = work_->particles.count();
+      if (!work_->patches.are_by_tile() || !work_->patches.take_in(before, work_->problem.count))
+        recount();
+    }
+    return before * sizeof(float);
   });
-  // A newcomer in a leaver's slot would stretch that patch's window over the whole slab.
-  if (has_changed && was_by_tile) reorder();
+  if (was_by_tile && !work_->patches.are_by_tile()) reorder();
+}
+
+void Domain::move_cuts(const SlabCuts& cuts) {
+  whole_.cuts = cuts;
+  migration_.reset();
+  migration_ = std::make_unique<Migration>(work_->device, whole_);
+  grow(migration_->plan(work_->particles));
+}
+
+void Domain::balance_and_migrate() {
+  // New cuts cost a rebuild of the meshes and their plans, so a small gain has to wait its turn.
+  const bool is_due = chances_to_balance_++ % 8 == 0;
+  if (balanced_bins(whole_) > 0 && (is_due || whole_.has_pair_forces())) {
+    clock_->time("balance", "", [&] {
+      const SlabLoad load = measure_load(whole_, work_->particles, dependent_->pair_work());
+      if (const std::optional<SlabCuts> cuts = better_cuts(whole_, load, is_due ? 0.1 : 0.25))
+        move_cuts(*cuts);
+      return 0;
+    });
+  }
+  migrate();
+}
+
+Entries Domain::save() const {
+  return {{"cuts", whole_.cuts.starts()}, {"chances_to_balance", chances_to_balance_}};
+}
+
+void Domain::load(const Entries& entries) {
+  load_entry(entries, "chances_to_balance", chances_to_balance_);
+  const std::vector<int> starts = load_items<int>(entries, "cuts");
+  const bool fits = std::ssize(starts) == whole_.ranks.count + 1 && starts.front() == 0 &&
+                    starts.back() == balanced_bins(whole_) && std::ranges::is_sorted(starts);
+  if (!fits) return;  // They were even, or for another number of ranks.
+  move_cuts(SlabCuts(starts));
+  migrate();
 }
 
 void Domain::order(std::int64_t step, std::int64_t steps_left) {

@@ -4,6 +4,7 @@
 #include <memory>
 #include <optional>
 
+#include "io/checkpoint/entries_fwd.hpp"
 #include "kernels/ranks/migration.hpp"
 #include "sim/gravity/pipeline.hpp"
 #include "sim/timing/stage_clock.hpp"
@@ -11,7 +12,7 @@
 namespace gpusim {
 
 /// This rank's particles: it keeps them in order, and in their slab. Only its constructor
-/// allocates, unless a slab outgrows its capacity.
+/// allocates, unless a slab outgrows its capacity or its cuts move.
 class Domain {
  public:
   /// Something that is built on the workspace, and must be built again when that grows.
@@ -19,6 +20,9 @@ class Domain {
    public:
     virtual void release() = 0;
     virtual void build() = 0;
+
+    /// As in Gravity.
+    [[nodiscard]] virtual const std::uint64_t* pair_work() const { return nullptr; }
 
    protected:
     ~Dependent() = default;
@@ -44,6 +48,14 @@ class Domain {
   /// workspace, and the forces are lost if any particle changed ranks.
   void migrate();
 
+  /// In its place, after a step whose forces on all particles have just been used. From time to
+  /// time it first moves the cuts between the slabs, to even out the ranks' work.
+  void balance_and_migrate();
+
+  /// The cuts, which TreePM's bits depend on. Both are collective.
+  [[nodiscard]] Entries save() const;
+  void load(const Entries& entries);
+
   [[nodiscard]] Workspace& workspace() { return *work_; }
   [[nodiscard]] const ParticleStore& particles() const { return work_->particles; }
   [[nodiscard]] const Problem& whole() const { return whole_; }
@@ -55,6 +67,7 @@ class Domain {
   void build(ParticleStore particles);
   void grow(std::int64_t count);
   void recount();
+  void move_cuts(const SlabCuts& cuts);
 
   Problem whole_;
   Pipeline pipeline_;
@@ -64,6 +77,7 @@ class Domain {
   std::unique_ptr<PermuteStage> permute_;
   std::unique_ptr<Migration> migration_;
   Dependent* dependent_ = nullptr;
+  std::int64_t chances_to_balance_ = 0;
 };
 
 }  // namespace gpusim

@@ -21,7 +21,8 @@ class Forces final : Domain::Dependent {
   ~Forces() = default;
 
   /// What the sums of those terms take.
-  static std::uint64_t bytes_for(const Problem& part, const ForceTerms& terms, const Config& config);
+  static std::uint64_t bytes_for(const Problem& part, const ForceTerms& terms,
+                                 const Config& config);
 
   /// At the present positions. TreePM's long-range force, and the slow terms, stay as they were
   /// unless `with_long_range`.
@@ -55,6 +56,7 @@ class Forces final : Domain::Dependent {
  private:
   void release() override;
   void build() override;
+  [[nodiscard]] const std::uint64_t* pair_work() const override { return gravity_->pair_work(); }
   void accumulate(bool slow, const Buffer<Pull>& sums, double time, const ActiveSet& active = {});
 
   Domain& domain_;

@@ -38,10 +38,18 @@ ObserverRegistration::ObserverRegistration(ObserverKind kind) {
 }
 
 Observers::Observers(const ObserverContext& context, std::int64_t capacity, const Filter& is_wanted)
-    : context_(context) {
+    : problem_(std::make_unique<Problem>(context.subject.problem)),
+      context_{{context.subject.setup, context.subject.scales, *problem_},
+               context.device,
+               context.clock,
+               context.log,
+               context.writes_files,
+               context.keeps_everything,
+               context.shared} {
   for (const ObserverKind& kind : kinds()) {
     if (is_wanted && !is_wanted(kind.name)) continue;
-    if (auto observer = kind.make(context)) observers_.emplace_back(kind.name, std::move(observer));
+    if (auto observer = kind.make(context_))
+      observers_.emplace_back(kind.name, std::move(observer));
   }
   allocate(capacity);
 }
@@ -100,6 +108,10 @@ void Observers::observe(const Moment& moment, const Look& look, const Filter& is
     const Need need = observer->need(moment);
     const std::optional<Observation> seen = need == Need::nothing ? std::nullopt : look(need);
     if (!seen) continue;
+    if (seen->work != nullptr && seen->work->problem.cuts != problem_->cuts) {
+      problem_->cuts = seen->work->problem.cuts;
+      capacity_ = -1;
+    }
     allocate(seen->source.particles->capacity());
     observer->observe(*seen);
   }

@@ -51,6 +51,7 @@ class Observers {
  private:
   void allocate(std::int64_t capacity);
 
+  std::unique_ptr<Problem> problem_;  ///< The run's, with the cuts that they were allocated for.
   ObserverContext context_;
   std::int64_t capacity_ = -1;
   Buffer<char> scratch_;

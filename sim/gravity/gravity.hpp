@@ -54,6 +54,10 @@ class Gravity {
 
   /// TreePM's alone: all of the force from the mesh, through a filter. It has no potentials.
   virtual void find_smooth_forces(const LatticeFilter& filter);
+
+  /// On the device, if the slabs are balanced by it: the multiply-adds of the pair forces in each
+  /// bin of slab_cuts.hpp, since the forces on all particles were last begun.
+  [[nodiscard]] virtual const std::uint64_t* pair_work() const { return nullptr; }
 };
 
 /// For the workspace's method.
@@ -73,5 +77,9 @@ inline constexpr const char* kPushStage = "gather+kick+drift";
 
 /// The name of the stage that the sources variant does.
 inline constexpr const char* kDirectStage = "direct";
+
+/// Those of the stages that the tree's variants change.
+inline constexpr const char* kBuildStage = "tree_build";
+inline constexpr const char* kWalkStage = "tree_walk";
 
 }  // namespace gpusim

@@ -3,12 +3,20 @@
 #include "kernels/gravity/active_pairs.hpp"
 #include "kernels/gravity/extended_stages.hpp"
 #include "kernels/gravity/padded_mesh.hpp"
-#include "kernels/gravity/tree_walk.hpp"
+#include "kernels/gravity/walk_rules.hpp"
+#include "sim/gravity/tree_stages.hpp"
 
 namespace gpusim {
 namespace {
 
 constexpr const char* kActiveStage = "pair_sums";
+
+/// Of summing all sources for so many targets. Any other kernel than Plummer's with one length
+/// compares each pair's distance with its softening.
+std::uint64_t direct_multiply_adds(const Problem& problem, std::int64_t targets) {
+  const bool is_plain = problem.softening.is_plummer && !problem.softening.is_mixed();
+  return targets * problem.count * (WalkCost<Range::whole>::kPoint + (is_plain ? 0 : 3));
+}
 
 class Direct final : public PairGravity {
  public:
@@ -25,6 +33,7 @@ class Direct final : public PairGravity {
     pack();
     stage(
         kDirectStage, [&] { sources_->run(bodies_, Wanted::forces); }, variant_);
+    clock_.add_multiply_adds(direct_multiply_adds(work_.problem, work_.problem.count));
   }
 
   /// The variants are up to twice as quick for each pair.
@@ -32,6 +41,7 @@ class Direct final : public PairGravity {
     if (active.is_all() || 2 * active.count > work_.problem.count) return find_forces(false);
     pack();
     stage(kActiveStage, [&] { active_sums_(bodies_, work_.particles, active); });
+    clock_.add_multiply_adds(direct_multiply_adds(work_.problem, active.count));
   }
 
   void find_potentials() override {
@@ -57,6 +67,7 @@ class TreeGravity final : public PairGravity {
       : PairGravity(context,
                     {context.work.device, context.work.problem, context.work.problem.count}),
         tree_(bodies_),
+        stages_(context),
         most_direct_(most_summed_directly(work_.problem, work_.device.kind())),
         active_sums_(work_.device, work_.problem,
                      most_summed_directly(work_.problem, DeviceKind::gpu)) {}
@@ -74,17 +85,19 @@ class TreeGravity final : public PairGravity {
   void find_forces(bool /*with_far*/) override { find_active_forces({}); }
 
   void find_active_forces(const ActiveSet& active) override {
-    has_tree_ = (active.is_all() ? work_.problem.count : active.count) > most_direct_;
+    const std::int64_t targets = active.is_all() ? work_.problem.count : active.count;
+    has_tree_ = targets > most_direct_;
     if (!has_tree_) {
-      return stage(kActiveStage, [&] {
+      stage(kActiveStage, [&] {
         bodies_.pack_into(work_.particles, tree_.lend_room());
         active_sums_(bodies_, work_.particles, active);
       });
+      return clock_.add_multiply_adds(direct_multiply_adds(work_.problem, targets));
     }
     pack();
-    stage("tree_sort", [&] { tree_.sort({}, active); });
-    stage("tree_build", [&] { tree_.build(); });
-    stage("tree_walk", [&] { walk_tree(tree_, Wanted::forces); });
+    stages_.sort(tree_, {}, active);
+    stages_.build(tree_);
+    stages_.walk(tree_);
   }
 
   void find_potentials() override {
@@ -94,6 +107,7 @@ class TreeGravity final : public PairGravity {
 
  private:
   Tree tree_;
+  TreeStages stages_;
   bool has_tree_ = true;  ///< Or else the last forces were summed directly.
   std::int64_t most_direct_;
   ActivePairSums active_sums_;
@@ -105,6 +119,7 @@ class IsolatedMesh final : public PairGravity {
   explicit IsolatedMesh(const GravityContext& context)
       : PairGravity(context, {context.work.device, context.work.problem}),
         tree_(bodies_),
+        stages_(context),
         mesh_(work_) {}
 
   [[nodiscard]] const Tree* tree() const override { return &tree_; }
@@ -131,7 +146,7 @@ class IsolatedMesh final : public PairGravity {
     stage("solve", [&] { mesh_.solve(density); });
     if (outside_ > 0) {
       pack();
-      stage("tree_sort", [&] { tree_.sort(); });
+      stages_.sort(tree_);
       walk(mesh_.inside(), 0, with_potentials);  // From those outside, on all.
       walk(0, mesh_.inside(), with_potentials);  // From all, on those outside.
     }
@@ -142,14 +157,14 @@ class IsolatedMesh final : public PairGravity {
   }
 
   void walk(float hollow_sources, float hollow_targets, bool with_potentials) {
-    stage("tree_build", [&] { tree_.build(hollow_sources); });
-    stage("tree_walk", [&] {
-      walk_tree(tree_, Wanted::forces, hollow_targets);
-      if (with_potentials) walk_tree(tree_, Wanted::potentials, hollow_targets);
-    });
+    stages_.build(tree_, hollow_sources);
+    stages_.walk(tree_, hollow_targets);
+    if (with_potentials)
+      stage("potential", [&] { walk_tree(tree_, Wanted::potentials, hollow_targets); });
   }
 
   Tree tree_;
+  TreeStages stages_;
   PaddedMesh mesh_;
   std::uint64_t outside_ = 0;
 };

@@ -2,10 +2,11 @@
 #include <optional>
 
 #include "kernels/gravity/far_gather.hpp"
-#include "kernels/gravity/tree_walk.hpp"
+#include "kernels/ranks/slab_balance.hpp"
 #include "kernels/solver/split_solver.hpp"
 #include "sim/gravity/mesh_stages.hpp"
 #include "sim/gravity/pair_gravity.hpp"
+#include "sim/gravity/tree_stages.hpp"
 
 namespace gpusim {
 namespace {
@@ -36,18 +37,21 @@ class TreePm final : public PairGravity {
                               context.work.problem.count}),
         most_in_one_tree_(most_in_one_tree),
         tree_(std::in_place, bodies_, tree_limit(with_neighbours(work_.problem), most_in_one_tree)),
+        stages_(context),
         regions_(work_.device, work_.problem),
         mesh_(context,
               [this](const DensityField& field) {
                 return make_split_solver(work_.device, field, work_.problem, filter_);
               }),
-        far_pulls_(work_.device, work_.problem.count) {
+        far_pulls_(work_.device, work_.problem.count),
+        pair_work_(work_.device, balanced_bins(work_.problem)) {
     const Problem& problem = work_.problem;
     if (problem.ranks.are_several()) neighbours_.emplace(work_.device, problem, problem.cutoff);
   }
 
   void find_forces(bool with_far) override {
     filter_.reset();
+    forget_work();
     if (with_far) mesh_.find_potential();
     build_trees({}, [&] {
       walk();
@@ -63,6 +67,7 @@ class TreePm final : public PairGravity {
   /// The tree serves only to put the gather's particles in order.
   void find_smooth_forces(const LatticeFilter& filter) override {
     filter_ = filter;
+    forget_work();
     mesh_.find_potential();
     build_trees({}, [&] { gather(); });
     work_.device.clear(bodies_.pulls(), bodies_.own_count() * sizeof(Pull));
@@ -77,6 +82,8 @@ class TreePm final : public PairGravity {
   [[nodiscard]] ForceField forces() const override {
     return {.pulls = bodies_.pulls(), .far_pulls = far_pulls_.data()};
   }
+
+  [[nodiscard]] const std::uint64_t* pair_work() const override { return pair_work_.data(); }
 
   DensityField find_density() override { return mesh_.find_density(true); }
 
@@ -106,8 +113,8 @@ class TreePm final : public PairGravity {
       tree_.emplace(bodies_, ParticleStore::room_for(plan_.most_bodies));
     });
     for (const Region& region : plan_.regions) {
-      stage("tree_sort", [&] { tree_->sort(region, active); });
-      stage("tree_build", [&] { tree_->build(); });
+      stages_.sort(*tree_, region, active);
+      stages_.build(*tree_);
       use();
     }
   }
@@ -125,8 +132,10 @@ class TreePm final : public PairGravity {
     bodies_.add_copies(work_.particles, *neighbours_, copies);
   }
 
-  void walk() {
-    stage("tree_walk", [&] { walk_tree(*tree_, Wanted::forces); });
+  void walk() { stages_.walk(*tree_, 0, pair_work_.data()); }
+
+  void forget_work() {
+    if (pair_work_.size() > 0) work_.device.clear(pair_work_.data(), pair_work_.bytes());
   }
 
   void gather() {
@@ -140,12 +149,14 @@ class TreePm final : public PairGravity {
 
   std::int64_t most_in_one_tree_;
   std::optional<Tree> tree_;
+  TreeStages stages_;
   RegionFinder regions_;
   RegionFinder::Plan plan_{};
   std::optional<Neighbours> neighbours_;
   std::optional<LatticeFilter> filter_;
   MeshStages mesh_;
   Buffer<Pull> far_pulls_;
+  Buffer<std::uint64_t> pair_work_;
 };
 
 }  // namespace
@@ -161,7 +172,7 @@ std::uint64_t treepm_bytes(const Problem& problem) {
   return Bodies::bytes_for(with_spare_copies(problem), problem.count) +
          Neighbours::bytes_for(bodies.count - problem.count) + Tree::bytes_for(in_tree) +
          RegionFinder::bytes_for(problem) + split_solver_bytes(problem) +
-         problem.count * sizeof(Pull);
+         problem.count * sizeof(Pull) + balanced_bins(problem) * sizeof(std::uint64_t);
 }
 
 }  // namespace gpusim

@@ -29,7 +29,7 @@ class DriftKickDrift final : public SharedSteps {
     state_.has_drifted = !is_at_end() && !stops_at(now());
     if (state_.has_drifted) update.next_drift = factors_.first_drift(state_.interval);
     system.forces.push(update);
-    domain.migrate();
+    domain.balance_and_migrate();
   }
 
   [[nodiscard]] bool offers(Need need) const override {

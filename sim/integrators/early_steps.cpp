@@ -48,7 +48,7 @@ double EarlySteps::step(const System& system, const TimeState& from, double stop
   system.forces.find(middle, true);
   if (!is_smooth) choose(system, middle);
   system.forces.push(units.rest(factors));
-  domain.migrate();
+  domain.balance_and_migrate();
   return end;
 }
 

@@ -204,7 +204,7 @@ class IndividualSteps final : public SharedSteps {
     state_.last_step.allowed *= std::pow(kMostGrowth, std::min<std::int64_t>(short_steps_, 64) - 1);
     if (subject_.problem.ranks.are_several()) {
       levels_->stow(system.domain.particles());
-      system.domain.migrate();
+      system.domain.balance_and_migrate();
       reserve_levels(system.domain);
       levels_->unstow(system.domain.particles());
     }

@@ -22,7 +22,7 @@ class KickDriftKick final : public SharedSteps {
     system.domain.clock().enter_loop();
     system.forces.push(steps_.advance(schedule_, state_, choose_steps(system)));
     has_forces_ = false;
-    system.domain.migrate();
+    system.domain.balance_and_migrate();
   }
 
   [[nodiscard]] bool offers(Need need) const override {

@@ -12,6 +12,7 @@
 
 #include "io/error.hpp"
 #include "kernels/backend/buffer.hpp"
+#include "kernels/ops/arithmetic_rate.hpp"
 #include "kernels/ranks/world.hpp"
 
 namespace gpusim {
@@ -92,6 +93,13 @@ double known_copy_speed(Device& device) {
   double& speed = speeds[device.kind()];
   if (speed == 0) speed = measure_copy_speed(device);
   return speed;
+}
+
+double known_multiply_adds(Device& device) {
+  static std::map<DeviceKind, double> rates;
+  double& rate = rates[device.kind()];
+  if (rate == 0) rate = measure_multiply_adds(device);
+  return rate;
 }
 
 double measure_copy_speed(Device& device) {

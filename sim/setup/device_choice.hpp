@@ -26,4 +26,7 @@ double measure_copy_speed(Device& device);
 /// That, measured once in a process for each kind of device.
 double known_copy_speed(Device& device);
 
+/// Likewise, its multiply-adds in a second.
+double known_multiply_adds(Device& device);
+
 }  // namespace gpusim

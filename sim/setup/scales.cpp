@@ -134,6 +134,7 @@ Problem outline_problem(const Setup& setup) {
   problem.tolerance = static_cast<float>(working_tolerance(setup));
   problem.masses.common = 1;
   problem.edition = setup.config.edition;
+  problem.balances_slabs = setup.config.gravity.balance_slabs && problem.edition >= 2;
   problem.is_extended = is_extended(setup.config);
   problem.is_corrected =
       problem.method == Method::periodic_mesh && setup.config.gravity.green == Green::corrected;
@@ -159,14 +160,15 @@ ScaledProblem scale_problem(const Setup& setup, DeviceKind kind) {
   scales.quantum = mean_mass / quanta_of_mean_particle(labels.count);
   scales.whole_quanta = problem.has_mesh();
   count_quanta(labels, scales, problem);
+  problem.lattice_side = smooth_field_side(setup);
   if (problem.has_mesh()) {
     // cuFFT's transform of a whole mesh is quickest on tight rows.
-    const bool is_tight =
-        kind == DeviceKind::gpu && (problem.method == Method::treepm || problem.is_corrected);
+    const bool is_filtered = problem.lattice_side > 0 && problem.lattice_side < problem.mesh.side;
+    const bool is_tight = kind == DeviceKind::gpu && (problem.method == Method::treepm ||
+                                                      (problem.is_corrected && is_filtered));
     problem.mesh =
         MeshGeometry(problem.mesh.side, universe.box_size / scales.length, is_tight ? 2 : 8);
   }
-  problem.lattice_side = smooth_field_side(setup);
   problem.softening = softening_of(setup, scales, problem);
   if (problem.method == Method::treepm) problem.cutoff = split_cutoff(setup, problem);
 

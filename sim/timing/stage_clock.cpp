@@ -4,11 +4,14 @@
 #include <string>
 #include <utility>
 
+#include "kernels/ranks/courier.hpp"
+
 namespace gpusim {
 
 void StageClock::enter_loop() {
   if (loop_edge_) return;
   device_->synchronize();
+  take_waiting_ms();
   loop_watch_ = {};
   queued_ms_ = elapsed_ms();
   loop_edge_ = mark();
@@ -25,6 +28,22 @@ void StageClock::add(const char* stage, double ms, std::uint64_t bytes) {
   add_on_host(stage, -INFINITY, ms, bytes);
 }
 
+void StageClock::add_multiply_adds(std::uint64_t count) {
+  if (!is_within_stage_) calls_.back().multiply_adds = static_cast<double>(count);
+}
+
+void StageClock::prepare_to_fetch() {
+  if (count_ring_.size() == 0) count_ring_ = {*device_, 1024, MemorySpace::staging};
+}
+
+void StageClock::fetch_multiply_adds(const std::uint64_t* count) {
+  if (is_within_stage_) return;
+  std::uint64_t* place = count_ring_.data() + counts_fetched_++ % count_ring_.size();
+  device_->copy(place, count, sizeof *count);
+  pending_.back().multiply_adds = place;
+  if (counts_fetched_ % count_ring_.size() == 0) calls();  // Before the ring is used again.
+}
+
 void StageClock::add_on_host(const char* stage, double start_ms, double ms, std::uint64_t bytes) {
   const double exchanges_ms = add_exchanges(true, start_ms);
   calls_.push_back({step_, stage, "", ms - exchanges_ms, bytes, false, true, start_ms});
@@ -33,7 +52,9 @@ void StageClock::add_on_host(const char* stage, double start_ms, double ms, std:
 double StageClock::add_exchanges(bool is_on_host, double queued_ms) {
   const std::size_t first = calls_.size();
   double total_ms = 0;
+  if (loop_edge_) note_waiting(*device_);
   for (const ExchangeNote& note : device_->take_exchanges()) {
+    if (!loop_edge_ && note.stage == kWaitStage) continue;  // It may have been before the stage.
     auto call =
         std::ranges::find(calls_.begin() + first, calls_.end(), note.stage, &StageCall::stage);
     if (call == calls_.end()) {
@@ -72,7 +93,8 @@ void StageClock::hand_on_read_calls() {
 std::shared_ptr<Event> StageClock::mark() {
   // Reading costs the host some microseconds, so a short run reads nothing until its end.
   constexpr std::size_t kMostPending = 4096;
-  while (pending_.size() > kMostPending && pending_.front().end->reached()) read_oldest();
+  // The next stage's end comes after the copy of a count too.
+  while (pending_.size() > kMostPending && pending_[1].end->reached()) read_oldest();
   if (!pending_.empty() && pending_.front().call > kMostPending) hand_on_read_calls();
 
   std::shared_ptr<Event> event;
@@ -100,6 +122,8 @@ void StageClock::read_oldest() {
   Pending& oldest = pending_.front();
   double& ms = calls_[oldest.call].ms;
   ms = std::max(ms + oldest.end->ms_since(*oldest.begin), 0.0);
+  if (oldest.multiply_adds != nullptr)
+    calls_[oldest.call].multiply_adds = static_cast<double>(*oldest.multiply_adds);
   for (std::shared_ptr<Event>* event : {&oldest.begin, &oldest.end}) {
     if (event->use_count() == 1) idle_events_.push_back(std::move(*event));
   }

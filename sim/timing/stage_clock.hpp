@@ -10,7 +10,7 @@
 #include <vector>
 
 #include "io/output/timing_report.hpp"
-#include "kernels/backend/device.hpp"
+#include "kernels/backend/buffer.hpp"
 
 namespace gpusim {
 
@@ -75,6 +75,12 @@ class StageClock {
 
   void add(const char* stage, double ms, std::uint64_t bytes = 0);
 
+  /// These give the arithmetic of the stage that was last timed. The second does not wait for the
+  /// device, which has the count; the third must have been called before the loop.
+  void add_multiply_adds(std::uint64_t count);
+  void fetch_multiply_adds(const std::uint64_t* count);
+  void prepare_to_fetch();
+
   /// Since the clock was made.
   [[nodiscard]] double elapsed_ms() const { return watch_.ms(); }
 
@@ -108,6 +114,7 @@ class StageClock {
   struct Pending {
     std::size_t call;
     std::shared_ptr<Event> begin, end;
+    const std::uint64_t* multiply_adds = nullptr;  ///< In the ring.
   };
 
   /// Returns the time of those since the last call.
@@ -128,6 +135,8 @@ class StageClock {
   std::deque<Pending> pending_;
   std::vector<std::shared_ptr<Event>> idle_events_;
   std::shared_ptr<Event> loop_edge_;  ///< The end of the last stage; null outside the loop.
+  Buffer<std::uint64_t> count_ring_;
+  std::int64_t counts_fetched_ = 0;
   Stopwatch loop_watch_;
   double loop_ms_ = 0;
   Stopwatch watch_;

@@ -5,9 +5,9 @@
 
 namespace gpusim {
 
-GPUSIM_ENTRIES(StageCall, step, stage, variant, ms, bytes, in_loop)
+GPUSIM_ENTRIES(StageCall, step, stage, variant, ms, bytes, in_loop, multiply_adds)
 GPUSIM_ENTRIES(StageSpread, stage, in_loop, least_ms, mean_ms, greatest_ms, mean_bytes)
-GPUSIM_ENTRIES(StepCost, step, ms, bytes)
+GPUSIM_ENTRIES(StepCost, step, ms, bytes, multiply_adds, stage_ms_so_far)
 GPUSIM_ENTRIES(StageTotals::Stage, total, calls, sample_ms)
 GPUSIM_ENTRIES(StageTotals, stages, step_sample)
 

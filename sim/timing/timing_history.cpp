@@ -49,7 +49,12 @@ void TimingHistory::fill_in(TimingReport& report) {
   clock_.flush();
   if (files_ != nullptr) table_.flush(*files_, log_);
   std::vector<StageCall> own;
-  for (const StageTotals::Stage& stage : of_this_process_.stages) own.push_back(stage.total);
+  StageCall work{.stage = kOwnWork, .variant = "", .in_loop = true};
+  for (const StageTotals::Stage& stage : of_this_process_.stages) {
+    own.push_back(stage.total);
+    if (stage.total.in_loop && !is_exchange(stage.total.stage)) work.ms += stage.total.ms;
+  }
+  own.push_back(work);
   report.spreads = earlier_.spreads;
   add_spreads(ranks_, own, report.spreads);
   report.totals = std::make_shared<const StageTotals>(totals_);

@@ -8,6 +8,7 @@ import h5py
 import numpy as np
 import pytest
 
+from batch import BOX
 from runner import ROOT
 
 COUNT = 5003
@@ -19,8 +20,12 @@ NAMED_IN_THE_DOCS = {
     "reset": {"surface", "copy_linear", "copy_array", "memset"},
     "deposit": {"atomic", "tiled"},
     "gather": {"global", "texture", "tiled"},
-    "sources": {"shared", "constant", "readonly"},
+    "sources": {"shared", "soa", "constant", "readonly"},
+    "bodies": {"float4", "soa"},
+    "nodes": {"split", "aos", "soa"},
+    "walk": {"dynamic", "even", "queue"},
 }
+OF_THE_TREE = {"bodies", "nodes", "walk"}
 NO_GPU = {"CUDA_VISIBLE_DEVICES": "", "SLURM_JOB_GPUS": "", "SLURM_STEP_GPUS": ""}
 
 
@@ -87,6 +92,56 @@ def test_each_variant_writes_the_same_snapshots(gpusim, clustered, variants, dev
     assert all(result == results[0] for result in results)
 
 
+@pytest.mark.parametrize("precision", ["single", "extended"])
+@pytest.mark.parametrize("method", ["tree", "treepm"])
+def test_the_trees_variants_keep_the_bits_of_individual_steps(
+    gpusim, variants, device, method, precision
+):
+    config = {
+        "generate.kind": "hernquist",
+        "generate.count": 14001 if device == "gpu" else 1501,
+        "gravity.softening": 0.01,
+        "time.end": 0.03,
+    }
+    if method == "treepm":
+        config = BOX | {
+            "generate.per_side": 13,
+            "box.size": 7,
+            "gravity.softening": 0.03,
+            "time.end": 0.17,
+            "time.steps": None,
+        }
+    config |= {
+        "gravity.method": method,
+        "particles.precision": precision,
+        "pipeline.device": device,
+    }
+    results = set()
+    for n in range(3):
+        keys = {}
+        for stage in (*OF_THE_TREE, "order"):
+            names = [each["name"] for each in variants[stage] if device in each["devices"]]
+            keys[f"pipeline.{stage}"] = names[n % len(names)]
+        run = gpusim.run(config | keys)
+        walk = next(stage for stage in run.timings["stages"] if stage["name"] == "tree_walk")
+        assert walk["variant"] == keys["pipeline.walk"]
+        results.add((run.state_hash, walk["multiply_adds"]))
+    assert len(results) == 1
+
+
+def test_the_tuner_tries_the_trees_variants(gpusim, device):
+    config = {"generate.kind": "hernquist", "generate.count": 3001, "gravity.method": "tree"}
+    config |= {"gravity.softening": 0.01, "time.end": 0.01, "pipeline.device": device}
+    pinned = {
+        f"pipeline.{stage}": min(names)
+        for stage, names in NAMED_IN_THE_DOCS.items()
+        if stage in ("layout", "order", "permute")
+    }
+    tuned = gpusim.run(config | pinned | {"pipeline.tune": True})
+    assert "tuning on 3001 particles" in tuned.stderr
+    assert tuned.state_hash == gpusim.run(config).state_hash
+
+
 def test_neither_threads_nor_the_order_of_rows_change_the_hash(gpusim, clustered, tmp_path):
     expected = gpusim.run(clustered, env={"OMP_NUM_THREADS": "1"}).state_hash
     assert gpusim.run(clustered, env={"OMP_NUM_THREADS": "3"}).state_hash == expected
@@ -124,16 +179,21 @@ def test_tuning_keeps_pinned_keys_and_the_bits_and_records_its_choice(gpusim, cl
 
 
 @pytest.mark.parametrize(
-    ("method", "idle"), [("pm", {"sources"}), ("direct", {"reset", "deposit", "gather"})]
+    ("method", "idle"),
+    [
+        ("pm", {"sources", *OF_THE_TREE}),
+        ("direct", {"reset", "deposit", "gather", *OF_THE_TREE}),
+        ("tree", {"reset", "deposit", "gather", "sources"}),
+    ],
 )
 def test_bench_covers_the_list_and_its_advice_is_a_config(
     gpusim, clustered, variants, device, method, idle
 ):
     config = clustered | {"pipeline.device": device, "output.dir": "bench"}
-    if method == "direct":
+    if method != "pm":
         write_clustered(gpusim.folder / "in.h5", slice(500))
         config |= {"gravity.method": method, "gravity.softening": 0.1}
-    printed = gpusim.command("bench", "--config", gpusim.write_config(config)).stdout
+    printed = gpusim.command("bench", "--config", gpusim.write_config(config), "--seconds=0").stdout
     report = json.loads((gpusim.folder / "bench" / "bench.json").read_text())
 
     layouts = variants.pop("layout")

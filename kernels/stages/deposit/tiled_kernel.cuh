@@ -1,13 +1,18 @@
 #pragma once
 
+#include <type_traits>
+
 #include "kernels/backend/occupancy.cuh"
-#include "kernels/stages/tiled_block.cuh"
+#include "kernels/stages/deposit/column_window.cuh"
 #include "kernels/state/workspace.hpp"
 
 namespace gpusim::tiled_deposit {
 
 inline constexpr int kThreads = 512;
 inline constexpr int kBlocksPerSm = 3;
+
+/// The widest cloud needs more registers.
+constexpr int threads_for(int order) { return order == 4 ? 384 : kThreads; }
 
 static __device__ __noinline__ void carry_one(Int3 first, Int3 step, const DensityField& field) {
   const MeshGeometry& mesh = field.mesh;
@@ -19,14 +24,19 @@ static __device__ __noinline__ void carry_one(Int3 first, Int3 step, const Densi
 /// along x, which takes little index arithmetic.
 template <class W, class Add>
 __device__ void for_each_filled_cell(const W& window, const Word* cells, Add add) {
-  const int plane = window.offset(1, 0, 0);
-  const SmallDivisor by_row(window.size().z);
-  for (int word = threadIdx.x; word < plane; word += blockDim.x) {
-    const int j = by_row.divide(word);
-    const int k = word - j * window.size().z;
+  constexpr int kRows = std::is_same_v<W, ColumnWindow> ? ColumnWindow::kRowsTogether : 1;
+  const Int3 size = window.size();
+  const SmallDivisor by_row(size.z);
+  for (int turn = threadIdx.x; turn < (size.y + kRows - 1) / kRows * kRows * size.z;
+       turn += blockDim.x) {
+    const int rows = by_row.divide(turn / kRows);
+    const int j = rows * kRows + turn % kRows;
+    const int k = turn / kRows - rows * size.z;
+    if (j >= size.y) continue;
+    const Word* line = cells + window.offset(0, j, k);
 #pragma unroll 4
-    for (int i = 0; i < window.size().x; ++i) {
-      if (const Word quanta = cells[word + i * plane]) add(window.node(i, j, k), quanta);
+    for (int i = 0; i < size.x; ++i) {
+      if (const Word quanta = line[window.offset(i, 0, 0)]) add(window.node(i, j, k), quanta);
     }
   }
 }
@@ -51,16 +61,35 @@ __device__ void deposit_stray(const Particle& particle, float mass, const Densit
   deposit_any_particle<Order>(particle.position, mass, field);
 }
 
+/// A narrower cloud than PCS's has too few rows to fill the banks, and its window lies row by row.
+template <int Order>
+struct RowWindow : DepositWindow<Order> {
+  __device__ RowWindow(const CellBox& box, const MeshGeometry& mesh, int capacity)
+      : DepositWindow<Order>(box, mesh, capacity, 1) {}
+
+  template <class Add>
+  __device__ bool share(const Cloud<Order>& cloud, float quanta, Word* cells, Add add) const {
+    const int first = this->locate(cloud.first());
+    if (first < 0) return false;
+    share_mass(cloud, quanta, [&](int i, int j, int k, Word share) {
+      add(cells[first + this->offset(i, j, k)], share, [&] { return Int3{i, j, k}; });
+    });
+    return true;
+  }
+};
+
 /// Sums a patch's mass in its window, then adds the window to the mesh.
 template <class Particles, int Order, bool kCarries>
-__global__ void __launch_bounds__(kThreads, resident_blocks(kThreads, kBlocksPerSm))
+__global__ void __launch_bounds__(threads_for(Order),
+                                  resident_blocks(threads_for(Order), kBlocksPerSm))
     deposit_patches(Particles particles, MassSource masses, const Patch* patches,
                     const __grid_constant__ DensityField field, int capacity, std::uint64_t* cost) {
   extern __shared__ uint4 window_quads[];
   Word* cells = reinterpret_cast<Word*>(window_quads);
   const Patch patch = patches[blockIdx.x];
   SlotReader<Particles, Order> reader(particles, patch);
-  const DepositWindow<Order> window(patch.box, field.mesh, capacity, 1);
+  const std::conditional_t<Order == 4, ColumnWindow, RowWindow<Order>> window(patch.box, field.mesh,
+                                                                              capacity);
 
   for (int quad = threadIdx.x; 4 * quad < window.words(); quad += blockDim.x) {
     window_quads[quad] = {};
@@ -72,14 +101,11 @@ __global__ void __launch_bounds__(kThreads, resident_blocks(kThreads, kBlocksPer
       [&](std::uint32_t /*slot*/, const auto& particle) {
         const float mass = masses.of(particle);
         const Cloud<Order> cloud = cloud_of<Order>(particle, field.mesh);
-        const int first = window.locate(cloud.first());
-        if (first < 0 || mass >= kWideMass) return false;
-        share_mass(cloud, mass, [&](int i, int j, int k, Word share) {
-          const int word = first + window.offset(i, j, k);
-          const Word before = atomicAdd(&cells[word], share);
-          if (kCarries && before > ~share) carry_one(cloud.first(), {i, j, k}, field);
-        });
-        return true;
+        return mass < kWideMass &&
+               window.share(cloud, mass, cells, [&](Word& cell, Word share, auto step) {
+                 const Word before = atomicAdd(&cell, share);
+                 if (kCarries && before > ~share) carry_one(cloud.first(), step(), field);
+               });
       },
       [&](std::uint32_t /*slot*/, const auto& particle) {
         deposit_stray<Order>(particle, masses.of(particle), field);
@@ -108,7 +134,7 @@ void run(Workspace& work, const Particles& particles, const DensityField& field,
   patches.update_boxes(work.particles);
   const auto kernel = field.records_carries() ? deposit_patches<Particles, Order, true>
                                               : deposit_patches<Particles, Order, false>;
-  kernel<<<patches.count(), kThreads, capacity * sizeof(Word)>>>(
+  kernel<<<patches.count(), threads_for(Order), capacity * sizeof(Word)>>>(
       particles, work.problem.masses, patches.data(), field, capacity, patches.cost_counter());
   check_launch();
   patches.publish_cost();

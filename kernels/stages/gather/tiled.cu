@@ -9,19 +9,24 @@ namespace {
 
 class TiledGather final : public GatherStage {
  public:
-  explicit TiledGather(const StageContext& context) {
+  explicit TiledGather(const StageContext& context)
+      : plain_(find_variant(kKey, "global", DeviceKind::gpu)->make(context)) {
     with_layout_and_order(context.mapping, context.problem.order, [&]<Layout L, int Order>() {
       block_ = tiled_gather::prepare<View<L>, Order>(context.problem);
     });
   }
 
   void run(Workspace& work, const KickDrift& update) override {
+    // Empty windows would only take the shared memory from the cache.
+    if (work.patches.are_scattered() && work.problem.mesh.side > 2 * kTileSide)
+      return static_cast<GatherStage&>(*plain_).run(work, update);
     with_layout_and_order(work.particles.mapping(), work.problem.order, [&]<Layout L, int Order>() {
       tiled_gather::run<Order>(work, View<L>(work.particles.pointers()), update, block_);
     });
   }
 
  private:
+  std::unique_ptr<Stage> plain_;
   tiled_gather::Block block_;
 };
 

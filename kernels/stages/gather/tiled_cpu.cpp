@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <bit>
 #include <cstring>
+#include <vector>
 
 #include "kernels/stages/gather/push_particle.cuh"
 #include "kernels/stages/registry.hpp"
@@ -60,10 +61,11 @@ void copy_window(const GatherWindow<Order, kCpuPitch>& window, const LinearPoten
   }
 }
 
-/// Leaves each force in the first three lanes of forces[p].
+/// Leaves each force in the first three lanes of forces[p], and lists the strays outside `box`.
 template <int Order>
 void gather_batch(const Batch& batch, int count, const GatherWindow<Order, kCpuPitch> window,
-                  const float* cells, const LinearPotential& potential, Sheets* forces) {
+                  const float* cells, const LinearPotential& potential, Sheets* forces,
+                  const CellBox& box, std::vector<int>& newcomers) {
   const MeshGeometry mesh = potential.mesh;
   int first[kBatchSize];
   float in_sheet[Order * Order][kBatchSize];
@@ -81,6 +83,7 @@ void gather_batch(const Batch& batch, int count, const GatherWindow<Order, kCpuP
     if (first[p] < 0) [[unlikely]] {
       const Vec3 force = force_from_whole_mesh<Order>(batch.position(p), potential);
       forces[p] = {Sheets::Lanes{force.x, force.y, force.z}};
+      if (!box.holds(Cloud<Order>(batch.position(p), mesh).first(), mesh)) newcomers.push_back(p);
       continue;
     }
     const float* corner = cells + first[p];
@@ -158,11 +161,14 @@ class TiledGather final : public GatherStage {
       copy_window<Order>(window, potential, cells);
       BoxFinder finder(patch.box.centre(mesh));
       Batch batch;
+      std::vector<int> newcomers;
       Sheets forces[kBatchSize];
       for_each_batch(patch, [&](std::int64_t first, int count) {
         load_(pointers, first, count, batch);
-        gather_batch<Order>(batch, count, window, cells, potential, forces);
+        gather_batch<Order>(batch, count, window, cells, potential, forces, patch.box, newcomers);
         push_(pointers, first, count, reinterpret_cast<const float*>(forces), update, mesh, batch);
+        for (const int p : newcomers) batch.set(p, {patch.box.centre(mesh), {}, 0, 0}, false);
+        newcomers.clear();
         add_batch(finder, batch, count, mesh);
       });
       patch.box = finder.box<Order>(mesh);

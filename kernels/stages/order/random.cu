@@ -18,6 +18,7 @@ class RandomOrder final : public OrderStage {
     const std::int64_t count = work.problem.count;
     for_each(work.device, count,
              ListShuffle{Shuffle(count, settings_.seed, draws_++), work.mesh_words.data()});
+    work.patches.scatter();
     return count * sizeof(Word);
   }
 

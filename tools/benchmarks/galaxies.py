@@ -1,23 +1,13 @@
-#!/usr/bin/env python3
-"""Measures tracers, external potentials and the stream for docs/galaxies.md.
+"""Tracers, external potentials and the stream. It needs galpy."""
 
-It wants numpy and galpy, and for --picture h5py and matplotlib. Without a GPU, pass --cpu-only.
-"""
-
-import argparse
-import contextlib
 import importlib
-import json
-import subprocess
-import sys
-import tempfile
 import time
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-ROOT = Path(__file__).resolve().parents[1]
+from benchmarks.runner import Runner, example
 
 # In kpc, km/s and 1e10 Msun.
 GRAVITY = 43018.7
@@ -43,19 +33,11 @@ time = {end = 1e-3, steps = 100}
 """
 
 
-def run(binary: Path, config: str, *settings: str) -> dict[str, Any]:
-    """In the working folder."""
-    Path("run.toml").write_text(config)
-    keys = [f"--set={setting}" for setting in ("output.dir=out", *settings)]
-    command = [str(binary), "--config=run.toml", "--overwrite", *keys]
-    process = subprocess.run(command, capture_output=True, text=True, check=False)
-    if process.returncode != 0:
-        sys.exit(process.stderr)
-    timings: dict[str, Any] = json.loads(Path("out/timings.json").read_text())
-    return timings
+def run(runner: Runner, config: str, *settings: str) -> dict[str, Any]:
+    return runner.once(runner.write_config(config), *settings).timings
 
 
-def time_tracers(binary: Path, device: str, count: int) -> None:
+def time_tracers(runner: Runner, device: str, count: int) -> None:
     keys = [f"pipeline.device={device}", f"generate.count={count}", "output.snapshots=false"]
     for name, host, more in [
         ("halo, disc and bulge", GALAXY, "time.steps=1000"),
@@ -63,7 +45,7 @@ def time_tracers(binary: Path, device: str, count: int) -> None:
         ("milky_way", MILKY_WAY, "time.steps=1000"),
         ("halo, disc and bulge, own steps", GALAXY, "time.end=0.1"),
     ]:
-        timings = run(binary, TRACERS + host, *keys, more)
+        timings = run(runner, TRACERS + host, *keys, more)
         rate = 1e3 * timings["particle_forces"] / timings["loop_ms"]
         print(f"{count} tracers on the {device}, {name}: {rate:.2e} steps a second")
 
@@ -88,13 +70,13 @@ def time_galpy(count: int) -> None:
     print(f"{count} tracers in galpy's leapfrog_c, halo, disc and bulge: {rate:.2e} steps a second")
 
 
-def time_tree(binary: Path) -> None:
+def time_tree(runner: Runner) -> None:
     for name, host in [
         ("alone", f"units.G = {GRAVITY}"),
         ("halo, disc and bulge", GALAXY),
         ("milky_way", MILKY_WAY),
     ]:
-        timings = run(binary, LIVE + host, "pipeline.device=gpu", "output.snapshots=false")
+        timings = run(runner, LIVE + host, "pipeline.device=gpu", "output.snapshots=false")
         added = [
             s["total_ms"] for s in timings["stages"] if s["name"] in ("external", "kick_by_terms")
         ]
@@ -102,12 +84,12 @@ def time_tree(binary: Path) -> None:
         print(f"tree step of 10^6, {name}: {step:.3f} ms, of which the host's stages {part:.3f}")
 
 
-def draw_stream(path: Path) -> None:
+def draw_stream(out: Path, path: Path) -> None:
     h5py = importlib.import_module("h5py")
     pyplot = importlib.import_module("matplotlib.pyplot")
-    with h5py.File(max(Path("out").glob("snapshot_*"))) as file:
+    with h5py.File(max(out.glob("snapshot_*"))) as file:
         x = file["PartType1/Coordinates"][:]
-    rows = np.genfromtxt("out/diagnostics.csv", delimiter=",", names=True)
+    rows = np.genfromtxt(out / "diagnostics.csv", delimiter=",", names=True)
     centre = np.array([rows[f"centre_{axis}"][-1] for axis in "xyz"])
     figure, (whole, near, mass) = pyplot.subplots(1, 3, figsize=(12, 4), layout="constrained")
     for axes, middle, half in ((whole, [0, 0, 0], 20), (near, centre, 1)):
@@ -120,27 +102,17 @@ def draw_stream(path: Path) -> None:
     figure.savefig(path, dpi=90)
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--binary", type=Path, default=ROOT / "build/gpusim")
-    parser.add_argument("--cpu-only", action="store_true")
-    parser.add_argument("--picture", type=Path, help="where to draw the stream")
-    options = parser.parse_args()
-    binary = options.binary.resolve()
-    picture = options.picture and options.picture.resolve()
-    with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
-        if not options.cpu_only:
-            time_tracers(binary, "gpu", 10_000_000)
-            time_tree(binary)
-            timings = run(binary, (ROOT / "configs/stream.toml").read_text(), "pipeline.device=gpu")
-            print(
-                f"configs/stream.toml: {timings['wall_s']:.1f} s; warnings: {timings['warnings']}"
-            )
-            if picture:
-                draw_stream(picture)
-        time_tracers(binary, "cpu", 200_000)
-        time_galpy(20_000)
+def galaxies(runner: Runner) -> None:
+    """Tracers, a tree in a host, and configs/stream.toml, on the GPU."""
+    time_tracers(runner, "gpu", 10_000_000)
+    time_tree(runner)
+    timings = runner.once(example("stream"), "pipeline.device=gpu").timings
+    print(f"configs/stream.toml: {timings['wall_s']:.1f} s; warnings: {timings['warnings']}")
+    if runner.pictures:
+        draw_stream(runner.out, runner.pictures / "stream.png")
 
 
-if __name__ == "__main__":
-    main()
+def galpy(runner: Runner) -> None:
+    """Tracers on the CPU, beside galpy."""
+    time_tracers(runner, "cpu", 200_000)
+    time_galpy(20_000)

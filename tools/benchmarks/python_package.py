@@ -1,14 +1,9 @@
-#!/usr/bin/env python3
-"""Usage: tools/speed_python [PER_SIDE...]
-
-Measures the figures of docs/python.md and docs/gradients.md, by default for 256 and 512. It needs a
-GPU, the installed package and program (or GPUSIM_BINARY), and PyTorch and JAX with CUDA."""
+"""The Python package, which must be installed, with PyTorch and JAX for CUDA."""
 
 import json
 import os
 import statistics
 import subprocess
-import sys
 import tempfile
 import threading
 import time
@@ -23,8 +18,7 @@ import torch
 import gpusim
 import gpusim.jax
 import gpusim.torch
-
-STANDARD = Path(__file__).resolve().parents[1] / "configs/standard.toml"
+from benchmarks.runner import STANDARD, Runner
 
 
 def milliseconds(work: Callable[[], Any]) -> float:
@@ -80,7 +74,7 @@ def time_gradient(keys: dict[str, Any], with_all: bool) -> None:
     print("  JAX, forward and back:", median(lambda i: compiled(arrays[i]).block_until_ready()))
 
 
-def time_stepping(keys: dict[str, Any]) -> None:
+def time_stepping(binary: Path, keys: dict[str, Any]) -> None:
     def step_to_end(sim: gpusim.Simulation) -> None:
         while not sim.done:
             sim.step()
@@ -89,7 +83,7 @@ def time_stepping(keys: dict[str, Any]) -> None:
     for _ in range(3):
         with tempfile.TemporaryDirectory() as folder:
             traced = keys | {"output.dir": folder, "output.trace": "true"}
-            command = [os.environ.get("GPUSIM_BINARY", "gpusim"), f"--config={STANDARD}"]
+            command = [str(binary), f"--config={STANDARD}"]
             command += [f"--set={key}={value}" for key, value in traced.items()]
             subprocess.run(command, check=True, capture_output=True)
             report = json.loads(Path(folder, "timings.json").read_text())
@@ -104,19 +98,14 @@ def time_stepping(keys: dict[str, Any]) -> None:
         print("  ms after the set-up, for", line)
 
 
-def main() -> None:
+def measure(runner: Runner) -> None:
     os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
     print(torch.cuda.get_device_name())
     sizes = [
-        {"generate.per_side": side, "gravity.mesh": side, "box.size": side}
-        for side in map(int, sys.argv[1:] or ["256", "512"])
+        {"generate.per_side": side, "gravity.mesh": side, "box.size": side} for side in (256, 512)
     ]
     for keys in sizes:
         time_gradient(keys, with_all=True)
-    time_stepping(sizes[-1])
+    time_stepping(runner.binary, sizes[-1])
     default_force = {"gravity.assignment": "pcs", "gravity.green": "corrected"}
     time_gradient(sizes[0] | default_force, with_all=False)
-
-
-if __name__ == "__main__":
-    main()

@@ -1,0 +1,101 @@
+#pragma once
+
+#include "kernels/physics/mass_shares.hpp"
+#include "kernels/stages/tiled_block.cuh"
+
+// An atomic in shared memory takes a turn for each lane that meets another in a bank: over four,
+// for clouds in no order. So a PCS window is stored in columns of 4 x 4 nodes along z, where a
+// node's bank follows from x and y modulo 4. Every cloud has a row in each of those 16 places, and
+// each lane of a half-warp starts at another. Then no atomic takes more than two turns.
+
+namespace gpusim {
+
+class ColumnWindow {
+ public:
+  static constexpr int kOrder = 4;
+
+  /// The rows along y that a warp should read together.
+  static constexpr int kRowsTogether = 4;
+
+  __device__ ColumnWindow(const CellBox& box, const MeshGeometry& mesh, int capacity)
+      : nodes_(box, mesh, capacity, 1) {
+    while (words() > capacity) nodes_ = {box, mesh, nodes_.words() - 1, 1};
+  }
+
+  [[nodiscard]] __device__ const Int3& size() const { return nodes_.size(); }
+  [[nodiscard]] __device__ Int3 node(int i, int j, int k) const { return nodes_.node(i, j, k); }
+  [[nodiscard]] __device__ int words() const { return (size().x + 3) / 4 * stride(0); }
+  [[nodiscard]] __device__ int offset(int i, int j, int k) const {
+    return offset_along(0, i) + offset_along(1, j) + k * kSheet;
+  }
+
+  /// Calls add(cell, share, step) for each node of the cloud, with the shares of share_mass().
+  /// step() gives the node from the cloud's first. Returns false if the window lacks one.
+  template <class Add>
+  __device__ bool share(const Cloud<kOrder>& cloud, float quanta, Word* cells, Add add) const {
+    const Int3 first = nodes_.place(cloud.first());
+    if (!nodes_.has_span_at(first)) return false;
+    const Turns x(cloud.x, threadIdx.x / kOrder - first.x), y(cloud.y, threadIdx.x - first.y);
+    const AxisSplit<kOrder> z(cloud.z);
+    int along_y[kOrder];
+    repeat<kOrder>([&](int j) { along_y[j] = offset_along(1, first.y + y.node(j)); });
+    repeat<kOrder>([&](int i) {
+      const float plane = x.share(quanta, i);
+      Word* rows = cells + offset_along(0, first.x + x.node(i)) + first.z * kSheet;
+      repeat<kOrder>([&](int j) {
+        const float row = y.share(plane, j);
+        // In the last bits of a float: the quanta from node k on.
+        const auto from = [&](int k) {
+          return as_word(k == kOrder ? kWideMass : fmaf(row, z.weight_from(k), kWideMass));
+        };
+        repeat<kOrder>([&](int k) {
+          add(rows[along_y[j] + k * kSheet], from(k) - from(k + 1), [&] {
+            return Int3{x.node(i), y.node(j), k};
+          });
+        });
+      });
+    });
+    return true;
+  }
+
+ private:
+  static constexpr int kSheet = kOrder * kOrder;  ///< The words of a column at one z.
+
+  /// A cloud's nodes along one axis, in the order in which a lane takes them.
+  class Turns {
+   public:
+    __device__ Turns(const AxisCloud<kOrder>& cloud, unsigned start) : start_(start % kOrder) {
+      const AxisSplit<kOrder> split(cloud);
+      float once[kOrder];
+      repeat<kOrder>([&](int n) {
+        once[n] = start_ % 2 == 1 ? split.weight_from((n + 1) % kOrder) : split.weight_from(n);
+      });
+      repeat<kOrder>(
+          [&](int n) { weight_from_[n] = start_ >= 2 ? once[(n + 2) % kOrder] : once[n]; });
+    }
+
+    [[nodiscard]] __device__ int node(int turn) const { return (start_ + turn) % kOrder; }
+
+    [[nodiscard]] __device__ float share(float quanta, int turn) const {
+      const float past = start_ == kOrder - 1 - turn ? 0 : weight_from_[(turn + 1) % kOrder];
+      return fmaf(quanta, weight_from_[turn], kWideMass) - fmaf(quanta, past, kWideMass);
+    }
+
+   private:
+    unsigned start_;
+    float weight_from_[kOrder];
+  };
+
+  /// Between columns, along x or y.
+  [[nodiscard]] __device__ int stride(int axis) const {
+    return (axis == 0 ? (size().y + 3) / 4 : 1) * size().z * kSheet;
+  }
+
+  [[nodiscard]] __device__ int offset_along(int axis, unsigned place) const {
+    return place / kOrder * stride(axis) + place % kOrder * (axis == 0 ? kOrder : 1);
+  }
+
+  DepositWindow<kOrder> nodes_;
+};
+
+}  // namespace gpusim

@@ -1,0 +1,62 @@
+"""What `gpusim bench` measures and says. No test here depends on how long anything takes."""
+
+import json
+
+import pytest
+
+from batch import BOX
+
+SMALL = BOX | {"generate.per_side": 11, "box.size": 20, "gravity.mesh": None}
+TREEPM = {"gravity.method": "treepm", "gravity.softening": 0.1}
+
+
+def bench(gpusim, config, *options):
+    config = {"pipeline.device": "cpu", "output.dir": "bench"} | config
+    printed = gpusim.command("bench", "--config", gpusim.write_config(config), *options).stdout
+    return printed, json.loads((gpusim.folder / "bench" / "bench.json").read_text())
+
+
+def timed(rows):
+    return [row for row in rows if "skipped" not in row]
+
+
+def test_a_late_snapshot_has_every_stage_beside_its_ceiling(gpusim, device):
+    late = gpusim.run(SMALL).snapshots[-1].rename(gpusim.folder / "<b>late.hdf5")
+    keys = {"input.file": late, "pipeline.device": device} | TREEPM
+    printed, report = bench(gpusim, keys, "--seconds=0")
+    assert report["state"] == {"source": str(late), "time": 1}
+    assert f"State: the particles of {late} at a = 1\n" in printed
+    assert "&lt;b&gt;late.hdf5 at a = 1" in (gpusim.folder / "bench" / "bench.html").read_text()
+
+    rows = {row["stage"]: row for row in report["method_stages"]}
+    by_memory = "reset deposit solve tree_sort tree_build gather kick+drift".split()
+    by_memory += ["diagnostics", "image", "power_spectrum", "halos"]
+    for name in by_memory:
+        row = rows[name]
+        assert row["bound"] == "memory"
+        assert row["share_of_ceiling"] == pytest.approx(row["gb_per_s"] / report["copy_gb_per_s"])
+    walk = rows["tree_walk"]
+    assert walk["bound"] == "arithmetic"
+    rate = 1e3 * walk["multiply_adds"] / walk["median_ms"]
+    assert walk["share_of_ceiling"] == pytest.approx(rate / report["multiply_adds_per_s"])
+
+
+def test_direct_summation_counts_its_pairs(gpusim):
+    keys = {"generate.kind": "plummer", "generate.count": 301, "gravity.method": "direct"}
+    keys |= {"gravity.softening": 0.1, "gravity.kernel": "plummer", "time.end": 1}
+    printed, report = bench(gpusim, keys, "--seconds=0")
+    assert "State: generated particles at t = 0\n" in printed
+    rows = {row["stage"]: row for row in report["method_stages"]}
+    assert rows["direct"]["multiply_adds"] == 13 * 301**2
+
+
+def test_it_says_where_the_time_ran_out_before_the_noise_was_low(gpusim):
+    printed, cut_short = bench(gpusim, SMALL, "--noise=0", "--seconds=0")
+    assert all(row["is_noisy"] == (row["noise_ms"] > 0) for row in timed(cut_short["steps"]))
+    assert "%?" in printed
+
+
+@pytest.mark.parametrize("option", ["--noise=-1", "--seconds=soon"])
+def test_a_bad_effort_is_refused_by_name(gpusim, option):
+    refused = gpusim.command("bench", "--config", gpusim.write_config(SMALL), option, status=2)
+    assert option.replace("=", " ") in refused.error
