@@ -85,6 +85,12 @@ struct DensityMesh {
   std::optional<std::array<double, 3>> centre{};
 };
 
+/// As output.halo_masses and output.subhalos.
+struct HaloParts {
+  std::optional<bool> masses{};
+  std::optional<bool> subhalos{};
+};
+
 /// Particles that evolve under gravity. Any number can live in one process; if several threads call
 /// them, the calls take turns. Times are scale factors in a comoving run.
 class Simulation {
@@ -128,9 +134,15 @@ class Simulation {
 
   /// The comoving mass density on side^3 nodes, with z fastest, into memory().
   void density(const DensityMesh& mesh, float* values);
-  [[nodiscard]] PowerSpectrum power_spectrum(std::optional<int> mesh = {});
+  [[nodiscard]] PowerSpectrum power_spectrum(std::optional<int> mesh = {},
+                                             std::optional<bool> multipoles = {});
   [[nodiscard]] HaloCatalogue halos(std::optional<double> linking_length = {},
-                                    std::optional<int> min_members = {});
+                                    std::optional<int> min_members = {},
+                                    const HaloParts& parts = {});
+
+  /// Shows `use` all that has crossed the config's [lightcone] so far, which is kept in the host's
+  /// memory. On a communicator, only the first rank's is called.
+  void read_lightcone(const std::function<void(const Lightcone&)>& use);
 
   [[nodiscard]] Timings timings();
 

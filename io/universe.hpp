@@ -21,12 +21,28 @@ struct Cosmology {
   double sigma8 = 0.8;
   double w0 = -1;
   double wa = 0;
-  double t_cmb = 0;      ///< Today's, in K; 0 for no radiation.
-  double n_eff = 3.044;  ///< Species of massless neutrinos. It counts only with t_cmb.
+  double t_cmb = 0;  ///< Today's, in K; 0 for no radiation.
+  double n_eff =
+      3.044;  ///< Species of neutrinos, with the massive ones. It counts only with t_cmb.
+  std::array<double, 3> m_nu{};  ///< In eV; 0 for one that is massless.
+
+  [[nodiscard]] bool has_massive_neutrinos() const { return m_nu != std::array<double, 3>{}; }
 
   /// Photons and massless neutrinos today, over the critical density.
   [[nodiscard]] double omega_radiation() const;
-  /// What matter, dark energy and radiation leave of the critical density.
+
+  /// The massive neutrinos at some time: their density over today's critical one, and their
+  /// pressure.
+  struct Neutrinos {
+    double density = 0, pressure = 0;
+  };
+  [[nodiscard]] Neutrinos neutrinos(double a) const;
+
+  /// Their temperature today, as k T in eV, and the density that a mass of 1 eV has at rest.
+  [[nodiscard]] double neutrino_temperature() const;
+  [[nodiscard]] double omega_per_electronvolt() const;
+
+  /// What matter, dark energy, radiation and neutrinos leave of the critical density.
   [[nodiscard]] double omega_curvature() const;
 };
 

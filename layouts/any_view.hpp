@@ -46,6 +46,13 @@ class AnyView {
     return {fields_[3].get(slot), fields_[4].get(slot), fields_[5].get(slot)};
   }
 
+  /// With one field from elsewhere.
+  [[nodiscard]] AnyView with(Field field, const FieldView& values) const {
+    AnyView changed = *this;
+    changed.fields_[static_cast<int>(field)] = values;
+    return changed;
+  }
+
   /// Whether the positions have remainders: see extended.hpp.
   [[nodiscard]] GPUSIM_HD bool is_extended() const { return remainders_ != nullptr; }
   [[nodiscard]] GPUSIM_HD Vec3& remainder_of_row(Row row) const { return remainders_[row]; }

@@ -86,6 +86,7 @@ struct CosmologyConfig {
   std::optional<double> omega_m, omega_lambda, omega_b, h, n_s, sigma8, w0, wa;
   std::optional<double> t_cmb{};  ///< In K.
   std::optional<double> n_eff{};
+  std::vector<double> m_nu{};  ///< In eV; up to three.
 };
 
 enum class GravityMethod { pm, treepm, tree, direct, none };
@@ -188,6 +189,22 @@ struct OutputConfig {
   bool bound = false;
   PictureView view = PictureView::automatic;
   std::optional<double> view_width{};
+
+  // The first turns power_spectrum on, and the others halos.
+  bool multipoles = false;
+  bool halo_masses = false;
+  bool subhalos = false;
+};
+
+struct LightconeConfig {
+  std::vector<double> observer{0, 0, 0};
+  std::optional<double> redshift{};  ///< How deep it is.
+  std::optional<bool> particles{};
+  std::optional<int> nside{};  ///< Without it, there are no maps.
+  int shells = 20;
+  std::vector<double> source_redshifts{};
+
+  [[nodiscard]] bool has_particles() const { return particles.value_or(!nside); }
 };
 
 /// A zero switches a key off.
@@ -234,6 +251,7 @@ struct Config {
   ParticlesConfig particles{};
   std::vector<std::filesystem::path> source_files{};  ///< The config file and any members file.
   ExternalTables external{};
+  std::optional<LightconeConfig> lightcone{};
 
   [[nodiscard]] bool generates_lpt() const {
     return generate && generate->kind == GeneratorKind::lpt;

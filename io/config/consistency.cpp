@@ -1,5 +1,7 @@
 #include "io/config/consistency.hpp"
 
+#include <bit>
+
 #include <fmt/format.h>
 
 #include "io/config/value_names.hpp"
@@ -87,6 +89,22 @@ void check_method(const Config& config, const Document& document) {
   }
 }
 
+void check_lightcone(const LightconeConfig& cone, const Document& document) {
+  require(document, "lightcone.redshift", "[lightcone]");
+  if (cone.nside && !std::has_single_bit(static_cast<unsigned>(*cone.nside)))
+    document.fail("lightcone.nside", fmt::format("expected a power of two, not {}", *cone.nside));
+  if (!cone.source_redshifts.empty())
+    require(document, "lightcone.nside", "lightcone.source_redshifts");
+  if (!cone.has_particles()) require(document, "lightcone.nside", "a cone without particles");
+  if (cone.source_redshifts.size() > 64)
+    document.fail("lightcone.source_redshifts", "the limit is 64");
+  for (const double source : cone.source_redshifts) {
+    if (source <= *cone.redshift) continue;
+    document.fail("lightcone.source_redshifts",
+                  fmt::format("{} is beyond lightcone.redshift, {}", source, *cone.redshift));
+  }
+}
+
 }  // namespace
 
 void check_consistency(const Config& config, const Document& document) {
@@ -99,6 +117,9 @@ void check_consistency(const Config& config, const Document& document) {
     require(document, "input.file", "a config without [generate]");
   }
   check_method(config, document);
+  if (config.lightcone) check_lightcone(*config.lightcone, document);
+  if (config.cosmology && config.cosmology->m_nu.size() > 3)
+    document.fail("cosmology.m_nu", "there are no more than three neutrinos");
   if (config.time.steps && config.time.accuracy) {
     document.fail("time.accuracy", "give either this or time.steps, not both");
   }

@@ -19,7 +19,7 @@ template <class Table, class AnyConfig>
       &config, if_any(config.input), if_any(config.generate),
       config.generate ? if_any(config.generate->merger) : nullptr, &config.box, &config.units,
       if_any(config.cosmology), &config.particles, &config.gravity, &config.time, &config.pipeline,
-      &config.output, &config.checkpoint, &config.slurm));
+      &config.output, &config.checkpoint, &config.slurm, if_any(config.lightcone)));
 }
 
 template <class Field>

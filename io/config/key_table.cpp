@@ -37,6 +37,7 @@ Config with_every_table() {
   config.input.emplace();
   config.generate.emplace().merger.emplace();
   config.cosmology.emplace();
+  config.lightcone.emplace();
   return config;
 }
 

@@ -57,6 +57,7 @@ double usual_green(const Config& config) {
 }
 double usual_correction(const Config& config) { return config.corrects_lattice() ? 1 : 0; }
 double usual_stepping(const Config& config) { return static_cast<int>(config.stepping()); }
+double usual_cone_particles(const Config& config) { return config.lightcone->nside ? 0 : 1; }
 double usual_gpus(const Config& config) {
   return config.pipeline.device == DeviceChoice::cpu ? 0 : 1;
 }
@@ -171,7 +172,9 @@ constexpr Key rows[] = {
   Key("cosmology.t_cmb", at<&CosmologyConfig::t_cmb>, number({0, 100}),
       "The temperature of the CMB today, in K; 0 for no radiation").by_default(usual.t_cmb),
   Key("cosmology.n_eff", at<&CosmologyConfig::n_eff>, number({0, 100}),
-      "Species of massless neutrinos; it counts only with t_cmb").by_default(usual.n_eff),
+      "Species of neutrinos, with any massive ones; it counts only with t_cmb").by_default(usual.n_eff),
+  Key("cosmology.m_nu", at<&CosmologyConfig::m_nu>, number({0, 2}).list(),
+      "The masses of up to three neutrinos, in eV; they are no part of omega_m"),
 
   Key("particles.precision", at<&ParticlesConfig::precision>, one_of(position_precision_names),
       "Of the positions; auto takes extended where single would spoil the run"),
@@ -259,6 +262,8 @@ constexpr Key rows[] = {
       "A power spectrum at each output time; periodic boxes only"),
   Key("output.power_mesh", at<&OutputConfig::power_mesh>, mesh_side,
       "Cells along a side of the power spectrum's mesh; even").by_default("by the particle count"),
+  Key("output.multipoles", at<&OutputConfig::multipoles>, flag,
+      "Add to the spectra their multipoles in redshift space, along z"),
   Key("output.halos", at<&OutputConfig::halos>, flag,
       "Friends-of-friends halos at each output time; periodic boxes only").may_change(),
   Key("output.linking_length", at<&OutputConfig::linking_length>, fraction,
@@ -270,6 +275,10 @@ constexpr Key rows[] = {
       "The fewest particles of a halo").may_change(),
   Key("output.halo_members", at<&OutputConfig::halo_members>, flag,
       "Also write the ids of each halo's particles").may_change(),
+  Key("output.halo_masses", at<&OutputConfig::halo_masses>, flag,
+      "Add to the halos their centres and spherical masses").may_change(),
+  Key("output.subhalos", at<&OutputConfig::subhalos>, flag,
+      "Add to the halos their self-bound subhalos").may_change(),
   Key("output.images", at<&OutputConfig::images>, flag,
       "A picture of the projected density at each output time").may_change(),
   Key("output.image_size", at<&OutputConfig::image_size>, integer(16, 8192),
@@ -286,6 +295,19 @@ constexpr Key rows[] = {
       "Isolated runs: the bound remnant in diagnostics.csv, and its particles in the snapshots"),
   Key("output.trace", at<&OutputConfig::trace>, flag,
       "Write trace.json, a timeline of every call of a stage").may_change(),
+
+  Key("lightcone.observer", at<&LightconeConfig::observer>, vector,
+      "Where the observer is, at a = 1"),
+  Key("lightcone.redshift", at<&LightconeConfig::redshift>, positive,
+      "How deep the cone is").by_default("required"),
+  Key("lightcone.particles", at<&LightconeConfig::particles>, flag,
+      "Write each particle as it crosses the cone").by_default("true without nside", usual_cone_particles),
+  Key("lightcone.nside", at<&LightconeConfig::nside>, integer(1, 8192),
+      "Of HEALPix maps of the mass; a power of two").by_default("no maps"),
+  Key("lightcone.shells", at<&LightconeConfig::shells>, integer(1, 4096),
+      "How many maps, of equal comoving depth"),
+  Key("lightcone.source_redshifts", at<&LightconeConfig::source_redshifts>, positive.list(),
+      "A map of the lensing convergence for each"),
 
   Key("checkpoint.every_minutes", at<&CheckpointConfig::every_minutes>, number({0, 1e7}),
       "Between checkpoints; 0: none by the clock").may_change(),

@@ -45,6 +45,9 @@ Config read_keys(const Document& document, const PipelineChoices& choices) {
   if (!document.tables.contains("input")) config.input.reset();
   if (!document.tables.contains("generate")) config.generate.reset();
   if (!document.tables.contains("cosmology")) config.cosmology.reset();
+  if (!document.tables.contains("lightcone")) config.lightcone.reset();
+  config.output.power_spectrum |= config.output.multipoles;
+  config.output.halos |= config.output.halo_masses || config.output.subhalos;
   return config;
 }
 

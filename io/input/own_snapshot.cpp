@@ -20,6 +20,9 @@ double required(const hdf5::Group& group, const std::string& name) {
 
 CosmologyConfig read_cosmology(const hdf5::Group& group) {
   const double t_cmb = group.number("CMBTemperature").value_or(0);
+  const std::vector<double> masses = group.numbers("NeutrinoMasses");
+  if (masses.size() > 3 || !std::ranges::all_of(masses, [](double m) { return m >= 0 && m <= 2; }))
+    refuse("{}: NeutrinoMasses must be up to three masses from 0 to 2 eV", group.where());
   return {.omega_m = required(group, "Omega0"),
           .omega_lambda = without_token(required(group, "OmegaLambda")),
           .omega_b = group.number("OmegaBaryon"),
@@ -29,7 +32,8 @@ CosmologyConfig read_cosmology(const hdf5::Group& group) {
           .w0 = group.number("W0"),
           .wa = group.number("Wa"),
           .t_cmb = t_cmb,
-          .n_eff = t_cmb > 0 ? group.number("NEff") : std::nullopt};
+          .n_eff = t_cmb > 0 ? group.number("NEff") : std::nullopt,
+          .m_nu = masses};
 }
 
 }  // namespace

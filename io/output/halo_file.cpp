@@ -1,5 +1,7 @@
 #include "io/output/halo_file.hpp"
 
+#include <algorithm>
+#include <iterator>
 #include <numeric>
 
 #include "io/hdf5/file.hpp"
@@ -11,7 +13,7 @@ namespace gpusim {
 namespace {
 
 template <class T>
-void write_column(const hdf5::Group& group, const char* name, const std::vector<T>& values,
+void write_column(const hdf5::Group& group, const std::string& name, const std::vector<T>& values,
                   hsize_t width = 1) {
   const hsize_t rows = values.size() / width;
   hdf5::Dataset dataset =
@@ -38,15 +40,20 @@ void write_header(const hdf5::Group& header, const HaloCatalogue& halos, const U
   header.write_scalar("Ngroups_Total", count);
   header.write_scalar("Nids_ThisFile", members);
   header.write_scalar("Nids_Total", members);
-  if (universe.units) write_units(header, *universe.units);
+  if (halos.subhalos) {
+    for (const char* name :
+         {"Nsubhalos_ThisFile", "Nsubhalos_Total", "Nsubgroups_ThisFile", "Nsubgroups_Total"})
+      header.write_scalar(name, std::uint64_t{halos.subhalos->size()});
+  }
+  write_cosmology_and_units(header, universe);
 }
 
 void write_groups(const hdf5::Group& root, const HaloCatalogue& halos) {
   const hdf5::Group group = root.create_group("Group");
-  write_column(group, "GroupLen", halos.lengths);
-  write_column(group, "GroupMass", halos.masses);
-  write_column(group, "GroupPos", halos.positions, 3);
-  write_column(group, "GroupVel", halos.velocities, 3);
+  if (halos.subhalos) static_cast<void>(root.create_group("Subhalo"));
+  for (const HaloColumn& column : columns_of(halos))
+    std::visit([&](const auto& values) { write_column(root, column.name, values, column.width); },
+               column.values);
   if (!halos.next_member_ids) return;
   std::vector<std::int64_t> offsets(halos.lengths.size());
   std::exclusive_scan(halos.lengths.begin(), halos.lengths.end(), offsets.begin(), std::int64_t{0});
@@ -61,7 +68,64 @@ void write_groups(const hdf5::Group& root, const HaloCatalogue& halos) {
   dataset.close();
 }
 
+/// One member of each item: a number, or an array of them.
+template <class Item, class Read>
+HaloColumn column_of(std::string name, const std::vector<Item>& items, Read read) {
+  using Field = std::remove_cvref_t<std::invoke_result_t<Read, const Item&>>;
+  if constexpr (std::is_arithmetic_v<Field>) {
+    std::vector<Field> values(items.size());
+    std::ranges::transform(items, values.begin(), read);
+    return {std::move(name), std::move(values)};
+  } else {
+    std::vector<double> values;
+    for (const Item& item : items)
+      std::ranges::copy(std::invoke(read, item), std::back_inserter(values));
+    return {std::move(name), std::move(values), std::tuple_size_v<Field>};
+  }
+}
+
+void add_subhalo_columns(const std::vector<Subhalo>& subhalos, std::size_t halos,
+                         std::vector<HaloColumn>& columns) {
+  std::vector<std::int64_t> counts(halos), firsts(halos, -1), ranks;
+  for (const Subhalo& subhalo : subhalos) {
+    if (counts[subhalo.halo] == 0) firsts[subhalo.halo] = std::ssize(ranks);
+    ranks.push_back(counts[subhalo.halo]++);
+  }
+  columns.insert(columns.end(),
+                 {{"Group/GroupNsubs", counts},
+                  {"Group/GroupFirstSub", firsts},
+                  {"Subhalo/SubhaloRankInGr", ranks},
+                  column_of("Subhalo/SubhaloGroupNr", subhalos, &Subhalo::halo),
+                  column_of("Subhalo/SubhaloLen", subhalos, &Subhalo::length),
+                  column_of("Subhalo/SubhaloIDMostbound", subhalos, &Subhalo::most_bound_id),
+                  column_of("Subhalo/SubhaloMass", subhalos, &Subhalo::mass),
+                  column_of("Subhalo/SubhaloPos", subhalos, &Subhalo::position),
+                  column_of("Subhalo/SubhaloVel", subhalos, &Subhalo::velocity),
+                  column_of("Subhalo/SubhaloVmax", subhalos, &Subhalo::vmax),
+                  column_of("Subhalo/SubhaloVmaxRad", subhalos, &Subhalo::vmax_radius),
+                  column_of("Subhalo/SubhaloHalfmassRad", subhalos, &Subhalo::half_mass_radius)});
+}
+
 }  // namespace
+
+std::vector<HaloColumn> columns_of(const HaloCatalogue& halos) {
+  std::vector<HaloColumn> columns{{"Group/GroupLen", halos.lengths},
+                                  {"Group/GroupMass", halos.masses},
+                                  {"Group/GroupPos", halos.positions, 3},
+                                  {"Group/GroupVel", halos.velocities, 3}};
+  if (halos.spheres) {
+    columns.push_back(column_of("Group/GroupPosMinPot", *halos.spheres, &HaloSpheres::centre));
+    for (std::size_t i = 0; i < kSphereNames.size(); ++i) {
+      const std::string name = kSphereNames[i];
+      columns.push_back(column_of("Group/Group_M_" + name, *halos.spheres,
+                                  [&](const HaloSpheres& each) { return each.masses[i]; }));
+      columns.push_back(column_of("Group/Group_R_" + name, *halos.spheres,
+                                  [&](const HaloSpheres& each) { return each.radii[i]; }));
+    }
+  }
+  if (halos.subhalos) add_subhalo_columns(*halos.subhalos, halos.lengths.size(), columns);
+  return columns;
+}
 
 std::uint64_t write_halos(const std::filesystem::path& file, const HaloCatalogue& halos,
                           const Universe& universe) {

@@ -26,7 +26,7 @@ void append(png_structp png, png_bytep data, std::size_t size) {
 }
 
 /// libpng reports a fault by a long jump, so nothing here may have a destructor.
-bool encode(int size, const std::uint8_t* shades, const png_color* palette,
+bool encode(int size, int height, const std::uint8_t* shades, const png_color* palette,
             std::span<png_text> texts, std::string& bytes) {
   png_structp png = png_create_write_struct(PNG_LIBPNG_VER_STRING, nullptr, nullptr, nullptr);
   png_infop info = png_create_info_struct(png);
@@ -39,7 +39,7 @@ bool encode(int size, const std::uint8_t* shades, const png_color* palette,
     return false;
   }
   png_set_write_fn(png, &bytes, append, [](png_structp) {});
-  png_set_IHDR(png, info, size, size, 8, PNG_COLOR_TYPE_PALETTE, PNG_INTERLACE_NONE,
+  png_set_IHDR(png, info, size, height, 8, PNG_COLOR_TYPE_PALETTE, PNG_INTERLACE_NONE,
                PNG_COMPRESSION_TYPE_DEFAULT, PNG_FILTER_TYPE_DEFAULT);
   png_set_PLTE(png, info, palette, 256);
   png_set_text(png, info, texts.data(), static_cast<int>(texts.size()));
@@ -47,19 +47,31 @@ bool encode(int size, const std::uint8_t* shades, const png_color* palette,
   png_set_filter(png, 0, PNG_FILTER_PAETH);
   png_set_compression_strategy(png, Z_RLE);
   png_write_info(png, info);
-  for (std::int64_t row = 0; row < size; ++row) png_write_row(png, shades + row * size);
+  for (std::int64_t row = 0; row < height; ++row) png_write_row(png, shades + row * size);
   png_write_end(png, nullptr);
   png_destroy_write_struct(&png, &info);
   return true;
 }
 
+std::string png_of(int width, std::span<const std::uint8_t> shades, std::span<png_text> texts) {
+  std::vector<png_color> palette;
+  for (const Rgb& colour : colour_map()) palette.push_back({colour.red, colour.green, colour.blue});
+  std::string bytes;
+  bytes.reserve(2 * shades.size() + 8192);
+  if (!encode(width, static_cast<int>(shades.size() / width), shades.data(), palette.data(), texts,
+              bytes))
+    throw std::runtime_error("libpng failed to encode a picture");
+  return bytes;
+}
+
 }  // namespace
+
+std::string as_png(int width, std::span<const std::uint8_t> shades) {
+  return png_of(width, shades, {});
+}
 
 std::uint64_t write_picture(const std::filesystem::path& file, const PictureInfo& info,
                             std::span<const std::uint8_t> shades) {
-  std::vector<png_color> palette;
-  for (const Rgb& colour : colour_map()) palette.push_back({colour.red, colour.green, colour.blue});
-
   const auto number = [](double value) { return fmt::format("{}", value); };
   std::array<std::pair<std::string, std::string>, 8> facts{
       {{"Software", fmt::format("gpusim {}", version())},
@@ -78,11 +90,7 @@ std::uint64_t write_picture(const std::filesystem::path& file, const PictureInfo
     text.text = value.data();
   }
 
-  std::string bytes;
-  bytes.reserve(2 * shades.size() + 8192);
-  if (!encode(info.size, shades.data(), palette.data(), texts, bytes)) {
-    throw std::runtime_error(file.string() + ": libpng failed to encode the picture");
-  }
+  const std::string bytes = png_of(info.size, shades, texts);
   write_text_file(file, bytes);
   return bytes.size();
 }

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <filesystem>
 #include <span>
+#include <string>
 
 namespace gpusim {
 
@@ -16,6 +17,9 @@ struct PictureInfo {
   double darkest = 0;  ///< The mass per area of shade 0; the logarithm is linear in the shade.
   double brightest = 0;
 };
+
+/// The bytes of a PNG of any shape, with the same palette.
+std::string as_png(int width, std::span<const std::uint8_t> shades);
 
 /// Writes a PNG whose palette is colour_map(), and returns its size. Rows are from the top.
 std::uint64_t write_picture(const std::filesystem::path& file, const PictureInfo& info,

@@ -1,7 +1,9 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <filesystem>
+#include <optional>
 #include <vector>
 
 namespace gpusim {
@@ -11,6 +13,7 @@ struct PowerBin {
   double k = 0;
   double power = 0;
   std::int64_t modes = 0;
+  std::optional<std::array<double, 3>> multipoles{};  ///< Of orders 0, 2 and 4, in redshift space.
 };
 
 using PowerSpectrum = std::vector<PowerBin>;

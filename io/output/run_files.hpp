@@ -5,6 +5,7 @@
 #include <map>
 #include <string>
 #include <utility>
+#include <vector>
 
 #include "io/output/file_series.hpp"
 
@@ -23,6 +24,10 @@ class RunFiles {
   /// Waits until those since the last call are on the disk. A piece is its own rank's to sync.
   void sync();
 
+  /// A working file that a resume needs for as long as the run is not marked as finished.
+  void remove_when_finished(const FileSeries& file) { spent_.push_back(folder_ / file.name()); }
+  [[nodiscard]] const std::vector<std::filesystem::path>& spent() const { return spent_; }
+
  private:
   struct Unsynced {
     FileSeries series;
@@ -30,6 +35,7 @@ class RunFiles {
   };
 
   std::filesystem::path folder_;
+  std::vector<std::filesystem::path> spent_;
   std::map<std::string, Unsynced> unsynced_;  ///< By the name of the series' first file.
 };
 

@@ -67,4 +67,7 @@ inline double stated_box_size(const SnapshotInfo& info) {
 /// As attributes under GADGET's names.
 void write_units(const hdf5::Object& object, const CgsUnits& units);
 
+/// Under GADGET's names, for the files that are no snapshots.
+void write_cosmology_and_units(const hdf5::Object& object, const Universe& universe);
+
 }  // namespace gpusim

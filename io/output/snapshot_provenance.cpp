@@ -10,6 +10,15 @@ void write_units(const hdf5::Object& object, const CgsUnits& units) {
   object.write_scalar("UnitVelocity_in_cm_per_s", units.velocity_cm_per_s);
 }
 
+void write_cosmology_and_units(const hdf5::Object& object, const Universe& universe) {
+  if (universe.units) write_units(object, *universe.units);
+  object.write_scalar("ComovingIntegrationOn", universe.cosmology ? 1 : 0);
+  if (!universe.cosmology) return;
+  object.write_scalar("Omega0", universe.cosmology->omega_m);
+  object.write_scalar("OmegaLambda", universe.cosmology->omega_lambda);
+  object.write_scalar("HubbleParam", universe.cosmology->h);
+}
+
 void write_provenance(const hdf5::Group& root, const SnapshotInfo& info, std::int64_t count) {
   constexpr int format_version = 1;
   const Universe& universe = info.universe;
@@ -48,6 +57,7 @@ void write_provenance(const hdf5::Group& root, const SnapshotInfo& info, std::in
     group.write_scalar("Wa", cosmology->wa);
     group.write_scalar("CMBTemperature", cosmology->t_cmb);
     group.write_scalar("NEff", cosmology->n_eff);
+    if (cosmology->has_massive_neutrinos()) group.write_array("NeutrinoMasses", cosmology->m_nu);
   }
 }
 

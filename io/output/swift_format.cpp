@@ -81,7 +81,7 @@ void write_cosmology(const hdf5::Group& group, const SnapshotInfo& info) {
   write_number(group, "Omega_lambda", cosmology.omega_lambda);
   write_number(group, "Omega_r", cosmology.omega_radiation());
   write_number(group, "Omega_k", cosmology.omega_curvature());
-  write_number(group, "Omega_nu_0", 0.0);
+  write_number(group, "Omega_nu_0", cosmology.neutrinos(1).density);
   write_number(group, "w_0", cosmology.w0);
   write_number(group, "w_a", cosmology.wa);
   if (cosmology.t_cmb == 0) return;

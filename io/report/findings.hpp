@@ -43,6 +43,9 @@ struct HaloFinding {
   std::int64_t members = 0;
   std::vector<Halo> longest;  ///< A few.
   std::vector<Bin> bins;
+  std::vector<Bin> sphere_bins{};  ///< Of the masses at 200 times the mean density.
+  std::vector<Bin> satellite_bins{};
+  std::int64_t subhalos = 0;
 };
 
 struct PictureFinding {

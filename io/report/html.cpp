@@ -5,6 +5,7 @@
 
 #include <fmt/format.h>
 
+#include "io/output/colour_map.hpp"
 #include "io/report/style.hpp"
 #include "io/version.hpp"
 
@@ -87,6 +88,17 @@ std::string bar(double fraction, double inner) {
   return fmt::format(
       R"(<span class="bar"><i style="width:{:.1f}%"></i><b style="width:{:.1f}%"></b></span>)",
       per_cent(fraction), per_cent(inner < fraction ? inner : fraction));
+}
+
+std::string colour_scale(double low, double high) {
+  std::string stops;
+  for (int shade = 0; shade < 256; shade += 17) {
+    const Rgb& colour = colour_map()[shade];
+    stops += fmt::format(",#{:02x}{:02x}{:02x}", colour.red, colour.green, colour.blue);
+  }
+  return fmt::format(
+      R"html(<div class="scale">{:.3g}<span style="background:linear-gradient(90deg{})"></span>{:.3g}</div>)html",
+      low, stops, high);
 }
 
 std::string ceiling_share(double share, std::string_view bound) {

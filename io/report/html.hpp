@@ -34,6 +34,9 @@ std::string section(std::string_view title, std::string_view html, bool side_by_
 /// Fills `fraction` of a table's cell, and the first `inner` of the cell in a deeper colour.
 std::string bar(double fraction, double inner = 0);
 
+/// The pictures' colours, between two values.
+std::string colour_scale(double low, double high);
+
 /// As "62% memory", or a dash for a share of 0.
 std::string ceiling_share(double share, std::string_view bound);
 

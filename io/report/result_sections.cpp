@@ -5,7 +5,6 @@
 
 #include <fmt/format.h>
 
-#include "io/output/colour_map.hpp"
 #include "io/report/html.hpp"
 #include "io/report/plot.hpp"
 #include "io/report/run_sections.hpp"
@@ -23,17 +22,6 @@ std::vector<const T*> latest_first(const std::vector<T>& items, std::size_t most
         &items[items.size() - 1 - (i == 0 ? 0 : i * (items.size() - 1) / (count - 1))]);
   }
   return chosen;
-}
-
-std::string colour_scale(double low, double high) {
-  std::string stops;
-  for (int shade = 0; shade < 256; shade += 17) {
-    const Rgb& colour = colour_map()[shade];
-    stops += fmt::format(",#{:02x}{:02x}{:02x}", colour.red, colour.green, colour.blue);
-  }
-  return fmt::format(
-      R"html(<div class="scale">{:.3g}<span style="background:linear-gradient(90deg{})"></span>{:.3g}</div>)html",
-      low, stops, high);
 }
 
 std::string picture_card(const PictureFinding& picture, const Wording& words) {

@@ -100,6 +100,8 @@ class Adviser {
             : "It is repaid over a longer run. Wide layouts such as aos move more bytes.");
     add("Kicks, drifts and the choice of steps", true, {"kick", "drift", "step_size"},
         "Every particle drifts in every step, however few are active. " + fewer_forces());
+    add("The lightcone", true, {"lightcone"},
+        "It grows as the cube of the cone's depth. Maps cost far less than lightcone.particles.");
     add("The external potentials", true, {"external", "tracer"},
         R"(Fewer components cost less, and so do fixed time.steps and particles.precision = "single" where they are accurate enough.)");
   }
@@ -118,7 +120,7 @@ class Adviser {
   }
 
   void add_outputs() {
-    add("Writing snapshots", false, {"write"},
+    add("Writing snapshots and lightcones", false, {"write"},
         "Choose fewer output.times or output.fields, or an output.subsample.");
     add("Checkpoints", false, {"checkpoint"}, "Write them less often: see [checkpoint].");
     add("Diagnostics and the force check", false,
@@ -126,7 +128,8 @@ class Adviser {
         "Raise output.diagnostics_every. Those at the start and the end are made once, however "
         "long the run.");
     add("Spectra, halos and pictures", false,
-        {"power_spectrum", "initial_spectrum", "halos", "image", "frame"},
+        {"power_spectrum", "initial_spectrum", "halos", "halo_masses", "subhalos", "image",
+         "frame"},
         "Choose fewer output.times or frames, or a smaller output.power_mesh or "
         "output.image_size.");
     add("Starting up", false,

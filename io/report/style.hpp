@@ -40,6 +40,7 @@ dd { margin: 0; font-size: 20px; font-weight: 600; }
 .caption { margin: 8px 0 0; color: var(--soft); font-size: 13px; }
 img, svg { display: block; width: 100%; height: auto; }
 img { border-radius: 6px; }
+img.sky { border-radius: 50%; }
 .scale { display: flex; gap: 8px; align-items: center; margin-top: 8px; font-size: 13px; }
 .scale span { flex: 1; height: 10px; border-radius: 5px; }
 svg text { fill: var(--soft); font-size: 12.5px; }

@@ -78,7 +78,11 @@ struct SumRing {
         const double copies = z > 0 ? 2 : 1;  // A real transform leaves out the conjugates.
         sum.modes += copies;
         sum.wave_number += copies * sqrtf(static_cast<float>(across + z * z));
-        sum.power += copies * power(x, y, z);
+        const double own = copies * power(x, y, z);
+        const double mu2 = static_cast<float>(z * z) / static_cast<float>(across + z * z);
+        sum.power += own;
+        sum.power_2 += own * (3 * mu2 - 1) / 2;
+        sum.power_4 += own * ((35 * mu2 - 30) * mu2 + 3) / 8;
       }
     }
     by_plane[index] = sum;
@@ -109,7 +113,23 @@ struct SumPlanes {
     }
     const double cells = static_cast<double>(side) * side * side;
     sum.power /= cells * cells;
+    sum.power_2 /= cells * cells;
+    sum.power_4 /= cells * cells;
     shells[shell] = sum;
+  }
+};
+
+template <int Order>
+struct MoveAlongZ {
+  AnyView particles;
+  ReadoutSource source;
+  MeshGeometry mesh;
+  float factor;
+  Word* moved;
+
+  GPUSIM_HD void operator()(std::int64_t slot) const {
+    const float speed = source.velocity<Order>(particles, slot).z;
+    moved[slot] = as_word(mesh.wrap_coordinate(fmaf(factor, speed, particles[Field::z].get(slot))));
   }
 };
 
@@ -133,7 +153,8 @@ SpectrumMeter::Arrays::Arrays(Scratch& scratch, const Spec& spec)
       factors(scratch.take<AxisFactor>(spec.mesh.side)),
       by_plane(scratch.take<Shell>(spec.problem.ranks.share(spec.mesh.side).count *
                                    (spec.mesh.side / 2))),
-      shells(scratch.take<Shell>(spec.mesh.side / 2)) {}
+      shells(scratch.take<Shell>(spec.mesh.side / 2)),
+      moved_z(scratch.take<Word>(spec.in_redshift_space ? spec.problem.count : 0)) {}
 
 SpectrumMeter::SpectrumMeter(Device& device, const Spec& spec, Scratch scratch)
     : device_(&device),
@@ -161,7 +182,8 @@ std::uint64_t SpectrumMeter::scratch_bytes(const Spec& spec) {
   return counter.bytes();
 }
 
-void SpectrumMeter::transform(const ParticleStore& particles, float shift, float* values) {
+void SpectrumMeter::transform(const AnyView& particles, std::int64_t count, float shift,
+                              float* values) {
   const MeshGeometry& mesh = stored_;
   const std::int64_t carries = CarryTable::capacity_for(spec_.problem.total_quanta);
   const DensityField field{.mesh = mesh,
@@ -169,7 +191,7 @@ void SpectrumMeter::transform(const ParticleStore& particles, float shift, float
                            .carries = {arrays_.carries, static_cast<std::uint32_t>(carries - 1)}};
   device_->clear(values, mesh.words() * sizeof(float));
   device_->clear(arrays_.carries, carries * sizeof(CarryTable::Entry));
-  deposit_.deposit(particles, spec_.problem.masses, shift, field);
+  deposit_.deposit(particles, count, spec_.problem.masses, shift, field);
   if (ghosts_) ghosts_->add_to_owners(field);
   for_each(*device_, own_.words() / 4,
            ToContrast{{.mesh = own_, .words = field.words + own_start_, .carries = field.carries},
@@ -179,11 +201,25 @@ void SpectrumMeter::transform(const ParticleStore& particles, float shift, float
 }
 
 std::vector<Shell> SpectrumMeter::measure(const ParticleStore& particles) {
+  return measure(particles.view(), particles.count());
+}
+
+std::vector<Shell> SpectrumMeter::measure_in_redshift_space(const ReadoutSource& source,
+                                                            float factor) {
+  const ParticleStore& particles = *source.particles;
+  with_order(source.forces.order, [&](auto order) {
+    for_each(*device_, particles.count(),
+             MoveAlongZ<order()>{particles.view(), source, spec_.mesh, factor, arrays_.moved_z});
+  });
+  return measure(particles.view().with(Field::z, {arrays_.moved_z}), particles.count());
+}
+
+std::vector<Shell> SpectrumMeter::measure(const AnyView& particles, std::int64_t count) {
   const int side = spec_.mesh.side;
   device_->copy(arrays_.factors, factors_.data(), side * sizeof(AxisFactor));
-  deposit_.list_by_tile(particles);
-  transform(particles, 0, arrays_.plain);
-  transform(particles, 0.5F, arrays_.shifted);
+  deposit_.list_by_tile(particles, count);
+  transform(particles, count, 0, arrays_.plain);
+  transform(particles, count, 0.5F, arrays_.shifted);
   for_each(*device_, std::int64_t{own_.planes} * (side / 2),
            SumRing{own_, reinterpret_cast<const Complex*>(arrays_.plain + own_start_),
                    reinterpret_cast<const Complex*>(arrays_.shifted + own_start_), arrays_.factors,

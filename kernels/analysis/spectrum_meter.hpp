@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "kernels/analysis/tile_deposit.hpp"
+#include "kernels/ops/readout.hpp"
 #include "kernels/ranks/ghost_planes.hpp"
 #include "kernels/ranks/slab_fft.hpp"
 
@@ -16,11 +17,14 @@ struct Shell {
   double modes = 0;  ///< k and -k count as two.
   double wave_number = 0;
   double power = 0;  ///< Of |delta|^2, where delta is a term of the contrast's Fourier series.
+  double power_2 = 0, power_4 = 0;  ///< Of that times Legendre's polynomials of the cosine to z.
 
   GPUSIM_HD void add(const Shell& more) {
     modes += more.modes;
     wave_number += more.wave_number;
     power += more.power;
+    power_2 += more.power_2;
+    power_4 += more.power_4;
   }
 };
 
@@ -31,6 +35,7 @@ class SpectrumMeter {
   struct Spec {
     Problem problem;  ///< Its count is the most that this rank may have.
     MeshGeometry mesh;
+    bool in_redshift_space = false;  ///< Too.
 
     /// A shifted cloud's reach, and a plane more for the rounding between two meshes.
     [[nodiscard]] Slabs slabs() const { return {problem, mesh, {2, 3}}; }
@@ -54,6 +59,9 @@ class SpectrumMeter {
   /// the device.
   std::vector<Shell> measure(const ParticleStore& particles);
 
+  /// Likewise, with each particle moved along z by `factor` times its velocity.
+  std::vector<Shell> measure_in_redshift_space(const ReadoutSource& source, float factor);
+
  private:
   struct Arrays {
     TileDeposit::Arrays list;
@@ -63,11 +71,13 @@ class SpectrumMeter {
     AxisFactor* factors;
     Shell* by_plane;
     Shell* shells;
+    Word* moved_z;
 
     Arrays(Scratch& scratch, const Spec& spec);
   };
 
-  void transform(const ParticleStore& particles, float shift, float* values);
+  std::vector<Shell> measure(const AnyView& particles, std::int64_t count);
+  void transform(const AnyView& particles, std::int64_t count, float shift, float* values);
 
   Device* device_;
   Spec spec_;

@@ -163,25 +163,22 @@ TileDeposit::Arrays::Arrays(Scratch& scratch, std::int64_t count, const MeshGeom
 TileDeposit::TileDeposit(Device& device, const MeshGeometry& mesh, const Arrays& arrays)
     : device_(&device), mesh_(mesh), arrays_(arrays), scan_(device, Tiling(mesh).count() + 1) {}
 
-void TileDeposit::list_by_tile(const ParticleStore& particles) const {
+void TileDeposit::list_by_tile(const AnyView& particles, std::int64_t count) const {
   const Tiling tiling(mesh_);
   const std::size_t bytes = (tiling.count() + 1) * sizeof(std::uint32_t);
   device_->clear(arrays_.starts, bytes);
-  stream_each(*device_, particles.count(),
-              TakePlace{particles.view(), tiling, arrays_.starts, nullptr});
+  stream_each(*device_, count, TakePlace{particles, tiling, arrays_.starts, nullptr});
   scan_(arrays_.starts, tiling.count() + 1);
   device_->copy(arrays_.cursors, arrays_.starts, bytes);
-  stream_each(*device_, particles.count(),
-              TakePlace{particles.view(), tiling, arrays_.cursors, arrays_.slots});
+  stream_each(*device_, count, TakePlace{particles, tiling, arrays_.cursors, arrays_.slots});
 }
 
-void TileDeposit::deposit(const ParticleStore& particles, MassSource masses, float shift,
+void TileDeposit::deposit(const AnyView& view, std::int64_t count, MassSource masses, float shift,
                           const DensityField& field) const {
-  const AnyView view = particles.view();
   const PieceDeposit work{view,    SlotMasses(view, masses),       Tiling(mesh_),
                           arrays_, shift / mesh_.cells_per_length, field};
-  const auto pieces = static_cast<std::uint32_t>(
-      work.tiling.count() + (particles.count() + kLongestPiece - 1) / kLongestPiece);
+  const auto pieces =
+      static_cast<std::uint32_t>(work.tiling.count() + (count + kLongestPiece - 1) / kLongestPiece);
 #ifdef __CUDACC__
   if (device_->kind() == DeviceKind::gpu) {
     deposit_pieces<<<pieces, kThreads>>>(work);

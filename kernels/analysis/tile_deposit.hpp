@@ -25,12 +25,19 @@ class TileDeposit {
 
   TileDeposit(Device& device, const MeshGeometry& mesh, const Arrays& arrays);
 
-  void list_by_tile(const ParticleStore& particles) const;
+  void list_by_tile(const AnyView& particles, std::int64_t count) const;
+  void list_by_tile(const ParticleStore& particles) const {
+    list_by_tile(particles.view(), particles.count());
+  }
 
   /// Adds the listed particles to a field that records carries, each moved by `shift` cells, from
   /// 0 to 1/2, along every axis.
-  void deposit(const ParticleStore& particles, MassSource masses, float shift,
+  void deposit(const AnyView& view, std::int64_t count, MassSource masses, float shift,
                const DensityField& field) const;
+  void deposit(const ParticleStore& particles, MassSource masses, float shift,
+               const DensityField& field) const {
+    deposit(particles.view(), particles.count(), masses, shift, field);
+  }
 
  private:
   Device* device_;

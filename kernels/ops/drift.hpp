@@ -8,4 +8,7 @@ namespace gpusim {
 /// `next_drift`.
 void drift_particles(Workspace& work, float drift);
 
+/// Makes both drifts of `update`, and no kick.
+void drift_particles(Workspace& work, const KickDrift& update);
+
 }  // namespace gpusim

@@ -28,6 +28,21 @@ struct PlaceAtRandom {
   }
 };
 
+struct AddToVelocity {
+  MeshGeometry lattice;
+  FieldView velocities;
+
+  [[nodiscard]] GPUSIM_HD Complex load(std::int64_t /*index*/) const { return {}; }
+
+  GPUSIM_HD void take(std::int64_t /*index*/, const Int3& site, Complex cells,
+                      Complex /*loaded*/) const {
+    for (int z = 2 * site.z; z < 2 * site.z + 2 && z < lattice.side; ++z) {
+      const std::int64_t row = lpt::lattice_row(lattice, {site.x, site.y, z});
+      velocities.set(row, velocities.get(row) + (z % 2 == 0 ? cells.re : cells.im));
+    }
+  }
+};
+
 }  // namespace
 
 void generate_uniform(ParticleStore& particles, const MeshGeometry& mesh, std::uint64_t seed,
@@ -74,7 +89,24 @@ void LptGenerator::generate(ParticleStore& particles) const {
   } else {
     lpt::displace(*device_, *fft_, density, field_.data(), source, spec_, particles);
   }
+  if (!spec_.extra_velocity_amplitudes.empty()) add_extra_velocities(particles);
   number_rows(particles, 0);
+}
+
+void LptGenerator::add_extra_velocities(ParticleStore& particles) const {
+  const Buffer<float> amplitudes(*device_, spec_.extra_velocity_amplitudes);
+  const lpt::DensityModes density{lattice_,    amplitudes.data(), spec_.seed,
+                                  spec_.fixed, spec_.paired,      swaps_modes_};
+  const LptWeights weights{static_cast<float>(spec_.box / (2 * M_PI)), 0};
+  lpt::transform_fields(
+      *device_, *fft_, density, field_.data(), 3,
+      [&](int axis) {
+        return lpt::DisplacementModes{nullptr, weights, axis};
+      },
+      [&](int axis) {
+        return AddToVelocity{lattice_, particles.view()[velocity_field(axis)]};
+      });
+  device_->synchronize();
 }
 
 }  // namespace gpusim

@@ -40,6 +40,10 @@ struct LptSpec {
   ThirdOrderWeights third_position{};
   ThirdOrderWeights third_velocity{};
 
+  /// Where the rate of growth depends on the scale: a first-order displacement of these amplitudes
+  /// is added to the velocities.
+  std::vector<float> extra_velocity_amplitudes{};
+
   /// Modes at the Nyquist frequency of any axis are left out.
   [[nodiscard]] int highest_wave_number() const { return (per_side - 1) / 2; }
   [[nodiscard]] bool is_second_order() const { return position.second != 0; }
@@ -60,6 +64,8 @@ class LptGenerator {
   void generate(ParticleStore& particles) const;
 
  private:
+  void add_extra_velocities(ParticleStore& particles) const;
+
   Device* device_;
   LptSpec spec_;
   bool swaps_modes_;

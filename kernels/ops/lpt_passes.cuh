@@ -215,17 +215,23 @@ struct Exchange {
   }
 };
 
-/// Transforms the fields modes_of(0) to modes_of(5) in turn, and hands each to sink_of(its number).
+/// Transforms the fields modes_of(0) and on in turn, and hands each to sink_of(its number).
 template <class Density, class ModesOf, class SinkOf>
-void transform_six_fields(Device& device, const Fft3d& fft, const Density& density, float* field,
-                          ModesOf modes_of, SinkOf sink_of) {
-  for (int next = 0; next <= 6; ++next) {
+void transform_fields(Device& device, const Fft3d& fft, const Density& density, float* field,
+                      int count, ModesOf modes_of, SinkOf sink_of) {
+  for (int next = 0; next <= count; ++next) {
     stream_each(device, density.count(),
                 Exchange<Density, decltype(sink_of(0)), decltype(modes_of(0))>{
                     density, reinterpret_cast<Complex*>(field), sink_of(std::max(next - 1, 0)),
-                    modes_of(std::min(next, 5)), next > 0, next < 6});
-    if (next < 6) fft.inverse(field);
+                    modes_of(std::min(next, count - 1)), next > 0, next < count});
+    if (next < count) fft.inverse(field);
   }
+}
+
+template <class Density, class ModesOf, class SinkOf>
+void transform_six_fields(Device& device, const Fft3d& fft, const Density& density, float* field,
+                          ModesOf modes_of, SinkOf sink_of) {
+  transform_fields(device, fft, density, field, 6, modes_of, sink_of);
 }
 
 /// The modes of the particles' field of that number: three of position, then three of velocity.

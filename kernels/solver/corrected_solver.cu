@@ -19,12 +19,17 @@ constexpr int kWideMesh = 64;
 
 /// The lattice's, if the mesh is finer; else 0.
 int filtered_side(const Problem& problem) {
-  return problem.lattice_side < problem.mesh.side ? problem.lattice_side : 0;
+  return problem.is_corrected && problem.lattice_side < problem.mesh.side ? problem.lattice_side
+                                                                          : 0;
 }
 
+/// An order of 0 stands for the plain force.
 std::vector<AxisGreen> axis_table(int side, int order) {
   std::vector<AxisGreen> table;
-  for (int n = 0; n <= side / 2; ++n) table.push_back(axis_green(2 * M_PI * n / side, order));
+  for (int n = 0; n <= side / 2; ++n) {
+    table.push_back(order > 0 ? axis_green(2 * M_PI * n / side, order)
+                              : AxisGreen{1, laplacian_eigenvalue(n, side)});
+  }
   return table;
 }
 
@@ -51,7 +56,7 @@ class Corrected final : public SpectralSolver<CorrectedSolver> {
  public:
   Corrected(Device& device, const DensityField& field, const Problem& problem)
       : SpectralSolver(device, field, problem),
-        order_(problem.order),
+        order_(problem.is_corrected ? problem.order : 0),
         lattice_side_(filtered_side(problem)),
         total_quanta_(static_cast<double>(problem.total_quanta)),
         axes_(device, axis_table(own_.side, order_)) {}
@@ -105,10 +110,12 @@ class CorrectedInSlabs final : public CorrectedSolver {
  public:
   CorrectedInSlabs(Device& device, const DensityField& field, const Problem& problem)
       : side_(field.mesh.side),
-        order_(problem.order),
+        order_(problem.is_corrected ? problem.order : 0),
         axes_(device, axis_table(side_, order_)),
-        solver_(make_gpu_solver(device, field, problem.mean_quanta_per_cell(),
-                                by_transforms(device, field, green(axes_.data(), side_)))) {}
+        gains_(device, problem),
+        solver_(make_gpu_solver(
+            device, field, problem.mean_quanta_per_cell(),
+            by_transforms(device, field, gains_.times(green(axes_.data(), side_))))) {}
 
   static bool serves(const Device& device, const Problem& problem) {
     const int side = problem.mesh.side;
@@ -118,6 +125,7 @@ class CorrectedInSlabs final : public CorrectedSolver {
   }
 
   MeshTotal solve(bool with_carries) override { return solver_->solve(with_carries); }
+  [[nodiscard]] const ModeGains* gains() const override { return &gains_; }
 
   NodePotentials node_potentials() override {
     const int side = std::min(side_, kWideMesh);
@@ -133,6 +141,7 @@ class CorrectedInSlabs final : public CorrectedSolver {
   int side_;
   int order_;
   Buffer<AxisGreen> axes_;
+  ModeGains gains_;
   std::unique_ptr<PoissonSolver> solver_;
   std::optional<NodePotentials> own_;
 };

@@ -9,7 +9,7 @@
 namespace gpusim {
 
 /// The periodic mesh's solver under gravity.green = "corrected": see physics/corrected_green.hpp.
-/// Its potential has the units of the plain solvers'.
+/// With neutrinos it serves the plain force too. Its potential has the units of the plain solvers'.
 class CorrectedSolver : public PoissonSolver {
  public:
   /// What the last solve made of one quantum, apart from its periodic images.

@@ -11,6 +11,8 @@
 
 namespace gpusim {
 
+class ModeGains;
+
 /// The sums of the cells that a solve read.
 struct MeshTotal {
   std::uint64_t low_words = 0;
@@ -25,6 +27,9 @@ class PoissonSolver {
   /// Leaves the potential in the field's linear words. On a GPU it returns as soon as the total is
   /// known, while the rest of the solve still runs.
   virtual MeshTotal solve(bool with_carries) = 0;
+
+  /// Of a solver for a problem with neutrinos; else null.
+  [[nodiscard]] virtual const ModeGains* gains() const { return nullptr; }
 };
 
 /// `field` must name its carry table. `mean` is a cell's mean mass, in quanta.

@@ -5,6 +5,7 @@
 #include "kernels/ranks/slab_fft.hpp"
 #include "kernels/ranks/slabs.hpp"
 #include "kernels/solver/convert_cells.cuh"
+#include "kernels/solver/mode_gains.hpp"
 
 namespace gpusim {
 
@@ -47,6 +48,7 @@ class SpectralSolver : public Base {
         field_(field),
         values_(reinterpret_cast<float*>(field.words) + field.mesh.index(own_.first_plane, 0, 0)),
         mean_(problem.mean_quanta_per_cell()),
+        gains_(device, problem),
         fft_(make_slab_fft(device, own_, values_, problem.ranks)) {}
 
   MeshTotal solve(bool with_carries) final {
@@ -57,6 +59,8 @@ class SpectralSolver : public Base {
     return total;
   }
 
+  [[nodiscard]] const ModeGains* gains() const final { return &gains_; }
+
  protected:
   /// Turns the density's modes, in quanta, into the potential's.
   virtual void solve_modes() = 0;
@@ -65,8 +69,9 @@ class SpectralSolver : public Base {
 
   template <class Influence>
   void apply(const Influence& influence) const {
-    stream_each(room_.device, own_.words() / 2,
-                ApplyInfluence<Influence>{own_, influence, modes()});
+    stream_each(
+        room_.device, own_.words() / 2,
+        ApplyInfluence<ModeGains::Scaled<Influence>>{own_, gains_.times(influence), modes()});
   }
 
   FoldRoom room_;
@@ -76,6 +81,7 @@ class SpectralSolver : public Base {
   DensityField field_;
   float* values_;
   float mean_;
+  ModeGains gains_;
   std::unique_ptr<Fft3d> fft_;
 };
 

@@ -42,6 +42,12 @@ struct Problem {
 
   bool balances_slabs = false;
   SlabCuts cuts{};
+  bool has_neutrinos = false;  ///< They scale the mesh's force, mode by mode.
+
+  /// Whether a periodic mesh needs all three transforms, and not two and the recurrences.
+  [[nodiscard]] bool is_spectral() const {
+    return is_corrected || (has_neutrinos && method == Method::periodic_mesh);
+  }
 
   /// What the remainders of so many positions take.
   [[nodiscard]] std::int64_t remainder_count(std::int64_t positions) const {

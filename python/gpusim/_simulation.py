@@ -141,27 +141,41 @@ class Simulation(Run):
         )
         return values
 
-    def power_spectrum(self, mesh: int | None = None) -> dict[str, NDArray[Any]]:
-        """The columns of power_000.csv, on the host: `k`, `power` and `modes`."""
+    def power_spectrum(
+        self, mesh: int | None = None, *, multipoles: bool | None = None
+    ) -> dict[str, NDArray[Any]]:
+        """The columns of power_000.csv, on the host: `k`, `power` and `modes`.
+
+        With `multipoles` also `monopole`, `quadrupole` and `hexadecapole`.
+        """
         side = None if mesh is None else operator.index(mesh)
-        columns = zip(*self._it.power_spectrum(side), strict=True)
-        return dict(zip(("k", "power", "modes"), map(np.array, columns), strict=True))
+        columns = np.transpose(self._it.power_spectrum(side, multipoles))
+        names = ("k", "power", "modes", "monopole", "quadrupole", "hexadecapole")
+        return dict(zip(names, columns, strict=False)) | {"modes": columns[2].astype(np.int64)}
 
     def halos(
-        self, linking_length: float | None = None, min_members: int | None = None
+        self,
+        linking_length: float | None = None,
+        min_members: int | None = None,
+        *,
+        masses: bool | None = None,
+        subhalos: bool | None = None,
     ) -> dict[str, NDArray[Any]]:
         """Friends-of-friends halos, longest first, on the host and as in halos_000.hdf5.
 
-        The keys are `GroupLen`, `GroupMass`, `GroupPos` and `GroupVel`. The defaults are those of
-        the config's [output].
+        The keys are `GroupLen`, `GroupMass`, `GroupPos` and `GroupVel`. `masses` adds
+        `GroupPosMinPot`, `Group_M_Crit200` and their kin, and `subhalos` adds `SubhaloMass` and its
+        kin. The defaults are those of the config's [output].
         """
-        lengths, masses, positions, velocities = self._it.halos(linking_length, min_members)
-        return {
-            "GroupLen": np.array(lengths, np.int64),
-            "GroupMass": np.array(masses),
-            "GroupPos": np.reshape(positions, (-1, 3)),
-            "GroupVel": np.reshape(velocities, (-1, 3)),
-        }
+        return self._it.halos(linking_length, min_members, masses, subhalos)
+
+    def lightcone(self) -> dict[str, NDArray[Any]]:
+        """All that has crossed the config's [lightcone] so far, on the host.
+
+        The keys are the datasets of lightcone.hdf5 and maps.hdf5: `Coordinates`, `Velocities`,
+        `Ascale`, `Masses` and `ParticleIDs`; `Mass`, `ShellEdges` and `Convergence`.
+        """
+        return self._it.lightcone()
 
     @property
     def state_hash(self) -> str:

@@ -1,3 +1,6 @@
+#include <algorithm>
+#include <iterator>
+
 #include <nanobind/stl/array.h>
 #include <nanobind/stl/filesystem.h>
 #include <nanobind/stl/optional.h>
@@ -65,18 +68,75 @@ void read_into(HeldSimulation& held, int property, const Array& values) {
   is_double(values) ? read(values_of<double>(values)) : read(values_of<float>(values));
 }
 
-auto power_rows(HeldSimulation& held, std::optional<int> mesh) {
-  std::vector<std::tuple<double, double, std::int64_t>> rows;
-  for (const PowerBin& bin : held.it->power_spectrum(mesh))
-    rows.emplace_back(bin.k, bin.power, bin.modes);
+auto power_rows(HeldSimulation& held, std::optional<int> mesh, std::optional<bool> multipoles) {
+  std::vector<std::vector<double>> rows;
+  for (const PowerBin& bin : held.it->power_spectrum(mesh, multipoles)) {
+    rows.push_back({bin.k, bin.power, static_cast<double>(bin.modes)});
+    if (bin.multipoles)
+      rows.back().insert(rows.back().end(), bin.multipoles->begin(), bin.multipoles->end());
+  }
   return rows;
 }
 
-auto halo_columns(HeldSimulation& held, std::optional<double> linking_length,
-                  std::optional<int> min_members) {
-  HaloCatalogue halos = held.it->halos(linking_length, min_members);
-  return std::tuple(std::move(halos.lengths), std::move(halos.masses), std::move(halos.positions),
-                    std::move(halos.velocities));
+/// A NumPy array that owns the values: of so many columns, or of one dimension for 0.
+template <class T>
+nb::object as_array(std::vector<T> values, std::size_t width = 0) {
+  const std::array shape{values.size() / std::max<std::size_t>(width, 1), width};
+  values.reserve(1);  // An empty array needs an address too.
+  auto* owned = new std::vector<T>(std::move(values));
+  const nb::capsule owner(owned,
+                          [](void* each) noexcept { delete static_cast<std::vector<T>*>(each); });
+  return nb::cast(nb::ndarray<nb::numpy, T>(owned->data(), width > 0 ? 2 : 1, shape.data(), owner));
+}
+
+nb::dict halo_columns(HeldSimulation& held, std::optional<double> linking_length,
+                      std::optional<int> min_members, std::optional<bool> masses,
+                      std::optional<bool> subhalos) {
+  std::vector<HaloColumn> columns;
+  {
+    const nb::gil_scoped_release release;
+    columns = columns_of(held.it->halos(linking_length, min_members, {masses, subhalos}));
+  }
+  nb::dict arrays;
+  for (HaloColumn& column : columns) {
+    arrays[column.name.substr(column.name.find('/') + 1).c_str()] = std::visit(
+        [&](auto& values) {
+          return as_array(std::move(values), column.width > 1 ? column.width : 0);
+        },
+        column.values);
+  }
+  return arrays;
+}
+
+nb::dict lightcone_arrays(HeldSimulation& held) {
+  std::optional<ConeParticles> particles;
+  std::vector<double> edges;
+  std::vector<float> mass, convergence;
+  {
+    const nb::gil_scoped_release release;
+    held.it->read_lightcone([&](const Lightcone& cone) {
+      if (cone.particles) particles = cone.particles(0, cone.rows);
+      edges = cone.shell_edges;
+      for (int shell = 0; shell + 1 < std::ssize(edges); ++shell)
+        std::ranges::copy(cone.mass(shell), std::back_inserter(mass));
+      for (int source = 0; source < std::ssize(cone.keys.source_redshifts); ++source)
+        std::ranges::copy(cone.convergence(source), std::back_inserter(convergence));
+    });
+  }
+  nb::dict arrays;
+  if (particles) {
+    arrays["Coordinates"] = as_array(std::move(particles->positions), 3);
+    arrays["Velocities"] = as_array(std::move(particles->velocities), 3);
+    arrays["Ascale"] = as_array(std::move(particles->scale_factors));
+    arrays["Masses"] = as_array(std::move(particles->masses));
+    arrays["ParticleIDs"] = as_array(std::move(particles->ids));
+  }
+  if (edges.empty()) return arrays;
+  const std::size_t pixels = mass.size() / (edges.size() - 1);
+  arrays["ShellEdges"] = as_array(std::move(edges));
+  arrays["Mass"] = as_array(std::move(mass), pixels);
+  if (!convergence.empty()) arrays["Convergence"] = as_array(std::move(convergence), pixels);
+  return arrays;
 }
 
 /// For a method without arguments. It waits for its turn, so that it sees no step half done.
@@ -107,8 +167,9 @@ void bind_simulation(nb::module_& module) {
                              values_of<float>(values));
           },
           maybe, maybe, any, WithoutGil())
-      .def("power_spectrum", power_rows, maybe, WithoutGil())
-      .def("halos", halo_columns, maybe, maybe, WithoutGil())
+      .def("power_spectrum", power_rows, maybe, maybe, WithoutGil())
+      .def("halos", halo_columns, maybe, maybe, maybe, maybe)
+      .def("lightcone", lightcone_arrays)
       .def("step", in_turn(&Simulation::step), WithoutGil())
       .def("time", in_turn(&Simulation::time), WithoutGil())
       .def("steps", in_turn(&Simulation::steps), WithoutGil())

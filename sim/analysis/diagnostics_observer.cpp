@@ -146,8 +146,10 @@ class DiagnosticsObserver final : public Observer {
     context_.log.note(fmt::format(
         "force error{}: {:.1e} at step {}, rms over rms, for {} particles against exact sums",
         of_whom, error, seen.moment.step, std::min(force_check_->sample_size(), rows.count)));
-    if (const double tolerance = context_.subject.setup.config.gravity.tolerance;
-        error > tolerance) {
+    const Setup& setup = context_.subject.setup;
+    // The exact sums are of the particles alone.
+    const double of_neutrinos = NeutrinoForce(setup).largest_share(seen.moment.time);
+    if (const double tolerance = setup.config.gravity.tolerance; error > tolerance + of_neutrinos) {
       context_.log.warn(
           fmt::format("the force error{}, {:.2e}, is above gravity.tolerance = {:g}; a lower "
                       "tolerance makes it smaller",

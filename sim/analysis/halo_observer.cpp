@@ -1,6 +1,10 @@
+#include <fmt/format.h>
+
 #include "kernels/analysis/whole_groups.hpp"
+#include "sim/analysis/halo_interiors.hpp"
 #include "sim/analysis/halos.hpp"
 #include "sim/analysis/result_entries.hpp"
+#include "sim/analysis/survey_sections.hpp"
 #include "sim/engine/observer.hpp"
 
 namespace gpusim {
@@ -38,7 +42,26 @@ class HaloObserver final : public Observer {
 
   void save(Entries& entries, RunFiles* /*files*/) override { entries["results"] = results_; }
   void load(const Entries& entries) override { load_entry(entries, "results", results_); }
-  void report(Results& results) const override { results.findings.halos = results_.items(); }
+
+  void begin(const ParticleStore& /*particles*/) override {
+    const Config& config = context_.subject.setup.config;
+    if (!looks_inside_halos(config.output) || config.gravity.method != GravityMethod::pm ||
+        config.time.steps == 0)
+      return;
+    const double cell = context_.subject.setup.universe.box_size / *config.gravity.mesh;
+    context_.log.warn(
+        fmt::format("a mesh does not resolve the inside of halos: spheres of a radius under "
+                    "{:.3g}, which is two cells, "
+                    "are too light, and most subhalos have dissolved; treepm resolves them",
+                    2 * cell));
+  }
+
+  void report(Results& results) const override {
+    results.findings.halos = results_.items();
+    if (!results_.empty())
+      results.findings.sections.push_back(
+          interior_section(context_.subject.setup, results_.latest()));
+  }
 
  private:
   ObserverContext context_;
@@ -53,9 +76,10 @@ void resolve_halos(Setup& setup) {
 /// Among several ranks, the finder allocates for itself.
 ObserverKind::Bytes bytes_of_halos(const Subject& subject, std::int64_t capacity) {
   if (!subject.output().halos) return {};
+  const std::uint64_t inside = halo_interior_bytes(subject.output(), capacity);
   if (subject.problem.ranks.are_several())
-    return {.own = kWholeGroupsBytes * static_cast<std::uint64_t>(capacity)};
-  return {.scratch = HaloFinder::scratch_bytes(capacity)};
+    return {.own = inside + kWholeGroupsBytes * static_cast<std::uint64_t>(capacity)};
+  return {.own = inside, .scratch = HaloFinder::scratch_bytes(capacity)};
 }
 
 std::unique_ptr<Observer> make_halo_observer(const ObserverContext& context) {

@@ -10,6 +10,7 @@
 
 #include "io/error.hpp"
 #include "kernels/analysis/whole_groups.hpp"
+#include "sim/analysis/halo_interiors.hpp"
 #include "sim/ranks/halo_merge.hpp"
 #include "sim/ranks/home.hpp"
 
@@ -42,6 +43,20 @@ double wrapped(double x, double box) {
   return image >= 0 && image < box ? image : 0;
 }
 
+/// They start at the lightest, so that the first is as complete as the rest.
+std::vector<HaloFinding::Bin> mass_bins(const std::vector<double>& masses) {
+  constexpr double kPerDecade = HaloFinding::kBinsPerDecade;
+  const auto lightest = std::ranges::min_element(masses);
+  std::map<int, std::int64_t> counts;
+  for (const double mass : masses)
+    ++counts[static_cast<int>(kPerDecade * std::log10(mass / *lightest))];
+  std::vector<HaloFinding::Bin> bins;
+  bins.reserve(counts.size());
+  for (const auto& [bin, count] : counts)
+    bins.push_back({*lightest * std::pow(10, (bin + 0.5) / kPerDecade), count});
+  return bins;
+}
+
 }  // namespace
 
 Halos::Halos(const Subject& subject, Device& device, Scratch scratch)
@@ -56,6 +71,9 @@ Halos::Halos(const Subject& subject, Device& device, Scratch scratch)
 }
 
 void Halos::check(const Setup& setup) {
+  if (setup.config.output.halo_masses && !setup.universe.cosmology)
+    throw InputError(
+        "output.halo_masses: the critical density needs a comoving run, with [cosmology]");
   const std::int64_t count = setup.labels.count;
   const double shortest = LinkGrid::shortest_length() * std::cbrt(static_cast<double>(count));
   if (setup.config.output.linking_length < shortest) {
@@ -66,11 +84,22 @@ void Halos::check(const Setup& setup) {
 }
 
 HaloCatalogue Halos::find(double time, const ReadoutSource& source) {
+  HaloCatalogue halos = link(time, source);
+  if (subject_.output().halo_masses) add_sphere_masses(subject_, *source.particles, halos);
+  return halos;
+}
+
+HaloCatalogue Halos::link(double time, const ReadoutSource& source) {
+  const bool looks_inside = looks_inside_halos(subject_.output());
   const bool with_members = subject_.output().halo_members;
   if (finder_) {
-    const FoundHalos found = finder_->find(source, with_members);
-    return catalogue(time, found,
-                     std::vector<std::uint64_t>(found.members.begin(), found.members.end()));
+    const FoundHalos found = finder_->find(source, with_members || looks_inside);
+    HaloCatalogue halos = catalogue(
+        time, found,
+        std::vector<std::uint64_t>(found.members.begin(),
+                                   with_members ? found.members.end() : found.members.begin()));
+    if (looks_inside) add_centres_and_subhalos(subject_, source, found, halos);
+    return halos;
   }
 
   const ParticleStore groups = gather_whole_groups(subject_.problem, spec_, source);
@@ -82,13 +111,15 @@ HaloCatalogue Halos::find(double time, const ReadoutSource& source) {
     const Buffer<char> scratch(groups.device(),
                                static_cast<std::int64_t>(HaloFinder::scratch_bytes(spec.count)));
     found = HaloFinder(groups.device(), spec, Scratch(scratch.data()))
-                .find({.particles = &groups}, with_members);
+                .find({.particles = &groups}, with_members || looks_inside);
   }
   const std::vector<std::uint64_t> origins =
       read_origins(groups, {0, with_members ? spec.count : 0});
-  std::vector<std::uint64_t> members(found.members.size());
-  std::ranges::transform(found.members, members.begin(), [&](Row row) { return origins[row]; });
-  return merge_halos(subject_.problem.ranks, catalogue(time, found, members));
+  std::vector<std::uint64_t> members(with_members ? found.members.size() : 0);
+  for (std::size_t i = 0; i < members.size(); ++i) members[i] = origins[found.members[i]];
+  HaloCatalogue own = catalogue(time, found, members);
+  if (looks_inside) add_centres_and_subhalos(subject_, {.particles = &groups}, found, own);
+  return merge_halos(subject_.problem.ranks, own);
 }
 
 HaloCatalogue Halos::catalogue(double time, const FoundHalos& found,
@@ -128,15 +159,24 @@ HaloFinding summarise_halos(const HaloCatalogue& halos) {
     finding.longest.push_back({halos.lengths[i], halos.masses[i], {at[0], at[1], at[2]}});
   }
 
-  // Bins start at the lightest halo, so that the first is as complete as the rest.
-  constexpr double kPerDecade = HaloFinding::kBinsPerDecade;
-  const auto lightest = std::min_element(halos.masses.begin(), halos.masses.end());
-  std::map<int, std::int64_t> counts;
-  for (const double mass : halos.masses) {
-    ++counts[static_cast<int>(kPerDecade * std::log10(mass / *lightest))];
+  finding.bins = mass_bins(halos.masses);
+  if (halos.spheres) {
+    // Spheres much lighter than the least group are not all found.
+    const double least = 2 * std::ranges::min(halos.masses);
+    std::vector<double> masses;
+    for (const HaloSpheres& spheres : *halos.spheres) {
+      if (spheres.masses[2] >= least) masses.push_back(spheres.masses[2]);
+    }
+    finding.sphere_bins = mass_bins(masses);
   }
-  for (const auto& [bin, count] : counts) {
-    finding.bins.push_back({*lightest * std::pow(10, (bin + 0.5) / kPerDecade), count});
+  if (halos.subhalos) {
+    std::vector<double> masses;
+    for (std::size_t i = 1; i < halos.subhalos->size(); ++i) {
+      if ((*halos.subhalos)[i].halo == (*halos.subhalos)[i - 1].halo)
+        masses.push_back((*halos.subhalos)[i].mass);
+    }
+    finding.satellite_bins = mass_bins(masses);
+    finding.subhalos = std::ssize(*halos.subhalos);
   }
   return finding;
 }

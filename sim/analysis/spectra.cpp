@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "io/error.hpp"
+#include "sim/cosmology/background.hpp"
 #include "sim/setup/lpt_spec.hpp"
 
 namespace gpusim {
@@ -24,19 +26,45 @@ int default_power_mesh(std::int64_t particles) {
   }
 }
 
+void check_multipoles(const Setup& setup) {
+  if (setup.config.output.multipoles && !setup.universe.cosmology)
+    throw InputError("output.multipoles: redshift space needs a comoving run, with [cosmology]");
+}
+
 SpectrumMeter::Spec meter_spec(const Subject& subject, std::int64_t count) {
   return {own_part(subject.problem, count),
-          MeshGeometry(*subject.output().power_mesh, subject.internal_box())};
+          MeshGeometry(*subject.output().power_mesh, subject.internal_box()),
+          subject.output().multipoles};
 }
 
 Spectra::Spectra(const Subject& subject, std::int64_t count, Device& device, Scratch scratch)
-    : box_(subject.setup.universe.box_size), meter_(device, meter_spec(subject, count), scratch) {}
+    : subject_(subject),
+      box_(subject.setup.universe.box_size),
+      meter_(device, meter_spec(subject, count), scratch) {}
 
 PowerSpectrum Spectra::measure(const ParticleStore& particles) {
   PowerSpectrum spectrum;
   for (const Shell& shell : meter_.measure(particles)) {
     spectrum.push_back({2 * M_PI / box_ * shell.wave_number / shell.modes,
                         std::pow(box_, 3) * shell.power / shell.modes, std::llround(shell.modes)});
+  }
+  return spectrum;
+}
+
+PowerSpectrum Spectra::measure(const ReadoutSource& source, double a) {
+  PowerSpectrum spectrum = measure(*source.particles);
+  if (!subject_.output().multipoles) return spectrum;
+  const Universe& universe = subject_.setup.universe;
+  const double hubble =
+      universe.hubble_constant * Background(*universe.cosmology).expansion_rate(a);
+  const double factor =
+      subject_.scales.peculiar_velocity(a) / (a * hubble * subject_.scales.length);
+  const std::vector<Shell> shells =
+      meter_.measure_in_redshift_space(source, static_cast<float>(factor));
+  for (std::size_t i = 0; i < shells.size(); ++i) {
+    const double unit = std::pow(box_, 3) / shells[i].modes;
+    spectrum[i].multipoles = {unit * shells[i].power, 5 * unit * shells[i].power_2,
+                              9 * unit * shells[i].power_4};
   }
   return spectrum;
 }

@@ -11,6 +11,9 @@ namespace gpusim {
 /// Two cells to a mean spacing, up to 512 a side; and beyond that, one.
 int default_power_mesh(std::int64_t particles);
 
+/// Throws InputError if the run has no redshift space.
+void check_multipoles(const Setup& setup);
+
 /// For a rank that has room for `count` particles.
 SpectrumMeter::Spec meter_spec(const Subject& subject, std::int64_t count);
 
@@ -21,10 +24,14 @@ class Spectra {
 
   PowerSpectrum measure(const ParticleStore& particles);
 
+  /// With the multipoles, if the config asks. The velocities must then be those at `a`.
+  PowerSpectrum measure(const ReadoutSource& source, double a);
+
   /// What that must read and write on a rank that has `count` particles.
   static std::uint64_t least_bytes(const Subject& subject, std::int64_t count);
 
  private:
+  Subject subject_;
   double box_;
   SpectrumMeter meter_;
 };

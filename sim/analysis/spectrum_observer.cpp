@@ -4,8 +4,10 @@
 #include "sim/analysis/checks.hpp"
 #include "sim/analysis/result_entries.hpp"
 #include "sim/analysis/spectra.hpp"
+#include "sim/analysis/survey_sections.hpp"
 #include "sim/cosmology/background.hpp"
 #include "sim/engine/observer.hpp"
+#include "sim/setup/lpt_spec.hpp"
 
 namespace gpusim {
 
@@ -33,14 +35,15 @@ class SpectrumObserver final : public Observer {
   }
 
   [[nodiscard]] Need need(const Moment& moment) const override {
-    return moment.output ? Need::positions : Need::nothing;
+    if (!moment.output) return Need::nothing;
+    return setup_.config.output.multipoles ? Need::phase_space : Need::positions;
   }
 
   void observe(const Observation& seen) override {
     const double time = seen.moment.output->time;
     PowerSpectrum spectrum;
     context_.clock.time_on_host("power_spectrum", [&] {
-      spectrum = spectra_->measure(*seen.source.particles);
+      spectrum = spectra_->measure(seen.source, time);
       if (setup_.ranks.is_first())
         write_power(seen.files->to_write(kPowerFiles, seen.moment.output->index), spectrum);
       return Spectra::least_bytes(context_.subject, seen.source.particles->count());
@@ -56,9 +59,9 @@ class SpectrumObserver final : public Observer {
     const SpectrumFinding& last = results_.latest();
     // Nearer their Nyquist frequency, particles do not grow as a fluid does.
     const int bins = std::min(4, (resolved_bins(last.measured) + 1) / 8);
-    record(
-        check_growth(std::span(initial_).first(bins), last.measured, growth_since_start(last.time)),
-        checks_, context_.log);
+    const PowerSpectrum grown = grown_to(last.time);
+    record(check_growth(std::span<const PowerBin>(grown).first(bins), last.measured, 1), checks_,
+           context_.log);
   }
 
   void save(Entries& entries, RunFiles* /*files*/) override {
@@ -78,6 +81,8 @@ class SpectrumObserver final : public Observer {
     results.findings.spectra = results_.items();
     results.findings.linear_source = linear_source();
     results.add(checks_);
+    if (!results_.empty())
+      results.findings.sections.push_back(multipole_section(setup_, results_.latest()));
   }
 
  private:
@@ -110,15 +115,21 @@ class SpectrumObserver final : public Observer {
     if (!setup_.universe.cosmology) return {};
     const int bins = resolved_bins(measured);
     if (!grows_own_spectrum()) return linear_power(setup_, time, measured, bins);
-    const double growth = growth_since_start(time);
+    const PowerSpectrum grown = grown_to(time);
     std::vector<double> power(bins);
-    for (int bin = 0; bin < bins; ++bin) power[bin] = growth * growth * initial_[bin].power;
+    for (int bin = 0; bin < bins; ++bin) power[bin] = grown[bin].power;
     return power;
   }
 
-  [[nodiscard]] double growth_since_start(double time) const {
+  /// The initial spectrum, by linear theory.
+  [[nodiscard]] PowerSpectrum grown_to(double time) const {
     const Background background(*setup_.universe.cosmology);
-    return background.growth(time).first / background.growth(*setup_.config.time.start).first;
+    const double start = *setup_.config.time.start;
+    const double growth = background.growth(time).first / background.growth(start).first;
+    const auto extra = neutrino_growth(setup_, start, time);
+    PowerSpectrum grown = initial_;
+    for (PowerBin& bin : grown) bin.power *= std::pow(growth * extra(bin.k), 2);
+    return grown;
   }
 
   /// Those below the particles' Nyquist frequency.
@@ -136,6 +147,7 @@ class SpectrumObserver final : public Observer {
 };
 
 void resolve_spectra(Setup& setup) {
+  check_multipoles(setup);
   OutputConfig& output = setup.config.output;
   if (output.power_spectrum && !output.power_mesh)
     output.power_mesh = default_power_mesh(setup.labels.count);

@@ -89,7 +89,8 @@ void measure_density(const Job& job, const Observation& seen, const DensityMesh&
                    job.scales.quantum / std::pow(nodes.spacing * job.scales.length, 3), values);
 }
 
-PowerSpectrum measure_power(Job& job, const Observation& seen, std::optional<int> mesh) {
+PowerSpectrum measure_power(Job& job, const Observation& seen, std::optional<int> mesh,
+                            std::optional<bool> multipoles) {
   require_periodic(job, "a spectrum");
   const BorrowedOutput output(job);
   const std::int64_t count = job.problem.count;
@@ -97,18 +98,22 @@ PowerSpectrum measure_power(Job& job, const Observation& seen, std::optional<int
   if (side < 4 || side > 4096 || side % 2 != 0)
     refuse("mesh: {} is not an even number from 4 to 4096", side);
   output->power_mesh = side;
+  output->multipoles = multipoles.value_or(output->multipoles);
+  check_multipoles(job.setup);
   const Buffer<char> scratch = scratch_for(
       job, "the spectrum's mesh", SpectrumMeter::scratch_bytes(meter_spec(job.subject(), count)));
   return Spectra(job.subject(), count, *job.device, Scratch(scratch.data()))
-      .measure(*seen.source.particles);
+      .measure(seen.source, seen.moment.time);
 }
 
 HaloCatalogue find_halos(Job& job, const Observation& seen, std::optional<double> linking_length,
-                         std::optional<int> min_members) {
+                         std::optional<int> min_members, const HaloParts& parts) {
   require_periodic(job, "the halo finder");
   const BorrowedOutput output(job);
   output->halos = true;
   output->linking_length = linking_length.value_or(output->linking_length);
+  output->halo_masses = parts.masses.value_or(output->halo_masses);
+  output->subhalos = parts.subhalos.value_or(output->subhalos);
   output->min_members = min_members.value_or(output->min_members);
   if (!config::is_in_range("output.linking_length", output->linking_length))
     refuse("linking_length: {} is not above 0 and at most 1", output->linking_length);

@@ -12,8 +12,9 @@ void prepare_for_halos(Job& job);
 
 void measure_density(const Job& job, const Observation& seen, const DensityMesh& mesh,
                      float* values);
-PowerSpectrum measure_power(Job& job, const Observation& seen, std::optional<int> mesh);
+PowerSpectrum measure_power(Job& job, const Observation& seen, std::optional<int> mesh,
+                            std::optional<bool> multipoles);
 HaloCatalogue find_halos(Job& job, const Observation& seen, std::optional<double> linking_length,
-                         std::optional<int> min_members);
+                         std::optional<int> min_members, const HaloParts& parts);
 
 }  // namespace gpusim::api

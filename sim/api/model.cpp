@@ -19,6 +19,8 @@ constexpr float kLargestNoise = 1e6;
 void require_differentiable(const Config& config) {
   if (!config.generates_lpt())
     refuse("generate.kind: a model starts from white noise, and needs [generate] with \"lpt\"");
+  if (!config.cosmology->m_nu.empty())
+    refuse("cosmology.m_nu: a model has no adjoint of massive neutrinos");
   if (config.generate->order > 2) refuse("generate.order: a model has no adjoint of third order");
   if (config.gravity.method != GravityMethod::pm)
     refuse("gravity.method: a model has an adjoint only for \"pm\"");

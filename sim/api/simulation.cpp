@@ -228,20 +228,33 @@ void Simulation::density(const DensityMesh& mesh, float* values) {
                [&](const Observation& seen) { measure_density(state_->job, seen, mesh, values); });
 }
 
-PowerSpectrum Simulation::power_spectrum(std::optional<int> mesh) {
+PowerSpectrum Simulation::power_spectrum(std::optional<int> mesh, std::optional<bool> multipoles) {
   PowerSpectrum spectrum;
-  state_->look(Need::positions,
-               [&](const Observation& seen) { spectrum = measure_power(state_->job, seen, mesh); });
+  const bool needs_velocities = multipoles.value_or(subject().output().multipoles);
+  state_->look(needs_velocities ? Need::phase_space : Need::positions,
+               [&](const Observation& seen) {
+                 spectrum = measure_power(state_->job, seen, mesh, multipoles);
+               });
   return spectrum;
 }
 
 HaloCatalogue Simulation::halos(std::optional<double> linking_length,
-                                std::optional<int> min_members) {
+                                std::optional<int> min_members, const HaloParts& parts) {
   HaloCatalogue halos;
   state_->look(Need::phase_space, [&](const Observation& seen) {
-    halos = find_halos(state_->job, seen, linking_length, min_members);
+    halos = find_halos(state_->job, seen, linking_length, min_members, parts);
   });
   return halos;
+}
+
+void Simulation::read_lightcone(const std::function<void(const Lightcone&)>& use) {
+  state_->together([&] {
+    state_->observers->observe(*state_->engine, nullptr);
+    const auto& read = state_->observers->shared().read_lightcone;
+    if (!read) throw InputError("lightcone: missing; the config has no such table");
+    const Lightcone cone = read();
+    if (subject().setup.ranks.is_first()) use(cone);
+  });
 }
 
 Timings Simulation::timings() {

@@ -7,14 +7,26 @@
 namespace gpusim {
 
 // Version 1 holds these as raw bytes. To add a field to one, first give this file its old form.
-static_assert(sizeof(DiagnosticsRow) == 104 && sizeof(PowerBin) == 24 &&
-              sizeof(PictureInfo) == 56 && sizeof(HaloFinding::Halo) == 40 &&
-              sizeof(HaloFinding::Bin) == 16 && sizeof(std::optional<Exposure>) == 24);
+static_assert(sizeof(DiagnosticsRow) == 104 && sizeof(PictureInfo) == 56 &&
+              sizeof(HaloFinding::Halo) == 40 && sizeof(HaloFinding::Bin) == 16 &&
+              sizeof(std::optional<Exposure>) == 24);
+
+static void read_spectrum(Archive& archive, PowerSpectrum& spectrum) {
+  struct Bin {
+    double k, power;
+    std::int64_t modes;
+  };
+  std::vector<Bin> bins;
+  archive(bins);
+  for (const Bin& bin : bins) spectrum.push_back({bin.k, bin.power, bin.modes});
+}
 
 static void transfer_fields(Archive& archive, Check& check) { archive(check.verdict, check.text); }
 
 static void transfer_fields(Archive& archive, SpectrumFinding& result) {
-  archive(result.time, result.measured, result.linear);
+  archive(result.time);
+  read_spectrum(archive, result.measured);
+  archive(result.linear);
 }
 
 static void transfer_fields(Archive& archive, HaloFinding& result) {
@@ -50,7 +62,9 @@ Entries migrate_version_1(const std::string& bytes) {
   archive(state.step, state.interval, state.time, state.kicked_to, state.far_kicked_to,
           state.far_end, state.outputs_done, state.diagnostics);
   archive(findings.checks, findings.spectra, findings.linear_source, findings.halos,
-          findings.pictures, state.analysis.initial_spectrum, state.analysis.film);
+          findings.pictures);
+  read_spectrum(archive, state.analysis.initial_spectrum);
+  archive(state.analysis.film);
   archive(state.kinetic_time, state.kinetic, state.kinetic_integral);
   archive(history.calls, history.loop_ms, history.wall_s, history.spreads, count, piece_sums);
 

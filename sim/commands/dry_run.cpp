@@ -7,6 +7,7 @@
 #include "sim/checkpoint/resume.hpp"
 #include "sim/commands/commands.hpp"
 #include "sim/engine/job.hpp"
+#include "sim/engine/observers.hpp"
 #include "sim/engine/schedule.hpp"
 
 namespace gpusim {
@@ -37,7 +38,10 @@ std::string gpus_line(const Job& job, const Pipeline& on_gpu, double gpu_gb) {
 std::string describe_analysis(const OutputConfig& output) {
   std::string text;
   if (output.power_spectrum) text += fmt::format(", spectra on a mesh of {}^3", *output.power_mesh);
+  if (output.multipoles) text += ", multipoles";
   if (output.halos) text += ", halos";
+  if (output.halo_masses) text += ", spherical masses";
+  if (output.subhalos) text += ", subhalos";
   if (output.images) text += ", pictures";
   if (output.frames_every > 0) text += ", frames";
   return text.empty() ? "none" : text.substr(2);
@@ -77,7 +81,7 @@ void dry_run_command(Config config, Earlier earlier, std::ostream& out, const Lo
       << fmt::format("device: {}\npipeline: {}{}\n", kind_name(job.pipeline.kind()),
                      job.pipeline.summary(&job.problem),
                      settled.pipeline.tune ? ", before tuning" : "")
-      << memory_line("peak device memory", job, job.pipeline);
+      << Observers::plans(job.subject()) << memory_line("peak device memory", job, job.pipeline);
   if (const auto check = check_power_accuracy(job.setup))
     out << fmt::format("accuracy: {}\n", check->text);
 

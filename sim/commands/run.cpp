@@ -86,6 +86,7 @@ class Run {
       sync_to_disk(folder_.path());
     }
     folder_.remove_checkpoints_but({});
+    for (const std::filesystem::path& file : files_.spent()) std::filesystem::remove(file);
     out << timing_table(report) << fmt::format("report      {}\n", folder_.report().string());
   }
 

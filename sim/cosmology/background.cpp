@@ -19,7 +19,7 @@ Background::Densities Background::densities(double a) const {
   const Cosmology& c = cosmology_;
   return {c.omega_m / (a * a * a), omega_curvature_ / (a * a),
           c.omega_lambda * std::pow(a, -3 * (1 + c.w0 + c.wa)) * std::exp(-3 * c.wa * (1 - a)),
-          omega_radiation_ / (a * a) / (a * a)};
+          omega_radiation_ / (a * a) / (a * a), c.neutrinos(a)};
 }
 
 double Background::expansion_rate(double a) const { return std::sqrt(densities(a).total()); }
@@ -38,9 +38,10 @@ std::array<double, Size> Background::grow_to(double a) const {
     const double now = std::exp(log_a);
     const Densities rho = densities(now);
     const double w = cosmology_.w0 + cosmology_.wa * (1 - now);
-    const double drag = 2 - (3 * rho.matter + 2 * rho.curvature + 3 * (1 + w) * rho.dark_energy +
-                             4 * rho.radiation) /
-                                (2 * rho.total());
+    const double drag =
+        2 - (3 * rho.matter + 2 * rho.curvature + 3 * (1 + w) * rho.dark_energy +
+             4 * rho.radiation + 3 * (rho.neutrinos.density + rho.neutrinos.pressure)) /
+                (2 * rho.total());
     const double source = 1.5 * rho.matter / rho.total();
     rate = {s[2], s[3], source * s[0] - drag * s[2], source * (s[1] - s[0] * s[0]) - drag * s[3]};
     if constexpr (Size > 4) {
@@ -57,7 +58,9 @@ std::array<double, Size> Background::grow_to(double a) const {
   constexpr int kSteps = 2000;
   const double early = std::min(1e-8, a / 100);
   const double step = std::log(a / early) / kSteps;
-  const double first = early + 2.0 / 3 * omega_radiation_ / cosmology_.omega_m;
+  const double radiation =
+      omega_radiation_ + cosmology_.neutrinos(early).density * std::pow(early, 4);
+  const double first = early + 2.0 / 3 * radiation / cosmology_.omega_m;
   State s{first, -3.0 / 7 * first * first, early, -6.0 / 7 * first * early};
   if constexpr (Size > 4) {
     const double cube = first * first * first;

@@ -22,8 +22,8 @@ struct ThirdOrderGrowth {
   Terms factors, derivatives;
 };
 
-/// The expansion under matter, curvature, dark energy with w = w0 + wa (1 - a), and radiation.
-/// Only the matter clusters. Times are in units of 1/H0.
+/// The expansion under matter, curvature, dark energy with w = w0 + wa (1 - a), radiation and
+/// massive neutrinos. Only the matter clusters. Times are in units of 1/H0.
 class Background {
  public:
   explicit Background(const Cosmology& cosmology);
@@ -41,7 +41,10 @@ class Background {
   /// The terms of (H / H0)^2.
   struct Densities {
     double matter, curvature, dark_energy, radiation;
-    [[nodiscard]] double total() const { return matter + curvature + dark_energy + radiation; }
+    Cosmology::Neutrinos neutrinos;
+    [[nodiscard]] double total() const {
+      return matter + curvature + dark_energy + radiation + neutrinos.density;
+    }
   };
   [[nodiscard]] Densities densities(double a) const;
 

@@ -43,9 +43,14 @@ void Domain::grow(std::int64_t count) {
   work_->expects_carries = expects_carries;
 }
 
-void Domain::drift(float factor) {
+void Domain::drift(const KickDrift& update, const DriftSpan& span) {
+  if (is_watched(span)) watcher_->watch(*work_, update, span);
+  drift(update);
+}
+
+void Domain::drift(const KickDrift& update) {
   clock_->time("drift", "", [&] {
-    drift_particles(*work_, factor);
+    drift_particles(*work_, update);
     return work_->problem.count * 3 * sizeof(Vec3);
   });
 }

@@ -6,6 +6,7 @@
 
 #include "io/checkpoint/entries_fwd.hpp"
 #include "kernels/ranks/migration.hpp"
+#include "sim/engine/drift_watcher.hpp"
 #include "sim/gravity/pipeline.hpp"
 #include "sim/timing/stage_clock.hpp"
 
@@ -42,7 +43,16 @@ class Domain {
   void reorder();
 
   /// Moves the positions alone, by `factor` times the velocities.
-  void drift(float factor);
+  void drift(float factor) { drift(KickDrift{.drift = factor}); }
+
+  /// Makes the drifts of `update`, after showing them to the watcher if it asks.
+  void drift(const KickDrift& update, const DriftSpan& span);
+
+  /// It must outlive every later step.
+  void set_watcher(DriftWatcher& watcher) { watcher_ = &watcher; }
+  [[nodiscard]] bool is_watched(const DriftSpan& span) const {
+    return watcher_ != nullptr && watcher_->watches(span);
+  }
 
   /// Among several ranks, call it whenever the particles have moved. It may replace all in the
   /// workspace, and the forces are lost if any particle changed ranks.
@@ -66,6 +76,7 @@ class Domain {
   /// For as many particles as the store has capacity for.
   void build(ParticleStore particles);
   void grow(std::int64_t count);
+  void drift(const KickDrift& update);
   void recount();
   void move_cuts(const SlabCuts& cuts);
 
@@ -77,6 +88,7 @@ class Domain {
   std::unique_ptr<PermuteStage> permute_;
   std::unique_ptr<Migration> migration_;
   Dependent* dependent_ = nullptr;
+  DriftWatcher* watcher_ = nullptr;
   std::int64_t chances_to_balance_ = 0;
 };
 

@@ -24,11 +24,16 @@ std::int64_t frequency_count(const Problem& problem, const ForceTerms& terms,
 }  // namespace
 
 Forces::Forces(Domain& domain, ForceTerms terms, const Subject& subject)
-    : domain_(domain), terms_(std::move(terms)), subject_(subject), correction_(subject.setup) {
+    : domain_(domain),
+      terms_(std::move(terms)),
+      subject_(subject),
+      correction_(subject.setup),
+      neutrinos_(subject.setup) {
   domain.attach(*this);
 }
 
-std::uint64_t Forces::bytes_for(const Problem& part, const ForceTerms& terms, const Config& config) {
+std::uint64_t Forces::bytes_for(const Problem& part, const ForceTerms& terms,
+                                const Config& config) {
   return (sum_count(part, terms, false) + sum_count(part, terms, true)) * sizeof(Pull) +
          frequency_count(part, terms, config) * sizeof(float);
 }
@@ -51,6 +56,7 @@ void Forces::release() {
 
 void Forces::find(double time, bool with_long_range) {
   filter_ = correction_.filter_at(time);
+  if (with_long_range) neutrinos_.set_time(time, *gravity_);
   filter_ ? gravity_->find_smooth_forces(*filter_) : gravity_->find_forces(with_long_range);
   are_displaced_ = are_made_exact_ = false;
   accumulate(false, fast_sums_, time);
@@ -108,6 +114,12 @@ void Forces::push(const KickDrift& update) {
     });
   }
   gravity_->push(rest);
+}
+
+void Forces::push(const KickDrift& update, const DriftSpan& span) {
+  if (!domain_.is_watched(span)) return push(update);
+  push({.kick = update.kick, .far_kick = update.far_kick, .damping = update.damping});
+  domain_.drift(update, span);
 }
 
 DensityField Forces::find_density() {

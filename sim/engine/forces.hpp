@@ -7,6 +7,7 @@
 #include "sim/engine/domain.hpp"
 #include "sim/engine/force_term.hpp"
 #include "sim/gravity/gravity.hpp"
+#include "sim/gravity/neutrino_force.hpp"
 #include "sim/setup/lattice_correction.hpp"
 
 namespace gpusim {
@@ -43,6 +44,9 @@ class Forces final : Domain::Dependent {
   /// Kicks each particle by those forces, and drifts it.
   void push(const KickDrift& update);
 
+  /// Likewise, where the domain's watcher may want to see that drift.
+  void push(const KickDrift& update, const DriftSpan& span);
+
   /// It may take the place of the forces, until restore() finds them again.
   DensityField find_density();
   void restore();
@@ -66,6 +70,7 @@ class Forces final : Domain::Dependent {
   Buffer<Pull> fast_sums_, slow_sums_;  ///< Empty for a level that has no term.
   Buffer<float> frequencies2_;
   LatticeCorrection correction_;
+  NeutrinoForce neutrinos_;
   std::optional<LatticeFilter> filter_;  ///< Of the last forces.
   bool are_made_exact_ = false;
   bool are_displaced_ = false;

@@ -7,6 +7,7 @@
 
 #include "io/checkpoint/entries_fwd.hpp"
 #include "io/output/diagnostics_file.hpp"
+#include "io/output/lightcone_files.hpp"
 #include "io/report/findings.hpp"
 #include "kernels/analysis/scratch.hpp"
 #include "sim/engine/observation.hpp"
@@ -32,7 +33,7 @@ inline void record(const Check& check, std::vector<Check>& checks, const Log& lo
 /// Measures or writes something between steps, and changes no particle. Among several ranks every
 /// call is made on all, and the first writes the files. Its memory, and what it saves, must not
 /// grow with the steps gone by.
-class Observer {
+class Observer : public DriftWatcher {
  public:
   virtual ~Observer() = default;
 
@@ -48,6 +49,9 @@ class Observer {
   /// observation.
   virtual void begin(const ParticleStore& /*particles*/) {}
   virtual void end() {}
+
+  /// Before the first step of each process: where its files go, or null.
+  virtual void open(RunFiles* /*files*/) {}
 
   /// For a checkpoint. The files that it has written by then must be complete.
   virtual void save(Entries& /*entries*/, RunFiles* /*files*/) {}
@@ -65,6 +69,9 @@ struct BoundParticles {
 struct SharedAnalyses {
   /// It needs Need::phase_space.
   std::function<BoundParticles(const Observation&)> find_bound;
+
+  /// In a run that writes no files: all of the lightcone so far.
+  std::function<Lightcone()> read_lightcone;
 };
 
 /// What an observer is made for. All of it outlives the observer.
@@ -99,6 +106,8 @@ struct ObserverKind {
   Bytes (*bytes)(const Subject&, std::int64_t capacity) = nullptr;
   /// Null where the config does not ask for one.
   std::unique_ptr<Observer> (*make)(const ObserverContext&) = nullptr;
+  /// Lines for --dry-run, if it has any.
+  std::string (*plan)(const Subject&) = nullptr;
 };
 
 /// Define one at namespace scope to add a kind to every run.

@@ -66,6 +66,12 @@ std::uint64_t Observers::bytes_for(const Subject& subject, std::int64_t capacity
   return own + scratch;
 }
 
+std::string Observers::plans(const Subject& subject) {
+  std::string text;
+  for (const ObserverKind& kind : kinds()) text += kind.plan == nullptr ? "" : kind.plan(subject);
+  return text;
+}
+
 void Observers::add(std::string name, std::shared_ptr<Observer> observer) {
   observer->allocate(capacity_, Scratch(scratch_.data()));
   observers_.emplace_back(std::move(name), std::move(observer));
@@ -90,6 +96,10 @@ bool Observers::stop_at(const Moment& moment) const {
 }
 
 void Observers::observe(Engine& engine, RunFiles* files) {
+  engine.domain().set_watcher(*this);
+  if (!std::exchange(is_open_, true)) {
+    for (const auto& [name, observer] : observers_) observer->open(files);
+  }
   const Moment now = engine.now();
   if (now.step <= observed_step_) return;
   if (now.step == 0) begin(engine.domain().particles());
@@ -117,6 +127,18 @@ void Observers::observe(const Moment& moment, const Look& look, const Filter& is
   }
   observed_step_ = moment.step;
   if (moment.output) outputs_done_ = moment.output->index + 1;
+}
+
+bool Observers::watches(const DriftSpan& span) const {
+  return std::ranges::any_of(observers_,
+                             [&](const auto& each) { return each.second->watches(span); });
+}
+
+void Observers::watch(Workspace& work, const KickDrift& update, const DriftSpan& span) {
+  allocate(work.particles.capacity());
+  for (const auto& [name, observer] : observers_) {
+    if (observer->watches(span)) observer->watch(work, update, span);
+  }
 }
 
 void Observers::begin(const ParticleStore& particles) {

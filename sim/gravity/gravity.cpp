@@ -32,7 +32,7 @@ std::uint64_t gravity_bytes(const Problem& problem) {
   if (problem.method == Method::none) return no_gravity_bytes(problem);
   const bool is_shared = problem.ranks.are_several();
   const std::uint64_t ghosts = is_shared ? MeshStages::ghost_bytes(problem) : 0;
-  if (problem.is_corrected) return ghosts + corrected_solver_bytes(problem);
+  if (problem.is_spectral()) return ghosts + corrected_solver_bytes(problem);
   if (problem.method != Method::periodic_mesh) return ghosts + pair_gravity_bytes(problem);
   return is_shared ? ghosts + slab_solver_bytes(problem) : 0;
 }

@@ -12,6 +12,7 @@
 
 namespace gpusim {
 
+class ModeGains;
 class Tree;
 
 /// What a method works on and with. All three must outlive it.
@@ -58,6 +59,9 @@ class Gravity {
   /// On the device, if the slabs are balanced by it: the multiply-adds of the pair forces in each
   /// bin of slab_cuts.hpp, since the forces on all particles were last begun.
   [[nodiscard]] virtual const std::uint64_t* pair_work() const { return nullptr; }
+
+  /// Of its periodic mesh, in a problem with neutrinos.
+  [[nodiscard]] virtual const ModeGains* mode_gains() const { return nullptr; }
 };
 
 /// For the workspace's method.

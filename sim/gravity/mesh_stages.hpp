@@ -25,6 +25,7 @@ class MeshStages {
   static std::uint64_t ghost_bytes(const Problem& problem);
 
   void find_potential();
+  [[nodiscard]] const ModeGains* mode_gains() const { return solver_->gains(); }
 
   /// In the potential's place. Without carries, it is right only modulo 2^32.
   DensityField find_density(bool with_carries);

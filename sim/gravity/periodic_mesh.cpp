@@ -26,6 +26,8 @@ class PeriodicMesh final : public Gravity {
     if (corrected_ != nullptr) own_ = corrected_->node_potentials();
   }
 
+  [[nodiscard]] const ModeGains* mode_gains() const override { return mesh_.mode_gains(); }
+
   DensityField find_density() override { return mesh_.find_density(true); }
 
   [[nodiscard]] ForceField forces() const override {
@@ -48,7 +50,7 @@ class PeriodicMesh final : public Gravity {
  private:
   std::unique_ptr<PoissonSolver> make_solver(const DensityField& field) {
     const Problem& problem = work_.problem;
-    if (problem.is_corrected) {
+    if (problem.is_spectral()) {
       std::unique_ptr<CorrectedSolver> solver = make_corrected_solver(work_.device, field, problem);
       corrected_ = solver.get();
       return solver;

@@ -85,6 +85,8 @@ class TreePm final : public PairGravity {
 
   [[nodiscard]] const std::uint64_t* pair_work() const override { return pair_work_.data(); }
 
+  [[nodiscard]] const ModeGains* mode_gains() const override { return mesh_.mode_gains(); }
+
   DensityField find_density() override { return mesh_.find_density(true); }
 
   [[nodiscard]] const Tree* tree() const override {

@@ -18,8 +18,9 @@ class DriftKickDrift final : public SharedSteps {
     Domain& domain = system.domain;
     if (std::exchange(has_forces_, false)) domain.workspace().patches.take_cost();  // No step's.
     domain.clock().enter_loop();
+    const DriftSpan::Instant middle = next_middle();
     if (!state_.has_drifted) {
-      domain.drift(factors_.first_drift(state_.interval));
+      domain.drift({.drift = factors_.first_drift(state_.interval)}, {state_.time, middle});
       domain.migrate();
     }
     order(domain);
@@ -28,7 +29,7 @@ class DriftKickDrift final : public SharedSteps {
     KickDrift update = factors_.advance(state_);
     state_.has_drifted = !is_at_end() && !stops_at(now());
     if (state_.has_drifted) update.next_drift = factors_.first_drift(state_.interval);
-    system.forces.push(update);
+    system.forces.push(update, {middle, state_.has_drifted ? next_middle() : state_.time});
     domain.balance_and_migrate();
   }
 
@@ -54,6 +55,10 @@ class DriftKickDrift final : public SharedSteps {
   }
 
  private:
+  [[nodiscard]] DriftSpan::Instant next_middle() const {
+    return {state_.time, schedule_.time(state_.interval + 1)};
+  }
+
   void order(Domain& domain) {
     if (std::exchange(ordered_step_, state_.step) == state_.step) return;
     domain.order(state_.step, schedule_.steps() - state_.interval - 1);

@@ -42,12 +42,12 @@ double EarlySteps::step(const System& system, const TimeState& from, double stop
   const double middle = (from.time + end) / 2;
 
   Domain& domain = system.domain;
-  domain.drift(units.first_drift(factors));
+  domain.drift({.drift = units.first_drift(factors)}, {from.time, {from.time, end}});
   domain.migrate();
   domain.order(from.step, kGuessedSteps);
   system.forces.find(middle, true);
   if (!is_smooth) choose(system, middle);
-  system.forces.push(units.rest(factors));
+  system.forces.push(units.rest(factors), {{from.time, end}, end});
   domain.balance_and_migrate();
   return end;
 }

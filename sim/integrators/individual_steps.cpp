@@ -38,7 +38,8 @@ class IndividualSteps final : public SharedSteps {
     } else {
       begin_long_step(system);
     }
-    system.domain.drift(long_step_->advance(deepest_level()));
+    const float drift = long_step_->advance(deepest_level());
+    system.domain.drift({.drift = drift}, {state_.time, long_step_->time()});
     state_.time = long_step_->time();
     ++state_.step;
     ++short_steps_;

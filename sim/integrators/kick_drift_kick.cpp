@@ -20,7 +20,9 @@ class KickDriftKick final : public SharedSteps {
     find_forces(system);
     system.forces.prepare_for_kicks();
     system.domain.clock().enter_loop();
-    system.forces.push(steps_.advance(schedule_, state_, choose_steps(system)));
+    const double start = state_.time;
+    const KickDrift update = steps_.advance(schedule_, state_, choose_steps(system));
+    system.forces.push(update, {start, state_.time});
     has_forces_ = false;
     system.domain.balance_and_migrate();
   }

@@ -14,6 +14,8 @@ struct Halo {
   std::int64_t length;
   double mass;
   std::array<double, 3> position, velocity;
+  std::int64_t number;  ///< On its rank.
+  HaloSpheres spheres;
 };
 
 template <class T>
@@ -59,6 +61,21 @@ class MemberStream {
   std::int64_t next_id_ = 0;
 };
 
+/// In the order of the merged halos, and with their numbers.
+std::vector<Subhalo> merge_subhalos(const Ranks& ranks, const std::vector<Halo>& halos,
+                                    const std::vector<Subhalo>& own) {
+  const std::vector<std::vector<Subhalo>> of_ranks = to_first_rank(ranks, own);
+  std::vector<Subhalo> all;
+  for (std::size_t i = 0; i < halos.size(); ++i) {
+    const std::vector<Subhalo>& list = of_ranks[halos[i].rank];
+    for (auto each = std::ranges::lower_bound(list, halos[i].number, {}, &Subhalo::halo);
+         each != list.end() && each->halo == halos[i].number; ++each) {
+      all.emplace_back(*each).halo = static_cast<std::int64_t>(i);
+    }
+  }
+  return all;
+}
+
 }  // namespace
 
 HaloCatalogue merge_halos(const Ranks& ranks, const HaloCatalogue& own) {
@@ -66,8 +83,13 @@ HaloCatalogue merge_halos(const Ranks& ranks, const HaloCatalogue& own) {
   for (std::size_t i = 0; i < own.lengths.size(); ++i) {
     const double* x = &own.positions[3 * i];
     const double* v = &own.velocities[3 * i];
-    halos.push_back(
-        {ranks.rank, own.lengths[i], own.masses[i], {x[0], x[1], x[2]}, {v[0], v[1], v[2]}});
+    halos.push_back({ranks.rank,
+                     own.lengths[i],
+                     own.masses[i],
+                     {x[0], x[1], x[2]},
+                     {v[0], v[1], v[2]},
+                     static_cast<std::int64_t>(i),
+                     own.spheres ? (*own.spheres)[i] : HaloSpheres{}});
   }
   for (const std::vector<Halo>& list : to_first_rank(ranks, std::exchange(halos, {}))) {
     halos.insert(halos.end(), list.begin(), list.end());
@@ -79,7 +101,10 @@ HaloCatalogue merge_halos(const Ranks& ranks, const HaloCatalogue& own) {
   all.time = own.time;
   all.linking_length = own.linking_length;
   all.min_members = own.min_members;
+  if (own.spheres) all.spheres.emplace();
+  if (own.subhalos) all.subhalos = merge_subhalos(ranks, halos, *own.subhalos);
   for (const Halo& halo : halos) {
+    if (all.spheres) all.spheres->push_back(halo.spheres);
     all.lengths.push_back(halo.length);
     all.masses.push_back(halo.mass);
     all.positions.insert(all.positions.end(), halo.position.begin(), halo.position.end());

@@ -15,6 +15,9 @@ double length_unit_in_mpc(const Setup& setup);
 /// generate.spectrum, and is 0 where that is; or else Eisenstein and Hu's fit.
 std::function<double(double k)> linear_spectrum_today(const Setup& setup);
 
+/// What clustering neutrinos multiply the growth between two times by, at k in the run's units.
+std::function<double(double k)> neutrino_growth(const Setup& setup, double from, double to);
+
 /// The mean |delta|^2 of one mode at `a` in linear theory, by its squared wave vector in
 /// fundamentals, up to `largest`. It follows generate.spectrum, or else Eisenstein and Hu's fit.
 std::vector<double> linear_variances(const Setup& setup, double a, int largest);

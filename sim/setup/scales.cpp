@@ -135,6 +135,7 @@ Problem outline_problem(const Setup& setup) {
   problem.masses.common = 1;
   problem.edition = setup.config.edition;
   problem.balances_slabs = setup.config.gravity.balance_slabs && problem.edition >= 2;
+  problem.has_neutrinos = setup.neutrinos != nullptr;
   problem.is_extended = is_extended(setup.config);
   problem.is_corrected =
       problem.method == Method::periodic_mesh && setup.config.gravity.green == Green::corrected;

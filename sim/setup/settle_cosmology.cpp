@@ -1,9 +1,11 @@
+#include <algorithm>
 #include <array>
 #include <vector>
 
 #include "io/config/key_table.hpp"
 #include "io/input/fault.hpp"
 #include "io/input/words.hpp"
+#include "sim/cosmology/neutrino_response.hpp"
 #include "sim/setup/resolve_radiation.hpp"
 #include "sim/setup/settle.hpp"
 
@@ -103,10 +105,12 @@ bool shapes_run(std::string_view name, const Config& config, const Cosmology& co
 
 Cosmology fill_defaults(CosmologyConfig& keys, const Config& config, Remarks& remarks) {
   Cosmology cosmology;
+  std::ranges::copy(keys.m_nu, cosmology.m_nu.begin());
   std::vector<std::string> defaults;
   for (const Parameter& parameter : parameters) {
     if (parameter.value == &Cosmology::omega_lambda) {
-      cosmology.omega_lambda = 1 - cosmology.omega_m - cosmology.omega_radiation();
+      cosmology.omega_lambda =
+          1 - cosmology.omega_m - cosmology.omega_radiation() - cosmology.neutrinos(1).density;
     }
     std::optional<double>& key = keys.*parameter.key;
     const double value = key.value_or(cosmology.*parameter.value);
@@ -141,6 +145,11 @@ void settle_cosmology(const FileFacts& facts, Setup& setup, Remarks& remarks) {
     settle(keys.*parameter.key, facts.cosmology.*parameter.key,
            fmt::format("cosmology.{}", parameter.name), remarks);
   }
+  if (keys.m_nu.empty()) {
+    keys.m_nu = facts.cosmology.m_nu;
+  } else if (!facts.cosmology.m_nu.empty() && keys.m_nu != facts.cosmology.m_nu) {
+    remarks.warn("cosmology.m_nu overrides the input's");
+  }
   if (config.input) {
     settle_conventions(facts, *config.input, remarks);
     require_for_input(keys, *config.input);
@@ -155,6 +164,16 @@ void settle_cosmology(const FileFacts& facts, Setup& setup, Remarks& remarks) {
   }
   config.cosmology = keys;
   setup.universe.cosmology = cosmology;
+  if (!cosmology.has_massive_neutrinos()) return;
+  setup.neutrinos = std::make_shared<const NeutrinoResponse>(cosmology);
+  if (const double omega = cosmology.neutrinos(1).density;
+      std::abs(cosmology.omega_curvature() + omega) < omega / 10) {
+    remarks.warn(
+        "omega_m and omega_lambda add up to 1, so the neutrinos' {:.3g} makes space curved: "
+        "omega_m "
+        "is the particles' matter alone; lower it or cosmology.omega_lambda by that much",
+        omega);
+  }
 }
 
 double factor_of_h(const Setup& setup) {

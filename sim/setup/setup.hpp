@@ -18,6 +18,7 @@
 namespace gpusim {
 
 struct ParticleFile;
+class NeutrinoResponse;
 class TabulatedSpectrum;
 
 /// The positions and velocities of an input file or of a generator on the host, converted to the
@@ -95,6 +96,7 @@ struct Setup {
   double lightest_mass = 0;
   double heaviest_mass = 0;
   HostOrbit orbit{};
+  std::shared_ptr<const NeutrinoResponse> neutrinos{};  ///< Null unless some have mass.
 
   /// The rows that this rank reads and writes, and holds the labels of.
   [[nodiscard]] Interval home() const { return ranks.share(labels.count); }

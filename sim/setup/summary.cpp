@@ -57,6 +57,8 @@ std::string cosmology_line(const Cosmology& cosmology) {
     line += fmt::format(", radiation {:.4g} (t_cmb = {:.6g}, n_eff = {:.4g})",
                         cosmology.omega_radiation(), cosmology.t_cmb, cosmology.n_eff);
   }
+  if (cosmology.has_massive_neutrinos())
+    line += fmt::format(", massive neutrinos {:.4g}", cosmology.neutrinos(1).density);
   return line;
 }
 

@@ -1,0 +1,94 @@
+#include "io/output/lightcone_files.hpp"
+
+#include <algorithm>
+#include <array>
+#include <optional>
+
+#include "io/hdf5/file.hpp"
+#include "io/output/atomic_file.hpp"
+#include "io/output/snapshot_format.hpp"
+#include "io/version.hpp"
+
+namespace gpusim {
+namespace {
+
+/// write(root, header) adds what is particular to the file.
+template <class Write>
+void write_cone_file(const std::filesystem::path& file, const Lightcone& cone,
+                     const Universe& universe, Write write) {
+  constexpr int kFormatVersion = 1;
+  const PartialFile partial(file);
+  hdf5::File root = hdf5::File::create(partial.path());
+  {
+    const hdf5::Group header = root.create_group("Header");
+    header.write_scalar("FormatVersion", kFormatVersion);
+    header.write_text("Version", version());
+    header.write_text("Commit", commit());
+    header.write_scalar("BoxSize", universe.box_size);
+    header.write_array("Observer", cone.keys.observer);
+    header.write_scalar("Redshift", cone.keys.redshift.value());
+    write_cosmology_and_units(header, universe);
+    write(root, header);
+  }
+  root.close();
+  partial.commit();
+}
+
+template <class Read>
+void write_maps(const hdf5::Group& root, const char* name, std::size_t count, int nside,
+                const Read& read) {
+  hdf5::Dataset maps = root.create_dataset<float>(name, {count, hsize_t{12} * nside * nside});
+  for (std::size_t i = 0; i < count; ++i) maps.write_rows(i, 1, read(static_cast<int>(i)).data());
+  maps.close();
+}
+
+void write_list(const hdf5::Group& root, const char* name, const std::vector<double>& values) {
+  root.create_dataset<double>(name, {values.size()}).write_rows(0, values.size(), values.data());
+}
+
+}  // namespace
+
+void write_cone_particles(const std::filesystem::path& file, const Lightcone& cone,
+                          const Universe& universe) {
+  write_cone_file(file, cone, universe, [&](const hdf5::Group& root, const hdf5::Group& header) {
+    const std::array<std::uint64_t, 6> counts{0, cone.rows};
+    header.write_array("NumPart_ThisFile", counts);
+    header.write_array("NumPart_Total", counts);
+    header.write_array("MassTable", std::array<double, 6>{0, cone.common_mass});
+    const hdf5::Group group = root.create_group("PartType1");
+    std::array datasets{group.create_dataset<float>("Coordinates", {cone.rows, 3}),
+                        group.create_dataset<float>("Velocities", {cone.rows, 3}),
+                        group.create_dataset<float>("Ascale", {cone.rows}),
+                        group.create_dataset<std::uint64_t>("ParticleIDs", {cone.rows})};
+    std::optional<hdf5::Dataset> masses;
+    if (cone.common_mass == 0) masses = group.create_dataset<float>("Masses", {cone.rows});
+    constexpr std::uint64_t kPiece = 1 << 20;
+    for (std::uint64_t first = 0; first < cone.rows; first += kPiece) {
+      const std::uint64_t count = std::min(kPiece, cone.rows - first);
+      const ConeParticles piece = cone.particles(first, count);
+      datasets[0].write_rows(first, count, piece.positions.data());
+      datasets[1].write_rows(first, count, piece.velocities.data());
+      datasets[2].write_rows(first, count, piece.scale_factors.data());
+      datasets[3].write_rows(first, count, piece.ids.data());
+      if (masses) masses->write_rows(first, count, piece.masses.data());
+    }
+    for (hdf5::Dataset& dataset : datasets) dataset.close();
+    if (masses) masses->close();
+  });
+}
+
+void write_cone_maps(const std::filesystem::path& file, const Lightcone& cone,
+                     const Universe& universe) {
+  write_cone_file(file, cone, universe, [&](const hdf5::Group& root, const hdf5::Group& header) {
+    const int nside = cone.keys.nside.value();
+    header.write_scalar("Nside", nside);
+    header.write_text("Ordering", "RING");
+    write_list(root, "ShellEdges", cone.shell_edges);
+    write_maps(root, "Mass", cone.keys.shells, nside, cone.mass);
+    if (cone.keys.source_redshifts.empty()) return;
+    write_list(root, "SourceRedshifts", cone.keys.source_redshifts);
+    write_maps(root, "Convergence", cone.keys.source_redshifts.size(), nside, cone.convergence);
+  });
+}
+
+}  // namespace gpusim

@@ -1,0 +1,61 @@
+#pragma once
+
+#include <cmath>
+#include <cstdint>
+
+#include "layouts/particle.hpp"
+
+// HEALPix in RING order, from the equations of Gorski et al. (2005).
+
+namespace gpusim::healpix {
+
+GPUSIM_HD std::int64_t pixel_count(std::int64_t nside) { return 12 * nside * nside; }
+
+struct Located {
+  std::uint32_t pixel;
+  float clearance;  ///< From the pixel's edges, in its own widths.
+};
+
+template <class Real>
+GPUSIM_HD Located locate(int nside, Real x, Real y, Real z) {
+  const Real across2 = x * x + y * y, length = std::sqrt(across2 + z * z);
+  if (length == 0) return {0, 1};
+  const Real cosine = z / length, side = static_cast<Real>(nside);
+  Real quarters = std::atan2(y, x) * Real(2 / M_PI);
+  quarters += quarters < 0 ? 4 : 0;
+  const bool is_in_belt = std::abs(cosine) <= Real(2) / 3;
+
+  // The two families of edges, counted along the azimuth.
+  Real rising = side * (quarters + Real(0.5) - Real(0.75) * cosine);
+  Real falling = side * (quarters + Real(0.5) + Real(0.75) * cosine);
+  const int quarter = quarters < 4 ? static_cast<int>(quarters) : 0;
+  if (!is_in_belt) {
+    const Real from_pole = side * std::sqrt(3 * across2 / (length * (length + std::abs(z))));
+    rising = (quarters - std::floor(quarters)) * from_pole;
+    falling = from_pole - rising;
+  }
+  const auto up = static_cast<int>(rising), down = static_cast<int>(falling);
+  const auto to_edge = [](Real lines) {
+    return static_cast<float>(std::abs(lines - std::rint(lines)));
+  };
+  const float clearance = fminf(to_edge(rising), to_edge(falling));
+  if (is_in_belt) {
+    const int ring = nside + up - down;  // From the belt's first.
+    const int along = (up + down - nside + 1 + ring % 2) / 2 % (4 * nside);
+    return {static_cast<std::uint32_t>(2 * nside * (nside - 1) + 4 * nside * ring + along),
+            clearance};
+  }
+  const int ring = up + down + 1;  // From the pole.
+  const std::int64_t first =
+      z > 0 ? 2 * ring * (ring - 1) : pixel_count(nside) - 2 * ring * (ring + 1);
+  return {static_cast<std::uint32_t>(first + quarter * ring + up), clearance};
+}
+
+/// The pixel that double precision finds, though single serves for all but those beside an edge.
+GPUSIM_HD std::uint32_t pixel_of(int nside, const Vec3& direction) {
+  const Located quick = locate<float>(nside, direction.x, direction.y, direction.z);
+  if (quick.clearance > 2e-6F * static_cast<float>(nside)) return quick.pixel;
+  return locate<double>(nside, direction.x, direction.y, direction.z).pixel;
+}
+
+}  // namespace gpusim::healpix

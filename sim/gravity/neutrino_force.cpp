@@ -1,0 +1,28 @@
+#include "sim/gravity/neutrino_force.hpp"
+
+#include "kernels/solver/mode_gains.hpp"
+#include "sim/cosmology/neutrino_response.hpp"
+#include "sim/setup/lpt_spec.hpp"
+
+namespace gpusim {
+
+NeutrinoForce::NeutrinoForce(const Setup& setup) : response_(setup.neutrinos) {
+  if (!response_) return;
+  fundamental_ = 2 * M_PI / (setup.universe.box_size * length_unit_in_mpc(setup));
+  gains_.resize(ModeGains::size(MeshGeometry(setup.config.gravity.mesh.value(), 1)));
+}
+
+void NeutrinoForce::set_time(double a, const Gravity& gravity) {
+  if (!response_) return;
+  const NeutrinoResponse::Curve gain = response_->gain(a);
+  for (std::size_t i = 0; i < gains_.size(); ++i)
+    gains_[i] = static_cast<float>(
+        gain(fundamental_ * static_cast<double>(i) / ModeGains::kPerFundamental));
+  gravity.mode_gains()->set(gains_);
+}
+
+double NeutrinoForce::largest_share(double a) const {
+  return response_ ? response_->gain(a)(fundamental_) - 1 : 0;
+}
+
+}  // namespace gpusim

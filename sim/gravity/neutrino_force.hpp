@@ -1,0 +1,28 @@
+#pragma once
+
+#include "sim/gravity/gravity.hpp"
+#include "sim/setup/setup.hpp"
+
+namespace gpusim {
+
+/// Adds the gravity of massive neutrinos to the mesh's force, as their linear response to the
+/// matter.
+class NeutrinoForce {
+ public:
+  /// That of a run without any.
+  NeutrinoForce() = default;
+  explicit NeutrinoForce(const Setup& setup);
+
+  /// For the solves from now on.
+  void set_time(double a, const Gravity& gravity);
+
+  /// The most that they add to a mode's force, as a share of it.
+  [[nodiscard]] double largest_share(double a) const;
+
+ private:
+  std::shared_ptr<const NeutrinoResponse> response_;
+  double fundamental_ = 0;  ///< In h/Mpc.
+  std::vector<float> gains_;
+};
+
+}  // namespace gpusim

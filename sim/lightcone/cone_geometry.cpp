@@ -1,0 +1,172 @@
+#include "sim/lightcone/cone_geometry.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <numeric>
+
+#include "sim/cosmology/background.hpp"
+#include "sim/setup/lpt_spec.hpp"
+
+namespace gpusim {
+namespace {
+
+constexpr double kNodeSpacing = 1.0 / 16;  // In ln a.
+
+/// No particle is faster than this share of light.
+constexpr double kFastest = 0.1;
+
+constexpr int kTerms = ConeSweep::Curve::kTerms;
+using AtNodes = std::array<double, kTerms>;
+
+double chebyshev_node(int i) { return std::cos(M_PI * (i + 0.5) / kTerms); }
+
+/// Through values at Chebyshev's nodes.
+ConeSweep::Curve polynomial_through(AtNodes values) {
+  for (int order = 1; order < kTerms; ++order) {
+    for (int i = kTerms - 1; i >= order; --i)
+      values[i] = (values[i] - values[i - 1]) / (chebyshev_node(i) - chebyshev_node(i - order));
+  }
+  // From Newton's form to powers.
+  for (int i = kTerms - 2; i >= 0; --i) {
+    for (int power = i; power < kTerms - 1; ++power)
+      values[power] -= chebyshev_node(i) * values[power + 1];
+  }
+  ConeSweep::Curve curve;
+  std::ranges::transform(values, curve.terms, [](double term) { return static_cast<float>(term); });
+  return curve;
+}
+
+}  // namespace
+
+double hubble_distance(const Setup& setup) { return 2997.92458 / length_unit_in_mpc(setup); }
+
+double distance_to(const Setup& setup, double a) {
+  const double light_time = Background(setup.universe.cosmology.value())
+                                .time_integral(std::min(a, 1.0), std::max(a, 1.0), 1);
+  return (a < 1 ? 1 : -1) * hubble_distance(setup) * light_time;
+}
+
+// Hermite's cubic between two nodes.
+double ConeGeometry::Table::at(double log_a) const {
+  const double place = log_a / kNodeSpacing - first;
+  const auto i =
+      static_cast<std::size_t>(std::clamp(place, 0.0, static_cast<double>(values.size() - 2)));
+  const double t = place - static_cast<double>(i), rise = values[i + 1] - values[i];
+  const double bend =
+      (1 - t) * (kNodeSpacing * slopes[i] - rise) - t * (kNodeSpacing * slopes[i + 1] - rise);
+  return values[i] + t * rise + t * (1 - t) * bend;
+}
+
+double ConeGeometry::Table::slope_at(double log_a) const {
+  constexpr double kStep = 1e-5;
+  return (at(log_a + kStep) - at(log_a - kStep)) / (2 * kStep);
+}
+
+/// By Newton's method from the nearest node, so that the table's extent has no say in the bits.
+double ConeGeometry::Table::inverse(double value) const {
+  const auto nearest =
+      std::ranges::min_element(values, {}, [&](double each) { return std::abs(each - value); });
+  double log_a = kNodeSpacing * static_cast<double>(first + (nearest - values.begin()));
+  for (int round = 0; round < 4; ++round) log_a -= (at(log_a) - value) / slope_at(log_a);
+  return log_a;
+}
+
+ConeGeometry::ConeGeometry(const Subject& subject)
+    : subject_(subject),
+      depth_(
+          distance_to(subject.setup, 1 / (1 + subject.setup.config.lightcone->redshift.value()))) {
+  const Setup& setup = subject.setup;
+  const Background background(*setup.universe.cosmology);
+  distance_.first = growth_.first =
+      static_cast<int>(std::floor(std::log(*setup.config.time.start) / kNodeSpacing)) - 1;
+  const auto last =
+      static_cast<int>(std::ceil(std::log(std::max(*setup.config.time.end, 1.0)) / kNodeSpacing));
+  for (int node = distance_.first; node <= last + 1; ++node) {
+    const double a = std::exp(node * kNodeSpacing);
+    const Growth growth = background.growth(a);
+    distance_.values.push_back(distance_to(setup, a));
+    distance_.slopes.push_back(-hubble_distance(setup) / (a * background.expansion_rate(a)));
+    growth_.values.push_back(growth.first);
+    growth_.slopes.push_back(growth.first * growth.first_rate);
+  }
+}
+
+double ConeGeometry::scale_factor_at(double distance) const {
+  return std::exp(distance_.inverse(distance));
+}
+
+double ConeGeometry::log_time(const DriftSpan::Instant& instant) const {
+  if (instant.before == instant.after) return std::log(instant.before);
+  return growth_.inverse(
+      std::midpoint(growth_.at(std::log(instant.before)), growth_.at(std::log(instant.after))));
+}
+
+bool ConeGeometry::meets(const DriftSpan& span) const {
+  return distance_.at(log_time(span.from)) > 0 && distance_.at(log_time(span.to)) < depth_;
+}
+
+ConeSweep ConeGeometry::sweep(const DriftSpan& span) const {
+  const Universe& universe = subject_.setup.universe;
+  const Background background(*universe.cosmology);
+  const double unit = subject_.scales.length;
+  const double from = log_time(span.from), to = log_time(span.to);
+  const double outer = distance_.at(from), inner = distance_.at(to);
+  const double margin = kFastest * (outer - inner);
+  // A first guess of a crossing's distance lies a little outside the sweep.
+  const double low = std::max(inner, 0.0) - margin / 10;
+  const double high = std::min(outer, depth_) + margin / 10;
+
+  AtNodes shares, times, speeds;
+  const double grown = growth_.at(to) - growth_.at(from);
+  for (int i = 0; i < kTerms; ++i) {
+    const double log_a =
+        distance_.inverse(std::midpoint(low, high) + chebyshev_node(i) * (high - low) / 2);
+    times[i] = std::exp(log_a);
+    shares[i] = (growth_.at(log_a) - growth_.at(from)) / grown;
+    speeds[i] = unit * times[i] * universe.hubble_constant * background.expansion_rate(times[i]) *
+                growth_.slope_at(log_a) / grown;
+  }
+  const auto internal = [&](double length) { return static_cast<float>(length / unit); };
+  const auto observer = [&](int axis) {
+    const double x = subject_.setup.config.lightcone->observer[axis];
+    return internal(x - universe.box_size * std::floor(x / universe.box_size));
+  };
+  return {.observer = {observer(0), observer(1), observer(2)},
+          .outer = internal(outer),
+          .inner = internal(inner),
+          .depth = internal(depth_),
+          .margin = internal(margin + 1e-6 * (outer + universe.box_size)),
+          .middle = internal(std::midpoint(low, high)),
+          .half_width = internal((high - low) / 2),
+          .share = polynomial_through(shares),
+          .scale_factor = polynomial_through(times),
+          .speed = polynomial_through(speeds),
+          .length_unit = static_cast<float>(unit)};
+}
+
+std::vector<Vec3> ConeGeometry::copies(const ConeSweep& sweep) const {
+  const double box = subject_.internal_box();
+  const double farthest =
+      std::min<double>(sweep.outer, sweep.depth) + std::min<double>(sweep.margin, box);
+  const double nearest = std::max<double>(sweep.inner - sweep.margin, 0);
+  const int most = static_cast<int>(farthest / box) + 1;
+  std::vector<Vec3> found;
+  for (int x = -most; x <= most; ++x) {
+    for (int y = -most; y <= most; ++y) {
+      for (int z = -most; z <= most; ++z) {
+        const Vec3 copy{static_cast<float>(x), static_cast<float>(y), static_cast<float>(z)};
+        double least2 = 0, most2 = 0;
+        for (int axis = 0; axis < 3; ++axis) {
+          const double to_centre = std::abs((copy[axis] + 0.5) * box - sweep.observer[axis]);
+          least2 += std::pow(std::max(to_centre - box / 2, 0.0), 2);
+          most2 += std::pow(to_centre + box / 2, 2);
+        }
+        if (least2 <= farthest * farthest && most2 >= nearest * nearest) found.push_back(copy);
+      }
+    }
+  }
+  return found;
+}
+
+}  // namespace gpusim

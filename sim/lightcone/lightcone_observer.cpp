@@ -1,0 +1,231 @@
+#include <algorithm>
+#include <numeric>
+
+#include <fmt/format.h>
+
+#include "io/checkpoint/entries.hpp"
+#include "io/report/html.hpp"
+#include "sim/engine/observer.hpp"
+#include "sim/lightcone/cone_plan.hpp"
+#include "sim/lightcone/shell_maps.hpp"
+#include "sim/lightcone/sky_picture.hpp"
+#include "sim/ranks/home.hpp"
+
+namespace gpusim {
+
+GPUSIM_ENTRIES(SkyPicture, title, caption, darkest, brightest, png_base64)
+
+namespace {
+
+constexpr FileSeries kRowSpool{"lightcone", ".rows", 0};
+
+/// Records the particles as they cross the cone, and writes its files at the end.
+class LightconeObserver final : public Observer {
+ public:
+  explicit LightconeObserver(const ObserverContext& context)
+      : context_(context),
+        setup_(context.subject.setup),
+        keys_(*setup_.config.lightcone),
+        geometry_(context.subject),
+        checks_(check_lightcone(context.subject)) {
+    if (keys_.nside) maps_.emplace(context.subject, geometry_, context.device);
+    context.shared->read_lightcone = [this] { return so_far(); };
+  }
+
+  [[nodiscard]] Need need(const Moment& /*moment*/) const override { return Need::nothing; }
+  void observe(const Observation& /*seen*/) override {}
+
+  void allocate(std::int64_t capacity, Scratch scratch) override {
+    crossings_.emplace(context_.device, capacity, keys_.has_particles(), scratch);
+  }
+
+  void open(RunFiles* files) override {
+    files_ = files;
+    if (is_complete_) return;
+    if (keys_.has_particles() && setup_.ranks.is_first())
+      spool_.emplace(files, kRowSpool, rows_ * sizeof(ConeRow));
+    if (maps_) maps_->open(files);
+  }
+
+  void begin(const ParticleStore& /*particles*/) override {
+    for (const Check& check : checks_) {
+      if (check.verdict == Verdict::warning) context_.log.warn(check.text);
+    }
+  }
+
+  [[nodiscard]] bool watches(const DriftSpan& span) const override {
+    return !is_complete_ && geometry_.meets(span);
+  }
+
+  void watch(Workspace& work, const KickDrift& update, const DriftSpan& span) override {
+    context_.clock.time("lightcone", "", [&] {
+      const ConeSweep sweep = geometry_.sweep(span);
+      const std::vector<Vec3> copies = geometry_.copies(sweep);
+      crossings_->begin(work, update, sweep, copies);
+      if (maps_) maps_->add(*crossings_, sweep);
+      if (keys_.has_particles()) record_rows();
+      return work.problem.count * 2 * sizeof(Vec3);
+    });
+  }
+
+  void end() override {
+    if (files_ == nullptr || is_complete_) return;
+    context_.clock.time_on_host("write_lightcone", [&] {
+      const Lightcone cone = so_far();
+      if (setup_.ranks.is_first()) write(cone);
+      return 0;
+    });
+    // A run that ends before the observer's time may be continued.
+    is_complete_ = *setup_.config.time.end >= 1;
+    if (!is_complete_) return;
+    files_->remove_when_finished(kRowSpool);
+    files_->remove_when_finished(kShellSpool);
+  }
+
+  void save(Entries& entries, RunFiles* /*files*/) override {
+    entries = {{"rows", rows_}, {"is_complete", is_complete_}, {"pictures", pictures_}};
+    if (is_complete_) return;
+    if (spool_) spool_->mark_for_sync();
+    if (maps_) maps_->save(entries);
+  }
+
+  void load(const Entries& entries) override {
+    load_entry(entries, "rows", rows_);
+    load_entry(entries, "is_complete", is_complete_);
+    load_entry(entries, "pictures", pictures_);
+    if (maps_) maps_->load(entries);
+  }
+
+  void report(Results& results) const override {
+    results.add(checks_);
+    std::string cards;
+    for (const SkyPicture& picture : pictures_) cards += picture.card();
+    std::vector<std::vector<std::string>> rows{
+        {"Depth",
+         fmt::format("z = {:g}, or {}", *keys_.redshift, html::number(geometry_.depth()))}};
+    if (keys_.has_particles())
+      rows.push_back({"Particles", html::count(static_cast<long long>(rows_))});
+    if (maps_)
+      rows.push_back({"Maps", fmt::format("{} shells of nside {}", keys_.shells, *keys_.nside)});
+    results.findings.sections.push_back(
+        html::section("Lightcone", cards + html::card("The cone", html::table({"", ""}, rows))));
+  }
+
+ private:
+  void record_rows() {
+    const Ranks& ranks = setup_.ranks;
+    crossings_->list_rows();
+    while (ranks.any(!crossings_->has_no_more_rows())) {
+      std::vector<std::vector<ConeRow>> lists(ranks.count);
+      std::vector<ConeRow>& own = lists[0] = crossings_->next_rows();
+      std::vector<std::uint64_t> origins(own.size());
+      std::ranges::transform(own, origins.begin(), &ConeRow::id);
+      const std::vector<std::uint64_t> ids = ids_of(setup_, origins);
+      for (std::size_t i = 0; i < own.size(); ++i) own[i].id = ids[i];
+      for (const std::vector<ConeRow>& rows : ranks.deliver(std::move(lists))) {
+        if (spool_) spool_->append<ConeRow>(rows);
+        rows_ += rows.size();
+      }
+    }
+  }
+
+  ConeParticles read_rows(std::uint64_t first, std::uint64_t count) {
+    std::vector<ConeRow> rows(count);
+    spool_->read<ConeRow>(first, rows);
+    ConeParticles read;
+    for (const ConeRow& row : rows) {
+      read.positions.insert(read.positions.end(), {row.position.x, row.position.y, row.position.z});
+      read.velocities.insert(read.velocities.end(),
+                             {row.velocity.x, row.velocity.y, row.velocity.z});
+      read.scale_factors.push_back(row.scale_factor);
+      read.masses.push_back(static_cast<float>(row.quanta * context_.subject.scales.quantum));
+      read.ids.push_back(row.id);
+    }
+    return read;
+  }
+
+  /// It is collective, and the first rank can read it.
+  Lightcone so_far() {
+    const ParticleLabels& labels = setup_.labels;
+    Lightcone cone{
+        .keys = keys_,
+        .rows = rows_,
+        .common_mass = context_.subject.problem.has_mass_array() ? 0 : labels.common_mass};
+    if (spool_) cone.particles = std::bind_front(&LightconeObserver::read_rows, this);
+    if (!maps_) return cone;
+    maps_->gather();
+    for (int edge = 0; edge <= keys_.shells; ++edge)
+      cone.shell_edges.push_back(geometry_.depth() * edge / keys_.shells);
+    cone.mass = [this](int shell) { return maps_->mass(shell); };
+    cone.convergence = [this](int source) {
+      return maps_->convergence(distance_to(setup_, 1 / (1 + keys_.source_redshifts.at(source))));
+    };
+    return cone;
+  }
+
+  /// The farthest shell and the last source are drawn as they pass.
+  void write(Lightcone cone) {
+    if (keys_.has_particles())
+      write_cone_particles(files_->to_write(kLightconeFile), cone, setup_.universe);
+    if (!maps_) return;
+    pictures_.clear();
+    const auto draw = [&](std::span<const float> map, const std::string& title,
+                          const std::string& caption) {
+      pictures_.push_back({title, caption, 0, 0, {}});
+      pictures_.back().draw(map, *keys_.nside);
+    };
+    cone.mass = [&, read = cone.mass](int shell) {
+      std::vector<float> map = read(shell);
+      if (shell + 1 == keys_.shells)
+        draw(map, "The farthest shell",
+             "The mass in each pixel, over the whole sky. The z axis points up.");
+      return map;
+    };
+    cone.convergence = [&, read = cone.convergence](int source) {
+      std::vector<float> map = read(source);
+      if (source + 1 == std::ssize(keys_.source_redshifts)) {
+        draw(map, "Lensing convergence",
+             fmt::format("For sources at z = {:g}, in the Born approximation.",
+                         keys_.source_redshifts.back()));
+      }
+      return map;
+    };
+    write_cone_maps(files_->to_write(kMapsFile), cone, setup_.universe);
+  }
+
+  ObserverContext context_;
+  const Setup& setup_;
+  const LightconeConfig& keys_;
+  ConeGeometry geometry_;
+  std::vector<Check> checks_;
+  std::optional<ConeCrossings> crossings_;
+  std::optional<ShellMaps> maps_;
+  RunFiles* files_ = nullptr;
+  std::optional<Spool> spool_;  ///< On the first rank,
+  std::uint64_t rows_ = 0;      ///< which alone counts them.
+  bool is_complete_ = false;    ///< And written.
+  std::vector<SkyPicture> pictures_;
+};
+
+ObserverKind::Bytes bytes_of_lightcone(const Subject& subject, std::int64_t capacity) {
+  const std::optional<LightconeConfig>& cone = subject.setup.config.lightcone;
+  if (!cone) return {};
+  return {cone->nside ? ShellMaps::bytes_for(subject.setup) : 0,
+          cone->has_particles() ? ConeCrossings::scratch_bytes(capacity) : 0};
+}
+
+const ObserverRegistration registration(
+    {.name = "lightcone",
+     .turn = 60,
+     .files = {kLightconeFile, kMapsFile, kRowSpool, kShellSpool},
+     .resolve = resolve_lightcone,
+     .bytes = bytes_of_lightcone,
+     .make = [](const ObserverContext& context) -> std::unique_ptr<Observer> {
+       return context.subject.setup.config.lightcone ? std::make_unique<LightconeObserver>(context)
+                                                     : nullptr;
+     },
+     .plan = plan_lightcone});
+
+}  // namespace
+
+}  // namespace gpusim

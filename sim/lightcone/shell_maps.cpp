@@ -1,0 +1,182 @@
+#include "sim/lightcone/shell_maps.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "io/checkpoint/entries.hpp"
+#include "kernels/physics/healpix.hpp"
+#include "sim/cosmology/quadrature.hpp"
+
+namespace gpusim {
+namespace {
+
+int held_layers(const Setup& setup) {
+  constexpr std::int64_t kMostPixels = 1 << 25;
+  return static_cast<int>(
+      std::clamp<std::int64_t>(kMostPixels / healpix::pixel_count(*setup.config.lightcone->nside),
+                               1, ShellMaps::layer_count(setup)));
+}
+
+/// A layer weighs its matter by r^2, and lensing by r. That loses a quarter of the power in a layer
+/// that reaches the observer, and under 4 % in one whose edges differ by a factor of two.
+int halvings(const Setup& setup) {
+  return setup.config.lightcone->source_redshifts.empty() ? 0 : 4;
+}
+
+/// Before the innermost is halved. At least 16 lie before the nearest source.
+int even_layers(const Setup& setup) {
+  const LightconeConfig& cone = *setup.config.lightcone;
+  if (cone.source_redshifts.empty()) return cone.shells;
+  const double share = distance_to(setup, 1 / (1 + std::ranges::min(cone.source_redshifts))) /
+                       distance_to(setup, 1 / (1 + *cone.redshift));
+  return cone.shells * static_cast<int>(std::ceil(std::min(16 / share, 1024.0) / cone.shells));
+}
+
+}  // namespace
+
+int ShellMaps::layer_count(const Setup& setup) { return even_layers(setup) + halvings(setup); }
+
+double ShellMaps::inner_edge(int layer) const {
+  const int whole = layer - halvings(subject_.setup);
+  const double depths = layer == 0 ? 0 : whole > 0 ? whole : std::ldexp(0.5, whole);
+  return depths * geometry_.depth() / even_layers(subject_.setup);
+}
+
+std::uint64_t ShellMaps::bytes_for(const Setup& setup) {
+  return held_layers(setup) * healpix::pixel_count(*setup.config.lightcone->nside) *
+         sizeof(std::uint64_t);
+}
+
+ShellMaps::ShellMaps(const Subject& subject, const ConeGeometry& geometry, Device& device)
+    : subject_(subject),
+      geometry_(geometry),
+      device_(device),
+      pixels_(healpix::pixel_count(*subject.setup.config.lightcone->nside)),
+      layers_(layer_count(subject.setup)),
+      held_(held_layers(subject.setup)),
+      quanta_(device, held_ * pixels_),
+      masses_(device, pixels_, MemorySpace::staging),
+      spooled_from_(layers_),
+      open_(layers_ - 1) {
+  device.clear(quanta_.data(), quanta_.bytes());
+}
+
+void ShellMaps::open(RunFiles* files) {
+  if (subject_.setup.ranks.is_first())
+    spool_.emplace(files, kShellSpool, (layers_ - spooled_from_) * masses_.bytes());
+}
+
+std::uint64_t* ShellMaps::on_device(int layer) const {
+  return quanta_.data() + layer % held_ * pixels_;
+}
+
+void ShellMaps::move_to_first_rank(int layer) {
+  const Ranks& ranks = subject_.setup.ranks;
+  if (!ranks.are_several()) return;
+  std::vector<std::uint64_t> map = download(device_, on_device(layer), pixels_);
+  ranks.sum_all(map);
+  if (!ranks.is_first()) std::ranges::fill(map, 0);
+  device_.copy(on_device(layer), map.data(), map.size() * sizeof(std::uint64_t));
+  device_.synchronize();
+}
+
+std::span<const float> ShellMaps::read(int layer) {
+  const std::span masses(masses_.data(), pixels_);
+  if (layer >= spooled_from_) {
+    spool_->read((layers_ - 1 - layer) * pixels_, masses);
+  } else if (layer < open_) {
+    std::ranges::fill(masses, 0);
+  } else {
+    ConeCrossings::to_masses(device_, on_device(layer), pixels_, subject_.scales.quantum,
+                             masses.data());
+    device_.synchronize();
+  }
+  return masses;
+}
+
+void ShellMaps::spool_next() {
+  const int layer = spooled_from_ - 1;
+  move_to_first_rank(layer);
+  if (spool_) spool_->append(read(layer));
+  device_.clear(on_device(layer), pixels_ * sizeof(std::uint64_t));
+  spooled_from_ = layer;
+}
+
+void ShellMaps::add(const ConeCrossings& crossings, const ConeSweep& sweep) {
+  has_begun_ = true;
+  ConeMaps maps{.pixels = quanta_.data(),
+                .nside = *subject_.setup.config.lightcone->nside,
+                .held = held_,
+                .shells_per_length = static_cast<float>(even_layers(subject_.setup)) / sweep.depth,
+                .halvings = halvings(subject_.setup),
+                .farthest = open_};
+  maps.nearest = std::min(maps.shell_at(std::max(sweep.inner, 0.0F)), open_);
+  for (maps.last = maps.farthest; maps.last >= maps.nearest; maps.last = maps.first - 1) {
+    maps.first = std::max(maps.nearest, maps.last - held_ + 1);
+    while (spooled_from_ - maps.first > held_) spool_next();
+    crossings.add_to(maps);
+    open_ = maps.first;
+  }
+}
+
+void ShellMaps::save(Entries& entries) {
+  if (!has_begun_) return;
+  while (spooled_from_ > open_ + 1) spool_next();
+  if (spool_) spool_->mark_for_sync();
+  move_to_first_rank(open_);
+  entries["open_layer"] = open_;
+  entries["its_quanta"] =
+      Entries::binary(download(device_, reinterpret_cast<const std::uint8_t*>(on_device(open_)),
+                               pixels_ * std::int64_t{sizeof(std::uint64_t)}));
+}
+
+void ShellMaps::load(const Entries& entries) {
+  if (!entries.contains("open_layer")) return;
+  has_begun_ = true;
+  open_ = entries["open_layer"];
+  spooled_from_ = open_ + 1;
+  const std::vector<std::uint8_t>& bytes = entries.at("its_quanta").get_binary();
+  if (open_ < 0 || open_ >= layers_ || bytes.size() != pixels_ * sizeof(std::uint64_t))
+    throw std::runtime_error("the checkpoint's maps are not those of [lightcone]");
+  if (subject_.setup.ranks.is_first()) device_.copy(on_device(open_), bytes.data(), bytes.size());
+  device_.synchronize();
+}
+
+void ShellMaps::gather() {
+  for (int layer = open_; layer < spooled_from_; ++layer) move_to_first_rank(layer);
+}
+
+std::vector<float> ShellMaps::mass(int shell) {
+  const int each = even_layers(subject_.setup) / subject_.setup.config.lightcone->shells;
+  const int end = (shell + 1) * each + halvings(subject_.setup);
+  std::vector<float> sum(pixels_);
+  for (int layer = shell == 0 ? 0 : end - each; layer < end; ++layer)
+    std::ranges::transform(sum, read(layer), sum.begin(), std::plus{});
+  return sum;
+}
+
+// kappa = 3/2 omega_m (H0 / c)^2 times the integral of delta r (1 - r / source) / a.
+std::vector<float> ShellMaps::convergence(double source) {
+  const Setup& setup = subject_.setup;
+  const double density = setup.labels.total_mass / std::pow(setup.universe.box_size, 3);
+  const double strength =
+      1.5 * setup.universe.cosmology->omega_m / std::pow(hubble_distance(setup), 2);
+  const double reached = std::max(distance_to(setup, *setup.config.time.end), 0.0);
+  std::vector<float> kappa(pixels_);
+  for (int layer = open_; layer < layers_ && inner_edge(layer) < source; ++layer) {
+    const double near = std::max(inner_edge(layer), reached), far = inner_edge(layer + 1);
+    if (near >= std::min(far, source)) continue;
+    const double weight =
+        strength *
+        integrate([&](double r) { return r * (1 - r / source) / geometry_.scale_factor_at(r); },
+                  near, std::min(far, source), far - near);
+    const double mean = density * 4 * M_PI / 3 * (std::pow(far, 3) - std::pow(near, 3)) /
+                        static_cast<double>(pixels_);
+    const auto per_mass = static_cast<float>(weight / mean), offset = static_cast<float>(weight);
+    std::ranges::transform(kappa, read(layer), kappa.begin(),
+                           [&](float sum, float mass) { return sum + (per_mass * mass - offset); });
+  }
+  return kappa;
+}
+
+}  // namespace gpusim
