@@ -14,7 +14,7 @@ namespace {
 constexpr double kWidth = 460;
 constexpr double kHeight = 310;
 constexpr double kLeft = 72;
-constexpr double kRight = kWidth - 14;
+constexpr double kRight = kWidth - 26;
 constexpr double kTop = 8;
 constexpr double kBottom = kHeight - 44;
 constexpr int kColours = 6;
@@ -78,7 +78,7 @@ class Ruler {
   }
 
   [[nodiscard]] std::vector<Tick> even_ticks(double low, double high) const {
-    const double rough = (high - low) / 7;
+    const double rough = (high - low) / (high < 1e5 ? 7 : 4);  // Long labels need room.
     const double decade = std::pow(10, std::floor(std::log10(rough)));
     const double step = decade * (rough > 5 * decade ? 10 : rough > 2 * decade ? 5 : 2);
     std::vector<Tick> ticks;

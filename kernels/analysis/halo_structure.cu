@@ -167,7 +167,7 @@ void add_batch(const ReadoutSource& source, const FoundHalos& found, const Struc
   {
     const Buffer<float> depths(device, batch.rows.size());
     const Buffer<std::uint64_t> deepest =
-        find_deepest(device, batch.sets.view(), spec.softening_radius, depths.data());
+        find_deepest(device, batch.sets.view(), spec.softening_radius, depths.data(), true);
     for_each(device, halos.count,
              FetchCentre{members, batch.rows.data(), deepest.data(), points.data()});
     std::ranges::copy(download(device, points.data(), halos.count),

@@ -172,16 +172,52 @@ class MemberSets {
 /// A potential at this angle is good to about 1 %.
 inline constexpr float kRoughAngle = 0.6F;
 
-struct RoughDepth {
+/// In a large set, the first item of each run of eight stands for it. Only runs that are nearly as
+/// deep as the deepest are looked into.
+struct SampleDepth {
+  static constexpr std::uint32_t kLargeSet = 256;
+
   SetsView sets;
   float softening_radius;
+  float* samples;  ///< Placed as the runs' nodes are.
+  std::uint64_t* deepest;
+
+  GPUSIM_HD void operator()(std::int64_t index) const {
+    const auto last = static_cast<std::uint32_t>(8 * index + 7);
+    const std::uint32_t set = sets.set_of[last], item = first_of_run(last);
+    if (!is_sampled(item)) return;
+    samples[item / 8] = sets.depth(item, softening_radius, kRoughAngle);
+    keep_least(deepest[set], ranked_key(-samples[item / 8], item));
+  }
+
+  [[nodiscard]] GPUSIM_HD std::uint32_t first_of_run(std::uint32_t item) const {
+    return item - (item - sets.starts[sets.set_of[item]]) % 8;
+  }
+
+  [[nodiscard]] GPUSIM_HD bool is_sampled(std::uint32_t first) const {
+    const std::uint32_t* bounds = &sets.starts[sets.set_of[first]];
+    return bounds[1] - bounds[0] >= kLargeSet && bounds[1] - first >= 8;
+  }
+
+  [[nodiscard]] GPUSIM_HD bool may_be_deepest(std::uint32_t item) const {
+    const std::uint32_t first = first_of_run(item);
+    if (!is_sampled(first)) return true;
+    const auto best = static_cast<std::uint32_t>(deepest[sets.set_of[item]]);
+    return samples[first / 8] >= 0.75F * samples[best / 8];
+  }
+};
+
+struct RoughDepth {
+  SampleDepth sampled;
   float* depths;
   std::uint64_t* deepest;
 
   GPUSIM_HD void operator()(std::int64_t index) const {
+    const SetsView& sets = sampled.sets;
     const auto item = static_cast<std::uint32_t>(index);
-    depths[item] =
-        sets.bodies[item].mass > 0 ? sets.depth(item, softening_radius, kRoughAngle) : -1;
+    const bool is_wanted =
+        sets.bodies[item].mass > 0 && (sampled.samples == nullptr || sampled.may_be_deepest(item));
+    depths[item] = is_wanted ? sets.depth(item, sampled.softening_radius, kRoughAngle) : -1;
     keep_least(deepest[sets.set_of[item]], ranked_key(-depths[item], item));
   }
 };
@@ -203,13 +239,19 @@ struct FineDepth {
 };
 
 /// For each set of a built tree, a ranked_key() of its item of least potential. `depths` is left
-/// with the rough ones.
+/// with the rough ones: of all the items, unless `skips_shallow`.
 inline Buffer<std::uint64_t> find_deepest(Device& device, const SetsView& sets,
-                                          float softening_radius, float* depths) {
+                                          float softening_radius, float* depths,
+                                          bool skips_shallow = false) {
   const std::vector<std::uint64_t> none(sets.sets, ~std::uint64_t{0});
   const Buffer<std::uint64_t> roughly(device, none);
   Buffer<std::uint64_t> deepest(device, none);
-  for_each(device, sets.count, RoughDepth{sets, softening_radius, depths, roughly.data()});
+  const Buffer<float> samples(device, skips_shallow ? sets.count / 8 : 0);
+  const Buffer<std::uint64_t> of_samples(device, none);
+  const SampleDepth sampled{sets, softening_radius, samples.size() > 0 ? samples.data() : nullptr,
+                            of_samples.data()};
+  for_each(device, samples.size(), sampled);
+  for_each(device, sets.count, RoughDepth{sampled, depths, roughly.data()});
   for_each(device, sets.count,
            FineDepth{sets, softening_radius, depths, roughly.data(), deepest.data()});
   device.synchronize();

@@ -4,10 +4,12 @@ import h5py
 import numpy as np
 import pytest
 from scipy.spatial import KDTree
+from scipy.spatial.distance import pdist, squareform
 
 from batch import datasets
 from input_files import G_IN_MPC, KPC, MPC, SOLAR_MASS, Particles, write_snapshot
 from particles import lattice, read_snapshot, separation
+from reference_halos import read_halos
 from systems import directions
 
 ALL = {"output.halo_masses": True, "output.subhalos": True, "output.halo_members": True}
@@ -147,6 +149,22 @@ def test_a_planted_satellite_is_found_and_a_hot_clump_is_not(gpusim, device):
     peak = np.sqrt(2 / 3**1.5 * G_IN_MPC * masses / radii)
     assert halos["SubhaloVmax"] == pytest.approx(peak, rel=0.06)
     assert halos["SubhaloHalfmassRad"] == pytest.approx(1.25 * radii, rel=0.12)
+
+
+def test_the_centre_has_the_least_potential(gpusim, device):
+    """In the lumpy groups of a real box, summed over all pairs."""
+    config = {"generate.per_side": 32, "box.size": 16, "cosmology.omega_m": OMEGA_M}
+    config |= {"gravity.mesh": 64, "time.integrator": "bullfrog", "time.steps": 20}
+    run = gpusim.run(config | ALL | {"pipeline.device": device})
+    snapshot, halos = read_snapshot(run.snapshots[0]), read_halos(run.out / "halos_000.hdf5")
+    assert halos["Len"][0] > 1000
+    for members, centre in zip(halos["Members"], halos["PosMinPot"], strict=True):
+        offsets = separation(snapshot.positions[np.isin(snapshot.ids, members)], centre, 16)
+        u = squareform(pdist(offsets)) / (2.8 * 0.5 / 25) + 1e-30
+        inner = 14 / 5 - 16 / 3 * u**2 + 48 / 5 * u**4 - 32 / 5 * u**5
+        outer = 16 / 5 - 1 / (15 * u) - 32 / 3 * u**2 + 16 * u**3 - 48 / 5 * u**4 + 32 / 15 * u**5
+        depths = np.select([u < 0.5, u < 1], [inner, outer], 1 / u).sum(axis=1)
+        assert depths[np.argmin(np.linalg.norm(offsets, axis=1))] > 0.998 * depths.max()
 
 
 def test_kiloparsecs_give_the_same_halos(gpusim):

@@ -4,6 +4,7 @@
 
 #include "kernels/backend/atomics.hpp"
 #include "kernels/backend/for_each.cuh"
+#include "kernels/stages/order/bin_tally.hpp"
 #include "kernels/stages/order/sort_policy.hpp"
 #include "kernels/stages/stage.hpp"
 
@@ -29,6 +30,29 @@ struct CountBins {
     bin_of_slot[slot] = bin;
     count_one(counts, bin);
   }
+
+  /// On the CPU. Each loop is simple enough to be vectorised.
+  void operator()(std::int64_t first, std::int64_t end) const {
+    const CountBins own = *this;
+    const std::int64_t count = end - first;
+    float along[kSlotsInRun];
+    int cells[3][kSlotsInRun];
+    for (int axis = 0; axis < 3; ++axis) {
+      const FieldView field = particles[std::array{Field::x, Field::y, Field::z}[axis]];
+      for (std::int64_t i = 0; i < count; ++i) along[i] = field.get(first + i);
+#pragma omp simd
+      for (std::int64_t i = 0; i < count; ++i) cells[axis][i] = own.cell(along[i]);
+    }
+    std::uint32_t* found = bin_of_slot + first;
+#pragma omp simd
+    for (std::int64_t i = 0; i < count; ++i)
+      found[i] = own.bins.of({cells[0][i], cells[1][i], cells[2][i]});
+    BinTally tally(counts);
+    for (std::int64_t i = 0; i < count; ++i) {
+      if (!tally.count(found[i])) count_one(counts, found[i]);
+    }
+    tally.settle();
+  }
 };
 
 struct AssignSlots {
@@ -40,7 +64,17 @@ struct AssignSlots {
   [[nodiscard]] GPUSIM_HD std::uint32_t load(std::int64_t slot) const { return bin_of_slot[slot]; }
 
   GPUSIM_HD void use(std::int64_t slot, std::uint32_t bin) const {
-    const std::uint32_t destination = take_ticket(next_slot, bin);
+    assign(slot, take_ticket(next_slot, bin));
+  }
+
+  void operator()(std::int64_t first, std::int64_t end) const {
+    BinTally tally(next_slot);
+    for (std::int64_t slot = first; slot < end; ++slot) tally.count(load(slot));
+    tally.settle();
+    for (std::int64_t slot = first; slot < end; ++slot) assign(slot, tally.ticket(load(slot)));
+  }
+
+  GPUSIM_HD void assign(std::int64_t slot, std::uint32_t destination) const {
     if (direction == Direction::destination) {
       permutation[slot] = destination;
     } else {
@@ -75,14 +109,16 @@ class SortedOrder final : public OrderStage {
   std::uint64_t plan(Workspace& work, Direction direction) override {
     const std::int64_t count = work.problem.count;
     work.device.clear(starts_.data(), starts_.bytes());
-    stream_each(work.device, count,
-                CountBins<Bins>{work.particles.view(), work.problem.mesh, bins_, work.spare.data(),
-                                starts_.data()});
+    const auto pass = [&](const auto& over_slots) {
+      work.device.kind() == DeviceKind::gpu ? stream_each(work.device, count, over_slots)
+                                            : for_each_run(count, over_slots);
+    };
+    pass(CountBins<Bins>{work.particles.view(), work.problem.mesh, bins_, work.spare.data(),
+                         starts_.data()});
     scan_(starts_.data(), starts_.size());
     work.patches.follow_tiles(starts_.data(), bins_.per_tile(), bins_.tiles(), scratch_.data(),
                               scan_);
-    stream_each(work.device, count,
-                AssignSlots{work.spare.data(), starts_.data(), direction, work.mesh_words.data()});
+    pass(AssignSlots{work.spare.data(), starts_.data(), direction, work.mesh_words.data()});
     policy_.sorted();
     return count * (sizeof(Vec3) + 3 * sizeof(Word));
   }
