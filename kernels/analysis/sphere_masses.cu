@@ -45,8 +45,8 @@ struct PlaceInCell {
 /// and `outer`.
 struct Bisection {
   Vec3 centre;
-  std::uint32_t lanes;  ///< How many threads share a row of cells.
-  int rows;             ///< Along x and along y. They cover the first `outer`.
+  float reach;  ///< The largest first `outer`.
+  int rows;     ///< Of cells, along x and along y. They cover the reach.
   float inner[kSpheres], outer[kSpheres];
   std::uint64_t inner_quanta[kSpheres];
 
@@ -55,42 +55,78 @@ struct Bisection {
   }
 };
 
-/// A thread takes a part of one row of cells along z.
-struct SumInSpheres {
+/// The rows of cells along z about all the halos.
+struct Rows {
   MeshGeometry cells;
   const std::uint32_t* ends;
-  const Body* bodies;
   const Bisection* searches;
-  const std::uint32_t* starts;  ///< Of each halo's threads.
+  const std::uint32_t* starts;  ///< Of each halo's rows.
   std::uint32_t halos;
+
+  /// Calls visit(first, end) for the bodies of a halo's row that may lie within `radius`.
+  template <class Visit>
+  GPUSIM_HD void within(std::uint32_t halo, std::uint32_t row, float radius, Visit visit) const {
+    const Bisection& search = searches[halo];
+    const auto cell = [&](int axis, float offset) {
+      return static_cast<int>(floorf((search.centre[axis] + offset) * cells.cells_per_length +
+                                     copysignf(1e-3F, offset)));
+    };
+    const auto own = static_cast<int>(row - starts[halo]);
+    const int x = cell(0, -search.reach) + own / search.rows;
+    const int y = cell(1, -search.reach) + own % search.rows;
+    const auto is_beyond = [&](int axis, int at) {
+      // Rows that span the box are each there once, in whichever image.
+      return search.rows < cells.side && (at < cell(axis, -radius) || at > cell(axis, radius));
+    };
+    if (is_beyond(0, x) || is_beyond(1, y)) return;
+    const std::uint32_t* line = ends + (cells.wrap(x) * cells.side + cells.wrap(y)) * cells.side;
+    const int first = cells.wrap(cell(2, -radius)), more = cell(2, radius) - cell(2, -radius);
+    const int last = first + (more < cells.side ? more : cells.side - 1);
+    visit(line[first], line[last < cells.side ? last + 1 : cells.side]);
+    if (last >= cells.side) visit(line[0], line[last + 1 - cells.side]);
+  }
+};
+
+/// A row gets threads by its bodies, so that a dense core is not left to a few.
+struct CountLanes {
+  static constexpr std::uint32_t kBodiesOfLane = 64;
+
+  Rows rows;
+  std::uint32_t* lanes;
+
+  GPUSIM_HD void operator()(std::int64_t index) const {
+    const auto row = static_cast<std::uint32_t>(index);
+    const std::uint32_t halo = range_of(rows.starts, rows.halos, row);
+    std::uint32_t bodies = 0;
+    rows.within(halo, row, rows.searches[halo].reach,
+                [&](std::uint32_t first, std::uint32_t end) { bodies += end - first; });
+    lanes[row] = (bodies + kBodiesOfLane - 1) / kBodiesOfLane;
+  }
+};
+
+struct SumInSpheres {
+  Rows rows;
+  const Body* bodies;
+  const std::uint32_t* lane_starts;  ///< Of each row's threads, and then their count.
+  std::uint32_t row_count;
   bool at_outer;
   std::uint64_t* sums;
 
   GPUSIM_HD void operator()(std::int64_t thread) const {
-    const std::uint32_t halo = range_of(starts, halos, static_cast<std::uint32_t>(thread));
-    const Bisection& search = searches[halo];
-    const std::uint32_t own = static_cast<std::uint32_t>(thread) - starts[halo];
+    const std::uint32_t row = range_of(lane_starts, row_count, static_cast<std::uint32_t>(thread));
+    const std::uint32_t lane = static_cast<std::uint32_t>(thread) - lane_starts[row];
+    const std::uint32_t lanes = lane_starts[row + 1] - lane_starts[row];
+    const std::uint32_t halo = range_of(rows.starts, rows.halos, row);
+    const Bisection search = rows.searches[halo];
+    const MeshGeometry& cells = rows.cells;
     float squares[kSpheres], largest = 0;
     repeat<kSpheres>([&](int i) {
       squares[i] = search.trial(i, at_outer) * search.trial(i, at_outer);
       largest = greater(largest, search.trial(i, at_outer));
     });
-    const auto cell = [&](int axis, int side) {
-      return static_cast<int>(floorf((search.centre[axis] + static_cast<float>(side) * largest) *
-                                         cells.cells_per_length +
-                                     static_cast<float>(side) * 1e-3F));
-    };
-    const int row = static_cast<int>(own / search.lanes);
-    const int x = cell(0, -1) + row / search.rows, y = cell(1, -1) + row % search.rows;
-    if (x > cell(0, 1) || y > cell(1, 1)) return;
-    const std::uint32_t* line = ends + (cells.wrap(x) * cells.side + cells.wrap(y)) * cells.side;
-    const int first = cells.wrap(cell(2, -1));
-    const int last =
-        first + (cell(2, 1) - cell(2, -1) < cells.side ? cell(2, 1) - cell(2, -1) : cells.side - 1);
-
     std::uint64_t inside[kSpheres] = {};
-    const auto add_cells = [&](int from, int to) {
-      for (std::uint32_t i = line[from] + own % search.lanes; i < line[to]; i += search.lanes) {
+    rows.within(halo, row, largest, [&](std::uint32_t first, std::uint32_t end) {
+      for (std::uint32_t i = first + lane; i < end; i += lanes) {
         const Body body = bodies[i];
         const Vec3 d = body.position - search.centre;
         const float square = squared_length(
@@ -98,9 +134,7 @@ struct SumInSpheres {
         const auto quanta = static_cast<std::uint64_t>(body.mass);
         repeat<kSpheres>([&](int s) { inside[s] += square < squares[s] ? quanta : 0; });
       }
-    };
-    add_cells(first, last < cells.side ? last + 1 : cells.side);
-    if (last >= cells.side) add_cells(0, last + 1 - cells.side);
+    });
     repeat<kSpheres>([&](int s) {
       if (inside[s] > 0) atomic_add(sums[std::int64_t{kSpheres} * halo + s], inside[s]);
     });
@@ -168,30 +202,36 @@ std::vector<SphereMasses::ForEach> SphereMasses::find(const std::vector<Centre>&
   const Buffer<Bisection> on_device(device, halos);
   const Buffer<std::uint32_t> starts(device, halos);
   const Buffer<std::uint64_t> sums(device, std::int64_t{kSpheres} * halos);
-  std::int64_t threads = 0;
+  const Rows rows{cells_, ends_.data(), on_device.data(), starts.data(), halos};
+  Buffer<std::uint32_t> lane_starts;
+  std::uint32_t row_count = 0, threads = 0;
   const auto upload = [&] {
     std::vector<std::uint32_t> firsts(halos);
-    threads = 0;
+    std::int64_t all = 0;
     for (std::uint32_t halo = 0; halo < halos; ++halo) {
       Bisection& search = searches[halo];
-      search.rows = std::min(
-          static_cast<int>(2 * std::ranges::max(search.outer) * cells_.cells_per_length + 2.01F),
-          cells_.side);
-      search.lanes = std::clamp<std::uint32_t>(
-          centres[halo].members / (16 * search.rows * search.rows), 1, 4096);
-      firsts[halo] = static_cast<std::uint32_t>(threads);
-      threads += std::int64_t{search.lanes} * search.rows * search.rows;
+      search.reach = std::ranges::max(search.outer);
+      search.rows = std::min(static_cast<int>(2 * search.reach * cells_.cells_per_length + 2.01F),
+                             cells_.side);
+      firsts[halo] = static_cast<std::uint32_t>(all);
+      all += std::int64_t{search.rows} * search.rows;
     }
-    require_sortable(threads);
+    require_sortable(all);
+    row_count = static_cast<std::uint32_t>(all);
     device.copy(starts.data(), firsts.data(), starts.bytes());
     device.copy(on_device.data(), searches.data(), on_device.bytes());
-    device.synchronize();
+    lane_starts = Buffer<std::uint32_t>(device, all + 1);
+    device.clear(lane_starts.data(), lane_starts.bytes());
+    for_each(device, all, CountLanes{rows, lane_starts.data()});
+    const Scan scan(device, all + 1);
+    scan(lane_starts.data(), all + 1);
+    threads = download(device, lane_starts.data() + all, 1)[0];
   };
   const auto sum = [&](bool at_outer) {
     device.clear(sums.data(), sums.bytes());
-    for_each(device, threads,
-             SumInSpheres{cells_, ends_.data(), bodies_.data(), on_device.data(), starts.data(),
-                          halos, at_outer, sums.data()});
+    for_each(
+        device, threads,
+        SumInSpheres{rows, bodies_.data(), lane_starts.data(), row_count, at_outer, sums.data()});
     if (!ranks_.are_several()) return;
     std::vector<std::uint64_t> all = download(device, sums.data(), sums.size());
     ranks_.sum_all(all);

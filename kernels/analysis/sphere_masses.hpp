@@ -19,7 +19,6 @@ class SphereMasses {
   struct Centre {
     Vec3 position;
     float radius;  ///< Within which to look first.
-    std::uint32_t members;
   };
 
   SphereMasses(const ParticleStore& particles, const Problem& whole);

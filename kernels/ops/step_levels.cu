@@ -29,8 +29,9 @@ struct KickOnLevel {
     const float distance2 = greater(rule.heavy_mass / strength, rule.nearest * rule.nearest);
     const float speed2 = lesser(greater(squared_length(velocity), rule.speed * rule.speed),
                                 rule.most_speed * rule.most_speed);
-    float steps2 = greater(rule.by_acceleration * forces.with_cusps(strength / softening.reach(row), row),
-                           rule.by_approach * speed2 / distance2);
+    float steps2 =
+        greater(rule.by_acceleration * forces.with_cusps(strength / softening.reach(row), row),
+                rule.by_approach * speed2 / distance2);
     int level = 0;
     for (; steps2 > 1.001F && level < kLevels - 1; steps2 *= 0.25F) ++level;
     return level > rule.least_level ? level : rule.least_level;

@@ -12,7 +12,8 @@ struct HostField {
     Probes<double, 1> probe{.x = {{x.x}, {x.y}, {x.z}}, .v = {}, .time = {time}};
     probe.sum<With::potential>(host);
     return {{probe.acceleration[0][0], probe.acceleration[1][0], probe.acceleration[2][0]},
-            probe.potential[0], probe.rate2[0]};
+            probe.potential[0],
+            probe.rate2[0]};
   }
 };
 

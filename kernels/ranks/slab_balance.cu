@@ -2,6 +2,7 @@
 #include <numeric>
 
 #include "kernels/backend/atomics.hpp"
+#include "kernels/backend/bin_tally.cuh"
 #include "kernels/backend/for_each.cuh"
 #include "kernels/ranks/slab_balance.hpp"
 #include "kernels/ranks/slabs.hpp"
@@ -24,6 +25,14 @@ struct CountInBins {
   [[nodiscard]] GPUSIM_HD float load(std::int64_t slot) const { return x.get(slot); }
   GPUSIM_HD void use(std::int64_t /*slot*/, float at) const {
     count_one(counts, SlabCuts::bin_of(at, mesh));
+  }
+
+  void operator()(std::int64_t first, std::int64_t end) const {
+    BinTally tally(counts);
+    for (std::int64_t slot = first; slot < end; ++slot) {
+      if (!tally.count(SlabCuts::bin_of(load(slot), mesh))) use(slot, load(slot));
+    }
+    tally.settle();
   }
 };
 
@@ -58,8 +67,8 @@ SlabLoad measure_load(const Problem& whole, const ParticleStore& particles,
   const std::int64_t bins = balanced_bins(whole);
   const Buffer<std::uint32_t> counts(device, bins);
   device.clear(counts.data(), counts.bytes());
-  stream_each(device, particles.count(),
-              CountInBins{particles.view()[Field::x], whole.mesh, counts.data()});
+  tally_each(device, particles.count(),
+             CountInBins{particles.view()[Field::x], whole.mesh, counts.data()});
   const std::vector<std::uint32_t> own = download(device, counts.data(), bins);
   SlabLoad load{{own.begin(), own.end()},
                 pair_work == nullptr ? RunningSums(bins) : download(device, pair_work, bins)};

@@ -139,8 +139,7 @@ void add_sphere_masses(const Subject& subject, const ParticleStore& particles,
       };
       const auto [x, y, z] = all[i].centre;
       centres.push_back({{internal_length(x), internal_length(y), internal_length(z)},
-                         internal_length(2 * radius_of(halos.masses[i], densities[2])),
-                         static_cast<std::uint32_t>(halos.lengths[i])});
+                         internal_length(2 * radius_of(halos.masses[i], densities[2]))});
     }
     const std::vector<SphereMasses::ForEach> quanta = spheres.find(ranks.join(centres), internal);
     for (std::size_t i = first; i < first + centres.size(); ++i) {

@@ -96,7 +96,8 @@ std::uint64_t Job::peak_bytes(const Pipeline& through, const Ranks& among) const
       among.are_several() ? Migration::bytes_for(whole) + part.count * sizeof(std::uint64_t) : 0;
   return std::max(at_start, through.bytes_for(part) + for_ranks +
                                 make_propagator({setup, scales, whole})->device_bytes(part.count) +
-                                Forces::bytes_for(part, make_force_terms({setup, scales, whole}), setup.config) +
+                                Forces::bytes_for(part, make_force_terms({setup, scales, whole}),
+                                                  setup.config) +
                                 Observers::bytes_for({setup, scales, whole}, part.count));
 }
 

@@ -29,7 +29,7 @@ def test_a_late_snapshot_has_every_stage_beside_its_ceiling(gpusim, device):
     assert "&lt;b&gt;late.hdf5 at a = 1" in (gpusim.folder / "bench" / "bench.html").read_text()
 
     rows = {row["stage"]: row for row in report["method_stages"]}
-    by_memory = "reset deposit solve tree_sort tree_build gather kick+drift".split()
+    by_memory = ["reset", "deposit", "solve", "tree_sort", "tree_build", "gather", "kick+drift"]
     by_memory += ["diagnostics", "image", "power_spectrum", "halos"]
     for name in by_memory:
         row = rows[name]

@@ -2,9 +2,9 @@
 
 import h5py
 import numpy as np
-from problems import BOX
 
 import gpusim
+from problems import BOX
 from runner import Gpusim
 
 SURVEY = BOX | {

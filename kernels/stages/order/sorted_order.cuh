@@ -3,8 +3,8 @@
 #include <cstdint>
 
 #include "kernels/backend/atomics.hpp"
+#include "kernels/backend/bin_tally.cuh"
 #include "kernels/backend/for_each.cuh"
-#include "kernels/stages/order/bin_tally.hpp"
 #include "kernels/stages/order/sort_policy.hpp"
 #include "kernels/stages/stage.hpp"
 
@@ -109,16 +109,14 @@ class SortedOrder final : public OrderStage {
   std::uint64_t plan(Workspace& work, Direction direction) override {
     const std::int64_t count = work.problem.count;
     work.device.clear(starts_.data(), starts_.bytes());
-    const auto pass = [&](const auto& over_slots) {
-      work.device.kind() == DeviceKind::gpu ? stream_each(work.device, count, over_slots)
-                                            : for_each_run(count, over_slots);
-    };
-    pass(CountBins<Bins>{work.particles.view(), work.problem.mesh, bins_, work.spare.data(),
-                         starts_.data()});
+    tally_each(work.device, count,
+               CountBins<Bins>{work.particles.view(), work.problem.mesh, bins_, work.spare.data(),
+                               starts_.data()});
     scan_(starts_.data(), starts_.size());
     work.patches.follow_tiles(starts_.data(), bins_.per_tile(), bins_.tiles(), scratch_.data(),
                               scan_);
-    pass(AssignSlots{work.spare.data(), starts_.data(), direction, work.mesh_words.data()});
+    tally_each(work.device, count,
+               AssignSlots{work.spare.data(), starts_.data(), direction, work.mesh_words.data()});
     policy_.sorted();
     return count * (sizeof(Vec3) + 3 * sizeof(Word));
   }

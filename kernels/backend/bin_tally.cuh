@@ -5,6 +5,7 @@
 #include <cstdint>
 
 #include "kernels/backend/atomics.hpp"
+#include "kernels/backend/for_each.cuh"
 
 namespace gpusim {
 
@@ -49,9 +50,11 @@ class BinTally {
 
 inline constexpr std::int64_t kSlotsInRun = 1024;
 
-/// Calls visit(first, end) for runs of the slots, on the CPU's threads.
+/// A GPU streams the slots, as stream_each() does. The CPU calls visit(first, end) for runs of
+/// them.
 template <class Visit>
-void for_each_run(std::int64_t count, const Visit& visit) {
+void tally_each(Device& device, std::int64_t count, const Visit& visit) {
+  if (device.kind() == DeviceKind::gpu) return stream_each(device, count, visit);
 #pragma omp parallel for schedule(static) firstprivate(visit) if (count > 4096)
   for (std::int64_t first = 0; first < count; first += kSlotsInRun)
     visit(first, std::min(first + kSlotsInRun, count));
