@@ -155,7 +155,7 @@ constexpr Key rows[] = {
   Key("cosmology.omega_m", at<&CosmologyConfig::omega_m>, number(Range::above(0, 10)),
       "Matter; required for an input that states none").by_default(usual.omega_m),
   Key("cosmology.omega_lambda", at<&CosmologyConfig::omega_lambda>, number({-10, 10}),
-      "Dark energy; the rest is curvature").by_default("1 - omega_m - radiation"),
+      "Dark energy; the rest is curvature").by_default("1 - omega_m - radiation - neutrinos"),
   Key("cosmology.omega_b", at<&CosmologyConfig::omega_b>, number({0, 10}),
       "Baryons, for the Eisenstein-Hu spectrum").by_default(usual.omega_b),
   Key("cosmology.h", at<&CosmologyConfig::h>, number(Range::above(0, 10)),
