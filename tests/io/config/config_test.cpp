@@ -221,6 +221,7 @@ assignment = "tsc"
 softening = [ 0.0, 0.5 ]
 kernel = "plummer"
 tolerance = 0.01
+balance_slabs = false
 
 [time]
 start = 0.1
@@ -250,10 +251,13 @@ subsample_seed = 4
 diagnostics_every = 5
 power_spectrum = true
 power_mesh = 32
+multipoles = true
 halos = true
 linking_length = 0.15
 min_members = 32
 halo_members = true
+halo_masses = true
+subhalos = true
 images = true
 image_size = 100
 frames_every = 2

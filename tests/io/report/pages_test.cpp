@@ -49,7 +49,8 @@ TEST(Pages, TheBenchmarkShowsWinnersAndReasonsAsText) {
                     .winner = true},
                    {.group = "deposit", .name = "other", .skipped = "needs <more>"}};
   const std::string page = bench_page(report);
-  for (const char* part : {"&lt;b&gt;card", "\"best\">tiled", ">25%<", "needs &lt;more&gt;"}) {
+  for (const char* part :
+       {"&lt;b&gt;card", "\"best\">tiled", ">25% <small>mem", "needs &lt;more&gt;"}) {
     EXPECT_TRUE(holds(page, part)) << part;
   }
 }
