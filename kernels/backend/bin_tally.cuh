@@ -16,7 +16,11 @@ class BinTally {
  public:
   explicit BinTally(std::uint32_t* counters) : counters_(counters) {}
 
-  /// Returns whether it holds the bin.
+  void add(std::uint32_t bin) {
+    if (!count(bin)) count_one(counters_, bin);
+  }
+
+  /// For a ticket() later. Returns whether it holds the bin.
   bool count(std::uint32_t bin) {
     Entry& entry = entry_of(bin);
     if (entry.count == 0) entry.bin = bin;

@@ -29,9 +29,8 @@ struct CountInBins {
 
   void operator()(std::int64_t first, std::int64_t end) const {
     BinTally tally(counts);
-    for (std::int64_t slot = first; slot < end; ++slot) {
-      if (!tally.count(SlabCuts::bin_of(load(slot), mesh))) use(slot, load(slot));
-    }
+    for (std::int64_t slot = first; slot < end; ++slot)
+      tally.add(SlabCuts::bin_of(load(slot), mesh));
     tally.settle();
   }
 };

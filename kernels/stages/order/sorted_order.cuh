@@ -48,9 +48,7 @@ struct CountBins {
     for (std::int64_t i = 0; i < count; ++i)
       found[i] = own.bins.of({cells[0][i], cells[1][i], cells[2][i]});
     BinTally tally(counts);
-    for (std::int64_t i = 0; i < count; ++i) {
-      if (!tally.count(found[i])) count_one(counts, found[i]);
-    }
+    for (std::int64_t i = 0; i < count; ++i) tally.add(found[i]);
     tally.settle();
   }
 };
