@@ -1,5 +1,7 @@
 #include <algorithm>
+#include <string_view>
 
+#include "kernels/backend/bin_tally.cuh"
 #include "kernels/ranks/dispatch.cuh"
 #include "kernels/ranks/migration.hpp"
 #include "kernels/ranks/slabs.hpp"
@@ -29,25 +31,53 @@ struct ToOwner {
   }
 };
 
+/// Calls rare.use(slot, word) for the few slots where rare.picks(word) holds of a field.
+template <class Rare>
+struct PickSlots {
+  FieldView field;
+  Rare rare;
+
+  [[nodiscard]] GPUSIM_HD Word load(std::int64_t slot) const { return field[slot]; }
+
+  GPUSIM_HD void use(std::int64_t slot, Word word) const {
+    if (rare.picks(word)) rare.use(slot, word);
+  }
+
+  /// On the CPU, the tests are vectorised.
+  void operator()(std::int64_t first, std::int64_t end) const {
+    const PickSlots own = *this;
+    Word gathered[kSlotsInRun];
+    const Word* words = field.width == 1 ? &field[first] : gathered;
+    for (std::int64_t i = 0; field.width > 1 && i < end - first; ++i)
+      gathered[i] = own.load(first + i);
+    char picked[kSlotsInRun];
+#pragma omp simd
+    for (std::int64_t i = 0; i < end - first; ++i) picked[i] = own.rare.picks(words[i]) ? 1 : 0;
+    const std::string_view marks(picked, end - first);
+    for (std::size_t i = marks.find('\1'); i < marks.size(); i = marks.find('\1', i + 1))
+      rare.use(first + static_cast<std::int64_t>(i), words[i]);
+  }
+};
+
 /// One pass over the positions, so that the later ones need look only at those that leave.
 struct FindLeavers {
-  ToOwner route;
+  SlabOwner owner;
   std::uint32_t* counters;
   std::uint32_t* slots;
   std::int64_t capacity;
 
-  [[nodiscard]] GPUSIM_HD float load(std::int64_t slot) const { return route.x.get(slot); }
-
-  GPUSIM_HD void use(std::int64_t slot, float x) const {
-    if (const int bin = SlabCuts::bin_of(x, route.owner.mesh); bin < first_bin || bin >= end_bin) {
-      count_one(counters, route.owner.of_bin(bin));
-      const std::uint32_t place = take_ticket(counters, route.owner.ranks.count);
-      if (place < capacity) slots[place] = static_cast<std::uint32_t>(slot);
-    }
+  [[nodiscard]] GPUSIM_HD bool picks(Word x) const {
+    return static_cast<unsigned>(SlabCuts::bin_of(as_float(x), owner.mesh) - first_bin) >= bins;
   }
 
-  int first_bin = static_cast<int>(route.owner.bins(route.owner.ranks.rank).first);
-  int end_bin = static_cast<int>(route.owner.bins(route.owner.ranks.rank).end());
+  GPUSIM_HD void use(std::int64_t slot, Word x) const {
+    count_one(counters, owner(as_float(x)));
+    const std::uint32_t place = take_ticket(counters, owner.ranks.count);
+    if (place < capacity) slots[place] = static_cast<std::uint32_t>(slot);
+  }
+
+  int first_bin = static_cast<int>(owner.bins(owner.ranks.rank).first);
+  unsigned bins = static_cast<unsigned>(owner.bins(owner.ranks.rank).count);
 };
 
 /// A packed particle whose position is extended.
@@ -135,13 +165,11 @@ struct LowerSlot {
 
 struct LowerRow {
   Vacancies free;
+  Row count = static_cast<Row>(free.count);
 
-  [[nodiscard]] GPUSIM_HD Row load(std::int64_t slot) const {
-    return free.particles[Field::row][slot];
-  }
+  [[nodiscard]] GPUSIM_HD bool picks(Row row) const { return row >= count; }
 
   GPUSIM_HD void use(std::int64_t slot, Row row) const {
-    if (row < free.count) return;
     const Row lower = free.rows[atomic_add(free.tickets[3], 1)];
     free.origins.of_row[lower] = free.origins[row];
     if (free.particles.is_extended())
@@ -172,11 +200,8 @@ std::uint64_t Migration::bytes_for(const Problem& whole) {
 std::int64_t Migration::plan(const ParticleStore& particles) {
   Device& device = particles.device();
   device.clear(counters_.data(), counters_.bytes());
-  stream_each(device, particles.count(),
-              FindLeavers{{particles.view()[Field::x], SlabOwner(whole_)},
-                          counters_.data(),
-                          leavers_.data(),
-                          leavers_.size()});
+  const FindLeavers find{SlabOwner(whole_), counters_.data(), leavers_.data(), leavers_.size()};
+  tally_each(device, particles.count(), PickSlots<FindLeavers>{particles.view()[Field::x], find});
   const std::vector<std::uint32_t> counts = download(device, counters_.data(), whole_.ranks.count);
   leaving_.assign(counts.begin(), counts.end());
   coming_ = whole_.ranks.swap_counts(leaving_);
@@ -229,7 +254,7 @@ void Migration::close_gaps(ParticleStore& particles, const std::uint32_t* gaps,
   device.clear(tickets_.data(), tickets_.bytes());
   for_each(device, count, ListVacancy{free, gaps});
   for_each(device, count, LowerSlot{free});
-  stream_each(device, particles.count(), LowerRow{free});
+  tally_each(device, particles.count(), PickSlots<LowerRow>{free.particles[Field::row], {free}});
 }
 
 }  // namespace gpusim
