@@ -182,6 +182,7 @@ FoundHalos HaloFinder::find(const ReadoutSource& source, bool with_members) {
     device.copy(&found.moments[first], arrays_.halos, count * sizeof(HaloMoments));
     device.synchronize();
   }
+  found.members_on_device = rows;
   if (with_members) found.members = download(device, rows, members);
   return found;
 }

@@ -16,7 +16,8 @@ namespace gpusim {
 struct FoundHalos {
   std::vector<std::uint32_t> starts{0};  ///< Of each halo's members, and then their count.
   std::vector<HaloMoments> moments;
-  std::vector<Row> members;  ///< Ascending within a halo. Empty unless asked for.
+  std::vector<Row> members;                ///< Ascending within a halo. Empty unless asked for.
+  const Row* members_on_device = nullptr;  ///< In the finder's scratch, until that is used again.
 };
 
 /// Periodic friends-of-friends.

@@ -133,7 +133,7 @@ HaloBatch load_batch(const ReadoutSource& source, const MemberSource& members,
   KeySort sort(device, count);
   const Buffer<std::uint64_t> extents(device, std::vector(halos.count, ~std::uint64_t{0}));
   device.copy(batch.sets.starts.data(), starts.data(), batch.sets.starts.bytes());
-  device.copy(sort.values(), &found.members[first], count * sizeof(Row));
+  device.copy(sort.values(), found.members_on_device + first, count * sizeof(Row));
   const SetsView sets = batch.sets.view();
   for_each(device, count,
            MeasureHalo{members, sort.values(), sets.starts, sets.sets, batch.sets.set_of.data(),
@@ -188,6 +188,7 @@ HaloStructure find_structure(const ReadoutSource& source, const FoundHalos& foun
                              const StructureSpec& spec) {
   HaloStructure structure;
   const std::int64_t all = std::ssize(found.moments);
+  structure.centres.reserve(all);
   for (Interval halos{0, 0}; halos.end() < all;) {
     halos = {halos.end(), 1};
     while (halos.end() < all && halos.count < kHalosAtOnce &&

@@ -36,7 +36,7 @@ struct HaloStructure {
   std::vector<SubhaloMoments> subhalos;  ///< By halo, and then longest first.
 };
 
-/// `found` must have its members, and `source` the slot of each row.
+/// `found` must still have its members on the device, and `source` the slot of each row.
 HaloStructure find_structure(const ReadoutSource& source, const FoundHalos& found,
                              const StructureSpec& spec);
 

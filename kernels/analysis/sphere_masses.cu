@@ -257,6 +257,7 @@ std::vector<SphereMasses::ForEach> SphereMasses::find(const std::vector<Centre>&
     for_each(device, sums.size(), Halve{on_device.data(), sums.data(), densities});
   }
   std::vector<ForEach> masses;
+  masses.reserve(halos);
   for (const Bisection& search : download(device, on_device.data(), halos))
     std::ranges::copy(search.inner_quanta, masses.emplace_back().begin());
   return masses;

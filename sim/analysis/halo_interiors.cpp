@@ -83,7 +83,7 @@ void add_centres_and_subhalos(const Subject& subject, const ReadoutSource& sourc
   const HaloStructure structure =
       find_structure(source, found, structure_spec(subject, halos.time));
   if (subject.output().halo_masses) {
-    halos.spheres.emplace();
+    halos.spheres.emplace().reserve(structure.centres.size());
     for (const Vec3& centre : structure.centres)
       halos.spheres->push_back({position_in_box(subject, centre)});
   }

@@ -93,11 +93,9 @@ HaloCatalogue Halos::link(double time, const ReadoutSource& source) {
   const bool looks_inside = looks_inside_halos(subject_.output());
   const bool with_members = subject_.output().halo_members;
   if (finder_) {
-    const FoundHalos found = finder_->find(source, with_members || looks_inside);
+    const FoundHalos found = finder_->find(source, with_members);
     HaloCatalogue halos = catalogue(
-        time, found,
-        std::vector<std::uint64_t>(found.members.begin(),
-                                   with_members ? found.members.end() : found.members.begin()));
+        time, found, std::vector<std::uint64_t>(found.members.begin(), found.members.end()));
     if (looks_inside) add_centres_and_subhalos(subject_, source, found, halos);
     return halos;
   }
@@ -107,15 +105,15 @@ HaloCatalogue Halos::link(double time, const ReadoutSource& source) {
   spec.count = groups.count();
   spec.filter = {};  // Only particles that link were gathered.
   FoundHalos found;
+  Buffer<char> scratch;
   if (spec.count > 0) {
-    const Buffer<char> scratch(groups.device(),
-                               static_cast<std::int64_t>(HaloFinder::scratch_bytes(spec.count)));
+    scratch = {groups.device(), static_cast<std::int64_t>(HaloFinder::scratch_bytes(spec.count))};
     found = HaloFinder(groups.device(), spec, Scratch(scratch.data()))
-                .find({.particles = &groups}, with_members || looks_inside);
+                .find({.particles = &groups}, with_members);
   }
   const std::vector<std::uint64_t> origins =
       read_origins(groups, {0, with_members ? spec.count : 0});
-  std::vector<std::uint64_t> members(with_members ? found.members.size() : 0);
+  std::vector<std::uint64_t> members(found.members.size());
   for (std::size_t i = 0; i < members.size(); ++i) members[i] = origins[found.members[i]];
   HaloCatalogue own = catalogue(time, found, members);
   if (looks_inside) add_centres_and_subhalos(subject_, {.particles = &groups}, found, own);
