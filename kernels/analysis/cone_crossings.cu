@@ -20,11 +20,15 @@ struct Crossing {
 };
 
 GPUSIM_HD float value_at(const ConeSweep::Curve& curve, const ConeSweep& sweep, float distance) {
-  const float t = greater(lesser((distance - sweep.middle) / sweep.half_width, 1), -1);
+  const float t = greater(lesser((distance - sweep.middle) * sweep.per_half_width, 1), -1);
   float sum = 0;
   repeat<ConeSweep::Curve::kTerms>(
       [&](int i) { sum = fmaf(sum, t, curve.terms[ConeSweep::Curve::kTerms - 1 - i]); });
   return sum;
+}
+
+GPUSIM_HD Vec3 corner_of(const Vec3& boxes, const MeshGeometry& mesh, const ConeSweep& sweep) {
+  return multiply_add(mesh.box, boxes, Vec3{} - sweep.observer);
 }
 
 template <class Finder>
@@ -32,15 +36,19 @@ struct AddToMaps {
   Finder finder;
   ConeMaps maps;
   MassSource masses;
+  int first_place = maps.first % maps.held;  ///< Spares each crossing a division.
 
   GPUSIM_HD void operator()(std::int64_t slot) const {
+    const auto quanta = static_cast<std::uint64_t>(masses.of(finder.particles, slot));
     finder(slot, [&](const Crossing& crossing) {
       int shell = maps.shell_at(crossing.distance);
       shell = shell < maps.nearest ? maps.nearest : shell > maps.farthest ? maps.farthest : shell;
       if (shell < maps.first || shell > maps.last) return;
-      atomic_add(maps.pixels[shell % maps.held * healpix::pixel_count(maps.nside) +
+      const int place = first_place + shell - maps.first;
+      atomic_add(maps.pixels[(place < maps.held ? place : place - maps.held) *
+                                 healpix::pixel_count(maps.nside) +
                              healpix::pixel_of(maps.nside, crossing.position)],
-                 static_cast<std::uint64_t>(masses.of(finder.particles, slot)));
+                 quanta);
     });
   }
 };
@@ -106,7 +114,7 @@ struct ConeCrossings::Finder {
   MeshGeometry mesh;
   KickDrift update;
   ConeSweep sweep;
-  const Vec3* copies;
+  const BoxCopy* copies;
   int copy_count;
 
   /// Calls visit(crossing) for each copy of the particle that crosses.
@@ -122,12 +130,17 @@ struct ConeCrossings::Finder {
       return rintf((from[axis] + displacement[axis] - to[axis]) / mesh.box);
     };
     const Vec3 wraps{wrapped(0), wrapped(1), wrapped(2)};
-    const float nearest = greater(sweep.inner - sweep.margin, 0);
-    for (int i = 0; i < copy_count; ++i) {
-      const Vec3 start = seen(from, copies[i]);
+    // The polynomial of shares runs a little past 0 and 1.
+    const float reach = fmaf(1.1F, sqrtf(squared_length(displacement)), sweep.rounding);
+    const float nearest = greater(sweep.inner - reach, 0);
+    const float farthest = lesser(sweep.outer, sweep.depth + reach);
+    const float nearest2 = nearest * nearest, farthest2 = farthest * farthest;
+    for (const BoxCopy* copy = copies; copy != copies + copy_count; ++copy) {
+      const Vec3 start = multiply_add(1, from, copy->corner);
       const float start2 = squared_length(start);
-      if (start2 >= sweep.outer * sweep.outer || start2 < nearest * nearest) continue;
-      const Vec3 end = seen(to, multiply_add(1, wraps, copies[i]));
+      if (start2 >= farthest2 || start2 < nearest2) continue;
+      const Vec3 end =
+          multiply_add(1, to, corner_of(multiply_add(1, wraps, copy->boxes), mesh, sweep));
       if (sweep.inner > 0 && squared_length(end) < sweep.inner * sweep.inner) continue;
 
       // Each round gains a factor of the speed of light over the particle's.
@@ -140,10 +153,6 @@ struct ConeCrossings::Finder {
       if (distance <= sweep.depth)
         visit(Crossing{multiply_add(sweep.length_unit, at, Vec3{}), distance, displacement});
     }
-  }
-
-  [[nodiscard]] GPUSIM_HD Vec3 seen(const Vec3& position, const Vec3& copy) const {
-    return multiply_add(1, position, multiply_add(mesh.box, copy, Vec3{} - sweep.observer));
   }
 };
 
@@ -172,7 +181,11 @@ void ConeCrossings::begin(const Workspace& work, const KickDrift& update, const 
   sweep_ = sweep;
   copy_count_ = std::ssize(copies);
   if (copy_count_ > copies_.size()) copies_ = {*device_, 2 * copy_count_ + 512};
-  device_->copy(copies_.data(), copies.data(), copies.size() * sizeof(Vec3));
+  std::vector<BoxCopy> placed;
+  placed.reserve(copies.size());
+  for (const Vec3& boxes : copies)
+    placed.push_back({corner_of(boxes, work.problem.mesh, sweep), boxes});
+  device_->copy(copies_.data(), placed.data(), placed.size() * sizeof(BoxCopy));
 }
 
 ConeCrossings::Finder ConeCrossings::finder() const {

@@ -12,19 +12,20 @@ namespace gpusim {
 
 /// What one drift sweeps of the past lightcone. Lengths are internal, and from the observer.
 struct ConeSweep {
-  /// A polynomial in the distance, which is mapped from `middle` +- `half_width` to +-1.
+  /// A polynomial in the distance, which is mapped to +-1 about `middle`.
   struct Curve {
     static constexpr int kTerms = 7;
     float terms[kTerms]{};
   };
 
   Vec3 observer{};
-  float outer = 0;   ///< The cone's radius at the drift's start,
-  float inner = 0;   ///< and at its end; negative once that is past the observer's time.
-  float depth = 0;   ///< Crossings beyond it are left out.
-  float margin = 0;  ///< More than any particle moves.
+  float outer = 0;     ///< The cone's radius at the drift's start,
+  float inner = 0;     ///< and at its end; negative once that is past the observer's time.
+  float depth = 0;     ///< Crossings beyond it are left out.
+  float margin = 0;    ///< More than any particle moves.
+  float rounding = 0;  ///< More than a distance's error.
 
-  float middle = 0, half_width = 1;
+  float middle = 0, per_half_width = 1;
   Curve share{};         ///< Of the drift that is done when the cone has that radius.
   Curve scale_factor{};  ///< Then.
   Curve speed{};         ///< The peculiar velocity then, for each unit of the whole displacement.
@@ -86,6 +87,11 @@ class ConeCrossings {
                         double quantum, float* masses);
 
  private:
+  struct alignas(16) BoxCopy {
+    Vec3 corner;  ///< From the observer.
+    Vec3 boxes;
+  };
+
   struct Arrays {
     SortArrays crossers;
     std::uint32_t* counts;
@@ -99,7 +105,7 @@ class ConeCrossings {
   Arrays arrays_;
   ArraySort sort_;
   Scan scan_;
-  Buffer<Vec3> copies_;
+  Buffer<BoxCopy> copies_;
   const Workspace* work_ = nullptr;
   KickDrift update_;
   ConeSweep sweep_;

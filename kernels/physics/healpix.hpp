@@ -41,7 +41,8 @@ GPUSIM_HD Located locate(int nside, Real x, Real y, Real z) {
   const float clearance = fminf(to_edge(rising), to_edge(falling));
   if (is_in_belt) {
     const int ring = nside + up - down;  // From the belt's first.
-    const int along = (up + down - nside + 1 + ring % 2) / 2 % (4 * nside);
+    int along = (up + down - nside + 1 + ring % 2) / 2;
+    along -= along < 4 * nside ? 0 : 4 * nside;
     return {static_cast<std::uint32_t>(2 * nside * (nside - 1) + 4 * nside * ring + along),
             clearance};
   }

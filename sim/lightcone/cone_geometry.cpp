@@ -113,6 +113,7 @@ ConeSweep ConeGeometry::sweep(const DriftSpan& span) const {
   const double from = log_time(span.from), to = log_time(span.to);
   const double outer = distance_.at(from), inner = distance_.at(to);
   const double margin = kFastest * (outer - inner);
+  const double rounding = 1e-6 * (outer + universe.box_size);
   // A first guess of a crossing's distance lies a little outside the sweep.
   const double low = std::max(inner, 0.0) - margin / 10;
   const double high = std::min(outer, depth_) + margin / 10;
@@ -136,9 +137,10 @@ ConeSweep ConeGeometry::sweep(const DriftSpan& span) const {
           .outer = internal(outer),
           .inner = internal(inner),
           .depth = internal(depth_),
-          .margin = internal(margin + 1e-6 * (outer + universe.box_size)),
+          .margin = internal(margin + rounding),
+          .rounding = internal(rounding),
           .middle = internal(std::midpoint(low, high)),
-          .half_width = internal((high - low) / 2),
+          .per_half_width = 1 / internal((high - low) / 2),
           .share = polynomial_through(shares),
           .scale_factor = polynomial_through(times),
           .speed = polynomial_through(speeds),

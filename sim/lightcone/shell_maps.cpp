@@ -11,9 +11,11 @@ namespace gpusim {
 namespace {
 
 int held_layers(const Setup& setup) {
-  constexpr std::int64_t kMostPixels = 1 << 25;
+  // A pixel for each particle, in 0.25 to 1 GiB.
+  const std::int64_t most_pixels =
+      std::clamp<std::int64_t>(setup.labels.count / setup.ranks.count, 1 << 25, 1 << 27);
   return static_cast<int>(
-      std::clamp<std::int64_t>(kMostPixels / healpix::pixel_count(*setup.config.lightcone->nside),
+      std::clamp<std::int64_t>(most_pixels / healpix::pixel_count(*setup.config.lightcone->nside),
                                1, ShellMaps::layer_count(setup)));
 }
 

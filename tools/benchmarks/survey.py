@@ -37,9 +37,7 @@ def survey(runner: Runner) -> None:
     cases = {
         "nothing": (),
         "neutrinos": ("cosmology.m_nu=[0.1]",),
-        "maps to z = 0.15": (*maps, "lightcone.redshift=0.15"),
-        "maps to z = 0.5": (*maps, "lightcone.redshift=0.5"),
-    }
+    } | {f"maps to z = {z}": (*maps, f"lightcone.redshift={z}") for z in (0.15, 0.25, 0.5)}
     runs = {name: runner.median(config, *keys) for name, keys in cases.items()}
     plain = runs["nothing"].timings["loop_ms"]
     table(
