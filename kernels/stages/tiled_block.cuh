@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <type_traits>
 #include <utility>
 
 #include "kernels/backend/cuda.cuh"
@@ -34,6 +35,30 @@ class SmallDivisor {
 
  private:
   unsigned reciprocal_;
+};
+
+/// The words of a mesh along x from a wrapped node, for up to one period. They are those
+/// of index(), in fewer instructions.
+template <class T>
+class MeshLine {
+ public:
+  __device__ MeshLine(T* words, const MeshGeometry& mesh, const Int3& node)
+      : start_(words + (node.y * mesh.pitch + node.z)),
+        first_(mesh.wrap(node.x - mesh.first_plane)),
+        side_(mesh.side),
+        last_(mesh.planes - 1),
+        plane_bytes_(mesh.plane_words() * sizeof(T)) {}
+
+  __device__ T& operator[](unsigned i) const {
+    const unsigned plane = min(min(first_ + i, first_ + i - side_), last_);
+    using Byte = std::conditional_t<std::is_const_v<T>, const char, char>;
+    return *reinterpret_cast<T*>(reinterpret_cast<Byte*>(start_) +
+                                 std::uint64_t{plane} * plane_bytes_);
+  }
+
+ private:
+  T* start_;
+  unsigned first_, side_, last_, plane_bytes_;
 };
 
 /// One thread's particles in a patch. Warps start on whole cache lines, and a thread has several

@@ -157,6 +157,11 @@ void Patches::cut_evenly(std::int64_t particles) {
   boxes_outdated();
 }
 
+const std::uint32_t* Patches::slots_by_tile(const ParticleStore& particles, std::int64_t count) {
+  if (std::exchange(listed_, count) != count) list_->make(particles.view(), count);
+  return list_->slots();
+}
+
 bool Patches::take_in(std::int64_t before, std::int64_t after) {
   const std::int64_t more =
       (std::max<std::int64_t>(after - before, 0) + kShortestCut - 1) / kShortestCut;

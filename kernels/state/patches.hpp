@@ -3,11 +3,13 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <utility>
 
 #include "kernels/backend/buffer.hpp"
 #include "kernels/backend/scan.hpp"
 #include "kernels/state/particle_store.hpp"
 #include "kernels/state/problem.hpp"
+#include "kernels/state/tile_list.hpp"
 #include "kernels/state/window.hpp"
 
 namespace gpusim {
@@ -33,8 +35,12 @@ class Patches {
   [[nodiscard]] bool are_by_tile() const { return follow_tiles_; }
 
   /// The particles have been put in a random order, so no window would hold any of a patch.
-  void scatter() { are_scattered_ = true; }
-  [[nodiscard]] bool are_scattered() const { return are_scattered_; }
+  /// `list` is room for slots_by_tile().
+  void scatter(std::shared_ptr<TileList> list) { list_ = std::move(list); }
+  [[nodiscard]] bool are_scattered() const { return list_ != nullptr; }
+
+  /// Of scattered particles. The list is kept for as long as boxes would be.
+  const std::uint32_t* slots_by_tile(const ParticleStore& particles, std::int64_t count);
 
   /// Keeps the patches through a migration that left `after` particles of `before`. Those in new
   /// slots are strays until the next sort. Returns false, and does nothing, if they must be sorted
@@ -51,7 +57,7 @@ class Patches {
 
   /// Measures the boxes, unless they are current. A tiled gather keeps them so.
   void update_boxes(const ParticleStore& particles);
-  void boxes_outdated() { boxes_current_ = false; }
+  void boxes_outdated() { boxes_current_ = false, listed_ = 0; }
 
   /// A tiled deposit adds what its patches cost to this counter on the device, and then publishes
   /// it. The unit is the work for one word of a window.
@@ -69,7 +75,8 @@ class Patches {
   bool boxes_current_ = false;
   bool are_boxes_used_ = false;
   bool follow_tiles_ = false;
-  bool are_scattered_ = false;
+  std::shared_ptr<TileList> list_;
+  std::int64_t listed_ = 0;  ///< How many it holds; none once it is outdated.
 
   Buffer<std::uint64_t> cost_;  ///< Never cleared: a running total.
   Buffer<std::uint64_t> published_cost_;

@@ -252,3 +252,28 @@ def test_the_benchmark_configs_are_sound(gpusim, name):
     config = ROOT / "configs" / f"{name}.toml"
     plan = gpusim.command("--config", config, "--dry-run", *(f"--set={key}" for key in keys))
     assert "steps: 20, from a = 0.02 to 1" in plan.stdout
+
+
+@pytest.mark.parametrize("assignment", ["tsc", "pcs"])
+def test_wide_clouds_keep_their_bits_in_crowded_tiles_and_in_no_order(
+    gpusim, gpu, tmp_path, assignment
+):
+    """A particle a cell, so that tiles take several batches; and a knot, whose cells carry."""
+    random = np.random.default_rng(4)
+    positions = random.uniform(0, 10, (3, 70001))
+    positions[:, ::2] = random.normal(0, 0.02, positions[:, ::2].shape)
+    with h5py.File(tmp_path / "knot.h5", "w") as file:
+        file.update(zip("xyz", positions, strict=True))
+    config = {
+        "input.file": "knot.h5",
+        "box.size": 10,
+        "gravity.mesh": 42,
+        "gravity.assignment": assignment,
+        "time.end": 0.01,
+        "time.steps": 4,
+        "pipeline.device": gpu,
+        "output.snapshots": False,
+    }
+    expected = gpusim.run(config | {"pipeline.deposit": "atomic", "pipeline.gather": "global"})
+    for order in ("tiles", "random"):
+        assert gpusim.run(config | {"pipeline.order": order}).state_hash == expected.state_hash

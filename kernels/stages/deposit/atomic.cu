@@ -1,6 +1,7 @@
 #include "kernels/backend/for_each.cuh"
 #include "kernels/stages/dispatch.hpp"
 #include "kernels/stages/registry.hpp"
+#include "kernels/stages/untiled.hpp"
 
 namespace gpusim {
 namespace {
@@ -10,9 +11,10 @@ struct DepositParticle {
   View<L> particles;
   MassSource masses;
   DensityField field;
+  const std::uint32_t* slots;
 
-  GPUSIM_HD void operator()(std::int64_t slot) const {
-    const Particle particle = particles.load(slot);
+  GPUSIM_HD void operator()(std::int64_t turn) const {
+    const Particle particle = particles.load(slots == nullptr ? turn : slots[turn]);
     deposit_any_particle<Order>(particle.position, masses.of(particle), field);
   }
 };
@@ -20,12 +22,7 @@ struct DepositParticle {
 class AtomicDeposit final : public DepositStage {
  public:
   void run(Workspace& work, const DensityField& field) override {
-    const Problem& problem = work.problem;
-    with_layout_and_order(work.particles.mapping(), problem.order, [&]<Layout L, int Order>() {
-      const View<L> particles(work.particles.pointers());
-      for_each(work.device, problem.count,
-               DepositParticle<L, Order>{particles, problem.masses, field});
-    });
+    deposit_untiled(work, field, nullptr);
   }
 };
 
@@ -35,4 +32,14 @@ const Registration registration({.stage = DepositStage::kKey,
                                  .make = make_stage<AtomicDeposit>});
 
 }  // namespace
+
+void deposit_untiled(Workspace& work, const DensityField& field, const std::uint32_t* slots) {
+  const Problem& problem = work.problem;
+  with_layout_and_order(work.particles.mapping(), problem.order, [&]<Layout L, int Order>() {
+    const View<L> particles(work.particles.pointers());
+    for_each(work.device, problem.count,
+             DepositParticle<L, Order>{particles, problem.masses, field, slots});
+  });
+}
+
 }  // namespace gpusim

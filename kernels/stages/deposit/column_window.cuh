@@ -5,8 +5,8 @@
 
 // An atomic in shared memory takes a turn for each lane that meets another in a bank: over four,
 // for clouds in no order. So a PCS window is stored in columns of 4 x 4 nodes along z, where a
-// node's bank follows from x and y modulo 4. Every cloud has a row in each of those 16 places, and
-// each lane of a half-warp starts at another. Then no atomic takes more than two turns.
+// node's bank follows from x and y modulo 4, and z modulo 2. Every cloud has two nodes in each
+// bank, and each lane starts at another. Then no two lanes meet.
 
 namespace gpusim {
 
@@ -36,22 +36,30 @@ class ColumnWindow {
     const Int3 first = nodes_.place(cloud.first());
     if (!nodes_.has_span_at(first)) return false;
     const Turns x(cloud.x, threadIdx.x / kOrder - first.x), y(cloud.y, threadIdx.x - first.y);
+
+    // Along z, the turns take nodes 0, 1, 2, 3 or 1, 2, 3, 0. The last gets what the others left.
+    const int late = (threadIdx.x / kSheet - first.z) % 2;
     const AxisSplit<kOrder> z(cloud.z);
-    int along_y[kOrder];
-    repeat<kOrder>([&](int j) { along_y[j] = offset_along(1, first.y + y.node(j)); });
+    float z_from[kOrder];
+    int y_bytes[kOrder];
+    repeat<kOrder>([&](int n) {
+      z_from[n] = late == 0 ? z.weight_from(n) : n + 1 < kOrder ? z.weight_from(n + 1) : 0;
+      y_bytes[n] = kBytes * (offset_along(1, first.y + y.node(n)) + (first.z + late) * kSheet);
+    });
+    const int last_bytes = kBytes * kSheet * (late == 0 ? kOrder - 1 : -1);
     repeat<kOrder>([&](int i) {
       const float plane = x.share(quanta, i);
-      Word* rows = cells + offset_along(0, first.x + x.node(i)) + first.z * kSheet;
+      const int x_bytes = kBytes * offset_along(0, first.x + x.node(i));
       repeat<kOrder>([&](int j) {
         const float row = y.share(plane, j);
-        // In the last bits of a float: the quanta from node k on.
-        const auto from = [&](int k) {
-          return as_word(k == kOrder ? kWideMass : fmaf(row, z.weight_from(k), kWideMass));
-        };
+        const auto from = [&](int k) { return as_word(fmaf(row, z_from[k], kWideMass)); };
+        char* line = reinterpret_cast<char*>(cells) + (x_bytes + y_bytes[j]);
         repeat<kOrder>([&](int k) {
-          add(rows[along_y[j] + k * kSheet], from(k) - from(k + 1), [&] {
-            return Int3{x.node(i), y.node(j), k};
-          });
+          const bool is_last = k + 1 == kOrder;
+          add(*reinterpret_cast<Word*>(line + (is_last ? last_bytes : k * kSheet * kBytes)),
+              is_last ? y.whole_share(plane, j) - from(0) + from(k) : from(k) - from(k + 1), [&] {
+                return Int3{x.node(i), y.node(j), (k + late) % kOrder};
+              });
         });
       });
     });
@@ -60,6 +68,7 @@ class ColumnWindow {
 
  private:
   static constexpr int kSheet = kOrder * kOrder;  ///< The words of a column at one z.
+  static constexpr int kBytes = sizeof(Word);
 
   /// A cloud's nodes along one axis, in the order in which a lane takes them.
   class Turns {
@@ -77,18 +86,30 @@ class ColumnWindow {
     [[nodiscard]] __device__ int node(int turn) const { return (start_ + turn) % kOrder; }
 
     [[nodiscard]] __device__ float share(float quanta, int turn) const {
-      const float past = start_ == kOrder - 1 - turn ? 0 : weight_from_[(turn + 1) % kOrder];
-      return fmaf(quanta, weight_from_[turn], kWideMass) - fmaf(quanta, past, kWideMass);
+      return from(quanta, turn) - past(quanta, turn);
+    }
+
+    [[nodiscard]] __device__ Word whole_share(float quanta, int turn) const {
+      return as_word(from(quanta, turn)) - as_word(past(quanta, turn));
     }
 
    private:
+    /// In the last bits of a float: the quanta from a turn's node on, and those past it.
+    [[nodiscard]] __device__ float from(float quanta, int turn) const {
+      return fmaf(quanta, weight_from_[turn], kWideMass);
+    }
+    [[nodiscard]] __device__ float past(float quanta, int turn) const {
+      const float weight = start_ == kOrder - 1 - turn ? 0 : weight_from_[(turn + 1) % kOrder];
+      return fmaf(quanta, weight, kWideMass);
+    }
+
     unsigned start_;
     float weight_from_[kOrder];
   };
 
   /// Between columns, along x or y.
   [[nodiscard]] __device__ int stride(int axis) const {
-    return (axis == 0 ? (size().y + 3) / 4 : 1) * size().z * kSheet;
+    return (axis == 0 ? (size().y + 3) / 4 : 1) * ((size().z + 1) / 2) * 2 * kSheet;
   }
 
   [[nodiscard]] __device__ int offset_along(int axis, unsigned place) const {

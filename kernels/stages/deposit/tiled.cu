@@ -3,6 +3,7 @@
 #ifdef __CUDACC__
 #include "kernels/stages/deposit/tiled_kernel.cuh"
 #include "kernels/stages/dispatch.hpp"
+#include "kernels/stages/untiled.hpp"
 
 namespace gpusim {
 namespace {
@@ -16,6 +17,8 @@ class TiledDeposit final : public DepositStage {
   }
 
   void run(Workspace& work, const DensityField& field) override {
+    if (const std::uint32_t* slots = slots_if_scattered(work))
+      return deposit_untiled(work, field, slots);
     with_layout_and_order(work.particles.mapping(), work.problem.order, [&]<Layout L, int Order>() {
       tiled_deposit::run<Order>(work, View<L>(work.particles.pointers()), field, capacity_);
     });

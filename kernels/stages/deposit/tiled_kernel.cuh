@@ -14,16 +14,19 @@ inline constexpr int kBlocksPerSm = 3;
 /// The widest cloud needs more registers.
 constexpr int threads_for(int order) { return order == 4 ? 384 : kThreads; }
 
+/// A patch that has spread slows the gather of wide clouds more than its window's size says.
+GPUSIM_HD constexpr int cost_weight(int order) { return order == 2 ? 1 : order == 3 ? 4 : 2; }
+
 static __device__ __noinline__ void carry_one(Int3 first, Int3 step, const DensityField& field) {
   const MeshGeometry& mesh = field.mesh;
   field.carries.add(mesh.wrap(first.x + step.x), mesh.wrap(first.y + step.y),
                     mesh.wrap(first.z + step.z), 1);
 }
 
-/// Calls add(node, quanta) for each cell that holds mass. A thread keeps its y and z, and goes
-/// along x, which takes little index arithmetic.
-template <class W, class Add>
-__device__ void for_each_filled_cell(const W& window, const Word* cells, Add add) {
+/// A thread keeps its y and z, and goes along x, which takes little index arithmetic. For each of
+/// its lines it gets add = adder(j, k), and calls add(i, quanta) for each cell that holds mass.
+template <class W, class Adder>
+__device__ void along_filled_lines(const W& window, const Word* cells, Adder adder) {
   constexpr int kRows = std::is_same_v<W, ColumnWindow> ? ColumnWindow::kRowsTogether : 1;
   const Int3 size = window.size();
   const SmallDivisor by_row(size.z);
@@ -34,11 +37,20 @@ __device__ void for_each_filled_cell(const W& window, const Word* cells, Add add
     const int k = turn / kRows - rows * size.z;
     if (j >= size.y) continue;
     const Word* line = cells + window.offset(0, j, k);
+    const auto add = adder(j, k);
 #pragma unroll 4
     for (int i = 0; i < size.x; ++i) {
-      if (const Word quanta = line[window.offset(i, 0, 0)]) add(window.node(i, j, k), quanta);
+      if (const Word quanta = line[window.offset(i, 0, 0)]) add(i, quanta);
     }
   }
+}
+
+/// Calls add(node, quanta) for each cell that holds mass.
+template <class W, class Add>
+__device__ void for_each_filled_cell(const W& window, const Word* cells, Add add) {
+  along_filled_lines(window, cells, [&](int j, int k) {
+    return [&, j, k](int i, Word quanta) { add(window.node(i, j, k), quanta); };
+  });
 }
 
 template <bool kCarries, class W>
@@ -50,8 +62,9 @@ __device__ void add_window(const W& window, const Word* cells, const DensityFiel
     for_each_filled_cell(window, cells,
                          [&](Int3 n, Word quanta) { field.add_to_surface(n.x, n.y, n.z, quanta); });
   } else {
-    for_each_filled_cell(window, cells, [&](Int3 n, Word quanta) {
-      atomic_add_blindly(field.words[field.mesh.index(n.x, n.y, n.z)], quanta);
+    along_filled_lines(window, cells, [&](int j, int k) {
+      const MeshLine line(field.words, field.mesh, window.node(0, j, k));
+      return [line](int i, Word quanta) { atomic_add_blindly(line[i], quanta); };
     });
   }
 }
@@ -115,7 +128,7 @@ __global__ void __launch_bounds__(threads_for(Order),
 
   add_window<kCarries>(window, cells, field);
   const unsigned own_cost = kStrayCost * strays + (threadIdx.x == 0 ? window.words() : 0);
-  if (__any_sync(kWholeWarp, own_cost != 0)) warp_add(cost, own_cost);
+  if (__any_sync(kWholeWarp, own_cost != 0)) warp_add(cost, cost_weight(Order) * own_cost);
 }
 
 /// Returns the words that a window may take.

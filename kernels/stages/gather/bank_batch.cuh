@@ -18,9 +18,10 @@ __device__ Cloud<Order> cloud_past(const Vec3& past) {
 
 /// It lives in shared memory. Each item has three floats, which only the thread that added it and
 /// the one that it is dealt to may touch.
+template <int Items>
 class BankBatch {
  public:
-  static constexpr int kItems = 1024;
+  static constexpr int kItems = Items;
 
   float values[3][kItems];
 
@@ -38,10 +39,14 @@ class BankBatch {
     [[nodiscard]] __device__ int rows() const { return (items + kWarpSize - 1) / kWarpSize; }
   };
 
-  /// Calls take(turn) for batches that start on whole cache lines.
+  /// Batches start on whole cache lines.
+  __device__ static std::uint32_t start_of(const Patch& patch) {
+    return patch.begin / kWarpSize * kWarpSize;
+  }
+
   template <class Take>
   __device__ static void for_each_turn(const Patch& patch, Take take) {
-    const std::uint32_t start = patch.begin / kWarpSize * kWarpSize;
+    const std::uint32_t start = start_of(patch);
     const int length = patch.end - start;
     for (int done = 0, parity = 0; done < length; done += kItems, parity ^= 1)
       take(Turn{start + done, min(kItems, length - done), parity});
@@ -54,7 +59,7 @@ class BankBatch {
     const int row = atomicAdd(&tally.in_bank[bank], 1);
     const int place =
         row < turn.rows() ? row * kWarpSize + bank : kItems + atomicAdd(&tally.surplus, 1);
-    entries_[place] = static_cast<unsigned>(first) * kItems + item;
+    entries_[place] = static_cast<unsigned>(first) << kItemBits | item;
   }
 
   /// Calls work(item, first) for each that was added, between two barriers. The surplus of full
@@ -73,7 +78,7 @@ class BankBatch {
       const int of_surplus = (row + surplus_rows) * kWarpSize + lane;
       if (row < 0 ? of_surplus < surplus : row < own) {
         const unsigned entry = entries_[row < 0 ? kItems + of_surplus : row * kWarpSize + lane];
-        work(entry % kItems, entry / kItems);
+        work(entry % (1U << kItemBits), entry >> kItemBits);
       }
       __syncwarp();
     }
@@ -81,6 +86,9 @@ class BankBatch {
   }
 
  private:
+  static constexpr int kItemBits = 12;
+  static_assert(kItems <= 1 << kItemBits);
+
   struct Tally {
     int in_bank[kWarpSize];
     int surplus;

@@ -17,8 +17,10 @@ struct PushParticle {
   View<L> particles;
   Potential potential;
   KickDrift update;
+  const std::uint32_t* slots = nullptr;  ///< The order to go in.
 
-  GPUSIM_HD void operator()(std::int64_t slot) const {
+  GPUSIM_HD void operator()(std::int64_t turn) const {
+    const std::int64_t slot = slots == nullptr ? turn : slots[turn];
     Particle particle = particles.load(slot);
     update.apply(particle, force_from_whole_mesh<Order>(particle.position, potential),
                  potential.mesh);
@@ -28,11 +30,12 @@ struct PushParticle {
 
 /// Pushes each particle on its own, reading potential(x, y, z) at the nodes around it.
 template <class Potential>
-void push_each_particle(Workspace& work, const Potential& potential, const KickDrift& update) {
+void push_each_particle(Workspace& work, const Potential& potential, const KickDrift& update,
+                        const std::uint32_t* slots = nullptr) {
   with_layout_and_order(work.particles.mapping(), work.problem.order, [&]<Layout L, int Order>() {
     const View<L> particles(work.particles.pointers());
     for_each(work.device, work.problem.count,
-             PushParticle<L, Order, Potential>{particles, potential, update});
+             PushParticle<L, Order, Potential>{particles, potential, update, slots});
   });
   work.patches.boxes_outdated();
 }

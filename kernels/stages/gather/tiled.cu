@@ -3,30 +3,28 @@
 #ifdef __CUDACC__
 #include "kernels/stages/dispatch.hpp"
 #include "kernels/stages/gather/tiled_kernel.cuh"
+#include "kernels/stages/untiled.hpp"
 
 namespace gpusim {
 namespace {
 
 class TiledGather final : public GatherStage {
  public:
-  explicit TiledGather(const StageContext& context)
-      : plain_(find_variant(kKey, "global", DeviceKind::gpu)->make(context)) {
+  explicit TiledGather(const StageContext& context) {
     with_layout_and_order(context.mapping, context.problem.order, [&]<Layout L, int Order>() {
       block_ = tiled_gather::prepare<View<L>, Order>(context.problem);
     });
   }
 
   void run(Workspace& work, const KickDrift& update) override {
-    // Empty windows would only take the shared memory from the cache.
-    if (work.patches.are_scattered() && work.problem.mesh.side > 2 * kTileSide)
-      return static_cast<GatherStage&>(*plain_).run(work, update);
+    if (const std::uint32_t* slots = slots_if_scattered(work))
+      return push_untiled(work, update, slots);
     with_layout_and_order(work.particles.mapping(), work.problem.order, [&]<Layout L, int Order>() {
       tiled_gather::run<Order>(work, View<L>(work.particles.pointers()), update, block_);
     });
   }
 
  private:
-  std::unique_ptr<Stage> plain_;
   tiled_gather::Block block_;
 };
 

@@ -13,18 +13,22 @@ inline constexpr int kBlocksPerSm = 2;
 /// The widest cloud reads 160 nodes, and spills unless a thread has twice the registers.
 constexpr int most_threads(int order) { return order == 4 ? kFewestThreads : 512; }
 
+/// A thread keeps its place in a plane, and goes along x. Where a plane has fewer pieces than the
+/// block has threads, teams of them take the planes in turn.
 template <int Words, class W>
 __device__ void start_window_copy(const W& window, const LinearPotential& potential, float* cells) {
   const Int3 size = window.size();
-  const SmallDivisor by_row(size.z);
-  const SmallDivisor by_plane(size.y);
-  for (int word = Words * threadIdx.x; word < window.words(); word += Words * blockDim.x) {
-    const int row = by_row.divide(word);
-    const int plane = by_plane.divide(row);
-    const Int3 node = window.node(plane, row - plane * size.y, word - row * size.z);
-    __pipeline_memcpy_async(&cells[word],
-                            &potential.words[potential.mesh.index(node.x, node.y, node.z)],
-                            Words * sizeof(float));
+  const int pieces = size.y * size.z / Words;
+  const SmallDivisor by_row(size.z), by_plane(max(pieces, 1));
+  const int teams = max(by_plane.divide(blockDim.x), 1);
+  for (int turn = threadIdx.x; turn < teams * pieces; turn += blockDim.x) {
+    const int team = by_plane.divide(turn), word = Words * (turn - team * pieces);
+    const int j = by_row.divide(word);
+    const MeshLine line(potential.words, potential.mesh, window.node(0, j, word - j * size.z));
+#pragma unroll 4
+    for (int i = team; i < size.x; i += teams)
+      __pipeline_memcpy_async(&cells[word + window.offset(i, 0, 0)], &line[i],
+                              Words * sizeof(float));
   }
 }
 
@@ -58,117 +62,162 @@ __device__ inline void kick_and_drift(Particle& particle, const Vec3& force,
   update.apply(particle, force, mesh);
 }
 
-/// Copies a patch's window of the potential, pushes its particles, and notes where they end up.
+/// A block's patch, with its window of the potential. It notes where the particles end up.
+template <class Particles, int Order>
+class PatchPusher {
+ public:
+  /// The copy of the window is only started.
+  __device__ PatchPusher(const Particles& particles, const Patch& patch,
+                         const LinearPotential& potential, const KickDrift& update, int capacity)
+      : particles_(particles),
+        box_(patch.box),
+        potential_(potential),
+        update_(update),
+        window_(fetch_window<Order>(box_, potential, capacity, cells())),
+        finder_(box_.centre(potential.mesh)) {}
+
+  /// The word of the window at which a cloud starts, or -1 for a stray.
+  [[nodiscard]] __device__ int locate(const Cloud<Order>& cloud) const {
+    return window_.locate(cloud.first());
+  }
+
+  [[nodiscard]] __device__ Vec3 force(const Cloud<Order>& cloud, int first) const {
+    return cloud_force(
+        cloud, [&](int i, int j, int k) { return cells()[first + window_.offset(i, j, k)]; });
+  }
+
+  template <class Loaded>
+  __device__ void push(std::uint32_t slot, Loaded particle, const Vec3& force,
+                       bool is_native = true) {
+    kick_and_drift(particle, force, update_, potential_.mesh);
+    particles_.store_motion(slot, particle);
+    if (is_native) finder_.add(particle.position, potential_.mesh);
+  }
+
+  template <class Loaded>
+  __device__ void push_stray(std::uint32_t slot, const Loaded& particle) {
+    const Cloud<Order> cloud = cloud_of<Order>(particle, potential_.mesh);
+    push(slot, particle, stray_force(cloud, potential_),
+         box_.holds(cloud.first(), potential_.mesh));
+  }
+
+  /// The whole block must call it.
+  __device__ void store_box(CellBox& box) const {
+    store_block_box<Order>(finder_, potential_.mesh, box);
+  }
+
+ private:
+  __device__ static float* cells() {
+    extern __shared__ float4 window_quads[];
+    return reinterpret_cast<float*>(window_quads);
+  }
+
+  const Particles& particles_;
+  CellBox box_;
+  const LinearPotential& potential_;
+  const KickDrift& update_;
+  GatherWindow<Order> window_;
+  BoxFinder finder_;
+};
+
 template <class Particles, int Order>
 __global__ void __launch_bounds__(most_threads(Order), kBlocksPerSm)
     push_patches(Particles particles, Patch* patches,
                  const __grid_constant__ LinearPotential potential, KickDrift update,
                  int capacity) {
-  extern __shared__ float4 window_quads[];
-  float* cells = reinterpret_cast<float*>(window_quads);
-  const MeshGeometry& mesh = potential.mesh;
   const Patch patch = patches[blockIdx.x];
   SlotReader<Particles, Order> reader(particles, patch);
-
-  const GatherWindow<Order> window = fetch_window<Order>(patch.box, potential, capacity, cells);
-  BoxFinder finder(patch.box.centre(mesh));
+  PatchPusher<Particles, Order> pusher(particles, patch, potential, update, capacity);
   __pipeline_wait_prior(0);
   __syncthreads();
 
-  const auto push = [&](std::uint32_t slot, auto particle, const Vec3& force,
-                        bool is_native = true) {
-    kick_and_drift(particle, force, update, mesh);
-    particles.store_motion(slot, particle);
-    if (is_native) finder.add(particle.position, mesh);
-  };
   reader.for_each(
       [&](std::uint32_t slot, const auto& particle) {
-        const Cloud<Order> cloud = cloud_of<Order>(particle, mesh);
-        const int first = window.locate(cloud.first());
+        const Cloud<Order> cloud = cloud_of<Order>(particle, potential.mesh);
+        const int first = pusher.locate(cloud);
         if (first < 0) return false;
-        push(slot, particle, cloud_force(cloud, [&](int i, int j, int k) {
-               return cells[first + window.offset(i, j, k)];
-             }));
+        pusher.push(slot, particle, pusher.force(cloud, first));
         return true;
       },
-      [&](std::uint32_t slot, const auto& particle) {
-        const Cloud<Order> cloud = cloud_of<Order>(particle, mesh);
-        push(slot, particle, stray_force(cloud, potential), patch.box.holds(cloud.first(), mesh));
-      });
-  store_block_box<Order>(finder, mesh, patches[blockIdx.x].box);
+      [&](std::uint32_t slot, const auto& particle) { pusher.push_stray(slot, particle); });
+  pusher.store_box(patches[blockIdx.x].box);
 }
+
+/// A thread holds its share of a batch in registers. Plain TSC clouds leave room for more.
+template <class Particles, int Order>
+constexpr int batch_items() {
+  const bool is_plain = std::is_same_v<decltype(std::declval<Particles>().load(0)), Particle>;
+  return (Order == 3 && is_plain ? 6 : 4) * kFewestThreads;
+}
+
+template <class Particles, int Order>
+using BatchOf = BankBatch<batch_items<Particles, Order>()>;
 
 /// The same for wide clouds, which are dealt to the lanes by bank.
 template <class Particles, int Order>
-__global__ void __launch_bounds__(most_threads(Order), kBlocksPerSm)
+__global__ void __launch_bounds__(kFewestThreads, kBlocksPerSm)
     push_batches(Particles particles, Patch* patches,
                  const __grid_constant__ LinearPotential potential, KickDrift update,
                  int capacity) {
-  extern __shared__ float4 window_quads[];
-  __shared__ BankBatch batch;
-  float* cells = reinterpret_cast<float*>(window_quads);
-  const MeshGeometry& mesh = potential.mesh;
+  using Batch = BatchOf<Particles, Order>;
+  using Loaded = decltype(particles.load(0));
+  constexpr int kEach = Batch::kItems / kFewestThreads;
+  __shared__ Batch batch;
   const Patch patch = patches[blockIdx.x];
   if (patch.begin == patch.end) return;
 
-  const GatherWindow<Order> window = fetch_window<Order>(patch.box, potential, capacity, cells);
-  BoxFinder finder(patch.box.centre(mesh));
+  const auto item_of = [](int i) { return threadIdx.x + i * kFewestThreads; };
+  const auto is_own = [&](std::uint32_t slot) { return slot >= patch.begin && slot < patch.end; };
+  const auto load = [&](std::uint32_t slot) {
+    return particles.load(is_own(slot) ? slot : patch.begin);
+  };
+  // Positions are loaded a batch ahead, and velocities while the forces are found.
+  Loaded ahead[kEach];
+  const std::uint32_t start = Batch::start_of(patch);
+  repeat<kEach>([&](int i) { ahead[i] = load(start + item_of(i)); });
+  PatchPusher<Particles, Order> pusher(particles, patch, potential, update, capacity);
   batch.clear();
   __syncthreads();
 
-  constexpr int kThreads = most_threads(Order);
-  constexpr int kEach = BankBatch::kItems / kThreads;
   auto& [x, y, z] = batch.values;  // A cloud's place, and then its force.
   unsigned long long strays = 0;   // A bit for each of the thread's particles.
-  BankBatch::for_each_turn(patch, [&](const BankBatch::Turn& turn) {
-    const auto slot_of = [&](int i) { return turn.begin + threadIdx.x + i * kThreads; };
-    const auto is_own = [&](int i) { return slot_of(i) >= patch.begin && slot_of(i) < patch.end; };
-    decltype(particles.load(0)) loaded[kEach];
-    const auto load = [&] {
-      repeat<kEach>(
-          [&](int i) { loaded[i] = particles.load(is_own(i) ? slot_of(i) : patch.begin); });
-    };
-    load();
+  Batch::for_each_turn(patch, [&](const typename Batch::Turn& turn) {
     unsigned dealt = 0;
     repeat<kEach>([&](int i) {
-      if (!is_own(i)) return;
-      const Cloud<Order> cloud = cloud_of<Order>(loaded[i], mesh);
-      const int first = window.locate(cloud.first());
+      const int item = item_of(i);
+      if (!is_own(turn.begin + item)) return;
+      const Cloud<Order> cloud = cloud_of<Order>(ahead[i], potential.mesh);
+      const int first = pusher.locate(cloud);
       if (first < 0) {
-        strays |= 1ULL << ((slot_of(i) - patch.begin / kWarpSize * kWarpSize) / kThreads);
+        strays |= 1ULL << ((turn.begin - start) / kFewestThreads + i);
         return;
       }
-      const int item = threadIdx.x + i * kThreads;
       x[item] = cloud.x.past, y[item] = cloud.y.past, z[item] = cloud.z.past;
       batch.add(turn, item, first);
       dealt |= 1U << i;
     });
+    Loaded loaded[kEach];
+    repeat<kEach>([&](int i) {
+      loaded[i] = load(turn.begin + item_of(i));
+      loaded[i].position = ahead[i].position;
+    });
     __pipeline_wait_prior(0);
     batch.deal(turn, [&](int item, int first) {
-      const Vec3 force =
-          cloud_force(cloud_past<Order>({x[item], y[item], z[item]}),
-                      [&](int i, int j, int k) { return cells[first + window.offset(i, j, k)]; });
+      const Vec3 force = pusher.force(cloud_past<Order>({x[item], y[item], z[item]}), first);
       x[item] = force.x, y[item] = force.y, z[item] = force.z;
     });
-    load();
+    repeat<kEach>([&](int i) { ahead[i] = load(turn.begin + Batch::kItems + item_of(i)); });
     repeat<kEach>([&](int i) {
-      if ((dealt >> i & 1U) == 0) return;
-      const int item = threadIdx.x + i * kThreads;
-      kick_and_drift(loaded[i], {x[item], y[item], z[item]}, update, mesh);
-      particles.store_motion(slot_of(i), loaded[i]);
-      finder.add(loaded[i].position, mesh);
+      const int item = item_of(i);
+      if ((dealt >> i & 1U) != 0)
+        pusher.push(turn.begin + item, loaded[i], {x[item], y[item], z[item]});
     });
   });
   for (; strays != 0; strays &= strays - 1) {
-    const std::uint32_t slot =
-        patch.begin / kWarpSize * kWarpSize + (__ffsll(strays) - 1) * kThreads + threadIdx.x;
-    auto particle = particles.load(slot);
-    const Cloud<Order> cloud = cloud_of<Order>(particle, mesh);
-    kick_and_drift(particle, stray_force(cloud, potential), update, mesh);
-    particles.store_motion(slot, particle);
-    if (patch.box.holds(cloud.first(), mesh)) finder.add(particle.position, mesh);
+    const std::uint32_t slot = start + item_of(__ffsll(strays) - 1);
+    pusher.push_stray(slot, particles.load(slot));
   }
-  store_block_box<Order>(finder, mesh, patches[blockIdx.x].box);
+  pusher.store_box(patches[blockIdx.x].box);
 }
 
 struct Block {
@@ -181,9 +230,9 @@ template <class Particles, int Order>
 Block prepare(const Problem& problem) {
   if constexpr (Order > 2) {
     if (2 * problem.count > problem.mesh.stored_cells()) {
-      const int capacity = window_capacity(kBlocksPerSm, sizeof(BankBatch));
+      const int capacity = window_capacity(kBlocksPerSm, sizeof(BatchOf<Particles, Order>));
       prepare_kernel(push_batches<Particles, Order>, capacity * sizeof(float));
-      return {true, most_threads(Order), capacity};
+      return {true, kFewestThreads, capacity};
     }
   }
   // With few particles to a tile, more and smaller blocks overlap their copies better.

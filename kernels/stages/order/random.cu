@@ -7,7 +7,10 @@ namespace {
 
 class RandomOrder final : public OrderStage {
  public:
-  explicit RandomOrder(const StageContext& context) : settings_(context.shuffle) {}
+  explicit RandomOrder(const StageContext& context)
+      : settings_(context.shuffle),
+        list_(std::make_shared<TileList>(context.device, context.problem.mesh,
+                                         context.problem.count)) {}
 
   bool due(Workspace& /*work*/, std::int64_t step, std::int64_t /*steps_left*/) override {
     return settings_.every == 0 ? step == 0 : step % settings_.every == 0;
@@ -18,12 +21,13 @@ class RandomOrder final : public OrderStage {
     const std::int64_t count = work.problem.count;
     for_each(work.device, count,
              ListShuffle{Shuffle(count, settings_.seed, draws_++), work.mesh_words.data()});
-    work.patches.scatter();
+    work.patches.scatter(list_);
     return count * sizeof(Word);
   }
 
  private:
   ShuffleSettings settings_;
+  std::shared_ptr<TileList> list_;
   std::uint64_t draws_ = 0;
 };
 
@@ -33,6 +37,8 @@ const Registration registration(
      .description = "a permutation from shuffle_seed, drawn anew every shuffle_every steps",
      .slow = true,
      .reorders = true,
+     .extra_bytes =
+         [](const Problem& problem) { return TileList::bytes_for(problem.mesh, problem.count); },
      .make = make_stage<RandomOrder>});
 
 }  // namespace
