@@ -30,6 +30,12 @@ class PoissonSolver {
 
   /// Of a solver for a problem with neutrinos; else null.
   [[nodiscard]] virtual const ModeGains* gains() const { return nullptr; }
+
+  /// For the timings: what makes its transforms, and how often they read and write the mesh.
+  [[nodiscard]] virtual const char* name(DeviceKind kind) const {
+    return kind == DeviceKind::gpu ? "cufft" : "fftw";
+  }
+  [[nodiscard]] virtual int passes() const { return 5; }  // z, y, x, y and z.
 };
 
 /// `field` must name its carry table. `mean` is a cell's mean mass, in quanta.

@@ -78,11 +78,11 @@ void MeshStages::deposit(const char* stage, const DensityField& field) {
 
 MeshTotal MeshStages::solve(bool with_carries) {
   MeshTotal total;
-  clock_.time("solve", work_.device.kind() == DeviceKind::gpu ? "cufft" : "fftw", [&] {
+  clock_.time("solve", solver_->name(work_.device.kind()), [&] {
     total = solver_->solve(with_carries);
     if (potential_ghosts_)
       potential_ghosts_->fill_from_owners(work_.mesh_floats(), work_.problem.mesh);
-    return 10 * mesh_bytes(work_.problem);  // Five passes: z, y, x, y and z.
+    return 2 * mesh_bytes(work_.problem) * solver_->passes();
   });
   return total;
 }

@@ -5,6 +5,7 @@
 #include <stdexcept>
 
 #include "io/error.hpp"
+#include "kernels/solver/sweep_solver.hpp"
 #include "sim/setup/lattice.hpp"
 #include "sim/setup/position_precision.hpp"
 
@@ -120,6 +121,14 @@ float split_cutoff(const Setup& setup, const Problem& problem) {
   return std::min(static_cast<float>(deaf_to_lattice(least, setup, problem)), problem.mesh.box / 4);
 }
 
+/// In words, as the solver likes it. cuFFT's transform of a whole mesh is quickest on tight rows.
+int row_align(DeviceKind kind, const Problem& problem) {
+  if (sweep_solver_serves(kind, problem)) return kSweepRowAlign;
+  const bool is_filtered = problem.lattice_side > 0 && problem.lattice_side < problem.mesh.side;
+  const bool is_whole = problem.method == Method::treepm || (problem.is_corrected && is_filtered);
+  return kind == DeviceKind::gpu && is_whole ? 2 : 8;
+}
+
 }  // namespace
 
 Problem outline_problem(const Setup& setup) {
@@ -163,12 +172,8 @@ ScaledProblem scale_problem(const Setup& setup, DeviceKind kind) {
   count_quanta(labels, scales, problem);
   problem.lattice_side = smooth_field_side(setup);
   if (problem.has_mesh()) {
-    // cuFFT's transform of a whole mesh is quickest on tight rows.
-    const bool is_filtered = problem.lattice_side > 0 && problem.lattice_side < problem.mesh.side;
-    const bool is_tight = kind == DeviceKind::gpu && (problem.method == Method::treepm ||
-                                                      (problem.is_corrected && is_filtered));
-    problem.mesh =
-        MeshGeometry(problem.mesh.side, universe.box_size / scales.length, is_tight ? 2 : 8);
+    problem.mesh = MeshGeometry(problem.mesh.side, universe.box_size / scales.length,
+                                row_align(kind, problem));
   }
   problem.softening = softening_of(setup, scales, problem);
   if (problem.method == Method::treepm) problem.cutoff = split_cutoff(setup, problem);
