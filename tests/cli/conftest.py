@@ -30,6 +30,12 @@ def pytest_addoption(parser):
     parser.addoption("--slow", action="store_true", help="run the slow tests on the CPU too")
 
 
+def pytest_itemcollected(item):
+    """`-k gpu` also selects the tests that need a GPU and do not say so in their names."""
+    if "gpu" in item.fixturenames:
+        item.extra_keyword_matches.add("gpu")
+
+
 @pytest.fixture
 def gpusim(tmp_path):
     return Gpusim(tmp_path)
