@@ -10,7 +10,7 @@ from benchmarks.runner import STANDARD, Run, Runner, cube, example, table
 
 PROBLEMS = ["standard", "standard_array", "fine_mesh", "small", "billion"]
 # Bytes a particle that each stage of the standard step cannot avoid.
-FLOOR_BYTES = {"reset": 4, "deposit": 8, "solve": 40, "gather+kick+drift": 52}
+FLOOR_BYTES = {"reset": 4, "deposit": 8, "solve": 32, "gather+kick+drift": 52}
 
 
 def loop_stages(run: Run) -> list[float]:
@@ -111,9 +111,11 @@ def clustered(runner: Runner) -> None:
         'gravity.assignment = "cic"\n'
         f"time.end = {2 * free_fall}\ntime.steps = 20\noutput.snapshots = false\n"
     )
-    runs = {name: runner.once(config, f"pipeline.reset={name}") for name in ("memset", "surface")}
+    single = "particles.precision=single"
+    cases = {"nothing": (), "single": (single,), "cudaArray": (single, "pipeline.reset=surface")}
+    runs = {name: runner.once(config, *keys) for name, keys in cases.items()}
     table(
-        "Half in a ball, reset | Step, ms | Order | Reset | Deposit | Solve | Push",
+        "Half in a ball, with | Step, ms | Order | Reset | Deposit | Solve | Push",
         ([name, run.step_ms, *loop_stages(run)] for name, run in runs.items()),
     )
 
