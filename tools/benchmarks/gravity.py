@@ -171,6 +171,24 @@ def convergence(runner: Runner) -> None:
                 )
 
 
+def seeds(runner: Runner, count: int = 20) -> None:
+    """The mean error of P(k) over many small boxes, whose chaos averages out."""
+    keys = (*box(32, 4, 0.0025), *spectrum(128), "output.times=[0.5, 1]")
+
+    def powers(seed: int, *more: str) -> NDArray[np.float64]:
+        timings_of(runner, "treepm_box", *keys, f"generate.seed={seed}", *more)
+        return np.array([power_of(runner, index)[:32] for index in (0, 1)])
+
+    finer = ("gravity.tolerance=3e-4", "time.accuracy=0.005")
+    errors = np.array([powers(seed) / powers(seed, *finer) - 1 for seed in range(1, count + 1)])
+    header("z | Mean error to Nyquist, % | To twice that")
+    for index, z in enumerate((1, 0)):
+        mean = 100 * errors[:, index].mean(axis=0)
+        doubt = 100 * errors[:, index].std(axis=0, ddof=1) / np.sqrt(count)
+        worst_shells = (np.abs(mean[:shells]).argmax() for shells in (16, 32))
+        print(f"| {z} |", *(f"{mean[i]:+.2f} +- {doubt[i]:.2f} |" for i in worst_shells))
+
+
 def lattice(runner: Runner) -> None:
     """128^3 particles against 256^3 of the same phases, at z = 3."""
     header("Spacing | Correction | To 1/4 of Nyquist, % | To 1/2 | Good to 1 %: stated / true k")
