@@ -8,7 +8,7 @@
 
 #include "io/config/words.hpp"
 #include "io/error.hpp"
-#include "io/input/text_table.hpp"
+#include "io/text/text_table.hpp"
 
 namespace gpusim::config {
 namespace {

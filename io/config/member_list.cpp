@@ -13,7 +13,7 @@
 #include "io/config/member_titles.hpp"
 #include "io/config/words.hpp"
 #include "io/error.hpp"
-#include "io/text_encoding.hpp"
+#include "io/text/text_encoding.hpp"
 
 namespace gpusim::config {
 namespace {

@@ -7,8 +7,8 @@
 #include "io/config/limits.hpp"
 #include "io/config/words.hpp"
 #include "io/error.hpp"
-#include "io/input/text_table.hpp"
-#include "io/input/words.hpp"
+#include "io/text/text_table.hpp"
+#include "io/text/words.hpp"
 
 namespace gpusim::config {
 namespace {

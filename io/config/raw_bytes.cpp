@@ -1,6 +1,6 @@
 #include "io/config/raw_bytes.hpp"
 
-#include "io/text_encoding.hpp"
+#include "io/text/text_encoding.hpp"
 
 namespace gpusim::config {
 

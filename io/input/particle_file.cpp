@@ -18,7 +18,7 @@
 #include "io/input/text/text_particles.hpp"
 #include "io/input/tipsy_file.hpp"
 #include "io/input/units/convert_units.hpp"
-#include "io/input/words.hpp"
+#include "io/text/words.hpp"
 
 namespace gpusim {
 namespace {

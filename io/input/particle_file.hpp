@@ -53,7 +53,6 @@ struct FileFacts {
   std::string unread_units{};            ///< Where a comment speaks of units, to begin a message.
   /// If the run is comoving, the box and G are 1 and the velocities are dx/dt.
   bool has_tipsy_units = false;
-  bool constant_is_new = false;  ///< G is from an attribute that the first edition did not read.
 };
 
 /// Consecutive rows of the run that lie together in one file.

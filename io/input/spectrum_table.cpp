@@ -5,7 +5,7 @@
 
 #include "io/input/fault.hpp"
 #include "io/input/storage/raw_file.hpp"
-#include "io/input/text_table.hpp"
+#include "io/text/text_table.hpp"
 
 namespace gpusim {
 namespace {

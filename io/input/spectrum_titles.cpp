@@ -6,8 +6,8 @@
 #include <optional>
 
 #include "io/input/fault.hpp"
-#include "io/input/text_table.hpp"
-#include "io/input/words.hpp"
+#include "io/text/text_table.hpp"
+#include "io/text/words.hpp"
 
 namespace gpusim {
 namespace {

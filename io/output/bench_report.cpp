@@ -23,12 +23,13 @@ std::string figures(const BenchRow& row, const BenchReport& report) {
   const Timing& timing = row.timing;
   const double spread =
       timing.median_ms > 0 ? (timing.max_ms - timing.min_ms) / timing.median_ms : 0;
-  const double share = timing.share_of(report.ceilings());
-  const std::string ceiling =
-      share > 0 ? fmt::format("{:.1f}% {:<10}", 100 * share, timing.bound(report.ceilings())) : "";
+  const double share = timing.share_of(report.peak_rates());
+  const std::string peak_rate =
+      share > 0 ? fmt::format("{:.1f}% {:<10}", 100 * share, timing.bound(report.peak_rates()))
+                : "";
   return fmt::format("{:10.3f} {:6.1f}%{} {:6.1f}% {:7} {:8.1f} {:>18}{}{}", timing.median_ms,
                      100 * timing.noise(), timing.noise() > report.wanted_noise ? '?' : ' ',
-                     100 * spread, timing.repeats, gb_per_s(timing), ceiling,
+                     100 * spread, timing.repeats, gb_per_s(timing), peak_rate,
                      row.step_ms > 0 ? fmt::format(" {:10.3f}", row.step_ms) : "",
                      row.tie      ? "  <- tie"
                      : row.winner ? "  <- winner"
@@ -67,8 +68,8 @@ Json rows_json(const std::vector<BenchRow>& rows, const char* group_key, const c
                     {"repeats", row.timing.repeats},
                     {"is_noisy", row.timing.noise() > report.wanted_noise},
                     {"multiply_adds", row.timing.multiply_adds},
-                    {"bound", row.timing.bound(report.ceilings())},
-                    {"share_of_ceiling", row.timing.share_of(report.ceilings())},
+                    {"bound", row.timing.bound(report.peak_rates())},
+                    {"share_of_ceiling", row.timing.share_of(report.peak_rates())},
                     {"tie", row.tie},
                     {"winner", row.winner}});
       if (row.step_ms > 0)

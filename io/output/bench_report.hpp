@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "io/output/ceilings.hpp"
+#include "io/output/peak_rates.hpp"
 
 namespace gpusim {
 
@@ -19,11 +19,11 @@ struct Timing {
   double multiply_adds = 0;  ///< Of one repeat.
 
   [[nodiscard]] double noise() const { return median_ms > 0 ? noise_ms / median_ms : 0; }
-  [[nodiscard]] double share_of(const Ceilings& ceilings) const {
-    return ceilings.share(static_cast<double>(bytes), multiply_adds, median_ms);
+  [[nodiscard]] double share_of(const PeakRates& peak_rates) const {
+    return peak_rates.share(static_cast<double>(bytes), multiply_adds, median_ms);
   }
-  [[nodiscard]] const char* bound(const Ceilings& ceilings) const {
-    return ceilings.bound(static_cast<double>(bytes), multiply_adds);
+  [[nodiscard]] const char* bound(const PeakRates& peak_rates) const {
+    return peak_rates.bound(static_cast<double>(bytes), multiply_adds);
   }
 };
 
@@ -66,7 +66,7 @@ struct BenchReport {
   double tie_margin = 0;                  ///< The least share by which a row must beat another.
   std::vector<BenchRow> method_stages{};  ///< Of the baseline's step, and then the analyses.
 
-  [[nodiscard]] Ceilings ceilings() const { return {copy_gb_per_s, multiply_adds_per_s}; }
+  [[nodiscard]] PeakRates peak_rates() const { return {copy_gb_per_s, multiply_adds_per_s}; }
 
   /// As "the particles of snapshot_000.hdf5 at a = 1".
   [[nodiscard]] std::string state() const;

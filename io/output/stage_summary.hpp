@@ -22,13 +22,13 @@ struct StageSummary {
   double multiply_adds = 0;  ///< Of one call, on average.
 
   /// Of the ceiling that bounds it; 0 if its work is not counted, or goes to another rank.
-  [[nodiscard]] double share_of(const Ceilings& ceilings) const {
+  [[nodiscard]] double share_of(const PeakRates& peak_rates) const {
     if (is_exchange(stage)) return 0;
-    return ceilings.share(static_cast<double>(bytes), multiply_adds,
-                          total_ms / static_cast<double>(calls));
+    return peak_rates.share(static_cast<double>(bytes), multiply_adds,
+                            total_ms / static_cast<double>(calls));
   }
-  [[nodiscard]] const char* bound(const Ceilings& ceilings) const {
-    return is_exchange(stage) ? "" : ceilings.bound(static_cast<double>(bytes), multiply_adds);
+  [[nodiscard]] const char* bound(const PeakRates& peak_rates) const {
+    return is_exchange(stage) ? "" : peak_rates.bound(static_cast<double>(bytes), multiply_adds);
   }
 };
 

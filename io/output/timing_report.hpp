@@ -9,7 +9,7 @@
 #include <string_view>
 #include <vector>
 
-#include "io/output/ceilings.hpp"
+#include "io/output/peak_rates.hpp"
 
 namespace gpusim {
 
@@ -81,7 +81,7 @@ struct TimingReport {
   std::vector<StepLevel> step_levels{};         ///< Empty where all share their steps.
   double multiply_adds_per_s = 0;  ///< This device's measured rate; 0 if no stage counts them.
 
-  [[nodiscard]] Ceilings ceilings() const { return {copy_gb_per_s, multiply_adds_per_s}; }
+  [[nodiscard]] PeakRates peak_rates() const { return {copy_gb_per_s, multiply_adds_per_s}; }
 
   /// The busiest rank's time in the loop over the mean, both without exchanges; 1 for one rank.
   [[nodiscard]] double busiest_over_mean() const;

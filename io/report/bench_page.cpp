@@ -25,7 +25,7 @@ std::string group_card(std::span<const BenchRow> group, const BenchReport& repor
       continue;
     }
     const double ms = row.timing.median_ms;
-    const double share = row.timing.share_of(report.ceilings());
+    const double share = row.timing.share_of(report.peak_rates());
     const std::string name = html::escaped(row.name);
     const char* mark = row.tie ? "tie" : "✓";
     rows.push_back(
@@ -33,7 +33,7 @@ std::string group_card(std::span<const BenchRow> group, const BenchReport& repor
                                : name,
          fmt::format("{} <small>±{:.1f}%</small>", html::duration(ms), 100 * row.timing.noise()),
          html::bar(ms / longest, share * ms / longest),
-         html::ceiling_share(share, row.timing.bound(report.ceilings()))});
+         html::share_of_peak_rate(share, row.timing.bound(report.peak_rates()))});
     if (has_steps) rows.back().push_back(html::duration(row.step_ms));
   }
   std::vector<std::string> headings{"", "median", "", "of ceiling"};

@@ -101,7 +101,7 @@ std::string colour_scale(double low, double high) {
       low, stops, high);
 }
 
-std::string ceiling_share(double share, std::string_view bound) {
+std::string share_of_peak_rate(double share, std::string_view bound) {
   if (share == 0) return "–";
   return fmt::format("{:.0f}% <small>{}</small>", 100 * share, bound == "memory" ? "mem" : "FMA");
 }

@@ -38,7 +38,7 @@ std::string bar(double fraction, double inner = 0);
 std::string colour_scale(double low, double high);
 
 /// As "62% memory", or a dash for a share of 0.
-std::string ceiling_share(double share, std::string_view bound);
+std::string share_of_peak_rate(double share, std::string_view bound);
 
 /// The first column is text, and the others are figures.
 std::string table(const std::vector<std::string>& headings,

@@ -18,7 +18,7 @@ std::string remnant_section(const RunRecord& run) {
   std::vector<Series> radii;
   for (const double share : Remnant::kShares)
     radii.push_back({fmt::format("{:g}%", 100 * share), {}, static_cast<int>(radii.size())});
-  for (const Remnant& remnant : run.findings.remnants) {
+  for (const Remnant& remnant : run.analyses.remnants) {
     mass.points.push_back({remnant.time, remnant.mass * words.mass_factor});
     if (remnant.count == 0) continue;
     const std::array<double, 3>& x = remnant.centre;

@@ -24,7 +24,7 @@ std::vector<const T*> latest_first(const std::vector<T>& items, std::size_t most
   return chosen;
 }
 
-std::string picture_card(const PictureFinding& picture, const Wording& words) {
+std::string picture_card(const PictureResult& picture, const Wording& words) {
   std::ostringstream png;
   png << std::ifstream(picture.file, std::ios::binary).rdbuf();
   if (png.view().empty()) return {};  // Somebody has moved it.
@@ -52,7 +52,7 @@ void mark_accuracy(const RunRecord& run, const Wording& words, std::vector<Serie
     }
   }
   const PowerAccuracy& last = run.timings.power_accuracy.back();
-  int colour = std::min(6, static_cast<int>(run.findings.spectra.size()));
+  int colour = std::min(6, static_cast<int>(run.analyses.spectra.size()));
   for (const auto& [percent, k] : {std::pair{1, last.k_1_percent}, {5, last.k_5_percent}}) {
     if (k == 0 || high == 0) continue;
     plotted.push_back({fmt::format("good to {}% at {}", percent, words.moment(last.time)),
@@ -75,20 +75,20 @@ std::string power_accuracy_card(const RunRecord& run) {
 }
 
 std::string spectrum_cards(const RunRecord& run, const Wording& words) {
-  const Findings& findings = run.findings;
+  const AnalysisResults& analyses = run.analyses;
   std::vector<Series> spectra;
   std::vector<Series> ratios;
-  for (const SpectrumFinding* finding : latest_first(findings.spectra, 6)) {
+  for (const SpectrumResult* result : latest_first(analyses.spectra, 6)) {
     const int colour = static_cast<int>(ratios.size());
-    Series measured{words.moment(finding->time), {}, colour};
+    Series measured{words.moment(result->time), {}, colour};
     Series linear{"", {}, colour, Stroke::dashed};
     Series ratio = measured;
-    for (std::size_t i = 0; i < finding->measured.size(); ++i) {
-      const PowerBin& bin = finding->measured[i];
+    for (std::size_t i = 0; i < result->measured.size(); ++i) {
+      const PowerBin& bin = result->measured[i];
       measured.points.push_back({bin.k, bin.power});
-      if (i >= finding->linear.size()) continue;
-      linear.points.push_back({bin.k, finding->linear[i]});
-      ratio.points.push_back({bin.k, bin.power / finding->linear[i]});
+      if (i >= result->linear.size()) continue;
+      linear.points.push_back({bin.k, result->linear[i]});
+      ratio.points.push_back({bin.k, bin.power / result->linear[i]});
     }
     spectra.insert(spectra.end(), {measured, linear});
     ratios.push_back(ratio);
@@ -97,7 +97,7 @@ std::string spectrum_cards(const RunRecord& run, const Wording& words) {
   mark_accuracy(run, words, ratios);
   const Axis k{fmt::format("k, in 1/{}", words.base()), Scale::log};
   const std::string theory =
-      words.comoving ? " Dashed: linear theory, from " + findings.linear_source + "." : "";
+      words.comoving ? " Dashed: linear theory, from " + analyses.linear_source + "." : "";
   return card("Power spectrum",
               plot(k, {fmt::format("P(k), in {}³", words.base()), Scale::log}, spectra),
               "Shot noise is left in." + theory) +
@@ -105,36 +105,36 @@ std::string spectrum_cards(const RunRecord& run, const Wording& words) {
               "Collapse raises the small scales; a coarse mesh or long steps lower them.");
 }
 
-std::string longest_halos(const std::vector<HaloFinding>& findings, const Wording& words) {
-  if (findings.empty() || findings.back().longest.empty()) return {};
+std::string longest_halos(const std::vector<HaloResult>& analyses, const Wording& words) {
+  if (analyses.empty() || analyses.back().longest.empty()) return {};
   std::vector<std::vector<std::string>> rows;
-  for (const HaloFinding::Halo& halo : findings.back().longest) {
+  for (const HaloResult::Halo& halo : analyses.back().longest) {
     const auto& [x, y, z] = halo.position;
     rows.push_back({count(halo.length), number(halo.mass * words.mass_factor), number(x), number(y),
                     number(z)});
   }
-  return fmt::format("<h3>The largest at {}</h3>{}", words.moment(findings.back().time),
+  return fmt::format("<h3>The largest at {}</h3>{}", words.moment(analyses.back().time),
                      table({"members", words.mass, "x", "y", "z"}, rows));
 }
 
 std::string halo_cards(const RunRecord& run, const Wording& words) {
-  const double cell = std::pow(run.universe.box_size, 3) / HaloFinding::kBinsPerDecade;
+  const double cell = std::pow(run.universe.box_size, 3) / HaloResult::kBinsPerDecade;
   std::vector<Series> functions;
-  for (const HaloFinding* finding : latest_first(run.findings.halos, 6)) {
+  for (const HaloResult* result : latest_first(run.analyses.halos, 6)) {
     Series series{
-        words.moment(finding->time), {}, static_cast<int>(functions.size()), Stroke::dotted_line};
-    for (const HaloFinding::Bin& bin : finding->bins) {
+        words.moment(result->time), {}, static_cast<int>(functions.size()), Stroke::dotted_line};
+    for (const HaloResult::Bin& bin : result->bins) {
       series.points.push_back(
           {bin.mass * words.mass_factor, static_cast<double>(bin.halos) / cell});
     }
     functions.push_back(series);
   }
   std::vector<std::vector<std::string>> rows;
-  for (const HaloFinding* finding : latest_first(run.findings.halos, 6)) {
+  for (const HaloResult* result : latest_first(run.analyses.halos, 6)) {
     const double share =
-        static_cast<double>(finding->members) / static_cast<double>(run.timings.particles);
+        static_cast<double>(result->members) / static_cast<double>(run.timings.particles);
     rows.push_back(
-        {words.moment(finding->time), count(finding->count), fmt::format("{:.1f}%", 100 * share)});
+        {words.moment(result->time), count(result->count), fmt::format("{:.1f}%", 100 * share)});
   }
   const OutputConfig& output = run.config.output;
   return card("Halo mass function",
@@ -142,7 +142,7 @@ std::string halo_cards(const RunRecord& run, const Wording& words) {
                    {fmt::format("dn/dlog₁₀M, in 1/{}³", words.base()), Scale::log}, functions)) +
          card("Halos",
               table({"", "halos", "particles in them"}, rows) +
-                  longest_halos(run.findings.halos, words),
+                  longest_halos(run.analyses.halos, words),
               fmt::format("Friends of friends within {:g} mean spacings, with at least {} members.",
                           output.linking_length, output.min_members));
 }
@@ -151,7 +151,7 @@ std::string halo_cards(const RunRecord& run, const Wording& words) {
 
 std::string pictures_section(const RunRecord& run) {
   std::string cards;
-  for (const PictureFinding* picture : latest_first(run.findings.pictures, 6)) {
+  for (const PictureResult* picture : latest_first(run.analyses.pictures, 6)) {
     cards += picture_card(*picture, Wording(run.universe));
   }
   return section("Projected density", cards);

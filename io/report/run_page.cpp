@@ -76,7 +76,7 @@ std::string subtitle(const RunRecord& run) {
 std::vector<Check> checks_of(const RunRecord& run) {
   std::vector<Check> checks;
   for (const std::string& text : run.timings.warnings) checks.push_back({Verdict::warning, text});
-  for (const Check& check : run.findings.checks) {
+  for (const Check& check : run.analyses.checks) {
     if (std::ranges::count(run.timings.warnings, check.text) == 0) checks.push_back(check);
   }
   return checks;
@@ -93,8 +93,8 @@ std::string headline_figures(const RunRecord& run) {
   facts.push_back({"Whole run", html::duration(1e3 * timings.wall_s)});
   facts.push_back({"Peak memory", bytes < 1e9 ? html::number(bytes / 1e6) + " MB"
                                               : html::number(bytes / 1e9) + " GB"});
-  if (!run.findings.halos.empty()) {
-    facts.push_back({"Halos", html::count(run.findings.halos.back().count)});
+  if (!run.analyses.halos.empty()) {
+    facts.push_back({"Halos", html::count(run.analyses.halos.back().count)});
   }
   int warnings = 0;
   for (const Check& check : checks_of(run)) warnings += check.verdict == Verdict::warning;
@@ -124,7 +124,7 @@ std::string run_page(const RunRecord& run) {
       title(run), subtitle(run),
       headline_figures(run) + html::pictures_section(run) + checks_section(checks_of(run)) +
           html::structure_section(run) + html::remnant_section(run) +
-          fmt::to_string(fmt::join(run.findings.sections, "")) + html::accuracy_section(run) +
+          fmt::to_string(fmt::join(run.analyses.sections, "")) + html::accuracy_section(run) +
           html::speed_section(run) + html::section("Config", config, false));
 }
 

@@ -6,7 +6,7 @@
 #include "io/config/config.hpp"
 #include "io/output/diagnostics_file.hpp"
 #include "io/output/timing_report.hpp"
-#include "io/report/findings.hpp"
+#include "io/report/analysis_results.hpp"
 #include "io/universe.hpp"
 
 namespace gpusim {
@@ -15,7 +15,7 @@ namespace gpusim {
 struct RunRecord {
   const Config& config;  ///< Settled.
   const Universe& universe;
-  const Findings& findings;
+  const AnalysisResults& analyses;
   const std::vector<DiagnosticsRow>& diagnostics;
   const TimingReport& timings;
 };

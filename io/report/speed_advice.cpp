@@ -37,17 +37,17 @@ class Adviser {
       const auto matches = [&](std::string_view name) { return stage.stage.starts_with(name); };
       if (stage.in_loop != in_loop || std::ranges::none_of(names, matches)) continue;
       ms += stage.total_ms;
-      least_ms += stage.total_ms * stage.share_of(timings_.ceilings());
+      least_ms += stage.total_ms * stage.share_of(timings_.peak_rates());
     }
-    const std::string ceiling =
+    const std::string peak_rate =
         in_loop && least_ms > 0 ? fmt::format(", at {:.0f}% of the ceiling", 100 * least_ms / ms)
                                 : "";
-    add(ms, what + ceiling, remedy);
+    add(ms, what + peak_rate, remedy);
   }
 
-  void add(double ms, const std::string& finding, const std::string& remedy) {
+  void add(double ms, const std::string& observation, const std::string& remedy) {
     const double share = ms / (1e3 * timings_.wall_s);
-    if (share >= 0.1) advice_.push_back({share, finding, remedy});
+    if (share >= 0.1) advice_.push_back({share, observation, remedy});
   }
 
   [[nodiscard]] std::string fewer_forces() const {

@@ -10,7 +10,7 @@ namespace gpusim {
 
 struct Advice {
   double share;  ///< Of the whole run's time that it is about.
-  std::string finding;
+  std::string observation;
   std::string remedy;
 };
 

@@ -18,8 +18,9 @@ std::string per_cent(double part, double whole) {
 std::string advice_card(const RunRecord& run, const std::vector<StageSummary>& stages) {
   std::string list;
   for (const Advice& advice : speed_advice(run.config, run.timings, stages)) {
-    list += fmt::format("<li><b>{}</b><span><strong>{}.</strong> {}</span></li>",
-                        per_cent(advice.share, 1), escaped(advice.finding), escaped(advice.remedy));
+    list +=
+        fmt::format("<li><b>{}</b><span><strong>{}.</strong> {}</span></li>",
+                    per_cent(advice.share, 1), escaped(advice.observation), escaped(advice.remedy));
   }
   if (list.empty()) return {};
   return card("Where the time went, and what to change", "<ul class=\"checks\">" + list + "</ul>",
@@ -35,18 +36,19 @@ std::string stage_table(const TimingReport& timings, std::vector<StageSummary> s
   const double whole_ms = in_loop ? timings.loop_ms : 1e3 * timings.wall_s;
   std::vector<std::vector<std::string>> rows;
   for (const StageSummary& stage : stages) {
-    const double share = stage.share_of(timings.ceilings());
+    const double share = stage.share_of(timings.peak_rates());
     const double length = stage.total_ms / stages.front().total_ms;
     rows.push_back(
         {fmt::format("{} <small>{}</small>", escaped(stage.stage), escaped(stage.variant)),
          duration(stage.total_ms), per_cent(stage.total_ms, whole_ms),
          bar(length, in_loop ? length * share : 0),
-         in_loop ? ceiling_share(share, stage.bound(timings.ceilings())) : count(stage.calls)});
+         in_loop ? share_of_peak_rate(share, stage.bound(timings.peak_rates()))
+                 : count(stage.calls)});
   }
   return table({"stage", "total", "share", "", in_loop ? "of ceiling" : "calls"}, rows);
 }
 
-std::string ceilings_caption(const TimingReport& timings) {
+std::string peak_rates_caption(const TimingReport& timings) {
   const std::string arithmetic =
       timings.multiply_adds_per_s == 0
           ? ""
@@ -65,8 +67,8 @@ std::string step_plot(const TimingReport& timings, const std::vector<StepCost>& 
   Series limit{"at the ceilings", {}, 1, Stroke::dashed};
   for (const StepCost& cost : steps) {
     taken.points.push_back({static_cast<double>(cost.step), cost.ms});
-    const double least_ms = timings.ceilings().memory_ms(cost.bytes) +
-                            timings.ceilings().arithmetic_ms(cost.multiply_adds);
+    const double least_ms = timings.peak_rates().memory_ms(cost.bytes) +
+                            timings.peak_rates().arithmetic_ms(cost.multiply_adds);
     if (least_ms > 0) limit.points.push_back({static_cast<double>(cost.step), least_ms});
   }
   return plot({"step"}, {"ms", Scale::from_zero}, {taken, limit});
@@ -145,7 +147,7 @@ std::string speed_section(const RunRecord& run) {
   return section(
       "Speed",
       (advice.empty() ? "" : "<div class=\"wide\">" + advice + "</div>") +
-          card("Time by stage", stage_table(timings, stages, true), ceilings_caption(timings)) +
+          card("Time by stage", stage_table(timings, stages, true), peak_rates_caption(timings)) +
           card("Cost through the run", running_total_plot(timings, stages, totals.steps()),
                "A line steepens where its stage grows dearer.") +
           card("Time by step", step_plot(timings, totals.steps())) + level_card(timings) +
@@ -153,7 +155,7 @@ std::string speed_section(const RunRecord& run) {
 }
 
 std::string speed_section(const TimingReport& timings) {
-  return speed_section({Config{}, Universe{}, Findings{}, {}, timings});
+  return speed_section({Config{}, Universe{}, AnalysisResults{}, {}, timings});
 }
 
 }  // namespace gpusim::html

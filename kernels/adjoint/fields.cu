@@ -60,12 +60,12 @@ struct WriteContrast {
 
 }  // namespace
 
-float largest_value(const FoldRoom& room, const float* cube, std::int64_t count) {
-  return as_float(fold_words<Fold::maximum>(room, count, MagnitudeOfValue{cube})[0]);
+float largest_value(const FoldScratch& fold_scratch, const float* cube, std::int64_t count) {
+  return as_float(fold_words<Fold::maximum>(fold_scratch, count, MagnitudeOfValue{cube})[0]);
 }
 
-std::uint64_t hash_values(const FoldRoom& room, const float* cube, std::int64_t count) {
-  return fold_words<Fold::sum>(room, count, HashOfValue{cube})[0];
+std::uint64_t hash_values(const FoldScratch& fold_scratch, const float* cube, std::int64_t count) {
+  return fold_words<Fold::sum>(fold_scratch, count, HashOfValue{cube})[0];
 }
 
 void copy_to_mesh(Device& device, const float* cube, double factor, const MeshGeometry& mesh,

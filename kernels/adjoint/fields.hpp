@@ -3,16 +3,16 @@
 #include <cstdint>
 
 #include "kernels/backend/fold.hpp"
-#include "kernels/state/density_field.hpp"
+#include "kernels/particles/density_field.hpp"
 
 // Between the caller's cubes of floats, which have no padding, and meshes.
 
 namespace gpusim::adjoint {
 
 /// Of the magnitudes; not finite if a value is not.
-float largest_value(const FoldRoom& room, const float* cube, std::int64_t count);
+float largest_value(const FoldScratch& fold_scratch, const float* cube, std::int64_t count);
 
-std::uint64_t hash_values(const FoldRoom& room, const float* cube, std::int64_t count);
+std::uint64_t hash_values(const FoldScratch& fold_scratch, const float* cube, std::int64_t count);
 
 void copy_to_mesh(Device& device, const float* cube, double factor, const MeshGeometry& mesh,
                   float* words);

@@ -3,8 +3,8 @@
 #include "kernels/adjoint/fields.hpp"
 #include "kernels/adjoint/lpt_from_noise.hpp"
 #include "kernels/backend/fold.cuh"
-#include "kernels/ops/lpt_passes.cuh"
-#include "kernels/ops/particle_copy.hpp"
+#include "kernels/initial/lpt_passes.cuh"
+#include "kernels/particles/particle_copy.hpp"
 
 // The transforms are unnormalised, so each is the adjoint of the other.
 
@@ -196,17 +196,17 @@ struct ToNoise {
 
 }  // namespace
 
-LptFromNoise::LptFromNoise(const FoldRoom& room, const LptSpec& spec, float* scratch)
-    : room_(room),
+LptFromNoise::LptFromNoise(const FoldScratch& fold_scratch, const LptSpec& spec, float* scratch)
+    : fold_scratch_(fold_scratch),
       spec_(spec),
       // cuFFT is quickest on tight rows; FFTW needs aligned ones.
-      lattice_(spec.per_side, spec.box, room.device.kind() == DeviceKind::gpu ? 2 : 8),
+      lattice_(spec.per_side, spec.box, fold_scratch.device.kind() == DeviceKind::gpu ? 2 : 8),
       scratch_(scratch),
-      amplitudes_(room.device, spec.amplitudes),
-      slopes_(room.device, amplitudes_.size()),
-      noise_(room.device, lattice_.words()),
-      source_(room.device, spec.is_second_order() ? lattice_.words() : 0),
-      fft_(make_fft3d(room.device, lattice_, noise_.data())) {}
+      amplitudes_(fold_scratch.device, spec.amplitudes),
+      slopes_(fold_scratch.device, amplitudes_.size()),
+      noise_(fold_scratch.device, lattice_.words()),
+      source_(fold_scratch.device, spec.is_second_order() ? lattice_.words() : 0),
+      fft_(make_fft3d(fold_scratch.device, lattice_, noise_.data())) {}
 
 std::int64_t LptFromNoise::scratch_words(int per_side) {
   return 3 * MeshGeometry(per_side, 1).words();
@@ -219,29 +219,30 @@ std::uint64_t LptFromNoise::bytes_for(const LptSpec& spec) {
 
 void LptFromNoise::change(LptSpec spec) {
   spec_ = std::move(spec);
-  room_.device.copy(amplitudes_.data(), spec_.amplitudes.data(), amplitudes_.bytes());
-  room_.device.synchronize();
+  fold_scratch_.device.copy(amplitudes_.data(), spec_.amplitudes.data(), amplitudes_.bytes());
+  fold_scratch_.device.synchronize();
 }
 
 void LptFromNoise::set_slopes(const std::vector<AmplitudeSlopes>& slopes) {
-  room_.device.copy(slopes_.data(), slopes.data(), slopes_.bytes());
-  room_.device.synchronize();
+  fold_scratch_.device.copy(slopes_.data(), slopes.data(), slopes_.bytes());
+  fold_scratch_.device.synchronize();
 }
 
 void LptFromNoise::draw_noise(float* noise) const {
   const NoiseModes density = noise_modes(spec_, lattice_, amplitudes_.data(), noise_.data());
-  for_each(room_.device, density.count(), DrawNoise{density, complex_words(scratch(0))});
+  for_each(fold_scratch_.device, density.count(), DrawNoise{density, complex_words(scratch(0))});
   fft_->inverse(scratch(0));
-  copy_from_mesh(room_.device, lattice_, scratch(0), 1, noise);
+  copy_from_mesh(fold_scratch_.device, lattice_, scratch(0), 1, noise);
 }
 
 void LptFromNoise::generate(const float* noise, ParticleStore& particles) const {
-  copy_to_mesh(room_.device, noise, 1, lattice_, noise_.data());
+  copy_to_mesh(fold_scratch_.device, noise, 1, lattice_, noise_.data());
   fft_->forward(noise_.data());
   const NoiseModes density = noise_modes(spec_, lattice_, amplitudes_.data(), noise_.data());
   Complex* source = complex_words(source_.data());
-  if (source != nullptr) lpt::find_second_source(room_.device, *fft_, density, scratch(0), source);
-  lpt::displace(room_.device, *fft_, density, scratch(0), source, spec_, particles);
+  if (source != nullptr)
+    lpt::find_second_source(fold_scratch_.device, *fft_, density, scratch(0), source);
+  lpt::displace(fold_scratch_.device, *fft_, density, scratch(0), source, spec_, particles);
   number_rows(particles, 0);
 }
 
@@ -250,10 +251,10 @@ void LptFromNoise::find_divergence(const ParticleStore& particles, const VectorA
   const NoiseModes density = noise_modes(spec_, lattice_, amplitudes_.data(), noise_.data());
   for (int axis = 0; axis < 3; ++axis) {
     stream_each(
-        room_.device, particles.count(),
+        fold_scratch_.device, particles.count(),
         ToLattice{particles.view()[Field::row], adjoints.component(axis), lattice_, scratch(0)});
     fft_->forward(scratch(0));
-    stream_each(room_.device, density.count(),
+    stream_each(fold_scratch_.device, density.count(),
                 AddDivergence{density, complex_words(scratch(0)), axis, complex_words(result)});
   }
 }
@@ -263,13 +264,13 @@ void LptFromNoise::pull_back_source(float* by_density, float* by_source) const {
   Complex* field = complex_words(scratch(0));
   fft_->inverse(by_source);
   for (int next = 0; next <= 6; ++next) {
-    stream_each(room_.device, density.count(),
+    stream_each(fold_scratch_.device, density.count(),
                 ExchangeTides{density, next > 0 ? lpt::kTides[next - 1] : lpt::Tide{},
                               next < 6 ? lpt::kTides[next] : lpt::Tide{}, next > 0, field,
                               complex_words(by_density)});
     if (next == 6) break;
     fft_->inverse(scratch(0));
-    stream_each(room_.device, density.count(),
+    stream_each(fold_scratch_.device, density.count(),
                 BySquare{lpt::kTides[next].weight, complex_words(by_source), field});
     fft_->forward(scratch(0));
   }
@@ -286,24 +287,25 @@ LptGradient LptFromNoise::pull_back(const ParticleStore& particles,
 
   LptGradient gradient;
   if (with_parameters) {
-    gradient.weights = sum_terms(room_, density.count(), ByWeights{density, source, first, second});
+    gradient.weights =
+        sum_terms(fold_scratch_, density.count(), ByWeights{density, source, first, second});
     for (int i = 0; i < 4; ++i) {  // As displacement_modes() scales them.
       gradient.weights[i] *=
           spec_.box / (2 * M_PI) / (i % 2 == 0 ? 1 : static_cast<double>(lattice_.cells()));
     }
   }
   stream_each(
-      room_.device, density.count(),
+      fold_scratch_.device, density.count(),
       SplitOrders{lpt::displacement_modes(spec_, lattice_, source, 0).weights,
                   lpt::displacement_modes(spec_, lattice_, source, 3).weights, first, second});
   if (source != nullptr) pull_back_source(scratch(1), scratch(2));
   if (with_parameters) {
-    gradient.through_amplitudes =
-        sum_terms(room_, density.count(), ThroughAmplitudes{density, first, slopes_.data()});
+    gradient.through_amplitudes = sum_terms(fold_scratch_, density.count(),
+                                            ThroughAmplitudes{density, first, slopes_.data()});
   }
-  stream_each(room_.device, density.count(), ToNoise{density, first});
+  stream_each(fold_scratch_.device, density.count(), ToNoise{density, first});
   fft_->inverse(scratch(1));
-  copy_from_mesh(room_.device, lattice_, scratch(1), factor, by_noise);
+  copy_from_mesh(fold_scratch_.device, lattice_, scratch(1), factor, by_noise);
   return gradient;
 }
 

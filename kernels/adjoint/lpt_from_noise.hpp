@@ -6,7 +6,7 @@
 
 #include "kernels/adjoint/particle_adjoints.hpp"
 #include "kernels/backend/fold.hpp"
-#include "kernels/ops/generate.hpp"
+#include "kernels/initial/generate.hpp"
 
 namespace gpusim::adjoint {
 
@@ -24,7 +24,7 @@ struct LptGradient {
 class LptFromNoise {
  public:
   /// `scratch` has scratch_words(), and others may use it between calls.
-  LptFromNoise(const FoldRoom& room, const LptSpec& spec, float* scratch);
+  LptFromNoise(const FoldScratch& fold_scratch, const LptSpec& spec, float* scratch);
 
   static std::int64_t scratch_words(int per_side);
   static std::uint64_t bytes_for(const LptSpec& spec);
@@ -51,7 +51,7 @@ class LptFromNoise {
                        float* result) const;
   void pull_back_source(float* by_density, float* by_source) const;
 
-  const FoldRoom& room_;
+  const FoldScratch& fold_scratch_;
   LptSpec spec_;
   MeshGeometry lattice_;
   float* scratch_;

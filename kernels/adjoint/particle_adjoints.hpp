@@ -2,7 +2,7 @@
 
 #include <cstdint>
 
-#include "kernels/state/workspace.hpp"
+#include "kernels/particles/workspace.hpp"
 
 namespace gpusim::adjoint {
 

@@ -32,24 +32,24 @@ struct SquaredDistance {
 
 }  // namespace
 
-ReversalCheck::ReversalCheck(const FoldRoom& room, const Workspace& work)
-    : room_(room),
+ReversalCheck::ReversalCheck(const FoldScratch& fold_scratch, const Workspace& work)
+    : fold_scratch_(fold_scratch),
       work_(work),
       stride_(static_cast<Row>((work.problem.count - 1) / kMostRows + 1) | 1U),
-      start_(room.device, (work.problem.count - 1) / stride_ + 1),
-      now_(room.device, start_.size()) {}
+      start_(fold_scratch.device, (work.problem.count - 1) / stride_ + 1),
+      now_(fold_scratch.device, start_.size()) {}
 
 void ReversalCheck::note_start() const {
-  stream_each(room_.device, work_.problem.count,
+  stream_each(fold_scratch_.device, work_.problem.count,
               SampleRows{work_.particles.view(), stride_, start_.data()});
 }
 
 double ReversalCheck::distance() const {
   const MeshGeometry& mesh = work_.problem.mesh;
-  stream_each(room_.device, work_.problem.count,
+  stream_each(fold_scratch_.device, work_.problem.count,
               SampleRows{work_.particles.view(), stride_, now_.data()});
   const auto [sum] =
-      sum_terms(room_, now_.size(), SquaredDistance{start_.data(), now_.data(), mesh.box});
+      sum_terms(fold_scratch_, now_.size(), SquaredDistance{start_.data(), now_.data(), mesh.box});
   return mesh.side * std::sqrt(sum / static_cast<double>(now_.size()));
 }
 

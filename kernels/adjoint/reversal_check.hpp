@@ -1,7 +1,7 @@
 #pragma once
 
 #include "kernels/backend/fold.hpp"
-#include "kernels/state/workspace.hpp"
+#include "kernels/particles/workspace.hpp"
 
 namespace gpusim::adjoint {
 
@@ -10,7 +10,7 @@ class ReversalCheck {
  public:
   static constexpr std::int64_t kMostRows = 1 << 16;
 
-  ReversalCheck(const FoldRoom& room, const Workspace& work);
+  ReversalCheck(const FoldScratch& fold_scratch, const Workspace& work);
 
   void note_start() const;
 
@@ -18,7 +18,7 @@ class ReversalCheck {
   [[nodiscard]] double distance() const;
 
  private:
-  const FoldRoom& room_;
+  const FoldScratch& fold_scratch_;
   const Workspace& work_;
   Row stride_;
   Buffer<Triple<double>> start_, now_;

@@ -2,7 +2,7 @@
 
 #include "kernels/adjoint/fields.hpp"
 #include "kernels/adjoint/solver_adjoint.hpp"
-#include "kernels/solver/spectral_solver.cuh"
+#include "kernels/mesh/spectral_solver.cuh"
 
 namespace gpusim::adjoint {
 namespace {
@@ -99,16 +99,17 @@ struct ApplyFilteredGreen {
 
 }  // namespace
 
-SolverAdjoint::SolverAdjoint(const FoldRoom& room, const Problem& problem, float* scratch)
-    : room_(room),
+SolverAdjoint::SolverAdjoint(const FoldScratch& fold_scratch, const Problem& problem,
+                             float* scratch)
+    : fold_scratch_(fold_scratch),
       mesh_(problem.mesh),
       lattice_side_(filtered_lattice(problem)),
-      mean_(problem.mean_quanta_per_cell()),
+      mean_(problem.mean_fixed_mass_per_cell()),
       scratch_(scratch),
-      axes_(room.device, green_axes(problem)) {
+      axes_(fold_scratch.device, green_axes(problem)) {
   // cuFFT is quickest on tight rows; FFTW needs aligned ones.
-  if (room.device.kind() == DeviceKind::gpu) mesh_.pitch = mesh_.side + 2;
-  fft_ = make_fft3d(room.device, mesh_, field());
+  if (fold_scratch.device.kind() == DeviceKind::gpu) mesh_.pitch = mesh_.side + 2;
+  fft_ = make_fft3d(fold_scratch.device, mesh_, field());
 }
 
 std::int64_t SolverAdjoint::scratch_words(const Problem& problem) {
@@ -116,26 +117,26 @@ std::int64_t SolverAdjoint::scratch_words(const Problem& problem) {
 }
 
 LinearPotential SolverAdjoint::start(const float* cube, double factor) {
-  room_.device.clear(sums(), mesh_.words() * sizeof(std::uint64_t));
-  copy_to_mesh(room_.device, cube, factor, mesh_, field());
+  fold_scratch_.device.clear(sums(), mesh_.words() * sizeof(std::uint64_t));
+  copy_to_mesh(fold_scratch_.device, cube, factor, mesh_, field());
   return {field(), mesh_};
 }
 
 void SolverAdjoint::see_density(const DensityField& density) {
-  write_contrast(room_.device, density, mean_, mesh_.pitch, contrast());
+  write_contrast(fold_scratch_.device, density, mean_, mesh_.pitch, contrast());
   fft_->forward(contrast());
 }
 
 LinearPotential SolverAdjoint::solve(double unit) {
   auto* modes = reinterpret_cast<FourierMode*>(field());
-  stream_each(room_.device, mesh_.words() / 2,
+  stream_each(fold_scratch_.device, mesh_.words() / 2,
               TakeSums{reinterpret_cast<TakeSums::Pair*>(sums()), modes, static_cast<float>(unit)});
   fft_->forward(field());
   if (needs_density()) {
     solve_with_filter();
   } else {
     const CorrectedGreen green{axes_.data(), {}, static_cast<float>(std::pow(mesh_.side, -3))};
-    stream_each(room_.device, mesh_.words() / 2,
+    stream_each(fold_scratch_.device, mesh_.words() / 2,
                 ApplyInfluence<CorrectedGreen>{mesh_, green, modes});
   }
   fft_->inverse(field());
@@ -148,7 +149,7 @@ void SolverAdjoint::solve_with_filter() {
   auto* modes = reinterpret_cast<FourierMode*>(field());
   const LatticeBand band{mesh_, (lattice_side_ + 1) / 2,
                          reinterpret_cast<const FourierMode*>(contrast())};
-  const double sigma = std::sqrt(sum_terms(room_, count, band)[0]) / cells;
+  const double sigma = std::sqrt(sum_terms(fold_scratch_, count, band)[0]) / cells;
   const CorrectedGreen green{axes_.data(), lattice_filter(lattice_side_ / 2.0, sigma),
                              static_cast<float>(1 / cells)};
   double through_sigma = 0;
@@ -156,11 +157,11 @@ void SolverAdjoint::solve_with_filter() {
     // Of lattice_filter().
     const auto cut_rate = static_cast<float>(sigma > 1 ? -1 / sigma : 0);
     const auto knee_rate = static_cast<float>((2 - 8 / (1 + std::pow(sigma, -8))) / sigma);
-    const auto [by_sigma] =
-        sum_terms(room_, count, BySigma{mesh_, green, cut_rate, knee_rate, modes, band.contrast});
+    const auto [by_sigma] = sum_terms(
+        fold_scratch_, count, BySigma{mesh_, green, cut_rate, knee_rate, modes, band.contrast});
     through_sigma = by_sigma / (sigma * cells * cells);
   }
-  for_each(room_.device, count,
+  for_each(fold_scratch_.device, count,
            ApplyFilteredGreen{band, green, static_cast<float>(through_sigma), modes});
 }
 

@@ -5,10 +5,10 @@
 
 #include "kernels/backend/fft3d.hpp"
 #include "kernels/backend/fold.hpp"
+#include "kernels/particles/density_field.hpp"
+#include "kernels/particles/problem.hpp"
 #include "kernels/physics/corrected_green.hpp"
 #include "kernels/physics/push.hpp"
-#include "kernels/state/density_field.hpp"
-#include "kernels/state/problem.hpp"
 
 namespace gpusim::adjoint {
 
@@ -17,7 +17,7 @@ namespace gpusim::adjoint {
 class SolverAdjoint {
  public:
   /// `scratch` has scratch_words(), and others may use it before start().
-  SolverAdjoint(const FoldRoom& room, const Problem& problem, float* scratch);
+  SolverAdjoint(const FoldScratch& fold_scratch, const Problem& problem, float* scratch);
 
   static std::int64_t scratch_words(const Problem& problem);
 
@@ -39,7 +39,7 @@ class SolverAdjoint {
   [[nodiscard]] float* contrast() const { return scratch_ + 3 * mesh_.words(); }
   void solve_with_filter();
 
-  const FoldRoom& room_;
+  const FoldScratch& fold_scratch_;
   MeshGeometry mesh_;
   int lattice_side_;  ///< 0 unless there is a filter.
   float mean_;

@@ -47,18 +47,18 @@ __global__ void __launch_bounds__(kForEachThreads)
 #endif
 
 template <Fold F, class Functor>
-auto fold_own_words([[maybe_unused]] const FoldRoom& room, std::int64_t count,
+auto fold_own_words([[maybe_unused]] const FoldScratch& fold_scratch, std::int64_t count,
                     const Functor& functor) {
   decltype(functor(0)) result{};
-  static_assert(std::tuple_size_v<decltype(result)> <= FoldRoom::kWords);
+  static_assert(std::tuple_size_v<decltype(result)> <= FoldScratch::kWords);
 #ifdef __CUDACC__
-  if (room.device.kind() == DeviceKind::gpu) {
-    room.device.clear(room.words.data(), sizeof result);
+  if (fold_scratch.device.kind() == DeviceKind::gpu) {
+    fold_scratch.device.clear(fold_scratch.words.data(), sizeof result);
     fold_kernel<F><<<std::clamp(blocks_for(count, kForEachThreads), 1U, 4096U), kForEachThreads>>>(
-        count, functor, reinterpret_cast<unsigned long long*>(room.words.data()));
+        count, functor, reinterpret_cast<unsigned long long*>(fold_scratch.words.data()));
     check_launch();
-    room.device.copy(result.data(), room.words.data(), sizeof result);
-    room.device.synchronize();
+    fold_scratch.device.copy(result.data(), fold_scratch.words.data(), sizeof result);
+    fold_scratch.device.synchronize();
     return result;
   }
 #endif
@@ -75,9 +75,9 @@ auto fold_own_words([[maybe_unused]] const FoldRoom& room, std::int64_t count,
 
 /// Of 64-bit words. Sums are modulo 2^64.
 template <Fold F, class Functor>
-auto fold_words(const FoldRoom& room, std::int64_t count, const Functor& functor) {
-  auto words = fold_own_words<F>(room, count, functor);
-  F == Fold::sum ? room.ranks.sum_all(words) : room.ranks.max_all(words);
+auto fold_words(const FoldScratch& fold_scratch, std::int64_t count, const Functor& functor) {
+  auto words = fold_own_words<F>(fold_scratch, count, functor);
+  F == Fold::sum ? fold_scratch.ranks.sum_all(words) : fold_scratch.ranks.max_all(words);
   return words;
 }
 
@@ -117,21 +117,23 @@ struct FixedPoint {
 
 /// Of doubles.
 template <class Functor>
-TermsOf<Functor> largest_magnitudes(const FoldRoom& room, std::int64_t count,
+TermsOf<Functor> largest_magnitudes(const FoldScratch& fold_scratch, std::int64_t count,
                                     const Functor& functor) {
   return std::bit_cast<TermsOf<Functor>>(
-      fold_words<Fold::maximum>(room, count, MagnitudeBits<Functor>{functor}));
+      fold_words<Fold::maximum>(fold_scratch, count, MagnitudeBits<Functor>{functor}));
 }
 
 /// Of doubles, in two passes: each term is rounded to 2^-30 of the largest, or finer.
 template <class Functor>
-TermsOf<Functor> sum_terms(const FoldRoom& room, std::int64_t count, const Functor& functor) {
-  TermsOf<Functor> scales = largest_magnitudes(room, count, functor);
-  const int bits = 61 - static_cast<int>(std::bit_width(room.ranks.sum(count)));
+TermsOf<Functor> sum_terms(const FoldScratch& fold_scratch, std::int64_t count,
+                           const Functor& functor) {
+  TermsOf<Functor> scales = largest_magnitudes(fold_scratch, count, functor);
+  const int bits = 61 - static_cast<int>(std::bit_width(fold_scratch.ranks.sum(count)));
   for (double& scale : scales) {
     scale = !std::isfinite(scale) ? NAN : scale > 0 ? std::ldexp(1, bits - std::ilogb(scale)) : 1;
   }
-  const auto words = fold_words<Fold::sum>(room, count, FixedPoint<Functor>{functor, scales});
+  const auto words =
+      fold_words<Fold::sum>(fold_scratch, count, FixedPoint<Functor>{functor, scales});
   TermsOf<Functor> sums{};
   for (std::size_t i = 0; i < sums.size(); ++i) {
     sums[i] = static_cast<double>(static_cast<std::int64_t>(words[i])) / scales[i];

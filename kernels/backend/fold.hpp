@@ -3,12 +3,12 @@
 #include <cstdint>
 
 #include "kernels/backend/buffer.hpp"
-#include "kernels/ranks/ranks.hpp"
+#include "kernels/backend/mpi/ranks.hpp"
 
 namespace gpusim {
 
 /// Where the folds of fold.cuh gather their results, so that they allocate nothing.
-struct FoldRoom {
+struct FoldScratch {
   static constexpr int kWords = 8;
 
   Device& device;

@@ -31,7 +31,7 @@ struct AddField {
       targets.frequencies2[row] = fmaxf(targets.frequencies2[row],
                                         static_cast<float>(value.frequency2 / targets.frequency2));
     }
-    Pull& sum = targets.sums[row];
+    Acceleration& sum = targets.sums[row];
     sum.force.x += static_cast<float>(value.acceleration.x / targets.acceleration);
     sum.force.y += static_cast<float>(value.acceleration.y / targets.acceleration);
     sum.force.z += static_cast<float>(value.acceleration.z / targets.acceleration);

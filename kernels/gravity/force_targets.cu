@@ -7,8 +7,8 @@ namespace {
 
 struct KickByTerms {
   AnyView particles;
-  const Pull* fast;
-  const Pull* slow;
+  const Acceleration* fast;
+  const Acceleration* slow;
   KickDrift update;
 
   GPUSIM_HD void operator()(std::int64_t slot) const {
@@ -22,7 +22,8 @@ struct KickByTerms {
 
 }  // namespace
 
-KickDrift kick_by_terms(Workspace& work, const Pull* fast, const Pull* slow, KickDrift update) {
+KickDrift kick_by_terms(Workspace& work, const Acceleration* fast, const Acceleration* slow,
+                        KickDrift update) {
   for_each(work.device, work.problem.count, KickByTerms{work.particles.view(), fast, slow, update});
   update.damping = 1;
   return update;

@@ -2,17 +2,17 @@
 
 #include <cstdint>
 
+#include "kernels/particles/active_set.hpp"
+#include "kernels/particles/workspace.hpp"
 #include "kernels/physics/push.hpp"
-#include "kernels/state/active_set.hpp"
-#include "kernels/state/workspace.hpp"
 
 namespace gpusim {
 
 /// The particles that a force term acts on, and the sums that it adds to.
 struct ForceTargets {
   const ParticleStore* particles = nullptr;
-  Pull* sums = nullptr;  ///< By row, in internal units.
-  double time = 0;       ///< The run's: in a comoving one, the scale factor.
+  Acceleration* sums = nullptr;  ///< By row, in internal units.
+  double time = 0;               ///< The run's: in a comoving one, the scale factor.
 
   // A position in the run's units is origin + length x, for x in internal ones.
   Triple<double> origin{};
@@ -30,6 +30,7 @@ struct ForceTargets {
 
 /// Does the damping of `update`, and its kicks by these sums, either of which may be null. Returns
 /// the rest of the update.
-KickDrift kick_by_terms(Workspace& work, const Pull* fast, const Pull* slow, KickDrift update);
+KickDrift kick_by_terms(Workspace& work, const Acceleration* fast, const Acceleration* slow,
+                        KickDrift update);
 
 }  // namespace gpusim

@@ -12,7 +12,7 @@ struct alignas(16) Body {
 };
 
 /// The sums of m dx / r^3 and of -m / r.
-struct alignas(16) Pull {
+struct alignas(16) Acceleration {
   Vec3 force;
   float potential;
 };
@@ -20,32 +20,33 @@ struct alignas(16) Pull {
 enum class Wanted { forces, potentials };
 
 /// Softenings are at least this, so that 1 / r^3 is a float even for coincident particles.
-inline constexpr float kLeastReach = 0x1p-40F;
+inline constexpr float kLeastSofteningRadius = 0x1p-40F;
 
 /// Each particle's softening, as its reach: where the spline turns Newtonian, or Plummer's length.
 /// A pair takes the larger of its two.
 struct Softening {
   static constexpr int kMostRanges = 8;
-  static constexpr double kSplineReach = 2.8;  // Plummer-equivalent softenings
+  static constexpr double kSplineRadius = 2.8;  // Plummer-equivalent softenings
 
   bool is_plummer = false;
   int ranges = 1;
   std::uint64_t first_rows[kMostRanges] = {};  ///< In the input.
-  float reaches[kMostRanges] = {kLeastReach};
+  float radii[kMostRanges] = {kLeastSofteningRadius};
   Origins origins{};
 
   [[nodiscard]] GPUSIM_HD bool is_mixed() const { return ranges > 1; }
 
-  [[nodiscard]] GPUSIM_HD float reach(std::uint64_t row) const {
-    float found = reaches[0];
+  [[nodiscard]] GPUSIM_HD float softening_radius(std::uint64_t row) const {
+    float found = radii[0];
     GPUSIM_NO_UNROLL
-    for (int i = 1; i < ranges; ++i) found = origins[row] >= first_rows[i] ? reaches[i] : found;
+    for (int i = 1; i < ranges; ++i) found = origins[row] >= first_rows[i] ? radii[i] : found;
     return found;
   }
 
   /// What is added to the square of a pair's distance.
-  [[nodiscard]] GPUSIM_HD float squared_offset(float pair_reach) const {
-    return is_plummer ? pair_reach * pair_reach : kLeastReach * kLeastReach / 16;
+  [[nodiscard]] GPUSIM_HD float squared_offset(float pair_radius) const {
+    return is_plummer ? pair_radius * pair_radius
+                      : kLeastSofteningRadius * kLeastSofteningRadius / 16;
   }
 };
 

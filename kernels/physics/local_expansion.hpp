@@ -35,9 +35,10 @@ struct LocalExpansion {
 
   /// `d` points from the centre to the node. Its quadrupole counts in the force and its gradient.
   template <Range R>
-  GPUSIM_HD void add(const Vec3& d, float mass, const Spread& spread, float offset, float unit) {
-    Pull at_centre{{terms[x], terms[y], terms[z]}, 0};
-    add_spread_pull<R, false>(at_centre, d, mass, spread, offset);
+  GPUSIM_HD void add(const Vec3& d, float mass, const Quadrupole& quadrupole, float offset,
+                     float unit) {
+    Acceleration at_centre{{terms[x], terms[y], terms[z]}, 0};
+    add_quadrupole<R, false>(at_centre, d, mass, quadrupole, offset);
     terms[x] = at_centre.force.x;
     terms[y] = at_centre.force.y;
     terms[z] = at_centre.force.z;
@@ -48,7 +49,7 @@ struct LocalExpansion {
     const float inverse = inverse_root(r2);
     const float inverse2 = inverse * inverse;
     const Vec3 v = R == Range::cut ? d : Vec3{d.x * inverse, d.y * inverse, d.z * inverse};
-    const Vec3 q = spread.times(v);
+    const Vec3 q = quadrupole.times(v);
     const float along = fmaf(q.x, v.x, fmaf(q.y, v.y, q.z * v.z));
     struct {
       float g1, g2;
@@ -60,7 +61,7 @@ struct LocalExpansion {
     if constexpr (R == Range::cut) {
       const ShortRangeSlopes slopes = short_range_slopes(r2, inverse);
       const float inverse7 = inverse2 * inverse2 * inverse2 * inverse;
-      of_mass = {mass * point_terms<R>(r2).pull, -mass * slopes.skew};
+      of_mass = {mass * point_terms<R>(r2).acceleration, -mass * slopes.skew};
       of_spread = {-slopes.skew, 2 * slopes.half_third,
                    fmaf(52.5F * inverse7, inverse2 * along, fmaf(236.25F, r2, -288.75F) * along)};
       lower_g2 = of_mass.g2;
@@ -77,19 +78,22 @@ struct LocalExpansion {
     const auto add_to = [&](Term term, float a, float b) { terms[term] = fmaf(a, b, terms[term]); };
 
     // The gradient is v w + w v + g2 Q, and a multiple of the identity.
-    const float half_trace = 0.5F * spread.trace();
+    const float half_trace = 0.5F * quadrupole.trace();
     const float radial =
         0.5F * (fmaf(-of_spread.g3, half_trace, of_mass.g2) + of_spread.half_g4_along);
     const float identity =
         fmaf(of_spread.g2, half_trace, fmaf(-0.5F * along, of_spread.g3, -of_mass.g1));
     const Vec3 w{fmaf(-of_spread.g3, q.x, radial * v.x), fmaf(-of_spread.g3, q.y, radial * v.y),
                  fmaf(-of_spread.g3, q.z, radial * v.z)};
-    terms[xx] += fmaf(2 * v.x, w.x, fmaf(of_spread.g2, spread.squares.x, identity));
-    terms[yy] += fmaf(2 * v.y, w.y, fmaf(of_spread.g2, spread.squares.y, identity));
-    terms[zz] += fmaf(2 * v.z, w.z, fmaf(of_spread.g2, spread.squares.z, identity));
-    terms[yz] = fmaf(v.y, w.z, fmaf(v.z, w.y, fmaf(of_spread.g2, spread.products.x, terms[yz])));
-    terms[zx] = fmaf(v.z, w.x, fmaf(v.x, w.z, fmaf(of_spread.g2, spread.products.y, terms[zx])));
-    terms[xy] = fmaf(v.x, w.y, fmaf(v.y, w.x, fmaf(of_spread.g2, spread.products.z, terms[xy])));
+    terms[xx] += fmaf(2 * v.x, w.x, fmaf(of_spread.g2, quadrupole.squares.x, identity));
+    terms[yy] += fmaf(2 * v.y, w.y, fmaf(of_spread.g2, quadrupole.squares.y, identity));
+    terms[zz] += fmaf(2 * v.z, w.z, fmaf(of_spread.g2, quadrupole.squares.z, identity));
+    terms[yz] =
+        fmaf(v.y, w.z, fmaf(v.z, w.y, fmaf(of_spread.g2, quadrupole.products.x, terms[yz])));
+    terms[zx] =
+        fmaf(v.z, w.x, fmaf(v.x, w.z, fmaf(of_spread.g2, quadrupole.products.y, terms[zx])));
+    terms[xy] =
+        fmaf(v.x, w.y, fmaf(v.y, w.x, fmaf(of_spread.g2, quadrupole.products.z, terms[xy])));
 
     // Its own gradient is g3 v v v, less g2 v times the identity in each of the three orders.
     const Vec3 square{v.x * v.x, v.y * v.y, v.z * v.z};
@@ -115,7 +119,7 @@ struct LocalExpansion {
     const auto halfway = [&](Term term, Term a, Term b, Term c) {
       return fmaf(0.5F, dot(a, b, c), terms[term]);
     };
-    const Spread gradient{
+    const Quadrupole gradient{
         {halfway(xx, xxx, xxy, xxz), halfway(yy, yyx, yyy, yyz), halfway(zz, zzx, zzy, zzz)},
         {halfway(yz, xyz, yyz, zzy), halfway(zx, xxz, xyz, zzx), halfway(xy, xxy, yyx, xyz)}};
     const Vec3 change = gradient.times(s);

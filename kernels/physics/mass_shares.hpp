@@ -15,17 +15,19 @@ namespace gpusim {
 inline constexpr float kWideMass = 0x1p23F;
 
 /// quanta * fraction, rounded once, to the nearest whole number.
-GPUSIM_HD float portion(float quanta, float fraction) {
-  return fmaf(quanta, fraction, kWideMass) - kWideMass;
+GPUSIM_HD float portion(float fixed_mass, float fraction) {
+  return fmaf(fixed_mass, fraction, kWideMass) - kWideMass;
 }
 
-GPUSIM_HD double portion(double quanta, float fraction) { return rint(quanta * fraction); }
+GPUSIM_HD double portion(double fixed_mass, float fraction) { return rint(fixed_mass * fraction); }
 
-GPUSIM_HD std::uint32_t whole_number(float quanta) {
-  return as_word(quanta + kWideMass) - as_word(kWideMass);
+GPUSIM_HD std::uint32_t whole_number(float fixed_mass) {
+  return as_word(fixed_mass + kWideMass) - as_word(kWideMass);
 }
 
-GPUSIM_HD std::uint64_t whole_number(double quanta) { return static_cast<std::uint64_t>(quanta); }
+GPUSIM_HD std::uint64_t whole_number(double fixed_mass) {
+  return static_cast<std::uint64_t>(fixed_mass);
+}
 
 /// Divides quanta among the nodes of one axis, losing none.
 template <int Order>
@@ -41,9 +43,9 @@ class AxisSplit {
   }
 
   template <class Real>
-  [[nodiscard]] GPUSIM_HD Real share(Real quanta, int node) const {
-    const Real from_here = node == 0 ? quanta : portion(quanta, beyond_[node - 1]);
-    return node == Order - 1 ? from_here : from_here - portion(quanta, beyond_[node]);
+  [[nodiscard]] GPUSIM_HD Real share(Real fixed_mass, int node) const {
+    const Real from_here = node == 0 ? fixed_mass : portion(fixed_mass, beyond_[node - 1]);
+    return node == Order - 1 ? from_here : from_here - portion(fixed_mass, beyond_[node]);
   }
 
   /// Of a node and all after it.
@@ -58,13 +60,13 @@ class AxisSplit {
 /// Calls add(i, j, k, share) for each node of the cloud, with a 32-bit share for float quanta and a
 /// 64-bit one for double. The shares are the same for both.
 template <int Order, class Real, class Add>
-GPUSIM_HD void share_mass(const Cloud<Order>& cloud, Real quanta, Add&& add) {
+GPUSIM_HD void share_mass(const Cloud<Order>& cloud, Real fixed_mass, Add&& add) {
   const AxisSplit<Order> x(cloud.x);
   const AxisSplit<Order> y(cloud.y);
   const AxisSplit<Order> z(cloud.z);
   GPUSIM_UNROLL
   for (int i = 0; i < Order; ++i) {
-    const Real plane = x.share(quanta, i);
+    const Real plane = x.share(fixed_mass, i);
     GPUSIM_UNROLL
     for (int j = 0; j < Order; ++j) {
       const Real row = y.share(plane, j);

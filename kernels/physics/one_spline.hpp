@@ -4,7 +4,7 @@
 
 namespace gpusim {
 
-/// The force of add_softened_pull where all pairs have the same spline. It has no branch, for the
+/// The force of add_softened where all pairs have the same spline. It has no branch, for the
 /// cores of halos, where the lanes of a warp would take every one.
 template <Range R>
 class OneSpline {
@@ -20,7 +20,7 @@ class OneSpline {
     outer_[3] = -32.0F / 3 * unit;
   }
 
-  GPUSIM_HD void add(Pull& sum, const Vec3& d, float mass) const {
+  GPUSIM_HD void add(Acceleration& sum, const Vec3& d, float mass) const {
     const float r2 = squared_distance<R>(d, Softening{}.squared_offset(0));
     const float inverse = inverse_root(r2);
     const float u = r2 * inverse * per_radius_;
@@ -28,12 +28,13 @@ class OneSpline {
     const float inner = fmaf(u * u, fmaf(inner_[2], u, inner_[1]), inner_[0]);
     const float outer = fmaf(u, fmaf(u, fmaf(u, outer_[3], outer_[2]), outer_[1]),
                              fmaf(newton, -1.0F / 15, outer_[0]));
-    float pull = u < 0.5F ? inner : u < 1 ? outer : newton;
+    float acceleration = u < 0.5F ? inner : u < 1 ? outer : newton;
     if constexpr (R == Range::cut) {
       constexpr float k = -1.0F / 256;  // The rest of mesh_share.
-      pull = fmaf(fmaf(fmaf(fmaf(630 * k, r2, -3080 * k), r2, 5940 * k), r2, -5544 * k), r2, pull);
+      acceleration = fmaf(fmaf(fmaf(fmaf(630 * k, r2, -3080 * k), r2, 5940 * k), r2, -5544 * k), r2,
+                          acceleration);
     }
-    add_pull<false>(sum, d, mass, {pull, 0});
+    add_acceleration<false>(sum, d, mass, {acceleration, 0});
   }
 
  private:

@@ -36,7 +36,7 @@ GPUSIM_HD float squared_length(const Vec3& d, float offset = 0) {
 
 /// For unit mass: the force over the distance, and minus the potential.
 struct PairTerms {
-  float pull;
+  float acceleration;
   float depth;
 };
 
@@ -70,63 +70,65 @@ GPUSIM_HD PairTerms point_terms(float r2) {
   const float inverse = inverse_root(r2);
   if constexpr (R == Range::whole) return {inverse * inverse * inverse, inverse};
   const PairTerms mesh = mesh_share(r2);
-  return {fmaf(inverse * inverse, inverse, -mesh.pull), inverse - mesh.depth};
+  return {fmaf(inverse * inverse, inverse, -mesh.acceleration), inverse - mesh.depth};
 }
 
 /// The cubic spline of Monaghan and Lattanzio, within its reach.
 template <Range R>
-GPUSIM_HD PairTerms spline_terms(float r2, float reach) {
+GPUSIM_HD PairTerms spline_terms(float r2, float softening_radius) {
   const float inverse = inverse_root(r2);
-  const float scale = inverse_root(reach * reach);
+  const float scale = inverse_root(softening_radius * softening_radius);
   const float u = r2 * inverse * scale;
   const float u2 = u * u;
   PairTerms terms{fmaf(u2, fmaf(32, u, -38.4F), 32.0F / 3),
                   fmaf(u2, fmaf(u2, fmaf(-6.4F, u, 9.6F), -16.0F / 3), 2.8F)};
   if (u >= 0.5F) {
-    const float w = inverse * reach;
+    const float w = inverse * softening_radius;
     terms = {
         fmaf(u, fmaf(u, fmaf(u, -32.0F / 3, 38.4F), -48), fmaf(w * w, w * (-1.0F / 15), 64.0F / 3)),
         fmaf(u2, fmaf(u, fmaf(u, fmaf(u, 32.0F / 15, -9.6F), 16), -32.0F / 3),
              fmaf(w, -1.0F / 15, 3.2F))};
   }
   const PairTerms mesh = R == Range::cut ? mesh_share(r2) : PairTerms{};
-  return {fmaf(terms.pull, scale * scale * scale, -mesh.pull),
+  return {fmaf(terms.acceleration, scale * scale * scale, -mesh.acceleration),
           fmaf(terms.depth, scale, -mesh.depth)};
 }
 
 /// `d` points from the target to the source.
 template <bool kPotential>
-GPUSIM_HD void add_pull(Pull& sum, const Vec3& d, float mass, const PairTerms& terms) {
-  const float pull = mass * terms.pull;
-  sum.force = {fmaf(pull, d.x, sum.force.x), fmaf(pull, d.y, sum.force.y),
-               fmaf(pull, d.z, sum.force.z)};
+GPUSIM_HD void add_acceleration(Acceleration& sum, const Vec3& d, float mass,
+                                const PairTerms& terms) {
+  const float acceleration = mass * terms.acceleration;
+  sum.force = {fmaf(acceleration, d.x, sum.force.x), fmaf(acceleration, d.y, sum.force.y),
+               fmaf(acceleration, d.z, sum.force.z)};
   if constexpr (kPotential) sum.potential = fmaf(-mass, terms.depth, sum.potential);
 }
 
 /// For a pair that is known to be past the spline's reach, or whose Plummer offset is known.
 template <Range R, bool kPotential>
-GPUSIM_HD void add_point_pull(Pull& sum, const Vec3& d, float mass, float offset) {
-  add_pull<kPotential>(sum, d, mass, point_terms<R>(squared_distance<R>(d, offset)));
+GPUSIM_HD void add_point_mass(Acceleration& sum, const Vec3& d, float mass, float offset) {
+  add_acceleration<kPotential>(sum, d, mass, point_terms<R>(squared_distance<R>(d, offset)));
 }
 
 /// For any pair.
 template <Range R, bool kPotential>
-GPUSIM_HD void add_softened_pull(Pull& sum, const Vec3& d, float mass, const Softening& softening,
-                                 float reach) {
-  const float r2 = squared_distance<R>(d, softening.squared_offset(reach));
-  add_pull<kPotential>(sum, d, mass,
-                       !softening.is_plummer && r2 < reach * reach ? spline_terms<R>(r2, reach)
-                                                                   : point_terms<R>(r2));
+GPUSIM_HD void add_softened(Acceleration& sum, const Vec3& d, float mass,
+                            const Softening& softening, float softening_radius) {
+  const float r2 = squared_distance<R>(d, softening.squared_offset(softening_radius));
+  add_acceleration<kPotential>(sum, d, mass,
+                               !softening.is_plummer && r2 < softening_radius * softening_radius
+                                   ? spline_terms<R>(r2, softening_radius)
+                                   : point_terms<R>(r2));
 }
 
-GPUSIM_HD Pull operator+(const Pull& a, const Pull& b) {
+GPUSIM_HD Acceleration operator+(const Acceleration& a, const Acceleration& b) {
   return {{a.force.x + b.force.x, a.force.y + b.force.y, a.force.z + b.force.z},
           a.potential + b.potential};
 }
 
 /// Finding the potentials leaves the forces as they are, so that no output changes a run.
 template <bool kPotential>
-GPUSIM_HD void store_pull(Pull& stored, const Pull& found) {
+GPUSIM_HD void store_acceleration(Acceleration& stored, const Acceleration& found) {
   if constexpr (kPotential) {
     stored.potential = found.potential;
   } else {

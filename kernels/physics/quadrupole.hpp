@@ -5,7 +5,7 @@
 namespace gpusim {
 
 /// The second moments of some bodies about their centre of mass.
-struct Spread {
+struct Quadrupole {
   Vec3 squares;   ///< The sums of m xx, m yy and m zz,
   Vec3 products;  ///< and of m yz, m zx and m xy.
 
@@ -20,7 +20,7 @@ struct Spread {
 
 /// Squared. Any closer, and the powers of 1 / r below would overflow.
 template <Range R>
-inline constexpr float kClosestSpread = R == Range::cut ? 0x1p-34F : 0x1p-60F;
+inline constexpr float kClosestQuadrupole = R == Range::cut ? 0x1p-34F : 0x1p-60F;
 
 /// The first two derivatives by r^2 of TreePM's short-range force over the distance, times 2.
 struct ShortRangeSlopes {
@@ -37,18 +37,18 @@ GPUSIM_HD ShortRangeSlopes short_range_slopes(float r2, float inverse) {
       fmaf(7.5F * inverse2, inverse5, fmaf(fmaf(-7560 * k, r2, 18480 * k), r2, -11880 * k))};
 }
 
-/// As add_point_pull, for many bodies to quadrupole order.
+/// As add_point_mass, for many bodies to quadrupole order.
 template <Range R, bool kPotential>
-GPUSIM_HD void add_spread_pull(Pull& sum, const Vec3& d, float mass, const Spread& spread,
-                               float offset) {
+GPUSIM_HD void add_quadrupole(Acceleration& sum, const Vec3& d, float mass,
+                              const Quadrupole& quadrupole, float offset) {
   const float r2 = squared_distance<R>(d, offset);
   const float inverse = inverse_root(r2);
   const float inverse2 = inverse * inverse;
   // An isolated system spans too many powers of r for a float, unless it takes the unit vector.
   const Vec3 v = R == Range::cut ? d : Vec3{d.x * inverse, d.y * inverse, d.z * inverse};
-  const Vec3 q = spread.times(v);
+  const Vec3 q = quadrupole.times(v);
   const float along = fmaf(q.x, v.x, fmaf(q.y, v.y, q.z * v.z));
-  const float half_trace = 0.5F * spread.trace();
+  const float half_trace = 0.5F * quadrupole.trace();
   float radial = 0;
   float skew = 0;
   float depth = 0;
@@ -56,8 +56,8 @@ GPUSIM_HD void add_spread_pull(Pull& sum, const Vec3& d, float mass, const Sprea
     const PairTerms terms = point_terms<R>(r2);
     const ShortRangeSlopes slopes = short_range_slopes(r2, inverse);
     skew = slopes.skew;
-    radial = fmaf(slopes.half_third, along, fmaf(skew, half_trace, mass * terms.pull));
-    depth = fmaf(-0.5F * skew, along, fmaf(-terms.pull, half_trace, mass * terms.depth));
+    radial = fmaf(slopes.half_third, along, fmaf(skew, half_trace, mass * terms.acceleration));
+    depth = fmaf(-0.5F * skew, along, fmaf(-terms.acceleration, half_trace, mass * terms.depth));
   } else {
     skew = -3 * inverse2 * inverse2;
     radial = inverse2 * fmaf(inverse2, fmaf(7.5F, along, -3 * half_trace), mass);

@@ -182,7 +182,7 @@ void push_in(Workspace& work, const Host<Real>& host, const StepBatch& batch) {
 }
 
 template <class Real>
-std::uint64_t advance_in(Workspace& work, [[maybe_unused]] const FoldRoom& sums,
+std::uint64_t advance_in(Workspace& work, [[maybe_unused]] const FoldScratch& sums,
                          const Host<Real>& host, const TracerInterval& interval) {
   const std::int64_t count = work.problem.count;
 #ifdef __CUDACC__
@@ -206,7 +206,7 @@ void push_tracers(Workspace& work, const Host<double>& host, const StepBatch& ba
   work.patches.boxes_outdated();
 }
 
-std::uint64_t advance_tracers(Workspace& work, const FoldRoom& sums, const Host<double>& host,
+std::uint64_t advance_tracers(Workspace& work, const FoldScratch& sums, const Host<double>& host,
                               const TracerInterval& interval) {
   work.patches.boxes_outdated();
   return work.problem.is_extended ? advance_in(work, sums, host, interval)

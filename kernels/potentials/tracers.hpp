@@ -3,8 +3,8 @@
 #include <cstdint>
 
 #include "kernels/backend/fold.hpp"
+#include "kernels/particles/workspace.hpp"
 #include "kernels/potentials/component.hpp"
-#include "kernels/state/workspace.hpp"
 
 // Particles in the host's field alone. Each stays in registers over many steps. Everything is in
 // internal units, and the field is summed in double precision only for extended positions.
@@ -35,7 +35,7 @@ struct TracerInterval {
 
 /// The velocities are at the time of the positions, before and after. Returns how many forces it
 /// found.
-std::uint64_t advance_tracers(Workspace& work, const FoldRoom& sums, const Host<double>& host,
+std::uint64_t advance_tracers(Workspace& work, const FoldScratch& sums, const Host<double>& host,
                               const TracerInterval& interval);
 
 }  // namespace gpusim::potentials

@@ -4,8 +4,8 @@
 
 #include "kernels/backend/atomics.hpp"
 #include "kernels/backend/for_each.cuh"
-#include "kernels/ranks/ranks.hpp"
-#include "kernels/state/particle_store.hpp"
+#include "kernels/backend/mpi/ranks.hpp"
+#include "kernels/particles/particle_store.hpp"
 
 // Sorting particles by the ranks that they go to. A Route's operator()(slot, visit) calls
 // visit(rank) for each rank that the particle in that slot goes to, if any.
@@ -13,22 +13,23 @@
 namespace gpusim {
 
 /// A particle on its way to another rank.
-struct Traveller {
+struct PackedParticle {
   static constexpr int kFields = static_cast<int>(Field::row);
 
   Word fields[kFields];
   Word origin_halves[2];  ///< Two words, so that the record has no padding.
 
-  GPUSIM_HD static Traveller of(const AnyView& particles, std::int64_t slot,
-                                const Origins& origins) {
+  GPUSIM_HD static PackedParticle of(const AnyView& particles, std::int64_t slot,
+                                     const Origins& origins) {
     const std::uint64_t origin = origins[particles[Field::row][slot]];
-    Traveller traveller{{}, {static_cast<Word>(origin), static_cast<Word>(origin >> 32U)}};
+    PackedParticle packed_particle{{},
+                                   {static_cast<Word>(origin), static_cast<Word>(origin >> 32U)}};
     GPUSIM_UNROLL
     for (int f = 0; f < kFields; ++f) {
       const FieldView& field = particles[static_cast<Field>(f)];
-      if (field.first != nullptr) traveller.fields[f] = field[slot];
+      if (field.first != nullptr) packed_particle.fields[f] = field[slot];
     }
-    return traveller;
+    return packed_particle;
   }
 
   [[nodiscard]] GPUSIM_HD std::uint64_t origin() const {

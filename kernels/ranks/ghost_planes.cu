@@ -86,7 +86,7 @@ Counts in_cells(Counts planes, int side) {
 }  // namespace
 
 GhostPlanes::GhostPlanes(Device& device, const Slabs& slabs, const char* stage)
-    : device_(&device), courier_(device, slabs.ranks, stage, box_bytes(slabs)) {
+    : device_(&device), exchange_buffer_(device, slabs.ranks, stage, box_bytes(slabs)) {
   const int own = slabs.ranks.rank;
   for (List* list : {&held_, &lent_}) {
     std::vector<int> planes;
@@ -106,8 +106,9 @@ std::uint64_t GhostPlanes::bytes_for(const Slabs& slabs) { return 2 * box_bytes(
 template <class Cell>
 void GhostPlanes::add_as(const DensityField& field) {
   const std::int64_t held = Ranks::starts_of(held_.counts).back();
-  for_each(*device_, held, PackMass<Cell>{field, held_.planes.data(), courier_.outbox<Cell>(held)});
-  const Cell* cells = courier_.send<Cell>(held_.counts, lent_.counts);
+  for_each(*device_, held,
+           PackMass<Cell>{field, held_.planes.data(), exchange_buffer_.outbox<Cell>(held)});
+  const Cell* cells = exchange_buffer_.send<Cell>(held_.counts, lent_.counts);
   for_each(*device_, Ranks::starts_of(lent_.counts).back(),
            AddMass<Cell>{field, lent_.planes.data(), cells});
 }
@@ -118,9 +119,10 @@ void GhostPlanes::add_to_owners(const DensityField& field) {
 
 void GhostPlanes::fill_from_owners(float* values, const MeshGeometry& stored) {
   const std::int64_t lent = Ranks::starts_of(lent_.counts).back();
-  for_each(*device_, lent,
-           CopyCell{stored, values, lent_.planes.data(), courier_.outbox<float>(lent), nullptr});
-  const float* cells = courier_.send<float>(lent_.counts, held_.counts);
+  for_each(
+      *device_, lent,
+      CopyCell{stored, values, lent_.planes.data(), exchange_buffer_.outbox<float>(lent), nullptr});
+  const float* cells = exchange_buffer_.send<float>(lent_.counts, held_.counts);
   for_each(*device_, Ranks::starts_of(held_.counts).back(),
            CopyCell{stored, values, held_.planes.data(), nullptr, cells});
 }

@@ -1,8 +1,8 @@
 #pragma once
 
-#include "kernels/ranks/courier.hpp"
-#include "kernels/ranks/slabs.hpp"
-#include "kernels/state/density_field.hpp"
+#include "kernels/particles/density_field.hpp"
+#include "kernels/particles/slabs.hpp"
+#include "kernels/ranks/exchange_buffer.hpp"
 
 namespace gpusim {
 
@@ -32,7 +32,7 @@ class GhostPlanes {
   Device* device_;
   List held_;  ///< This rank's ghosts, by owner.
   List lent_;  ///< Its own planes, by the ranks that have ghosts of them.
-  Courier courier_;
+  ExchangeBuffer exchange_buffer_;
 };
 
 }  // namespace gpusim

@@ -2,9 +2,9 @@
 #include <string_view>
 
 #include "kernels/backend/bin_tally.cuh"
+#include "kernels/particles/slabs.hpp"
 #include "kernels/ranks/dispatch.cuh"
 #include "kernels/ranks/migration.hpp"
-#include "kernels/ranks/slabs.hpp"
 
 namespace gpusim {
 namespace {
@@ -82,12 +82,12 @@ struct FindLeavers {
 
 /// A packed particle whose position is extended.
 struct WithRemainder {
-  Traveller rounded;
+  PackedParticle rounded;
   Vec3 remainder;
 
   GPUSIM_HD static WithRemainder of(const AnyView& particles, std::int64_t slot,
                                     const Origins& origins) {
-    return {Traveller::of(particles, slot, origins), particles.remainder(slot)};
+    return {PackedParticle::of(particles, slot, origins), particles.remainder(slot)};
   }
 
   GPUSIM_HD void settle(const AnyView& particles, std::int64_t slot, Row row,
@@ -98,7 +98,7 @@ struct WithRemainder {
 };
 
 std::int64_t packed_bytes(const Problem& whole) {
-  return whole.is_extended ? sizeof(WithRemainder) : sizeof(Traveller);
+  return whole.is_extended ? sizeof(WithRemainder) : sizeof(PackedParticle);
 }
 
 template <class Packed>
@@ -106,10 +106,10 @@ struct Depart {
   AnyView particles;
   Origins origins;
   const std::uint32_t* slots;
-  Packed* travellers;
+  Packed* packed_particles;
 
   GPUSIM_HD void operator()(std::int64_t i) const {
-    travellers[i] = Packed::of(particles, slots[i], origins);
+    packed_particles[i] = Packed::of(particles, slots[i], origins);
   }
 };
 
@@ -118,7 +118,7 @@ template <class Packed>
 struct Arrive {
   AnyView particles;
   Origins origins;
-  const Packed* travellers;
+  const Packed* packed_particles;
   const std::uint32_t* gaps;
   std::int64_t gap_count;
   std::int64_t old_count;
@@ -126,7 +126,7 @@ struct Arrive {
   GPUSIM_HD void operator()(std::int64_t i) const {
     const std::int64_t slot = i < gap_count ? gaps[i] : old_count + i - gap_count;
     const Row row = i < gap_count ? particles[Field::row][slot] : static_cast<Row>(slot);
-    travellers[i].settle(particles, slot, row, origins);
+    packed_particles[i].settle(particles, slot, row, origins);
   }
 };
 
@@ -158,7 +158,7 @@ struct LowerSlot {
   GPUSIM_HD void operator()(std::int64_t i) const {
     const Row row = free.particles[Field::row][free.count + i];
     if (row == kGone) return;
-    Traveller::of(free.particles, free.count + i, free.origins)
+    PackedParticle::of(free.particles, free.count + i, free.origins)
         .settle(free.particles, free.slots[atomic_add(free.tickets[2], 1)], row, free.origins);
   }
 };
@@ -183,8 +183,8 @@ struct LowerRow {
 Migration::Migration(Device& device, const Problem& whole)
     : whole_(whole),
       dispatcher_(std::make_unique<Dispatcher>(device, whole.ranks)),
-      courier_(device, whole.ranks, "exchange_particles",
-               most_in_round(whole) * packed_bytes(whole)),
+      exchange_buffer_(device, whole.ranks, "exchange_particles",
+                       most_in_round(whole) * packed_bytes(whole)),
       free_slots_(device, most_in_round(whole)),
       free_rows_(device, most_in_round(whole)),
       tickets_(device, kTickets),
@@ -236,12 +236,13 @@ void Migration::move_round(ParticleStore& particles, const Counts& sent, const C
                                             : dispatcher_->list(particles.count(), route, sent);
   const auto exchange = [&]<class Packed>(const Packed& /*kind*/) {
     for_each(device, out,
-             Depart<Packed>{view, particles.origins(), gaps, courier_.outbox<Packed>(out)});
-    for_each(device, in,
-             Arrive<Packed>{view, particles.origins(), courier_.send<Packed>(sent, received), gaps,
-                            out, particles.count()});
+             Depart<Packed>{view, particles.origins(), gaps, exchange_buffer_.outbox<Packed>(out)});
+    for_each(
+        device, in,
+        Arrive<Packed>{view, particles.origins(), exchange_buffer_.send<Packed>(sent, received),
+                       gaps, out, particles.count()});
   };
-  view.is_extended() ? exchange(WithRemainder{}) : exchange(Traveller{});
+  view.is_extended() ? exchange(WithRemainder{}) : exchange(PackedParticle{});
   particles.set_count(particles.count() + in - out);
   if (out > in) close_gaps(particles, gaps + in, out - in);
 }

@@ -2,9 +2,9 @@
 
 #include <memory>
 
-#include "kernels/ranks/courier.hpp"
-#include "kernels/state/particle_store.hpp"
-#include "kernels/state/problem.hpp"
+#include "kernels/particles/particle_store.hpp"
+#include "kernels/particles/problem.hpp"
+#include "kernels/ranks/exchange_buffer.hpp"
 
 namespace gpusim {
 
@@ -34,7 +34,7 @@ class Migration {
 
   Problem whole_;
   std::unique_ptr<Dispatcher> dispatcher_;
-  Courier courier_;
+  ExchangeBuffer exchange_buffer_;
   Buffer<std::uint32_t> free_slots_, free_rows_, tickets_;
   Buffer<std::uint32_t> leavers_;   ///< Their slots, if they all go in one round.
   Buffer<std::uint32_t> counters_;  ///< Of those for each rank, and of all.

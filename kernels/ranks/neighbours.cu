@@ -1,9 +1,9 @@
 #include <algorithm>
 
 #include "kernels/backend/fold.cuh"
+#include "kernels/particles/slabs.hpp"
 #include "kernels/ranks/dispatch.cuh"
 #include "kernels/ranks/neighbours.hpp"
-#include "kernels/ranks/slabs.hpp"
 
 namespace gpusim {
 namespace {
@@ -48,10 +48,10 @@ struct PastSlab {
 struct BodyOfSlot {
   AnyView particles;
   MassSource masses;
-  float mass_of_quantum;
+  float fixed_mass_unit;
 
   GPUSIM_HD Body operator()(std::int64_t slot) const {
-    return {particles.position(slot), masses.of(particles, slot) * mass_of_quantum};
+    return {particles.position(slot), masses.of(particles, slot) * fixed_mass_unit};
   }
 };
 
@@ -79,8 +79,8 @@ Neighbours::Neighbours(Device& device, const Problem& problem, float distance)
       problem_(problem),
       distance_(std::min(distance, problem.mesh.box / 2)),
       dispatcher_(std::make_unique<Dispatcher>(device, problem.ranks)),
-      courier_(device, problem.ranks, "exchange_neighbours",
-               expected(problem, distance) * sizeof(Body)),
+      exchange_buffer_(device, problem.ranks, "exchange_neighbours",
+                       expected(problem, distance) * sizeof(Body)),
       sums_{device, problem.ranks} {}
 
 Neighbours::~Neighbours() = default;
@@ -116,13 +116,13 @@ template <class T, class Pack>
 void Neighbours::send(Pack pack, T* copies) {
   const std::int64_t count = Ranks::starts_of(sent_).back();
   for_each(*device_, count,
-           PackListed<T, Pack>{pack, dispatcher_->listed(), courier_.outbox<T>(count)});
-  device_->copy(copies, courier_.send<T>(sent_, received_),
+           PackListed<T, Pack>{pack, dispatcher_->listed(), exchange_buffer_.outbox<T>(count)});
+  device_->copy(copies, exchange_buffer_.send<T>(sent_, received_),
                 Ranks::starts_of(received_).back() * sizeof(T));
 }
 
 void Neighbours::fetch_bodies(const ParticleStore& particles, Body* bodies) {
-  send(BodyOfSlot{particles.view(), problem_.masses, problem_.pair_mass_of_quantum()}, bodies);
+  send(BodyOfSlot{particles.view(), problem_.masses, problem_.pair_mass_per_unit()}, bodies);
 }
 
 template <class T>

@@ -3,9 +3,9 @@
 #include <memory>
 
 #include "kernels/backend/fold.hpp"
-#include "kernels/ranks/courier.hpp"
-#include "kernels/state/particle_store.hpp"
-#include "kernels/state/problem.hpp"
+#include "kernels/particles/particle_store.hpp"
+#include "kernels/particles/problem.hpp"
+#include "kernels/ranks/exchange_buffer.hpp"
 
 namespace gpusim {
 
@@ -49,8 +49,8 @@ class Neighbours {
   Problem problem_;
   float distance_;
   std::unique_ptr<Dispatcher> dispatcher_;
-  Courier courier_;
-  FoldRoom sums_;
+  ExchangeBuffer exchange_buffer_;
+  FoldScratch sums_;
   Counts sent_, received_;
 };
 

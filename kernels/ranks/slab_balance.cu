@@ -4,8 +4,8 @@
 #include "kernels/backend/atomics.hpp"
 #include "kernels/backend/bin_tally.cuh"
 #include "kernels/backend/for_each.cuh"
+#include "kernels/particles/slabs.hpp"
 #include "kernels/ranks/slab_balance.hpp"
-#include "kernels/ranks/slabs.hpp"
 
 namespace gpusim {
 namespace {

@@ -3,8 +3,8 @@
 #include <optional>
 #include <vector>
 
-#include "kernels/state/particle_store.hpp"
-#include "kernels/state/problem.hpp"
+#include "kernels/particles/particle_store.hpp"
+#include "kernels/particles/problem.hpp"
 
 namespace gpusim {
 

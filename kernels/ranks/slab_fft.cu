@@ -1,6 +1,6 @@
 #include "kernels/backend/for_each.cuh"
 #include "kernels/backend/plane_fft.hpp"
-#include "kernels/ranks/courier.hpp"
+#include "kernels/ranks/exchange_buffer.hpp"
 #include "kernels/ranks/slab_fft.hpp"
 
 namespace gpusim {
@@ -50,7 +50,7 @@ class SlabFft final : public Fft3d {
         own_(own),
         ranks_(ranks),
         planes_(make_plane_fft(device, own, values)),
-        courier_(device, ranks, "exchange_transpose", box_bytes(own)) {}
+        exchange_buffer_(device, ranks, "exchange_transpose", box_bytes(own)) {}
 
   void forward(float* values) const override {
     planes_->transform_planes(values, FftWay::forward);
@@ -74,9 +74,9 @@ class SlabFft final : public Fft3d {
         counts[peer] = ranks_.share(own_.side, peer).count * own_.planes * width;
       }
       const std::int64_t all = Ranks::starts_of(counts).back();
-      MoveMode move{own_, ranks_, first, width, modes, courier_.outbox<Mode>(all), nullptr};
+      MoveMode move{own_, ranks_, first, width, modes, exchange_buffer_.outbox<Mode>(all), nullptr};
       for_each(*device_, all, move);
-      move.in = courier_.send<Mode>(counts, counts);
+      move.in = exchange_buffer_.send<Mode>(counts, counts);
       for_each(*device_, all, move);
     }
   }
@@ -85,7 +85,7 @@ class SlabFft final : public Fft3d {
   MeshGeometry own_;
   Ranks ranks_;
   std::unique_ptr<PlaneFft> planes_;
-  mutable Courier courier_;
+  mutable ExchangeBuffer exchange_buffer_;
 };
 
 }  // namespace

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "kernels/backend/fft3d.hpp"
-#include "kernels/ranks/ranks.hpp"
+#include "kernels/backend/mpi/ranks.hpp"
 
 namespace gpusim {
 

@@ -2,7 +2,7 @@
 
 #include <cstdint>
 
-#include "kernels/state/workspace.hpp"
+#include "kernels/particles/workspace.hpp"
 
 // The interface of each stage of the pipeline. A variant implements one of them in a file of its
 // own, and registers itself there: see registry.hpp.

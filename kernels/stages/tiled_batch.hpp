@@ -5,8 +5,8 @@
 
 #include <omp.h>
 
+#include "kernels/particles/workspace.hpp"
 #include "kernels/stages/dispatch.hpp"
-#include "kernels/state/workspace.hpp"
 
 // What the tiled CPU stages share. A thread takes one patch, holds its window in its own cache,
 // and works on batches of particles: first the arithmetic, in vector registers, then the accesses

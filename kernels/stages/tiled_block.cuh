@@ -6,7 +6,7 @@
 #include <utility>
 
 #include "kernels/backend/cuda.cuh"
-#include "kernels/state/window.hpp"
+#include "kernels/particles/window.hpp"
 #include "layouts/view.hpp"
 
 // What the tiled GPU kernels share. A block takes one patch, and holds its window in shared memory.

@@ -2,7 +2,7 @@
 
 #include <cstdint>
 
-#include "kernels/state/workspace.hpp"
+#include "kernels/particles/workspace.hpp"
 
 // Each particle on its own, straight on the mesh. They go in the order of `slots`, unless it is
 // null.

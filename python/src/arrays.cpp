@@ -1,4 +1,4 @@
-#include "kernels/ops/arrays.hpp"
+#include "kernels/particles/arrays.hpp"
 
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>

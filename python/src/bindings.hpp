@@ -8,7 +8,7 @@
 #include <nanobind/ndarray.h>
 
 #include "gpusim.hpp"
-#include "sim/api/common.hpp"
+#include "sim/drivers/api/common.hpp"
 
 // The private module gpusim._core. The package has checked every array that it passes: each is
 // dense, and has the right shape, type and device.

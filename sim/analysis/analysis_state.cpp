@@ -5,31 +5,31 @@
 namespace gpusim {
 
 Entries entries_of(const AnalysisState& state) {
-  const Findings& findings = state.findings;
-  return {{"resolution", {{"checks", findings.checks}}},
+  const AnalysisResults& analyses = state.analyses;
+  return {{"resolution", {{"checks", analyses.checks}}},
           {"spectra",
            {{"initial", state.initial_spectrum},
-            {"results", findings.spectra},
+            {"results", analyses.spectra},
             {"checks", Entries::array()}}},
-          {"halos", {{"results", findings.halos}}},
-          {"pictures", {{"results", findings.pictures}}},
+          {"halos", {{"results", analyses.halos}}},
+          {"pictures", {{"results", analyses.pictures}}},
           {"film", {{"exposure", state.film}}}};
 }
 
 AnalysisState analysis_state_of(const Entries& entries, const std::filesystem::path& folder) {
   const auto of = [&](const char* observer) { return entries.value(observer, Entries::object()); };
   AnalysisState state;
-  Findings& findings = state.findings;
+  AnalysisResults& analyses = state.analyses;
   for (const char* observer : {"resolution", "diagnostics", "spectra"}) {
     for (const Check& check : load_items<Check>(of(observer), "checks"))
-      findings.checks.push_back(check);
+      analyses.checks.push_back(check);
   }
-  findings.spectra = load_items<SpectrumFinding>(of("spectra"), "results");
-  findings.halos = load_items<HaloFinding>(of("halos"), "results");
-  findings.pictures = load_items<PictureFinding>(of("pictures"), "results");
-  for (PictureFinding& picture : findings.pictures) picture.file = folder / picture.file.filename();
+  analyses.spectra = load_items<SpectrumResult>(of("spectra"), "results");
+  analyses.halos = load_items<HaloResult>(of("halos"), "results");
+  analyses.pictures = load_items<PictureResult>(of("pictures"), "results");
+  for (PictureResult& picture : analyses.pictures) picture.file = folder / picture.file.filename();
   load_entry(of("spectra"), "initial", state.initial_spectrum);
-  load_entry(of("spectra"), "linear_source", findings.linear_source);
+  load_entry(of("spectra"), "linear_source", analyses.linear_source);
   load_entry(of("film"), "exposure", state.film);
   return state;
 }

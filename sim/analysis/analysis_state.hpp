@@ -3,14 +3,14 @@
 #include <optional>
 
 #include "io/checkpoint/entries_fwd.hpp"
-#include "io/report/findings.hpp"
-#include "kernels/analysis/picture_frame.hpp"
+#include "io/report/analysis_results.hpp"
+#include "kernels/maps/picture_frame.hpp"
 
 namespace gpusim {
 
 /// What the spectra, halos and pictures remember, as checkpoints of version 1 hold it.
 struct AnalysisState {
-  Findings findings;
+  AnalysisResults analyses;
   PowerSpectrum initial_spectrum;  ///< Of a comoving run.
   std::optional<Exposure> film;
 };

@@ -1,5 +1,5 @@
 #include "io/input/fault.hpp"
-#include "kernels/analysis/remnant_finder.hpp"
+#include "kernels/halos/remnant_finder.hpp"
 #include "sim/engine/observer.hpp"
 
 namespace gpusim {
@@ -43,7 +43,7 @@ class BoundObserver final : public Observer {
     const Scales& scales = subject_.scales;
     const Universe& universe = subject_.setup.universe;
     Remnant remnant{time,
-                    found.mass * scales.quantum,
+                    found.mass * scales.mass_unit,
                     found.count,
                     universe.origin_at(time),
                     universe.bulk_velocity,
@@ -73,7 +73,7 @@ void check_remnant_keys(Setup& setup) {
     refuse(R"({}: nothing is bound under gravity.method = "none")", key);
 }
 
-const ObserverRegistration registration(
+const ObserverRegistration bound_observer_registration(
     {.name = "bound",
      .turn = 3,
      .resolve = check_remnant_keys,

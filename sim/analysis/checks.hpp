@@ -4,7 +4,7 @@
 #include <span>
 #include <vector>
 
-#include "io/report/findings.hpp"
+#include "io/report/analysis_results.hpp"
 #include "sim/setup/setup.hpp"
 
 // What a run can find out about itself. A check that does not apply gives nothing.

@@ -18,7 +18,7 @@ class DiagnosticsObserver final : public Observer {
   explicit DiagnosticsObserver(const ObserverContext& context)
       : context_(context),
         sums_{context.device, context.subject.problem.ranks},
-        rows_{context.sample_size(256)},
+        rows_{256},
         remnants_{rows_.most} {
     const Problem& problem = context.subject.problem;
     if (ForceCheck::applies(problem)) force_check_.emplace(context.device, problem);
@@ -80,7 +80,7 @@ class DiagnosticsObserver final : public Observer {
 
   void report(Results& results) const override {
     results.diagnostics = rows_.items();
-    results.findings.remnants = remnants_.items();
+    results.analyses.remnants = remnants_.items();
     results.add(checks_);
   }
 
@@ -159,7 +159,7 @@ class DiagnosticsObserver final : public Observer {
   }
 
   ObserverContext context_;
-  FoldRoom sums_;
+  FoldScratch sums_;
   std::optional<ForceCheck> force_check_;
   EvenSample<DiagnosticsRow> rows_;
   EvenSample<Remnant> remnants_;
@@ -170,7 +170,7 @@ class DiagnosticsObserver final : public Observer {
   Stopwatch since_written_;
 };
 
-const ObserverRegistration registration(
+const ObserverRegistration diagnostics_observer_registration(
     {.name = "diagnostics",
      .turn = 10,
      .bytes =

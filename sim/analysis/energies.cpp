@@ -10,7 +10,7 @@ namespace {
 
 double kinetic_energy(const Subject& subject, double twice_kinetic, double time) {
   const double speed = subject.scales.peculiar_velocity(scale_factor(subject.setup.universe, time));
-  return twice_kinetic / 2 * subject.scales.quantum * speed * speed;
+  return twice_kinetic / 2 * subject.scales.mass_unit * speed * speed;
 }
 
 using Vector = std::array<double, 3>;
@@ -31,13 +31,13 @@ void add_bulk_motion(const Subject& subject, const Vector& moment, DiagnosticsRo
     row.kinetic += velocity[axis] * (row.momentum[axis] + momentum / 2);
     row.momentum[axis] += momentum;
   }
-  add_cross_product(moment, velocity, subject.scales.quantum * subject.scales.length,
+  add_cross_product(moment, velocity, subject.scales.mass_unit * subject.scales.length,
                     row.angular_momentum);
 }
 
 }  // namespace
 
-void KineticIntegral::sample(const Subject& subject, const FoldRoom& sums,
+void KineticIntegral::sample(const Subject& subject, const FoldScratch& sums,
                              const ReadoutSource& source, double a) {
   add(a, kinetic_energy(subject, sum_twice_kinetic(sums, source), a));
 }
@@ -60,7 +60,7 @@ bool is_row_due(const OutputConfig& output, const DiagnosticsRow* last, std::int
   return last == nullptr || (every > 0 && step / every > last->step / every);
 }
 
-DiagnosticsRow measure_row(const Subject& subject, const FoldRoom& sums,
+DiagnosticsRow measure_row(const Subject& subject, const FoldScratch& sums,
                            const ReadoutSource& source, std::int64_t step, double time,
                            KineticIntegral& integral) {
   const Universe& universe = subject.setup.universe;
@@ -72,11 +72,11 @@ DiagnosticsRow measure_row(const Subject& subject, const FoldRoom& sums,
   row.step = step;
   row.time = time;
   row.kinetic = kinetic_energy(subject, motion.twice_kinetic, time);
-  row.potential = motion.twice_potential / 2 * scales.quantum * scales.potential / a;
+  row.potential = motion.twice_potential / 2 * scales.mass_unit * scales.potential / a;
   for (int axis = 0; axis < 3; ++axis) {
-    row.momentum[axis] = motion.momentum[axis] * scales.quantum * scales.momentum / a;
+    row.momentum[axis] = motion.momentum[axis] * scales.mass_unit * scales.momentum / a;
     row.angular_momentum[axis] =
-        motion.angular_momentum[axis] * scales.quantum * scales.momentum * scales.length;
+        motion.angular_momentum[axis] * scales.mass_unit * scales.momentum * scales.length;
   }
   if (universe.moves()) add_bulk_motion(subject, sum_mass_moment(sums, source), row);
   add_cross_product(universe.origin_at(time), row.momentum, 1, row.angular_momentum);

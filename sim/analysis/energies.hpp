@@ -3,7 +3,7 @@
 #include <cstdint>
 
 #include "io/output/diagnostics_file.hpp"
-#include "kernels/ops/motion.hpp"
+#include "kernels/particles/motion.hpp"
 #include "sim/setup/subject.hpp"
 
 namespace gpusim {
@@ -21,7 +21,8 @@ struct KineticIntegral {
   }
 
   /// `a` is the time of the source's velocities.
-  void sample(const Subject& subject, const FoldRoom& sums, const ReadoutSource& source, double a);
+  void sample(const Subject& subject, const FoldScratch& sums, const ReadoutSource& source,
+              double a);
   void add(double a, double energy);
 };
 
@@ -29,7 +30,7 @@ struct KineticIntegral {
 bool is_row_due(const OutputConfig& output, const DiagnosticsRow* last, std::int64_t step);
 
 /// `source` must be synchronised, and have its potentials.
-DiagnosticsRow measure_row(const Subject& subject, const FoldRoom& sums,
+DiagnosticsRow measure_row(const Subject& subject, const FoldScratch& sums,
                            const ReadoutSource& source, std::int64_t step, double time,
                            KineticIntegral& integral);
 

@@ -3,7 +3,7 @@
 #include <optional>
 
 #include "io/output/diagnostics_file.hpp"
-#include "io/report/findings.hpp"
+#include "io/report/analysis_results.hpp"
 #include "sim/setup/setup.hpp"
 
 namespace gpusim {

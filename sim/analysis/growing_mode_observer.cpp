@@ -106,7 +106,7 @@ class GrowingModeObserver final : public Observer {
   std::vector<Check> checks_;
 };
 
-const ObserverRegistration registration(
+const ObserverRegistration growing_mode_observer_registration(
     {.name = "growing_mode",
      .turn = 11,
      .make = [](const ObserverContext& context) -> std::unique_ptr<Observer> {

@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <cmath>
 
-#include "kernels/analysis/halo_structure.hpp"
-#include "kernels/analysis/sphere_masses.hpp"
+#include "kernels/halos/halo_structure.hpp"
+#include "kernels/halos/sphere_masses.hpp"
 #include "sim/cosmology/background.hpp"
-#include "sim/ranks/home.hpp"
+#include "sim/ranks/io_ranks.hpp"
 
 namespace gpusim {
 namespace {
@@ -40,11 +40,11 @@ StructureSpec structure_spec(const Subject& subject, double time) {
                                            : 0;
   return {.box = subject.problem.mesh,
           .masses = subject.problem.masses,
-          .softening_radius = static_cast<float>(Softening::kSplineReach *
+          .softening_radius = static_cast<float>(Softening::kSplineRadius *
                                                  interior_softening(subject) / scales.length),
           .with_subhalos = subject.output().subhalos,
           .min_members = static_cast<std::uint32_t>(subject.output().min_members),
-          .gravity = universe.gravitational_constant * scales.quantum /
+          .gravity = universe.gravitational_constant * scales.mass_unit /
                      (a * scales.length * speed * speed),
           .hubble = static_cast<float>(a * hubble * scales.length / speed)};
 }
@@ -102,13 +102,14 @@ void add_centres_and_subhalos(const Subject& subject, const ReadoutSource& sourc
                length = a * scales.length;
   halos.subhalos.emplace();
   for (const SubhaloMoments& each : structure.subhalos) {
-    const double peak =
-        each.peak_radius > 0 ? each.peak_quanta * scales.quantum / (each.peak_radius * length) : 0;
+    const double peak = each.peak_radius > 0
+                            ? each.peak_fixed_mass * scales.mass_unit / (each.peak_radius * length)
+                            : 0;
     halos.subhalos->push_back(
         {.halo = each.halo,
          .length = each.length,
          .most_bound_id = ids[halos.subhalos->size()],
-         .mass = each.quanta * scales.quantum,
+         .mass = each.fixed_mass * scales.mass_unit,
          .position = position_in_box(subject, each.position),
          .velocity = {each.velocity.x * speed, each.velocity.y * speed, each.velocity.z * speed},
          .vmax = std::sqrt(universe.gravitational_constant * peak),
@@ -124,7 +125,7 @@ void add_sphere_masses(const Subject& subject, const ParticleStore& particles,
   const Ranks& ranks = subject.problem.ranks;
   const SphereMasses::ForEach densities = threshold_densities(subject.setup.universe, halos.time);
   SphereMasses::ForEach internal = densities;
-  for (double& density : internal) density *= std::pow(scales.length, 3) / scales.quantum;
+  for (double& density : internal) density *= std::pow(scales.length, 3) / scales.mass_unit;
   const auto radius_of = [](double mass, double density) {
     return std::cbrt(mass / (4 * M_PI / 3 * density));
   };
@@ -141,11 +142,12 @@ void add_sphere_masses(const Subject& subject, const ParticleStore& particles,
       centres.push_back({{internal_length(x), internal_length(y), internal_length(z)},
                          internal_length(2 * radius_of(halos.masses[i], densities[2]))});
     }
-    const std::vector<SphereMasses::ForEach> quanta = spheres.find(ranks.join(centres), internal);
+    const std::vector<SphereMasses::ForEach> fixed_mass =
+        spheres.find(ranks.join(centres), internal);
     for (std::size_t i = first; i < first + centres.size(); ++i) {
       const double particle = halos.masses[i] / static_cast<double>(halos.lengths[i]);
       for (std::size_t sphere = 0; sphere < densities.size(); ++sphere) {
-        const double mass = quanta[i - first][sphere] * scales.quantum;
+        const double mass = fixed_mass[i - first][sphere] * scales.mass_unit;
         if (mass < (kFewestParticles - 0.01) * particle) continue;
         all[i].masses[sphere] = mass;
         all[i].radii[sphere] = radius_of(mass, densities[sphere]);

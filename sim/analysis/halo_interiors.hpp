@@ -3,7 +3,7 @@
 #include <functional>
 
 #include "io/output/halo_file.hpp"
-#include "kernels/analysis/halo_finder.hpp"
+#include "kernels/halos/halo_finder.hpp"
 #include "sim/setup/subject.hpp"
 
 // What output.halo_masses and output.subhalos add to the halos, in the run's units. Both calls are

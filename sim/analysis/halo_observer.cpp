@@ -1,6 +1,6 @@
 #include <fmt/format.h>
 
-#include "kernels/analysis/whole_groups.hpp"
+#include "kernels/halos/whole_groups.hpp"
 #include "sim/analysis/halo_interiors.hpp"
 #include "sim/analysis/halos.hpp"
 #include "sim/analysis/result_entries.hpp"
@@ -15,7 +15,7 @@ namespace {
 class HaloObserver final : public Observer {
  public:
   explicit HaloObserver(const ObserverContext& context)
-      : context_(context), results_{context.sample_size(kKeptResults)} {}
+      : context_(context), results_{kKeptResults} {}
 
   void allocate(std::int64_t /*capacity*/, Scratch scratch) override {
     halos_.emplace(context_.subject, context_.device, scratch);
@@ -57,16 +57,16 @@ class HaloObserver final : public Observer {
   }
 
   void report(Results& results) const override {
-    results.findings.halos = results_.items();
+    results.analyses.halos = results_.items();
     if (!results_.empty())
-      results.findings.sections.push_back(
+      results.analyses.sections.push_back(
           interior_section(context_.subject.setup, results_.latest()));
   }
 
  private:
   ObserverContext context_;
   std::optional<Halos> halos_;
-  EvenSample<HaloFinding> results_;
+  EvenSample<HaloResult> results_;
 };
 
 void resolve_halos(Setup& setup) {
@@ -87,11 +87,11 @@ std::unique_ptr<Observer> make_halo_observer(const ObserverContext& context) {
   return std::make_unique<HaloObserver>(context);
 }
 
-const ObserverRegistration registration({.name = "halos",
-                                         .turn = 30,
-                                         .resolve = resolve_halos,
-                                         .bytes = bytes_of_halos,
-                                         .make = make_halo_observer});
+const ObserverRegistration halo_observer_registration({.name = "halos",
+                                                       .turn = 30,
+                                                       .resolve = resolve_halos,
+                                                       .bytes = bytes_of_halos,
+                                                       .make = make_halo_observer});
 
 }  // namespace
 

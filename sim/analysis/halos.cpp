@@ -9,10 +9,10 @@
 #include <fmt/format.h>
 
 #include "io/error.hpp"
-#include "kernels/analysis/whole_groups.hpp"
+#include "kernels/halos/whole_groups.hpp"
 #include "sim/analysis/halo_interiors.hpp"
 #include "sim/ranks/halo_merge.hpp"
-#include "sim/ranks/home.hpp"
+#include "sim/ranks/io_ranks.hpp"
 
 namespace gpusim {
 namespace {
@@ -32,7 +32,7 @@ LinkFilter link_filter(const Subject& subject) {
     // In a deep zoom, a fine particle may round to no quanta.
     if (linking->heaviest > 0) {
       filter.heaviest =
-          std::max(subject.scales.quanta(linking->heaviest), std::numeric_limits<float>::min());
+          std::max(subject.scales.fixed_mass(linking->heaviest), std::numeric_limits<float>::min());
     }
   }
   return filter;
@@ -44,13 +44,13 @@ double wrapped(double x, double box) {
 }
 
 /// They start at the lightest, so that the first is as complete as the rest.
-std::vector<HaloFinding::Bin> mass_bins(const std::vector<double>& masses) {
-  constexpr double kPerDecade = HaloFinding::kBinsPerDecade;
+std::vector<HaloResult::Bin> mass_bins(const std::vector<double>& masses) {
+  constexpr double kPerDecade = HaloResult::kBinsPerDecade;
   const auto lightest = std::ranges::min_element(masses);
   std::map<int, std::int64_t> counts;
   for (const double mass : masses)
     ++counts[static_cast<int>(kPerDecade * std::log10(mass / *lightest))];
-  std::vector<HaloFinding::Bin> bins;
+  std::vector<HaloResult::Bin> bins;
   bins.reserve(counts.size());
   for (const auto& [bin, count] : counts)
     bins.push_back({*lightest * std::pow(10, (bin + 0.5) / kPerDecade), count});
@@ -130,7 +130,7 @@ HaloCatalogue Halos::catalogue(double time, const FoundHalos& found,
   for (std::size_t i = 0; i < found.moments.size(); ++i) {
     const HaloMoments& halo = found.moments[i];
     halos.lengths.push_back(found.starts[i + 1] - found.starts[i]);
-    halos.masses.push_back(halo.quanta * scales.quantum);
+    halos.masses.push_back(halo.fixed_mass * scales.mass_unit);
     for (int axis = 0; axis < 3; ++axis) {
       halos.positions.push_back(
           wrapped(halo.position[axis] * scales.length, subject_.setup.universe.box_size));
@@ -146,18 +146,18 @@ HaloCatalogue Halos::catalogue(double time, const FoundHalos& found,
   return halos;
 }
 
-HaloFinding summarise_halos(const HaloCatalogue& halos) {
-  HaloFinding finding;
-  finding.time = halos.time;
-  finding.count = std::ssize(halos.lengths);
-  if (finding.count == 0) return finding;
-  for (const std::int64_t length : halos.lengths) finding.members += length;
-  for (std::int64_t i = 0; i < std::min<std::int64_t>(finding.count, 5); ++i) {
+HaloResult summarise_halos(const HaloCatalogue& halos) {
+  HaloResult result;
+  result.time = halos.time;
+  result.count = std::ssize(halos.lengths);
+  if (result.count == 0) return result;
+  for (const std::int64_t length : halos.lengths) result.members += length;
+  for (std::int64_t i = 0; i < std::min<std::int64_t>(result.count, 5); ++i) {
     const double* at = &halos.positions[3 * i];
-    finding.longest.push_back({halos.lengths[i], halos.masses[i], {at[0], at[1], at[2]}});
+    result.longest.push_back({halos.lengths[i], halos.masses[i], {at[0], at[1], at[2]}});
   }
 
-  finding.bins = mass_bins(halos.masses);
+  result.bins = mass_bins(halos.masses);
   if (halos.spheres) {
     // Spheres much lighter than the least group are not all found.
     const double least = 2 * std::ranges::min(halos.masses);
@@ -165,7 +165,7 @@ HaloFinding summarise_halos(const HaloCatalogue& halos) {
     for (const HaloSpheres& spheres : *halos.spheres) {
       if (spheres.masses[2] >= least) masses.push_back(spheres.masses[2]);
     }
-    finding.sphere_bins = mass_bins(masses);
+    result.sphere_bins = mass_bins(masses);
   }
   if (halos.subhalos) {
     std::vector<double> masses;
@@ -173,10 +173,10 @@ HaloFinding summarise_halos(const HaloCatalogue& halos) {
       if ((*halos.subhalos)[i].halo == (*halos.subhalos)[i - 1].halo)
         masses.push_back((*halos.subhalos)[i].mass);
     }
-    finding.satellite_bins = mass_bins(masses);
-    finding.subhalos = std::ssize(*halos.subhalos);
+    result.satellite_bins = mass_bins(masses);
+    result.subhalos = std::ssize(*halos.subhalos);
   }
-  return finding;
+  return result;
 }
 
 }  // namespace gpusim

@@ -4,8 +4,8 @@
 #include <span>
 
 #include "io/output/halo_file.hpp"
-#include "io/report/findings.hpp"
-#include "kernels/analysis/halo_finder.hpp"
+#include "io/report/analysis_results.hpp"
+#include "kernels/halos/halo_finder.hpp"
 #include "sim/setup/subject.hpp"
 
 namespace gpusim {
@@ -37,6 +37,6 @@ class Halos {
   std::optional<HaloFinder> finder_;  ///< On one rank.
 };
 
-HaloFinding summarise_halos(const HaloCatalogue& halos);
+HaloResult summarise_halos(const HaloCatalogue& halos);
 
 }  // namespace gpusim

@@ -51,14 +51,14 @@ class Stills final : public Camera {
   void load(const Entries& entries) override { load_entry(entries, "results", results_); }
 
   void report(Results& results) const override {
-    results.findings.pictures = results_.items();
-    for (PictureFinding& picture : results.findings.pictures) {
+    results.analyses.pictures = results_.items();
+    for (PictureResult& picture : results.analyses.pictures) {
       picture.file = context_.subject.output().dir / picture.file.filename();  // It may have moved.
     }
   }
 
  private:
-  EvenSample<PictureFinding> results_{context_.sample_size(kKeptResults)};
+  EvenSample<PictureResult> results_{kKeptResults};
 };
 
 /// A frame every so many steps, all with one exposure.

@@ -57,8 +57,8 @@ Pictures::Pictures(const Subject& subject, Device& device, Scratch scratch)
                  {.size = subject.output().image_size,
                   .periodic = !subject.setup.universe.isolated,
                   .masses = subject.problem.masses,
-                  .mean_quanta = static_cast<float>(subject.problem.total_quanta) /
-                                 static_cast<float>(subject.problem.count),
+                  .mean_fixed_mass = static_cast<float>(subject.problem.total_fixed_mass) /
+                                     static_cast<float>(subject.problem.count),
                   .ranks = subject.problem.ranks},
                  scratch) {
   if (!subject.setup.universe.isolated) return;
@@ -100,7 +100,7 @@ Exposure Pictures::film_exposure(const ReadoutSource& source,
   // A universe starts smooth, and so gives no hint of the range that it will need.
   const double pixels = std::pow(subject_.output().image_size, 2);
   const auto mean = static_cast<int>(
-      kOctave * std::log2(static_cast<double>(subject_.problem.total_quanta) / pixels));
+      kOctave * std::log2(static_cast<double>(subject_.problem.total_fixed_mass) / pixels));
   return {choose_frame(source), mean - 2 * kOctave, mean + 5 * kOctave};
 }
 
@@ -124,7 +124,7 @@ Picture Pictures::take(double time, const ReadoutSource& source,
   const auto origin = subject_.setup.universe.origin_at(time);
   const int size = subject_.output().image_size;
   const auto density = [&](double level) {
-    return std::exp2(level / kOctave) * subject_.scales.quantum /
+    return std::exp2(level / kOctave) * subject_.scales.mass_unit /
            std::pow(frame.width * length / size, 2);
   };
   picture.info = {.time = time,

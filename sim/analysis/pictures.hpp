@@ -5,8 +5,8 @@
 #include <vector>
 
 #include "io/output/picture_file.hpp"
-#include "kernels/analysis/projector.hpp"
-#include "kernels/ops/readout.hpp"
+#include "kernels/maps/projector.hpp"
+#include "kernels/particles/readout.hpp"
 #include "sim/setup/subject.hpp"
 
 namespace gpusim {

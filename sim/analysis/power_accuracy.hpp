@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "io/output/timing_report.hpp"
-#include "io/report/findings.hpp"
+#include "io/report/analysis_results.hpp"
 #include "sim/setup/setup.hpp"
 
 namespace gpusim {

@@ -34,7 +34,7 @@ class ResolutionObserver final : public Observer {
   std::vector<Check> checks_;
 };
 
-const ObserverRegistration registration(
+const ObserverRegistration resolution_observer_registration(
     {.name = "resolution",
      .turn = 0,
      .make = [](const ObserverContext& context) -> std::unique_ptr<Observer> {

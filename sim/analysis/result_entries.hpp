@@ -2,8 +2,8 @@
 
 #include "io/checkpoint/entries.hpp"
 #include "io/output/diagnostics_file.hpp"
-#include "io/report/findings.hpp"
-#include "kernels/analysis/picture_frame.hpp"
+#include "io/report/analysis_results.hpp"
+#include "kernels/maps/picture_frame.hpp"
 #include "sim/analysis/energies.hpp"
 #include "sim/analysis/energy_check.hpp"
 
@@ -16,13 +16,13 @@ GPUSIM_ENTRIES(KineticIntegral, time, kinetic, integral)
 GPUSIM_ENTRIES(EnergyBalance, first, largest_change, scale)
 GPUSIM_ENTRIES(Check, verdict, text)
 GPUSIM_ENTRIES(PowerBin, k, power, modes, multipoles)
-GPUSIM_ENTRIES(SpectrumFinding, time, measured, linear)
-GPUSIM_ENTRIES(HaloFinding::Bin, mass, halos)
-GPUSIM_ENTRIES(HaloFinding::Halo, length, mass, position)
-GPUSIM_ENTRIES(HaloFinding, time, count, members, longest, bins, sphere_bins, satellite_bins,
+GPUSIM_ENTRIES(SpectrumResult, time, measured, linear)
+GPUSIM_ENTRIES(HaloResult::Bin, mass, halos)
+GPUSIM_ENTRIES(HaloResult::Halo, length, mass, position)
+GPUSIM_ENTRIES(HaloResult, time, count, members, longest, bins, sphere_bins, satellite_bins,
                subhalos)
 GPUSIM_ENTRIES(PictureInfo, time, size, left, bottom, width, darkest, brightest)
-GPUSIM_ENTRIES(PictureFinding, file, info)
+GPUSIM_ENTRIES(PictureResult, file, info)
 GPUSIM_ENTRIES(PictureFrame, left, bottom, width)
 GPUSIM_ENTRIES(Exposure, frame, darkest, brightest)
 

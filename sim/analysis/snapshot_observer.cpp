@@ -50,9 +50,9 @@ std::unique_ptr<Observer> make_snapshot_observer(const ObserverContext& context)
 }
 
 // Late, since its density takes the place of the forces, which would have to be found again.
-const ObserverRegistration registration({.name = "snapshots",
-                                         .turn = 90,
-                                         .make = make_snapshot_observer});
+const ObserverRegistration snapshot_observer_registration({.name = "snapshots",
+                                                           .turn = 90,
+                                                           .make = make_snapshot_observer});
 
 }  // namespace
 

@@ -13,9 +13,9 @@ namespace {
 std::vector<Row> draw_sample(const Setup& setup) {
   constexpr std::int64_t kBlock = std::int64_t{1} << 32U;
   const OutputConfig& output = setup.config.output;
-  const Interval home = setup.home();
+  const Interval io_rows = setup.io_rows();
   std::vector<Row> rows;
-  for (std::int64_t block = home.first / kBlock; block * kBlock < home.end(); ++block) {
+  for (std::int64_t block = io_rows.first / kBlock; block * kBlock < io_rows.end(); ++block) {
     const std::int64_t size = std::min(kBlock, setup.labels.count - block * kBlock);
     const Shuffle shuffle(size, output.subsample_seed, block);
     const std::int64_t drawn =
@@ -25,8 +25,8 @@ std::vector<Row> draw_sample(const Setup& setup) {
       std::vector<Row> found;
 #pragma omp for nowait
       for (std::int64_t i = 0; i < drawn; ++i) {
-        const std::int64_t row = block * kBlock + shuffle(static_cast<Row>(i)) - home.first;
-        if (row >= 0 && row < home.count) found.push_back(static_cast<Row>(row));
+        const std::int64_t row = block * kBlock + shuffle(static_cast<Row>(i)) - io_rows.first;
+        if (row >= 0 && row < io_rows.count) found.push_back(static_cast<Row>(row));
       }
 #pragma omp critical
       rows.insert(rows.end(), found.begin(), found.end());
@@ -39,33 +39,33 @@ std::vector<Row> draw_sample(const Setup& setup) {
 /// `count_before` gives how many of the file's particles come before a home row.
 template <class CountBefore>
 std::vector<TypeRange> types_in_file(const Setup& setup, CountBefore count_before) {
-  const Interval home = setup.home();
+  const Interval io_rows = setup.io_rows();
   std::vector<TypeRange> types;
   std::int64_t end = 0;
   std::int64_t before = 0;
   for (const TypeRange& range : setup.labels.types) {
     end += range.count;
     const std::int64_t upto =
-        count_before(std::clamp<std::int64_t>(end - home.first, 0, home.count));
+        count_before(std::clamp<std::int64_t>(end - io_rows.first, 0, io_rows.count));
     if (upto > before) types.push_back({range.type, upto - before});
     before = upto;
   }
   return types;
 }
 
-ParticleLabels home_labels(const Setup& setup) {
-  const Interval home = setup.home();
+ParticleLabels io_labels(const Setup& setup) {
+  const Interval io_rows = setup.io_rows();
   ParticleLabels labels = setup.labels;
-  labels.count = home.count;
+  labels.count = io_rows.count;
   labels.types = types_in_file(setup, [](std::int64_t row) { return row; });
-  labels.first_id += home.first;
+  labels.first_id += io_rows.first;
   labels.first_held = 0;
   return labels;
 }
 
 ParticleLabels sample_labels(const Setup& setup, const std::vector<Row>& rows) {
   const ParticleLabels& all = setup.labels;
-  const std::int64_t first = setup.home().first;
+  const std::int64_t first = setup.io_rows().first;
   ParticleLabels sample;
   sample.count = std::ssize(rows);
   sample.types = types_in_file(setup, [&](std::int64_t row) {
@@ -90,7 +90,7 @@ ParticleLabels sample_labels(const Setup& setup, const std::vector<Row>& rows) {
 }  // namespace
 
 SnapshotRows choose_snapshot_rows(const Setup& setup) {
-  if (setup.config.output.subsample >= 1) return {{}, home_labels(setup)};
+  if (setup.config.output.subsample >= 1) return {{}, io_labels(setup)};
   SnapshotRows rows{draw_sample(setup), {}};
   rows.labels = sample_labels(setup, rows.chosen);
   return rows;

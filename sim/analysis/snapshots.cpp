@@ -81,7 +81,7 @@ std::string Snapshots::name_of(const std::filesystem::path& file) const {
 
 std::vector<float> Snapshots::collect(const ReadoutSource& source, int width,
                                       const RowReader& read) const {
-  std::vector<float> values = bring_home(*setup_, *source.particles, width, read);
+  std::vector<float> values = gather_on_io_ranks(*setup_, *source.particles, width, read);
   auto kept = values.begin();
   for (const std::int64_t row : own_->chosen) {
     for (int i = 0; i < width; ++i) *kept++ = values[width * row + i];
@@ -157,13 +157,13 @@ void Snapshots::write_bound(SnapshotWriter& writer, const std::uint8_t* is_bound
 
 void Snapshots::write_density(SnapshotWriter& writer, const DensityField& field) const {
   const double cell = info_.universe.box_size / info_.mesh;
-  std::vector<float> quanta(plane_.size());
+  std::vector<float> fixed_mass(plane_.size());
   for (int x = 0; x < info_.planes().count; ++x) {
     read_density(*device_, field, static_cast<int>(info_.planes().first) + x, 1, plane_.data());
     device_->synchronize();
-    std::transform(plane_.data(), plane_.data() + plane_.size(), quanta.begin(),
+    std::transform(plane_.data(), plane_.data() + plane_.size(), fixed_mass.begin(),
                    [](std::uint64_t mass) { return static_cast<float>(mass); });
-    writer.write_density(x, quanta, scales_.quantum / (cell * cell * cell));
+    writer.write_density(x, fixed_mass, scales_.mass_unit / (cell * cell * cell));
   }
 }
 

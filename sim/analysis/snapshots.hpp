@@ -6,9 +6,9 @@
 #include <string>
 
 #include "io/output/snapshot_writer.hpp"
-#include "kernels/ops/readout.hpp"
+#include "kernels/particles/readout.hpp"
 #include "sim/analysis/snapshot_rows.hpp"
-#include "sim/ranks/home.hpp"
+#include "sim/ranks/io_ranks.hpp"
 #include "sim/setup/scales.hpp"
 
 namespace gpusim {

@@ -44,9 +44,9 @@ Spectra::Spectra(const Subject& subject, std::int64_t count, Device& device, Scr
 
 PowerSpectrum Spectra::measure(const ParticleStore& particles) {
   PowerSpectrum spectrum;
-  for (const Shell& shell : meter_.measure(particles)) {
-    spectrum.push_back({2 * M_PI / box_ * shell.wave_number / shell.modes,
-                        std::pow(box_, 3) * shell.power / shell.modes, std::llround(shell.modes)});
+  for (const Bin& bin : meter_.measure(particles)) {
+    spectrum.push_back({2 * M_PI / box_ * bin.wave_number / bin.modes,
+                        std::pow(box_, 3) * bin.power / bin.modes, std::llround(bin.modes)});
   }
   return spectrum;
 }
@@ -59,12 +59,12 @@ PowerSpectrum Spectra::measure(const ReadoutSource& source, double a) {
       universe.hubble_constant * Background(*universe.cosmology).expansion_rate(a);
   const double factor =
       subject_.scales.peculiar_velocity(a) / (a * hubble * subject_.scales.length);
-  const std::vector<Shell> shells =
+  const std::vector<Bin> bins =
       meter_.measure_in_redshift_space(source, static_cast<float>(factor));
-  for (std::size_t i = 0; i < shells.size(); ++i) {
-    const double unit = std::pow(box_, 3) / shells[i].modes;
-    spectrum[i].multipoles = {unit * shells[i].power, 5 * unit * shells[i].power_2,
-                              9 * unit * shells[i].power_4};
+  for (std::size_t i = 0; i < bins.size(); ++i) {
+    const double unit = std::pow(box_, 3) / bins[i].modes;
+    spectrum[i].multipoles = {unit * bins[i].power, 5 * unit * bins[i].power_2,
+                              9 * unit * bins[i].power_4};
   }
   return spectrum;
 }

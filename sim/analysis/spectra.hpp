@@ -3,7 +3,7 @@
 #include <vector>
 
 #include "io/output/power_file.hpp"
-#include "kernels/analysis/spectrum_meter.hpp"
+#include "kernels/maps/spectrum_meter.hpp"
 #include "sim/setup/subject.hpp"
 
 namespace gpusim {

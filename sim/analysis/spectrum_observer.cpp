@@ -17,9 +17,7 @@ namespace {
 class SpectrumObserver final : public Observer {
  public:
   explicit SpectrumObserver(const ObserverContext& context)
-      : context_(context),
-        setup_(context.subject.setup),
-        results_{context.sample_size(kKeptResults)} {}
+      : context_(context), setup_(context.subject.setup), results_{kKeptResults} {}
 
   void allocate(std::int64_t capacity, Scratch scratch) override {
     spectra_.emplace(context_.subject, capacity, context_.device, scratch);
@@ -56,7 +54,7 @@ class SpectrumObserver final : public Observer {
     const Config& config = setup_.config;
     const bool at_rest = config.generate && !config.generates_lpt();
     if (initial_.empty() || config.time.steps == 0 || at_rest) return;
-    const SpectrumFinding& last = results_.latest();
+    const SpectrumResult& last = results_.latest();
     // Nearer their Nyquist frequency, particles do not grow as a fluid does.
     const int bins = std::min(4, (resolved_bins(last.measured) + 1) / 8);
     const PowerSpectrum grown = grown_to(last.time);
@@ -78,11 +76,11 @@ class SpectrumObserver final : public Observer {
   }
 
   void report(Results& results) const override {
-    results.findings.spectra = results_.items();
-    results.findings.linear_source = linear_source();
+    results.analyses.spectra = results_.items();
+    results.analyses.linear_source = linear_source();
     results.add(checks_);
     if (!results_.empty())
-      results.findings.sections.push_back(multipole_section(setup_, results_.latest()));
+      results.analyses.sections.push_back(multipole_section(setup_, results_.latest()));
   }
 
  private:
@@ -142,7 +140,7 @@ class SpectrumObserver final : public Observer {
   const Setup& setup_;
   std::optional<Spectra> spectra_;
   PowerSpectrum initial_;  ///< Of a comoving run.
-  EvenSample<SpectrumFinding> results_;
+  EvenSample<SpectrumResult> results_;
   std::vector<Check> checks_;
 };
 
@@ -165,11 +163,11 @@ std::unique_ptr<Observer> make_spectrum_observer(const ObserverContext& context)
   return std::make_unique<SpectrumObserver>(context);
 }
 
-const ObserverRegistration registration({.name = "spectra",
-                                         .turn = 20,
-                                         .resolve = resolve_spectra,
-                                         .bytes = bytes_of_spectra,
-                                         .make = make_spectrum_observer});
+const ObserverRegistration spectrum_observer_registration({.name = "spectra",
+                                                           .turn = 20,
+                                                           .resolve = resolve_spectra,
+                                                           .bytes = bytes_of_spectra,
+                                                           .make = make_spectrum_observer});
 
 }  // namespace
 

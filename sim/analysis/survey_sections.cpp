@@ -39,12 +39,12 @@ std::function<double(double mass)> tinker_function(const Setup& setup, double a)
 
 }  // namespace
 
-std::string interior_section(const Setup& setup, const HaloFinding& halos) {
+std::string interior_section(const Setup& setup, const HaloResult& halos) {
   const html::Wording words(setup.universe);
-  const double cell = std::pow(setup.universe.box_size, 3) / HaloFinding::kBinsPerDecade;
-  const auto series_of = [&](const std::vector<HaloFinding::Bin>& bins) {
+  const double cell = std::pow(setup.universe.box_size, 3) / HaloResult::kBinsPerDecade;
+  const auto series_of = [&](const std::vector<HaloResult::Bin>& bins) {
     html::Series series{words.moment(halos.time), {}, 0, html::Stroke::dotted_line};
-    for (const HaloFinding::Bin& bin : bins)
+    for (const HaloResult::Bin& bin : bins)
       series.points.push_back(
           {bin.mass * words.mass_factor, static_cast<double>(bin.halos) / cell});
     return series;
@@ -52,7 +52,7 @@ std::string interior_section(const Setup& setup, const HaloFinding& halos) {
   html::Series theory{"Tinker et al. (2008)", {}, 1, html::Stroke::dashed};
   if (!halos.sphere_bins.empty() && !setup.halo_linking) {
     const auto expected = tinker_function(setup, halos.time);
-    for (const HaloFinding::Bin& bin : halos.sphere_bins)
+    for (const HaloResult::Bin& bin : halos.sphere_bins)
       theory.points.push_back({bin.mass * words.mass_factor, expected(bin.mass)});
   }
   const html::Axis counts{fmt::format("dn/dlog₁₀M, in 1/{}³", words.base()), html::Scale::log};
@@ -69,7 +69,7 @@ std::string interior_section(const Setup& setup, const HaloFinding& halos) {
                                  html::count(halos.subhalos))));
 }
 
-std::string multipole_section(const Setup& setup, const SpectrumFinding& spectrum) {
+std::string multipole_section(const Setup& setup, const SpectrumResult& spectrum) {
   if (!setup.config.output.multipoles) return {};
   const html::Wording words(setup.universe);
   const double smooth_rate =

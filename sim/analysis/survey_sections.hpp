@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "io/report/findings.hpp"
+#include "io/report/analysis_results.hpp"
 #include "sim/setup/setup.hpp"
 
 // Sections of the report that set a run beside theory. Each is empty where the run has nothing for
@@ -11,9 +11,9 @@
 namespace gpusim {
 
 /// Spherical masses beside Tinker's mass function, and the satellites.
-std::string interior_section(const Setup& setup, const HaloFinding& halos);
+std::string interior_section(const Setup& setup, const HaloResult& halos);
 
 /// The multipoles beside Kaiser's.
-std::string multipole_section(const Setup& setup, const SpectrumFinding& spectrum);
+std::string multipole_section(const Setup& setup, const SpectrumResult& spectrum);
 
 }  // namespace gpusim

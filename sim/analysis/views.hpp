@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "kernels/analysis/picture_frame.hpp"
+#include "kernels/maps/picture_frame.hpp"
 #include "sim/engine/observer.hpp"
 
 // Where pictures of an isolated system look.

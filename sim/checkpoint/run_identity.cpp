@@ -6,17 +6,18 @@
 
 #include "io/checkpoint/checkpoint_file.hpp"
 #include "io/checkpoint/entries.hpp"
-#include "kernels/ops/readout.hpp"
+#include "kernels/particles/readout.hpp"
 #include "kernels/physics/shuffle.hpp"
 
 namespace gpusim {
 
 std::uint64_t labels_hash(const Setup& setup) {
   const ParticleLabels& labels = setup.labels;
-  const Interval home = labels.ids.empty() && labels.masses.empty() ? Interval{} : setup.home();
+  const Interval io_rows =
+      labels.ids.empty() && labels.masses.empty() ? Interval{} : setup.io_rows();
   std::uint64_t of_rows = 0;
 #pragma omp parallel for reduction(+ : of_rows)
-  for (std::int64_t row = home.first; row < home.first + home.count; ++row) {
+  for (std::int64_t row = io_rows.first; row < io_rows.first + io_rows.count; ++row) {
     of_rows += scramble(scramble(scramble(row + 1) + labels.id(row)) +
                         std::bit_cast<std::uint64_t>(labels.mass(row)));
   }
@@ -41,7 +42,7 @@ std::uint64_t start_hash(const Job& job, const ParticleStore* initial) {
 }
 
 Entries entries_of(const Scales& scales) {
-  return {{"length", scales.length}, {"momentum", scales.momentum}, {"quantum", scales.quantum}};
+  return {{"length", scales.length}, {"momentum", scales.momentum}, {"quantum", scales.mass_unit}};
 }
 
 Entries identity_of(const Job& job, std::uint64_t start_hash) {

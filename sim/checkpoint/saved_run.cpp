@@ -5,10 +5,10 @@
 
 #include "io/checkpoint/entries.hpp"
 #include "io/output/output_folder.hpp"
-#include "kernels/ops/readout.hpp"
+#include "kernels/particles/readout.hpp"
 #include "sim/checkpoint/snapshot_source.hpp"
 #include "sim/checkpoint/version_1.hpp"
-#include "sim/ranks/home.hpp"
+#include "sim/ranks/io_ranks.hpp"
 
 namespace gpusim {
 namespace {
@@ -93,12 +93,12 @@ std::uint64_t write_in_pieces(const std::filesystem::path& file, Entries& entrie
                               const Setup& setup, const ReadoutSource& source) {
   const std::span<const Quantity> saved = saved_quantities(*source.particles);
   CheckpointWriter piece(piece_of(file, setup.ranks.rank), {},
-                         3 * saved.size() * setup.home().count);
+                         3 * saved.size() * setup.io_rows().count);
   for (const Quantity quantity : saved) {
-    piece.append(bring_home(setup, *source.particles, 3,
-                            [&](std::int64_t first, std::int64_t rows, float* triples) {
-                              read_vectors(source, quantity, nullptr, first, rows, triples);
-                            }));
+    piece.append(gather_on_io_ranks(setup, *source.particles, 3,
+                                    [&](std::int64_t first, std::int64_t rows, float* triples) {
+                                      read_vectors(source, quantity, nullptr, first, rows, triples);
+                                    }));
   }
   std::uint64_t bytes = piece.commit();
   entries["piece_sums"] = setup.ranks.join(std::vector{piece.sum()});

@@ -8,7 +8,7 @@
 
 #include "io/checkpoint/checkpoint_file.hpp"
 #include "io/checkpoint/entries_fwd.hpp"
-#include "kernels/state/workspace.hpp"
+#include "kernels/particles/workspace.hpp"
 #include "sim/engine/job.hpp"
 
 // Checkpoints as entries and particles. docs/checkpoints.md lists the entries.

@@ -8,7 +8,7 @@ namespace gpusim {
 
 // Version 1 holds these as raw bytes. To add a field to one, first give this file its old form.
 static_assert(sizeof(DiagnosticsRow) == 104 && sizeof(PictureInfo) == 56 &&
-              sizeof(HaloFinding::Halo) == 40 && sizeof(HaloFinding::Bin) == 16 &&
+              sizeof(HaloResult::Halo) == 40 && sizeof(HaloResult::Bin) == 16 &&
               sizeof(std::optional<Exposure>) == 24);
 
 static void read_spectrum(Archive& archive, PowerSpectrum& spectrum) {
@@ -23,17 +23,17 @@ static void read_spectrum(Archive& archive, PowerSpectrum& spectrum) {
 
 static void transfer_fields(Archive& archive, Check& check) { archive(check.verdict, check.text); }
 
-static void transfer_fields(Archive& archive, SpectrumFinding& result) {
+static void transfer_fields(Archive& archive, SpectrumResult& result) {
   archive(result.time);
   read_spectrum(archive, result.measured);
   archive(result.linear);
 }
 
-static void transfer_fields(Archive& archive, HaloFinding& result) {
+static void transfer_fields(Archive& archive, HaloResult& result) {
   archive(result.time, result.count, result.members, result.longest, result.bins);
 }
 
-static void transfer_fields(Archive& archive, PictureFinding& result) {
+static void transfer_fields(Archive& archive, PictureResult& result) {
   archive(result.file, result.info);
 }
 
@@ -52,7 +52,7 @@ Entries migrate_version_1(const std::string& bytes) {
   std::uint64_t labels_hash = 0;
   std::array<double, 6> scales{};  // Length, momentum and quantum, and what follows from them.
   RunState state;
-  Findings& findings = state.analysis.findings;
+  AnalysisResults& analyses = state.analysis.analyses;
   RunHistory history;
   std::int64_t count = 0;
   std::vector<std::uint32_t> piece_sums;
@@ -61,8 +61,8 @@ Entries migrate_version_1(const std::string& bytes) {
   archive(config, start_hash, labels_hash, scales);
   archive(state.step, state.interval, state.time, state.kicked_to, state.far_kicked_to,
           state.far_end, state.outputs_done, state.diagnostics);
-  archive(findings.checks, findings.spectra, findings.linear_source, findings.halos,
-          findings.pictures);
+  archive(analyses.checks, analyses.spectra, analyses.linear_source, analyses.halos,
+          analyses.pictures);
   read_spectrum(archive, state.analysis.initial_spectrum);
   archive(state.analysis.film);
   archive(state.kinetic_time, state.kinetic, state.kinetic_integral);
@@ -77,7 +77,7 @@ Entries migrate_version_1(const std::string& bytes) {
        {"count", count},
        {"piece_sums", piece_sums},
        {"timings", entries_of(history)}});
-  for (const Check& check : findings.checks) {
+  for (const Check& check : analyses.checks) {
     if (check.verdict == Verdict::warning) entries["warnings"].push_back(check.text);
   }
   return entries;

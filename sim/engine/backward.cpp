@@ -60,7 +60,7 @@ class Backward final : public Propagator {
   std::unique_ptr<Propagator> forward_;
 };
 
-const PropagatorRegistration registration(
+const PropagatorRegistration backward_registration(
     [](const Subject& subject) -> std::unique_ptr<Propagator> {
       return subject.scales.momentum < 0 ? std::make_unique<Backward>(subject) : nullptr;
     },

@@ -4,9 +4,9 @@
 #include <utility>
 
 #include "io/checkpoint/entries.hpp"
-#include "kernels/ops/drift.hpp"
+#include "kernels/particles/drift.hpp"
+#include "kernels/particles/slabs.hpp"
 #include "kernels/ranks/slab_balance.hpp"
-#include "kernels/ranks/slabs.hpp"
 
 namespace gpusim {
 
@@ -37,7 +37,7 @@ void Domain::grow(std::int64_t count) {
   order_.reset();
   permute_.reset();
   work_.reset();
-  particles.make_room(count);
+  particles.reserve(count);
   build(std::move(particles));
   attach(*dependent_);
   work_->expects_carries = expects_carries;

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "kernels/state/workspace.hpp"
+#include "kernels/particles/workspace.hpp"
 
 namespace gpusim {
 

@@ -6,7 +6,7 @@
 
 #include <fmt/format.h>
 
-#include "sim/ranks/home.hpp"
+#include "sim/ranks/io_ranks.hpp"
 
 namespace gpusim {
 
@@ -52,7 +52,7 @@ Observation Engine::observe(Need need) {
   return {moment, forces_.source(kicks), &domain_.workspace(), &forces_};
 }
 
-void require_finite(const FoldRoom& sums, const ParticleStore& particles, std::int64_t step) {
+void require_finite(const FoldScratch& sums, const ParticleStore& particles, std::int64_t step) {
   if (const std::uint64_t count = count_non_finite(sums, particles)) {
     throw std::runtime_error(fmt::format(
         "by step {}, {} particles have velocities that are not finite: the steps are far too long",

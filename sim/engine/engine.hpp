@@ -35,18 +35,18 @@ class Engine {
   [[nodiscard]] Propagator& propagator() { return *propagator_; }
   [[nodiscard]] const Propagator& propagator() const { return *propagator_; }
   [[nodiscard]] Domain& domain() { return domain_; }
-  [[nodiscard]] const FoldRoom& sums() const { return sums_; }
+  [[nodiscard]] const FoldScratch& sums() const { return sums_; }
 
  private:
   Domain domain_;
   Forces forces_;
-  FoldRoom sums_;
+  FoldScratch sums_;
   std::unique_ptr<Propagator> propagator_;
   bool has_potentials_ = false;
 };
 
 /// Throws if a position or a velocity is not finite.
-void require_finite(const FoldRoom& sums, const ParticleStore& particles, std::int64_t step);
+void require_finite(const FoldScratch& sums, const ParticleStore& particles, std::int64_t step);
 
 /// Of every particle's id, and its position and velocity as they are stored.
 std::uint64_t state_hash(const Setup& setup, Workspace& work);

@@ -34,7 +34,7 @@ Forces::Forces(Domain& domain, ForceTerms terms, const Subject& subject)
 
 std::uint64_t Forces::bytes_for(const Problem& part, const ForceTerms& terms,
                                 const Config& config) {
-  return (sum_count(part, terms, false) + sum_count(part, terms, true)) * sizeof(Pull) +
+  return (sum_count(part, terms, false) + sum_count(part, terms, true)) * sizeof(Acceleration) +
          frequency_count(part, terms, config) * sizeof(float);
 }
 
@@ -76,7 +76,8 @@ void Forces::prepare_for_kicks() {
   if (std::exchange(are_made_exact_, false)) gravity_->find_smooth_forces(filter_.value());
 }
 
-void Forces::accumulate(bool slow, const Buffer<Pull>& sums, double time, const ActiveSet& active) {
+void Forces::accumulate(bool slow, const Buffer<Acceleration>& sums, double time,
+                        const ActiveSet& active) {
   if (sums.size() == 0) return;
   const Universe& universe = subject_->setup.universe;
   const Scales& scales = subject_->scales;
@@ -110,7 +111,7 @@ void Forces::push(const KickDrift& update) {
   if (!terms_.empty()) {
     domain_.clock().time("kick_by_terms", "", [&] {
       rest = kick_by_terms(domain_.workspace(), fast_sums_.data(), slow_sums_.data(), update);
-      return domain_.particles().count() * (2 * sizeof(Vec3) + sizeof(Row) + sizeof(Pull));
+      return domain_.particles().count() * (2 * sizeof(Vec3) + sizeof(Row) + sizeof(Acceleration));
     });
   }
   gravity_->push(rest);
@@ -123,7 +124,7 @@ void Forces::push(const KickDrift& update, const DriftSpan& span) {
 }
 
 DensityField Forces::find_density() {
-  are_displaced_ = gravity_->forces().pulls == nullptr;  // Then they lie on the mesh.
+  are_displaced_ = gravity_->forces().accelerations == nullptr;  // Then they lie on the mesh.
   return gravity_->find_density();
 }
 

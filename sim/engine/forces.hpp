@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <memory>
 
-#include "kernels/ops/readout.hpp"
+#include "kernels/particles/readout.hpp"
 #include "sim/engine/domain.hpp"
 #include "sim/engine/force_term.hpp"
 #include "sim/gravity/gravity.hpp"
@@ -61,13 +61,14 @@ class Forces final : Domain::Dependent {
   void release() override;
   void build() override;
   [[nodiscard]] const std::uint64_t* pair_work() const override { return gravity_->pair_work(); }
-  void accumulate(bool slow, const Buffer<Pull>& sums, double time, const ActiveSet& active = {});
+  void accumulate(bool slow, const Buffer<Acceleration>& sums, double time,
+                  const ActiveSet& active = {});
 
   Domain& domain_;
   ForceTerms terms_;
   std::optional<Subject> subject_;
   std::unique_ptr<Gravity> gravity_;
-  Buffer<Pull> fast_sums_, slow_sums_;  ///< Empty for a level that has no term.
+  Buffer<Acceleration> fast_sums_, slow_sums_;  ///< Empty for a level that has no term.
   Buffer<float> frequencies2_;
   LatticeCorrection correction_;
   NeutrinoForce neutrinos_;

@@ -6,11 +6,11 @@
 
 #include <fmt/format.h>
 
-#include "kernels/ops/generate.hpp"
-#include "kernels/ops/particle_copy.hpp"
-#include "kernels/ops/readout.hpp"
+#include "kernels/initial/generate.hpp"
+#include "kernels/particles/particle_copy.hpp"
+#include "kernels/particles/readout.hpp"
+#include "kernels/particles/slabs.hpp"
 #include "kernels/ranks/migration.hpp"
-#include "kernels/ranks/slabs.hpp"
 #include "layouts/mappings/soa.hpp"
 #include "sim/setup/lpt_spec.hpp"
 #include "sim/setup/position_precision.hpp"
@@ -27,7 +27,7 @@ class PieceReader {
       : source_(&source),
         setup_(&setup),
         scales_(scales),
-        stride_(piece_rows(setup.home().count)) {}
+        stride_(piece_rows(setup.io_rows().count)) {}
 
   [[nodiscard]] int fields() const { return setup_->labels.masses.empty() ? 6 : 7; }
   [[nodiscard]] bool is_extended() const { return gpusim::is_extended(setup_->config); }
@@ -43,7 +43,7 @@ class PieceReader {
       return PhaseSpaceSource::Columns{start, start + stride_, start + 2 * stride_};
     };
     const double a = scale_factor(setup_->universe, *setup_->config.time.start);
-    const std::int64_t row = setup_->home().first + first;
+    const std::int64_t row = setup_->io_rows().first + first;
     if (is_extended()) {
       const PhaseSpaceSource::Columns remainders = arrays(3);  // Until the velocities come.
       wrapped_ += source_->read_extended(row, rows, scales_.length, arrays(0), remainders);
@@ -57,15 +57,15 @@ class PieceReader {
     if (masses.empty()) return;
 #pragma omp parallel for
     for (std::int64_t i = 0; i < rows; ++i)
-      piece[6 * stride_ + i] = scales_.quanta(masses[first + i]);
+      piece[6 * stride_ + i] = scales_.fixed_mass(masses[first + i]);
   }
 
   /// Calls use(first, rows, piece) for one piece after another.
   template <class Use>
   void read_all(Use use) {
     std::vector<float> piece(piece_size());
-    for (std::int64_t first = 0; first < setup_->home().count; first += stride_) {
-      const std::int64_t rows = std::min(stride_, setup_->home().count - first);
+    for (std::int64_t first = 0; first < setup_->io_rows().count; first += stride_) {
+      const std::int64_t rows = std::min(stride_, setup_->io_rows().count - first);
       read(first, rows, piece.data());
       use(first, rows, piece.data());
     }
@@ -147,7 +147,7 @@ void generate(const Setup& setup, const Scales& scales, const Problem& problem,
   }
   clock.time("generate", lpt ? "lpt" : "uniform", [&] {
     lpt ? lpt->generate(particles)
-        : generate_uniform(particles, problem.mesh, config.seed, setup.home().first);
+        : generate_uniform(particles, problem.mesh, config.seed, setup.io_rows().first);
     return 0;
   });
 }
@@ -166,7 +166,7 @@ ParticleStore make_store(const Setup& setup, const Problem& problem, const Inter
   ParticleStore particles =
       problem.ranks.are_several()
           ? ParticleStore::with_origins(device, mapping, rows.count,
-                                        std::max(rows.count, starting_room(setup, problem)),
+                                        std::max(rows.count, starting_capacity(setup, problem)),
                                         with_mass)
           : ParticleStore(device, mapping, rows.count, with_mass);
   if (problem.is_extended) particles.extend();
@@ -178,7 +178,7 @@ void send_to_slabs(const Problem& problem, ParticleStore& particles, StageClock&
   if (!problem.ranks.are_several()) return;
   clock.time("migrate", "", [&] {
     Migration migration(particles.device(), problem);
-    particles.make_room(migration.plan(particles));
+    particles.reserve(migration.plan(particles));
     migration.move(particles);
     return 0;
   });
@@ -204,7 +204,7 @@ ParticleStore make_particles(const Setup& setup, const Scales& scales, const Pro
 
 ParticleStore restore_particles(PhaseSpaceSource& saved, const Setup& setup, const Scales& scales,
                                 const Problem& problem, const Pipeline& pipeline, Device& device) {
-  ParticleStore particles = make_store(setup, problem, setup.home(), pipeline.mapping(), device);
+  ParticleStore particles = make_store(setup, problem, setup.io_rows(), pipeline.mapping(), device);
   PieceReader reader(saved, setup, scales);
   StageClock unreported(device);
   load(reader, problem, pipeline, particles, unreported);
@@ -212,18 +212,18 @@ ParticleStore restore_particles(PhaseSpaceSource& saved, const Setup& setup, con
   return particles;
 }
 
-std::int64_t starting_room(const Setup& setup, const Problem& problem) {
+std::int64_t starting_capacity(const Setup& setup, const Problem& problem) {
   if (!problem.ranks.are_several()) return problem.count;
-  return ParticleStore::room_for(
+  return ParticleStore::capacity_for(
       std::max(first_rows(setup, problem.ranks).count, expected_count(problem)));
 }
 
 std::uint64_t initial_state_bytes(const Setup& setup, const Problem& problem,
                                   const Mapping& mapping) {
-  const std::int64_t room = starting_room(setup, problem);
-  std::uint64_t bytes = ParticleStore::bytes_for(mapping, room, problem.has_mass_array());
-  bytes += problem.remainder_count(room) * sizeof(Vec3);
-  if (problem.ranks.are_several()) bytes += room * sizeof(std::uint64_t);
+  const std::int64_t capacity = starting_capacity(setup, problem);
+  std::uint64_t bytes = ParticleStore::bytes_for(mapping, capacity, problem.has_mass_array());
+  bytes += problem.remainder_count(capacity) * sizeof(Vec3);
+  if (problem.ranks.are_several()) bytes += capacity * sizeof(std::uint64_t);
   if (setup.source) {
     bytes += ParticleStore::bytes_for(SoaLayout::mapping,
                                       piece_rows(problem.ranks.share(problem.count).count),
@@ -255,7 +255,7 @@ std::uint64_t hash_input(const Setup& setup, const Scales& scales) {
     reader.copy(piece, rows, arrays, arrays.remainders());
     number_rows(arrays, 0);
     arrays.set_count(rows);
-    hash += hash_particles(arrays, setup.home().first + first);
+    hash += hash_particles(arrays, setup.io_rows().first + first);
   });
   return hash;
 }

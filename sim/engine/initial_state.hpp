@@ -20,7 +20,7 @@ ParticleStore restore_particles(PhaseSpaceSource& saved, const Setup& setup, con
                                 const Problem& problem, const Pipeline& pipeline, Device& device);
 
 /// How many particles either makes room for on this rank, in a uniform box.
-std::int64_t starting_room(const Setup& setup, const Problem& problem);
+std::int64_t starting_capacity(const Setup& setup, const Problem& problem);
 
 /// What either takes on the device at most, the particles included.
 std::uint64_t initial_state_bytes(const Setup& setup, const Problem& problem,

@@ -6,10 +6,10 @@
 #include <fmt/format.h>
 
 #include "io/error.hpp"
+#include "kernels/backend/mpi/world.hpp"
 #include "kernels/backend/sort.hpp"
+#include "kernels/particles/slabs.hpp"
 #include "kernels/ranks/migration.hpp"
-#include "kernels/ranks/slabs.hpp"
-#include "kernels/ranks/world.hpp"
 #include "sim/engine/forces.hpp"
 #include "sim/engine/observers.hpp"
 #include "sim/engine/propagator.hpp"
@@ -91,7 +91,7 @@ std::uint64_t Job::peak_bytes(const Pipeline& through, const Ranks& among) const
   whole.ranks = among;
   const std::uint64_t at_start = initial_state_bytes(setup, whole, through.mapping());
   if (purpose != Purpose::run) return at_start;
-  const Problem part = own_part(whole, starting_room(setup, whole));
+  const Problem part = own_part(whole, starting_capacity(setup, whole));
   const std::uint64_t for_ranks =
       among.are_several() ? Migration::bytes_for(whole) + part.count * sizeof(std::uint64_t) : 0;
   return std::max(at_start, through.bytes_for(part) + for_ranks +
@@ -111,7 +111,7 @@ std::optional<std::string> Job::beyond_limits(int ranks) const {
   const std::int64_t most = is_mesh && !with_halos ? kMostSlots : kMostSortable;
   Problem last = problem;  // Its shares are the largest.
   last.ranks = {ranks - 1, ranks};
-  if (starting_room(setup, last) < most + (ranks == 1 ? 1 : 0)) return std::nullopt;
+  if (starting_capacity(setup, last) < most + (ranks == 1 ? 1 : 0)) return std::nullopt;
   return fmt::format("{}{} particles are too many: the limit is {}{}{}",
                      is_mesh && with_halos ? "output.halos: " : "", problem.count, most,
                      problem.is_periodic() ? " on a rank" : "",

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <stdexcept>
 
-#include "sim/ranks/home.hpp"
+#include "sim/ranks/io_ranks.hpp"
 
 namespace gpusim {
 
@@ -12,7 +12,7 @@ namespace {
 std::vector<float> read_internal(const Setup& setup, const ReadoutSource& source, int width,
                                  const RowReader& read) {
   const ParticleStore& particles = *source.particles;
-  if (setup.ranks.are_several()) return bring_home(setup, particles, width, read);
+  if (setup.ranks.are_several()) return gather_on_io_ranks(setup, particles, width, read);
   std::vector<float> values(width * particles.count());
   const Buffer<float> piece(particles.device(), width * std::min(particles.count(), kPieceRows),
                             MemorySpace::staging);

@@ -8,19 +8,19 @@
 #include "io/checkpoint/entries_fwd.hpp"
 #include "io/output/diagnostics_file.hpp"
 #include "io/output/lightcone_files.hpp"
-#include "io/report/findings.hpp"
-#include "kernels/analysis/scratch.hpp"
+#include "io/report/analysis_results.hpp"
+#include "kernels/backend/scratch.hpp"
 #include "sim/engine/observation.hpp"
 
 namespace gpusim {
 
 /// What a run's observers have for its report.
 struct Results {
-  Findings findings;
+  AnalysisResults analyses;
   std::vector<DiagnosticsRow> diagnostics;
 
   void add(const std::vector<Check>& checks) {
-    findings.checks.insert(findings.checks.end(), checks.begin(), checks.end());
+    analyses.checks.insert(analyses.checks.end(), checks.begin(), checks.end());
   }
 };
 
@@ -81,12 +81,7 @@ struct ObserverContext {
   StageClock& clock;
   const Log& log;
   bool writes_files = true;
-  bool keeps_everything = false;  ///< For its report, and not just a sample of bounded size.
   std::shared_ptr<SharedAnalyses> shared = std::make_shared<SharedAnalyses>();
-
-  [[nodiscard]] std::int64_t sample_size(std::int64_t usual) const {
-    return keeps_everything ? std::int64_t{1} << 62U : usual;
-  }
 };
 
 /// All that the program knows of one kind of observer.

@@ -44,7 +44,6 @@ Observers::Observers(const ObserverContext& context, std::int64_t capacity, cons
                context.clock,
                context.log,
                context.writes_files,
-               context.keeps_everything,
                context.shared} {
   for (const ObserverKind& kind : kinds()) {
     if (is_wanted && !is_wanted(kind.name)) continue;

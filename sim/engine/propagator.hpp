@@ -15,7 +15,7 @@ namespace gpusim {
 struct System {
   Domain& domain;
   Forces& forces;
-  const FoldRoom& sums;  ///< For sums and extremes over all particles.
+  const FoldScratch& sums;  ///< For sums and extremes over all particles.
 };
 
 /// Whether the positions will be read at a moment that is still to come.

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "io/log.hpp"
-#include "kernels/ranks/ranks.hpp"
+#include "kernels/backend/mpi/ranks.hpp"
 
 namespace gpusim {
 

@@ -36,7 +36,8 @@ std::vector<ForceCheck::Sample> ForceCheck::read_sample(const ReadoutSource& sou
 
   std::vector<Sample> sample(rows.size());
   for (std::size_t i = 0; i < rows.size(); ++i) {
-    sample[i] = {{positions_.data()[i], whole_.softening.reach(origins[i]), remainders_.data()[i]},
+    sample[i] = {{positions_.data()[i], whole_.softening.softening_radius(origins[i]),
+                  remainders_.data()[i]},
                  forces_.data()[i]};
   }
   return sample;

@@ -4,8 +4,8 @@
 #include <cstdint>
 #include <vector>
 
-#include "kernels/gravity/exact_forces.hpp"
-#include "kernels/ops/readout.hpp"
+#include "kernels/pairs/exact_forces.hpp"
+#include "kernels/particles/readout.hpp"
 #include "sim/gravity/gravity.hpp"
 
 namespace gpusim {

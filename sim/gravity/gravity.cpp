@@ -2,8 +2,8 @@
 
 #include <stdexcept>
 
-#include "kernels/solver/corrected_solver.hpp"
-#include "kernels/solver/slab_solver.hpp"
+#include "kernels/mesh/corrected_solver.hpp"
+#include "kernels/mesh/slab_solver.hpp"
 #include "sim/gravity/mesh_stages.hpp"
 #include "sim/gravity/no_gravity.hpp"
 

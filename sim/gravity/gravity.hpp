@@ -4,9 +4,9 @@
 #include <functional>
 #include <memory>
 
+#include "kernels/particles/active_set.hpp"
+#include "kernels/particles/force_field.hpp"
 #include "kernels/physics/corrected_green.hpp"
-#include "kernels/state/active_set.hpp"
-#include "kernels/state/force_field.hpp"
 #include "sim/gravity/pipeline.hpp"
 #include "sim/timing/stage_clock.hpp"
 

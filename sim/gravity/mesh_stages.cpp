@@ -4,7 +4,7 @@
 
 #include <fmt/format.h>
 
-#include "kernels/gravity/extended_stages.hpp"
+#include "kernels/stages/extended_stages.hpp"
 
 namespace gpusim {
 
@@ -33,7 +33,7 @@ std::uint64_t MeshStages::ghost_bytes(const Problem& problem) {
 
 void MeshStages::find_potential() {
   // The deposit is quickest when it ignores overflow. The mesh's total shows if there was any.
-  const std::uint64_t expected = work_.problem.total_quanta;
+  const std::uint64_t expected = work_.problem.total_fixed_mass;
   find_density(work_.expects_carries);
   MeshTotal total = solve(work_.expects_carries);
   if (total.low_words != expected && !work_.expects_carries) {

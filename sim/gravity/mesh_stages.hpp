@@ -4,8 +4,8 @@
 #include <memory>
 #include <optional>
 
+#include "kernels/mesh/poisson_solver.hpp"
 #include "kernels/ranks/ghost_planes.hpp"
-#include "kernels/solver/poisson_solver.hpp"
 #include "sim/gravity/gravity.hpp"
 
 namespace gpusim {

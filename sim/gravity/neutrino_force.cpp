@@ -1,6 +1,6 @@
 #include "sim/gravity/neutrino_force.hpp"
 
-#include "kernels/solver/mode_gains.hpp"
+#include "kernels/mesh/mode_gains.hpp"
 #include "sim/cosmology/neutrino_response.hpp"
 #include "sim/setup/lpt_spec.hpp"
 

@@ -2,7 +2,7 @@
 
 #include <stdexcept>
 
-#include "kernels/gravity/push_by_pulls.hpp"
+#include "kernels/pairs/push_by_accelerations.hpp"
 
 namespace gpusim {
 namespace {
@@ -16,20 +16,20 @@ class NoGravity final : public Gravity {
 
   void find_forces(bool /*with_far*/) override {}
   void find_potentials() override {}
-  [[nodiscard]] ForceField forces() const override { return {.pulls = zeros_.data()}; }
+  [[nodiscard]] ForceField forces() const override { return {.accelerations = zeros_.data()}; }
   DensityField find_density() override { throw std::logic_error("tracers have no mesh"); }
 
   void push(const KickDrift& update) override {
     clock_.time("drift", "", [&] {
-      push_by_pulls(work_, forces(), update);
-      return work_.problem.count * (4 * sizeof(Vec3) + sizeof(Row) + sizeof(Pull));
+      push_by_accelerations(work_, forces(), update);
+      return work_.problem.count * (4 * sizeof(Vec3) + sizeof(Row) + sizeof(Acceleration));
     });
   }
 
  private:
   Workspace& work_;
   StageClock& clock_;
-  Buffer<Pull> zeros_;
+  Buffer<Acceleration> zeros_;
 };
 
 }  // namespace

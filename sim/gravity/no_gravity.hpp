@@ -8,7 +8,7 @@ namespace gpusim {
 std::unique_ptr<Gravity> make_no_gravity(const GravityContext& context);
 
 inline std::uint64_t no_gravity_bytes(const Problem& problem) {
-  return problem.count * sizeof(Pull);
+  return problem.count * sizeof(Acceleration);
 }
 
 }  // namespace gpusim

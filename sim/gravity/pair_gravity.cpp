@@ -1,9 +1,9 @@
 #include "sim/gravity/pair_gravity.hpp"
 
-#include "kernels/gravity/active_pairs.hpp"
-#include "kernels/gravity/extended_stages.hpp"
-#include "kernels/gravity/padded_mesh.hpp"
-#include "kernels/gravity/walk_rules.hpp"
+#include "kernels/mesh/padded_mesh.hpp"
+#include "kernels/pairs/active_pairs.hpp"
+#include "kernels/pairs/walk_rules.hpp"
+#include "kernels/stages/extended_stages.hpp"
 #include "sim/gravity/tree_stages.hpp"
 
 namespace gpusim {
@@ -57,7 +57,6 @@ class Direct final : public PairGravity {
 
 /// Up to so many targets, summing all their pairs is quicker than sorting and walking.
 std::int64_t most_summed_directly(const Problem& problem, DeviceKind kind) {
-  if (problem.edition < 2) return 0;
   return std::min(problem.count, kind == DeviceKind::gpu ? 200 + 150'000'000 / problem.count : 32);
 }
 
@@ -124,11 +123,11 @@ class IsolatedMesh final : public PairGravity {
 
   [[nodiscard]] const Tree* tree() const override { return &tree_; }
 
-  void find_forces(bool /*with_far*/) override { find_pulls(false); }
+  void find_forces(bool /*with_far*/) override { find_accelerations(false); }
 
   /// The mesh adds to forces and potentials at once, so this finds the same forces again.
   void find_potentials() override {
-    if (outside_ > 0) find_pulls(true);
+    if (outside_ > 0) find_accelerations(true);
   }
 
   DensityField find_density() override {
@@ -141,7 +140,7 @@ class IsolatedMesh final : public PairGravity {
   }
 
  private:
-  void find_pulls(bool with_potentials) {
+  void find_accelerations(bool with_potentials) {
     const DensityField density = find_density();
     stage("solve", [&] { mesh_.solve(density); });
     if (outside_ > 0) {
@@ -151,8 +150,9 @@ class IsolatedMesh final : public PairGravity {
       walk(0, mesh_.inside(), with_potentials);  // From all, on those outside.
     }
     stage("gather", [&] {
-      if (outside_ == 0) work_.device.clear(bodies_.pulls(), bodies_.count() * sizeof(Pull));
-      mesh_.gather(bodies_.pulls());
+      if (outside_ == 0)
+        work_.device.clear(bodies_.accelerations(), bodies_.count() * sizeof(Acceleration));
+      mesh_.gather(bodies_.accelerations());
     });
   }
 

@@ -3,8 +3,8 @@
 #include <stdexcept>
 #include <utility>
 
-#include "kernels/gravity/bodies.hpp"
-#include "kernels/gravity/push_by_pulls.hpp"
+#include "kernels/pairs/bodies.hpp"
+#include "kernels/pairs/push_by_accelerations.hpp"
 #include "sim/gravity/gravity.hpp"
 
 namespace gpusim {
@@ -15,13 +15,15 @@ class PairGravity : public Gravity {
   PairGravity(const GravityContext& context, Bodies bodies)
       : work_(context.work), clock_(context.clock), bodies_(std::move(bodies)) {}
 
-  [[nodiscard]] ForceField forces() const override { return {.pulls = bodies_.pulls()}; }
+  [[nodiscard]] ForceField forces() const override {
+    return {.accelerations = bodies_.accelerations()};
+  }
   DensityField find_density() override { throw std::logic_error("this method has no mesh"); }
 
   void push(const KickDrift& update) override {
     clock_.time("kick+drift", "", [&] {
-      push_by_pulls(work_, forces(), update);
-      return work_.problem.count * (4 * sizeof(Vec3) + sizeof(Row) + sizeof(Pull));
+      push_by_accelerations(work_, forces(), update);
+      return work_.problem.count * (4 * sizeof(Vec3) + sizeof(Row) + sizeof(Acceleration));
     });
   }
 

@@ -1,7 +1,7 @@
-#include "kernels/gravity/extended_stages.hpp"
-#include "kernels/solver/corrected_solver.hpp"
-#include "kernels/solver/slab_solver.hpp"
-#include "kernels/solver/sweep_solver.hpp"
+#include "kernels/mesh/corrected_solver.hpp"
+#include "kernels/mesh/four_pass_solver.hpp"
+#include "kernels/mesh/slab_solver.hpp"
+#include "kernels/stages/extended_stages.hpp"
 #include "sim/gravity/mesh_stages.hpp"
 
 namespace gpusim {
@@ -57,9 +57,9 @@ class PeriodicMesh final : public Gravity {
       return solver;
     }
     if (problem.ranks.are_several()) return make_slab_solver(work_.device, field, problem);
-    const float mean = problem.mean_quanta_per_cell();
-    if (sweep_solver_serves(work_.device.kind(), problem)) {
-      if (auto solver = make_sweep_solver(work_.device, field, mean)) return solver;
+    const float mean = problem.mean_fixed_mass_per_cell();
+    if (four_pass_solver_serves(work_.device.kind(), problem)) {
+      if (auto solver = make_four_pass_solver(work_.device, field, mean)) return solver;
     }
     return work_.device.kind() == DeviceKind::gpu ? make_gpu_solver(work_.device, field, mean)
                                                   : make_cpu_solver(field, mean);

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "kernels/gravity/tree_walk.hpp"
+#include "kernels/pairs/tree_walk.hpp"
 #include "sim/gravity/gravity.hpp"
 
 namespace gpusim {

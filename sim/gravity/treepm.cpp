@@ -1,9 +1,9 @@
 #include <algorithm>
 #include <optional>
 
-#include "kernels/gravity/far_gather.hpp"
+#include "kernels/mesh/split_solver.hpp"
+#include "kernels/pairs/far_gather.hpp"
 #include "kernels/ranks/slab_balance.hpp"
-#include "kernels/solver/split_solver.hpp"
 #include "sim/gravity/mesh_stages.hpp"
 #include "sim/gravity/pair_gravity.hpp"
 #include "sim/gravity/tree_stages.hpp"
@@ -26,7 +26,6 @@ Problem with_spare_copies(const Problem& problem) {
 
 /// How many of these bodies a tree should hold. A sixteenth of them take about 4 bytes for each.
 std::int64_t tree_limit(const Problem& bodies, std::int64_t most_in_one_tree) {
-  if (bodies.edition < 2) return bodies.count;
   return std::min(bodies.count, std::max(most_in_one_tree, bodies.count / 16));
 }
 
@@ -43,7 +42,7 @@ class TreePm final : public PairGravity {
               [this](const DensityField& field) {
                 return make_split_solver(work_.device, field, work_.problem, filter_);
               }),
-        far_pulls_(work_.device, work_.problem.count),
+        far_accelerations_(work_.device, work_.problem.count),
         pair_work_(work_.device, balanced_bins(work_.problem)) {
     const Problem& problem = work_.problem;
     if (problem.ranks.are_several()) neighbours_.emplace(work_.device, problem, problem.cutoff);
@@ -70,7 +69,7 @@ class TreePm final : public PairGravity {
     forget_work();
     mesh_.find_potential();
     build_trees({}, [&] { gather(); });
-    work_.device.clear(bodies_.pulls(), bodies_.own_count() * sizeof(Pull));
+    work_.device.clear(bodies_.accelerations(), bodies_.own_count() * sizeof(Acceleration));
   }
 
   void find_potentials() override {
@@ -80,7 +79,8 @@ class TreePm final : public PairGravity {
   }
 
   [[nodiscard]] ForceField forces() const override {
-    return {.pulls = bodies_.pulls(), .far_pulls = far_pulls_.data()};
+    return {.accelerations = bodies_.accelerations(),
+            .far_accelerations = far_accelerations_.data()};
   }
 
   [[nodiscard]] const std::uint64_t* pair_work() const override { return pair_work_.data(); }
@@ -112,7 +112,7 @@ class TreePm final : public PairGravity {
       plan_ = regions_.plan(bodies_, active, tree_limit(bodies_.problem(), most_in_one_tree_));
       if (plan_.most_bodies <= tree_->capacity()) return;
       tree_.reset();
-      tree_.emplace(bodies_, ParticleStore::room_for(plan_.most_bodies));
+      tree_.emplace(bodies_, ParticleStore::capacity_for(plan_.most_bodies));
     });
     for (const Region& region : plan_.regions) {
       stages_.sort(*tree_, region, active);
@@ -126,7 +126,7 @@ class TreePm final : public PairGravity {
         work_.particles, may_have_strayed ? neighbours_->farthest_stray(work_.particles) : 0);
     if (const std::int64_t slots = bodies_.slots(); slots + copies > bodies_.capacity()) {
       Problem roomy = work_.problem;
-      roomy.count = slots + ParticleStore::room_for(copies);
+      roomy.count = slots + ParticleStore::capacity_for(copies);
       require_sortable(roomy.count);
       bodies_ = Bodies(work_.device, roomy, slots);
     }
@@ -142,8 +142,8 @@ class TreePm final : public PairGravity {
 
   void gather() {
     clock_.time("gather", "", [&] {
-      gather_far_pulls(*tree_, work_.potential(), far_pulls_.data());
-      return (work_.problem.count * (sizeof(Body) + sizeof(Row) + sizeof(Pull)) +
+      gather_far_accelerations(*tree_, work_.potential(), far_accelerations_.data());
+      return (work_.problem.count * (sizeof(Body) + sizeof(Row) + sizeof(Acceleration)) +
               mesh_bytes(work_.problem)) /
              plan_.regions.size();
     });
@@ -157,7 +157,7 @@ class TreePm final : public PairGravity {
   std::optional<Neighbours> neighbours_;
   std::optional<LatticeFilter> filter_;
   MeshStages mesh_;
-  Buffer<Pull> far_pulls_;
+  Buffer<Acceleration> far_accelerations_;
   Buffer<std::uint64_t> pair_work_;
 };
 
@@ -174,7 +174,7 @@ std::uint64_t treepm_bytes(const Problem& problem) {
   return Bodies::bytes_for(with_spare_copies(problem), problem.count) +
          Neighbours::bytes_for(bodies.count - problem.count) + Tree::bytes_for(in_tree) +
          RegionFinder::bytes_for(problem) + split_solver_bytes(problem) +
-         problem.count * sizeof(Pull) + balanced_bins(problem) * sizeof(std::uint64_t);
+         problem.count * sizeof(Acceleration) + balanced_bins(problem) * sizeof(std::uint64_t);
 }
 
 }  // namespace gpusim

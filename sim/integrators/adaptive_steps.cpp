@@ -23,26 +23,26 @@ struct PresentForces {
 
 /// Between its own steps, the long-range force is out of date, or lost to a resume or a migration.
 /// What it added at its last step then stands in.
-PresentForces present_forces(const Subject& subject, const TimeState& state, const FoldRoom& sums,
-                             const ReadoutSource& source) {
+PresentForces present_forces(const Subject& subject, const TimeState& state,
+                             const FoldScratch& sums, const ReadoutSource& source) {
   const Softening& softening = subject.problem.softening;
   ReadoutSource known = source;
-  if (!state.is_long_range_due()) known.forces.far_pulls = nullptr;
+  if (!state.is_long_range_due()) known.forces.far_accelerations = nullptr;
   LargestForces largest = largest_forces(sums, known, softening);
-  if (source.forces.far_pulls == nullptr) return {largest, 0};
+  if (source.forces.far_accelerations == nullptr) return {largest, 0};
   if (state.is_long_range_due()) return {largest, largest.whole - largest.short_range};
   largest.whole = std::max(largest.whole + state.last_step.long_range_share, 0.0);
   return {largest, state.last_step.long_range_share};
 }
 
 double radius_over_softening(const Problem& problem) {
-  return problem.softening.is_plummer ? 1 : Softening::kSplineReach;
+  return problem.softening.is_plummer ? 1 : Softening::kSplineRadius;
 }
 
 /// In internal units.
 double least_softening_radius(const Problem& problem) {
   const Softening& softening = problem.softening;
-  return *std::min_element(softening.reaches, softening.reaches + softening.ranges);
+  return *std::min_element(softening.radii, softening.radii + softening.ranges);
 }
 
 /// GADGET's criterion, with a physical length and acceleration.
@@ -60,19 +60,19 @@ double time_rate(const Universe& universe, double a) {
 
 /// As times, not scale factors.
 LongestSteps by_acceleration(const Subject& subject, const TimeState& state,
-                             const LargestForces& largest, const FoldRoom& sums,
+                             const LargestForces& largest, const FoldScratch& sums,
                              const ReadoutSource& source) {
   const Problem& problem = subject.problem;
   const Scales& scales = subject.scales;
   const double a = scale_factor(subject.setup.universe, state.time);
   const double accuracy = *subject.setup.config.time.accuracy;
-  LongestSteps longest{fall_time(subject, a, largest.over_reach * radius_over_softening(problem))};
+  LongestSteps longest{fall_time(subject, a, largest.over_radius * radius_over_softening(problem))};
   if (problem.method == Method::treepm && state.is_long_range_due()) {
     // The long-range force changes over about a quarter of the short range's radius.
     const double scale = problem.cutoff / 4;
     const double rms_speed =
         scales.momentum / (a * a) *
-        std::sqrt(sum_twice_kinetic(sums, source) / static_cast<double>(problem.total_quanta));
+        std::sqrt(sum_twice_kinetic(sums, source) / static_cast<double>(problem.total_fixed_mass));
     longest.far_step = std::min(fall_time(subject, a, largest.far / scale),
                                 std::sqrt(accuracy) * scale * scales.length / rms_speed);
   }
@@ -113,29 +113,27 @@ double by_history(double accuracy, const TimeState& state, double step, double f
 
 }  // namespace
 
-LongestSteps longest_steps(const Subject& subject, const TimeState& state, const FoldRoom& sums,
+LongestSteps longest_steps(const Subject& subject, const TimeState& state, const FoldScratch& sums,
                            const ReadoutSource& source) {
   const Universe& universe = subject.setup.universe;
   const double accuracy = *subject.setup.config.time.accuracy;
-  const bool looks_ahead = subject.setup.config.edition >= 2;
   const double a = scale_factor(universe, state.time);
   auto [largest, long_range_share] = present_forces(subject, state, sums, source);
   largest.speed = std::min(largest.speed, most_approach_speed(subject, source));
   LongestSteps longest = by_acceleration(subject, state, largest, sums, source);
-  if (looks_ahead) longest.step = std::min(longest.step, by_approach(subject, a, largest));
+  longest.step = std::min(longest.step, by_approach(subject, a, largest));
 
   if (universe.cosmology) {
     const double rate = time_rate(universe, a);
     longest = {longest.step * rate,
                std::min(longest.far_step * rate, kExpansionStep * std::sqrt(accuracy) * a)};
-  } else if (looks_ahead && !universe.isolated) {
+  } else if (!universe.isolated) {
     // In a static box, any wave grows by e in this time, even one that has no force yet.
     const double density = subject.setup.labels.total_mass / std::pow(universe.box_size, 3);
     longest.far_step =
         std::min(longest.far_step,
                  std::sqrt(accuracy / (4 * M_PI * universe.gravitational_constant * density)));
   }
-  if (!looks_ahead) return longest;
   longest.step =
       by_history(accuracy, state, std::min(longest.step, longest.far_step), largest.whole);
   longest.memory = {state.time, std::isfinite(longest.step) ? longest.step : 0, largest.whole,
@@ -164,12 +162,12 @@ LevelRule level_rule(const Subject& subject, double time, double long_step, doub
               static_cast<float>(least_softening_radius(problem) / radius_over_softening(problem))};
 }
 
-double longest_growth_step(const Subject& subject, double a, const FoldRoom& sums,
+double longest_growth_step(const Subject& subject, double a, const FoldScratch& sums,
                            const ReadoutSource& source) {
   const Problem& problem = subject.problem;
   const LargestForces largest = largest_forces(sums, source, problem.softening);
   const double force_over_length =
-      std::max(largest.over_reach * radius_over_softening(problem), largest.far / problem.cutoff);
+      std::max(largest.over_radius * radius_over_softening(problem), largest.far / problem.cutoff);
   return fall_time(subject, a, force_over_length) * time_rate(subject.setup.universe, a) / a;
 }
 

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "kernels/ops/motion.hpp"
-#include "kernels/ops/step_levels.hpp"
+#include "kernels/particles/motion.hpp"
+#include "kernels/particles/step_levels.hpp"
 #include "sim/integrators/leapfrog_steps.hpp"
 #include "sim/setup/expansion_steps.hpp"
 #include "sim/setup/subject.hpp"
@@ -13,7 +13,7 @@ inline constexpr double kMostGrowth = 1.25;
 
 /// The steps that time.accuracy allows, from the forces that were last found. docs/steps.md
 /// has the rules.
-LongestSteps longest_steps(const Subject& subject, const TimeState& state, const FoldRoom& sums,
+LongestSteps longest_steps(const Subject& subject, const TimeState& state, const FoldScratch& sums,
                            const ReadoutSource& source);
 
 /// The same rules of acceleration and approach, for each particle at `time` within a long step.
@@ -22,7 +22,7 @@ LevelRule level_rule(const Subject& subject, double time, double long_step, doub
                      const ReadoutSource& source);
 
 /// In ln a: what TreePM's accelerations allow a step that follows bulk flows exactly.
-double longest_growth_step(const Subject& subject, double a, const FoldRoom& sums,
+double longest_growth_step(const Subject& subject, double a, const FoldScratch& sums,
                            const ReadoutSource& source);
 
 }  // namespace gpusim

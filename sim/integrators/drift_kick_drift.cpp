@@ -69,7 +69,7 @@ class DriftKickDrift final : public SharedSteps {
   bool has_forces_ = false;  ///< At the state's time.
 };
 
-const PropagatorRegistration registration(
+const PropagatorRegistration drift_kick_drift_registration(
     [](const Subject& subject) -> std::unique_ptr<Propagator> {
       const TimeConfig& time = subject.setup.config.time;
       const bool is_growth =

@@ -20,8 +20,8 @@ double kept_share(Integrator integrator, const GrowthEpoch& from, const GrowthEp
   const double middle = from.growth.first + half;
   const double slope = second_order_slope(from.growth);
   // The second-order part of the force, over D, where the first drift leaves the particles.
-  const double pull = (from.growth.second + slope * half) / middle - middle;
-  return (second_order_slope(to.growth) - pull) / (slope - pull);
+  const double acceleration = (from.growth.second + slope * half) / middle - middle;
+  return (second_order_slope(to.growth) - acceleration) / (slope - acceleration);
 }
 
 GrowthStep growth_step(Integrator integrator, double omega_m, const GrowthEpoch& from,

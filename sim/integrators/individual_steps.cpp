@@ -261,7 +261,7 @@ class IndividualSteps final : public SharedSteps {
   std::int64_t short_steps_ = 0;
 };
 
-const PropagatorRegistration registration(
+const PropagatorRegistration individual_steps_registration(
     [](const Subject& subject) -> std::unique_ptr<Propagator> {
       if (!subject.setup.config.has_individual_steps()) return nullptr;
       return std::make_unique<IndividualSteps>(subject);

@@ -71,7 +71,7 @@ class KickDriftKick final : public SharedSteps {
   bool has_forces_ = false;
 };
 
-const PropagatorRegistration registration(
+const PropagatorRegistration kick_drift_kick_registration(
     [](const Subject& subject) -> std::unique_ptr<Propagator> {
       const TimeConfig& time = subject.setup.config.time;
       if (time.integrator != Integrator::leapfrog && time.steps != 0) return nullptr;

@@ -2,7 +2,7 @@
 
 #include <cstdint>
 
-#include "kernels/ops/step_levels.hpp"
+#include "kernels/particles/step_levels.hpp"
 #include "sim/setup/subject.hpp"
 
 namespace gpusim {

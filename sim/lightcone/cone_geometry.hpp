@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "kernels/analysis/cone_crossings.hpp"
+#include "kernels/maps/cone_crossings.hpp"
 #include "sim/engine/drift_watcher.hpp"
 #include "sim/setup/subject.hpp"
 

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "io/report/findings.hpp"
+#include "io/report/analysis_results.hpp"
 #include "sim/setup/subject.hpp"
 
 // What can be said of a lightcone before the run.

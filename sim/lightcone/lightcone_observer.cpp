@@ -9,7 +9,7 @@
 #include "sim/lightcone/cone_plan.hpp"
 #include "sim/lightcone/shell_maps.hpp"
 #include "sim/lightcone/sky_picture.hpp"
-#include "sim/ranks/home.hpp"
+#include "sim/ranks/io_ranks.hpp"
 
 namespace gpusim {
 
@@ -107,7 +107,7 @@ class LightconeObserver final : public Observer {
       rows.push_back({"Particles", html::count(static_cast<long long>(rows_))});
     if (maps_)
       rows.push_back({"Maps", fmt::format("{} shells of nside {}", keys_.shells, *keys_.nside)});
-    results.findings.sections.push_back(
+    results.analyses.sections.push_back(
         html::section("Lightcone", cards + html::card("The cone", html::table({"", ""}, rows))));
   }
 
@@ -138,7 +138,7 @@ class LightconeObserver final : public Observer {
       read.velocities.insert(read.velocities.end(),
                              {row.velocity.x, row.velocity.y, row.velocity.z});
       read.scale_factors.push_back(row.scale_factor);
-      read.masses.push_back(static_cast<float>(row.quanta * context_.subject.scales.quantum));
+      read.masses.push_back(static_cast<float>(row.fixed_mass * context_.subject.scales.mass_unit));
       read.ids.push_back(row.id);
     }
     return read;
@@ -214,7 +214,7 @@ ObserverKind::Bytes bytes_of_lightcone(const Subject& subject, std::int64_t capa
           cone->has_particles() ? ConeCrossings::scratch_bytes(capacity) : 0};
 }
 
-const ObserverRegistration registration(
+const ObserverRegistration lightcone_observer_registration(
     {.name = "lightcone",
      .turn = 60,
      .files = {kLightconeFile, kMapsFile, kRowSpool, kShellSpool},

@@ -56,11 +56,11 @@ ShellMaps::ShellMaps(const Subject& subject, const ConeGeometry& geometry, Devic
       pixels_(healpix::pixel_count(*subject.setup.config.lightcone->nside)),
       layers_(layer_count(subject.setup)),
       held_(held_layers(subject.setup)),
-      quanta_(device, held_ * pixels_),
+      fixed_mass_(device, held_ * pixels_),
       masses_(device, pixels_, MemorySpace::staging),
       spooled_from_(layers_),
       open_(layers_ - 1) {
-  device.clear(quanta_.data(), quanta_.bytes());
+  device.clear(fixed_mass_.data(), fixed_mass_.bytes());
 }
 
 void ShellMaps::open(RunFiles* files) {
@@ -69,7 +69,7 @@ void ShellMaps::open(RunFiles* files) {
 }
 
 std::uint64_t* ShellMaps::on_device(int layer) const {
-  return quanta_.data() + layer % held_ * pixels_;
+  return fixed_mass_.data() + layer % held_ * pixels_;
 }
 
 void ShellMaps::move_to_first_rank(int layer) {
@@ -89,7 +89,7 @@ std::span<const float> ShellMaps::read(int layer) {
   } else if (layer < open_) {
     std::ranges::fill(masses, 0);
   } else {
-    ConeCrossings::to_masses(device_, on_device(layer), pixels_, subject_.scales.quantum,
+    ConeCrossings::to_masses(device_, on_device(layer), pixels_, subject_.scales.mass_unit,
                              masses.data());
     device_.synchronize();
   }
@@ -106,7 +106,7 @@ void ShellMaps::spool_next() {
 
 void ShellMaps::add(const ConeCrossings& crossings, const ConeSweep& sweep) {
   has_begun_ = true;
-  ConeMaps maps{.pixels = quanta_.data(),
+  ConeMaps maps{.pixels = fixed_mass_.data(),
                 .nside = *subject_.setup.config.lightcone->nside,
                 .held = held_,
                 .shells_per_length = static_cast<float>(even_layers(subject_.setup)) / sweep.depth,

@@ -46,7 +46,7 @@ class ShellMaps {
   Device& device_;
   std::int64_t pixels_;
   int layers_, held_;
-  Buffer<std::uint64_t> quanta_;
+  Buffer<std::uint64_t> fixed_mass_;
   Buffer<float> masses_;  ///< One map, in staging memory.
   std::optional<Spool> spool_;
 

@@ -3,7 +3,7 @@
 #include <array>
 #include <vector>
 
-#include "kernels/ops/generate.hpp"
+#include "kernels/initial/generate.hpp"
 #include "sim/model/parameters.hpp"
 #include "sim/setup/subject.hpp"
 

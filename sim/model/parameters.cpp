@@ -4,7 +4,7 @@
 
 #include "io/config/key_table.hpp"
 #include "io/input/fault.hpp"
-#include "io/input/words.hpp"
+#include "io/text/words.hpp"
 
 namespace gpusim::model {
 namespace {

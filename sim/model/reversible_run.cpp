@@ -84,7 +84,7 @@ void ReversibleRun::forward(const float* noise) {
 void ReversibleRun::write_contrast(float* contrast) {
   const DensityField density = gravity_->find_density();
   clock_.time("contrast", "", [&] {
-    adjoint::write_contrast(work_.device, density, work_.problem.mean_quanta_per_cell(),
+    adjoint::write_contrast(work_.device, density, work_.problem.mean_fixed_mass_per_cell(),
                             density.mesh.side, contrast);
     return 0;
   });
@@ -131,7 +131,7 @@ void ReversibleRun::start_backward(const float* cotangent, double factor) {
   const std::vector<Step>& steps = coefficients_.steps;
   clock_.time("contrast_adjoint", "", [&] {
     adjoints_.start(solver_.start(cotangent, factor),
-                    per_gradient(1 / double{work_.problem.mean_quanta_per_cell()}),
+                    per_gradient(1 / double{work_.problem.mean_fixed_mass_per_cell()}),
                     steps.empty() ? 0 : static_cast<float>(steps.back().drift));
     return 0;
   });
@@ -170,8 +170,8 @@ adjoint::KickSums ReversibleRun::undo_step(std::size_t step) {
   return sums;
 }
 
-float ReversibleRun::per_gradient(double per_quantum) const {
-  return static_cast<float>(per_quantum * work_.problem.masses.common *
+float ReversibleRun::per_gradient(double per_mass_unit) const {
+  return static_cast<float>(per_mass_unit * work_.problem.masses.common *
                             work_.problem.mesh.cells_per_length);
 }
 

@@ -50,21 +50,21 @@ class ReversibleRun {
   /// How far the last backward run ended from the start: the rms, in cells.
   [[nodiscard]] double reversal_error() const { return reversal_error_; }
 
-  [[nodiscard]] const FoldRoom& sums() const { return sums_; }
+  [[nodiscard]] const FoldScratch& sums() const { return sums_; }
 
  private:
   static std::int64_t scratch_words(const Job& job);
   void start_backward(const float* cotangent, double factor);
   adjoint::KickSums undo_step(std::size_t step);
   /// What a position's adjoint gains from a field's gradient per cell, if the derivative by a
-  /// quantum on a node is `per_quantum` times that field.
-  [[nodiscard]] float per_gradient(double per_quantum) const;
+  /// quantum on a node is `per_mass_unit` times that field.
+  [[nodiscard]] float per_gradient(double per_mass_unit) const;
 
   const Job& job_;
   Coefficients coefficients_;
   StageClock& clock_;
   std::function<void()> between_steps_;
-  FoldRoom sums_;
+  FoldScratch sums_;
   Domain domain_;
   Workspace& work_;
   std::unique_ptr<Gravity> gravity_;

@@ -4,7 +4,7 @@
 #include <array>
 #include <utility>
 
-#include "sim/ranks/home.hpp"
+#include "sim/ranks/io_ranks.hpp"
 
 namespace gpusim {
 namespace {

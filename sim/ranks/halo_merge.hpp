@@ -1,7 +1,7 @@
 #pragma once
 
 #include "io/output/halo_file.hpp"
-#include "kernels/ranks/ranks.hpp"
+#include "kernels/backend/mpi/ranks.hpp"
 
 namespace gpusim {
 

@@ -3,7 +3,7 @@
 #include <vector>
 
 #include "io/output/timing_report.hpp"
-#include "kernels/ranks/ranks.hpp"
+#include "kernels/backend/mpi/ranks.hpp"
 
 namespace gpusim {
 

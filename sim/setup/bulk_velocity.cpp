@@ -76,7 +76,7 @@ double take_out_bulk_velocity(Setup& setup, const Log& log) {
   // As speeds, for a system in a host.
   const double span = std::abs(*setup.config.time.end - *setup.config.time.start);
   const bool orbits = !setup.config.external.empty() && span > 0;
-  if (speed <= dispersion / 4 || setup.config.edition < 2 || !moves_straight(setup, mean))
+  if (speed <= dispersion / 4 || !moves_straight(setup, mean))
     return orbits ? path.from_start / span : speed;
 
   // With as few bits as it can do with, so that subtracting it seldom rounds a float.

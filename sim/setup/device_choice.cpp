@@ -11,9 +11,9 @@
 #include <omp.h>
 
 #include "io/error.hpp"
+#include "kernels/backend/arithmetic_rate.hpp"
 #include "kernels/backend/buffer.hpp"
-#include "kernels/ops/arithmetic_rate.hpp"
-#include "kernels/ranks/world.hpp"
+#include "kernels/backend/mpi/world.hpp"
 
 namespace gpusim {
 namespace {

@@ -5,7 +5,7 @@
 #include "io/config/config.hpp"
 #include "io/log.hpp"
 #include "kernels/backend/device.hpp"
-#include "kernels/ranks/ranks.hpp"
+#include "kernels/backend/mpi/ranks.hpp"
 
 namespace gpusim {
 

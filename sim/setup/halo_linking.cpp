@@ -4,9 +4,9 @@
 #include <cmath>
 
 #include "io/input/fault.hpp"
-#include "io/input/words.hpp"
-#include "kernels/analysis/link_cells.hpp"
-#include "kernels/analysis/link_filter.hpp"
+#include "io/text/words.hpp"
+#include "kernels/halos/link_cells.hpp"
+#include "kernels/halos/link_filter.hpp"
 
 namespace gpusim {
 namespace {
@@ -38,7 +38,7 @@ struct Population {
 /// Over all ranks.
 MassSum sum_masses(const Setup& setup, const Population& population) {
   MassSum own;
-  const Interval rows = population.rows.within(setup.home());
+  const Interval rows = population.rows.within(setup.io_rows());
   for (std::int64_t row = rows.first; row < rows.end(); ++row) {
     const double mass = setup.labels.mass(row);
     if (mass > population.heaviest) continue;
@@ -68,9 +68,9 @@ void visit_cells(Setup& setup, int side, Visit visit) {
   constexpr std::int64_t piece_rows = 1 << 18;
   std::vector<float> piece(3 * piece_rows);
   const PhaseSpaceSource::Columns axes{&piece[0], &piece[piece_rows], &piece[2 * piece_rows]};
-  const Interval home = setup.home();
-  for (std::int64_t first = home.first; first < home.end(); first += piece_rows) {
-    const std::int64_t rows = std::min(piece_rows, home.end() - first);
+  const Interval io_rows = setup.io_rows();
+  for (std::int64_t first = io_rows.first; first < io_rows.end(); first += piece_rows) {
+    const std::int64_t rows = std::min(piece_rows, io_rows.end() - first);
     setup.source->read_positions(first, rows, setup.universe.box_size / side, axes);
     for (std::int64_t i = 0; i < rows; ++i) {
       int cell = 0;

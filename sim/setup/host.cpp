@@ -23,7 +23,7 @@ bool is_named(std::string_view name) {
   }
 }
 
-const bool registration = [] {
+const bool host_registration = [] {
   Catalogue::for_each([]<class Kind>(Kind) {
     if constexpr (Kind::kName != nullptr) {
       ExternalKind kind{.name = Kind::kName, .is_axisymmetric = Kind::kIsAxisymmetric};

@@ -3,7 +3,7 @@
 #include <functional>
 #include <vector>
 
-#include "kernels/ops/generate.hpp"
+#include "kernels/initial/generate.hpp"
 #include "sim/setup/scales.hpp"
 
 namespace gpusim {

@@ -17,7 +17,7 @@ Vectors sample(const Setup& setup, double unit, Read read) {
   std::vector<float> x(kRun), y(kRun), z(kRun);
   Vectors own;
   for (std::int64_t first = 0; first < count; first += stride) {
-    const Interval rows = Interval{first, kRun}.within(setup.home());
+    const Interval rows = Interval{first, kRun}.within(setup.io_rows());
     if (rows.count > 0) read(rows, PhaseSpaceSource::Columns{x.data(), y.data(), z.data()});
     for (std::int64_t i = 0; i < rows.count; ++i)
       own.push_back({unit * x[i], unit * y[i], unit * z[i]});

@@ -163,18 +163,18 @@ std::optional<std::string> why_single_fails(const Setup& setup, double bulk_spee
                             ? extent_of(sample_positions(*setup.source, setup, universe.radius)) +
                                   bulk_speed * time_span(time)
                             : universe.box_size;
-  const double last_bit = 0x1p-24 * extent;
+  const double ulp = 0x1p-24 * extent;
   const auto in_bits = [&](const char* what, double length) {
     return fmt::format(
         "{}, {:.2g}, is only {:.3g} times the last bit of a single-precision position", what,
-        length, length / last_bit);
+        length, length / ulp);
   };
-  if (least_softening(setup) < kLeastSoftening * last_bit)
+  if (least_softening(setup) < kLeastSoftening * ulp)
     return in_bits("the softening", least_softening(setup));
   if (time.steps == 0) return std::nullopt;
   const double drift = typical_drift(setup);
-  return drift < kLeastDrift * last_bit ? std::optional(in_bits("a step's typical drift", drift))
-                                        : std::nullopt;
+  return drift < kLeastDrift * ulp ? std::optional(in_bits("a step's typical drift", drift))
+                                   : std::nullopt;
 }
 
 }  // namespace
@@ -184,8 +184,7 @@ void resolve_precision(Setup& setup, double bulk_speed, const Log& log) {
   if (is_extended(setup.config))
     return log.note("  positions: extended, as particles.precision says");
   std::optional<std::string> why = why_single_fails(setup, bulk_speed);
-  // The first edition has single alone, and leaves the key as its checkpoints have it.
-  if (precision == PositionPrecision::automatic && setup.config.edition >= 2) {
+  if (precision == PositionPrecision::automatic) {
     if (!why) why = why_host_wants_extended(setup, bulk_speed);
     precision = why ? PositionPrecision::extended : PositionPrecision::single;
     if (why) log.note("  positions: extended, since " + *why);

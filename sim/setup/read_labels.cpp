@@ -131,7 +131,7 @@ void find_mass_range(Setup& setup) {
 
 void read_labels(Setup& setup, const Log& log) {
   ParticleLabels& labels = setup.labels;
-  const RowShare share{setup.home(), [&](bool is_so) { return !setup.ranks.any(!is_so); },
+  const RowShare share{setup.io_rows(), [&](bool is_so) { return !setup.ranks.any(!is_so); },
                        [&](double term) { return setup.ranks.sum_in_order(term); }};
   if (setup.file && setup.config.input && has_masses(*setup.file)) {
     read_own_masses(setup, share, log);

@@ -45,14 +45,7 @@ void match_density(double omega, double h, CosmologyConfig& keys) {
       to_six_digits(t_cmb * std::pow(omega / omega_radiation(h, t_cmb, *keys.n_eff), 0.25));
 }
 
-void adopt_radiation(double omega, double h, int edition, CosmologyConfig& keys, Remarks& remarks) {
-  if (edition == 1 && keys.t_cmb.value_or(0) == 0) {
-    remarks.warn(
-        "the input was made with radiation of density {:.4g}, which this run leaves out, as the "
-        "build that started it did",
-        omega);
-    return;
-  }
+void adopt_radiation(double omega, double h, CosmologyConfig& keys, Remarks& remarks) {
   if (keys.t_cmb != 0.0) match_density(omega, h, keys);
   const double used = omega_radiation(h, *keys.t_cmb, keys.n_eff.value_or(0));
   // A fifth of the usual density changes P(k) by 0.3 % from redshift 49.
@@ -89,7 +82,7 @@ void resolve_radiation(const FileFacts& facts, const Config& config, CosmologyCo
     const double h = keys.h.value_or(Cosmology{}.h);
     const std::optional<double> omega = radiation_of_input(facts, h);
     if (omega > 0.0) {
-      adopt_radiation(*omega, h, config.edition, keys, remarks);
+      adopt_radiation(*omega, h, keys, remarks);
     } else if (!omega && !keys.t_cmb) {
       warn_of_possible_radiation(facts, keys, remarks);
     }

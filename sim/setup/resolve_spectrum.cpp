@@ -89,7 +89,7 @@ bool check_shape(const TabulatedSpectrum& spectrum, double sigma8, const Setup& 
   if (shape == SpectrumShape::power_spectrum) return true;
   const std::string message = fmt::format("{}: generate.spectrum, with sigma8 = {:.4g}, {}", name,
                                           sigma8, shape_objection(shape, cosmology));
-  if (shape != SpectrumShape::without_h && !kPlausible.holds(sigma8) && setup.config.edition > 1) {
+  if (shape != SpectrumShape::without_h && !kPlausible.holds(sigma8)) {
     throw InputError(message);
   }
   remarks.warn("{}", message);
@@ -116,14 +116,12 @@ void check_amplitude(double sigma8, const Setup& setup, const std::string& name,
   constexpr std::string_view kRemedy =
       "set generate.normalise = true to scale it to cosmology.sigma8, or, if it is for another "
       "redshift, generate.spectrum_redshift";
-  const bool is_new_run = setup.config.edition > 1;
-  // The first release wrote the default into its config.toml, whatever the table.
-  const std::optional<double> stated = is_new_run ? setup.config.cosmology->sigma8 : std::nullopt;
+  const std::optional<double> stated = setup.config.cosmology->sigma8;
   if (!kPlausible.holds(sigma8)) {
     const std::string message =
         fmt::format("{}: generate.spectrum has sigma8 = {:.4g} today, which is implausible; {}",
                     name, sigma8, kRemedy);
-    if (is_new_run && sigma8 > kLargestSigma8) throw InputError(message);
+    if (sigma8 > kLargestSigma8) throw InputError(message);
     remarks.warn("{}", message);
   } else if (stated && !nearly_equal(*stated, sigma8, kTwoDigits)) {
     remarks.warn(

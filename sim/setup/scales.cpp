@@ -5,7 +5,7 @@
 #include <stdexcept>
 
 #include "io/error.hpp"
-#include "kernels/solver/sweep_solver.hpp"
+#include "kernels/mesh/four_pass_solver.hpp"
 #include "sim/setup/lattice.hpp"
 #include "sim/setup/position_precision.hpp"
 
@@ -16,7 +16,7 @@ double nearest_power_of_two(double x) { return std::exp2(std::round(std::log2(x)
 
 /// A mean particle is 2^20 quanta, so that a cell holds 4,096 of them without a carry. Where there
 /// are only a few, whose own forces must cancel against weak ones, the quanta are finer.
-double quanta_of_mean_particle(std::int64_t count) {
+double fixed_mass_of_mean_particle(std::int64_t count) {
   const int count_bits = static_cast<int>(std::bit_width(static_cast<std::uint64_t>(count)));
   return std::exp2(std::clamp(31 - count_bits, 20, 28));
 }
@@ -37,17 +37,18 @@ Method method_of(const Setup& setup) {
   throw std::logic_error("no such gravity.method");
 }
 
-void count_quanta(const ParticleLabels& labels, const Scales& scales, Problem& problem) {
+void sum_fixed_masses(const ParticleLabels& labels, const Scales& scales, Problem& problem) {
   if (labels.masses.empty()) {
-    problem.masses.common = scales.quanta(labels.common_mass);
-    problem.total_quanta = static_cast<std::uint64_t>(problem.masses.common) * labels.count;
+    problem.masses.common = scales.fixed_mass(labels.common_mass);
+    problem.total_fixed_mass = static_cast<std::uint64_t>(problem.masses.common) * labels.count;
     return;
   }
   std::uint64_t total = 0;
 #pragma omp parallel for reduction(+ : total)
-  for (const double mass : labels.masses) total += static_cast<std::uint64_t>(scales.quanta(mass));
+  for (const double mass : labels.masses)
+    total += static_cast<std::uint64_t>(scales.fixed_mass(mass));
   problem.masses.common = 0;
-  problem.total_quanta = problem.ranks.sum(total);
+  problem.total_fixed_mass = problem.ranks.sum(total);
 }
 
 Softening softening_of(const Setup& setup, const Scales& scales, const Problem& problem) {
@@ -55,11 +56,11 @@ Softening softening_of(const Setup& setup, const Scales& scales, const Problem& 
   Softening softening;
   if (gravity.method == GravityMethod::pm) {
     // About the mesh's own. It sets adaptive steps, and holds off the mesh.
-    softening.reaches[0] = 2 / problem.mesh.cells_per_length;
+    softening.radii[0] = 2 / problem.mesh.cells_per_length;
     return softening;
   }
   if (gravity.method == GravityMethod::none) {
-    softening.reaches[0] = 0.01F;  // It only sets the adaptive steps under a program's own forces.
+    softening.radii[0] = 0.01F;  // It only sets the adaptive steps under a program's own forces.
     return softening;
   }
   softening.is_plummer = gravity.kernel == SofteningKernel::plummer;
@@ -67,18 +68,18 @@ Softening softening_of(const Setup& setup, const Scales& scales, const Problem& 
   std::uint64_t row = 0;
   for (const TypeRange& range : setup.labels.types) {
     const double length = gravity.softening_of(range.type) / scales.length;
-    if (length > 1 / kLeastReach) {
+    if (length > 1 / kLeastSofteningRadius) {
       throw InputError("gravity.softening is over 1e12 times the size of the system");
     }
-    const float reach = std::max(
-        static_cast<float>(softening.is_plummer ? length : Softening::kSplineReach * length),
-        kLeastReach);
-    if (row == 0 || reach != softening.reaches[softening.ranges - 1]) {
+    const float softening_radius = std::max(
+        static_cast<float>(softening.is_plummer ? length : Softening::kSplineRadius * length),
+        kLeastSofteningRadius);
+    if (row == 0 || softening_radius != softening.radii[softening.ranges - 1]) {
       if (softening.ranges == Softening::kMostRanges) {
         throw InputError("gravity.softening: the limit is 8 different softenings");
       }
       softening.first_rows[softening.ranges] = row;
-      softening.reaches[softening.ranges++] = reach;
+      softening.radii[softening.ranges++] = softening_radius;
     }
     row += range.count;
   }
@@ -90,15 +91,14 @@ Softening softening_of(const Setup& setup, const Scales& scales, const Problem& 
 double working_tolerance(const Setup& setup) {
   const Config& config = setup.config;
   const double tolerance = config.gravity.tolerance;
-  return starts_as_zoom(setup) && config.edition >= 2 ? std::max(tolerance / 10, 1e-5) : tolerance;
+  return starts_as_zoom(setup) ? std::max(tolerance / 10, 1e-5) : tolerance;
 }
 
 /// The least cutoff from `least` on, at which the mesh's ball has no power at the wave number of a
 /// lattice of the particles. That wave is far the strongest at the start, and the mesh blurs it.
 double deaf_to_lattice(double least, const Setup& setup, const Problem& problem) {
-  const double side = setup.lattice_side > 0 && setup.config.edition >= 2
-                          ? setup.lattice_side
-                          : std::cbrt(static_cast<double>(problem.count));
+  const double side =
+      setup.lattice_side > 0 ? setup.lattice_side : std::cbrt(static_cast<double>(problem.count));
   const double wave_number = 2 * M_PI * side / problem.mesh.box;
   if (least * wave_number < 7) return least;
   for (int n = 1;; ++n) {
@@ -115,15 +115,18 @@ float split_cutoff(const Setup& setup, const Problem& problem) {
   const double ratio = 1e-3 / problem.tolerance;
   const double cells = 5.2 * std::pow(ratio, ratio > 1 ? 0.22 : 0.14);
   const Softening& softening = problem.softening;
-  const double reach = *std::max_element(softening.reaches, softening.reaches + softening.ranges);
-  const double softened = softening.is_plummer ? reach * std::sqrt(1.5 / problem.tolerance) : reach;
+  const double softening_radius =
+      *std::max_element(softening.radii, softening.radii + softening.ranges);
+  const double softened = softening.is_plummer
+                              ? softening_radius * std::sqrt(1.5 / problem.tolerance)
+                              : softening_radius;
   const double least = std::max(cells / problem.mesh.cells_per_length, softened);
   return std::min(static_cast<float>(deaf_to_lattice(least, setup, problem)), problem.mesh.box / 4);
 }
 
 /// In words, as the solver likes it. cuFFT's transform of a whole mesh is quickest on tight rows.
 int row_align(DeviceKind kind, const Problem& problem) {
-  if (sweep_solver_serves(kind, problem)) return kSweepRowAlign;
+  if (four_pass_solver_serves(kind, problem)) return kFourPassRowAlign;
   const bool is_filtered = problem.lattice_side > 0 && problem.lattice_side < problem.mesh.side;
   const bool is_whole = problem.method == Method::treepm || (problem.is_corrected && is_filtered);
   return kind == DeviceKind::gpu && is_whole ? 2 : 8;
@@ -142,8 +145,7 @@ Problem outline_problem(const Setup& setup) {
   problem.order = setup.config.gravity.assignment_order;
   problem.tolerance = static_cast<float>(working_tolerance(setup));
   problem.masses.common = 1;
-  problem.edition = setup.config.edition;
-  problem.balances_slabs = setup.config.gravity.balance_slabs && problem.edition >= 2;
+  problem.balances_slabs = setup.config.gravity.balance_slabs;
   problem.has_neutrinos = setup.neutrinos != nullptr;
   problem.is_extended = is_extended(setup.config);
   problem.is_corrected =
@@ -167,9 +169,9 @@ ScaledProblem scale_problem(const Setup& setup, DeviceKind kind) {
   scales.length = problem.is_extended && problem.is_periodic() ? size : nearest_power_of_two(size);
   scales.momentum = a * std::sqrt(a) * nearest_power_of_two(typical_speed(setup));
   if (setup.config.time.runs_backwards()) scales.momentum *= -1;
-  scales.quantum = mean_mass / quanta_of_mean_particle(labels.count);
-  scales.whole_quanta = problem.has_mesh();
-  count_quanta(labels, scales, problem);
+  scales.mass_unit = mean_mass / fixed_mass_of_mean_particle(labels.count);
+  scales.has_integer_masses = problem.has_mesh();
+  sum_fixed_masses(labels, scales, problem);
   problem.lattice_side = smooth_field_side(setup);
   if (problem.has_mesh()) {
     problem.mesh = MeshGeometry(problem.mesh.side, universe.box_size / scales.length,
@@ -181,13 +183,13 @@ ScaledProblem scale_problem(const Setup& setup, DeviceKind kind) {
   if (problem.method == Method::periodic_mesh) {
     // The solver leaves out 4 pi G, and a gather's differences span two cells.
     const double cell = universe.box_size / problem.mesh.side;
-    scales.potential = 4 * M_PI * gravity * scales.quantum / cell;
-    scales.force = 4 * M_PI * gravity * scales.quantum / (2 * cell * cell);
+    scales.potential = 4 * M_PI * gravity * scales.mass_unit / cell;
+    scales.force = 4 * M_PI * gravity * scales.mass_unit / (2 * cell * cell);
   } else if (problem.method == Method::none) {
     scales.potential = scales.momentum * scales.momentum;
     scales.force = scales.potential / scales.length;
   } else {
-    scales.potential = gravity * scales.quantum / problem.pair_mass_of_quantum() / scales.length;
+    scales.potential = gravity * scales.mass_unit / problem.pair_mass_per_unit() / scales.length;
     scales.force = scales.potential / scales.length;
   }
   return {scales, problem};

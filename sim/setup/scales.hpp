@@ -3,7 +3,7 @@
 #include <cmath>
 
 #include "kernels/backend/device.hpp"
-#include "kernels/state/problem.hpp"
+#include "kernels/particles/problem.hpp"
 #include "sim/setup/setup.hpp"
 
 namespace gpusim {
@@ -16,15 +16,15 @@ struct Scales {
   /// Of a^2 dx/dt, which the particles carry as their velocity. It is negative where time runs
   /// backwards.
   double momentum = 1;
-  double quantum = 1;        ///< Of mass.
-  double force = 1;          ///< Of G sum m dx / |dx|^3, for comoving x.
-  double potential = 1;      ///< Of -G sum m / |dx|.
-  bool whole_quanta = true;  ///< A mesh needs that.
+  double mass_unit = 1;            ///< Of mass.
+  double force = 1;                ///< Of G sum m dx / |dx|^3, for comoving x.
+  double potential = 1;            ///< Of -G sum m / |dx|.
+  bool has_integer_masses = true;  ///< A mesh needs that.
 
   [[nodiscard]] double peculiar_velocity(double a) const { return momentum / a; }
-  [[nodiscard]] float quanta(double mass) const {
-    const auto exact = static_cast<float>(mass / quantum);
-    return whole_quanta ? std::rint(exact) : exact;
+  [[nodiscard]] float fixed_mass(double mass) const {
+    const auto exact = static_cast<float>(mass / mass_unit);
+    return has_integer_masses ? std::rint(exact) : exact;
   }
 };
 

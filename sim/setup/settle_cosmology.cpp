@@ -4,7 +4,7 @@
 
 #include "io/config/key_table.hpp"
 #include "io/input/fault.hpp"
-#include "io/input/words.hpp"
+#include "io/text/words.hpp"
 #include "sim/cosmology/neutrino_response.hpp"
 #include "sim/setup/resolve_radiation.hpp"
 #include "sim/setup/settle.hpp"

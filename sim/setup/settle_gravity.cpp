@@ -1,6 +1,6 @@
 #include "io/config/value_names.hpp"
 #include "io/input/fault.hpp"
-#include "io/input/words.hpp"
+#include "io/text/words.hpp"
 #include "sim/setup/lattice.hpp"
 #include "sim/setup/lattice_correction.hpp"
 #include "sim/setup/settle.hpp"
@@ -28,12 +28,12 @@ int default_mesh(const Setup& setup) {
   const std::int64_t count = setup.labels.count;
   const bool is_treepm = setup.config.gravity.method == GravityMethod::treepm;
   // TreePM's cells to a mean spacing. With two, a billion particles would not fit in 80 GB.
-  const std::int64_t cells = count > std::int64_t{1} << 29U && setup.config.edition >= 2 ? 1 : 2;
+  const std::int64_t cells = count > std::int64_t{1} << 29U ? 1 : 2;
   // A comoving run's lattice may be too far displaced to be seen.
   const int lattice = setup.lattice_side > 0                   ? setup.lattice_side
                       : setup.universe.cosmology && setup.file ? exact_cube_root(count)
                                                                : 0;
-  if (lattice > 1 && setup.config.edition >= 2) {
+  if (lattice > 1) {
     const auto spacings = static_cast<int>(std::lround(std::cbrt(static_cast<double>(count))));
     const int side =
         mesh_for_lattice(lattice, is_treepm ? std::max<int>(48, cells * spacings) : smallest_mesh);
@@ -43,7 +43,7 @@ int default_mesh(const Setup& setup) {
                                           : smooth_side(smallest_mesh, count));
 }
 
-void check_beat(int mesh, int lattice, Remarks& remarks) {
+void check_aliasing(int mesh, int lattice, Remarks& remarks) {
   if (lattice == 0 || mesh_fits_lattice(mesh, lattice)) return;
   remarks.warn(
       "gravity.mesh = {} beats against the particles' lattice of {} a side, which puts false waves "
@@ -56,8 +56,7 @@ void resolve_green(Config& config, bool isolated, Remarks& remarks) {
   const bool has_assignment = gravity.has_assignment || gravity.assignment_order != 2;
   if (isolated && gravity.green == Green::corrected)
     remarks.note("no effect on an isolated mesh: gravity.green");
-  if (isolated || (!gravity.green && (has_assignment || config.edition < 2)))
-    gravity.green = Green::plain;
+  if (isolated || (!gravity.green && has_assignment)) gravity.green = Green::plain;
   gravity.green = gravity.green.value_or(Green::corrected);
   if (gravity.green == Green::corrected && !has_assignment) gravity.assignment_order = 4;
 }
@@ -97,7 +96,7 @@ void cover_types(std::vector<double>& softening, const std::vector<TypeRange>& t
 }
 
 void check_softening(const Setup& setup) {
-  constexpr double spline_reach = 2.8;
+  constexpr double spline_radius = 2.8;
   const GravityConfig& gravity = setup.config.gravity;
   for (const TypeRange& range : setup.labels.types) {
     if (setup.config.time.accuracy && gravity.softening_of(range.type) == 0) {
@@ -107,7 +106,7 @@ void check_softening(const Setup& setup) {
           range.type);
     }
   }
-  const double most = setup.universe.box_size / (4 * spline_reach);
+  const double most = setup.universe.box_size / (4 * spline_radius);
   if (!setup.universe.isolated && largest_softening(setup) > most) {
     refuse("gravity.softening: {} is too large for a periodic box of {}; the limit is {:.6g}",
            largest_softening(setup), setup.universe.box_size, most);
@@ -133,7 +132,7 @@ void settle_gravity(Setup& setup, Remarks& remarks) {
   if (gravity.method == GravityMethod::none) return;
   if (gravity.has_mesh()) settle_mesh(setup);
   if (gravity.method == GravityMethod::pm) {
-    if (setup.config.time.steps != 0) check_beat(*gravity.mesh, setup.lattice_side, remarks);
+    if (setup.config.time.steps != 0) check_aliasing(*gravity.mesh, setup.lattice_side, remarks);
     return resolve_green(setup.config, setup.universe.isolated, remarks);
   }
   cover_types(gravity.softening, setup.labels.types, remarks);

@@ -90,16 +90,6 @@ void settle_with_constant(const FileFacts& facts, Setup& setup, Remarks& remarks
   setup.universe.hubble_constant = facts.hubble_constant.value_or(100);
 }
 
-/// A run that began without the arrays' own units, or the file's G, must go on without them.
-FileFacts as_in_first_edition(const ParticleFile& file, Remarks& remarks) {
-  FileFacts facts = file.facts;
-  if (facts.constant_is_new) facts.gravitational_constant.reset();
-  if (!facts.units && file.blocks.front().position.front().unit) {
-    remarks.warn("the units of the input's arrays are ignored under defaults.edition = 1");
-  }
-  return facts;
-}
-
 /// The box holds the critical density as a mass of 1, and velocities are dx/dt.
 void apply_tipsy_cosmology(ParticleFile& file, const Config& config, Remarks& remarks) {
   FileFacts& facts = file.facts;
@@ -118,7 +108,6 @@ void apply_tipsy_cosmology(ParticleFile& file, const Config& config, Remarks& re
 
 FileFacts convert_input(Setup& setup, Remarks& remarks) {
   if (!setup.file) return {};
-  if (setup.config.edition == 1) return as_in_first_edition(*setup.file, remarks);
   ParticleFile file = *setup.file;
   const Config& config = setup.config;
   const std::optional<Cosmology>& cosmology = setup.universe.cosmology;

@@ -12,7 +12,7 @@
 #include "io/config/config.hpp"
 #include "io/log.hpp"
 #include "io/universe.hpp"
-#include "kernels/ranks/ranks.hpp"
+#include "kernels/backend/mpi/ranks.hpp"
 #include "layouts/particle_labels.hpp"
 
 namespace gpusim {
@@ -99,7 +99,7 @@ struct Setup {
   std::shared_ptr<const NeutrinoResponse> neutrinos{};  ///< Null unless some have mass.
 
   /// The rows that this rank reads and writes, and holds the labels of.
-  [[nodiscard]] Interval home() const { return ranks.share(labels.count); }
+  [[nodiscard]] Interval io_rows() const { return ranks.share(labels.count); }
 };
 
 /// Of an orbit in the whole mass, at the size of the box or of the system. It needs the masses.

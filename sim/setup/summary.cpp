@@ -1,7 +1,7 @@
 #include "sim/setup/summary.hpp"
 
 #include "io/cgs.hpp"
-#include "io/input/words.hpp"
+#include "io/text/words.hpp"
 #include "sim/setup/settle.hpp"
 #include "sim/setup/tabulated_sphere.hpp"
 

@@ -4,7 +4,7 @@
 #include <string>
 #include <utility>
 
-#include "kernels/ranks/courier.hpp"
+#include "kernels/ranks/exchange_buffer.hpp"
 
 namespace gpusim {
 

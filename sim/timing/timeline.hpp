@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "io/config/config.hpp"
-#include "kernels/ranks/ranks.hpp"
+#include "kernels/backend/mpi/ranks.hpp"
 #include "sim/timing/stage_clock.hpp"
 
 namespace gpusim {

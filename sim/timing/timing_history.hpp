@@ -5,7 +5,7 @@
 #include "io/checkpoint/entries_fwd.hpp"
 #include "io/output/growing_table.hpp"
 #include "io/output/stage_totals.hpp"
-#include "kernels/ranks/ranks.hpp"
+#include "kernels/backend/mpi/ranks.hpp"
 #include "sim/timing/stage_clock.hpp"
 
 namespace gpusim {

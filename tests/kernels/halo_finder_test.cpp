@@ -1,4 +1,4 @@
-#include "kernels/analysis/halo_finder.hpp"
+#include "kernels/halos/halo_finder.hpp"
 
 #include <algorithm>
 #include <set>
@@ -40,23 +40,23 @@ std::set<Members> link_all_pairs(const std::vector<Particle>& particles, double 
 void expect_moments(const HaloMoments& found, const std::vector<Particle>& particles,
                     const Members& members) {
   const Vec3 anchor = particles[members[0]].position;
-  double quanta = 0;
+  double fixed_mass = 0;
   Point offset{};
   Point momentum{};
   for (const Row row : members) {
     const Particle& p = particles[row];
     const Point d = nearest_image(separation(anchor, p.position));
-    quanta += p.mass;
+    fixed_mass += p.mass;
     for (int axis = 0; axis < 3; ++axis) {
       offset[axis] += p.mass * d[axis];
       momentum[axis] += double{p.mass} * p.velocity[axis];
     }
   }
-  EXPECT_EQ(found.quanta, quanta);
+  EXPECT_EQ(found.fixed_mass, fixed_mass);
   for (int axis = 0; axis < 3; ++axis) {
-    const double centre = anchor[axis] + offset[axis] / quanta;
+    const double centre = anchor[axis] + offset[axis] / fixed_mass;
     EXPECT_NEAR(std::remainder(found.position[axis] - centre, 1), 0, 1e-7);
-    EXPECT_NEAR(found.velocity[axis], momentum[axis] / quanta, 1e-6);
+    EXPECT_NEAR(found.velocity[axis], momentum[axis] / fixed_mass, 1e-6);
   }
 }
 

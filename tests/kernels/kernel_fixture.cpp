@@ -3,7 +3,7 @@
 #include <cstdlib>
 #include <random>
 
-#include "kernels/ranks/world.hpp"
+#include "kernels/backend/mpi/world.hpp"
 #include "layouts/mappings/soa.hpp"
 
 namespace gpusim::test {
@@ -58,7 +58,8 @@ std::vector<Particle> clustered(int count) {
 Problem problem_of(const std::vector<Particle>& particles, Method method, int side) {
   Problem problem{std::ssize(particles), MeshGeometry(side, 1), 2, {}, 0};
   problem.method = method;
-  for (const Particle& p : particles) problem.total_quanta += static_cast<std::uint64_t>(p.mass);
+  for (const Particle& p : particles)
+    problem.total_fixed_mass += static_cast<std::uint64_t>(p.mass);
   return problem;
 }
 

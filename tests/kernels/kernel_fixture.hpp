@@ -7,8 +7,8 @@
 
 #include <gtest/gtest.h>
 
-#include "kernels/state/particle_store.hpp"
-#include "kernels/state/problem.hpp"
+#include "kernels/particles/particle_store.hpp"
+#include "kernels/particles/problem.hpp"
 
 namespace gpusim::test {
 

@@ -41,13 +41,13 @@ TEST(LocalExpansion, ErrsAsTheCubeOfTheSizes) {
 TEST(LocalExpansion, HasTheGradientOfAQuadrupole) {
   const auto check = []<Range R>() {
     const Vec3 d{0.3F, -0.2F, 0.25F};
-    const Spread spread{{3e-3F, 1e-3F, 2e-3F}, {5e-4F, -7e-4F, 9e-4F}};
+    const Quadrupole quadrupole{{3e-3F, 1e-3F, 2e-3F}, {5e-4F, -7e-4F, 9e-4F}};
     const Vec3 offset{2e-4F, -3e-4F, 1e-4F};
     LocalExpansion expansion{};
-    expansion.add<R>(d, 0, spread, 0, 1);
-    Pull ahead{}, behind{};
-    add_spread_pull<R, false>(ahead, d - offset, 0, spread, 0);
-    add_spread_pull<R, false>(behind, d - (Vec3{} - offset), 0, spread, 0);
+    expansion.add<R>(d, 0, quadrupole, 0, 1);
+    Acceleration ahead{}, behind{};
+    add_quadrupole<R, false>(ahead, d - offset, 0, quadrupole, 0);
+    add_quadrupole<R, false>(behind, d - (Vec3{} - offset), 0, quadrupole, 0);
     const Vec3 change = ahead.force - behind.force;
     RelativeError error;
     error.add(expansion.force_at(offset) - expansion.force_at(Vec3{} - offset),

@@ -51,7 +51,7 @@ class MigrationOnRanks : public KernelTest {
       SCOPED_TRACE(mapping->name);
       ParticleStore store = upload(own, *mapping, &indices);
       Migration migration(*device_, whole);
-      store.make_room(migration.plan(store));
+      store.reserve(migration.plan(store));
       migration.move(store);
 
       const auto index_of_row = download(*device_, store.origins().of_row, store.count());

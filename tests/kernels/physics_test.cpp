@@ -8,11 +8,11 @@
 #include <gtest/gtest.h>
 #include <rapidcheck/gtest.h>
 
+#include "kernels/particles/window.hpp"
 #include "kernels/physics/mass_shares.hpp"
 #include "kernels/physics/philox.hpp"
 #include "kernels/physics/shuffle.hpp"
 #include "kernels/stages/order/sort_policy.hpp"
-#include "kernels/state/window.hpp"
 
 namespace gpusim {
 namespace {
@@ -41,23 +41,25 @@ double spline(int order, double x) {
 RC_GTEST_PROP(MassShares, FollowTheSplineAndAddUpExactly, ()) {
   const MeshGeometry mesh(16, 1);
   const Vec3 position = any_position(mesh);
-  const std::uint64_t quanta = std::uint64_t(any_below(1 << 23)) << any_below(2) * any_below(29);
+  const std::uint64_t fixed_mass = std::uint64_t(any_below(1 << 23))
+                                   << any_below(2) * any_below(29);
   with_order(2 + any_below(3), [&](auto order) {
     const Cloud<order()> cloud(position, mesh);
     std::vector<std::uint64_t> shares;
-    share_mass(cloud, static_cast<double>(quanta), [&](int i, int j, int k, std::uint64_t share) {
-      const double weight = spline(order, cloud.x.first + i - 16.0 * position.x) *
-                            spline(order, cloud.y.first + j - 16.0 * position.y) *
-                            spline(order, cloud.z.first + k - 16.0 * position.z);
-      const auto mass = static_cast<double>(quanta);
-      RC_ASSERT(std::abs(static_cast<double>(share) - weight * mass) <= 3 + 4e-7 * mass);
-      shares.push_back(share);
-    });
-    RC_ASSERT(std::accumulate(shares.begin(), shares.end(), std::uint64_t{0}) == quanta);
+    share_mass(cloud, static_cast<double>(fixed_mass),
+               [&](int i, int j, int k, std::uint64_t share) {
+                 const double weight = spline(order, cloud.x.first + i - 16.0 * position.x) *
+                                       spline(order, cloud.y.first + j - 16.0 * position.y) *
+                                       spline(order, cloud.z.first + k - 16.0 * position.z);
+                 const auto mass = static_cast<double>(fixed_mass);
+                 RC_ASSERT(std::abs(static_cast<double>(share) - weight * mass) <= 3 + 4e-7 * mass);
+                 shares.push_back(share);
+               });
+    RC_ASSERT(std::accumulate(shares.begin(), shares.end(), std::uint64_t{0}) == fixed_mass);
 
-    if (static_cast<float>(quanta) >= kWideMass) return;
+    if (static_cast<float>(fixed_mass) >= kWideMass) return;
     std::vector<std::uint64_t> narrow;
-    share_mass(cloud, static_cast<float>(quanta),
+    share_mass(cloud, static_cast<float>(fixed_mass),
                [&](int, int, int, std::uint32_t share) { narrow.push_back(share); });
     RC_ASSERT(narrow == shares);
   });
@@ -97,11 +99,12 @@ RC_GTEST_PROP(Window, HoldsTheNodesOfEveryCloudThatItLocates, ()) {
     const Int3 first = Cloud<3>(any_position(mesh), mesh).first();
     const int offset = window.locate(first);
     if (offset < 0) continue;
-    for (const int reach : {-1, 3}) {
-      const int word = offset + window.offset(reach, reach, reach);
+    for (const int softening_radius : {-1, 3}) {
+      const int word = offset + window.offset(softening_radius, softening_radius, softening_radius);
       RC_ASSERT(word >= 0 && word < window.words());
       const Int3 node = window.node(word / size.z / size.y, word / size.z % size.y, word % size.z);
-      for (int axis = 0; axis < 3; ++axis) RC_ASSERT(node[axis] == mesh.wrap(first[axis] + reach));
+      for (int axis = 0; axis < 3; ++axis)
+        RC_ASSERT(node[axis] == mesh.wrap(first[axis] + softening_radius));
     }
   }
 }

@@ -3,10 +3,10 @@
 #include <map>
 #include <random>
 
-#include "kernels/gravity/padded_mesh.hpp"
-#include "kernels/ranks/slabs.hpp"
-#include "kernels/solver/slab_solver.hpp"
-#include "kernels/solver/split_solver.hpp"
+#include "kernels/mesh/padded_mesh.hpp"
+#include "kernels/mesh/slab_solver.hpp"
+#include "kernels/mesh/split_solver.hpp"
+#include "kernels/particles/slabs.hpp"
 #include "tests/kernels/kernel_fixture.hpp"
 
 namespace gpusim::test {
@@ -43,9 +43,9 @@ Cube transform(Cube cube, int side, int sign) {
   return cube;
 }
 
-Cube exact_potential(const std::vector<std::uint64_t>& quanta, int side,
+Cube exact_potential(const std::vector<std::uint64_t>& fixed_mass, int side,
                      const Influence& influence) {
-  Cube modes = transform(Cube(quanta.begin(), quanta.end()), side, -1);
+  Cube modes = transform(Cube(fixed_mass.begin(), fixed_mass.end()), side, -1);
   modes[0] = 0;
   for (int index = 1; index < std::ssize(modes); ++index) {
     Node wave = node_at(index, side);
@@ -62,23 +62,23 @@ void expect_solution(Device& device, Problem whole, bool with_carries, MakeSolve
   const int side = whole.mesh.side;
   SCOPED_TRACE(testing::Message() << "side " << side << ", carries " << with_carries);
   std::mt19937 random(side);
-  std::vector<std::uint64_t> quanta(whole.mesh.cells());
-  for (std::uint64_t& cell : quanta) cell = random() >> 4U;
-  if (with_carries) quanta[quanta.size() / 3] += std::uint64_t{3} << 32U;
-  for (const std::uint64_t cell : quanta) whole.total_quanta += cell;
+  std::vector<std::uint64_t> fixed_mass(whole.mesh.cells());
+  for (std::uint64_t& cell : fixed_mass) cell = random() >> 4U;
+  if (with_carries) fixed_mass[fixed_mass.size() / 3] += std::uint64_t{3} << 32U;
+  for (const std::uint64_t cell : fixed_mass) whole.total_fixed_mass += cell;
 
   const Problem problem = own_part(whole, 0);
   const Interval own = whole.ranks.share(side);
   const auto for_own_cells = [&](auto visit) {
-    for (int index = 0; index < std::ssize(quanta); ++index) {
+    for (int index = 0; index < std::ssize(fixed_mass); ++index) {
       const auto [x, y, z] = node_at(index, side);
       if (x >= own.first && x < own.end()) visit(index, x, y, z);
     }
   };
   std::vector<Word> words(problem.mesh.words());
-  std::vector<CarryTable::Entry> entries(CarryTable::capacity_for(whole.total_quanta));
+  std::vector<CarryTable::Entry> entries(CarryTable::capacity_for(whole.total_fixed_mass));
   DensityField field{problem.mesh, words.data(), 0, {entries.data(), Word(entries.size() - 1)}};
-  for_own_cells([&](int index, int x, int y, int z) { field.add(x, y, z, quanta[index]); });
+  for_own_cells([&](int index, int x, int y, int z) { field.add(x, y, z, fixed_mass[index]); });
   const Buffer<Word> device_words(device, words);
   const Buffer<CarryTable::Entry> device_entries(device, entries);
   field.words = device_words.data();
@@ -86,9 +86,9 @@ void expect_solution(Device& device, Problem whole, bool with_carries, MakeSolve
 
   const MeshTotal total = make_solver(device, field, problem)->solve(with_carries);
 
-  EXPECT_EQ(total.low_words + (total.carries << 32U), whole.total_quanta);
+  EXPECT_EQ(total.low_words + (total.carries << 32U), whole.total_fixed_mass);
   words = download(device, field.words, device_words.size());
-  const Cube exact = exact_potential(quanta, side, influence_of(whole));
+  const Cube exact = exact_potential(fixed_mass, side, influence_of(whole));
   RelativeError error;
   for_own_cells([&](int index, int x, int y, int z) {
     error.add(as_float(words[problem.mesh.index(x, y, z)]), exact[index].real());
@@ -118,7 +118,7 @@ Influence long_range_influence(const Problem& problem) {
       mass += weight;
       mode += weight * std::sin(k * problem.cutoff * r) / (k * problem.cutoff * r);
     }
-    double influence = -4 * M_PI / (k * k) * mode / mass * problem.pair_mass_of_quantum() *
+    double influence = -4 * M_PI / (k * k) * mode / mass * problem.pair_mass_per_unit() *
                        static_cast<double>(problem.mesh.cells());
     for (const int n : wave) {  // For TSC, the sum over the aliases has a closed form.
       const double angle = M_PI * n / problem.mesh.side;
@@ -140,7 +140,7 @@ Problem mesh_problem(Method method, int side, const Ranks& ranks) {
 
 std::unique_ptr<PoissonSolver> make_periodic_solver(Device& device, const DensityField& field,
                                                     const Problem& problem) {
-  const float mean = problem.mean_quanta_per_cell();
+  const float mean = problem.mean_fixed_mass_per_cell();
   return device.kind() == DeviceKind::gpu ? make_gpu_solver(device, field, mean)
                                           : make_cpu_solver(field, mean);
 }
@@ -199,13 +199,14 @@ TEST_P(Poisson, ThePaddedMeshSumsOverAllNodesAndNoImages) {
   Workspace work(problem, upload(particles), false);
   device_->clear(work.carry_entries.data(), work.carry_entries.bytes());
   const PaddedMesh mesh(work);
-  const Buffer<Pull> pulls(*device_, std::vector<Pull>(particles.size()));
+  const Buffer<Acceleration> accelerations(*device_, std::vector<Acceleration>(particles.size()));
 
   EXPECT_EQ(mesh.deposit(work.density_with_carries()), 1);
   mesh.solve(work.density_with_carries());
-  mesh.gather(pulls.data());
+  mesh.gather(accelerations.data());
 
-  const std::vector<Pull> found = download(*device_, pulls.data(), pulls.size());
+  const std::vector<Acceleration> found =
+      download(*device_, accelerations.data(), accelerations.size());
   EXPECT_EQ(found.back().potential, 0);
   particles.pop_back();
   // -1 / r, and at r = 0 its mean over a cell.
@@ -224,7 +225,7 @@ TEST_P(Poisson, ThePaddedMeshSumsOverAllNodesAndNoImages) {
       if (source.row == target.row) continue;
       for (const auto& [from, share] : cloud_of(source.position, kSide)) {
         for (const auto& [at, weight] : own_cloud) {
-          const double mass = weight * share * source.mass * problem.pair_mass_of_quantum();
+          const double mass = weight * share * source.mass * problem.pair_mass_per_unit();
           potential += mass * green(at, from);
           for (int axis = 0; axis < 3; ++axis) {
             force[axis] +=

@@ -1,9 +1,9 @@
-#include "kernels/ranks/slabs.hpp"
+#include "kernels/particles/slabs.hpp"
 
 #include <gtest/gtest.h>
 #include <rapidcheck/gtest.h>
 
-#include "kernels/ops/particle_copy.hpp"
+#include "kernels/particles/particle_copy.hpp"
 #include "kernels/physics/shuffle.hpp"
 #include "kernels/ranks/dispatch.cuh"
 #include "layouts/mappings/aosoa.hpp"
@@ -33,7 +33,7 @@ RC_GTEST_PROP(Slabs, EveryPlaneThatARankNeedsHasAPlaceOfItsOwn, ()) {
   }
 }
 
-TEST(Traveller, KeepsAnOriginPastThirtyTwoBits) {
+TEST(PackedParticle, KeepsAnOriginPastThirtyTwoBits) {
   constexpr std::int64_t kFirst = (std::int64_t{1} << 36U) - 1;
   const auto cpu = open_cpu();
   ParticleStore particles = ParticleStore::with_origins(*cpu, AosoaLayout::mapping, 2, 2, true);
@@ -41,8 +41,8 @@ TEST(Traveller, KeepsAnOriginPastThirtyTwoBits) {
   number_rows(particles, 0);
   number_origins(particles, kFirst);
   particles.view()[Field::vy].set(1, 2.5F);
-  particles.make_room(100);
-  Traveller::of(particles.view(), 1, particles.origins())
+  particles.reserve(100);
+  PackedParticle::of(particles.view(), 1, particles.origins())
       .settle(particles.view(), 70, 50, particles.origins());
   EXPECT_EQ(particles.view().velocity(70).y, 2.5F);
   EXPECT_EQ(particles.origins()[particles.view()[Field::row][70]], kFirst + 1);

@@ -1,9 +1,9 @@
 #include <complex>
 
-#include "kernels/gravity/far_gather.hpp"
-#include "kernels/gravity/tree_walk.hpp"
-#include "kernels/solver/split_solver.hpp"
-#include "kernels/state/workspace.hpp"
+#include "kernels/mesh/split_solver.hpp"
+#include "kernels/pairs/far_gather.hpp"
+#include "kernels/pairs/tree_walk.hpp"
+#include "kernels/particles/workspace.hpp"
 #include "tests/kernels/kernel_fixture.hpp"
 
 namespace gpusim::test {
@@ -42,11 +42,12 @@ Exact sum_over_pairs(const std::vector<Particle>& particles, const Problem& prob
   for (const Particle& source : particles) {
     if (source.row == target) continue;
     const Point d = separation(particles[target].position, source.position);
-    const double h = std::max(problem.softening.reach(target), problem.softening.reach(source.row));
+    const double h = std::max(problem.softening.softening_radius(target),
+                              problem.softening.softening_radius(source.row));
     const double r = problem.softening.is_plummer ? std::hypot(length(d), h) : length(d);
     const auto [within, potential] =
         problem.softening.is_plummer ? std::pair(1.0, -1 / r) : spline_field(r, h);
-    const double mass = double{source.mass} * problem.pair_mass_of_quantum();
+    const double mass = double{source.mass} * problem.pair_mass_per_unit();
     for (int axis = 0; axis < 3; ++axis) sum.force[axis] += mass * within * d[axis] / (r * r * r);
     sum.potential += mass * potential;
   }
@@ -54,7 +55,7 @@ Exact sum_over_pairs(const std::vector<Particle>& particles, const Problem& prob
 }
 
 /// Ewald's sums in the unit box, without softening. What they leave out is below 1e-6.
-std::vector<Point> ewald_forces(const std::vector<Particle>& particles, double mass_of_quantum) {
+std::vector<Point> ewald_forces(const std::vector<Particle>& particles, double fixed_mass_unit) {
   constexpr double kAlpha = 8;
   constexpr int kWaves = 10;
   std::vector<Point> forces(particles.size());
@@ -66,7 +67,7 @@ std::vector<Point> ewald_forces(const std::vector<Particle>& particles, double m
       const double x = kAlpha * r;
       const double share = std::erfc(x) + M_2_SQRTPI * x * std::exp(-x * x);
       for (int axis = 0; axis < 3; ++axis) {
-        forces[target.row][axis] += source.mass * mass_of_quantum * share * d[axis] / (r * r * r);
+        forces[target.row][axis] += source.mass * fixed_mass_unit * share * d[axis] / (r * r * r);
       }
     }
   }
@@ -80,7 +81,7 @@ std::vector<Point> ewald_forces(const std::vector<Particle>& particles, double m
     for (const Particle& p : particles) {
       phases[p.row] =
           std::polar(1.0, k[0] * p.position.x + k[1] * p.position.y + k[2] * p.position.z);
-      mode += p.mass * mass_of_quantum * phases[p.row];
+      mode += p.mass * fixed_mass_unit * phases[p.row];
     }
     const double k2 = length(k) * length(k);
     const double gain = 8 * M_PI / k2 * std::exp(-k2 / (4 * kAlpha * kAlpha));
@@ -106,8 +107,8 @@ struct WalkedTree {
     walk_tree(tree, Wanted::potentials);
   }
 
-  [[nodiscard]] std::vector<Pull> by_row() const {
-    return download(bodies.device(), bodies.pulls(), bodies.count());
+  [[nodiscard]] std::vector<Acceleration> by_row() const {
+    return download(bodies.device(), bodies.accelerations(), bodies.count());
   }
 };
 
@@ -123,10 +124,9 @@ TEST_P(TreeForces, KeepTheirToleranceAgainstAllPairs) {
         exact.push_back(sum_over_pairs(particles, problem, row));
       }
       for (const float tolerance : {1e-2F, 1e-3F, 1e-4F, 1e-5F}) {
-        problem.edition = is_plummer ? 1 : 2;
         SCOPED_TRACE(testing::Message() << count << ' ' << is_plummer << ' ' << tolerance);
         problem.tolerance = tolerance;
-        const std::vector<Pull> found = WalkedTree(upload(particles), problem).by_row();
+        const std::vector<Acceleration> found = WalkedTree(upload(particles), problem).by_row();
         RelativeError forces;
         RelativeError potentials;
         for (std::size_t i = 0; i < exact.size(); ++i) {
@@ -153,12 +153,12 @@ TEST_P(TreeForces, AddUpWithTheMeshToEwaldsSum) {
   device_->copy(work.mesh_words.data(), cells.data(), cells.size() * sizeof(Word));
   make_split_solver(*device_, work.density_with_carries(), problem)->solve(false);
   const WalkedTree walked(work.particles, problem);
-  const Buffer<Pull> from_mesh(*device_, problem.count);
-  gather_far_pulls(walked.tree, work.potential(), from_mesh.data());
+  const Buffer<Acceleration> from_mesh(*device_, problem.count);
+  gather_far_accelerations(walked.tree, work.potential(), from_mesh.data());
 
-  const std::vector<Pull> short_range = walked.by_row();
-  const std::vector<Pull> long_range = download(*device_, from_mesh.data(), problem.count);
-  const std::vector<Point> exact = ewald_forces(particles, problem.pair_mass_of_quantum());
+  const std::vector<Acceleration> short_range = walked.by_row();
+  const std::vector<Acceleration> long_range = download(*device_, from_mesh.data(), problem.count);
+  const std::vector<Point> exact = ewald_forces(particles, problem.pair_mass_per_unit());
   // Close pairs dominate the whole force, so the error is held to the mesh's share of it.
   RelativeError error;
   for (std::size_t row = 0; row < particles.size(); ++row) {

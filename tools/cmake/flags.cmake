@@ -56,12 +56,6 @@ foreach(language CXX CUDA)
 endforeach()
 target_compile_features(gpusim_flags INTERFACE $<INSTALL_INTERFACE:cxx_std_20>)
 
-# For files that run seldom: a third less time to compile, and the same arithmetic.
-function(gpusim_optimise_lightly sources pattern)
-  list(FILTER sources INCLUDE REGEX "(^|/)(${pattern})[.]cpp$")
-  set_source_files_properties(${sources} PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O1>)
-endfunction()
-
 # Half of the time that a C++ file takes to compile goes into these headers.
 function(gpusim_precompile target)
   target_precompile_headers(${target} PRIVATE

@@ -1,11 +1,7 @@
 # Run at install time, with `header_folders` set to the include path. Installs the headers that the
 # two lists beside this file name, and those that they include. Any other header is internal.
 
-set(pending "")
-foreach(list released_headers public_headers)
-  file(STRINGS ${CMAKE_CURRENT_LIST_DIR}/${list}.txt names REGEX "^[^#]")
-  list(APPEND pending ${names})
-endforeach()
+file(STRINGS ${CMAKE_CURRENT_LIST_DIR}/public_headers.txt pending REGEX "^[^#]")
 
 set(installed "")
 while(pending)

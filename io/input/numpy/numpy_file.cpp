@@ -7,7 +7,7 @@
 #include "io/input/plain/column_titles.hpp"
 #include "io/input/plain/listed_columns.hpp"
 #include "io/input/storage/raw_file.hpp"
-#include "io/input/words.hpp"
+#include "io/text/words.hpp"
 
 namespace gpusim {
 namespace {

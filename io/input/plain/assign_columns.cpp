@@ -7,7 +7,7 @@
 #include "io/input/fault.hpp"
 #include "io/input/storage/array_reader.hpp"
 #include "io/input/storage/derived_arrays.hpp"
-#include "io/input/words.hpp"
+#include "io/text/words.hpp"
 
 namespace gpusim {
 namespace {

@@ -4,7 +4,7 @@
 
 #include "io/input/fault.hpp"
 #include "io/input/plain/pandas_frame.hpp"
-#include "io/input/words.hpp"
+#include "io/text/words.hpp"
 
 namespace gpusim {
 namespace {

@@ -4,7 +4,7 @@
 #include <cctype>
 
 #include "io/input/plain/field_names.hpp"
-#include "io/input/words.hpp"
+#include "io/text/words.hpp"
 
 namespace gpusim {
 namespace {

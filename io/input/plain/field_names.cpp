@@ -3,7 +3,7 @@
 #include <array>
 #include <map>
 
-#include "io/input/words.hpp"
+#include "io/text/words.hpp"
 
 namespace gpusim {
 namespace {

@@ -37,11 +37,3 @@ bool is_vector_entry(const hdf5::Group& root, const TableEntry& entry);
 UnitPowers powers_of(PlainField field);
 
 }  // namespace gpusim
-
-// The name in version 0.1. Declared outside gpusim, it yields to the Field of a particle.
-namespace gpusim_0_1::plain {
-using Field = gpusim::PlainField;
-}
-namespace gpusim {
-using namespace gpusim_0_1::plain;
-}

@@ -7,7 +7,7 @@
 #include "io/input/plain/table_metadata.hpp"
 #include "io/input/storage/derived_arrays.hpp"
 #include "io/input/units/hdf5_units.hpp"
-#include "io/input/words.hpp"
+#include "io/text/words.hpp"
 
 namespace gpusim {
 namespace {

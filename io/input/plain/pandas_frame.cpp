@@ -5,7 +5,7 @@
 
 #include "io/input/fault.hpp"
 #include "io/input/storage/hdf5_arrays.hpp"
-#include "io/input/words.hpp"
+#include "io/text/words.hpp"
 
 namespace gpusim {
 namespace {

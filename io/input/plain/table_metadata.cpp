@@ -7,7 +7,7 @@
 #include "io/input/plain/column_titles.hpp"
 #include "io/input/units/astropy_columns.hpp"
 #include "io/input/units/hdf5_units.hpp"
-#include "io/input/words.hpp"
+#include "io/text/words.hpp"
 
 namespace gpusim {
 namespace {
@@ -130,7 +130,6 @@ std::optional<StatedUnit> TableMetadata::unit_from_groups(const std::string& nam
 
 void TableMetadata::add_facts(FileFacts& facts) const {
   if (is_from_yt()) return add_yt_facts(facts);
-  facts.constant_is_new = true;
   for (const hdf5::Object& owner : owners_) {
     const std::optional<std::string> name =
         owner.has_attribute("G") ? "G"

@@ -3,7 +3,7 @@
 #include <charconv>
 #include <string>
 
-#include "io/input/text_table.hpp"
+#include "io/text/text_table.hpp"
 
 namespace gpusim {
 namespace {

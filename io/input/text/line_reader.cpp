@@ -4,8 +4,8 @@
 #include <utility>
 
 #include "io/input/fault.hpp"
-#include "io/input/text_table.hpp"
 #include "io/input/units/unit.hpp"
+#include "io/text/text_table.hpp"
 
 namespace gpusim {
 namespace {

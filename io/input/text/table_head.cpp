@@ -7,7 +7,7 @@
 #include "io/input/plain/listed_columns.hpp"
 #include "io/input/text/cells.hpp"
 #include "io/input/units/astropy_columns.hpp"
-#include "io/input/words.hpp"
+#include "io/text/words.hpp"
 
 namespace gpusim {
 namespace {

@@ -9,7 +9,7 @@
 #include <fmt/format.h>
 
 #include "io/input/text/cells.hpp"
-#include "io/input/words.hpp"
+#include "io/text/words.hpp"
 
 namespace gpusim {
 namespace {

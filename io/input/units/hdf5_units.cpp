@@ -4,7 +4,7 @@
 
 #include <fmt/format.h>
 
-#include "io/input/words.hpp"
+#include "io/text/words.hpp"
 
 namespace gpusim {
 namespace {

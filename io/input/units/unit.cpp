@@ -6,7 +6,7 @@
 #include <cmath>
 
 #include "io/cgs.hpp"
-#include "io/input/words.hpp"
+#include "io/text/words.hpp"
 
 namespace gpusim {
 namespace {

@@ -1,4 +1,4 @@
-#include "kernels/gravity/tree_layout.hpp"
+#include "kernels/pairs/tree_layout.hpp"
 #include "kernels/stages/registry.hpp"
 
 namespace gpusim {
@@ -9,7 +9,7 @@ class WholeBodies final : public BodiesStage {
   [[nodiscard]] BodyLayout layout(std::int64_t /*capacity*/) const override { return {}; }
 };
 
-const Registration registration(
+const Registration float4_registration(
     {.stage = BodiesStage::kKey,
      .name = "float4",
      .description = "a source of the tree is one record of position and mass",

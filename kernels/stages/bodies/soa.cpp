@@ -1,4 +1,4 @@
-#include "kernels/gravity/tree_layout.hpp"
+#include "kernels/pairs/tree_layout.hpp"
 #include "kernels/stages/registry.hpp"
 
 namespace gpusim {
@@ -9,7 +9,7 @@ class BodiesByField final : public BodiesStage {
   [[nodiscard]] BodyLayout layout(std::int64_t capacity) const override { return {capacity}; }
 };
 
-const Registration registration(
+const Registration soa_registration(
     {.stage = BodiesStage::kKey,
      .name = "soa",
      .description = "the tree's sources have an array for each coordinate, and one of masses",

@@ -1,4 +1,4 @@
-#include "kernels/ops/particle_copy.hpp"
+#include "kernels/particles/particle_copy.hpp"
 #include "kernels/stages/registry.hpp"
 
 namespace gpusim {
@@ -12,11 +12,12 @@ class KernelConvert final : public ConvertStage {
   }
 };
 
-const Registration registration({.stage = ConvertStage::kKey,
-                                 .name = "kernel",
-                                 .description = "a thread for each particle stores it word by word",
-                                 .default_on = Devices::cpu,
-                                 .make = make_stage<KernelConvert>});
+const Registration kernel_registration(
+    {.stage = ConvertStage::kKey,
+     .name = "kernel",
+     .description = "a thread for each particle stores it word by word",
+     .default_on = Devices::cpu,
+     .make = make_stage<KernelConvert>});
 
 }  // namespace
 }  // namespace gpusim

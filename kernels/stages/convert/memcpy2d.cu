@@ -28,7 +28,7 @@ class Memcpy2dConvert final : public ConvertStage {
 };
 #endif
 
-const Registration registration(
+const Registration memcpy2d_registration(
     {.stage = ConvertStage::kKey,
      .name = "memcpy2d",
      .description = "a strided cudaMemcpy2D for each of x, y, z and the rest: the known slow way",

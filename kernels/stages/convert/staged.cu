@@ -93,7 +93,7 @@ class StagedConvert final : public ConvertStage {
 #endif
 
 namespace gpusim {
-static const Registration registration(
+static const Registration staged_registration(
     {.stage = ConvertStage::kKey,
      .name = "staged",
      .description = "arranged in shared memory, so that every load and store is 16 bytes wide",

@@ -26,10 +26,11 @@ class AtomicDeposit final : public DepositStage {
   }
 };
 
-const Registration registration({.stage = DepositStage::kKey,
-                                 .name = "atomic",
-                                 .description = "an atomic on the mesh for each node of each cloud",
-                                 .make = make_stage<AtomicDeposit>});
+const Registration atomic_registration(
+    {.stage = DepositStage::kKey,
+     .name = "atomic",
+     .description = "an atomic on the mesh for each node of each cloud",
+     .make = make_stage<AtomicDeposit>});
 
 }  // namespace
 

@@ -32,7 +32,7 @@ class ColumnWindow {
   /// Calls add(cell, share, step) for each node of the cloud, with the shares of share_mass().
   /// step() gives the node from the cloud's first. Returns false if the window lacks one.
   template <class Add>
-  __device__ bool share(const Cloud<kOrder>& cloud, float quanta, Word* cells, Add add) const {
+  __device__ bool share(const Cloud<kOrder>& cloud, float fixed_mass, Word* cells, Add add) const {
     const Int3 first = nodes_.place(cloud.first());
     if (!nodes_.has_span_at(first)) return false;
     const Turns x(cloud.x, threadIdx.x / kOrder - first.x), y(cloud.y, threadIdx.x - first.y);
@@ -48,7 +48,7 @@ class ColumnWindow {
     });
     const int last_bytes = kBytes * kSheet * (late == 0 ? kOrder - 1 : -1);
     repeat<kOrder>([&](int i) {
-      const float plane = x.share(quanta, i);
+      const float plane = x.share(fixed_mass, i);
       const int x_bytes = kBytes * offset_along(0, first.x + x.node(i));
       repeat<kOrder>([&](int j) {
         const float row = y.share(plane, j);
@@ -85,22 +85,22 @@ class ColumnWindow {
 
     [[nodiscard]] __device__ int node(int turn) const { return (start_ + turn) % kOrder; }
 
-    [[nodiscard]] __device__ float share(float quanta, int turn) const {
-      return from(quanta, turn) - past(quanta, turn);
+    [[nodiscard]] __device__ float share(float fixed_mass, int turn) const {
+      return from(fixed_mass, turn) - past(fixed_mass, turn);
     }
 
-    [[nodiscard]] __device__ Word whole_share(float quanta, int turn) const {
-      return as_word(from(quanta, turn)) - as_word(past(quanta, turn));
+    [[nodiscard]] __device__ Word whole_share(float fixed_mass, int turn) const {
+      return as_word(from(fixed_mass, turn)) - as_word(past(fixed_mass, turn));
     }
 
    private:
     /// In the last bits of a float: the quanta from a turn's node on, and those past it.
-    [[nodiscard]] __device__ float from(float quanta, int turn) const {
-      return fmaf(quanta, weight_from_[turn], kWideMass);
+    [[nodiscard]] __device__ float from(float fixed_mass, int turn) const {
+      return fmaf(fixed_mass, weight_from_[turn], kWideMass);
     }
-    [[nodiscard]] __device__ float past(float quanta, int turn) const {
+    [[nodiscard]] __device__ float past(float fixed_mass, int turn) const {
       const float weight = start_ == kOrder - 1 - turn ? 0 : weight_from_[(turn + 1) % kOrder];
-      return fmaf(quanta, weight, kWideMass);
+      return fmaf(fixed_mass, weight, kWideMass);
     }
 
     unsigned start_;

@@ -33,7 +33,7 @@ class TiledDeposit final : public DepositStage {
 #endif
 
 namespace gpusim {
-static const Registration registration(
+static const Registration tiled_registration(
     {.stage = DepositStage::kKey,
      .name = "tiled",
      .description = "neighbours are summed in a tile of shared memory, which is added to the mesh",

@@ -50,16 +50,16 @@ class LockedMesh {
   }
 
  private:
-  void add_run(const Int3& node, Word* quanta, int count) const {
+  void add_run(const Int3& node, Word* fixed_mass, int count) const {
     Word* words = field_.words + field_.mesh.index(node.x, node.y, node.z);
     GPUSIM_INDEPENDENT
-    for (int k = 0; k < count; ++k) words[k] += std::exchange(quanta[k], 0);
+    for (int k = 0; k < count; ++k) words[k] += std::exchange(fixed_mass[k], 0);
   }
 
-  void add_run(const Int3& node, std::uint64_t* quanta, int count) const {
+  void add_run(const Int3& node, std::uint64_t* fixed_mass, int count) const {
     Word* words = field_.words + field_.mesh.index(node.x, node.y, node.z);
     for (int k = 0; k < count; ++k) {
-      const std::uint64_t sum = words[k] + std::exchange(quanta[k], 0);
+      const std::uint64_t sum = words[k] + std::exchange(fixed_mass[k], 0);
       words[k] = static_cast<Word>(sum);
       if (sum >> 32U != 0 && field_.records_carries()) {
         field_.carries.add(node.x, node.y, node.z + k, sum >> 32U);
@@ -147,7 +147,7 @@ class TiledDeposit final : public DepositStage {
   std::vector<std::mutex> locks_;
 };
 
-const Registration registration(
+const Registration tiled_cpu_registration(
     {.stage = DepositStage::kKey,
      .name = "tiled",
      .description = "neighbours are summed in a tile in the cache, which is added to the mesh",

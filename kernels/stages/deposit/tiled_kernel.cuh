@@ -3,8 +3,8 @@
 #include <type_traits>
 
 #include "kernels/backend/occupancy.cuh"
+#include "kernels/particles/workspace.hpp"
 #include "kernels/stages/deposit/column_window.cuh"
-#include "kernels/state/workspace.hpp"
 
 namespace gpusim::tiled_deposit {
 
@@ -40,7 +40,7 @@ __device__ void along_filled_lines(const W& window, const Word* cells, Adder add
     const auto add = adder(j, k);
 #pragma unroll 4
     for (int i = 0; i < size.x; ++i) {
-      if (const Word quanta = line[window.offset(i, 0, 0)]) add(i, quanta);
+      if (const Word fixed_mass = line[window.offset(i, 0, 0)]) add(i, fixed_mass);
     }
   }
 }
@@ -49,7 +49,7 @@ __device__ void along_filled_lines(const W& window, const Word* cells, Adder add
 template <class W, class Add>
 __device__ void for_each_filled_cell(const W& window, const Word* cells, Add add) {
   along_filled_lines(window, cells, [&](int j, int k) {
-    return [&, j, k](int i, Word quanta) { add(window.node(i, j, k), quanta); };
+    return [&, j, k](int i, Word fixed_mass) { add(window.node(i, j, k), fixed_mass); };
   });
 }
 
@@ -57,14 +57,15 @@ template <bool kCarries, class W>
 __device__ void add_window(const W& window, const Word* cells, const DensityField& field) {
   if (kCarries) {
     for_each_filled_cell(window, cells,
-                         [&](Int3 n, Word quanta) { field.add(n.x, n.y, n.z, quanta); });
+                         [&](Int3 n, Word fixed_mass) { field.add(n.x, n.y, n.z, fixed_mass); });
   } else if (field.surface != 0) {
-    for_each_filled_cell(window, cells,
-                         [&](Int3 n, Word quanta) { field.add_to_surface(n.x, n.y, n.z, quanta); });
+    for_each_filled_cell(window, cells, [&](Int3 n, Word fixed_mass) {
+      field.add_to_surface(n.x, n.y, n.z, fixed_mass);
+    });
   } else {
     along_filled_lines(window, cells, [&](int j, int k) {
       const MeshLine line(field.words, field.mesh, window.node(0, j, k));
-      return [line](int i, Word quanta) { atomic_add_blindly(line[i], quanta); };
+      return [line](int i, Word fixed_mass) { atomic_add_blindly(line[i], fixed_mass); };
     });
   }
 }
@@ -81,10 +82,10 @@ struct RowWindow : DepositWindow<Order> {
       : DepositWindow<Order>(box, mesh, capacity, 1) {}
 
   template <class Add>
-  __device__ bool share(const Cloud<Order>& cloud, float quanta, Word* cells, Add add) const {
+  __device__ bool share(const Cloud<Order>& cloud, float fixed_mass, Word* cells, Add add) const {
     const int first = this->locate(cloud.first());
     if (first < 0) return false;
-    share_mass(cloud, quanta, [&](int i, int j, int k, Word share) {
+    share_mass(cloud, fixed_mass, [&](int i, int j, int k, Word share) {
       add(cells[first + this->offset(i, j, k)], share, [&] { return Int3{i, j, k}; });
     });
     return true;

@@ -17,7 +17,7 @@ class GlobalGather final : public GatherStage {
   }
 };
 
-const Registration registration(
+const Registration global_registration(
     {.stage = GatherStage::kKey,
      .name = "global",
      .description = "each particle reads the potential in linear memory",

@@ -48,7 +48,7 @@ std::uint64_t array_bytes(const Problem& problem) {
   return problem.mesh.stored_cells() * sizeof(float);
 }
 
-const Registration registration(
+const Registration texture_registration(
     {.stage = GatherStage::kKey,
      .name = "texture",
      .description =

@@ -33,7 +33,7 @@ class TiledGather final : public GatherStage {
 #endif
 
 namespace gpusim {
-static const Registration registration(
+static const Registration tiled_registration(
     {.stage = GatherStage::kKey,
      .name = "tiled",
      .description = "neighbours read the potential from a tile of it in shared memory",

@@ -181,7 +181,7 @@ class TiledGather final : public GatherStage {
                 Batch&) = nullptr;
 };
 
-const Registration registration(
+const Registration tiled_cpu_registration(
     {.stage = GatherStage::kKey,
      .name = "tiled",
      .description = "neighbours read the potential from a tile of it in the cache",

@@ -2,9 +2,9 @@
 
 #include <cuda_pipeline.h>
 
+#include "kernels/particles/patch_box.cuh"
+#include "kernels/particles/workspace.hpp"
 #include "kernels/stages/gather/bank_batch.cuh"
-#include "kernels/state/patch_box.cuh"
-#include "kernels/state/workspace.hpp"
 
 namespace gpusim::tiled_gather {
 

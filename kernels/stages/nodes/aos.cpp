@@ -1,4 +1,4 @@
-#include "kernels/gravity/tree_layout.hpp"
+#include "kernels/pairs/tree_layout.hpp"
 #include "kernels/stages/registry.hpp"
 
 namespace gpusim {
@@ -9,10 +9,10 @@ class WholeNodes final : public NodesStage {
   [[nodiscard]] NodeLayout layout(std::int64_t /*capacity*/) const override { return {}; }
 };
 
-const Registration registration({.stage = NodesStage::kKey,
-                                 .name = "aos",
-                                 .description = "a node is one record of 64 bytes",
-                                 .make = make_stage<WholeNodes>});
+const Registration aos_registration({.stage = NodesStage::kKey,
+                                     .name = "aos",
+                                     .description = "a node is one record of 64 bytes",
+                                     .make = make_stage<WholeNodes>});
 
 }  // namespace
 }  // namespace gpusim

@@ -1,4 +1,4 @@
-#include "kernels/gravity/tree_layout.hpp"
+#include "kernels/pairs/tree_layout.hpp"
 #include "kernels/stages/registry.hpp"
 
 namespace gpusim {
@@ -11,10 +11,10 @@ class NodesByPart final : public NodesStage {
   }
 };
 
-const Registration registration({.stage = NodesStage::kKey,
-                                 .name = "soa",
-                                 .description = "an array for each 16 bytes of a node",
-                                 .make = make_stage<NodesByPart>});
+const Registration soa_registration({.stage = NodesStage::kKey,
+                                     .name = "soa",
+                                     .description = "an array for each 16 bytes of a node",
+                                     .make = make_stage<NodesByPart>});
 
 }  // namespace
 }  // namespace gpusim

@@ -1,4 +1,4 @@
-#include "kernels/gravity/tree_layout.hpp"
+#include "kernels/pairs/tree_layout.hpp"
 #include "kernels/stages/registry.hpp"
 
 namespace gpusim {
@@ -11,7 +11,7 @@ class SplitNodes final : public NodesStage {
   }
 };
 
-const Registration registration(
+const Registration split_registration(
     {.stage = NodesStage::kKey,
      .name = "split",
      .description = "the 32 bytes that every visit reads lie apart from the quadrupole",

@@ -11,10 +11,11 @@ class InputOrder final : public OrderStage {
   std::uint64_t plan(Workspace& /*work*/, Direction /*direction*/) override { return 0; }
 };
 
-const Registration registration({.stage = OrderStage::kKey,
-                                 .name = "input",
-                                 .description = "the particles stay in the order that they came in",
-                                 .make = make_stage<InputOrder>});
+const Registration input_registration(
+    {.stage = OrderStage::kKey,
+     .name = "input",
+     .description = "the particles stay in the order that they came in",
+     .make = make_stage<InputOrder>});
 
 }  // namespace
 }  // namespace gpusim

@@ -37,7 +37,7 @@ class MortonBins {
   int bin_bits_;
 };
 
-const Registration registration(
+const Registration morton_registration(
     {.stage = OrderStage::kKey,
      .name = "morton",
      .description = "along a Z-order curve, and sorted again when that pays",

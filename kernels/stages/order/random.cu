@@ -31,7 +31,7 @@ class RandomOrder final : public OrderStage {
   std::uint64_t draws_ = 0;
 };
 
-const Registration registration(
+const Registration random_registration(
     {.stage = OrderStage::kKey,
      .name = "random",
      .description = "a permutation from shuffle_seed, drawn anew every shuffle_every steps",

@@ -27,7 +27,7 @@ class TileBins {
   int along_side_;
 };
 
-const Registration registration(
+const Registration tiles_registration(
     {.stage = OrderStage::kKey,
      .name = "tiles",
      .description = "grouped by tiles of 16 x 16 x 16 cells, and sorted again when that pays",

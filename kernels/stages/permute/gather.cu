@@ -4,7 +4,7 @@
 namespace gpusim {
 namespace {
 
-const Registration registration(
+const Registration gather_registration(
     {.stage = PermuteStage::kKey,
      .name = "gather",
      .description = "each slot fetches its new particle: scattered reads, coalesced writes",

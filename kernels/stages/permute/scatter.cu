@@ -4,7 +4,7 @@
 namespace gpusim {
 namespace {
 
-const Registration registration(
+const Registration scatter_registration(
     {.stage = PermuteStage::kKey,
      .name = "scatter",
      .description = "each particle goes to its new slot: coalesced reads, scattered writes",

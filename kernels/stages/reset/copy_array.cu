@@ -19,7 +19,7 @@ class CopyArrayReset final : public ArrayReset {
 };
 #endif
 
-const Registration registration(
+const Registration copy_array_registration(
     {.stage = ResetStage::kKey,
      .name = "copy_array",
      .description = "the density is a 3D cudaArray, cleared by a copy from a zeroed cudaArray",

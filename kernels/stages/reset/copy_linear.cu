@@ -22,7 +22,7 @@ class CopyLinearReset final : public ArrayReset {
 };
 #endif
 
-const Registration registration(
+const Registration copy_linear_registration(
     {.stage = ResetStage::kKey,
      .name = "copy_linear",
      .description = "the density is a 3D cudaArray, cleared by a copy from zeros in linear memory",

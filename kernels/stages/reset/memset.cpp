@@ -11,7 +11,7 @@ class MemsetReset final : public ResetStage {
   }
 };
 
-const Registration registration(
+const Registration memset_registration(
     {.stage = ResetStage::kKey,
      .name = "memset",
      .description = "the density is in linear memory, where the FFT also runs; memset clears it",

@@ -70,7 +70,7 @@ void fill_cells(cudaSurfaceObject_t surface, const MeshGeometry& mesh, Word valu
 }
 #endif
 
-static const Registration registration(
+static const Registration surface_registration(
     {.stage = ResetStage::kKey,
      .name = "surface",
      .description = "the density is a 3D cudaArray, cleared by surface writes",

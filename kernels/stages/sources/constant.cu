@@ -45,7 +45,7 @@ class ConstantSources final : public SourcesStage {
 #endif
 
 namespace gpusim {
-static const Registration registration(
+static const Registration constant_registration(
     {.stage = SourcesStage::kKey,
      .name = "constant",
      .description = "it refills constant memory with 4,096 sources before each launch",

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "kernels/backend/cuda.cuh"
-#include "kernels/gravity/bodies.hpp"
+#include "kernels/pairs/bodies.hpp"
 #include "kernels/physics/pair_force.hpp"
 #include "kernels/stages/stage.hpp"
 
@@ -17,7 +17,7 @@ enum class PairLaw { plummer_equal_masses, plummer, any, any_for_potentials };
 
 struct DirectSum {
   const Body* bodies;
-  Pull* pulls;
+  Acceleration* accelerations;
   Row count;
   Row first_source;  ///< A launch that starts past row 0 adds to the totals of the one before.
   Row end_source;
@@ -31,38 +31,38 @@ __global__ void __launch_bounds__(kDirectThreads, 8)
   constexpr bool kPlain = kLaw <= PairLaw::plummer;
   constexpr bool kEqual = kLaw == PairLaw::plummer_equal_masses;
   const Softening& softening = job.softening;
-  const float offset = softening.squared_offset(softening.reaches[0]);
+  const float offset = softening.squared_offset(softening.radii[0]);
   const auto row_of = [&](int t) {
     return (blockIdx.x * kTargets + t) * kDirectThreads + threadIdx.x;
   };
   Vec3 targets[kTargets];
-  float reaches[kTargets];
-  Pull totals[kTargets] = {};
+  float radii[kTargets];
+  Acceleration totals[kTargets] = {};
 #pragma unroll
   for (int t = 0; t < kTargets; ++t) {
     const Row row = min(row_of(t), job.count - 1);
     targets[t] = job.bodies[row].position;
-    reaches[t] = softening.reach(row);
-    if (job.first_source > 0 && row_of(t) < job.count) totals[t] = job.pulls[row];
+    radii[t] = softening.softening_radius(row);
+    if (job.first_source > 0 && row_of(t) < job.count) totals[t] = job.accelerations[row];
   }
 
   Tile tile(job.bodies, job.first_source);
   for (Row block = job.first_source; block < job.end_source; block += kSourceBlock) {
     tile.hold(block);
-    Pull sums[kTargets] = {};
+    Acceleration sums[kTargets] = {};
 #pragma unroll(kPlain ? 16 : 2)
     for (int j = 0; j < kSourceBlock; ++j) {
       const Body source = tile[j];
-      const float reach = kPlain ? 0 : softening.reach(block + j);
+      const float softening_radius = kPlain ? 0 : softening.softening_radius(block + j);
 #pragma unroll
       for (int t = 0; t < kTargets; ++t) {
         const Vec3 d = source.position - targets[t];
         if constexpr (kPlain) {
-          add_point_pull<Range::whole, false>(sums[t], d, kEqual ? 1 : source.mass, offset);
+          add_point_mass<Range::whole, false>(sums[t], d, kEqual ? 1 : source.mass, offset);
         } else {
           const float mass = kPotential && block + j == row_of(t) ? 0 : source.mass;
-          add_softened_pull<Range::whole, kPotential>(sums[t], d, mass, softening,
-                                                      greater(reach, reaches[t]));
+          add_softened<Range::whole, kPotential>(sums[t], d, mass, softening,
+                                                 greater(softening_radius, radii[t]));
         }
       }
     }
@@ -74,7 +74,8 @@ __global__ void __launch_bounds__(kDirectThreads, 8)
   }
 #pragma unroll
   for (int t = 0; t < kTargets; ++t) {
-    if (row_of(t) < job.count) store_pull<kPotential>(job.pulls[row_of(t)], totals[t]);
+    if (row_of(t) < job.count)
+      store_acceleration<kPotential>(job.accelerations[row_of(t)], totals[t]);
   }
 }
 
@@ -95,8 +96,8 @@ class DirectSummation {
     const Kernel kernel =
         potentials ? sum_pairs<Tile, PairLaw::any_for_potentials, 1> : for_forces_;
     kernel<<<blocks_for(bodies.count(), targets), kDirectThreads>>>(
-        {bodies.data(), bodies.pulls(), static_cast<Row>(bodies.count()), static_cast<Row>(first),
-         static_cast<Row>(end), bodies.problem().softening});
+        {bodies.data(), bodies.accelerations(), static_cast<Row>(bodies.count()),
+         static_cast<Row>(first), static_cast<Row>(end), bodies.problem().softening});
     check_launch();
   }
 
@@ -108,7 +109,7 @@ class DirectSummation {
     targets_ = kTargets;
     const bool is_plain = problem.softening.is_plummer && !problem.softening.is_mixed();
     // Without their masses, the sums of a block would overflow at the least softenings.
-    const bool is_equal = !problem.has_mass_array() && problem.softening.reaches[0] > 0x1p-30F;
+    const bool is_equal = !problem.has_mass_array() && problem.softening.radii[0] > 0x1p-30F;
     for_forces_ = !is_plain  ? sum_pairs<Tile, PairLaw::any, kTargets>
                   : is_equal ? sum_pairs<Tile, PairLaw::plummer_equal_masses, kTargets>
                              : sum_pairs<Tile, PairLaw::plummer, kTargets>;

@@ -28,7 +28,7 @@ class ReadOnlyTile {
 #endif
 
 namespace gpusim {
-static const Registration registration(
+static const Registration readonly_registration(
     {.stage = SourcesStage::kKey,
      .name = "readonly",
      .description = "it reads the sources through the read-only cache",

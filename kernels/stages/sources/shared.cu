@@ -31,7 +31,7 @@ class SharedTile {
 #endif
 
 namespace gpusim {
-static const Registration registration(
+static const Registration shared_registration(
     {.stage = SourcesStage::kKey,
      .name = "shared",
      .description =

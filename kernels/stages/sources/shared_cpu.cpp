@@ -1,4 +1,4 @@
-#include "kernels/gravity/cpu_pair_sums.hpp"
+#include "kernels/pairs/cpu_pair_sums.hpp"
 #include "kernels/stages/registry.hpp"
 
 namespace gpusim {
@@ -9,12 +9,12 @@ class CachedSources final : public SourcesStage {
   void run(const Bodies& bodies, Wanted wanted) override { sum_pairs_on_cpu(bodies, wanted); }
 };
 
-const Registration registration({.stage = SourcesStage::kKey,
-                                 .name = "shared",
-                                 .description = "a tile of sources in the core's cache",
-                                 .devices = Devices::cpu,
-                                 .default_on = Devices::cpu,
-                                 .make = make_stage<CachedSources>});
+const Registration shared_cpu_registration({.stage = SourcesStage::kKey,
+                                            .name = "shared",
+                                            .description = "a tile of sources in the core's cache",
+                                            .devices = Devices::cpu,
+                                            .default_on = Devices::cpu,
+                                            .make = make_stage<CachedSources>});
 
 }  // namespace
 }  // namespace gpusim

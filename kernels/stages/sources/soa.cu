@@ -35,7 +35,7 @@ class FieldTile {
 #endif
 
 namespace gpusim {
-static const Registration registration(
+static const Registration soa_registration(
     {.stage = SourcesStage::kKey,
      .name = "soa",
      .description = "the tile in shared memory has an array for each coordinate, and one of masses",

@@ -1,4 +1,4 @@
-#include "kernels/gravity/tree_walk.hpp"
+#include "kernels/pairs/tree_walk.hpp"
 #include "kernels/stages/registry.hpp"
 
 namespace gpusim {
@@ -11,7 +11,7 @@ class DynamicWalk final : public WalkStage {
   }
 };
 
-const Registration registration(
+const Registration dynamic_registration(
     {.stage = WalkStage::kKey,
      .name = "dynamic",
      .description = "each group of targets goes to the next warp or thread that is free",

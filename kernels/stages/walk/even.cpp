@@ -1,4 +1,4 @@
-#include "kernels/gravity/tree_walk.hpp"
+#include "kernels/pairs/tree_walk.hpp"
 #include "kernels/stages/registry.hpp"
 
 namespace gpusim {
@@ -11,7 +11,7 @@ class EvenWalk final : public WalkStage {
   }
 };
 
-const Registration registration(
+const Registration even_registration(
     {.stage = WalkStage::kKey,
      .name = "even",
      .description = "each warp or thread takes an equal run of neighbouring groups",

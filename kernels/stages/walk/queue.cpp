@@ -1,4 +1,4 @@
-#include "kernels/gravity/tree_walk.hpp"
+#include "kernels/pairs/tree_walk.hpp"
 #include "kernels/stages/registry.hpp"
 
 namespace gpusim {
@@ -16,7 +16,7 @@ class QueueWalk final : public WalkStage {
   Buffer<std::uint32_t> taken_;
 };
 
-const Registration registration(
+const Registration queue_registration(
     {.stage = WalkStage::kKey,
      .name = "queue",
      .description = "warps that stay on the GPU take the groups from a queue",

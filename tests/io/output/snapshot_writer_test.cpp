@@ -212,8 +212,8 @@ TEST_F(SnapshotTest, FullDiskKeepsTheEarlierFile) {
   set_types({{1, 10'000}});
   const std::uint64_t size = start(1e-3)->commit();
   const std::string earlier = folder.read("snapshot.hdf5");
-  for (const std::uint64_t room : {std::uint64_t{10}, size / 2, size - 1}) {
-    const test::FileSizeLimit limit(room);
+  for (const std::uint64_t capacity : {std::uint64_t{10}, size / 2, size - 1}) {
+    const test::FileSizeLimit limit(capacity);
     EXPECT_THROW(start(2e-3)->commit(), hdf5::Error);
   }
   EXPECT_EQ(folder.read("snapshot.hdf5"), earlier);

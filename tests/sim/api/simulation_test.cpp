@@ -7,7 +7,7 @@
 #include <gtest/gtest.h>
 
 #include "gpusim.hpp"
-#include "tests/sim/run/stepper_fixture.hpp"
+#include "tests/sim/engine/stepper_fixture.hpp"
 
 namespace gpusim::api {
 namespace {
@@ -45,9 +45,10 @@ class UniformField final : public ForceTerm {
 
   void accumulate(const ForceTargets& targets) override {
     Device& device = targets.particles->device();
-    std::vector<Pull> sums = download(device, targets.sums, targets.particles->count());
-    for (Pull& sum : sums) sum.force.x += static_cast<float>(acceleration_ / targets.acceleration);
-    device.copy(targets.sums, sums.data(), sums.size() * sizeof(Pull));
+    std::vector<Acceleration> sums = download(device, targets.sums, targets.particles->count());
+    for (Acceleration& sum : sums)
+      sum.force.x += static_cast<float>(acceleration_ / targets.acceleration);
+    device.copy(targets.sums, sums.data(), sums.size() * sizeof(Acceleration));
     device.synchronize();
   }
 

@@ -1,4 +1,4 @@
-#include "sim/bench/winners.hpp"
+#include "sim/drivers/bench/winners.hpp"
 
 #include <gtest/gtest.h>
 
@@ -19,10 +19,10 @@ TEST(Effort, GoesOnUntilTheNoiseIsLowOrTheTimeIsUp) {
 }
 
 TEST(Winners, ARowMustLeadByTheNoiseAndByTheMargin) {
-  EXPECT_TRUE(beats({9.7, 0.1}, {10, 0.1}));
-  EXPECT_FALSE(beats({9.7, 0.3}, {10, 0.1}));
-  EXPECT_FALSE(beats({9.9, 0}, {10, 0}));
-  EXPECT_FALSE(beats({10, 0}, {9, 0}));
+  EXPECT_TRUE(is_faster({9.7, 0.1}, {10, 0.1}));
+  EXPECT_FALSE(is_faster({9.7, 0.3}, {10, 0.1}));
+  EXPECT_FALSE(is_faster({9.9, 0}, {10, 0}));
+  EXPECT_FALSE(is_faster({10, 0}, {9, 0}));
 }
 
 TEST(Winners, ATieGoesToTheConfigsVariant) {

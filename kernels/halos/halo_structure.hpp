@@ -1,0 +1,51 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "kernels/halos/halo_finder.hpp"
+
+namespace gpusim {
+
+/// In internal units and quanta, with comoving lengths.
+struct SubhaloMoments {
+  std::uint32_t halo = 0;
+  std::uint32_t length = 0;
+  Row most_bound = 0;
+  Vec3 position{};  ///< Of its particle of least potential.
+  Vec3 velocity{};
+  double fixed_mass = 0;
+  float half_mass_radius = 0;
+  float peak_radius = 0;       ///< Where the mass inside over the radius is greatest,
+  double peak_fixed_mass = 0;  ///< and that mass.
+};
+
+struct StructureSpec {
+  MeshGeometry box;
+  MassSource masses;
+  float softening_radius = 0;  ///< Of a spline.
+  bool with_subhalos = false;
+  std::uint32_t min_members = 20;
+  double gravity =
+      0;             ///< The potential of a quantum at unit distance, in squared stored velocities.
+  float hubble = 0;  ///< The stored velocity of the expansion, at unit distance.
+};
+
+struct HaloStructure {
+  std::vector<Vec3> centres;             ///< Each halo's member of least potential.
+  std::vector<SubhaloMoments> subhalos;  ///< By halo, and then longest first.
+};
+
+/// `found` must still have its members on the device, and `source` the slot of each row.
+HaloStructure find_structure(const ReadoutSource& source, const FoundHalos& found,
+                             const StructureSpec& spec);
+
+/// Halos are taken in batches of up to so many members, unless one alone has more.
+inline constexpr std::int64_t kMembersAtOnce = 1 << 24;
+
+/// The most that it allocates for a batch.
+constexpr std::uint64_t structure_bytes(std::int64_t members, bool with_subhalos) {
+  return members * (with_subhalos ? 128 : 64);
+}
+
+}  // namespace gpusim

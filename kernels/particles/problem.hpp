@@ -1,0 +1,74 @@
+#pragma once
+
+#include <bit>
+#include <cmath>
+#include <cstdint>
+
+#include "kernels/particles/slab_cuts.hpp"
+#include "kernels/physics/body.hpp"
+#include "kernels/physics/mass_shares.hpp"
+#include "kernels/physics/mesh_geometry.hpp"
+
+namespace gpusim {
+
+enum class Method { periodic_mesh, treepm, isolated_mesh, tree, direct, none };
+
+/// TreePM's gradient is a central difference over this many nodes to either side. Unlike the slope
+/// of the cloud's weights, it conserves momentum; and a narrower one would be the largest error.
+inline constexpr int kFarGatherArm = 4;
+
+/// What a run computes on, in internal units. No pipeline choice changes it. In a rank's own part
+/// of it, only `count` and the mesh's stored planes differ.
+struct Problem {
+  std::int64_t count = 0;
+  /// An isolated mesh is centred on zero. Where there is no mesh, this one only orders particles.
+  MeshGeometry mesh;
+  int order = 2;  ///< Of the mass assignment.
+  MassSource masses;
+  std::uint64_t total_fixed_mass = 0;
+
+  Method method = Method::periodic_mesh;
+  Softening softening{};
+  float tolerance = 1e-3F;
+  float cutoff = 0;  ///< Of TreePM's pair force.
+
+  Ranks ranks{};
+  int origin_bits = 32;  ///< Enough for every row of the input.
+
+  bool is_extended = false;   ///< The positions have remainders, and a periodic box has side 1.
+  bool is_corrected = false;  ///< The periodic mesh's Green's function.
+  int lattice_side = 0;       ///< Particles along the box, if they sample a smooth field; else 0.
+
+  bool balances_slabs = false;
+  SlabCuts cuts{};
+  bool has_neutrinos = false;  ///< They scale the mesh's force, mode by mode.
+
+  /// Whether a periodic mesh needs all three transforms, and not two and the recurrences.
+  [[nodiscard]] bool is_spectral() const {
+    return is_corrected || (has_neutrinos && method == Method::periodic_mesh);
+  }
+
+  /// What the remainders of so many positions take.
+  [[nodiscard]] std::int64_t remainder_count(std::int64_t positions) const {
+    return is_extended ? positions : 0;
+  }
+
+  [[nodiscard]] bool has_mass_array() const { return masses.common == 0; }
+  [[nodiscard]] bool is_periodic() const { return method <= Method::treepm; }
+  [[nodiscard]] bool has_pair_forces() const {
+    return method != Method::periodic_mesh && method != Method::none;
+  }
+  [[nodiscard]] bool has_mesh() const { return method <= Method::isolated_mesh; }
+
+  [[nodiscard]] float mean_fixed_mass_per_cell() const {
+    return static_cast<float>(static_cast<double>(total_fixed_mass) /
+                              static_cast<double>(mesh.cells()));
+  }
+
+  /// A quantum in the pair force's unit of mass, which is about the total.
+  [[nodiscard]] float pair_mass_per_unit() const {
+    return std::ldexp(1.0F, -static_cast<int>(std::bit_width(total_fixed_mass)));
+  }
+};
+
+}  // namespace gpusim

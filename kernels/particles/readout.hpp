@@ -1,0 +1,73 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "kernels/backend/fold.hpp"
+#include "kernels/particles/force_field.hpp"
+#include "kernels/particles/workspace.hpp"
+
+// Reads results without changing them. Output goes straight to staging memory.
+
+namespace gpusim {
+
+/// Lists the slot of each row in work.spare. Returns null where the two are the same.
+const std::uint32_t* index_rows(Workspace& work);
+
+std::vector<std::uint64_t> read_origins(const ParticleStore& particles, const Interval& rows);
+
+/// The rows of those of the input's particles that this rank has. `origins` must ascend, and keeps
+/// only those.
+std::vector<Row> find_rows(const ParticleStore& particles, std::vector<std::uint64_t>& origins);
+
+/// `remainder` is that of an extended position.
+enum class Quantity { position, velocity, force, remainder };
+
+/// Where the particles are, and the force on them.
+struct ReadoutSource {
+  const ParticleStore* particles = nullptr;
+  const std::uint32_t* slot_of_row = nullptr;
+  ForceField forces{};  ///< Needed for forces, potentials, and a kick that is not zero.
+  MassSource masses{};
+  float kick = 0;  ///< These two bring the velocities to the time of the positions.
+  float far_kick = 0;
+
+  template <int Order>
+  [[nodiscard]] GPUSIM_HD Vec3 velocity(const AnyView& view, std::int64_t slot) const {
+    return forces.kicked<Order>(view, slot, kick, far_kick);
+  }
+};
+
+/// Writes x, y, z for `count` rows: rows[first], rows[first + 1], ..., or if `rows` is null,
+/// first, first + 1, ...
+void read_vectors(const ReadoutSource& source, Quantity quantity, const Row* rows,
+                  std::int64_t first, std::int64_t count, float* triples);
+
+/// Likewise, one potential for each row.
+void read_potentials(const ReadoutSource& source, const Row* rows, std::int64_t first,
+                     std::int64_t count, float* values);
+
+/// Writes the quanta in each cell of whole planes.
+void read_density(Device& device, const DensityField& field, int first_plane, int planes,
+                  std::uint64_t* cells);
+
+/// A hash of the ids, positions and velocities of all particles, whatever their order, where the
+/// ids count up from `first_id` by origin.
+std::uint64_t hash_particles(const ParticleStore& particles, std::uint64_t first_id = 0);
+
+/// What the rows from `first` add to that hash, where their ids are listed.
+std::uint64_t hash_rows(const ParticleStore& particles, const std::uint32_t* slot_of_row,
+                        std::int64_t first, std::int64_t count, const std::uint64_t* ids);
+
+std::uint64_t count_non_finite(const ParticleStore& particles);
+
+/// Likewise over all ranks, and without allocating.
+std::uint64_t count_non_finite(const FoldScratch& fold_scratch, const ParticleStore& particles);
+
+/// The sum of the particles' masses, in quanta.
+std::uint64_t sum_fixed_mass(const ParticleStore& particles, MassSource masses);
+
+/// A hash of each cell's place and low word.
+std::uint64_t hash_density(Device& device, const DensityField& field);
+
+}  // namespace gpusim

@@ -1,0 +1,225 @@
+#include <utility>
+
+#include "gpusim.hpp"
+#include "io/input/fault.hpp"
+#include "kernels/adjoint/fields.hpp"
+#include "sim/drivers/api/common.hpp"
+#include "sim/model/reversible_run.hpp"
+#include "sim/timing/timing_history.hpp"
+
+namespace gpusim::api {
+namespace {
+
+/// In cells. docs/gradients.md gives the errors of the gradient that go with it.
+constexpr double kWorstReversal = 3e-3;
+
+/// No noise of unit variance comes near it, and it keeps the second order finite.
+constexpr float kLargestNoise = 1e6;
+
+void require_differentiable(const Config& config) {
+  if (!config.generates_lpt())
+    refuse("generate.kind: a model starts from white noise, and needs [generate] with \"lpt\"");
+  if (!config.cosmology->m_nu.empty())
+    refuse("cosmology.m_nu: a model has no adjoint of massive neutrinos");
+  if (config.generate->order > 2) refuse("generate.order: a model has no adjoint of third order");
+  if (config.gravity.method != GravityMethod::pm)
+    refuse("gravity.method: a model has an adjoint only for \"pm\"");
+  if (config.time.accuracy)
+    refuse("time.accuracy: a model has no adjoint of adaptive steps; give time.steps");
+}
+
+}  // namespace
+
+class Model::State {
+ public:
+  State(const Config& config, const ModelOptions& options)
+      : log_(options.log != nullptr ? *options.log : silence_),
+        job_(prepare(config)),
+        parameters_(job_.setup, !config.cosmology->omega_lambda),
+        values_(values_of(parameters_.with({}))),
+        clock_(*job_.device) {
+    model::Coefficients coefficients = find_coefficients(parameters_.with({}));
+    const std::uint64_t needed = model::ReversibleRun::bytes_for(job_, coefficients);
+    if (const std::uint64_t free = job_.device->free_bytes(); needed > free) {
+      refuse(
+          "the model is too large for the memory: generate.per_side = {} with gravity.mesh = {} "
+          "needs {}, and the {} has {} free",
+          per_side(), mesh(), format_bytes(needed), is_on_gpu() ? "GPU" : "host",
+          format_bytes(free));
+    }
+    run_.emplace(job_, std::move(coefficients), clock_, [check = options.between_steps] {
+      if (check) check();
+    });
+    job_.device->synchronize();
+  }
+
+  [[nodiscard]] int per_side() const { return job_.problem.lattice_side; }
+  [[nodiscard]] int mesh() const { return job_.problem.mesh.side; }
+  [[nodiscard]] bool is_on_gpu() const { return job_.device->kind() == DeviceKind::gpu; }
+  [[nodiscard]] Subject subject() const { return job_.subject(); }
+  [[nodiscard]] Parameters own_values() const { return values_of(parameters_.with({})); }
+  [[nodiscard]] std::vector<std::string> take_warnings() const { return log_.take_warnings(); }
+
+  /// In its turn. No work is left on the device, since another thread would not wait for it.
+  template <class Work>
+  void call(Work work) {
+    const std::scoped_lock lock(turn);
+    try {
+      work();
+    } catch (...) {
+      job_.device->synchronize();
+      throw;
+    }
+    job_.device->synchronize();
+  }
+
+  void draw_noise(float* noise) { run_->draw_noise(noise); }
+
+  void density(const float* noise, const Parameters& changes, float* contrast) {
+    run_to_end(noise, changes);
+    run_->write_contrast(contrast);
+  }
+
+  Gradient vjp(const float* noise, const Parameters& changes, const float* cotangent,
+               float* by_noise, bool with_parameters) {
+    run_to_end(noise, changes);
+    if (with_parameters && slopes_.empty()) {
+      slopes_ = model::find_slopes(job_.subject(), parameters_, parameters_.with(changes));
+      run_->set_slopes(slopes_);
+    }
+    noise_at_end_.reset();
+    const auto by_coefficients = run_->backward(cotangent, by_noise, with_parameters);
+    Gradient gradient{.reversal_error = run_->reversal_error()};
+    for (std::size_t i = 0; with_parameters && i < slopes_.size(); ++i) {
+      gradient.parameters.emplace(parameters_.all()[i].name, by_coefficients.along(slopes_[i], i));
+    }
+    if (gradient.reversal_error > kWorstReversal) {
+      log_.warn(
+          "running backwards missed the start by over 0.003 cells, so this gradient may be off by "
+          "a per cent or more: the orbits are too chaotic. A coarser gravity.mesh, an "
+          "earlier time.end or particles.precision = \"extended\" helps");
+    }
+    return gradient;
+  }
+
+  Timings timings() {
+    TimingReport report;
+    history_.fill_in(report);
+    return {report.totals->summaries(), 0, 0, job_.device->peak_bytes()};
+  }
+
+ private:
+  Job prepare(const Config& config) {
+    require_differentiable(config);
+    Job job = prepare_job(for_library(config, log_), Purpose::run, log_);
+    for (const auto& term : make_force_terms(job.subject()))
+      refuse("{}: a model has no adjoint of this force", term->name());
+    if (config.generate->fixed || config.generate->paired)
+      log_.warn("generate.fixed and generate.paired shape only the noise that the model draws");
+    return job;
+  }
+
+  [[nodiscard]] Parameters values_of(const Cosmology& cosmology) const {
+    Parameters values;
+    for (const auto& [name, value] : parameters_.all()) values.emplace(name, cosmology.*value);
+    return values;
+  }
+
+  [[nodiscard]] model::Coefficients find_coefficients(const Cosmology& cosmology) const {
+    model::Coefficients coefficients = model::find_coefficients(job_.subject(), cosmology);
+    model::require_finite(coefficients, cosmology);
+    return coefficients;
+  }
+
+  /// Unless the particles are there already, as they are for a gradient after its value.
+  void run_to_end(const float* noise, const Parameters& changes) {
+    const Cosmology cosmology = parameters_.with(changes);
+    if (values_of(cosmology) != values_) {
+      run_->change(find_coefficients(cosmology));
+      values_ = values_of(cosmology);
+      slopes_.clear();
+      noise_at_end_.reset();
+    }
+    const std::uint64_t hash = adjoint::hash_values(run_->sums(), noise, job_.problem.count);
+    if (noise_at_end_ == hash) return;
+    const float largest = adjoint::largest_value(run_->sums(), noise, job_.problem.count);
+    if (!(largest < kLargestNoise))
+      refuse("noise: a value is {}, and white noise has unit variance", largest);
+    noise_at_end_.reset();
+    run_->forward(noise);
+    noise_at_end_ = hash;
+  }
+
+  std::ostream silence_{nullptr};
+  Log log_;
+  Job job_;
+  model::Parameters parameters_;
+  Parameters values_;  ///< Those that the run and the slopes are for.
+  std::vector<model::Coefficients> slopes_;
+  Stopwatch wall_;
+  StageClock clock_;
+  TimingHistory history_{clock_, wall_, {}, nullptr, log_};
+  std::optional<model::ReversibleRun> run_;
+  std::optional<std::uint64_t> noise_at_end_;  ///< The hash of the noise that led the run there.
+};
+
+Model Model::from_file(const std::filesystem::path& config, const ModelOptions& options) {
+  const std::scoped_lock lock(turn);
+  return Model(
+      std::make_unique<State>(load_config(config, options.overrides, pipeline_choices()), options));
+}
+
+Model Model::from_toml(std::string_view config, const ModelOptions& options) {
+  const std::scoped_lock lock(turn);
+  return Model(std::make_unique<State>(
+      parse_config(config, options.overrides, pipeline_choices(), false), options));
+}
+
+Model::Model(std::unique_ptr<State> state) : state_(std::move(state)) {}
+Model::Model(Model&&) noexcept = default;
+
+Model& Model::operator=(Model&& other) noexcept {
+  const std::scoped_lock lock(turn);
+  state_ = std::move(other.state_);
+  return *this;
+}
+
+Model::~Model() {
+  const std::scoped_lock lock(turn);
+  state_.reset();
+}
+
+int Model::per_side() const { return state_->per_side(); }
+int Model::mesh() const { return state_->mesh(); }
+Memory Model::memory() const { return state_->is_on_gpu() ? Memory::device : Memory::host; }
+Parameters Model::parameters() const { return state_->own_values(); }
+Subject Model::subject() const { return state_->subject(); }
+
+void Model::draw_noise(float* noise) {
+  state_->call([&] { state_->draw_noise(noise); });
+}
+
+void Model::density(const float* noise, float* contrast, const Parameters& changes) {
+  state_->call([&] { state_->density(noise, changes, contrast); });
+}
+
+Gradient Model::vjp(const float* noise, const float* cotangent, float* by_noise,
+                    const Parameters& changes, bool with_parameters) {
+  Gradient gradient;
+  state_->call(
+      [&] { gradient = state_->vjp(noise, changes, cotangent, by_noise, with_parameters); });
+  return gradient;
+}
+
+Timings Model::timings() {
+  Timings timings;
+  state_->call([&] { timings = state_->timings(); });
+  return timings;
+}
+
+std::vector<std::string> Model::take_warnings() {
+  const std::scoped_lock lock(turn);
+  return state_->take_warnings();
+}
+
+}  // namespace gpusim::api

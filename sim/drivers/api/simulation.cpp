@@ -1,0 +1,280 @@
+#include <stdexcept>
+#include <utility>
+
+#include <fmt/format.h>
+
+#include "gpusim.hpp"
+#include "kernels/backend/mpi/world.hpp"
+#include "sim/drivers/api/common.hpp"
+#include "sim/drivers/api/in_place.hpp"
+#include "sim/drivers/api/measure.hpp"
+#include "sim/drivers/api/own_particles.hpp"
+#include "sim/drivers/bench/tuner.hpp"
+#include "sim/engine/engine.hpp"
+#include "sim/engine/observers.hpp"
+#include "sim/engine/run_warnings.hpp"
+#include "sim/timing/timing_history.hpp"
+
+namespace gpusim::api {
+
+class Simulation::State {
+ public:
+  State(const std::function<Config()>& read_config, const Options& options) {
+    const std::scoped_lock lock(turn);
+    if (options.communicator) ranks_ = group_.emplace(*options.communicator).ranks();
+    if (options.log != nullptr && ranks_.is_first()) log_ = Log(*options.log);
+    together([&] {
+      set_up(for_library(read_config(), log_), options);
+      job.device->synchronize();  // The next call may come on another thread's stream.
+    });
+  }
+
+  /// Does the work in its turn. If it throws on one rank, it throws on all.
+  template <class Work>
+  void together(Work work) {
+    const std::scoped_lock lock(turn);
+    constexpr int kBadInput = 2;
+    Ending ending;
+    try {
+      work();
+      return ranks_.check_in();
+    } catch (const PeerFailed&) {
+    } catch (const std::exception& fault) {
+      if (!ranks_.are_several()) throw;
+      ending = {dynamic_cast<const InputError*>(&fault) != nullptr ? kBadInput : 1, fault.what()};
+    }
+    ending = group_->share_failure(ending);
+    if (ending.status == kBadInput) throw InputError(*ending.fault);
+    throw std::runtime_error(*ending.fault);
+  }
+
+  /// Steps until `has_arrived` or the watcher's word, at a moment where the particles can be read.
+  void advance(const StopsAt& has_arrived, const Watcher& watcher = {}) {
+    bool is_stopping = false;
+    const auto is_there = [&](const Moment& moment) { return is_stopping || has_arrived(moment); };
+    const StopsAt stops_at = [&](const Moment& moment) {
+      return is_there(moment) || observers->stop_at(moment);
+    };
+    observers->observe(*engine, nullptr);
+    while (!engine->is_done() && !(is_there(engine->now()) && engine->offers(Need::potentials))) {
+      engine->step(stops_at);
+      observers->observe(*engine, nullptr);
+      if (watcher && !is_stopping) is_stopping = ranks_.any(!watcher(engine->now()));
+    }
+    clock->leave_loop();
+  }
+
+  /// Calls use(observation), and checks that the particles are still finite.
+  template <class Use>
+  void look(Need need, Use use) {
+    together([&] {
+      if (!engine->offers(need))
+        throw std::runtime_error("the particles cannot be read: a step has failed half way");
+      use(engine->observe(need));
+      require_finite(engine->sums(), engine->domain().particles(), engine->now().step);
+    });
+  }
+
+  [[nodiscard]] Memory memory() const {
+    return job.device->kind() == DeviceKind::gpu ? Memory::device : Memory::host;
+  }
+  [[nodiscard]] bool is_in_place(Memory of_array) const {
+    return of_array == memory() && !ranks_.are_several();
+  }
+
+  std::vector<double> read(Property property) {
+    std::vector<double> values;
+    look(need_of(property),
+         [&](const Observation& seen) { values = seen.read(job.subject(), property); });
+    return values;
+  }
+
+  template <class T>
+  void read(Property property, T* destination, Memory memory) {
+    if (is_in_place(memory)) {
+      return look(need_of(property), [&](const Observation& seen) {
+        read_in_place(seen, job.subject(), property, {destination, std::is_same_v<T, double>});
+      });
+    }
+    const std::vector<double> values = read(property);
+    if (memory == Memory::host) return static_cast<void>(std::ranges::copy(values, destination));
+    const std::vector<T> converted(values.begin(), values.end());
+    const std::unique_ptr<Device> gpu =
+        job.device->kind() == DeviceKind::gpu ? nullptr : open_gpu(node_ranks(ranks_).rank);
+    Device& device = gpu ? *gpu : *job.device;
+    device.copy(destination, converted.data(), converted.size() * sizeof(T));
+    device.synchronize();
+  }
+
+  const std::vector<std::string>& warnings() { return warnings_->collect(); }
+
+ private:
+  void set_up(Config config, const Options& options) {
+    Setup setup =
+        options.particles
+            ? resolve_setup(std::move(config), as_input(*options.particles, ranks_), log_, ranks_)
+            : resolve_setup(std::move(config), Purpose::run, log_, ranks_);
+    job = prepare_job(std::move(setup), Purpose::run, log_);
+    clock.emplace(*job.device);
+    history.emplace(*clock, wall_, ranks_, nullptr, log_);
+    warnings_.emplace(log_, ranks_);
+    std::optional<ParticleStore> loaded;
+    if (options.particles && is_in_place(options.particles->memory))
+      loaded = load_in_place(*options.particles, job, *clock, log_);
+    ParticleStore particles = loaded ? std::move(*loaded) : job.make_particles(*clock, log_);
+    prepare_for_halos(job);
+    job.setup.source.reset();  // And with it, all that refers to the caller's arrays.
+    job.setup.file.reset();
+    if (job.setup.config.pipeline.tune && has_keys_to_tune(job)) tune(job, particles, log_);
+    engine.emplace(job, std::move(particles), *clock, options.force_terms);
+    observers.emplace(ObserverContext{job.subject(), *job.device, *clock, log_, false},
+                      engine->domain().particles().capacity());
+  }
+
+  std::ostream silence_{nullptr};
+  Log log_{silence_};
+  Stopwatch wall_;
+  std::optional<RankGroup> group_;
+  Ranks ranks_;
+  std::optional<RunWarnings> warnings_;
+
+ public:
+  Job job;
+  std::optional<StageClock> clock;
+  std::optional<TimingHistory> history;
+  std::optional<Engine> engine;
+  std::optional<Observers> observers;
+};
+
+Simulation Simulation::from_file(const std::filesystem::path& config, const Options& options) {
+  const auto read = [&] {
+    return load_config(config, options.overrides, pipeline_choices(),
+                       options.particles.has_value());
+  };
+  return Simulation(std::make_unique<State>(read, options));
+}
+
+Simulation Simulation::from_toml(std::string_view config, const Options& options) {
+  const auto read = [&] {
+    return parse_config(config, options.overrides, pipeline_choices(),
+                        options.particles.has_value());
+  };
+  return Simulation(std::make_unique<State>(read, options));
+}
+
+Simulation::Simulation(std::unique_ptr<State> state) : state_(std::move(state)) {}
+Simulation::Simulation(Simulation&&) noexcept = default;
+
+Simulation& Simulation::operator=(Simulation&& other) noexcept {
+  const std::scoped_lock lock(turn);
+  state_ = std::move(other.state_);
+  return *this;
+}
+
+Simulation::~Simulation() {
+  const std::scoped_lock lock(turn);
+  state_.reset();
+}
+
+void Simulation::add_observer(std::shared_ptr<Observer> observer) {
+  state_->together([&] { state_->observers->add("own", std::move(observer)); });
+}
+
+void Simulation::step() {
+  state_->together([&, from = steps()] {
+    if (is_done()) throw InputError(fmt::format("the run has reached time.end = {}", time()));
+    state_->advance([&](const Moment& moment) { return moment.step > from; });
+  });
+}
+
+void Simulation::advance_to(double time, const Watcher& watcher) {
+  state_->together([&] {
+    const double now = this->time();
+    const double end = *subject().setup.config.time.end;
+    const double rounding = 1e-12 * std::max(std::abs(now), std::abs(end));
+    const double way = end < *subject().setup.config.time.start ? -1 : 1;
+    if (!(way * (time - now) >= -rounding && way * (time - end) <= rounding)) {
+      throw InputError(fmt::format("cannot advance to {}: the run is at {}, and time.end is {}",
+                                   time, now, end));
+    }
+    const double stop =
+        way * (time - now) <= rounding ? now : state_->engine->propagator().stop_at(time);
+    state_->advance([&](const Moment& moment) { return way * (moment.time - stop) >= 0; }, watcher);
+  });
+}
+
+void Simulation::run(const Watcher& watcher) {
+  state_->together(
+      [&] { state_->advance([](const Moment& moment) { return moment.is_end; }, watcher); });
+}
+
+bool Simulation::is_done() const { return state_->engine->is_done(); }
+double Simulation::time() const { return state_->engine->now().time; }
+std::int64_t Simulation::steps() const { return state_->engine->now().step; }
+Interval Simulation::rows() const { return state_->job.setup.io_rows(); }
+Memory Simulation::memory() const { return state_->memory(); }
+Subject Simulation::subject() const { return state_->job.subject(); }
+
+std::vector<double> Simulation::read(Property property) { return state_->read(property); }
+void Simulation::read(Property property, double* values, Memory memory) {
+  state_->read(property, values, memory);
+}
+void Simulation::read(Property property, float* values, Memory memory) {
+  state_->read(property, values, memory);
+}
+
+void Simulation::density(const DensityMesh& mesh, float* values) {
+  state_->look(Need::positions,
+               [&](const Observation& seen) { measure_density(state_->job, seen, mesh, values); });
+}
+
+PowerSpectrum Simulation::power_spectrum(std::optional<int> mesh, std::optional<bool> multipoles) {
+  PowerSpectrum spectrum;
+  const bool needs_velocities = multipoles.value_or(subject().output().multipoles);
+  state_->look(needs_velocities ? Need::phase_space : Need::positions,
+               [&](const Observation& seen) {
+                 spectrum = measure_power(state_->job, seen, mesh, multipoles);
+               });
+  return spectrum;
+}
+
+HaloCatalogue Simulation::halos(std::optional<double> linking_length,
+                                std::optional<int> min_members, const HaloParts& parts) {
+  HaloCatalogue halos;
+  state_->look(Need::phase_space, [&](const Observation& seen) {
+    halos = find_halos(state_->job, seen, linking_length, min_members, parts);
+  });
+  return halos;
+}
+
+void Simulation::read_lightcone(const std::function<void(const Lightcone&)>& use) {
+  state_->together([&] {
+    state_->observers->observe(*state_->engine, nullptr);
+    const auto& read = state_->observers->shared().read_lightcone;
+    if (!read) throw InputError("lightcone: missing; the config has no such table");
+    const Lightcone cone = read();
+    if (subject().setup.ranks.is_first()) use(cone);
+  });
+}
+
+Timings Simulation::timings() {
+  TimingReport report;
+  state_->together([&] { state_->history->fill_in(report); });
+  return {report.totals->summaries(), report.loop_ms, state_->engine->propagator().evaluations(),
+          state_->job.device->peak_bytes()};
+}
+
+std::vector<std::string> Simulation::warnings() {
+  std::vector<std::string> all;
+  state_->together([&] { all = state_->warnings(); });
+  return all;
+}
+
+std::uint64_t Simulation::state_hash() {
+  std::uint64_t hash = 0;
+  state_->together(
+      [&] { hash = gpusim::state_hash(state_->job.setup, state_->engine->domain().workspace()); });
+  return hash;
+}
+
+}  // namespace gpusim::api

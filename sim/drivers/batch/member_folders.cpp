@@ -1,0 +1,120 @@
+#include "sim/drivers/batch/member_folders.hpp"
+
+#include <algorithm>
+#include <sstream>
+
+#include <fmt/format.h>
+
+#include "io/config/external_keys.hpp"
+#include "io/config/key_table.hpp"
+#include "io/error.hpp"
+#include "io/output/output_folder.hpp"
+#include "io/output/run_totals.hpp"
+#include "sim/gravity/pipeline.hpp"
+#include "sim/setup/setup.hpp"
+
+namespace gpusim {
+namespace {
+
+namespace fs = std::filesystem;
+using config::Key;
+using config::Value;
+
+bool is_swept(const Key& key, const std::vector<std::string>& swept) {
+  const auto has = [&](const std::string& name) { return std::ranges::count(swept, name) > 0; };
+  const std::string name = key.full_name();
+  return has(name) || (name == "output.times" && has("output.redshifts"));
+}
+
+bool ran_on_gpu(const fs::path& folder) {
+  return OutputFolder(folder, true, {}).is_finished() && read_run_totals(folder).device == "gpu";
+}
+
+/// With the values that a run of it in `folder` would write. Nothing if its input is at fault.
+std::optional<Config> resolved(Config member, const fs::path& folder, const Config& written) {
+  member.time.earlier_ends = written.time.earlier_ends;
+  std::ostringstream unread;
+  const Log quiet(unread);
+  try {
+    Config config = resolve_setup(std::move(member), Purpose::run, quiet).config;
+    if (!config.output.power_mesh) config.output.power_mesh = written.output.power_mesh;
+    const DeviceChoice device = config.pipeline.device;
+    const bool is_gpu = device == DeviceChoice::gpu || ran_on_gpu(folder);
+    config.pipeline.variants =
+        choose_pipeline(config, is_gpu ? DeviceKind::gpu : DeviceKind::cpu, quiet).names();
+    return config;
+  } catch (const InputError&) {
+    return std::nullopt;
+  }
+}
+
+/// An input may move: a resume compares what it holds.
+bool has_moved(const Key& key, const Value& was, const Value& is) {
+  if (key.accepts.type != config::KeyType::path || was.empty() || is.empty()) return false;
+  const fs::path old_file = std::get<std::string>(was.front());
+  std::error_code absent;
+  return !fs::exists(old_file, absent) &&
+         old_file.filename() == fs::path(std::get<std::string>(is.front())).filename();
+}
+
+bool is_left_open(const Value& value) { return value.empty() || value == Value{"auto"}; }
+
+}  // namespace
+
+std::optional<Config> config_in(const fs::path& folder) {
+  const std::optional<std::string> text = OutputFolder(folder, true, {}).written_config();
+  return text ? std::optional(parse_written_config(*text)) : std::nullopt;
+}
+
+MemberDifference compare_member(const Sweep& sweep, std::int64_t index, const fs::path& folder,
+                                const Config& written) {
+  const std::vector<std::string> swept = sweep.keys();
+  Config member = sweep.member(index);
+  if (std::ranges::count(swept, "defaults.edition") == 0) member.edition = written.edition;
+  MemberDifference difference;
+  difference.ends_later = member.time.steps != 0 && (written.time.end < written.time.start
+                                                         ? member.time.end < written.time.end
+                                                         : member.time.end > written.time.end);
+
+  // Most values are written as they are given, and then the input need not be opened.
+  std::optional<std::optional<Config>> settled;
+  PipelineChoices choices = pipeline_choices();
+  for (const auto& [stage, variant] : written.pipeline.variants) choices[stage].push_back(variant);
+  for (const Key& key : config::with_external_keys(config::key_table(choices), member, written)) {
+    const bool is_label = is_swept(key, swept);
+    const Value is = key.value_or_default_in(member);
+    if (!is_label && (key.may_change_on_resume || difference.ends_later || is_left_open(is)))
+      continue;
+    const Value was = key.value_or_default_in(written);
+    if (is == was || has_moved(key, was, is)) continue;
+    if (!settled) settled = resolved(member, folder, written);
+    if (*settled ? key.value_or_default_in(**settled) == was : !is_label) continue;
+    std::string& text = is_label ? difference.swept_keys : difference.other_physics;
+    text += fmt::format("{}{}: is {}, and was {}", text.empty() ? "" : "; ", key.full_name(),
+                        key.spelling(is), key.spelling(was));
+  }
+  return difference;
+}
+
+void require_own_folder(const Sweep& sweep, std::int64_t index) {
+  const fs::path folder = sweep.folder(index);
+  const std::optional<Config> written = config_in(folder);
+  if (!written) return;
+  const std::string changes = compare_member(sweep, index, folder, *written).swept_keys;
+  if (changes.empty()) return;
+  throw InputError(fmt::format("{} holds another member: {}; move it away, or pass --overwrite",
+                               folder.string(), changes));
+}
+
+std::vector<std::string> swept_values(const Sweep& sweep, const Config& config) {
+  const std::vector<std::string> swept = sweep.keys();
+  std::vector<std::string> values;
+  for (const Key& key : config::with_external_keys(config::fixed_keys(), config, config)) {
+    const bool is_exact = key.accepts.type != config::KeyType::path && !key.accepts.is_list;
+    if (is_exact && is_swept(key, swept))
+      values.push_back(key.spelling(key.value_or_default_in(config)));
+  }
+  return values;
+}
+
+}  // namespace gpusim

@@ -1,0 +1,63 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <string_view>
+#include <vector>
+
+#include "sim/drivers/bench/effort.hpp"
+#include "sim/engine/job.hpp"
+
+namespace gpusim {
+
+/// What a few steps through one pipeline cost, and what they computed.
+struct Trial {
+  std::vector<StageCall> calls;  ///< Step 0 is the warm-up.
+  std::uint64_t hash = 0;
+
+  /// The time of the named stages together, or of all if none is named, in each step but the first.
+  [[nodiscard]] Timing timing(const std::vector<std::string_view>& stages = {}) const;
+
+  /// The median step, with its share of the first ordering if that lasts for `forces` steps.
+  [[nodiscard]] double step_ms(std::int64_t forces) const;
+  [[nodiscard]] Estimate step(std::int64_t forces) const {
+    return {step_ms(forces), timing().noise_ms};
+  }
+};
+
+/// Runs trials on copies of the same particles. They must all compute the same bits.
+class TrialRunner {
+ public:
+  /// `particles` must outlive it.
+  TrialRunner(const Job& job, const Problem& problem, const ParticleStore& particles,
+              const Effort& effort);
+
+  /// With so many repeats, and no more.
+  TrialRunner(const Job& job, const Problem& problem, const ParticleStore& particles, int repeats)
+      : TrialRunner(job, problem, particles, Effort{.least_repeats = repeats, .seconds = 0}) {}
+
+  [[nodiscard]] bool fits(const Pipeline& pipeline) const;
+
+  /// Throws if the result differs from an earlier trial's. It goes on until the noise of the step,
+  /// and of the `watched` stages, is low.
+  Trial run(const Pipeline& pipeline, bool always_reorder = false,
+            const std::vector<std::string_view>& watched = {});
+
+  /// Times `work`, which returns the bytes that it moves, after a warm-up.
+  [[nodiscard]] Timing repeat(const std::function<std::uint64_t()>& work) const;
+
+  [[nodiscard]] bool flushes_cache() const { return flush_.size() > 0; }
+
+ private:
+  [[nodiscard]] StageClock make_clock() const;
+
+  Problem problem_;
+  const ParticleStore* particles_;
+  Effort effort_;
+  KickDrift update_;
+  Buffer<char> flush_;
+  std::optional<std::uint64_t> expected_hash_;
+};
+
+}  // namespace gpusim

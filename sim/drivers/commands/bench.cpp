@@ -1,0 +1,58 @@
+#include <algorithm>
+#include <cmath>
+#include <iterator>
+#include <utility>
+
+#include <fmt/format.h>
+
+#include "io/error.hpp"
+#include "io/output/atomic_file.hpp"
+#include "io/report/bench_page.hpp"
+#include "sim/drivers/bench/analyses.hpp"
+#include "sim/drivers/bench/benchmark.hpp"
+#include "sim/drivers/commands/commands.hpp"
+
+namespace gpusim {
+namespace {
+
+/// A run's last snapshot leaves no time before time.end, so the trial steps are given a little.
+void allow_for_late_input(Config& config) {
+  if (!config.input) return;
+  Config without_steps = config;
+  without_steps.time = {.start = config.time.start, .end = {}, .steps = 0, .accuracy = {}};
+  without_steps.output.times.clear();
+  std::ostream silence(nullptr);
+  const Setup setup = resolve_setup(std::move(without_steps), Purpose::run, Log(silence));
+  const double start = *setup.config.time.start;
+  if (start < config.time.end.value_or(setup.universe.cosmology ? 1 : start)) return;
+  if (config.time.end && *config.time.end < start && !setup.universe.cosmology)
+    return;  // Backwards.
+  config.time.end = start + 0.01 * std::max(std::abs(start), 1.0);
+  config.output.times.clear();
+}
+
+}  // namespace
+
+void bench_command(Config config, std::ostream& out, const Log& log, const Effort& effort) {
+  namespace fs = std::filesystem;
+  const fs::path folder = config.output.dir;
+  if (fs::exists(folder) && !fs::is_directory(folder)) {
+    throw InputError(fmt::format("output.dir: {} is not a folder", folder.string()));
+  }
+  // The analyses are timed last, one by one, and take no memory before.
+  config.output.power_spectrum = config.output.halos = config.output.images = false;
+  config.output.multipoles = config.output.halo_masses = config.output.subhalos = false;
+  config.output.frames_every = 0;
+  config.lightcone.reset();
+  allow_for_late_input(config);
+  Job job = prepare_job(std::move(config), Purpose::run, log);
+  BenchReport report = run_benchmark(job, log, effort);
+  std::ranges::move(time_analyses(job, effort, log), std::back_inserter(report.method_stages));
+  out << bench_table(report) << std::flush;
+  fs::create_directories(folder);
+  write_text_file(folder / "bench.json", bench_json(report));
+  write_text_file(folder / "bench.html", bench_page(report));
+  log.note(fmt::format("wrote {} and bench.html", (folder / "bench.json").string()));
+}
+
+}  // namespace gpusim

@@ -1,0 +1,95 @@
+#include <utility>
+
+#include <fmt/format.h>
+
+#include "io/output/output_folder.hpp"
+#include "sim/analysis/power_accuracy.hpp"
+#include "sim/checkpoint/resume.hpp"
+#include "sim/drivers/commands/commands.hpp"
+#include "sim/engine/job.hpp"
+#include "sim/engine/observers.hpp"
+#include "sim/engine/schedule.hpp"
+
+namespace gpusim {
+namespace {
+
+std::string memory_line(const char* label, const Job& job, const Pipeline& pipeline) {
+  const Ranks& ranks = job.problem.ranks;
+  const std::uint64_t bytes = ranks.max(job.peak_bytes(pipeline));
+  return fmt::format(
+      "{}: {} bytes ({}, {:.1f} a particle){}\n", label, bytes, format_bytes(bytes),
+      static_cast<double>(bytes * ranks.count) / static_cast<double>(job.problem.count),
+      ranks.are_several() ? fmt::format(" on each of {} ranks", ranks.count) : "");
+}
+
+std::string gpus_line(const Job& job, const Pipeline& on_gpu, double gpu_gb) {
+  constexpr double kContextBytes = 1e9;  // CUDA's own, with its libraries' code.
+  const std::string label = fmt::format("GPUs of {:g} GB", gpu_gb);
+  for (int count = 1; count <= (job.problem.is_periodic() ? job.problem.mesh.side : 1); ++count) {
+    if (job.beyond_limits(count)) continue;
+    const std::uint64_t bytes = job.peak_bytes(on_gpu, {count - 1, count});
+    if (static_cast<double>(bytes) + kContextBytes > 1e9 * gpu_gb) continue;
+    return fmt::format("{}: {}, with {} on each\n", label, count, format_bytes(bytes));
+  }
+  return label + (job.problem.is_periodic() ? ": no number of them is enough\n"
+                                            : ": too small, and an isolated run stays on one\n");
+}
+
+std::string describe_analysis(const OutputConfig& output) {
+  std::string text;
+  if (output.power_spectrum) text += fmt::format(", spectra on a mesh of {}^3", *output.power_mesh);
+  if (output.multipoles) text += ", multipoles";
+  if (output.halos) text += ", halos";
+  if (output.halo_masses) text += ", spherical masses";
+  if (output.subhalos) text += ", subhalos";
+  if (output.images) text += ", pictures";
+  if (output.frames_every > 0) text += ", frames";
+  return text.empty() ? "none" : text.substr(2);
+}
+
+}  // namespace
+
+void dry_run_command(Config config, Earlier earlier, std::ostream& out, const Log& log,
+                     const Ranks& ranks, std::optional<double> gpu_gb) {
+  if (earlier == Earlier::resume) config = as_resumed(std::move(config), ranks);
+  const Job job = prepare_job(std::move(config), Purpose::run, log, ranks,
+                              gpu_gb ? Venue::anywhere : Venue::maybe_elsewhere);
+  const Config& settled = job.setup.config;
+  const OutputFolder folder(settled.output.dir, earlier != Earlier::refuse, files_read(job.setup));
+  if (earlier == Earlier::resume) {
+    const std::optional<SavedRun> saved = find_saved_run(job, folder, log);
+    const bool is_done = !continues(job, folder) && folder.is_finished();
+    out << fmt::format("resume: {}\n", is_done ? "the run is done"
+                                       : saved ? fmt::format("from step {}", saved->step())
+                                               : "from the start");
+  }
+  check_particles(job.setup, job.scales, log);
+
+  const Schedule schedule(settled.time, settled.output.times);
+  std::string times;
+  for (const Schedule::Output& output : schedule.outputs()) {
+    times += fmt::format("{}{:g}", times.empty() ? "at " : ", ", output.time);
+  }
+  out << fmt::format("particles: {}\ngravity: {}\n", job.problem.count, describe_gravity(job))
+      << fmt::format("steps: {}, from {} = {:g} to {:g}\n",
+                     settled.time.steps ? std::to_string(schedule.steps()) : "adaptive",
+                     job.setup.universe.cosmology ? "a" : "t", *settled.time.start,
+                     *settled.time.end)
+      << fmt::format("snapshots: {}\nanalysis: {}\noutput folder: {}\n",
+                     settled.output.snapshots ? times : "none", describe_analysis(settled.output),
+                     folder.path().string())
+      << fmt::format("device: {}\npipeline: {}{}\n", kind_name(job.pipeline.kind()),
+                     job.pipeline.summary(&job.problem),
+                     settled.pipeline.tune ? ", before tuning" : "")
+      << Observers::plans(job.subject()) << memory_line("peak device memory", job, job.pipeline);
+  if (const auto check = check_power_accuracy(job.setup))
+    out << fmt::format("accuracy: {}\n", check->text);
+
+  // A job is often checked on a login node, and then run on a GPU.
+  if (settled.pipeline.device == DeviceChoice::cpu && !gpu_gb) return;
+  const Pipeline on_gpu = choose_pipeline(settled, DeviceKind::gpu, log);
+  if (job.pipeline.kind() == DeviceKind::cpu) out << memory_line("on a GPU", job, on_gpu);
+  out << gpus_line(job, on_gpu, gpu_gb.value_or(80));
+}
+
+}  // namespace gpusim

@@ -1,0 +1,40 @@
+#include <utility>
+
+#include <fmt/format.h>
+
+#include "io/error.hpp"
+#include "io/output/output_folder.hpp"
+#include "sim/analysis/snapshots.hpp"
+#include "sim/drivers/commands/commands.hpp"
+#include "sim/engine/job.hpp"
+
+namespace gpusim {
+
+void generate_command(Config config, const std::filesystem::path& file, bool overwrite,
+                      const Log& log, const Ranks& ranks) {
+  namespace fs = std::filesystem;
+  if (!config.generate) throw InputError("gpusim generate needs a config with a [generate] table");
+  if (fs::is_directory(file))
+    throw InputError(file.string() + ": --out names a folder, not a file");
+  const fs::path own_file = ranks.are_several() ? piece_of(file, ranks.rank) : file;
+  if (fs::exists(own_file) && !overwrite) {
+    throw InputError(own_file.string() + " exists: pass --overwrite to replace it");
+  }
+  // Initial conditions are all of the particles, and nothing else.
+  config.output.subsample = 1;
+  config.output.acceleration = false;
+  config.output.potential = false;
+  config.output.density = false;
+
+  const Job job = prepare_job(std::move(config), Purpose::generate, log, ranks);
+  StageClock clock(*job.device);
+  const ParticleStore particles = job.make_particles(clock, log);
+  Snapshots snapshots(job.setup, job.scales, *job.device, log);
+  fs::create_directories(fs::absolute(file).parent_path());
+  const std::uint64_t bytes =
+      snapshots.write(file, *job.setup.config.time.start, {.particles = &particles}, nullptr);
+  log.note(fmt::format("wrote {}: {} particles, {}", snapshots.name_of(file), job.problem.count,
+                       format_bytes(ranks.sum(bytes))));
+}
+
+}  // namespace gpusim

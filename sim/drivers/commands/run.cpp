@@ -1,0 +1,247 @@
+#include <iostream>
+#include <utility>
+
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include "io/checkpoint/entries.hpp"
+#include "io/checkpoint/folder_lock.hpp"
+#include "io/output/atomic_file.hpp"
+#include "io/report/run_page.hpp"
+#include "kernels/backend/mpi/world.hpp"
+#include "sim/analysis/power_accuracy.hpp"
+#include "sim/checkpoint/checkpoint_series.hpp"
+#include "sim/checkpoint/resume.hpp"
+#include "sim/checkpoint/stop_request.hpp"
+#include "sim/drivers/bench/tuner.hpp"
+#include "sim/drivers/commands/commands.hpp"
+#include "sim/drivers/commands/run_loop.hpp"
+#include "sim/engine/run_warnings.hpp"
+#include "sim/setup/device_choice.hpp"
+#include "sim/timing/timeline.hpp"
+#include "sim/timing/timing_history.hpp"
+
+namespace gpusim {
+namespace {
+
+/// One process's part of a run. Nothing is written until the input has all been read.
+/// Of several ranks, the first looks after the folder.
+class Run {
+ public:
+  Run(Config config, Earlier earlier, const Log& log, const Ranks& ranks)
+      : log_(log),
+        ranks_(ranks),
+        earlier_(earlier),
+        job_(prepare_job(std::move(config), Purpose::run, log_, ranks)),
+        folder_(job_.setup.config.output.dir, true, files_read(job_.setup)) {
+    if (ranks.any(std::filesystem::exists(folder_.path()))) claim_folder();
+    saved_ ? resume() : start();
+  }
+
+  /// Returns false if it stopped early.
+  bool simulate() {
+    warn_of_stale_slurm_end(log_);
+    const bool is_terminal = &log_.stream() == &std::cerr && isatty(STDERR_FILENO) == 1;
+    progress_.emplace(log_.stream(), is_terminal, planned_steps(job_.setup.config),
+                      job_.setup.universe.cosmology.has_value());
+    log_.before_each_line([this] { progress_->clear(); });
+    const bool is_done =
+        run_to_end(job_, *engine_, *observers_, files_, *progress_, [this] { save_checkpoint(); });
+    progress_->clear();
+    if (is_done) return true;
+    timeline_.write();
+    const std::string why = ranks_.any(is_stop_requested())
+                                ? "on a signal"
+                                : fmt::format("before the time runs out ({})",
+                                              time_limit_name(job_.setup.config.checkpoint));
+    log_.note(fmt::format("stopped at step {}, {}; --resume goes on from there",
+                          engine_->now().step, why));
+    return false;
+  }
+
+  void finish(std::ostream& out) {
+    const Entries end_state = checkpoints_.with_identity(state());
+    const Results results = observers_->results();
+    TimingReport report = describe_run(job_, *engine_);
+    observers_.reset();  // Measuring the copy speed needs their memory.
+    engine_.reset();
+    if (ranks_.is_first()) report.copy_gb_per_s = copy_speed();
+    if (ranks_.is_first() && job_.problem.has_pair_forces())
+      report.multiply_adds_per_s = known_multiply_adds(*job_.device);
+    history_->fill_in(report);
+    timeline_.write();
+    report.warnings = warnings_.collect();
+    if (!ranks_.is_first()) return;
+
+    report.power_accuracy = power_accuracy(job_.setup);
+    write_text_file(folder_.report(), run_page({job_.setup.config, job_.setup.universe,
+                                                results.analyses, results.diagnostics, report}));
+    write_entries(files_.to_write(kEndStateFile), end_state);
+    // Checkpoints go only once the results are safe from a node that fails.
+    const bool has_checkpoints = !folder_.checkpoints().empty();
+    if (has_checkpoints) folder_.sync();
+    write_timing_files(report, folder_.path());
+    if (has_checkpoints) {
+      sync_to_disk(folder_.path() / "timings.json");
+      sync_to_disk(folder_.path());
+    }
+    folder_.remove_checkpoints_but({});
+    for (const std::filesystem::path& file : files_.spent()) std::filesystem::remove(file);
+    out << timing_table(report) << fmt::format("report      {}\n", folder_.report().string());
+  }
+
+ private:
+  /// It starts once every rank has come this far, and none goes on until it is done.
+  template <class Work>
+  void on_first_rank(Work work) const {
+    ranks_.check_in();
+    if (ranks_.is_first()) work();
+    ranks_.check_in();
+  }
+
+  /// What the folder holds is certain only once it is locked.
+  void claim_folder() {
+    is_claimed_ = true;
+    on_first_rank([&] {
+      folder_.create();
+      lock_ = lock_folder(folder_.path());
+      if (earlier_ == Earlier::refuse) folder_ = OutputFolder(folder_.path(), false, {});
+    });
+    if (earlier_ != Earlier::resume) return;
+    if (!continues(job_, folder_) && ranks_.is_first() && folder_.is_finished()) {
+      throw FolderInUse(folder_.path(), "it has just finished the run");
+    }
+    saved_ = find_saved_run(job_, folder_, log_);
+  }
+
+  void start() {
+    clock_.add("start", wall_.ms() - job_.labels_ms);
+    if (job_.setup.source) clock_.add("labels", job_.labels_ms);
+    ParticleStore particles = job_.make_particles(clock_, log_);
+    checkpoints_.start_from(particles);
+    set_up(std::move(particles), clock_);
+    if (!is_claimed_) claim_folder();
+    if (saved_) throw FolderInUse(folder_.path(), "it has just begun the run");
+    open_folder();
+  }
+
+  /// All of it counts as one stage, so that the timings have each of the start's only once.
+  void resume() {
+    StageClock unreported(*job_.device);
+    set_up(resume_particles(*saved_, job_, log_), unreported);
+    checkpoints_.start_from(*saved_);
+    open_folder();
+    load(*saved_->entries);
+    saved_.reset();
+    clock_.set_step(engine_->now().step);
+    clock_.add("resume", wall_.ms());
+  }
+
+  /// Under --resume, an earlier result goes only when the same one takes its place.
+  void open_folder() {
+    const std::string config = to_toml(job_.setup.config);
+    on_first_rank(
+        [&] { earlier_ == Earlier::resume ? folder_.carry_on(config) : folder_.begin(config); });
+    history_.emplace(clock_, wall_, ranks_, &files_, log_);
+  }
+
+  /// All of the run's state but its particles.
+  Entries state() {
+    return {{"propagator", engine_->propagator().save()},
+            {"domain", engine_->domain().save()},
+            {"observers", observers_->save(&files_)},
+            {"timings", history_->save()},
+            {"warnings", warnings_.collect()}};
+  }
+
+  void load(const Entries& state) {
+    engine_->propagator().load(state.at("propagator"));
+    observers_->load(state.at("observers"));
+    history_->load(state.at("timings"));
+    if (state.contains("domain")) engine_->domain().load(state["domain"]);
+    warnings_.repeat(load_items<std::string>(state, "warnings"));
+  }
+
+  void save_checkpoint() {
+    checkpoints_.save(engine_->now().step, engine_->domain().workspace(), [&] {
+      Entries entries = state();
+      // A checkpoint vouches for the outputs before it, even if the node fails.
+      if (ranks_.is_first()) files_.sync();
+      return entries;
+    });
+  }
+
+  void set_up(ParticleStore particles, StageClock& clock) {
+    Config& config = job_.setup.config;
+    if (config.pipeline.tune && has_keys_to_tune(job_)) {
+      clock.time_on_host("tune", [&] {
+        tune(job_, particles, log_);
+        return 0;
+      });
+    }
+    config.pipeline.variants = job_.pipeline.names();
+    if (ranks_.are_several()) log_.note(describe_ranks());
+    log_.note("gravity: " + describe_gravity(job_));
+    log_.note("pipeline: " + job_.pipeline.summary(&job_.problem));
+    clock.time_on_host("setup", [&] {
+      engine_.emplace(job_, std::move(particles), clock_);
+      observers_.emplace(ObserverContext{job_.subject(), *job_.device, clock_, log_},
+                         engine_->domain().particles().capacity());
+      return 0;
+    });
+  }
+
+  [[nodiscard]] std::string describe_ranks() const {
+    const char* path = job_.device->kind() == DeviceKind::cpu ? ""
+                       : mpi_reaches_gpu()                    ? "; MPI is CUDA-aware"
+                                           : "; exchanges go through pinned memory";
+    return fmt::format("ranks: {}, of which {} on this node{}", ranks_.count, node_ranks().count,
+                       path);
+  }
+
+  /// Zero if it cannot be measured, which is no reason to fail a run that has its results.
+  [[nodiscard]] double copy_speed() const {
+    try {
+      return known_copy_speed(*job_.device);
+    } catch (const std::runtime_error& fault) {
+      log_.note(fmt::format("the copy speed is not measured: {}", fault.what()));
+      return 0;
+    }
+  }
+
+  Stopwatch wall_;
+  Log log_;
+  Ranks ranks_;
+  Earlier earlier_;
+  Job job_;
+  OutputFolder folder_;
+  bool is_claimed_ = false;
+  std::unique_ptr<FolderLock> lock_;
+  RunFiles files_{folder_.path()};
+  RunWarnings warnings_{log_, ranks_};
+  StageClock clock_{*job_.device};
+  Timeline timeline_{job_.setup.config.output, clock_, wall_, ranks_};
+  CheckpointSeries checkpoints_{job_, folder_, clock_, log_};
+  std::optional<SavedRun> saved_;  ///< To resume from.
+  std::optional<TimingHistory> history_;
+  std::optional<Engine> engine_;
+  std::optional<Observers> observers_;
+  std::optional<Progress> progress_;
+};
+
+}  // namespace
+
+Status run_command(Config config, Earlier earlier, std::ostream& out, const Log& log,
+                   const Ranks& ranks) {
+  if (earlier == Earlier::resume) config = as_resumed(std::move(config), ranks);
+  if (earlier == Earlier::resume && is_done_already(config, ranks)) {
+    log.note(fmt::format("the run in {} is done already", config.output.dir.string()));
+    return Status::done;
+  }
+  Run run(std::move(config), earlier, log, ranks);
+  if (!run.simulate()) return Status::stopped;
+  run.finish(out);
+  return Status::done;
+}
+
+}  // namespace gpusim

@@ -1,4 +1,0 @@
-#pragma once
-
-// A released path.
-#include "sim/setup/device_choice.hpp"

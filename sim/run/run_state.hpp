@@ -1,4 +1,0 @@
-#pragma once
-
-// A released path.
-#include "sim/checkpoint/run_state.hpp"

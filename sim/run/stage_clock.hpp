@@ -1,4 +1,0 @@
-#pragma once
-
-// A released path.
-#include "sim/timing/stage_clock.hpp"
