@@ -76,13 +76,19 @@ def test_the_corrected_force_on_a_wave_is_the_fluids(gpusim, device, modes, mesh
     assert relative_error(found, 4 * np.pi * displacement) < 0.04
 
 
-def test_the_corrected_force_between_two_points_is_newtons(gpusim, device):
+@pytest.mark.parametrize("mesh", [64, 128])
+def test_the_corrected_force_between_two_points_is_newtons(gpusim, device, mesh):
+    """A mesh's error in this direction is 1.04 (cell / r)^2: 2.3 % at the 6.7 cells of mesh 64.
+
+    It belongs to the Green's function, and not to rounding: the same formula in double precision
+    gives the same force to 1e-5. So the limit falls as the square of the cell.
+    """
     positions = np.array([[0.413, 0.52, 0.337], [0.493, 0.58, 0.367]])
     config = {
         "pipeline.device": device,
         "input.file": write_arrays(gpusim.folder / "in.h5", positions),
         "box.size": 1,
-        "gravity.mesh": 64,
+        "gravity.mesh": mesh,
         "time.steps": 0,
         "output.fields": ["acceleration", "potential"],
     }
@@ -91,7 +97,8 @@ def test_the_corrected_force_between_two_points_is_newtons(gpusim, device):
     r = np.linalg.norm(d)
     # The periodic images add a constant, and the field of a uniform background.
     force = d * (r**-3 - 4 * np.pi / 3)
-    assert relative_error(read_snapshot(file).accelerations, np.array([force, -force])) < 0.03
+    error = relative_error(read_snapshot(file).accelerations, np.array([force, -force]))
+    assert error < 1.1 / (mesh * r) ** 2
     potential = -1 / r + 2 * 2.837297 - 2 * np.pi / 3 * r**2
     assert read_potentials(file) == pytest.approx([potential] * 2, abs=0.02 / r)
 

@@ -59,15 +59,19 @@ def test_planets_keep_their_circles_each_in_its_own_steps(gpusim, device, method
     phase = radii**-1.5
     exact = radii * (out * np.cos(phase) + along * np.sin(phase))
 
+    # The leapfrog lags on a circle by (omega dt)^2 omega t / 3. The innermost planet has
+    # omega = 31.6, and takes 732 steps at an accuracy of 0.4, so it misses by 0.0197 of its radius.
+    # Below an accuracy of 0.025, the rounding of single positions spoils the ratio of the errors.
     errors = []
-    for accuracy in (0.4, 0.1):
+    for accuracy in (0.4, 0.1, 0.025):
         run = gpusim.run(keys | {"time.accuracy": accuracy})
         missed = np.linalg.norm(read_snapshot(run.snapshots[0]).positions[1:] - exact, axis=1)
         errors.append(np.mean(missed / radii[:, 0]))
-        assert np.all(missed < 0.03 * radii[:, 0])
+        assert np.all(missed < 0.02 * radii[:, 0])
         assert saving(run.timings) > 3
         assert levels_in_use(run.timings) >= 6
     assert 3 < errors[0] / errors[1] < 5.5
+    assert 3 < errors[1] / errors[2] < 5.5
 
 
 @pytest.mark.parametrize("name", RUNS)
