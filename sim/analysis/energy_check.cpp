@@ -12,7 +12,7 @@ namespace gpusim {
 
 namespace {
 
-/// What sound runs stay under: see docs/trust.md. A mesh's force is not quite the gradient of its
+/// What sound runs stay under: see docs/checks.md. A mesh's force is not quite the gradient of its
 /// potential, and a comoving balance has an integral that is only sampled.
 double allowed_change(const Setup& setup) {
   const bool is_mesh = setup.config.gravity.method == GravityMethod::pm;

@@ -9,7 +9,7 @@
 
 namespace gpusim {
 
-/// How far P(k) is good at each output time, by the model of docs/trust.md. It needs the masses,
+/// How far P(k) is good at each output time, by the model of docs/checks.md. It needs the masses,
 /// and no particle. Empty unless the run is comoving, takes steps and has a spectrum to follow.
 std::vector<PowerAccuracy> power_accuracy(const Setup& setup);
 

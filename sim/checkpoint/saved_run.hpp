@@ -11,7 +11,7 @@
 #include "kernels/particles/workspace.hpp"
 #include "sim/engine/job.hpp"
 
-// Checkpoints as entries and particles. docs/checkpoints.md lists the entries.
+// Checkpoints as entries and particles. docs/checkpoints.md gives the format.
 
 namespace gpusim {
 

@@ -1,6 +1,6 @@
 """Usage: gradient_errors.py [PER_SIDE [DEVICE]]
 
-Prints the table of docs/gradients.md: how far the gradient of mean(delta^2) is from that of the
+Prints the table of docs/accuracy.md: how far the gradient of mean(delta^2) is from that of the
 double-precision reference, by steps and clustering.
 """
 

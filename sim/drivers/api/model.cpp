@@ -10,7 +10,7 @@
 namespace gpusim::api {
 namespace {
 
-/// In cells. docs/gradients.md gives the errors of the gradient that go with it.
+/// In cells. docs/accuracy.md gives the errors of the gradient that go with it.
 constexpr double kWorstReversal = 3e-3;
 
 /// No noise of unit variance comes near it, and it keeps the second order finite.
