@@ -15,8 +15,8 @@
 #include <fmt/format.h>
 #include <unistd.h>
 
-#include "io/config/words.hpp"
 #include "io/error.hpp"
+#include "io/text/words.hpp"
 #include "io/version.hpp"
 #include "kernels/backend/mpi/world.hpp"
 #include "sim/checkpoint/stop_request.hpp"
@@ -148,7 +148,7 @@ std::optional<double> gpu_gigabytes(const cxxopts::ParseResult& arguments) {
   if (arguments.count("gpu-memory") == 0) return std::nullopt;
   if (!arguments["dry-run"].as<bool>()) throw InputError("--gpu-memory goes only with --dry-run");
   const auto text = arguments["gpu-memory"].as<std::string>();
-  const std::optional<double> gigabytes = config::parse_number(text);
+  const std::optional<double> gigabytes = parse_number(text);
   if (gigabytes > 0 && gigabytes < 1e6) return gigabytes;
   throw InputError(fmt::format("--gpu-memory {}: expected a number of GB, such as 80", text));
 }
@@ -158,7 +158,7 @@ double amount(const cxxopts::ParseResult& arguments, const char* option, const c
               double usual) {
   if (arguments.count(option) == 0) return usual;
   const auto text = arguments[option].as<std::string>();
-  const double value = config::parse_number(text).value_or(-1);
+  const double value = parse_number(text).value_or(-1);
   if (value >= 0 && value < 1e6) return value;
   throw InputError(fmt::format("--{} {}: expected {}, such as {:g}", option, text, what, usual));
 }

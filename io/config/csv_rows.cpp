@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "io/config/words.hpp"
+#include "io/text/words.hpp"
 
 namespace gpusim::config {
 

@@ -10,9 +10,9 @@
 #include <toml++/toml.h>
 
 #include "io/config/limits.hpp"
-#include "io/config/raw_bytes.hpp"
-#include "io/config/words.hpp"
 #include "io/error.hpp"
+#include "io/text/encoding.hpp"
+#include "io/text/words.hpp"
 
 namespace gpusim::config {
 namespace {
@@ -20,7 +20,7 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr std::string_view override_origin = "--set";
-constexpr std::string_view byte_order_mark = "\xef\xbb\xbf";
+constexpr std::string_view not_utf8 = "it is not UTF-8, so config.toml cannot record it; rename it";
 
 std::string read_text(const fs::path& file, const std::string& name) {
   constexpr std::streamsize size_limit = kMostConfigBytes;
@@ -31,9 +31,7 @@ std::string read_text(const fs::path& file, const std::string& name) {
     throw InputError(fmt::format("{}: cannot read the config: {}", name, std::strerror(errno)));
   }
   text.resize(stream.gcount());
-  if (text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff")) {
-    throw InputError(fmt::format("{}: the config is UTF-16 text; save it as UTF-8", name));
-  }
+  text = decode_text(text);
   if (!stream.eof() || text.find('\0') != std::string::npos) {
     throw InputError(fmt::format("{}: not a config, which is UTF-8 text under 1 MiB", name));
   }
@@ -68,8 +66,7 @@ Item to_item(const toml::node& node) {
     return {real->get(), fmt::format("{}", real->get())};
   }
   if (const auto* text = node.as_string()) {
-    const std::string bytes = restore_raw_bytes(text->get());
-    return {bytes, in_quotes(bytes)};
+    return {text->get(), in_quotes(text->get())};
   }
   if (const auto* list = node.as_array()) {
     Item item{{}, "a list", false, std::vector<Item>()};
@@ -125,7 +122,7 @@ std::optional<toml::table> parse_value(std::string_view text) {
   if (first_excess(text)) return std::nullopt;
   try {
     // Inside braces, a '#' or a line break cannot hide the rest of the text.
-    toml::table root = toml::parse(escape_raw_bytes(fmt::format("table = {{value = {}}}", text)));
+    toml::table root = toml::parse(fmt::format("table = {{value = {}}}", text));
     if (root.size() == 1 && root["table"].as_table()->size() == 1) return *root["table"].as_table();
   } catch (const toml::parse_error&) {
     return std::nullopt;
@@ -175,6 +172,9 @@ void add_override(Document& document, std::string_view assignment) {
   if (equals == std::string_view::npos || key.empty()) {
     throw InputError(fmt::format("--set {}: expected table.key=value", one_line(assignment)));
   }
+  if (!is_utf8(assignment)) {
+    throw InputError(fmt::format("--set {}: {}", one_line(assignment), not_utf8));
+  }
   Entry entry = override_entry(trimmed(assignment.substr(equals + 1)));
   entry.place = document.entries.contains(key)
                     ? document.entries.at(key).place
@@ -208,17 +208,34 @@ std::string_view line_of(std::string_view text, std::size_t number) {
   return trimmed(text.substr(0, std::min(text.find('\n'), longest)));
 }
 
+/// Bytes that do not decode may only stand in comments.
+void refuse_undecoded(const toml::node& node, std::string_view key = {}) {
+  if (key.find(kUndecoded) != key.npos ||
+      node.value_or(std::string_view()).find(kUndecoded) != key.npos) {
+    throw toml::parse_error(kNotUnicode.data(), node.source());
+  }
+  if (const auto* list = node.as_array()) {
+    for (const toml::node& element : *list) refuse_undecoded(element);
+  } else if (const auto* table = node.as_table()) {
+    for (const auto& [name, value] : *table) refuse_undecoded(value, name.str());
+  }
+}
+
 void add_text(Document& document, std::string_view text) {
-  if (text.starts_with(byte_order_mark)) text.remove_prefix(byte_order_mark.size());
   if (const auto excess = first_excess(text)) {
     throw InputError(fmt::format("{}:{}: {}", document.name, excess->line, excess->what));
   }
   try {
-    add_table(document, toml::parse(escape_raw_bytes(text)));
+    const toml::table table = toml::parse(text);
+    refuse_undecoded(table);
+    add_table(document, table);
   } catch (const toml::parse_error& error) {
     const std::size_t line = error.source().begin.line;
-    throw InputError(one_line(fmt::format("{}:{}: not valid TOML at `{}`: {}", document.name, line,
-                                          line_of(text, line), error.description())));
+    const std::string_view shown = line_of(text, line);
+    const bool is_undecoded = shown.substr(0, shown.find('#')).find(kUndecoded) != shown.npos;
+    throw InputError(
+        one_line(fmt::format("{}:{}: not valid TOML at `{}`: {}", document.name, line, shown,
+                             is_undecoded ? kNotUnicode : error.description())));
   }
 }
 
@@ -231,11 +248,18 @@ void Document::fail(const std::string& key, std::string_view problem) const {
   throw InputError(one_line(fmt::format("{}: {}: {}", origin, key, problem)));
 }
 
+void Document::require_utf8(const std::string& key, const std::vector<Scalar>& values) const {
+  for (const Scalar& value : values) {
+    const auto* text = std::get_if<std::string>(&value);
+    if (text != nullptr && !is_utf8(*text)) fail(key, fmt::format("{}: {}", *text, not_utf8));
+  }
+}
+
 Entry parse_entry(std::string_view text) { return override_entry(text); }
 
 Document parse_document(std::string_view text, const std::string& name) {
   Document document{name, {}, {}, {}};
-  add_text(document, text);
+  add_text(document, decode_text(text, "?"));  // A stored config may hold a path of any bytes.
   return document;
 }
 
@@ -243,7 +267,7 @@ Document parse_document(std::string_view text, const std::string& name,
                         const std::vector<std::string>& overrides) {
   Document document{name, fs::current_path(), {}, {}};
   if (text.size() >= kMostConfigBytes) throw InputError(name + ": too long: the limit is 1 MiB");
-  add_text(document, text);
+  add_text(document, decode_text(text));
   add_overrides(document, overrides);
   return document;
 }

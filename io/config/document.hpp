@@ -41,6 +41,9 @@ struct Document {
 
   /// Throws an InputError that names `key` and, if it was given, where.
   [[noreturn]] void fail(const std::string& key, std::string_view problem) const;
+
+  /// Fails on a path that TOML cannot hold, as one in a folder with a Latin-1 name.
+  void require_utf8(const std::string& key, const std::vector<Scalar>& values) const;
 };
 
 /// A value as --set takes it, with or without quotes.

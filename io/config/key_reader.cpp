@@ -7,7 +7,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include "io/config/words.hpp"
+#include "io/text/words.hpp"
 
 namespace gpusim::config {
 namespace {

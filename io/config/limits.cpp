@@ -4,8 +4,8 @@
 
 #include <fmt/format.h>
 
-#include "io/config/words.hpp"
 #include "io/error.hpp"
+#include "io/text/words.hpp"
 
 namespace gpusim::config {
 namespace {

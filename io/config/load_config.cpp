@@ -6,7 +6,7 @@
 #include "io/config/plugin_choices.hpp"
 #include "io/config/read_keys.hpp"
 #include "io/config/sweep.hpp"
-#include "io/config/words.hpp"
+#include "io/text/words.hpp"
 
 namespace gpusim {
 namespace {
@@ -51,7 +51,7 @@ PipelineChoices written_choices(const Document& document) {
     const auto* variant = std::get_if<std::string>(&entry.items.front().value);
     if (variant != nullptr &&
         std::ranges::count(config::fixed_keys(), key, &config::Key::full_name) == 0) {
-      choices[key.substr(prefix.size())] = {config::lower_case(*variant)};
+      choices[key.substr(prefix.size())] = {lower_case(*variant)};
     }
   }
   return choices;

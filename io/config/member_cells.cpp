@@ -6,9 +6,9 @@
 
 #include <fmt/format.h>
 
-#include "io/config/words.hpp"
 #include "io/error.hpp"
 #include "io/text/text_table.hpp"
+#include "io/text/words.hpp"
 
 namespace gpusim::config {
 namespace {

@@ -11,9 +11,9 @@
 #include "io/config/limits.hpp"
 #include "io/config/member_cells.hpp"
 #include "io/config/member_titles.hpp"
-#include "io/config/words.hpp"
 #include "io/error.hpp"
 #include "io/text/text_encoding.hpp"
+#include "io/text/words.hpp"
 
 namespace gpusim::config {
 namespace {

@@ -5,7 +5,6 @@
 #include <fmt/format.h>
 
 #include "io/config/limits.hpp"
-#include "io/config/words.hpp"
 #include "io/error.hpp"
 #include "io/text/text_table.hpp"
 #include "io/text/words.hpp"

@@ -21,6 +21,8 @@ void read_key(KeyReader& keys, const Key& key, Config& config) {
   }
   if (value.empty() && !key.member.get(config, key).empty()) value = key.stated_default(config);
   if (!value.empty()) key.member.set(config, key, value);
+  if (key.accepts.type == KeyType::path)
+    keys.document().require_utf8(key.full_name(), key.value_in(config));
 }
 
 Config read_table(KeyReader& keys, std::string_view table, Config config) {

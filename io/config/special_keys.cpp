@@ -8,7 +8,7 @@
 
 #include "io/config/key_members.hpp"
 #include "io/config/unit_names.hpp"
-#include "io/config/words.hpp"
+#include "io/text/words.hpp"
 
 namespace gpusim::config {
 namespace {

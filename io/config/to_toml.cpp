@@ -1,40 +1,40 @@
 #include <algorithm>
 #include <cctype>
+#include <charconv>
 #include <sstream>
+
+#include <toml++/toml.h>
 
 #include "io/config/config.hpp"
 #include "io/config/external_keys.hpp"
 #include "io/config/key_table.hpp"
-#include "io/config/raw_bytes.hpp"
-#include "io/config/words.hpp"
-
-// As a shared library, toml++ writes 0.3 as 0.29999999999999999. So its writer is compiled here
-// with std::to_chars, in a namespace of its own that keeps it apart from the library's.
-#undef TOML_HEADER_ONLY
-#undef TOML_SHARED_LIB
-#define TOML_ENABLE_PARSER 0
-#define TOML_FLOAT_CHARCONV 1
-#define toml gpusim_toml
-#include <toml++/toml.h>
+#include "io/text/words.hpp"
 
 namespace gpusim {
 namespace {
 
-void write_key(std::ostream& text, const config::Key& key, const config::Value& value) {
-  auto flags = toml::format_flags::allow_unicode_strings;
-  toml::array list;
-  for (const config::Scalar& one : value) {
-    if (const auto* flag = std::get_if<bool>(&one)) list.push_back(*flag);
-    if (const auto* whole = std::get_if<std::int64_t>(&one)) list.push_back(*whole);
-    if (const auto* real = std::get_if<double>(&one)) list.push_back(*real);
-    if (const auto* bytes = std::get_if<std::string>(&one)) {
-      const std::string escaped = config::escape_raw_bytes(*bytes);
-      if (escaped != *bytes) flags = toml::format_flags::none;  // Only \uF7xx reads as a byte.
-      list.push_back(escaped);
-    }
+void write_scalar(std::ostream& text, const config::Scalar& value) {
+  if (const auto* flag = std::get_if<bool>(&value)) text << (*flag ? "true" : "false");
+  if (const auto* whole = std::get_if<std::int64_t>(&value)) text << std::to_string(*whole);
+  if (const auto* real = std::get_if<double>(&value)) {
+    // toml++ would write 0.3 as 0.29999999999999999.
+    char buffer[32];
+    const std::string digits(buffer, std::to_chars(buffer, std::end(buffer), *real).ptr);
+    text << digits << (digits.find_first_of(".en") == std::string::npos ? ".0" : "");
   }
-  const toml::node& node = key.is_bracketed(value) ? list : list.front();
-  text << key.name << " = " << toml::toml_formatter(node, flags) << '\n';
+  if (const auto* words = std::get_if<std::string>(&value)) {
+    text << toml::toml_formatter(toml::value<std::string>(*words),
+                                 toml::format_flags::allow_unicode_strings);
+  }
+}
+
+void write_key(std::ostream& text, const config::Key& key, const config::Value& value) {
+  const bool is_list = key.is_bracketed(value);
+  text << key.name << (is_list ? " = [" : " =");
+  for (std::size_t i = 0; i < value.size(); ++i)
+    write_scalar(text << (i == 0 ? " " : ", "), value[i]);
+  if (is_list) text << (value.empty() ? "]" : " ]");
+  text << '\n';
 }
 
 /// The name in [external.NAME] may be any text.
@@ -45,7 +45,7 @@ std::string heading(std::string_view table) {
     return std::isalnum(c) != 0 || c == '_' || c == '-';
   };
   if (!name.empty() && std::ranges::all_of(name, is_plain)) return std::string(table);
-  return std::string(table.substr(0, start)) + config::escape_raw_bytes(config::in_quotes(name));
+  return std::string(table.substr(0, start)) + in_quotes(name);
 }
 
 }  // namespace

@@ -7,8 +7,8 @@
 #include <fmt/format.h>
 
 #include "io/config/csv_rows.hpp"
-#include "io/config/words.hpp"
 #include "io/output/csv_field.hpp"
+#include "io/text/words.hpp"
 
 namespace gpusim {
 namespace {
@@ -29,9 +29,9 @@ PowerSpectrum read_power(const std::filesystem::path& file) {
   while (!rows.done()) {
     std::vector<std::string> cells = rows.next(3);
     cells.resize(3);
-    const auto k = config::parse_number(cells[0]);
-    const auto power = config::parse_number(cells[1]);
-    const auto modes = config::parse_number(cells[2]);
+    const auto k = parse_number(cells[0]);
+    const auto power = parse_number(cells[1]);
+    const auto modes = parse_number(cells[2]);
     if (!k || !power || !modes) throw std::runtime_error(damaged);
     spectrum.push_back({*k, *power, std::llround(*modes)});
   }

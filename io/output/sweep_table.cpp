@@ -4,8 +4,8 @@
 
 #include <fmt/format.h>
 
-#include "io/config/words.hpp"
 #include "io/output/csv_field.hpp"
+#include "io/text/words.hpp"
 
 namespace gpusim {
 namespace {
@@ -53,7 +53,7 @@ std::vector<Line> cells(const SweepTable& table, bool only_loop) {
       for (const std::string& stage : stages) line.push_back(stage_ms(*totals, stage, only_loop));
     }
     line.resize(titles.size());
-    for (std::string& cell : line) cell = config::one_line(cell);
+    for (std::string& cell : line) cell = one_line(cell);
     lines.push_back(line);
   }
   return lines;
@@ -64,7 +64,7 @@ std::string warnings(const SweepRow& row) {
   if (!row.totals) return text;
   for (const std::string& warning : row.totals->warnings)
     text += (text.empty() ? "" : " | ") + warning;
-  return config::one_line(text);
+  return one_line(text);
 }
 
 }  // namespace
@@ -85,8 +85,7 @@ std::string sweep_text(const SweepTable& table) {
   }
   for (std::size_t member = 0; member < table.rows.size(); ++member) {
     const std::string& error = table.rows[member].error;
-    if (!error.empty())
-      text += fmt::format("member {} failed: {}\n", member, config::one_line(error));
+    if (!error.empty()) text += fmt::format("member {} failed: {}\n", member, one_line(error));
   }
   return text;
 }

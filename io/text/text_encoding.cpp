@@ -48,10 +48,6 @@ Text decoded(std::string_view bytes, const char* to, std::size_t growth) {
 
 }  // namespace
 
-bool is_utf8(std::string_view bytes) {
-  return converted<std::u16string>(bytes, "UTF-8", "UTF-16LE", 1).has_value();
-}
-
 std::string as_utf8(std::string_view bytes) { return decoded<std::string>(bytes, "UTF-8", 2); }
 
 std::u32string code_points(std::string_view bytes) {

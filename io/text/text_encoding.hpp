@@ -5,8 +5,6 @@
 
 namespace gpusim {
 
-bool is_utf8(std::string_view bytes);
-
 /// A whole text in UTF-16, in UTF-8, or else in Latin-1. A byte-order mark is kept.
 std::string as_utf8(std::string_view bytes);
 

@@ -12,9 +12,6 @@ from ._core import InputError
 
 Config: TypeAlias = Mapping[str, Any] | str | os.PathLike[str]
 
-# A config's escapes for the bytes of a path that are not UTF-8, by Python's stand-ins and its own.
-RAW_BYTES = {base + b: f"\\uF7{b:X}" for base in (0xDC00, 0xF700) for b in range(0x80, 0x100)}
-
 
 def source(config: Config) -> tuple[str | None, str]:
     """A path, or else the text of a config."""
@@ -58,7 +55,12 @@ def without_line_numbers() -> Iterator[None]:
 
 
 def _toml(tables: dict[str, Any]) -> str:
-    return tomli_w.dumps(tables).translate(RAW_BYTES)
+    text = tomli_w.dumps(tables)
+    # os.fsdecode gives these code points for the bytes of a path that do not decode.
+    if line := re.search(r"^.*[\udc80-\udcff].*", text, re.MULTILINE):
+        shown = os.fsencode(line[0]).decode(errors="backslashreplace")
+        raise InputError(f"config: {shown}: it is not UTF-8; rename it")
+    return text
 
 
 def _entries(

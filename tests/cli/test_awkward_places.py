@@ -13,7 +13,7 @@ SMALL = BOX | {"generate.per_side": 8, "time.steps": 2, "pipeline.device": "cpu"
 
 
 @pytest.mark.parametrize(
-    "name", [b"caf\xe9", b"a\nb\t\x7f ", b"-'\"\\ #[*]{}%s", "é\u2028\uf7e9🌌".encode(), b"n" * 255]
+    "name", [b"a\nb\t\x7f ", b"-'\"\\ #[*]{}%s", "é\u2028\uf7e9🌌".encode(), b"n" * 255]
 )
 def test_a_run_resumes_in_any_folder_that_it_stops_in(gpusim, name):
     folder = gpusim.folder / os.fsdecode(name)
@@ -29,6 +29,16 @@ def test_a_run_resumes_in_any_folder_that_it_stops_in(gpusim, name):
     written = folder / "out/config.toml"
     assert tomllib.loads(written.read_text())["time"]["steps"] == 2
     assert "done already" in gpusim.command("--config", written, "--resume").stderr
+
+
+def test_a_folder_whose_name_is_not_utf8_is_refused_before_anything_is_written(gpusim):
+    folder = gpusim.folder / os.fsdecode(b"caf\xe9")
+    folder.mkdir()
+    config = Gpusim(folder).write_config(SMALL)
+    process = subprocess.run([BINARY, "--config", config], stderr=subprocess.PIPE)
+    assert process.returncode == 2
+    assert b"caf\xe9/out: it is not UTF-8" in process.stderr
+    assert list(folder.iterdir()) == [config]
 
 
 @pytest.mark.parametrize("redirection", [">/dev/full", ">&-"])

@@ -221,10 +221,10 @@ def test_what_only_the_command_does_is_not_dropped_in_silence(table):
         gpusim.Simulation(BOX | table)
 
 
-def test_a_path_may_hold_any_bytes(tmp_path):
-    path = tmp_path / os.fsdecode(b"caf\xe9.npz")
-    with pytest.raises(gpusim.InputError, match=r"caf\\xe9.npz"):
-        gpusim.Simulation(CLUSTER | {"input.file": path})
+def test_a_path_must_be_utf8(tmp_path):
+    with pytest.raises(gpusim.InputError, match=r"caf\\xe9.npz.*not UTF-8"):
+        gpusim.Simulation(CLUSTER | {"input.file": tmp_path / os.fsdecode(b"caf\xe9.npz")})
+    path = tmp_path / "café\uf7e9.npz"
     np.savez(path, **cluster())
     sim = gpusim.Simulation(CLUSTER | {"input.file": path})
     assert sim.count == gpusim.Simulation(sim.config).count == 300

@@ -10,7 +10,7 @@
 #include <variant>
 #include <vector>
 
-#include "io/input/units/unit.hpp"
+#include "io/text/unit.hpp"
 
 namespace gpusim {
 

@@ -4,8 +4,8 @@
 #include <utility>
 
 #include "io/input/fault.hpp"
-#include "io/input/units/unit.hpp"
 #include "io/text/text_table.hpp"
+#include "io/text/words.hpp"
 
 namespace gpusim {
 namespace {
@@ -69,7 +69,7 @@ std::optional<std::string_view> LineReader::next() {
   position_ += length;
   if (position_ < buffer_.size()) after_return_ = buffer_[position_++] == '\r';
   if (all_plain) return line;
-  cleaned_ = plain_lines(spell_unit_signs(std::string(line))).front();
+  cleaned_ = plain_lines(plain_signs(std::string(line))).front();
   return cleaned_;
 }
 

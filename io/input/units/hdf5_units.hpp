@@ -4,7 +4,7 @@
 #include <string>
 
 #include "io/hdf5/object.hpp"
-#include "io/input/units/unit.hpp"
+#include "io/text/unit.hpp"
 
 namespace gpusim {
 

@@ -57,31 +57,11 @@ TEST(ConfigText, ComparesByValueWithDefaultsFilledIn) {
             "time.earlier_ends: is [0.5], and was not set");
 }
 
-TEST(ConfigText, KeepsAnyBytesOfAPath) {
-  const std::vector<std::string> parts{"a",
-                                       " ",
-                                       "\"",
-                                       "'",
-                                       "\\",
-                                       "\n",
-                                       "\t",
-                                       "\x7f",
-                                       "\xe9",
-                                       "\xff",
-                                       "\xc3\xa9",
-                                       "\xc2\x85",
-                                       "\x01",
-                                       "\xef\x9e",
-                                       "\xef\x9e\x80",
-                                       "\xe2\x80\xa8",
-                                       "\xed\xa0\x80",
-                                       "\xf0\x9f\x8c\x8c",
-                                       "#",
-                                       "\xc2\xa0",
-                                       "\xef\xbb\xbf",
-                                       "\xef\xbf\xbf",
-                                       "\xe3\x81\x82",
-                                       "\xf4\x90\x80\x80"};
+TEST(ConfigText, KeepsAnyCharactersOfAPath) {
+  const std::vector<std::string> parts{"a",      " ",        "\"",     "'",         "\\",
+                                       "\n",     "\t",       "\x7f",   "\x01",      "#",
+                                       "\u00e9", "\xc2\x85", "\u00a0", "\uf780",    "\u2028",
+                                       "\ufeff", "\uffff",   "\u3042", "\U0001f30c"};
   std::mt19937 random(1);
   for (int trial = 0; trial < 500; ++trial) {
     std::string name = "/absent/";
@@ -90,8 +70,21 @@ TEST(ConfigText, KeepsAnyBytesOfAPath) {
     config.output.dir = name;
     EXPECT_EQ(parse_written_config(to_toml(config)).output.dir, name);
   }
-  // As the first release wrote it.
-  EXPECT_EQ(parse_written_config("output.dir = \"/caf\xe9\"").output.dir, "/caf\xe9");
+}
+
+TEST(ConfigText, BytesThatDoNotDecodeMayOnlyStandInComments) {
+  EXPECT_EQ(parse_config("input.file = '/a' # caf\xe9", {}, {}, false).input.value().file, "/a");
+  for (const char* line :
+       {"output.dir = 'caf\xe9'", "pipeline.plugins = ['#\xe9']", "caf\xe9 = 1"}) {
+    EXPECT_THAT([&] { parse_config(std::string("input.file = 'a'\n") + line, {}, {}, false); },
+                ThrowsMessage<InputError>(testing::ContainsRegex("config:2: .*not UTF-8")));
+  }
+  for (const std::string path : {"/caf\xe9", "/\xed\xa0\x80", "/\xf4\x90\x80\x80"}) {
+    EXPECT_THAT([&] { parse_config(lattice, {"output.dir=" + path}, {}, false); },
+                ThrowsMessage<InputError>(HasSubstr(path + ": it is not UTF-8")));
+  }
+  // A stored config opens all the same.
+  EXPECT_EQ(parse_written_config("output.dir = \"/caf\xe9\"").output.dir, "/caf?");
 }
 
 std::string repeated(const std::string& part, int count) {

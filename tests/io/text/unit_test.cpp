@@ -1,4 +1,4 @@
-#include "io/input/units/unit.hpp"
+#include "io/text/unit.hpp"
 
 #include <gtest/gtest.h>
 

@@ -1,7 +1,5 @@
-#include "io/input/units/unit.hpp"
+#include "io/text/unit.hpp"
 
-#include <algorithm>
-#include <cctype>
 #include <charconv>
 #include <cmath>
 
@@ -54,21 +52,9 @@ UnitSymbols make_known_units() {
   return known;
 }
 
-void replace_all(std::string& text, std::string_view old, std::string_view with) {
-  std::string result;
-  std::size_t done = 0;
-  for (std::size_t at = 0; (at = text.find(old, done)) != text.npos; done = at + old.size()) {
-    result.append(text, done, at - done).append(with);
-  }
-  if (done > 0) text = result.append(text, done);
-}
-
 /// Lower case, with one spelling for each operator and for AMUSE's and LaTeX's names.
 std::string normalised(std::string_view given) {
-  std::string text = spell_unit_signs(std::string(given));
-  for (char& letter : text) {
-    letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
-  }
+  std::string text = lower_case(plain_signs(std::string(given)));
   constexpr std::pair<std::string_view, std::string_view> spellings[] = {
       {"system.get('s.i.').base('length')", "m"},
       {"system.get('s.i.').base('mass')", "kg"},
@@ -142,7 +128,7 @@ class UnitParser {
       failed_ |= !take(")");
       return inner;
     }
-    if (next_is("0123456789")) return {number()};
+    if (next_is("0123456789.")) return {number()};
     const std::string name(rest_.substr(0, rest_.find_first_not_of("abcdefghijklmnopqrstuvwxyz")));
     rest_.remove_prefix(name.size());
     static const UnitSymbols known = make_known_units();
@@ -193,14 +179,6 @@ std::optional<StatedUnit> parse_unit(std::string_view text, const UnitSymbols& s
   if (denies_a_unit(text)) return std::nullopt;
   const std::string spelled = normalised(text);
   return StatedUnit{std::string(text), UnitParser(spelled, symbols).parse()};
-}
-
-std::string spell_unit_signs(std::string text) {
-  constexpr std::pair<std::string_view, std::string_view> signs[] = {
-      {"\u2609", "sun"},       {"\u2299", "sun"}, {"\u207B\u00B9", "^-1"},
-      {"\u00B9\u2070", "^10"}, {"\u00D7", "*"},   {"\u00B7", "*"}};
-  for (const auto& [sign, spelling] : signs) replace_all(text, sign, spelling);
-  return text;
 }
 
 }  // namespace gpusim

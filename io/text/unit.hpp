@@ -45,7 +45,4 @@ using UnitSymbols = std::map<std::string, PhysicalUnit>;
 /// "h^{-1} Mpc". Gives nothing for a text that denies a unit, such as "none" or N-body units.
 std::optional<StatedUnit> parse_unit(std::string_view text, const UnitSymbols& symbols = {});
 
-/// The text with the sign of the Sun and superscripts spelled in ASCII.
-std::string spell_unit_signs(std::string text);
-
 }  // namespace gpusim
