@@ -29,13 +29,13 @@ class BinTally {
   }
 
   /// Adds what it holds to the counters, which reserves so many tickets.
-  void settle() {
+  void flush() {
     for (Entry& entry : entries_) {
       if (entry.count > 0) entry.count = atomic_add(counters_[entry.bin], entry.count);
     }
   }
 
-  /// After settle(), once for each count().
+  /// After flush(), once for each count().
   std::uint32_t ticket(std::uint32_t bin) {
     Entry& entry = entry_of(bin);
     return entry.bin == bin ? entry.count++ : take_ticket(counters_, bin);

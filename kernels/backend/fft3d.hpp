@@ -7,6 +7,10 @@
 
 namespace gpusim {
 
+struct alignas(8) FourierMode {
+  float re, im;
+};
+
 /// Unnormalised real transforms of a whole mesh, in place.
 class Fft3d {
  public:

@@ -17,6 +17,14 @@ class Scratch {
     return reinterpret_cast<T*>(start);
   }
 
+  /// What Arrays(scratch, arguments...) takes.
+  template <class Arrays, class... Arguments>
+  static std::uint64_t bytes_for(const Arguments&... arguments) {
+    Scratch counter;
+    [[maybe_unused]] const Arrays arrays(counter, arguments...);
+    return counter.bytes();
+  }
+
   [[nodiscard]] std::uint64_t bytes() const { return bytes_; }
 
  private:

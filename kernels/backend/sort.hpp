@@ -17,7 +17,7 @@ inline void require_sortable(std::int64_t count) {
   }
 }
 
-/// Keys with their values, and as much room again. Sorting may swap each with its spare.
+/// Keys with their values, and a spare array for each. Sorting may swap each with its spare.
 struct SortArrays {
   std::uint64_t* keys;
   std::uint32_t* values;
@@ -48,9 +48,6 @@ class ArraySort {
 class KeySort {
  public:
   KeySort(Device& device, std::int64_t capacity);
-
-  /// But for a work area of about 1 % on a GPU.
-  static std::uint64_t bytes_for(std::int64_t capacity) { return 24 * capacity; }
 
   /// Fill these, sort, and ask for them again: sorting may move them.
   [[nodiscard]] std::uint64_t* keys() const { return arrays_.keys; }

@@ -102,12 +102,6 @@ HaloFinder::HaloFinder(Device& device, const Spec& spec, Scratch scratch)
       arrays_(scratch, spec.count),
       sort_(device, spec.count) {}
 
-std::uint64_t HaloFinder::scratch_bytes(std::int64_t count) {
-  Scratch counter;
-  [[maybe_unused]] const Arrays arrays(counter, count);
-  return counter.bytes();
-}
-
 std::vector<std::uint32_t> HaloFinder::list_members(const ParticleStore& particles,
                                                     SortArrays& lists) {
   Device& device = *device_;

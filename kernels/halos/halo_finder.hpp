@@ -35,7 +35,9 @@ class HaloFinder {
   /// `scratch` holds scratch_bytes(), and others may use it between searches.
   HaloFinder(Device& device, const Spec& spec, Scratch scratch);
 
-  static std::uint64_t scratch_bytes(std::int64_t count);
+  static std::uint64_t scratch_bytes(std::int64_t count) {
+    return Scratch::bytes_for<Arrays>(count);
+  }
 
   /// Waits for the device.
   FoundHalos find(const ReadoutSource& source, bool with_members);

@@ -7,7 +7,7 @@
 
 namespace gpusim {
 
-/// In internal units and quanta, with comoving lengths.
+/// In internal units and fixed-point mass, with comoving lengths.
 struct SubhaloMoments {
   std::uint32_t halo = 0;
   std::uint32_t length = 0;
@@ -26,8 +26,8 @@ struct StructureSpec {
   float softening_radius = 0;  ///< Of a spline.
   bool with_subhalos = false;
   std::uint32_t min_members = 20;
-  double gravity =
-      0;             ///< The potential of a quantum at unit distance, in squared stored velocities.
+  /// The potential of one unit of fixed-point mass at unit distance, in squared stored velocities.
+  double gravity = 0;
   float hubble = 0;  ///< The stored velocity of the expansion, at unit distance.
 };
 

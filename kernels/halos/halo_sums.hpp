@@ -29,7 +29,7 @@ class HaloSums {
   /// Runs of this many members are summed first, so that no thread has a whole cluster to add up.
   static constexpr std::uint32_t kRun = 256;
 
-  /// `runs` has room for members.count / kRun.
+  /// `runs` has a capacity of members.count / kRun.
   HaloSums(const ParticleStore& particles, MassSource masses, const MeshGeometry& box,
            const HaloMembers& members, HaloMoments* runs);
 

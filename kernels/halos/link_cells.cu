@@ -175,13 +175,14 @@ struct LinkCell {
 }  // namespace
 
 LinkGrid::LinkGrid(float box_size, float linking_length)
-    : box(2, box_size), length(linking_length), side(0), reach(0) {
+    : box(2, box_size), length(linking_length), side(0), search_cells(0) {
   const double lengths = box_size / double{length};
   if (!(lengths * shortest_length() <= kMargin)) {
     throw std::logic_error("the linking length is too short for the box");
   }
   side = static_cast<int>(std::ceil(std::sqrt(3.0) * lengths * kMargin));
-  reach = static_cast<int>(std::min(std::ceil(side / lengths * kMargin), std::floor(side / 2.0)));
+  search_cells =
+      static_cast<int>(std::min(std::ceil(side / lengths * kMargin), std::floor(side / 2.0)));
 }
 
 int LinkGrid::key_bits() const { return static_cast<int>(std::bit_width(key(side, 0, 0))); }
@@ -200,7 +201,7 @@ void link_cells(Device& device, const AnyView& particles, const LinkGrid& grid,
   for_each(device, static_cast<std::int64_t>(end_key >> shift) + 2, FillDirectory{table});
   for_each(device, cells.count, StartSet{table, sets});
   // Adjacent cells come first. In a dense halo, they leave nothing for farther ones to test.
-  for (int distance = 1; distance <= grid.reach; ++distance) {
+  for (int distance = 1; distance <= grid.search_cells; ++distance) {
     for_each(device, cells.count, LinkCell{particles, grid, table, sets, distance});
   }
 }

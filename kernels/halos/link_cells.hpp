@@ -9,14 +9,14 @@
 namespace gpusim {
 
 /// Cells so small that any two particles in one are friends. Sets of cells, and not of particles,
-/// then have to be joined, and one pair of friends settles two cells however crowded they are.
+/// then have to be joined, and one pair of friends joins two cells however crowded they are.
 struct LinkGrid {
   static constexpr int kMostCells = 1 << 21;  ///< Along a side, so that a key has 63 bits.
 
   MeshGeometry box;  ///< Only its wrapping is used.
   float length;      ///< The linking length.
   int side;
-  int reach;  ///< How many cells apart friends can be.
+  int search_cells;  ///< How many cells apart friends can be.
 
   /// Throws std::logic_error under shortest_length().
   LinkGrid(float box_size, float linking_length);

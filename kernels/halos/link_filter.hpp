@@ -13,7 +13,7 @@ struct LinkFilter {
 
   int range_count = 0;  ///< 0: any index.
   Interval ranges[kMostRanges]{};
-  float heaviest = 0;  ///< In quanta. 0: any mass.
+  float heaviest = 0;  ///< In fixed-point mass. 0: any mass.
 
   [[nodiscard]] bool takes_all() const { return range_count == 0 && heaviest == 0; }
 };

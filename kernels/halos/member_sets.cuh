@@ -14,7 +14,7 @@
 
 namespace gpusim {
 
-/// For a value that is least where the key is, and an index that settles ties.
+/// For a value that is least where the key is, and an index that breaks ties.
 GPUSIM_HD std::uint64_t ranked_key(float value, std::uint32_t index) {
   const Word bits = as_word(value);
   return std::uint64_t{bits >> 31U == 0 ? bits | 0x80000000U : ~bits} << 32U | index;

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "kernels/backend/counting_device.hpp"
 #include "kernels/backend/fold.cuh"
 #include "kernels/halos/remnant_finder.hpp"
 #include "kernels/pairs/tree_walk.hpp"
@@ -172,8 +173,7 @@ RemnantFinder::RemnantFinder(Device& device, const Problem& problem, double pote
       is_bound_(device, problem.count) {}
 
 std::uint64_t RemnantFinder::bytes_for(const Problem& problem) {
-  return Bodies::bytes_for(by_tree(problem)) + Tree::bytes_for(by_tree(problem)) +
-         problem.count * (sizeof(Vec3) + sizeof(std::uint8_t));
+  return bytes_held_by<RemnantFinder>(problem, 1.0, decltype(shares_){});
 }
 
 RemnantFinder::Result RemnantFinder::find(const ReadoutSource& source) {

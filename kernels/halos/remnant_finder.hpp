@@ -14,7 +14,7 @@ class RemnantFinder {
  public:
   static constexpr int kRadii = 5;
 
-  /// In internal units and quanta. All is zero where nothing is bound.
+  /// In internal units and fixed-point mass. All is zero where nothing is bound.
   struct Result {
     std::int64_t count = 0;
     double mass = 0;

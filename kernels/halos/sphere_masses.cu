@@ -1,9 +1,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "kernels/backend/atomics.hpp"
-#include "kernels/backend/for_each.cuh"
-#include "kernels/backend/scan.hpp"
+#include "kernels/backend/counting_sort.cuh"
 #include "kernels/backend/search.hpp"
 #include "kernels/backend/sort.hpp"
 #include "kernels/halos/sphere_masses.hpp"
@@ -18,26 +16,18 @@ constexpr int kSpheres = SphereMasses::kSpheres;
 /// Enough to bring a radius between two neighbouring particles.
 constexpr int kHalvings = 18;
 
-GPUSIM_HD int cell_along(float x, const MeshGeometry& cells) {
-  const auto cell = static_cast<int>(x * cells.cells_per_length);
-  return cell < cells.side ? cell : cells.side - 1;
-}
-
-/// Counts each cell's particles; or given `bodies`, places them from where the counters stand.
-struct PlaceInCell {
+struct BodiesByCell {
   AnyView particles;
   SlotMasses masses;
   MeshGeometry cells;
-  std::uint32_t* counters;
   Body* bodies;
 
-  GPUSIM_HD void operator()(std::int64_t slot) const {
-    const Vec3 at = particles.position(slot);
-    const std::uint32_t cell =
-        (cell_along(at.x, cells) * cells.side + cell_along(at.y, cells)) * cells.side +
-        cell_along(at.z, cells);
-    if (bodies == nullptr) return count_one(counters, cell);
-    bodies[take_ticket(counters, cell)] = {at, masses(slot)};
+  [[nodiscard]] GPUSIM_HD Vec3 load(std::int64_t slot) const { return particles.position(slot); }
+  [[nodiscard]] GPUSIM_HD std::uint32_t bin(const Vec3& at) const {
+    return (cells.cell(at.x) * cells.side + cells.cell(at.y)) * cells.side + cells.cell(at.z);
+  }
+  GPUSIM_HD void put(std::uint32_t place, std::int64_t slot, const Vec3& at) const {
+    bodies[place] = {at, masses(slot)};
   }
 };
 
@@ -45,8 +35,8 @@ struct PlaceInCell {
 /// and `outer`.
 struct Bisection {
   Vec3 centre;
-  float reach;  ///< The largest first `outer`.
-  int rows;     ///< Of cells, along x and along y. They cover the reach.
+  float search_radius;  ///< The largest first `outer`.
+  int rows;             ///< Of cells, along x and along y. They cover that radius.
   float inner[kSpheres], outer[kSpheres];
   std::uint64_t inner_fixed_mass[kSpheres];
 
@@ -72,8 +62,8 @@ struct Rows {
                                      copysignf(1e-3F, offset)));
     };
     const auto own = static_cast<int>(row - starts[halo]);
-    const int x = cell(0, -search.reach) + own / search.rows;
-    const int y = cell(1, -search.reach) + own % search.rows;
+    const int x = cell(0, -search.search_radius) + own / search.rows;
+    const int y = cell(1, -search.search_radius) + own % search.rows;
     const auto is_beyond = [&](int axis, int at) {
       // Rows that span the box are each there once, in whichever image.
       return search.rows < cells.side && (at < cell(axis, -radius) || at > cell(axis, radius));
@@ -98,7 +88,7 @@ struct CountLanes {
     const auto row = static_cast<std::uint32_t>(index);
     const std::uint32_t halo = range_of(rows.starts, rows.halos, row);
     std::uint32_t bodies = 0;
-    rows.within(halo, row, rows.searches[halo].reach,
+    rows.within(halo, row, rows.searches[halo].search_radius,
                 [&](std::uint32_t first, std::uint32_t end) { bodies += end - first; });
     lanes[row] = (bodies + kBodiesOfLane - 1) / kBodiesOfLane;
   }
@@ -179,13 +169,11 @@ SphereMasses::SphereMasses(const ParticleStore& particles, const Problem& whole)
       ends_(*device_, cells_.cells() + 1),
       bodies_(*device_, particles.count()) {
   const AnyView view = particles.view();
-  PlaceInCell place{view, {view, whole.masses}, cells_, ends_.data() + 1, nullptr};
-  device_->clear(ends_.data(), ends_.bytes());
-  for_each(*device_, particles.count(), place);
   const Scan scan(*device_, cells_.cells());
-  scan(place.counters, cells_.cells());
-  place.bodies = bodies_.data();
-  for_each(*device_, particles.count(), place);
+  counting_sort<Locality::clustered>(
+      *device_, scan, particles.count(),
+      BodiesByCell{view, {view, whole.masses}, cells_, bodies_.data()}, ends_.data(),
+      cells_.cells());
   device_->synchronize();
 }
 
@@ -210,9 +198,10 @@ std::vector<SphereMasses::ForEach> SphereMasses::find(const std::vector<Centre>&
     std::int64_t all = 0;
     for (std::uint32_t halo = 0; halo < halos; ++halo) {
       Bisection& search = searches[halo];
-      search.reach = std::ranges::max(search.outer);
-      search.rows = std::min(static_cast<int>(2 * search.reach * cells_.cells_per_length + 2.01F),
-                             cells_.side);
+      search.search_radius = std::ranges::max(search.outer);
+      search.rows =
+          std::min(static_cast<int>(2 * search.search_radius * cells_.cells_per_length + 2.01F),
+                   cells_.side);
       firsts[halo] = static_cast<std::uint32_t>(all);
       all += std::int64_t{search.rows} * search.rows;
     }

@@ -10,7 +10,7 @@
 namespace gpusim {
 
 /// Finds the spheres about some centres whose mean density is a threshold. They count every
-/// particle, on whichever rank it is. All is in internal units and quanta.
+/// particle, on whichever rank it is. All is in internal units and fixed-point mass.
 class SphereMasses {
  public:
   static constexpr int kSpheres = 4;
@@ -23,6 +23,7 @@ class SphereMasses {
 
   SphereMasses(const ParticleStore& particles, const Problem& whole);
 
+  /// An upper bound: one byte a particle covers the cells and the searches.
   static std::uint64_t bytes_for(std::int64_t count) { return count * (sizeof(Body) + 1); }
 
   /// The mass in each sphere. Where the density crosses a threshold more than once, it is that at

@@ -97,16 +97,6 @@ struct WriteRows {
   }
 };
 
-struct FixedMassToMass {
-  const std::uint64_t* fixed_mass;
-  double mass_unit;
-  float* masses;
-
-  GPUSIM_HD void operator()(std::int64_t pixel) const {
-    masses[pixel] = static_cast<float>(mass_unit * static_cast<double>(fixed_mass[pixel]));
-  }
-};
-
 }  // namespace
 
 struct ConeCrossings::Finder {
@@ -131,9 +121,9 @@ struct ConeCrossings::Finder {
     };
     const Vec3 wraps{wrapped(0), wrapped(1), wrapped(2)};
     // The polynomial of shares runs a little past 0 and 1.
-    const float reach = fmaf(1.1F, sqrtf(squared_length(displacement)), sweep.rounding);
-    const float nearest = greater(sweep.inner - reach, 0);
-    const float farthest = lesser(sweep.outer, sweep.depth + reach);
+    const float margin = fmaf(1.1F, sqrtf(squared_length(displacement)), sweep.rounding);
+    const float nearest = greater(sweep.inner - margin, 0);
+    const float farthest = lesser(sweep.outer, sweep.depth + margin);
     const float nearest2 = nearest * nearest, farthest2 = farthest * farthest;
     for (const BoxCopy* copy = copies; copy != copies + copy_count; ++copy) {
       const Vec3 start = multiply_add(1, from, copy->corner);
@@ -167,12 +157,6 @@ ConeCrossings::ConeCrossings(Device& device, std::int64_t capacity, bool with_ro
       arrays_(scratch, capacity),
       sort_(device, with_rows ? capacity : 1),
       scan_(device, kRowsAtOnce + 1) {}
-
-std::uint64_t ConeCrossings::scratch_bytes(std::int64_t capacity) {
-  Scratch counter;
-  [[maybe_unused]] const Arrays arrays(counter, capacity);
-  return counter.bytes();
-}
 
 void ConeCrossings::begin(const Workspace& work, const KickDrift& update, const ConeSweep& sweep,
                           const std::vector<Vec3>& copies) {
@@ -224,11 +208,6 @@ std::vector<ConeRow> ConeCrossings::next_rows() {
   write.rows = arrays_.rows;
   for_each(*device_, count, write);
   return download(*device_, arrays_.rows, download(*device_, arrays_.counts + count, 1)[0]);
-}
-
-void ConeCrossings::to_masses(Device& device, const std::uint64_t* fixed_mass, std::int64_t pixels,
-                              double mass_unit, float* masses) {
-  for_each(device, pixels, FixedMassToMass{fixed_mass, mass_unit, masses});
 }
 
 }  // namespace gpusim

@@ -41,7 +41,7 @@ struct ConeRow {
   std::uint64_t id;  ///< From the device, its global index.
 };
 
-/// HEALPix maps of the quanta in some shells. Shell s lies in map s % `held`.
+/// HEALPix maps of the fixed-point mass in some shells. Shell s lies in map s % `held`.
 struct ConeMaps {
   std::uint64_t* pixels = nullptr;
   int nside = 1;
@@ -68,7 +68,9 @@ class ConeCrossings {
   /// For rows it needs `scratch` of scratch_bytes(), which others may use between drifts.
   ConeCrossings(Device& device, std::int64_t capacity, bool with_rows, Scratch scratch);
 
-  static std::uint64_t scratch_bytes(std::int64_t capacity);
+  static std::uint64_t scratch_bytes(std::int64_t capacity) {
+    return Scratch::bytes_for<Arrays>(capacity);
+  }
 
   /// For the calls below. `copies` count whole boxes along each axis, and hold every crossing.
   void begin(const Workspace& work, const KickDrift& update, const ConeSweep& sweep,
@@ -81,10 +83,6 @@ class ConeCrossings {
   void list_rows();
   std::vector<ConeRow> next_rows();
   [[nodiscard]] bool has_no_more_rows() const { return listed_done_ == listed_; }
-
-  /// Of quanta in a map, as masses.
-  static void to_masses(Device& device, const std::uint64_t* fixed_mass, std::int64_t pixels,
-                        double mass_unit, float* masses);
 
  private:
   struct alignas(16) BoxCopy {

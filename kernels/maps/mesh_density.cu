@@ -44,7 +44,7 @@ struct DepositOnNodes {
   }
 };
 
-struct FixedMassToDensity {
+struct ScaleFixedMass {
   const std::uint64_t* fixed_mass;
   double unit;
   float* values;
@@ -56,6 +56,11 @@ struct FixedMassToDensity {
 
 }  // namespace
 
+void scale_fixed_masses(Device& device, const std::uint64_t* fixed_mass, std::int64_t count,
+                        double unit, float* values) {
+  for_each(device, count, ScaleFixedMass{fixed_mass, unit, values});
+}
+
 void deposit_on_nodes(const ParticleStore& particles, MassSource masses, const DensityNodes& nodes,
                       double unit, float* values) {
   Device& device = particles.device();
@@ -66,7 +71,7 @@ void deposit_on_nodes(const ParticleStore& particles, MassSource masses, const D
     for_each(device, particles.count(),
              DepositOnNodes<order()>{particles.view(), masses, nodes, fixed_mass.data()});
   });
-  for_each(device, fixed_mass.size(), FixedMassToDensity{fixed_mass.data(), unit, values});
+  scale_fixed_masses(device, fixed_mass.data(), fixed_mass.size(), unit, values);
 }
 
 }  // namespace gpusim

@@ -14,7 +14,11 @@ struct DensityNodes {
   int order = 2;
 };
 
-/// Writes `unit` times the quanta on each node. Meanwhile it holds 8 bytes for each.
+/// Writes `unit` times each of `count` fixed-point masses.
+void scale_fixed_masses(Device& device, const std::uint64_t* fixed_mass, std::int64_t count,
+                        double unit, float* values);
+
+/// Writes `unit` times the fixed-point mass on each node. Meanwhile it holds 8 bytes for each.
 void deposit_on_nodes(const ParticleStore& particles, MassSource masses, const DensityNodes& nodes,
                       double unit, float* values);
 

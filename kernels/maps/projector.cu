@@ -9,7 +9,7 @@
 namespace gpusim {
 namespace {
 
-/// Mass spreads until about this many particles' worth lies within the reach of its blur.
+/// Mass spreads until about this many particles' worth lies within the radius of its blur.
 constexpr float kNeighbours = 12;
 
 /// The widest blur takes taps this fraction of the picture apart.
@@ -58,10 +58,10 @@ struct AddParticle {
   }
 };
 
-/// What a pixel holds above `limit` settles there. The rest goes on to a wider blur.
-struct Settle {
+/// What a pixel holds above `limit` stays there. The rest goes on to a wider blur.
+struct KeepDense {
   const std::uint64_t* fixed_mass;  ///< Null after the first round.
-  float* settled;
+  float* kept;
   float* spreading;
   float limit;
 
@@ -69,7 +69,7 @@ struct Settle {
     const float held =
         fixed_mass == nullptr ? spreading[pixel] : static_cast<float>(fixed_mass[pixel]);
     const float passed = held < limit ? held : limit;
-    settled[pixel] = (fixed_mass == nullptr ? settled[pixel] : 0) + (held - passed);
+    kept[pixel] = (fixed_mass == nullptr ? kept[pixel] : 0) + (held - passed);
     spreading[pixel] = passed;
   }
 };
@@ -94,12 +94,12 @@ struct Blur {
 };
 
 struct ToLevel {
-  const float* settled;
+  const float* kept;
   const float* spreading;
   Projector::Level* levels;
 
   GPUSIM_HD void operator()(std::int64_t pixel) const {
-    const float fixed_mass = settled[pixel] + spreading[pixel];
+    const float fixed_mass = kept[pixel] + spreading[pixel];
     levels[pixel] = static_cast<Projector::Level>(
         fixed_mass > 1 ? Projector::kLevelsPerOctave * log2f(fixed_mass) : 0);
   }
@@ -109,16 +109,10 @@ struct ToLevel {
 
 Projector::Arrays::Arrays(Scratch& scratch, std::int64_t size)
     : fixed_mass(scratch.take<std::uint64_t>(size * size)),
-      settled(scratch.take<float>(size * size)),
+      kept(scratch.take<float>(size * size)),
       spreading(scratch.take<float>(size * size)),
-      half_blurred(reinterpret_cast<float*>(fixed_mass)),  // Both come after the quanta are read.
+      half_blurred(reinterpret_cast<float*>(fixed_mass)),  // Both reuse the sums, once read.
       levels(reinterpret_cast<Level*>(fixed_mass)) {}
-
-std::uint64_t Projector::scratch_bytes(int size) {
-  Scratch counter;
-  [[maybe_unused]] const Arrays arrays(counter, size);
-  return counter.bytes();
-}
 
 std::vector<Projector::Level> Projector::project(const ParticleStore& particles,
                                                  const PictureFrame& frame) const {
@@ -143,12 +137,12 @@ std::vector<Projector::Level> Projector::project(const ParticleStore& particles,
   float limit = kNeighbours * spec_.mean_fixed_mass / 2;
   for (int stride = 1; stride == 1 || stride * kWidestStride <= spec_.size; stride *= 2) {
     for_each(*device_, count,
-             Settle{stride == 1 ? a.fixed_mass : nullptr, a.settled, a.spreading, limit});
+             KeepDense{stride == 1 ? a.fixed_mass : nullptr, a.kept, a.spreading, limit});
     for_each(*device_, count, Blur{pixels, a.spreading, a.half_blurred, stride, true});
     for_each(*device_, count, Blur{pixels, a.half_blurred, a.spreading, stride, false});
     limit /= stride == 1 ? 7 : 4;
   }
-  for_each(*device_, count, ToLevel{a.settled, a.spreading, a.levels});
+  for_each(*device_, count, ToLevel{a.kept, a.spreading, a.levels});
   return download(*device_, a.levels, count);
 }
 

@@ -22,7 +22,7 @@ class Projector {
     Ranks ranks{};              ///< A picture has the particles of all, and is collective.
   };
 
-  /// A pixel's level is kLevelsPerOctave * log2(its quanta), or 0 under one quantum.
+  /// A pixel's level is kLevelsPerOctave * log2(its fixed-point mass), or 0 if that is under 1.
   using Level = std::uint16_t;
   static constexpr int kLevelsPerOctave = 1024;
 
@@ -30,7 +30,7 @@ class Projector {
   Projector(Device& device, const Spec& spec, Scratch scratch)
       : device_(&device), spec_(spec), arrays_(scratch, spec.size) {}
 
-  static std::uint64_t scratch_bytes(int size);
+  static std::uint64_t scratch_bytes(int size) { return Scratch::bytes_for<Arrays>(size); }
 
   /// Rows from the top, so that x runs to the right and y up. Waits for the device.
   [[nodiscard]] std::vector<Level> project(const ParticleStore& particles,
@@ -39,7 +39,7 @@ class Projector {
  private:
   struct Arrays {
     std::uint64_t* fixed_mass;
-    float* settled;
+    float* kept;
     float* spreading;
     float* half_blurred;
     Level* levels;

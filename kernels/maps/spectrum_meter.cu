@@ -8,11 +8,7 @@ namespace {
 
 using AxisFactor = SpectrumMeter::AxisFactor;
 
-struct alignas(8) Complex {
-  float re, im;
-};
-
-GPUSIM_HD Complex turned(Complex value, const AxisFactor& by) {
+GPUSIM_HD FourierMode turned(FourierMode value, const AxisFactor& by) {
   return {value.re * by.cosine - value.im * by.sine, value.re * by.sine + value.im * by.cosine};
 }
 
@@ -20,7 +16,7 @@ GPUSIM_HD int wave_number_at(int index, int side) {
   return 2 * index > side ? index - side : index;
 }
 
-/// Turns quanta into the density contrast, in place, four words at a time.
+/// Turns fixed-point mass into the density contrast, in place, four words at a time.
 struct ToContrast {
   DensityField field;  ///< Of the rank's own planes alone.
   double inverse_mean;
@@ -53,12 +49,12 @@ GPUSIM_HD int root_above(int squared) {
   return root * root < squared ? root + 1 : root;
 }
 
-/// Sums the ring where one shell cuts one plane of constant x. Since x and y count alike, it
+/// Sums the ring where one bin in k cuts one plane of constant x. Since x and y count alike, it
 /// does not matter if the transform has swapped them.
 struct SumRing {
   MeshGeometry mesh;
-  const Complex* plain;
-  const Complex* shifted;
+  const FourierMode* plain;
+  const FourierMode* shifted;
   const AxisFactor* factors;
   Bin* by_plane;
 
@@ -66,7 +62,7 @@ struct SumRing {
     const int bins = mesh.side / 2;
     const int x = mesh.first_plane + static_cast<int>(index / bins);
     const int bin = static_cast<int>(index % bins) + 1;
-    // The squared wave numbers that round to this shell, and lie below the Nyquist frequency.
+    // The squared wave numbers that round to this bin, and lie below the Nyquist frequency.
     const int lowest = bin * (bin - 1) + 1;
     const int beyond = bin < bins ? bin * (bin + 1) + 1 : bin * bin;
     const int nx = wave_number_at(x, mesh.side);
@@ -91,8 +87,9 @@ struct SumRing {
 
   [[nodiscard]] GPUSIM_HD double power(int x, int y, int z) const {
     const std::int64_t at = mesh.index(x, y, 0) / 2 + z;
-    const Complex first = plain[at];
-    const Complex second = turned(turned(turned(shifted[at], factors[x]), factors[y]), factors[z]);
+    const FourierMode first = plain[at];
+    const FourierMode second =
+        turned(turned(turned(shifted[at], factors[x]), factors[y]), factors[z]);
     const float scale =
         0.5F * factors[x].inverse_window * factors[y].inverse_window * factors[z].inverse_window;
     const double re = scale * (first.re + second.re);
@@ -178,12 +175,6 @@ std::uint64_t SpectrumMeter::exchange_bytes(const Spec& spec) {
          slab_fft_bytes(own_planes(spec.mesh, ranks), ranks);
 }
 
-std::uint64_t SpectrumMeter::scratch_bytes(const Spec& spec) {
-  Scratch counter;
-  [[maybe_unused]] const Arrays arrays(counter, spec);
-  return counter.bytes();
-}
-
 void SpectrumMeter::transform(const AnyView& particles, std::int64_t count, float shift,
                               float* values) {
   const MeshGeometry& mesh = stored_;
@@ -223,9 +214,9 @@ std::vector<Bin> SpectrumMeter::measure(const AnyView& particles, std::int64_t c
   transform(particles, count, 0, arrays_.plain);
   transform(particles, count, 0.5F, arrays_.shifted);
   for_each(*device_, std::int64_t{own_.planes} * (side / 2),
-           SumRing{own_, reinterpret_cast<const Complex*>(arrays_.plain + own_start_),
-                   reinterpret_cast<const Complex*>(arrays_.shifted + own_start_), arrays_.factors,
-                   arrays_.by_plane});
+           SumRing{own_, reinterpret_cast<const FourierMode*>(arrays_.plain + own_start_),
+                   reinterpret_cast<const FourierMode*>(arrays_.shifted + own_start_),
+                   arrays_.factors, arrays_.by_plane});
   for_each(*device_, side / 2, SumPlanes{side, own_.planes, arrays_.by_plane, arrays_.bins});
 
   const std::vector<Bin> parts =

@@ -37,7 +37,7 @@ class SpectrumMeter {
     MeshGeometry mesh;
     bool in_redshift_space = false;  ///< Too.
 
-    /// A shifted cloud's reach, and a plane more for the rounding between two meshes.
+    /// A shifted cloud's extent, and a plane more for the rounding between two meshes.
     [[nodiscard]] Slabs slabs() const { return {problem, mesh, {2, 3}}; }
   };
 
@@ -50,12 +50,12 @@ class SpectrumMeter {
   /// `scratch` holds scratch_bytes(), and others may use it between measurements.
   SpectrumMeter(Device& device, const Spec& spec, Scratch scratch);
 
-  static std::uint64_t scratch_bytes(const Spec& spec);
+  static std::uint64_t scratch_bytes(const Spec& spec) { return Scratch::bytes_for<Arrays>(spec); }
 
   /// What it holds besides.
   static std::uint64_t exchange_bytes(const Spec& spec);
 
-  /// Collective. Shells 1 to side / 2, of the modes below the mesh's Nyquist frequency. Waits for
+  /// Collective. Bins 1 to side / 2, of the modes below the mesh's Nyquist frequency. Waits for
   /// the device.
   std::vector<Bin> measure(const ParticleStore& particles);
 

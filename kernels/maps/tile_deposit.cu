@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "kernels/backend/for_each.cuh"
+#include "kernels/backend/counting_sort.cuh"
 #include "kernels/backend/search.hpp"
 #include "kernels/maps/tile_deposit.hpp"
 #include "kernels/particles/slot_masses.hpp"
@@ -27,10 +27,7 @@ struct Tiling {
 
   [[nodiscard]] GPUSIM_HD int count() const { return per_side * per_side * per_side; }
 
-  [[nodiscard]] GPUSIM_HD int along(float x) const {
-    const int cell = static_cast<int>(x * mesh.cells_per_length);
-    return (cell < mesh.side ? cell : mesh.side - 1) / kSide;
-  }
+  [[nodiscard]] GPUSIM_HD int along(float x) const { return mesh.cell(x) / kSide; }
   [[nodiscard]] GPUSIM_HD std::uint32_t of(const Vec3& position) const {
     return (along(position.x) * per_side + along(position.y)) * per_side + along(position.z);
   }
@@ -41,18 +38,17 @@ struct Tiling {
   }
 };
 
-/// Counts each tile's particles; or, given `slots`, lists them from where the counters stand.
-struct TakePlace {
+struct SlotsByTile {
   AnyView particles;
   Tiling tiling;
-  std::uint32_t* counters;
   std::uint32_t* slots;
 
   [[nodiscard]] GPUSIM_HD Vec3 load(std::int64_t slot) const { return particles.position(slot); }
-
-  GPUSIM_HD void use(std::int64_t slot, const Vec3& position) const {
-    if (slots == nullptr) return count_one(counters, tiling.of(position));
-    slots[take_ticket(counters, tiling.of(position))] = static_cast<std::uint32_t>(slot);
+  [[nodiscard]] GPUSIM_HD std::uint32_t bin(const Vec3& position) const {
+    return tiling.of(position);
+  }
+  GPUSIM_HD void put(std::uint32_t place, std::int64_t slot, const Vec3& /*position*/) const {
+    slots[place] = static_cast<std::uint32_t>(slot);
   }
 };
 
@@ -158,20 +154,16 @@ void deposit_piece_on_cpu(const PieceDeposit& work, const Piece& piece) {
 
 TileDeposit::Arrays::Arrays(Scratch& scratch, std::int64_t count, const MeshGeometry& mesh)
     : slots(scratch.take<std::uint32_t>(count)),
-      starts(scratch.take<std::uint32_t>(Tiling(mesh).count() + 1)),
-      cursors(scratch.take<std::uint32_t>(Tiling(mesh).count() + 1)) {}
+      starts(scratch.take<std::uint32_t>(Tiling(mesh).count() + 1)) {}
 
 TileDeposit::TileDeposit(Device& device, const MeshGeometry& mesh, const Arrays& arrays)
-    : device_(&device), mesh_(mesh), arrays_(arrays), scan_(device, Tiling(mesh).count() + 1) {}
+    : device_(&device), mesh_(mesh), arrays_(arrays), scan_(device, Tiling(mesh).count()) {}
 
 void TileDeposit::list_by_tile(const AnyView& particles, std::int64_t count) const {
   const Tiling tiling(mesh_);
-  const std::size_t bytes = (tiling.count() + 1) * sizeof(std::uint32_t);
-  device_->clear(arrays_.starts, bytes);
-  stream_each(*device_, count, TakePlace{particles, tiling, arrays_.starts, nullptr});
-  scan_(arrays_.starts, tiling.count() + 1);
-  device_->copy(arrays_.cursors, arrays_.starts, bytes);
-  stream_each(*device_, count, TakePlace{particles, tiling, arrays_.cursors, arrays_.slots});
+  counting_sort<Locality::clustered>(*device_, scan_, count,
+                                     SlotsByTile{particles, tiling, arrays_.slots}, arrays_.starts,
+                                     tiling.count());
 }
 
 void TileDeposit::deposit(const AnyView& view, std::int64_t count, MassSource masses, float shift,

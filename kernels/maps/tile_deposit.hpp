@@ -16,9 +16,8 @@ class TileDeposit {
   static constexpr int kOrder = 3;  ///< TSC.
 
   struct Arrays {
-    std::uint32_t* slots;    ///< Tile after tile.
-    std::uint32_t* starts;   ///< Of each tile in `slots`, and then the count.
-    std::uint32_t* cursors;  ///< As many.
+    std::uint32_t* slots;   ///< Tile after tile.
+    std::uint32_t* starts;  ///< Of each tile in `slots`, and then the count.
 
     Arrays(Scratch& scratch, std::int64_t count, const MeshGeometry& mesh);
   };

@@ -41,7 +41,7 @@ __device__ void small_fft(float2* values) {
 
 /// Stockham's FFT of Length values by a team of threads, which each hold Each of them: thread t has
 /// t, t + kTeam, t + 2 kTeam and so on, before and after. Every thread of the block must call it.
-/// A team's room in shared memory has kScratchLength places, Stride apart.
+/// A team's scratch in shared memory has kScratchLength places, Stride apart.
 template <int Length, int Each, int Stride>
 struct BlockFft {
   static constexpr int kTeam = Length / Each;

@@ -2,6 +2,7 @@
 
 #include "kernels/backend/fold.cuh"
 #include "kernels/mesh/poisson_solver.hpp"
+#include "kernels/physics/poisson.hpp"
 
 namespace gpusim {
 
@@ -35,8 +36,8 @@ struct ConvertCells {
   }
 };
 
-/// Turns the quanta in this rank's `own` planes into floats over the mean, and sums them over all
-/// of the room's ranks.
+/// Turns the fixed-point masses in this rank's `own` planes into floats over the mean, and sums
+/// them over all the ranks of `fold_scratch`.
 inline MeshTotal convert_cells(const FoldScratch& fold_scratch, DensityField field,
                                const MeshGeometry& own, float mean, bool with_carries) {
   if (!with_carries) field.carries = {};

@@ -1,20 +1,22 @@
 #include <algorithm>
 #include <optional>
+#include <utility>
 #include <vector>
 
-#include "kernels/mesh/corrected_solver.hpp"
+#include "kernels/mesh/node_potentials.hpp"
 #include "kernels/mesh/spectral_solver.cuh"
-#include "kernels/physics/corrected_green.hpp"
 
 #ifdef __CUDACC__
 #include "kernels/mesh/spectral_columns.cuh"
 #endif
 
-namespace gpusim {
+// The periodic mesh's solvers under gravity.green = "corrected": see physics/corrected_green.hpp.
+// With neutrinos they serve the plain force too. Their potential has the plain solvers' units.
 
+namespace gpusim {
 namespace {
 
-/// Apart from its images, a quantum's potential is the same on any mesh that is wide enough.
+/// Apart from its images, a point mass's potential is the same on any mesh that is wide enough.
 constexpr int kWideMesh = 64;
 
 /// The lattice's, if the mesh is finer; else 0.
@@ -52,37 +54,67 @@ struct LatticePower {
   }
 };
 
-class Corrected final : public SpectralSolver<CorrectedSolver> {
+/// The influence function, and the node potentials that go with it.
+class CorrectedInfluence {
  public:
-  Corrected(Device& device, const DensityField& field, const Problem& problem)
-      : SpectralSolver(device, field, problem),
+  CorrectedInfluence(Device& device, const Problem& problem)
+      : side_(problem.mesh.side),
         order_(problem.is_corrected ? problem.order : 0),
-        lattice_side_(filtered_side(problem)),
-        total_fixed_mass_(static_cast<double>(problem.total_fixed_mass)),
-        axes_(device, axis_table(own_.side, order_)) {}
+        axes_(device, axis_table(side_, order_)) {}
 
-  NodePotentials node_potentials() override {
-    if (filter_of_own_ != filter_) {
-      const int wide = 2 * static_cast<int>(4 * own_.side * std::sqrt(filter_.per_cut_area));
-      const int side = std::min(own_.side, std::max(kWideMesh, wide));
-      const std::vector<AxisGreen> axes = axis_table(side, order_);
-      own_potentials_ = spectral_node_potentials(side, green(axes.data(), side));
-      filter_of_own_ = filter_;
-    }
-    return own_potentials_;
+  void set_filter(const LatticeFilter& filter) {
+    if (filter != std::exchange(filter_, filter)) own_.reset();
+  }
+
+  [[nodiscard]] CorrectedGreen green() const { return green(axes_.data(), side_); }
+
+  NodePotentials node_potentials() {
+    const int wide = 2 * static_cast<int>(4 * side_ * std::sqrt(filter_.per_cut_area));
+    const int side = std::min(side_, std::max(kWideMesh, wide));
+    if (!own_) own_ = spectral_node_potentials(side, green(axis_table(side, order_).data(), side));
+    return *own_;
   }
 
  private:
   [[nodiscard]] CorrectedGreen green(const AxisGreen* axes, int side) const {
-    const auto shrink = static_cast<float>(std::pow(static_cast<double>(own_.side) / side, 2));
+    const auto shrink = static_cast<float>(std::pow(static_cast<double>(side_) / side, 2));
     return {axes,
             {shrink * filter_.per_cut_area, shrink * filter_.per_knee_area},
             static_cast<float>(std::pow(side, -3))};
   }
 
+  int side_;
+  int order_;
+  Buffer<AxisGreen> axes_;
+  LatticeFilter filter_;
+  std::optional<NodePotentials> own_;
+};
+
+class CorrectedSolver final : public SpectralSolver {
+ public:
+  CorrectedSolver(Device& device, const DensityField& field, const Problem& problem)
+      : SpectralSolver(device, field, problem),
+        lattice_side_(filtered_side(problem)),
+        total_fixed_mass_(static_cast<double>(problem.total_fixed_mass)),
+        influence_(device, problem) {}
+
+  static bool serves(DeviceKind /*kind*/, const Problem& problem) {
+    return problem.method == Method::periodic_mesh && problem.is_spectral();
+  }
+
+  /// Without a filter it keeps the rows of CorrectedInBatches, which it stands in for.
+  static int row_align(DeviceKind kind, const Problem& problem) {
+    return filtered_side(problem) > 0 ? SpectralSolver::row_align(kind, problem)
+                                      : MeshGeometry::kRowAlign;
+  }
+
+  NodePotentials node_potentials() override { return influence_.node_potentials(); }
+
+ private:
   void solve_modes() override {
-    if (lattice_side_ > 0) filter_ = lattice_filter(lattice_side_ / 2.0, lattice_sigma());
-    apply(green(axes_.data(), own_.side));
+    if (lattice_side_ > 0)
+      influence_.set_filter(lattice_filter(lattice_side_ / 2.0, lattice_sigma()));
+    apply(influence_.green());
   }
 
   /// The rms density contrast in the modes that the lattice has.
@@ -95,71 +127,55 @@ class Corrected final : public SpectralSolver<CorrectedSolver> {
     return std::sqrt(static_cast<double>(power)) / one;
   }
 
-  int order_;
   int lattice_side_;
   double total_fixed_mass_;
-  Buffer<AxisGreen> axes_;
-  LatticeFilter filter_;  ///< Of the last solve.
-  std::optional<LatticeFilter> filter_of_own_;
-  NodePotentials own_potentials_;
+  CorrectedInfluence influence_;
 };
+
+const SolverRegistration corrected_solver_registration({.name = "corrected",
+                                                        .serves = CorrectedSolver::serves,
+                                                        .row_align = CorrectedSolver::row_align,
+                                                        .bytes = CorrectedSolver::bytes_for,
+                                                        .make = construct_solver<CorrectedSolver>});
 
 #ifdef __CUDACC__
 /// Without a filter, no mode depends on another. So one GPU makes three trips to memory, not eight.
-class CorrectedInSlabs final : public CorrectedSolver {
+class CorrectedInBatches final : public PoissonSolver {
  public:
-  CorrectedInSlabs(Device& device, const DensityField& field, const Problem& problem)
-      : side_(field.mesh.side),
-        order_(problem.is_corrected ? problem.order : 0),
-        axes_(device, axis_table(side_, order_)),
+  CorrectedInBatches(Device& device, const DensityField& field, const Problem& problem)
+      : influence_(device, problem),
         gains_(device, problem),
-        solver_(make_gpu_solver(
-            device, field, problem.mean_fixed_mass_per_cell(),
-            by_transforms(device, field, gains_.times(green(axes_.data(), side_))))) {}
+        solve_(device, field, problem.mean_fixed_mass_per_cell(),
+               by_transforms(device, field, gains_.times(influence_.green()))) {}
 
-  static bool serves(const Device& device, const Problem& problem) {
-    const int side = problem.mesh.side;
-    return device.kind() == DeviceKind::gpu && !problem.ranks.are_several() &&
-           filtered_side(problem) == 0 && !has_large_factor(side) &&
-           Batches(device, problem.mesh).lanes > 1;
+  /// Null for a mesh that fits the cache whole, or whose batches would need work areas.
+  static std::unique_ptr<PoissonSolver> make(Device& device, const DensityField& field,
+                                             const Problem& problem) {
+    if (has_large_factor(problem.mesh.side) || Batches(device, problem.mesh).lanes == 1) return {};
+    return construct_solver<CorrectedInBatches>(device, field, problem);
   }
 
-  MeshTotal solve(bool with_carries) override { return solver_->solve(with_carries); }
+  MeshTotal solve(bool with_carries) override { return solve_(with_carries); }
+  NodePotentials node_potentials() override { return influence_.node_potentials(); }
   [[nodiscard]] const ModeGains* gains() const override { return &gains_; }
 
-  NodePotentials node_potentials() override {
-    const int side = std::min(side_, kWideMesh);
-    if (!own_) own_ = spectral_node_potentials(side, green(axis_table(side, order_).data(), side));
-    return *own_;
-  }
-
  private:
-  static CorrectedGreen green(const AxisGreen* axes, int side) {
-    return {axes, {}, static_cast<float>(std::pow(side, -3))};
-  }
-
-  int side_;
-  int order_;
-  Buffer<AxisGreen> axes_;
+  CorrectedInfluence influence_;
   ModeGains gains_;
-  std::unique_ptr<PoissonSolver> solver_;
-  std::optional<NodePotentials> own_;
+  BatchedSolve solve_;
 };
 #endif
 
+bool batches_serve(DeviceKind kind, const Problem& problem) {
+  return CorrectedSolver::serves(kind, problem) && kind == DeviceKind::gpu &&
+         !problem.ranks.are_several() && filtered_side(problem) == 0;
+}
+
+const SolverRegistration corrected_in_batches_registration(
+    {.name = "corrected in batches",
+     .turn = 40,
+     .serves = batches_serve,
+     .make = GPUSIM_GPU_SOLVER(CorrectedInBatches::make)});
+
 }  // namespace
-
-std::unique_ptr<CorrectedSolver> make_corrected_solver(Device& device, const DensityField& field,
-                                                       const Problem& problem) {
-#ifdef __CUDACC__
-  if (CorrectedInSlabs::serves(device, problem))
-    return std::make_unique<CorrectedInSlabs>(device, field, problem);
-#endif
-  return std::make_unique<Corrected>(device, field, problem);
-}
-
-std::uint64_t corrected_solver_bytes(const Problem& problem) {
-  return slab_fft_bytes(own_planes(problem.mesh, problem.ranks), problem.ranks);
-}
-
 }  // namespace gpusim

@@ -2,7 +2,7 @@
 #include <vector>
 
 #include "kernels/backend/fftw_plan.hpp"
-#include "kernels/mesh/poisson_solver.hpp"
+#include "kernels/mesh/plain_solver.hpp"
 
 namespace gpusim {
 namespace {
@@ -10,11 +10,12 @@ namespace {
 /// Columns that are solved side by side, as vector lanes.
 constexpr int kStrip = 256;
 
-class CpuSolver final : public PoissonSolver {
+class CpuSolver final : public PlainSolver {
  public:
-  CpuSolver(const DensityField& field, float mean)
-      : field_(field),
-        mean_(mean),
+  CpuSolver(Device& /*device*/, const DensityField& field, const Problem& problem)
+      : PlainSolver(problem),
+        field_(field),
+        mean_(problem.mean_fixed_mass_per_cell()),
         values_(reinterpret_cast<float*>(field.words)),
         planes_(field.mesh, values_),
         decays_(field.mesh.plane_words()),
@@ -131,10 +132,9 @@ class CpuSolver final : public PoissonSolver {
   std::vector<float> mean_column_;
 };
 
+const SolverRegistration cpu_solver_registration({.name = "plain on the CPU",
+                                                  .serves = is_plain_on_one<DeviceKind::cpu>,
+                                                  .make = construct_solver<CpuSolver>});
+
 }  // namespace
-
-std::unique_ptr<PoissonSolver> make_cpu_solver(const DensityField& field, float mean) {
-  return std::make_unique<CpuSolver>(field, mean);
-}
-
 }  // namespace gpusim

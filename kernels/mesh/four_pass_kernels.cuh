@@ -1,7 +1,7 @@
 #pragma once
 
 #include "kernels/mesh/block_fft.cuh"
-#include "kernels/mesh/four_pass_solver.hpp"
+#include "kernels/mesh/plain_solver.hpp"
 
 // The plain force's solve in four passes over the mesh. Along y it takes Hartley's transform, which
 // keeps the rows real, and gives rows ky and Side - ky one eigenvalue. So those two are the parts
@@ -14,14 +14,14 @@ namespace gpusim {
 template <int Side>
 struct AlongY {
   static constexpr int kThreads = 512, kEach = 16;
-  /// A constant, so that addresses take no registers.
-  static constexpr int kPitch = Side + kFourPassRowAlign;
+  /// A row and one cache line. It is a constant, so that addresses take no registers.
+  static constexpr int kPitch = Side + 32;
   static constexpr int kPairs = kThreads * kEach / Side;
   using Fft = BlockFft<Side, kEach, kPairs>;
   static constexpr int kSharedBytes = Fft::kScratchLength * kPairs * sizeof(float2);
 };
 
-/// With kConverts, it reads quanta that have no carries, and sums them.
+/// With kConverts, it reads fixed-point masses that have no carries, and sums them.
 template <int Side, bool kConverts>
 __global__ void __launch_bounds__(AlongY<Side>::kThreads, 2)
     transform_along_y(float* words, const float2* __restrict__ twiddles, float mean,
@@ -54,7 +54,7 @@ __global__ void __launch_bounds__(AlongY<Side>::kThreads, 2)
 /// Block ky has that row of every plane. On a small mesh, its teams each take a segment of x, so
 /// that enough loads are in flight.
 template <int Side>
-class RowSweep {
+class AlongX {
  public:
   static constexpr int kEach = 8;
   using Fft = BlockFft<Side, kEach, 1>;
@@ -67,8 +67,8 @@ class RowSweep {
     float means[Side], mean_potentials[Side];  ///< Of the planes, for the mode that has no decay.
   };
 
-  __device__ RowSweep(float* words, const MeshGeometry& mesh, const float2* twiddles,
-                      const float* eigenvalues, Shared& shared)
+  __device__ AlongX(float* words, const MeshGeometry& mesh, const float2* twiddles,
+                    const float* eigenvalues, Shared& shared)
       : shared_(shared),
         segment_(threadIdx.x / Fft::kTeam),
         fft_{shared.scratches[segment_], shared.twiddles,
@@ -89,7 +89,7 @@ class RowSweep {
 
   __device__ void solve() {
     float2 rise[kEach] = {}, fall[kEach] = {};
-    sweep_up(rise, fall);
+    pass_up(rise, fall);
     if (blockIdx.x == 0) solve_means();
     float2 entering[kEach], potential[kEach];
     close_period(rise, 1, entering);
@@ -99,12 +99,12 @@ class RowSweep {
       potential[n] = {potential_from_sums(decay_[n], leaving.x, potential[n].x),
                       potential_from_sums(decay_[n], leaving.y, potential[n].y)};
     });
-    sweep_down(entering, potential);
+    pass_down(entering, potential);
   }
 
  private:
   /// Leaves each plane with the part of its `rise` that comes from this segment.
-  __device__ void sweep_up(float2* rise, float2* fall) const {
+  __device__ void pass_up(float2* rise, float2* fall) const {
     float2 next[kEach];
     float weight[kEach];
     repeat<kEach>([&](int n) { weight[n] = 1; });
@@ -126,7 +126,7 @@ class RowSweep {
   }
 
   /// From the `rise` that enters the segment, and the potential just past its end.
-  __device__ void sweep_down(const float2* entering, float2* potential) const {
+  __device__ void pass_down(const float2* entering, float2* potential) const {
     float2 next[kEach];
     float log_decay[kEach];
     repeat<kEach>([&](int n) { log_decay[n] = log2f(decay_[n]); });
@@ -182,7 +182,7 @@ class RowSweep {
     return static_cast<float>(integer_power(decay_[n], exponent));
   }
 
-  /// Rows 0 and Side / 2 have no partner, and so no room for imaginary parts. They take Hartley's
+  /// Rows 0 and Side / 2 have no partner, and so no place for imaginary parts. They take Hartley's
   /// transform along z too.
   [[nodiscard]] __device__ bool is_lone() const { return to_partner_ == 0; }
   [[nodiscard]] __device__ bool has_mean() const { return blockIdx.x == 0 && fft_.thread == 0; }
@@ -213,10 +213,11 @@ class RowSweep {
 };
 
 template <int Side>
-__global__ void __launch_bounds__(RowSweep<Side>::kThreads, 512 / RowSweep<Side>::kThreads)
-    sweep_rows(float* words, MeshGeometry mesh, const float2* twiddles, const float* eigenvalues) {
-  __shared__ typename RowSweep<Side>::Shared shared;
-  RowSweep<Side>(words, mesh, twiddles, eigenvalues, shared).solve();
+__global__ void __launch_bounds__(AlongX<Side>::kThreads, 512 / AlongX<Side>::kThreads)
+    solve_along_x(float* words, MeshGeometry mesh, const float2* twiddles,
+                  const float* eigenvalues) {
+  __shared__ typename AlongX<Side>::Shared shared;
+  AlongX<Side>(words, mesh, twiddles, eigenvalues, shared).solve();
 }
 
 }  // namespace gpusim

@@ -1,28 +1,42 @@
-#include "kernels/mesh/four_pass_solver.hpp"
+#include <algorithm>
+#include <array>
+
+#include "kernels/mesh/plain_solver.hpp"
 
 #ifdef __CUDACC__
 #include "kernels/mesh/four_pass_kernels.cuh"
 #include "kernels/mesh/plane_totals.cuh"
+#endif
+
+// The plain force on one GPU, in four passes over the mesh where cuFFT takes six.
 
 namespace gpusim {
 namespace {
 
+constexpr std::array kFourPassSides{256, 512, 1024};
+
+/// Rows start on whole cache lines.
+constexpr int kFourPassRowAlign = 32;
+
+#ifdef __CUDACC__
 template <int Side>
-class FourPassSolver final : public PoissonSolver {
+class FourPassSolver final : public PlainSolver {
  public:
-  FourPassSolver(Device& device, const DensityField& field, float mean)
-      : field_(field),
-        mean_(mean),
+  FourPassSolver(Device& device, const DensityField& field, const Problem& problem)
+      : PlainSolver(problem),
+        field_(field),
+        mean_(problem.mean_fixed_mass_per_cell()),
         y_twiddles_(device, AlongY<Side>::Fft::twiddle_table()),
-        z_twiddles_(device, RowSweep<Side>::Fft::twiddle_table()),
+        z_twiddles_(device, AlongX<Side>::Fft::twiddle_table()),
         eigenvalues_(device, laplacian_eigenvalues(Side)),
         totals_(device, Side) {
     prepare_kernel(transform_along_y<Side, true>, AlongY<Side>::kSharedBytes);
     prepare_kernel(transform_along_y<Side, false>, AlongY<Side>::kSharedBytes);
-    prepare_kernel(sweep_rows<Side>);
+    prepare_kernel(solve_along_x<Side>);
   }
 
   static bool fits(const MeshGeometry& mesh) {
+    static_assert(AlongY<Side>::kPitch == Side + kFourPassRowAlign);
     return mesh.side == Side && mesh.pitch == AlongY<Side>::kPitch &&
            AlongY<Side>::kSharedBytes <= device_attribute(cudaDevAttrMaxSharedMemoryPerBlockOptin);
   }
@@ -37,7 +51,7 @@ class FourPassSolver final : public PoissonSolver {
       along_y<true>();
     }
     totals_.hand_over();
-    sweep_rows<Side><<<Side / 2 + 1, RowSweep<Side>::kThreads>>>(
+    solve_along_x<Side><<<Side / 2 + 1, AlongX<Side>::kThreads>>>(
         words(), field_.mesh, z_twiddles_.data(), eigenvalues_.data());
     check_launch();
     along_y<false>();
@@ -66,28 +80,30 @@ class FourPassSolver final : public PoissonSolver {
   PlaneTotals totals_;
 };
 
-template <int Side = 256>
-std::unique_ptr<PoissonSolver> make_for_side(Device& device, const DensityField& field,
-                                             float mean) {
-  if (FourPassSolver<Side>::fits(field.mesh))
-    return std::make_unique<FourPassSolver<Side>>(device, field, mean);
-  if constexpr (Side < 1024) {
-    return make_for_side<2 * Side>(device, field, mean);
+template <std::size_t Index>
+std::unique_ptr<PoissonSolver> make_four_pass(Device& device, const DensityField& field,
+                                              const Problem& problem) {
+  if constexpr (Index < kFourPassSides.size()) {
+    using Solver = FourPassSolver<kFourPassSides[Index]>;
+    return Solver::fits(field.mesh) ? construct_solver<Solver>(device, field, problem)
+                                    : make_four_pass<Index + 1>(device, field, problem);
   } else {
     return nullptr;
   }
 }
+#endif
+
+bool four_pass_serves(DeviceKind kind, const Problem& problem) {
+  return is_plain_on_one<DeviceKind::gpu>(kind, problem) &&
+         std::ranges::count(kFourPassSides, problem.mesh.side) > 0;
+}
+
+const SolverRegistration four_pass_registration(
+    {.name = "four-pass",
+     .turn = 40,
+     .serves = four_pass_serves,
+     .row_align = [](DeviceKind /*kind*/, const Problem& /*problem*/) { return kFourPassRowAlign; },
+     .make = GPUSIM_GPU_SOLVER(make_four_pass<0>)});
 
 }  // namespace
 }  // namespace gpusim
-#endif
-
-std::unique_ptr<gpusim::PoissonSolver> gpusim::make_four_pass_solver(
-    [[maybe_unused]] Device& device, [[maybe_unused]] const DensityField& field,
-    [[maybe_unused]] float mean) {
-#ifdef __CUDACC__
-  return make_for_side(device, field, mean);
-#else
-  return nullptr;
-#endif
-}

@@ -1,7 +1,9 @@
+#include "kernels/mesh/node_potentials.hpp"
+
 #include <cmath>
 #include <vector>
 
-#include "kernels/mesh/corrected_solver.hpp"
+#include "kernels/mesh/plain_solver.hpp"
 
 namespace gpusim {
 

@@ -112,7 +112,7 @@ struct AddMeshAcceleration {
   }
 };
 
-/// The potential of a quantum at a distance of one cell, in the pair force's units.
+/// The potential of one unit of fixed-point mass, one cell away, in the pair force's units.
 float mass_unit_depth(const Problem& problem) {
   return problem.pair_mass_per_unit() * problem.mesh.cells_per_length;
 }
@@ -126,11 +126,10 @@ PaddedMesh::PaddedMesh(Workspace& work)
       // No cloud may reach past the last node.
       inside_(work.problem.mesh.box / 2 -
               (0.5F * static_cast<float>(work.problem.order) + 0.01F) / padded_.cells_per_length),
-      values_(work.device, padded_.words()),
-      green_(work.device, padded_.words()),
-      fft_(make_fft3d(work.device, padded_, values_.data())) {
-  for_each(work.device, padded_.words(), FillGreen{padded_, green_.data()});
-  fft_->forward(green_.data());
+      meshes_(work.device, padded_),
+      fft_(make_fft3d(work.device, padded_, meshes_.values.data())) {
+  for_each(work.device, padded_.words(), FillGreen{padded_, meshes_.green.data()});
+  fft_->forward(meshes_.green.data());
 }
 
 std::uint64_t PaddedMesh::deposit(const DensityField& field) const {
@@ -144,10 +143,11 @@ std::uint64_t PaddedMesh::deposit(const DensityField& field) const {
 
 void PaddedMesh::solve(const DensityField& field) const {
   const float scale = mass_unit_depth(work_->problem) / static_cast<float>(padded_.cells());
-  for_each(work_->device, padded_.words(), PadDensity{field, padded_, values_.data()});
-  fft_->forward(values_.data());
-  for_each(work_->device, padded_.words(), Convolve{green_.data(), scale, values_.data()});
-  fft_->inverse(values_.data());
+  for_each(work_->device, padded_.words(), PadDensity{field, padded_, meshes_.values.data()});
+  fft_->forward(meshes_.values.data());
+  for_each(work_->device, padded_.words(),
+           Convolve{meshes_.green.data(), scale, meshes_.values.data()});
+  fft_->inverse(meshes_.values.data());
 }
 
 void PaddedMesh::gather(Acceleration* accelerations) const {
@@ -160,7 +160,7 @@ void PaddedMesh::gather(Acceleration* accelerations) const {
   with_order(work_->problem.order, [&](auto order) {
     for_each(work_->device, work_->problem.count,
              AddMeshAcceleration<order()>{
-                 {*work_, inside_}, {values_.data(), padded_}, own, accelerations});
+                 {*work_, inside_}, {meshes_.values.data(), padded_}, own, accelerations});
   });
 }
 

@@ -2,6 +2,7 @@
 
 #include <memory>
 
+#include "kernels/backend/counting_device.hpp"
 #include "kernels/backend/fft3d.hpp"
 #include "kernels/backend/fold.hpp"
 #include "kernels/particles/workspace.hpp"
@@ -15,7 +16,7 @@ class PaddedMesh {
   explicit PaddedMesh(Workspace& work);
 
   static std::uint64_t bytes_for(const Problem& problem) {
-    return 2 * padded(problem.mesh).words() * sizeof(float);
+    return bytes_held_by<Meshes>(padded(problem.mesh));
   }
 
   /// Particles are on the mesh if all their coordinates lie within plus or minus this.
@@ -26,18 +27,24 @@ class PaddedMesh {
 
   void solve(const DensityField& field) const;
 
-  /// Adds the pull of the mesh to that of each row that is on it.
+  /// Adds the mesh's acceleration to that of each row that is on it.
   void gather(Acceleration* accelerations) const;
 
  private:
+  struct Meshes {
+    Buffer<float> values, green;
+
+    Meshes(Device& device, const MeshGeometry& mesh)
+        : values(device, mesh.words()), green(device, mesh.words()) {}
+  };
+
   static MeshGeometry padded(const MeshGeometry& mesh) { return {2 * mesh.side, 2.0 * mesh.box}; }
 
   Workspace* work_;
   FoldScratch fold_scratch_;
   MeshGeometry padded_;
   float inside_;
-  Buffer<float> values_;
-  Buffer<float> green_;
+  Meshes meshes_;
   std::unique_ptr<Fft3d> fft_;
 };
 

@@ -1,6 +1,7 @@
 #ifdef __CUDACC__
 #include "kernels/backend/cuda.cuh"
 #include "kernels/mesh/plane_totals.cuh"
+#include "kernels/physics/poisson.hpp"
 
 namespace gpusim {
 namespace {

@@ -7,7 +7,7 @@
 
 namespace gpusim {
 
-/// Sums each plane's quanta on a GPU as they become floats, and brings the sums to the host.
+/// Sums each plane's fixed-point masses as a GPU makes floats of them, for the host.
 class PlaneTotals {
  public:
   PlaneTotals(Device& device, int planes);

@@ -1,10 +1,11 @@
 #include "kernels/backend/plane_fft.hpp"
 #include "kernels/mesh/convert_cells.cuh"
-#include "kernels/mesh/slab_solver.hpp"
+#include "kernels/mesh/plain_solver.hpp"
 #include "kernels/particles/slabs.hpp"
 #include "kernels/ranks/exchange_buffer.hpp"
 
-// See physics/poisson.hpp for `rise` and `fall`.
+// The plain force among several ranks. The recurrences along x need only two sums of each column
+// from each slab, so the mesh is never transposed. See physics/poisson.hpp for `rise` and `fall`.
 
 namespace gpusim {
 namespace {
@@ -137,14 +138,15 @@ struct SolveMeanColumn {
   }
 };
 
-std::int64_t box_bytes(const Problem& problem) {
+std::int64_t sums_bytes(const Problem& problem) {
   return (problem.mesh.plane_words() + problem.ranks.count) * sizeof(Sums);
 }
 
-class SlabSolver final : public PoissonSolver {
+class SlabSolver final : public PlainSolver {
  public:
   SlabSolver(Device& device, const DensityField& field, const Problem& problem)
-      : fold_scratch_{device, problem.ranks},
+      : PlainSolver(problem),
+        fold_scratch_{device, problem.ranks},
         field_(field),
         mean_(problem.mean_fixed_mass_per_cell()),
         eigenvalues_(device, laplacian_eigenvalues(field.mesh.side)),
@@ -152,7 +154,7 @@ class SlabSolver final : public PoissonSolver {
         own_(own_planes(field.mesh, problem.ranks)),
         values_(reinterpret_cast<float*>(field.words) + field.mesh.index(own_.first_plane, 0, 0)),
         fft_(make_plane_fft(device, own_, values_)),
-        exchange_buffer_(device, problem.ranks, "exchange_sums", box_bytes(problem)) {}
+        exchange_buffer_(device, problem.ranks, "exchange_sums", sums_bytes(problem)) {}
 
   MeshTotal solve(bool with_carries) override {
     const MeshTotal total = convert_cells(fold_scratch_, field_, own_, mean_, with_carries);
@@ -199,13 +201,15 @@ class SlabSolver final : public PoissonSolver {
   ExchangeBuffer exchange_buffer_;
 };
 
-}  // namespace
-
-std::unique_ptr<PoissonSolver> make_slab_solver(Device& device, const DensityField& field,
-                                                const Problem& problem) {
-  return std::make_unique<SlabSolver>(device, field, problem);
+bool slab_solver_serves(DeviceKind /*kind*/, const Problem& problem) {
+  return has_plain_force(problem) && problem.ranks.are_several();
 }
 
-std::uint64_t slab_solver_bytes(const Problem& problem) { return 2 * box_bytes(problem); }
+const SolverRegistration slab_solver_registration(
+    {.name = "plain on slabs",
+     .serves = slab_solver_serves,
+     .bytes = [](const Problem& problem) -> std::uint64_t { return 2 * sums_bytes(problem); },
+     .make = construct_solver<SlabSolver>});
 
+}  // namespace
 }  // namespace gpusim

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "kernels/backend/cuda_graph.cuh"
-#include "kernels/mesh/gpu_solver.cuh"
+#include "kernels/mesh/batched_solve.cuh"
 #include "kernels/mesh/spectral_solver.cuh"
 
 namespace gpusim {

@@ -9,10 +9,6 @@
 
 namespace gpusim {
 
-struct alignas(8) FourierMode {
-  float re, im;
-};
-
 /// The magnitudes of the wave numbers of a complex word of a transformed mesh. It treats x and y
 /// alike, so it does not matter if the transform has swapped them. z is past side / 2 for padding.
 GPUSIM_HD Int3 wave_numbers(std::int64_t index, const MeshGeometry& own) {
@@ -39,8 +35,7 @@ struct ApplyInfluence {
 };
 
 /// A solver that works on the density's whole transform, on one rank or several.
-template <class Base = PoissonSolver>
-class SpectralSolver : public Base {
+class SpectralSolver : public PoissonSolver {
  public:
   SpectralSolver(Device& device, const DensityField& field, const Problem& problem)
       : fold_scratch_{device, problem.ranks},
@@ -50,6 +45,15 @@ class SpectralSolver : public Base {
         mean_(problem.mean_fixed_mass_per_cell()),
         gains_(device, problem),
         fft_(make_slab_fft(device, own_, values_, problem.ranks)) {}
+
+  static std::uint64_t bytes_for(const Problem& problem) {
+    return slab_fft_bytes(own_planes(problem.mesh, problem.ranks), problem.ranks);
+  }
+
+  /// cuFFT's transform of a whole mesh is quickest on tight rows.
+  static int row_align(DeviceKind kind, const Problem& /*problem*/) {
+    return kind == DeviceKind::gpu ? 2 : MeshGeometry::kRowAlign;
+  }
 
   MeshTotal solve(bool with_carries) final {
     const MeshTotal total = convert_cells(fold_scratch_, field_, own_, mean_, with_carries);
@@ -62,7 +66,7 @@ class SpectralSolver : public Base {
   [[nodiscard]] const ModeGains* gains() const final { return &gains_; }
 
  protected:
-  /// Turns the density's modes, in quanta, into the potential's.
+  /// Turns the density's modes, in fixed-point mass, into the potential's.
   virtual void solve_modes() = 0;
 
   [[nodiscard]] FourierMode* modes() const { return reinterpret_cast<FourierMode*>(values_); }

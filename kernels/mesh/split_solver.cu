@@ -2,8 +2,9 @@
 #include <vector>
 
 #include "kernels/mesh/spectral_solver.cuh"
-#include "kernels/mesh/split_solver.hpp"
-#include "kernels/physics/corrected_green.hpp"
+
+// TreePM's solver. It leaves the potential of the mesh's share of the force, in the pair force's
+// units, with the smoothing of the deposit and of the gather undone.
 
 namespace gpusim {
 namespace {
@@ -19,7 +20,7 @@ double ball_transform(double x) {
 
 int largest_square(const MeshGeometry& mesh) { return 3 * (mesh.side / 2) * (mesh.side / 2); }
 
-/// The potential of a mode of one quantum, times its wave number squared.
+/// The potential of a mode of one unit of fixed-point mass, times its wave number squared.
 double potential_unit(const Problem& problem) {
   const double box = problem.mesh.box;
   return -4 * M_PI * problem.pair_mass_per_unit() / (box * box * box);
@@ -73,17 +74,22 @@ std::vector<AxisGreen> whole_axes(const Problem& problem) {
   return axes;
 }
 
-class SplitSolver final : public SpectralSolver<> {
+class SplitSolver final : public SpectralSolver {
  public:
-  SplitSolver(Device& device, const DensityField& field, const Problem& problem,
-              const std::optional<LatticeFilter>& filter)
+  SplitSolver(Device& device, const DensityField& field, const Problem& problem)
       : SpectralSolver(device, field, problem),
         radial_(device, radial_factors(problem)),
         axial_(device, axis_factors(problem)),
         whole_axes_(device, whole_axes(problem)),
         whole_scale_(static_cast<float>(-potential_unit(problem) /
-                                        std::pow(problem.mesh.cells_per_length, 2))),
-        filter_(filter) {}
+                                        std::pow(problem.mesh.cells_per_length, 2))) {}
+
+  static std::uint64_t bytes_for(const Problem& problem) {
+    return SpectralSolver::bytes_for(problem) +
+           (largest_square(problem.mesh) + 2 * problem.mesh.side) * sizeof(float);
+  }
+
+  void set_filter(const std::optional<LatticeFilter>& filter) override { filter_ = filter; }
 
  private:
   void solve_modes() override {
@@ -95,26 +101,16 @@ class SplitSolver final : public SpectralSolver<> {
   Buffer<float> axial_;
   Buffer<AxisGreen> whole_axes_;
   float whole_scale_;
-  const std::optional<LatticeFilter>& filter_;
+  std::optional<LatticeFilter> filter_;
 };
 
+const SolverRegistration split_solver_registration(
+    {.name = "split",
+     .serves = [](DeviceKind /*kind*/,
+                  const Problem& problem) { return problem.method == Method::treepm; },
+     .row_align = SplitSolver::row_align,
+     .bytes = SplitSolver::bytes_for,
+     .make = construct_solver<SplitSolver>});
+
 }  // namespace
-
-std::unique_ptr<PoissonSolver> make_split_solver(Device& device, const DensityField& field,
-                                                 const Problem& problem) {
-  static constexpr std::optional<LatticeFilter> kNoFilter;
-  return make_split_solver(device, field, problem, kNoFilter);
-}
-
-std::unique_ptr<PoissonSolver> make_split_solver(Device& device, const DensityField& field,
-                                                 const Problem& problem,
-                                                 const std::optional<LatticeFilter>& filter) {
-  return std::make_unique<SplitSolver>(device, field, problem, filter);
-}
-
-std::uint64_t split_solver_bytes(const Problem& problem) {
-  return (largest_square(problem.mesh) + 2 * problem.mesh.side) * sizeof(float) +
-         slab_fft_bytes(own_planes(problem.mesh, problem.ranks), problem.ranks);
-}
-
 }  // namespace gpusim

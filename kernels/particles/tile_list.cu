@@ -1,5 +1,4 @@
-#include "kernels/backend/atomics.hpp"
-#include "kernels/backend/for_each.cuh"
+#include "kernels/backend/counting_sort.cuh"
 #include "kernels/particles/patches.hpp"
 #include "kernels/particles/tile_list.hpp"
 
@@ -11,25 +10,19 @@ std::int64_t tile_count(const MeshGeometry& mesh) {
   return side * side * side;
 }
 
-/// Counts each tile's particles; or given `slots`, lists them from where the counters stand.
 struct ListInTile {
   AnyView particles;
   MeshGeometry mesh;
   int tiles;  ///< Along a side.
-  std::uint32_t* counters;
   std::uint32_t* slots;
 
   [[nodiscard]] GPUSIM_HD Vec3 load(std::int64_t slot) const { return particles.position(slot); }
-
-  GPUSIM_HD void use(std::int64_t slot, const Vec3& position) const {
-    const auto along = [&](float x) {
-      return mesh.wrap(static_cast<int>(mesh.wrap_coordinate(x) * mesh.cells_per_length)) /
-             kTileSide;
-    };
-    std::uint32_t& counter =
-        counters[(along(position.x) * tiles + along(position.y)) * tiles + along(position.z)];
-    if (slots == nullptr) return atomic_add_blindly(counter, 1);
-    slots[atomic_add(counter, 1)] = static_cast<std::uint32_t>(slot);
+  [[nodiscard]] GPUSIM_HD std::uint32_t bin(const Vec3& position) const {
+    const auto along = [&](float x) { return mesh.folded_cell(x) / kTileSide; };
+    return (along(position.x) * tiles + along(position.y)) * tiles + along(position.z);
+  }
+  GPUSIM_HD void put(std::uint32_t place, std::int64_t slot, const Vec3& /*position*/) const {
+    slots[place] = static_cast<std::uint32_t>(slot);
   }
 };
 
@@ -38,21 +31,14 @@ struct ListInTile {
 TileList::TileList(Device& device, const MeshGeometry& mesh, std::int64_t capacity)
     : device_(&device),
       mesh_(mesh),
-      counters_(device, tile_count(mesh)),
-      scan_(device, counters_.size()),
+      starts_(device, tile_count(mesh) + 1),
+      scan_(device, tile_count(mesh)),
       slots_(device, capacity) {}
 
-std::uint64_t TileList::bytes_for(const MeshGeometry& mesh, std::int64_t capacity) {
-  return (tile_count(mesh) + capacity) * sizeof(std::uint32_t);
-}
-
 void TileList::make(const AnyView& particles, std::int64_t count) {
-  ListInTile list{particles, mesh_, tiles_along_side(mesh_), counters_.data(), nullptr};
-  device_->clear(counters_.data(), counters_.bytes());
-  stream_each(*device_, count, list);
-  scan_(counters_.data(), counters_.size());
-  list.slots = slots_.data();
-  stream_each(*device_, count, list);
+  counting_sort<Locality::scattered>(
+      *device_, scan_, count, ListInTile{particles, mesh_, tiles_along_side(mesh_), slots_.data()},
+      starts_.data(), tile_count(mesh_));
 }
 
 }  // namespace gpusim

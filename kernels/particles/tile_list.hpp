@@ -15,15 +15,13 @@ class TileList {
  public:
   TileList(Device& device, const MeshGeometry& mesh, std::int64_t capacity);
 
-  static std::uint64_t bytes_for(const MeshGeometry& mesh, std::int64_t capacity);
-
   void make(const AnyView& particles, std::int64_t count);
   [[nodiscard]] const std::uint32_t* slots() const { return slots_.data(); }
 
  private:
   Device* device_;
   MeshGeometry mesh_;
-  Buffer<std::uint32_t> counters_;
+  Buffer<std::uint32_t> starts_;
   Scan scan_;
   Buffer<std::uint32_t> slots_;
 };

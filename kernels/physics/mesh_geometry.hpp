@@ -11,6 +11,8 @@ namespace gpusim {
 /// A periodic cubic mesh: its extents, its wrapping and its place in memory. Node i lies at i
 /// cells from the origin. z runs fastest.
 struct MeshGeometry {
+  static constexpr int kRowAlign = 8;
+
   int side = 0;
   int pitch = 0;  ///< Words in a row, with room for an in-place real FFT.
   float box = 0;
@@ -22,7 +24,7 @@ struct MeshGeometry {
 
   MeshGeometry() = default;
   /// Rows start on multiples of `row_align` words.
-  MeshGeometry(int cells_along_side, double box_size, int row_align = 8)
+  MeshGeometry(int cells_along_side, double box_size, int row_align = kRowAlign)
       : side(cells_along_side),
         pitch((2 * (side / 2 + 1) + row_align - 1) / row_align * row_align),
         box(static_cast<float>(box_size)),
@@ -70,6 +72,17 @@ struct MeshGeometry {
     const float raised = image < 0 ? image + box : image;
     const float lowered = raised >= box ? raised - box : raised;
     return lowered >= 0 && lowered < box ? lowered : 0.0F;
+  }
+
+  /// The cell of a coordinate in [0, box).
+  [[nodiscard]] GPUSIM_HD int cell(float x) const {
+    const auto index = static_cast<int>(x * cells_per_length);
+    return index < side ? index : side - 1;
+  }
+
+  /// The cell of any coordinate's image. Folding an isolated system so keeps neighbours together.
+  [[nodiscard]] GPUSIM_HD int folded_cell(float x) const {
+    return wrap(static_cast<int>(wrap_coordinate(x) * cells_per_length));
   }
 
   /// The shortest image of a separation.

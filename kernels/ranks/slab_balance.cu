@@ -31,7 +31,7 @@ struct CountInBins {
     BinTally tally(counts);
     for (std::int64_t slot = first; slot < end; ++slot)
       tally.add(SlabCuts::bin_of(load(slot), mesh));
-    tally.settle();
+    tally.flush();
   }
 };
 

@@ -6,15 +6,11 @@
 namespace gpusim {
 namespace {
 
-struct alignas(8) Mode {
-  float re, im;
-};
-
 /// The modes of one kz stay among themselves, so the swap is done in place, a few kz at a time.
 int round_width(const MeshGeometry& mesh) { return std::max(mesh.side / 16 + 1, 3); }
 
 std::int64_t box_bytes(const MeshGeometry& own) {
-  return std::int64_t{own.planes} * own.side * round_width(own) * sizeof(Mode);
+  return std::int64_t{own.planes} * own.side * round_width(own) * sizeof(FourierMode);
 }
 
 /// Runs of modes along z go out by row, and so by the rank that they are for. They come in as that
@@ -24,16 +20,16 @@ struct MoveMode {
   Ranks ranks;
   int first_z;
   int width;
-  Mode* modes;
-  Mode* out;
-  const Mode* in;  ///< Null on the way out.
+  FourierMode* modes;
+  FourierMode* out;
+  const FourierMode* in;  ///< Null on the way out.
 
   GPUSIM_HD void operator()(std::int64_t index) const {
     const auto run = static_cast<int>(index / width);
     const auto z = static_cast<int>(index - std::int64_t{run} * width);
     const int row = run / own.planes;
     const int plane = run % own.planes;
-    Mode& mode = modes[own.index(own.first_plane + plane, row, 0) / 2 + first_z + z];
+    FourierMode& mode = modes[own.index(own.first_plane + plane, row, 0) / 2 + first_z + z];
     if (in == nullptr) {
       out[index] = mode;
       return;
@@ -54,18 +50,18 @@ class SlabFft final : public Fft3d {
 
   void forward(float* values) const override {
     planes_->transform_planes(values, FftWay::forward);
-    swap_x_and_y(reinterpret_cast<Mode*>(values));
+    swap_x_and_y(reinterpret_cast<FourierMode*>(values));
     planes_->transform_rows(values, FftWay::forward);
   }
 
   void inverse(float* values) const override {
     planes_->transform_rows(values, FftWay::inverse);
-    swap_x_and_y(reinterpret_cast<Mode*>(values));
+    swap_x_and_y(reinterpret_cast<FourierMode*>(values));
     planes_->transform_planes(values, FftWay::inverse);
   }
 
  private:
-  void swap_x_and_y(Mode* modes) const {
+  void swap_x_and_y(FourierMode* modes) const {
     const int depth = own_.side / 2 + 1;
     for (int first = 0; first < depth; first += round_width(own_)) {
       const int width = std::min(round_width(own_), depth - first);
@@ -74,9 +70,10 @@ class SlabFft final : public Fft3d {
         counts[peer] = ranks_.share(own_.side, peer).count * own_.planes * width;
       }
       const std::int64_t all = Ranks::starts_of(counts).back();
-      MoveMode move{own_, ranks_, first, width, modes, exchange_buffer_.outbox<Mode>(all), nullptr};
+      MoveMode move{own_,   ranks_, first, width, modes, exchange_buffer_.outbox<FourierMode>(all),
+                    nullptr};
       for_each(*device_, all, move);
-      move.in = exchange_buffer_.send<Mode>(counts, counts);
+      move.in = exchange_buffer_.send<FourierMode>(counts, counts);
       for_each(*device_, all, move);
     }
   }

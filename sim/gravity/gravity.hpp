@@ -23,15 +23,15 @@ struct GravityContext {
 };
 
 /// One way to find the forces, as a sequence of timed stages. Only its constructor allocates,
-/// unless a rank gets more neighbours than it has room for. Every call but push() is collective.
+/// unless a rank's neighbours outgrow its capacity. Every call but push() is collective.
 class Gravity {
  public:
   virtual ~Gravity() = default;
 
-  /// TreePM finds its far pulls only `with_far`; the others ignore it.
+  /// TreePM finds its long-range accelerations only `with_far`; the others ignore it.
   virtual void find_forces(bool with_far) = 0;
 
-  /// Of the particles whose forces were last found, with their far pulls.
+  /// Of the particles whose forces were last found, with the long range.
   virtual void find_potentials() = 0;
 
   [[nodiscard]] virtual ForceField forces() const = 0;
@@ -64,17 +64,35 @@ class Gravity {
   [[nodiscard]] virtual const ModeGains* mode_gains() const { return nullptr; }
 };
 
-/// For the workspace's method.
+/// All that the program knows of one way to find the forces.
+struct GravityKind {
+  int turn = 50;  ///< Of those that serve a problem, the lowest is chosen.
+  bool (*serves)(DeviceKind, const Problem&) = nullptr;
+  /// On the device, besides the workspace and the pipeline's variants.
+  std::uint64_t (*bytes)(DeviceKind, const Problem&) = nullptr;
+  std::unique_ptr<Gravity> (*make)(const GravityContext&) = nullptr;
+};
+
+/// Define one at namespace scope to add a kind.
+struct GravityRegistration {
+  explicit GravityRegistration(const GravityKind& kind);
+};
+
+/// A GravityKind::serves for every problem of one method.
+template <Method Served>
+bool has_method(DeviceKind /*kind*/, const Problem& problem) {
+  return problem.method == Served;
+}
+
+/// A GravityKind::make.
+template <class Kind>
+std::unique_ptr<Gravity> construct_gravity(const GravityContext& context) {
+  return std::make_unique<Kind>(context);
+}
+
+/// Both are of the kind that is chosen for the problem.
 std::unique_ptr<Gravity> make_gravity(const GravityContext& context);
-
-std::unique_ptr<Gravity> make_periodic_mesh(const GravityContext& context);
-
-/// For every other method that has forces between the particles.
-std::unique_ptr<Gravity> make_pair_gravity(const GravityContext& context);
-
-/// What it allocates besides the workspace and the pipeline's variants.
-std::uint64_t gravity_bytes(const Problem& problem);
-std::uint64_t pair_gravity_bytes(const Problem& problem);
+std::uint64_t gravity_bytes(DeviceKind device, const Problem& problem);
 
 /// The name of the stage that the gather variant does.
 inline constexpr const char* kPushStage = "gather+kick+drift";

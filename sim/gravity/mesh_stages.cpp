@@ -8,7 +8,7 @@
 
 namespace gpusim {
 
-MeshStages::MeshStages(const GravityContext& context, const SolverFactory& make_solver)
+MeshStages::MeshStages(const GravityContext& context)
     : work_(context.work),
       pipeline_(context.pipeline),
       clock_(context.clock),
@@ -17,7 +17,7 @@ MeshStages::MeshStages(const GravityContext& context, const SolverFactory& make_
       deposit_(has_variant_ ? pipeline_.make<DepositStage>(work_.device, work_.problem)
                             : make_extended_deposit(work_)) {
   reset_->run(work_);  // It settles where the density lives, which the solver must know.
-  solver_ = make_solver(work_.density_with_carries());
+  solver_ = make_solver(work_.device, work_.density_with_carries(), work_.problem);
   const Problem& problem = work_.problem;
   if (!problem.ranks.are_several()) return;
   density_ghosts_.emplace(work_.device, Slabs(problem, deposit_margin(problem)),
@@ -26,8 +26,9 @@ MeshStages::MeshStages(const GravityContext& context, const SolverFactory& make_
                             "exchange_potential");
 }
 
-std::uint64_t MeshStages::ghost_bytes(const Problem& problem) {
-  return GhostPlanes::bytes_for({problem, deposit_margin(problem)}) +
+std::uint64_t MeshStages::bytes_for(DeviceKind kind, const Problem& problem) {
+  if (!problem.ranks.are_several()) return solver_bytes(kind, problem);
+  return solver_bytes(kind, problem) + GhostPlanes::bytes_for({problem, deposit_margin(problem)}) +
          GhostPlanes::bytes_for({problem, gather_margin(problem)});
 }
 

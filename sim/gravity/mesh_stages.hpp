@@ -1,6 +1,5 @@
 #pragma once
 
-#include <functional>
 #include <memory>
 #include <optional>
 
@@ -17,14 +16,13 @@ inline std::uint64_t mesh_bytes(const Problem& problem) {
 /// From the particles to a potential on the periodic mesh: reset, deposit and solve.
 class MeshStages {
  public:
-  using SolverFactory = std::function<std::unique_ptr<PoissonSolver>(const DensityField&)>;
+  explicit MeshStages(const GravityContext& context);
 
-  MeshStages(const GravityContext& context, const SolverFactory& make_solver);
-
-  /// What its exchanges with other ranks take.
-  static std::uint64_t ghost_bytes(const Problem& problem);
+  /// What its solver and its exchanges with other ranks take.
+  static std::uint64_t bytes_for(DeviceKind kind, const Problem& problem);
 
   void find_potential();
+  [[nodiscard]] PoissonSolver& solver() { return *solver_; }
   [[nodiscard]] const ModeGains* mode_gains() const { return solver_->gains(); }
 
   /// In the potential's place. Without carries, it is right only modulo 2^32.

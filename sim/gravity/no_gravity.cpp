@@ -1,17 +1,22 @@
-#include "sim/gravity/no_gravity.hpp"
-
 #include <stdexcept>
 
+#include "kernels/backend/counting_device.hpp"
 #include "kernels/pairs/push_by_accelerations.hpp"
+#include "sim/gravity/gravity.hpp"
 
 namespace gpusim {
 namespace {
 
+/// For tracers, which only force terms move.
 class NoGravity final : public Gravity {
  public:
   explicit NoGravity(const GravityContext& context)
       : work_(context.work), clock_(context.clock), zeros_(work_.device, work_.problem.count) {
     work_.device.clear(zeros_.data(), zeros_.bytes());
+  }
+
+  static std::uint64_t bytes_for(DeviceKind /*kind*/, const Problem& problem) {
+    return bytes_held_by<decltype(zeros_)>(problem.count);
   }
 
   void find_forces(bool /*with_far*/) override {}
@@ -32,10 +37,9 @@ class NoGravity final : public Gravity {
   Buffer<Acceleration> zeros_;
 };
 
+const GravityRegistration no_gravity_registration({.serves = has_method<Method::none>,
+                                                   .bytes = NoGravity::bytes_for,
+                                                   .make = construct_gravity<NoGravity>});
+
 }  // namespace
-
-std::unique_ptr<Gravity> make_no_gravity(const GravityContext& context) {
-  return std::make_unique<NoGravity>(context);
-}
-
 }  // namespace gpusim

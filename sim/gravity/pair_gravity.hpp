@@ -1,19 +1,40 @@
 #pragma once
 
 #include <stdexcept>
-#include <utility>
 
+#include "kernels/backend/counting_device.hpp"
 #include "kernels/pairs/bodies.hpp"
 #include "kernels/pairs/push_by_accelerations.hpp"
+#include "kernels/pairs/walk_rules.hpp"
 #include "sim/gravity/gravity.hpp"
 
 namespace gpusim {
 
-/// The methods that leave an acceleration for each row.
+/// The name of the stage that sums all the pairs of a few targets.
+inline constexpr const char* kActiveStage = "pair_sums";
+
+/// Of summing all sources for so many targets. Any other kernel than Plummer's with one length
+/// compares each pair's distance with its softening.
+inline std::uint64_t direct_multiply_adds(const Problem& problem, std::int64_t targets) {
+  const bool is_plain = problem.softening.is_plummer && !problem.softening.is_mixed();
+  return targets * problem.count * (WalkCost<Range::whole>::kPoint + (is_plain ? 0 : 3));
+}
+
+/// The methods that leave an acceleration for each row. Storage(device, problem) allocates their
+/// arrays, among them the `bodies`. A run and its estimate of memory both use that constructor.
+template <class Storage>
 class PairGravity : public Gravity {
  public:
-  PairGravity(const GravityContext& context, Bodies bodies)
-      : work_(context.work), clock_(context.clock), bodies_(std::move(bodies)) {}
+  /// `more` goes to the storage's constructor.
+  template <class... More>
+  explicit PairGravity(const GravityContext& context, const More&... more)
+      : work_(context.work),
+        clock_(context.clock),
+        storage_(work_.device, work_.problem, more...) {}
+
+  static std::uint64_t bytes_for(DeviceKind /*kind*/, const Problem& problem) {
+    return bytes_held_by<Storage>(problem);
+  }
 
   [[nodiscard]] ForceField forces() const override {
     return {.accelerations = bodies_.accelerations()};
@@ -47,14 +68,8 @@ class PairGravity : public Gravity {
 
   Workspace& work_;
   StageClock& clock_;
-  Bodies bodies_;
+  Storage storage_;
+  Bodies& bodies_ = storage_.bodies;
 };
-
-/// Past this many bodies, TreePM builds its tree a slab at a time.
-inline constexpr std::int64_t kMostInOneTree = std::int64_t{1} << 25U;
-
-std::unique_ptr<Gravity> make_treepm(const GravityContext& context,
-                                     std::int64_t most_in_one_tree = kMostInOneTree);
-std::uint64_t treepm_bytes(const Problem& problem);
 
 }  // namespace gpusim

@@ -47,7 +47,7 @@ std::uint64_t Pipeline::bytes_for(const Problem& problem) const {
   std::uint64_t bytes =
       ParticleStore::bytes_for(mapping(), problem.count, problem.has_mass_array()) +
       problem.remainder_count(problem.count) * sizeof(Vec3) +
-      Workspace::bytes_for(problem, mapping(), reorders()) + gravity_bytes(problem);
+      Workspace::bytes_for(problem, mapping(), reorders()) + gravity_bytes(kind_, problem);
   for (const auto& [stage, variant] : variants_) {
     if (variant->extra_bytes != nullptr && stage_acts(stage, problem))
       bytes += variant->extra_bytes(problem);

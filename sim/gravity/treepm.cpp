@@ -1,7 +1,8 @@
+#include "sim/gravity/treepm.hpp"
+
 #include <algorithm>
 #include <optional>
 
-#include "kernels/mesh/split_solver.hpp"
 #include "kernels/pairs/far_gather.hpp"
 #include "kernels/ranks/slab_balance.hpp"
 #include "sim/gravity/mesh_stages.hpp"
@@ -11,7 +12,7 @@
 namespace gpusim {
 namespace {
 
-/// With room for the bodies of a rank's neighbours.
+/// With capacity for the bodies of a rank's neighbours.
 Problem with_neighbours(Problem problem) {
   problem.count += Neighbours::expected(problem, problem.cutoff);
   return problem;
@@ -19,9 +20,9 @@ Problem with_neighbours(Problem problem) {
 
 /// The copies' own memory is small, so it has more to spare.
 Problem with_spare_copies(const Problem& problem) {
-  Problem roomy = with_neighbours(problem);
-  if (problem.ranks.are_several()) roomy.count += problem.count / 20 + 256;
-  return roomy;
+  Problem larger = with_neighbours(problem);
+  if (problem.ranks.are_several()) larger.count += problem.count / 20 + 256;
+  return larger;
 }
 
 /// How many of these bodies a tree should hold. A sixteenth of them take about 4 bytes for each.
@@ -29,27 +30,40 @@ std::int64_t tree_limit(const Problem& bodies, std::int64_t most_in_one_tree) {
   return std::min(bodies.count, std::max(most_in_one_tree, bodies.count / 16));
 }
 
-class TreePm final : public PairGravity {
+struct TreePmStorage {
+  Bodies bodies;
+  std::optional<Tree> tree;
+  RegionFinder regions;
+  Buffer<Acceleration> far_accelerations;
+  Buffer<std::uint64_t> pair_work;
+
+  TreePmStorage(Device& device, const Problem& problem,
+                std::int64_t most_in_one_tree = kMostInOneTree)
+      : bodies(device, with_spare_copies(problem), problem.count),
+        tree(std::in_place, bodies, tree_limit(with_neighbours(problem), most_in_one_tree)),
+        regions(device, problem),
+        far_accelerations(device, problem.count),
+        pair_work(device, balanced_bins(problem)) {}
+};
+
+class TreePm final : public PairGravity<TreePmStorage> {
  public:
-  TreePm(const GravityContext& context, std::int64_t most_in_one_tree)
-      : PairGravity(context, {context.work.device, with_spare_copies(context.work.problem),
-                              context.work.problem.count}),
+  explicit TreePm(const GravityContext& context, std::int64_t most_in_one_tree = kMostInOneTree)
+      : PairGravity(context, most_in_one_tree),
         most_in_one_tree_(most_in_one_tree),
-        tree_(std::in_place, bodies_, tree_limit(with_neighbours(work_.problem), most_in_one_tree)),
         stages_(context),
-        regions_(work_.device, work_.problem),
-        mesh_(context,
-              [this](const DensityField& field) {
-                return make_split_solver(work_.device, field, work_.problem, filter_);
-              }),
-        far_accelerations_(work_.device, work_.problem.count),
-        pair_work_(work_.device, balanced_bins(work_.problem)) {
+        mesh_(context) {
     const Problem& problem = work_.problem;
     if (problem.ranks.are_several()) neighbours_.emplace(work_.device, problem, problem.cutoff);
   }
 
+  static std::uint64_t bytes_for(DeviceKind kind, const Problem& problem) {
+    return PairGravity::bytes_for(kind, problem) + MeshStages::bytes_for(kind, problem) +
+           Neighbours::bytes_for(Neighbours::expected(problem, problem.cutoff));
+  }
+
   void find_forces(bool with_far) override {
-    filter_.reset();
+    mesh_.solver().set_filter(std::nullopt);
     forget_work();
     if (with_far) mesh_.find_potential();
     build_trees({}, [&] {
@@ -65,7 +79,7 @@ class TreePm final : public PairGravity {
 
   /// The tree serves only to put the gather's particles in order.
   void find_smooth_forces(const LatticeFilter& filter) override {
-    filter_ = filter;
+    mesh_.solver().set_filter(filter);
     forget_work();
     mesh_.find_potential();
     build_trees({}, [&] { gather(); });
@@ -80,10 +94,12 @@ class TreePm final : public PairGravity {
 
   [[nodiscard]] ForceField forces() const override {
     return {.accelerations = bodies_.accelerations(),
-            .far_accelerations = far_accelerations_.data()};
+            .far_accelerations = storage_.far_accelerations.data()};
   }
 
-  [[nodiscard]] const std::uint64_t* pair_work() const override { return pair_work_.data(); }
+  [[nodiscard]] const std::uint64_t* pair_work() const override {
+    return storage_.pair_work.data();
+  }
 
   [[nodiscard]] const ModeGains* mode_gains() const override { return mesh_.mode_gains(); }
 
@@ -109,7 +125,8 @@ class TreePm final : public PairGravity {
   void build_trees(const ActiveSet& active, Use use, bool may_have_strayed = false) {
     stage("pack", [&] {
       neighbours_ ? pack_with_neighbours(may_have_strayed) : bodies_.pack(work_.particles);
-      plan_ = regions_.plan(bodies_, active, tree_limit(bodies_.problem(), most_in_one_tree_));
+      plan_ =
+          storage_.regions.plan(bodies_, active, tree_limit(bodies_.problem(), most_in_one_tree_));
       if (plan_.most_bodies <= tree_->capacity()) return;
       tree_.reset();
       tree_.emplace(bodies_, ParticleStore::capacity_for(plan_.most_bodies));
@@ -125,24 +142,25 @@ class TreePm final : public PairGravity {
     const std::int64_t copies = neighbours_->plan(
         work_.particles, may_have_strayed ? neighbours_->farthest_stray(work_.particles) : 0);
     if (const std::int64_t slots = bodies_.slots(); slots + copies > bodies_.capacity()) {
-      Problem roomy = work_.problem;
-      roomy.count = slots + ParticleStore::capacity_for(copies);
-      require_sortable(roomy.count);
-      bodies_ = Bodies(work_.device, roomy, slots);
+      Problem larger = work_.problem;
+      larger.count = slots + ParticleStore::capacity_for(copies);
+      require_sortable(larger.count);
+      bodies_ = Bodies(work_.device, larger, slots);
     }
     bodies_.pack(work_.particles);
     bodies_.add_copies(work_.particles, *neighbours_, copies);
   }
 
-  void walk() { stages_.walk(*tree_, 0, pair_work_.data()); }
+  void walk() { stages_.walk(*tree_, 0, storage_.pair_work.data()); }
 
   void forget_work() {
-    if (pair_work_.size() > 0) work_.device.clear(pair_work_.data(), pair_work_.bytes());
+    if (storage_.pair_work.size() > 0)
+      work_.device.clear(storage_.pair_work.data(), storage_.pair_work.bytes());
   }
 
   void gather() {
     clock_.time("gather", "", [&] {
-      gather_far_accelerations(*tree_, work_.potential(), far_accelerations_.data());
+      gather_far_accelerations(*tree_, work_.potential(), storage_.far_accelerations.data());
       return (work_.problem.count * (sizeof(Body) + sizeof(Row) + sizeof(Acceleration)) +
               mesh_bytes(work_.problem)) /
              plan_.regions.size();
@@ -150,31 +168,21 @@ class TreePm final : public PairGravity {
   }
 
   std::int64_t most_in_one_tree_;
-  std::optional<Tree> tree_;
+  std::optional<Tree>& tree_ = storage_.tree;
   TreeStages stages_;
-  RegionFinder regions_;
   RegionFinder::Plan plan_{};
   std::optional<Neighbours> neighbours_;
-  std::optional<LatticeFilter> filter_;
   MeshStages mesh_;
-  Buffer<Acceleration> far_accelerations_;
-  Buffer<std::uint64_t> pair_work_;
 };
+
+const GravityRegistration treepm_registration({.serves = has_method<Method::treepm>,
+                                               .bytes = TreePm::bytes_for,
+                                               .make = construct_gravity<TreePm>});
 
 }  // namespace
 
 std::unique_ptr<Gravity> make_treepm(const GravityContext& context, std::int64_t most_in_one_tree) {
   return std::make_unique<TreePm>(context, most_in_one_tree);
-}
-
-std::uint64_t treepm_bytes(const Problem& problem) {
-  const Problem bodies = with_neighbours(problem);
-  Problem in_tree = bodies;
-  in_tree.count = tree_limit(bodies, kMostInOneTree);
-  return Bodies::bytes_for(with_spare_copies(problem), problem.count) +
-         Neighbours::bytes_for(bodies.count - problem.count) + Tree::bytes_for(in_tree) +
-         RegionFinder::bytes_for(problem) + split_solver_bytes(problem) +
-         problem.count * sizeof(Acceleration) + balanced_bins(problem) * sizeof(std::uint64_t);
 }
 
 }  // namespace gpusim

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "io/checkpoint/entries.hpp"
+#include "kernels/maps/mesh_density.hpp"
 #include "kernels/physics/healpix.hpp"
 #include "sim/cosmology/quadrature.hpp"
 
@@ -89,8 +90,8 @@ std::span<const float> ShellMaps::read(int layer) {
   } else if (layer < open_) {
     std::ranges::fill(masses, 0);
   } else {
-    ConeCrossings::to_masses(device_, on_device(layer), pixels_, subject_.scales.mass_unit,
-                             masses.data());
+    scale_fixed_masses(device_, on_device(layer), pixels_, subject_.scales.mass_unit,
+                       masses.data());
     device_.synchronize();
   }
   return masses;

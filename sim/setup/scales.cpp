@@ -5,7 +5,7 @@
 #include <stdexcept>
 
 #include "io/error.hpp"
-#include "kernels/mesh/four_pass_solver.hpp"
+#include "kernels/mesh/poisson_solver.hpp"
 #include "sim/setup/lattice.hpp"
 #include "sim/setup/position_precision.hpp"
 
@@ -124,14 +124,6 @@ float split_cutoff(const Setup& setup, const Problem& problem) {
   return std::min(static_cast<float>(deaf_to_lattice(least, setup, problem)), problem.mesh.box / 4);
 }
 
-/// In words, as the solver likes it. cuFFT's transform of a whole mesh is quickest on tight rows.
-int row_align(DeviceKind kind, const Problem& problem) {
-  if (four_pass_solver_serves(kind, problem)) return kFourPassRowAlign;
-  const bool is_filtered = problem.lattice_side > 0 && problem.lattice_side < problem.mesh.side;
-  const bool is_whole = problem.method == Method::treepm || (problem.is_corrected && is_filtered);
-  return kind == DeviceKind::gpu && is_whole ? 2 : 8;
-}
-
 }  // namespace
 
 Problem outline_problem(const Setup& setup) {
@@ -175,7 +167,7 @@ ScaledProblem scale_problem(const Setup& setup, DeviceKind kind) {
   problem.lattice_side = smooth_field_side(setup);
   if (problem.has_mesh()) {
     problem.mesh = MeshGeometry(problem.mesh.side, universe.box_size / scales.length,
-                                row_align(kind, problem));
+                                mesh_row_align(kind, problem));
   }
   problem.softening = softening_of(setup, scales, problem);
   if (problem.method == Method::treepm) problem.cutoff = split_cutoff(setup, problem);

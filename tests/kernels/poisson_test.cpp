@@ -4,8 +4,7 @@
 #include <random>
 
 #include "kernels/mesh/padded_mesh.hpp"
-#include "kernels/mesh/slab_solver.hpp"
-#include "kernels/mesh/split_solver.hpp"
+#include "kernels/mesh/poisson_solver.hpp"
 #include "kernels/particles/slabs.hpp"
 #include "tests/kernels/kernel_fixture.hpp"
 
@@ -20,7 +19,6 @@ GPUSIM_ON_EACH_DEVICE(PoissonOnRanks);
 using Node = std::array<int, 3>;
 using Cube = std::vector<std::complex<double>>;
 using Influence = std::function<double(const Node& wave)>;
-using MakeSolver = std::unique_ptr<PoissonSolver>(Device&, const DensityField&, const Problem&);
 
 Node node_at(int index, int side) {
   return {index / side / side, index / side % side, index % side};
@@ -57,7 +55,7 @@ Cube exact_potential(const std::vector<std::uint64_t>& fixed_mass, int side,
 
 /// Solves for a random density, in which one cell may pass 32 bits, and compares this rank's
 /// planes.
-void expect_solution(Device& device, Problem whole, bool with_carries, MakeSolver* make_solver,
+void expect_solution(Device& device, Problem whole, bool with_carries,
                      const std::function<Influence(const Problem&)>& influence_of) {
   const int side = whole.mesh.side;
   SCOPED_TRACE(testing::Message() << "side " << side << ", carries " << with_carries);
@@ -138,18 +136,42 @@ Problem mesh_problem(Method method, int side, const Ranks& ranks) {
   return problem;
 }
 
-std::unique_ptr<PoissonSolver> make_periodic_solver(Device& device, const DensityField& field,
-                                                    const Problem& problem) {
-  const float mean = problem.mean_fixed_mass_per_cell();
-  return device.kind() == DeviceKind::gpu ? make_gpu_solver(device, field, mean)
-                                          : make_cpu_solver(field, mean);
+/// The name of the chosen solver, and the alignment of its rows.
+std::string choice(DeviceKind kind, const Problem& problem) {
+  const SolverKind* solver = choose_solver(kind, problem);
+  return std::string(solver == nullptr ? "none" : solver->name) + ", " +
+         std::to_string(mesh_row_align(kind, problem));
+}
+
+TEST(Solvers, AreChosenByTheProblemAndTheDevice) {
+  constexpr DeviceKind kCpu = DeviceKind::cpu, kGpu = DeviceKind::gpu;
+  Problem problem = mesh_problem(Method::periodic_mesh, 384, {});
+  problem.is_corrected = false;
+  EXPECT_EQ(choice(kGpu, problem), "plain by cuFFT, 8");
+  problem.mesh = MeshGeometry(512, 1);
+  EXPECT_EQ(choice(kGpu, problem), "four-pass, 32");
+  EXPECT_EQ(choice(kCpu, problem), "plain on the CPU, 8");
+  problem.ranks.count = 2;
+  EXPECT_EQ(choice(kGpu, problem), "plain on slabs, 8");
+
+  problem.has_neutrinos = true;
+  EXPECT_EQ(choice(kGpu, problem), "corrected, 8");
+  problem.ranks.count = 1;
+  EXPECT_EQ(choice(kGpu, problem), "corrected in batches, 8");
+  problem.is_corrected = true;
+  problem.lattice_side = 256;
+  EXPECT_EQ(choice(kGpu, problem), "corrected, 2");
+  EXPECT_EQ(choice(kCpu, problem), "corrected, 8");
+
+  EXPECT_EQ(choice(kGpu, mesh_problem(Method::treepm, 512, {})), "split, 2");
+  EXPECT_EQ(choice(kGpu, mesh_problem(Method::isolated_mesh, 512, {})), "none, 8");
 }
 
 TEST_P(Poisson, ThePeriodicSolverInvertsTheLaplacian) {
   for (const int side : {4, 6, 22, 32}) {
     for (const bool with_carries : {false, true}) {
       expect_solution(*device_, mesh_problem(Method::periodic_mesh, side, {}), with_carries,
-                      make_periodic_solver, inverse_laplacian);
+                      inverse_laplacian);
     }
   }
 }
@@ -159,7 +181,7 @@ TEST_P(PoissonOnRanks, TheSlabSolverInvertsTheLaplacian) {
   for (const int side : {4, 6, 22, 32}) {
     for (const bool with_carries : {false, true}) {
       expect_solution(*device_, mesh_problem(Method::periodic_mesh, side, world()), with_carries,
-                      make_slab_solver, inverse_laplacian);
+                      inverse_laplacian);
     }
   }
 }
@@ -167,7 +189,7 @@ TEST_P(PoissonOnRanks, TheSlabSolverInvertsTheLaplacian) {
 TEST_P(PoissonOnRanks, TheSplitSolverLeavesTheLongRangePotential) {
   for (const int side : {16, 22}) {
     expect_solution(*device_, mesh_problem(Method::treepm, side, world()), side == 22,
-                    make_split_solver, long_range_influence);
+                    long_range_influence);
   }
 }
 

@@ -1,6 +1,6 @@
 #include <complex>
 
-#include "kernels/mesh/split_solver.hpp"
+#include "kernels/mesh/poisson_solver.hpp"
 #include "kernels/pairs/far_gather.hpp"
 #include "kernels/pairs/tree_walk.hpp"
 #include "kernels/particles/workspace.hpp"
@@ -151,7 +151,7 @@ TEST_P(TreeForces, AddUpWithTheMeshToEwaldsSum) {
   const DensityField density{.mesh = problem.mesh, .words = cells.data(), .carries = {}};
   for (const Particle& p : particles) deposit_any_particle<4>(p.position, p.mass, density);
   device_->copy(work.mesh_words.data(), cells.data(), cells.size() * sizeof(Word));
-  make_split_solver(*device_, work.density_with_carries(), problem)->solve(false);
+  make_solver(*device_, work.density_with_carries(), problem)->solve(false);
   const WalkedTree walked(work.particles, problem);
   const Buffer<Acceleration> from_mesh(*device_, problem.count);
   gather_far_accelerations(walked.tree, work.potential(), from_mesh.data());

@@ -117,7 +117,7 @@ bool is_cuda_support_turned_off() {
   int index = 0;
   int count = 0;
   MPI_T_cvar_handle handle = MPI_T_CVAR_HANDLE_NULL;
-  std::uint64_t value = 1;  // Room for a bool or an int.
+  std::uint64_t value = 1;  // Large enough for a bool or an int.
   if (MPI_T_cvar_get_index("opal_cuda_support", &index) == MPI_SUCCESS &&
       MPI_T_cvar_handle_alloc(index, nullptr, &handle, &count) == MPI_SUCCESS) {
     value = 0;

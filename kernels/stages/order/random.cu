@@ -1,3 +1,4 @@
+#include "kernels/backend/counting_device.hpp"
 #include "kernels/backend/for_each.cuh"
 #include "kernels/physics/shuffle.hpp"
 #include "kernels/stages/registry.hpp"
@@ -38,7 +39,9 @@ const Registration random_registration(
      .slow = true,
      .reorders = true,
      .extra_bytes =
-         [](const Problem& problem) { return TileList::bytes_for(problem.mesh, problem.count); },
+         [](const Problem& problem) {
+           return bytes_held_by<TileList>(problem.mesh, problem.count);
+         },
      .make = make_stage<RandomOrder>});
 
 }  // namespace

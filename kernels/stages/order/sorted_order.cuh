@@ -18,15 +18,11 @@ struct CountBins {
   std::uint32_t* bin_of_slot;
   std::uint32_t* counts;
 
-  /// An isolated system is folded into the mesh, which keeps neighbours together.
-  [[nodiscard]] GPUSIM_HD int cell(float x) const {
-    return mesh.wrap(static_cast<int>(mesh.wrap_coordinate(x) * mesh.cells_per_length));
-  }
-
   [[nodiscard]] GPUSIM_HD Vec3 load(std::int64_t slot) const { return particles.position(slot); }
 
   GPUSIM_HD void use(std::int64_t slot, const Vec3& position) const {
-    const std::uint32_t bin = bins.of({cell(position.x), cell(position.y), cell(position.z)});
+    const std::uint32_t bin = bins.of(
+        {mesh.folded_cell(position.x), mesh.folded_cell(position.y), mesh.folded_cell(position.z)});
     bin_of_slot[slot] = bin;
     count_one(counts, bin);
   }
@@ -41,7 +37,7 @@ struct CountBins {
       const FieldView field = particles[std::array{Field::x, Field::y, Field::z}[axis]];
       for (std::int64_t i = 0; i < count; ++i) along[i] = field.get(first + i);
 #pragma omp simd
-      for (std::int64_t i = 0; i < count; ++i) cells[axis][i] = own.cell(along[i]);
+      for (std::int64_t i = 0; i < count; ++i) cells[axis][i] = own.mesh.folded_cell(along[i]);
     }
     std::uint32_t* found = bin_of_slot + first;
 #pragma omp simd
@@ -49,7 +45,7 @@ struct CountBins {
       found[i] = own.bins.of({cells[0][i], cells[1][i], cells[2][i]});
     BinTally tally(counts);
     for (std::int64_t i = 0; i < count; ++i) tally.add(found[i]);
-    tally.settle();
+    tally.flush();
   }
 };
 
@@ -68,7 +64,7 @@ struct AssignSlots {
   void operator()(std::int64_t first, std::int64_t end) const {
     BinTally tally(next_slot);
     for (std::int64_t slot = first; slot < end; ++slot) tally.count(load(slot));
-    tally.settle();
+    tally.flush();
     for (std::int64_t slot = first; slot < end; ++slot) assign(slot, tally.ticket(load(slot)));
   }
 

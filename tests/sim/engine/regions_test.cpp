@@ -1,5 +1,5 @@
 #include "sim/gravity/force_check.hpp"
-#include "sim/gravity/pair_gravity.hpp"
+#include "sim/gravity/treepm.hpp"
 #include "tests/sim/engine/stepper_fixture.hpp"
 
 namespace gpusim {
