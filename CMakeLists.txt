@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(gpusim VERSION 0.1.0 LANGUAGES C CXX)
+project(gpusim VERSION 0.2.0 LANGUAGES C CXX)
 
 option(GPUSIM_TESTS "Build the tests" ON)
 option(GPUSIM_PYTHON "Build the Python package, for Python_EXECUTABLE" OFF)

@@ -7,7 +7,6 @@ set_target_properties(gpusim_sim_archive PROPERTIES OUTPUT_NAME gpusim_sim)
 target_link_libraries(gpusim_sim_archive PUBLIC gpusim_io gpusim_kernels PRIVATE ${CMAKE_DL_LIBS})
 # Headers only, and only in .cpp files, so the installed package does not need Boost.
 target_include_directories(gpusim_sim_archive SYSTEM PRIVATE ${Boost_INCLUDE_DIR})
-target_include_directories(gpusim_sim_archive PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 gpusim_precompile(gpusim_sim_archive <fmt/format.h> <nlohmann/json.hpp>)
 
 # Observers, propagators and force terms register themselves, as variants do: so link them all.

@@ -25,8 +25,8 @@
 #include "sim/drivers/commands/commands.hpp"
 #include "sim/drivers/commands/compare.hpp"
 #include "sim/drivers/commands/keys.hpp"
+#include "sim/engine/device_choice.hpp"
 #include "sim/gravity/plugins.hpp"
-#include "sim/setup/device_choice.hpp"
 
 namespace gpusim {
 namespace {

@@ -7,6 +7,8 @@
 
 #include <fmt/format.h>
 
+#include "io/log.hpp"
+
 namespace gpusim {
 
 /// What the user must be told of a reading, held back until it has succeeded. Each line is kept
@@ -22,6 +24,11 @@ struct Remarks {
   template <typename... Args>
   void warn(fmt::format_string<Args...> line, Args&&... args) {
     add(warnings, fmt::format(line, std::forward<Args>(args)...));
+  }
+
+  void print(const Log& log) const {
+    for (const std::string& line : notes) log.note("  " + line);
+    for (const std::string& line : warnings) log.warn(line);
   }
 
  private:

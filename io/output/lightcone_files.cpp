@@ -25,8 +25,8 @@ void write_cone_file(const std::filesystem::path& file, const Lightcone& cone,
     header.write_text("Version", version());
     header.write_text("Commit", commit());
     header.write_scalar("BoxSize", universe.box_size);
-    header.write_array("Observer", cone.keys.observer);
-    header.write_scalar("Redshift", cone.keys.redshift.value());
+    header.write_array("Observer", cone.observer);
+    header.write_scalar("Redshift", cone.redshift);
     write_cosmology_and_units(header, universe);
     write(root, header);
   }
@@ -80,14 +80,14 @@ void write_cone_particles(const std::filesystem::path& file, const Lightcone& co
 void write_cone_maps(const std::filesystem::path& file, const Lightcone& cone,
                      const Universe& universe) {
   write_cone_file(file, cone, universe, [&](const hdf5::Group& root, const hdf5::Group& header) {
-    const int nside = cone.keys.nside.value();
+    const int nside = cone.nside;
     header.write_scalar("Nside", nside);
     header.write_text("Ordering", "RING");
     write_list(root, "ShellEdges", cone.shell_edges);
-    write_maps(root, "Mass", cone.keys.shells, nside, cone.mass);
-    if (cone.keys.source_redshifts.empty()) return;
-    write_list(root, "SourceRedshifts", cone.keys.source_redshifts);
-    write_maps(root, "Convergence", cone.keys.source_redshifts.size(), nside, cone.convergence);
+    write_maps(root, "Mass", cone.shells, nside, cone.mass);
+    if (cone.source_redshifts.empty()) return;
+    write_list(root, "SourceRedshifts", cone.source_redshifts);
+    write_maps(root, "Convergence", cone.source_redshifts.size(), nside, cone.convergence);
   });
 }
 

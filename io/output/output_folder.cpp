@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <fstream>
-#include <limits>
 #include <string>
 #include <system_error>
 
@@ -118,22 +117,19 @@ void OutputFolder::begin(std::string_view config_toml) const {
   for (const fs::path& file : run_files(path_)) {
     if (file.filename() != config_name) remove_file(file);
   }
-  carry_on(config_toml, 0);
+  write_config(config_toml);
 }
 
 void OutputFolder::carry_on(std::string_view config_toml) const {
   if (is_finished()) remove_checkpoints_but({});
   remove_file(path_ / timings_name);
-  carry_on(config_toml, std::numeric_limits<std::int64_t>::max());
+  for (const fs::path& file : run_files(path_)) {
+    if (is_partial(file)) remove_file(file);
+  }
+  write_config(config_toml);
 }
 
-void OutputFolder::carry_on(std::string_view config_toml, std::int64_t outputs_done) const {
-  for (const fs::path& file : run_files(path_)) {
-    // A later snapshot may be in pieces that another number of ranks would not replace.
-    if (is_partial(file) || kSnapshotFiles.index_of(file.filename().string()) >= outputs_done) {
-      remove_file(file);
-    }
-  }
+void OutputFolder::write_config(std::string_view config_toml) const {
   write_text_file(path_ / config_name, fmt::format("{}\n\n{}", config_heading, config_toml));
 }
 

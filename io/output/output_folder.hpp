@@ -34,9 +34,6 @@ class OutputFolder {
   /// Instead of begin(), keeps the earlier run's results. That run then counts as unfinished.
   void carry_on(std::string_view config_toml) const;
 
-  /// Likewise for a run that is unfinished, but it removes the snapshots still to come.
-  void carry_on(std::string_view config_toml, std::int64_t outputs_done) const;
-
   /// The text of config.toml, if gpusim wrote it.
   [[nodiscard]] std::optional<std::string> written_config() const;
   [[nodiscard]] bool holds_whole_file() const;
@@ -63,6 +60,8 @@ class OutputFolder {
   [[nodiscard]] std::filesystem::path frame(std::int64_t index) const;
 
  private:
+  void write_config(std::string_view config_toml) const;
+
   std::filesystem::path path_;
 };
 

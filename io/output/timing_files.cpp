@@ -30,8 +30,8 @@ std::string timings_json(const TimingReport& report) {
                       {"bytes", stage.bytes},
                       {"gb_per_s", stage.gb_per_s},
                       {"multiply_adds", stage.multiply_adds},
-                      {"bound", stage.bound(report.peak_rates())},
-                      {"share_of_ceiling", stage.share_of(report.peak_rates())}});
+                      {"bound", bound_of(stage, report.peak_rates())},
+                      {"share_of_ceiling", share_of(stage, report.peak_rates())}});
     for (const StageSpread& spread : report.spreads) {
       if (report.ranks == 1 || spread.stage != stage.stage || spread.in_loop != stage.in_loop)
         continue;

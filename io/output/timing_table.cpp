@@ -36,7 +36,7 @@ std::string section(const TimingReport& report, const std::vector<StageSummary>&
                 fmt::format("{:.3f}", stage.median_ms), per_cent(stage.total_ms, whole_ms),
                 counted ? fmt::format("{:.1f}", stage.gb_per_s) : "-",
                 counted ? per_cent(stage.gb_per_s, report.copy_gb_per_s) : "-",
-                stage.multiply_adds > 0 ? per_cent(stage.share_of(report.peak_rates()), 1) : "-");
+                stage.multiply_adds > 0 ? per_cent(share_of(stage, report.peak_rates()), 1) : "-");
   }
   if (rows.empty()) return {};
   return row(title, "calls", "total ms", "median ms", in_loop ? "share" : "of wall", "GB/s",

@@ -37,7 +37,7 @@ class Adviser {
       const auto matches = [&](std::string_view name) { return stage.stage.starts_with(name); };
       if (stage.in_loop != in_loop || std::ranges::none_of(names, matches)) continue;
       ms += stage.total_ms;
-      least_ms += stage.total_ms * stage.share_of(timings_.peak_rates());
+      least_ms += stage.total_ms * share_of(stage, timings_.peak_rates());
     }
     const std::string peak_rate =
         in_loop && least_ms > 0 ? fmt::format(", at {:.0f}% of the ceiling", 100 * least_ms / ms)

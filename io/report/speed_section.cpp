@@ -36,13 +36,13 @@ std::string stage_table(const TimingReport& timings, std::vector<StageSummary> s
   const double whole_ms = in_loop ? timings.loop_ms : 1e3 * timings.wall_s;
   std::vector<std::vector<std::string>> rows;
   for (const StageSummary& stage : stages) {
-    const double share = stage.share_of(timings.peak_rates());
+    const double share = share_of(stage, timings.peak_rates());
     const double length = stage.total_ms / stages.front().total_ms;
     rows.push_back(
         {fmt::format("{} <small>{}</small>", escaped(stage.stage), escaped(stage.variant)),
          duration(stage.total_ms), per_cent(stage.total_ms, whole_ms),
          bar(length, in_loop ? length * share : 0),
-         in_loop ? share_of_peak_rate(share, stage.bound(timings.peak_rates()))
+         in_loop ? share_of_peak_rate(share, bound_of(stage, timings.peak_rates()))
                  : count(stage.calls)});
   }
   return table({"stage", "total", "share", "", in_loop ? "of ceiling" : "calls"}, rows);

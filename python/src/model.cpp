@@ -56,7 +56,7 @@ void bind_model(nb::module_& module) {
       .def("per_side", [](HeldModel& held) { return held.it->per_side(); })
       .def("mesh", [](HeldModel& held) { return held.it->mesh(); })
       .def("is_on_gpu", [](HeldModel& held) { return held.it->memory() == api::Memory::device; })
-      .def("toml", [](HeldModel& held) { return to_toml(held.it->subject().setup.config); })
+      .def("toml", [](HeldModel& held) { return held.it->config(); })
       .def("log", &HeldModel::log_text);
 }
 

@@ -4,7 +4,7 @@
 
 #include "io/version.hpp"
 #include "python/src/bindings.hpp"
-#include "sim/setup/device_choice.hpp"
+#include "sim/engine/device_choice.hpp"
 
 NB_MODULE(_core, module) {
   using namespace gpusim;

@@ -8,6 +8,7 @@
 #include <nanobind/stl/tuple.h>
 #include <nanobind/stl/vector.h>
 
+#include "io/output/halo_file.hpp"
 #include "python/src/bindings.hpp"
 
 namespace gpusim::python {
@@ -119,7 +120,7 @@ nb::dict lightcone_arrays(HeldSimulation& held) {
       edges = cone.shell_edges;
       for (int shell = 0; shell + 1 < std::ssize(edges); ++shell)
         std::ranges::copy(cone.mass(shell), std::back_inserter(mass));
-      for (int source = 0; source < std::ssize(cone.keys.source_redshifts); ++source)
+      for (int source = 0; source < std::ssize(cone.source_redshifts); ++source)
         std::ranges::copy(cone.convergence(source), std::back_inserter(convergence));
     });
   }
@@ -178,8 +179,7 @@ void bind_simulation(nb::module_& module) {
       .def("timings", in_turn(&Simulation::timings), WithoutGil())
       .def("warnings",
            [](HeldSimulation& held) { return texts_from([&] { return held.it->warnings(); }); })
-      .def("toml", in_turn([](Simulation& sim) { return to_toml(sim.subject().setup.config); }),
-           WithoutGil())
+      .def("toml", in_turn([](Simulation& sim) { return sim.config(); }), WithoutGil())
       .def("count", [](HeldSimulation& held) { return held.it->rows().count; })
       .def("is_on_gpu",
            [](HeldSimulation& held) { return held.it->memory() == api::Memory::device; })

@@ -1,6 +1,6 @@
 #include "io/input/fault.hpp"
 #include "kernels/halos/remnant_finder.hpp"
-#include "sim/engine/observer.hpp"
+#include "sim/engine/run_observer.hpp"
 
 namespace gpusim {
 
@@ -13,22 +13,21 @@ bool wants_remnant(const OutputConfig& output) {
 
 /// Finds the remnant for the diagnostics, the pictures and the snapshots: once at a moment, for
 /// whichever asks first.
-class BoundObserver final : public Observer {
+class BoundObserver final : public RunObserver {
  public:
   explicit BoundObserver(const ObserverContext& context)
-      : subject_(context.subject),
+      : plan_(context.plan),
         clock_(context.clock),
-        finder_(context.device, subject_.problem,
-                subject_.scales.potential / std::pow(subject_.scales.momentum, 2),
-                Remnant::kShares) {
-    context.shared->find_bound = [this](const Observation& seen) { return find(seen); };
+        finder_(context.device, plan_.problem,
+                plan_.scales.potential / std::pow(plan_.scales.momentum, 2), Remnant::kShares) {
+    context.shared->find_bound = [this](const Readout& seen) { return find(seen); };
   }
 
   [[nodiscard]] Need need(const Moment& /*moment*/) const override { return Need::nothing; }
-  void observe(const Observation& /*seen*/) override {}
+  void observe(const Readout& /*seen*/) override {}
 
  private:
-  BoundParticles find(const Observation& seen) {
+  BoundParticles find(const Readout& seen) {
     if (std::exchange(step_, seen.moment.step) != seen.moment.step) {
       clock_.time("bound", "", [&] {
         remnant_ = in_run_units(finder_.find(seen.by_row()), seen.moment.time);
@@ -40,8 +39,8 @@ class BoundObserver final : public Observer {
 
   [[nodiscard]] Remnant in_run_units(const RemnantFinder::Result& found, double time) const {
     if (found.count == 0) return {time};
-    const Scales& scales = subject_.scales;
-    const Universe& universe = subject_.setup.universe;
+    const Scales& scales = plan_.scales;
+    const Universe& universe = plan_.universe;
     Remnant remnant{time,
                     found.mass * scales.mass_unit,
                     found.count,
@@ -56,35 +55,35 @@ class BoundObserver final : public Observer {
     return remnant;
   }
 
-  Subject subject_;
+  const Plan& plan_;
   StageClock& clock_;
   RemnantFinder finder_;
   std::int64_t step_ = -1;
   Remnant remnant_;
 };
 
-void check_remnant_keys(Setup& setup) {
-  const OutputConfig& output = setup.config.output;
+void check_remnant_keys(const Plan& plan) {
+  const OutputConfig& output = plan.config.output;
   if (!wants_remnant(output)) return;
   const char* key = output.bound ? "output.bound" : "output.view";
-  if (!setup.universe.isolated)
+  if (!plan.universe.isolated)
     refuse("{}: only an isolated system has a bound remnant, and this box is periodic", key);
-  if (setup.config.gravity.method == GravityMethod::none)
+  if (plan.config.gravity.method == GravityMethod::none)
     refuse(R"({}: nothing is bound under gravity.method = "none")", key);
 }
 
 const ObserverRegistration bound_observer_registration(
     {.name = "bound",
      .turn = 3,
-     .resolve = check_remnant_keys,
+     .check = check_remnant_keys,
      .bytes =
-         [](const Subject& subject, std::int64_t /*capacity*/) {
-           return ObserverKind::Bytes{.own = wants_remnant(subject.output())
-                                                 ? RemnantFinder::bytes_for(subject.problem)
+         [](const Plan& plan, std::int64_t /*capacity*/) {
+           return ObserverKind::Bytes{.own = wants_remnant(plan.config.output)
+                                                 ? RemnantFinder::bytes_for(plan.problem)
                                                  : 0};
          },
-     .make = [](const ObserverContext& context) -> std::unique_ptr<Observer> {
-       if (!wants_remnant(context.subject.output())) return nullptr;
+     .make = [](const ObserverContext& context) -> std::unique_ptr<RunObserver> {
+       if (!wants_remnant(context.plan.config.output)) return nullptr;
        return std::make_unique<BoundObserver>(context);
      }});
 

@@ -5,7 +5,7 @@
 
 #include <fmt/format.h>
 
-#include "sim/setup/lattice.hpp"
+#include "sim/plan/lattice.hpp"
 
 namespace gpusim {
 namespace {
@@ -42,11 +42,11 @@ Check check_softening(double softening, double least, double most, std::string_v
 
 /// The energy of an orbit in a host hides the errors of a cluster's own, so its steps are held to
 /// its crossing time. That matters only where it is dense enough to withstand the tide.
-std::optional<Check> check_steps_in_host(const Setup& setup) {
-  const TimeConfig& time = setup.config.time;
-  if (setup.config.external.empty() || !time.steps) return std::nullopt;
-  const HostOrbit& orbit = setup.orbit;
-  const double crossing = setup.universe.radius / (typical_speed(setup) / std::sqrt(2.0));
+std::optional<Check> check_steps_in_host(const Plan& plan) {
+  const TimeConfig& time = plan.config.time;
+  if (plan.config.external.empty() || !time.steps) return std::nullopt;
+  const HostOrbit& orbit = plan.input->orbit;
+  const double crossing = plan.universe.radius / (plan.input->typical_speed / std::sqrt(2.0));
   const double distance =
       std::hypot(orbit.start[0] - orbit.centre[0], orbit.start[1] - orbit.centre[1],
                  orbit.start[2] - orbit.centre[2]);
@@ -62,25 +62,25 @@ std::optional<Check> check_steps_in_host(const Setup& setup) {
 
 }  // namespace
 
-std::vector<Check> check_resolution(const Setup& setup) {
-  const GravityConfig& gravity = setup.config.gravity;
-  const Universe& universe = setup.universe;
-  const double per_side = std::cbrt(static_cast<double>(setup.labels.count));
+std::vector<Check> check_resolution(const Plan& plan) {
+  const GravityConfig& gravity = plan.config.gravity;
+  const Universe& universe = plan.universe;
+  const double per_side = std::cbrt(static_cast<double>(plan.labels->count));
   // A few bodies, or a run without steps, are no sample of a continuous medium.
-  if (setup.config.time.steps == 0 || per_side < 8 || gravity.method == GravityMethod::none)
+  if (plan.config.time.steps == 0 || per_side < 8 || gravity.method == GravityMethod::none)
     return {};
 
   std::vector<Check> checks;
-  if (const std::optional<Check> check = check_steps_in_host(setup)) checks.push_back(*check);
+  if (const std::optional<Check> check = check_steps_in_host(plan)) checks.push_back(*check);
   if (gravity.method == GravityMethod::pm) {
     if (universe.cosmology) checks.push_back(check_mesh(*gravity.mesh, per_side));
-    if (starts_as_zoom(setup)) {
+    if (starts_as_zoom(*plan.input)) {
       checks.push_back({Verdict::warning,
                         "the masses are those of a zoom, and one mesh cannot suit its coarse and "
                         "its fine particles: even large scales will be wrong; set gravity.method = "
                         "\"treepm\""});
     }
-    if (setup.config.output.halos) {
+    if (plan.config.output.halos) {
       checks.push_back({Verdict::note,
                         "a mesh alone leaves halos too wide, so the small ones are "
                         "too few; treepm resolves them"});
@@ -88,14 +88,14 @@ std::vector<Check> check_resolution(const Setup& setup) {
     return checks;
   }
   // Coarse types have a right to long softenings, so the shortest one speaks for the run.
-  double softening = gravity.softening_of(setup.labels.types.front().type);
-  for (const TypeRange& range : setup.labels.types) {
+  double softening = gravity.softening_of(plan.labels->types.front().type);
+  for (const TypeRange& range : plan.labels->types) {
     softening = std::min(softening, gravity.softening_of(range.type));
   }
   if (universe.isolated) {
     checks.push_back(check_softening(softening / universe.radius, 0, 0.5, "the system's radius"));
   } else {
-    const double least = setup.labels.masses.empty() ? 1e-3 : 0;  // A zoom needs less.
+    const double least = plan.labels->masses.empty() ? 1e-3 : 0;  // A zoom needs less.
     checks.push_back(
         check_softening(softening * per_side / universe.box_size, least, 0.5, "a mean spacing"));
   }

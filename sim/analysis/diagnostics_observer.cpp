@@ -3,8 +3,8 @@
 #include "io/output/growing_table.hpp"
 #include "sim/analysis/result_entries.hpp"
 #include "sim/engine/engine.hpp"
-#include "sim/engine/observer.hpp"
-#include "sim/external/external_term.hpp"
+#include "sim/engine/run_observer.hpp"
+#include "sim/gravity/external_term.hpp"
 #include "sim/gravity/force_check.hpp"
 
 namespace gpusim {
@@ -13,35 +13,34 @@ namespace {
 
 /// The rows of diagnostics.csv. Those at the start and the end have the tree's force error, and
 /// at the end they are held to the energy balance.
-class DiagnosticsObserver final : public Observer {
+class DiagnosticsObserver final : public RunObserver {
  public:
   explicit DiagnosticsObserver(const ObserverContext& context)
       : context_(context),
-        sums_{context.device, context.subject.problem.ranks},
+        sums_{context.device, context.plan.problem.ranks},
         rows_{256},
         remnants_{rows_.most} {
-    const Problem& problem = context.subject.problem;
+    const Problem& problem = context.plan.problem;
     if (ForceCheck::applies(problem)) force_check_.emplace(context.device, problem);
   }
 
   [[nodiscard]] Need need(const Moment& moment) const override {
     if (has_row(moment)) return Need::potentials;
-    return integral_.is_due(context_.subject.setup.universe, moment.velocity_time)
-               ? Need::velocities
-               : Need::nothing;
+    return integral_.is_due(context_.plan.universe, moment.velocity_time) ? Need::velocities
+                                                                          : Need::nothing;
   }
 
-  void observe(const Observation& seen) override {
+  void observe(const Readout& seen) override {
     const Moment& moment = seen.moment;
     if (!has_row(moment)) {
       return timed("diagnostics", [&] {
-        integral_.sample(context_.subject, sums_, seen.source, moment.velocity_time);
+        integral_.sample(context_.plan, sums_, seen.source, moment.velocity_time);
       });
     }
     require_finite(sums_, *seen.source.particles, moment.step);
     DiagnosticsRow row;
     timed("diagnostics", [&] {
-      row = measure_row(context_.subject, sums_, seen.source, moment.step, moment.time, integral_);
+      row = measure_row(context_.plan, sums_, seen.source, moment.step, moment.time, integral_);
     });
     if (force_check_ && (moment.step == 0 || moment.is_end)) row.force_error = force_error(seen);
     if (has_remnant()) remnants_.add(context_.shared->find_bound(seen).remnant);
@@ -50,13 +49,13 @@ class DiagnosticsObserver final : public Observer {
     if (moment.is_end && moment.step > 0 &&
         (seen.forces == nullptr || are_all_external(seen.forces->terms()))) {
       checks_.clear();
-      record(balance_.verdict(context_.subject.setup), checks_, context_.log);
+      record(balance_.verdict(context_.plan), checks_, context_.log);
     }
-    if (moment.output || table_.is_buffer_full() || since_written_.ms() > 10'000) write(seen.files);
+    if (moment.output || table_.is_buffer_full() || since_written_.ms() > 10'000) write();
   }
 
-  void save(Entries& entries, RunFiles* files) override {
-    write(files);
+  void save(Entries& entries) override {
+    write();
     entries = {{"rows", rows_},
                {"kinetic_integral", integral_},
                {"balance", balance_},
@@ -86,12 +85,12 @@ class DiagnosticsObserver final : public Observer {
 
  private:
   [[nodiscard]] bool has_row(const Moment& moment) const {
-    return moment.output || is_row_due(context_.subject.output(),
+    return moment.output || is_row_due(context_.plan.config.output,
                                        rows_.empty() ? nullptr : &rows_.latest(), moment.step);
   }
 
   [[nodiscard]] bool has_remnant() const {
-    return context_.subject.output().bound && context_.shared->find_bound;
+    return context_.plan.config.output.bound && context_.shared->find_bound;
   }
 
   [[nodiscard]] GrowingTable empty_table() const {
@@ -99,7 +98,9 @@ class DiagnosticsObserver final : public Observer {
             has_remnant() ? diagnostics_heading_with_remnant() : kDiagnosticsHeading};
   }
 
-  [[nodiscard]] bool is_writer() const { return context_.writes_files && sums_.ranks.is_first(); }
+  [[nodiscard]] bool is_writer() const {
+    return context_.files != nullptr && sums_.ranks.is_first();
+  }
 
   template <class Work>
   void timed(const char* stage, Work work) {
@@ -111,21 +112,21 @@ class DiagnosticsObserver final : public Observer {
 
   void add(const DiagnosticsRow& row) {
     rows_.add(row);
-    balance_.add(context_.subject.setup, row);
+    balance_.add(context_.plan, row);
     if (!is_writer()) return;
     table_.append(has_remnant() ? diagnostics_line(row, remnants_.latest())
                                 : diagnostics_line(row));
   }
 
-  void write(RunFiles* files) {
-    if (files != nullptr && is_writer()) table_.flush(*files, context_.log);
+  void write() {
+    if (is_writer()) table_.flush(*context_.files, context_.log);
     since_written_ = {};
   }
 
   /// Of all the particles. Each type is also checked alone, since the strong forces on one can hide
   /// the errors of another.
-  double force_error(const Observation& seen) {
-    const ParticleLabels& labels = context_.subject.setup.labels;
+  double force_error(const Readout& seen) {
+    const ParticleLabels& labels = *context_.plan.labels;
     const double error = force_error(seen, {0, labels.count}, "");
     if (labels.types.size() == 1) return error;
     std::int64_t first = 0;
@@ -136,7 +137,7 @@ class DiagnosticsObserver final : public Observer {
     return error;
   }
 
-  double force_error(const Observation& seen, const Interval& rows, const std::string& of_whom) {
+  double force_error(const Readout& seen, const Interval& rows, const std::string& of_whom) {
     Gravity& gravity = seen.forces->gravity();
     ReadoutSource source = seen.by_row();
     source.forces = gravity.forces();  // Without any force terms.
@@ -146,10 +147,10 @@ class DiagnosticsObserver final : public Observer {
     context_.log.note(fmt::format(
         "force error{}: {:.1e} at step {}, rms over rms, for {} particles against exact sums",
         of_whom, error, seen.moment.step, std::min(force_check_->sample_size(), rows.count)));
-    const Setup& setup = context_.subject.setup;
+    const Plan& plan = context_.plan;
     // The exact sums are of the particles alone.
-    const double of_neutrinos = NeutrinoForce(setup).largest_share(seen.moment.time);
-    if (const double tolerance = setup.config.gravity.tolerance; error > tolerance + of_neutrinos) {
+    const double of_neutrinos = NeutrinoForce(plan).largest_share(seen.moment.time);
+    if (const double tolerance = plan.config.gravity.tolerance; error > tolerance + of_neutrinos) {
       context_.log.warn(
           fmt::format("the force error{}, {:.2e}, is above gravity.tolerance = {:g}; a lower "
                       "tolerance makes it smaller",
@@ -174,10 +175,10 @@ const ObserverRegistration diagnostics_observer_registration(
     {.name = "diagnostics",
      .turn = 10,
      .bytes =
-         [](const Subject& subject, std::int64_t /*capacity*/) {
-           return ObserverKind::Bytes{.own = ForceCheck::bytes_for(subject.problem)};
+         [](const Plan& plan, std::int64_t /*capacity*/) {
+           return ObserverKind::Bytes{.own = ForceCheck::bytes_for(plan.problem)};
          },
-     .make = [](const ObserverContext& context) -> std::unique_ptr<Observer> {
+     .make = [](const ObserverContext& context) -> std::unique_ptr<RunObserver> {
        return std::make_unique<DiagnosticsObserver>(context);
      }});
 

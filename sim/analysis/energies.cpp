@@ -2,15 +2,15 @@
 
 #include <cmath>
 
-#include "sim/setup/host.hpp"
+#include "sim/external/host.hpp"
 
 namespace gpusim {
 
 namespace {
 
-double kinetic_energy(const Subject& subject, double twice_kinetic, double time) {
-  const double speed = subject.scales.peculiar_velocity(scale_factor(subject.setup.universe, time));
-  return twice_kinetic / 2 * subject.scales.mass_unit * speed * speed;
+double kinetic_energy(const Plan& plan, double twice_kinetic, double time) {
+  const double speed = plan.scales.peculiar_velocity(scale_factor(plan.universe, time));
+  return twice_kinetic / 2 * plan.scales.mass_unit * speed * speed;
 }
 
 using Vector = std::array<double, 3>;
@@ -24,22 +24,22 @@ void add_cross_product(const Vector& a, const Vector& b, double factor, Vector& 
 }
 
 /// `moment` is the sum of m x, in internal units.
-void add_bulk_motion(const Subject& subject, const Vector& moment, DiagnosticsRow& row) {
-  const Vector& velocity = subject.setup.universe.bulk_velocity;
+void add_bulk_motion(const Plan& plan, const Vector& moment, DiagnosticsRow& row) {
+  const Vector& velocity = plan.universe.bulk_velocity;
   for (int axis = 0; axis < 3; ++axis) {
-    const double momentum = subject.setup.labels.total_mass * velocity[axis];
+    const double momentum = plan.labels->total_mass * velocity[axis];
     row.kinetic += velocity[axis] * (row.momentum[axis] + momentum / 2);
     row.momentum[axis] += momentum;
   }
-  add_cross_product(moment, velocity, subject.scales.mass_unit * subject.scales.length,
+  add_cross_product(moment, velocity, plan.scales.mass_unit * plan.scales.length,
                     row.angular_momentum);
 }
 
 }  // namespace
 
-void KineticIntegral::sample(const Subject& subject, const FoldScratch& sums,
-                             const ReadoutSource& source, double a) {
-  add(a, kinetic_energy(subject, sum_twice_kinetic(sums, source), a));
+void KineticIntegral::sample(const Plan& plan, const FoldScratch& sums, const ReadoutSource& source,
+                             double a) {
+  add(a, kinetic_energy(plan, sum_twice_kinetic(sums, source), a));
 }
 
 /// Between samples, a T is taken to be a power of a, as it is in linear growth and in free flight.
@@ -60,29 +60,28 @@ bool is_row_due(const OutputConfig& output, const DiagnosticsRow* last, std::int
   return last == nullptr || (every > 0 && step / every > last->step / every);
 }
 
-DiagnosticsRow measure_row(const Subject& subject, const FoldScratch& sums,
-                           const ReadoutSource& source, std::int64_t step, double time,
-                           KineticIntegral& integral) {
-  const Universe& universe = subject.setup.universe;
-  const Scales& scales = subject.scales;
+DiagnosticsRow measure_row(const Plan& plan, const FoldScratch& sums, const ReadoutSource& source,
+                           std::int64_t step, double time, KineticIntegral& integral) {
+  const Universe& universe = plan.universe;
+  const Scales& scales = plan.scales;
   const double a = scale_factor(universe, time);
   const MotionSums motion = sum_motion(sums, source);
 
   DiagnosticsRow row;
   row.step = step;
   row.time = time;
-  row.kinetic = kinetic_energy(subject, motion.twice_kinetic, time);
+  row.kinetic = kinetic_energy(plan, motion.twice_kinetic, time);
   row.potential = motion.twice_potential / 2 * scales.mass_unit * scales.potential / a;
   for (int axis = 0; axis < 3; ++axis) {
     row.momentum[axis] = motion.momentum[axis] * scales.mass_unit * scales.momentum / a;
     row.angular_momentum[axis] =
         motion.angular_momentum[axis] * scales.mass_unit * scales.momentum * scales.length;
   }
-  if (universe.moves()) add_bulk_motion(subject, sum_mass_moment(sums, source), row);
+  if (universe.moves()) add_bulk_motion(plan, sum_mass_moment(sums, source), row);
   add_cross_product(universe.origin_at(time), row.momentum, 1, row.angular_momentum);
   if (universe.cosmology) integral.add(a, row.kinetic);
   row.balance = a * (row.kinetic + row.potential) + integral.integral;
-  if (const auto rotation = steady_rotation(subject.setup.config);
+  if (const auto rotation = steady_rotation(plan.config);
       rotation && rotation->pattern_speed != 0) {
     Vector about_axis = row.angular_momentum;
     add_cross_product(rotation->centre, row.momentum, -1, about_axis);

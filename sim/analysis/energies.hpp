@@ -4,7 +4,7 @@
 
 #include "io/output/diagnostics_file.hpp"
 #include "kernels/particles/motion.hpp"
-#include "sim/setup/subject.hpp"
+#include "sim/plan/plan.hpp"
 
 namespace gpusim {
 
@@ -21,8 +21,7 @@ struct KineticIntegral {
   }
 
   /// `a` is the time of the source's velocities.
-  void sample(const Subject& subject, const FoldScratch& sums, const ReadoutSource& source,
-              double a);
+  void sample(const Plan& plan, const FoldScratch& sums, const ReadoutSource& source, double a);
   void add(double a, double energy);
 };
 
@@ -30,8 +29,7 @@ struct KineticIntegral {
 bool is_row_due(const OutputConfig& output, const DiagnosticsRow* last, std::int64_t step);
 
 /// `source` must be synchronised, and have its potentials.
-DiagnosticsRow measure_row(const Subject& subject, const FoldScratch& sums,
-                           const ReadoutSource& source, std::int64_t step, double time,
-                           KineticIntegral& integral);
+DiagnosticsRow measure_row(const Plan& plan, const FoldScratch& sums, const ReadoutSource& source,
+                           std::int64_t step, double time, KineticIntegral& integral);
 
 }  // namespace gpusim

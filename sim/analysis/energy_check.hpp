@@ -4,7 +4,7 @@
 
 #include "io/output/diagnostics_file.hpp"
 #include "io/report/analysis_results.hpp"
-#include "sim/setup/setup.hpp"
+#include "sim/plan/plan.hpp"
 
 namespace gpusim {
 
@@ -15,10 +15,10 @@ struct EnergyBalance {
   double largest_change = 0;
   double scale = 0;  ///< The largest kinetic or potential energy, times a.
 
-  void add(const Setup& setup, const DiagnosticsRow& row);
+  void add(const Plan& plan, const DiagnosticsRow& row);
 
   /// A warning names the key to change.
-  [[nodiscard]] Check verdict(const Setup& setup) const;
+  [[nodiscard]] Check verdict(const Plan& plan) const;
 };
 
 }  // namespace gpusim

@@ -6,7 +6,7 @@
 #include "kernels/physics/shuffle.hpp"
 #include "sim/analysis/result_entries.hpp"
 #include "sim/cosmology/background.hpp"
-#include "sim/engine/observer.hpp"
+#include "sim/engine/run_observer.hpp"
 
 namespace gpusim {
 
@@ -26,7 +26,7 @@ Interval cold_rows(const ParticleLabels& labels) {
 
 /// In the growing mode of linear theory, each particle's peculiar velocity is 2 f / (3 Omega H)
 /// times its acceleration. Initial conditions in another convention or unit are far from that.
-class GrowingModeObserver final : public Observer {
+class GrowingModeObserver final : public RunObserver {
  public:
   explicit GrowingModeObserver(const ObserverContext& context)
       : context_(context),
@@ -38,8 +38,8 @@ class GrowingModeObserver final : public Observer {
     return moment.step == 0 ? Need::forces : Need::nothing;
   }
 
-  void observe(const Observation& seen) override {
-    std::vector<double> times = context_.subject.setup.ranks.join(sample_times(seen.by_row()));
+  void observe(const Readout& seen) override {
+    std::vector<double> times = context_.plan.ranks().join(sample_times(seen.by_row()));
     if (times.empty()) return;
     std::ranges::sort(times);
     const double share = times[times.size() / 2] / expected_time();
@@ -52,7 +52,7 @@ class GrowingModeObserver final : public Observer {
            checks_, context_.log);
   }
 
-  void save(Entries& entries, RunFiles* /*files*/) override { entries["checks"] = checks_; }
+  void save(Entries& entries) override { entries["checks"] = checks_; }
   void load(const Entries& entries) override { load_entry(entries, "checks", checks_); }
   void report(Results& results) const override { results.add(checks_); }
 
@@ -60,7 +60,7 @@ class GrowingModeObserver final : public Observer {
   /// The velocity along the acceleration over the acceleration, in internal units, for this rank's
   /// part of a sample.
   [[nodiscard]] std::vector<double> sample_times(const ReadoutSource& source) const {
-    const Interval cold = cold_rows(context_.subject.setup.labels);
+    const Interval cold = cold_rows(*context_.plan.labels);
     const std::int64_t stride = (cold.count >> 32U) + 1;  // A shuffle has at most 2^32 items.
     const Shuffle shuffle(cold.count / stride, 0, 0);
     std::vector<std::uint64_t> origins(kVelocitySample);
@@ -90,13 +90,13 @@ class GrowingModeObserver final : public Observer {
   }
 
   [[nodiscard]] double expected_time() const {
-    const Setup& setup = context_.subject.setup;
-    const Scales& scales = context_.subject.scales;
-    const Cosmology& cosmology = setup.universe.cosmology.value();
+    const Plan& plan = context_.plan;
+    const Scales& scales = context_.plan.scales;
+    const Cosmology& cosmology = plan.universe.cosmology.value();
     const Background background(cosmology);
-    const double a = *setup.config.time.start;
+    const double a = *plan.config.time.start;
     const double time = 2 * background.growth(a).first_rate * background.expansion_rate(a) * a * a *
-                        a / (3 * cosmology.omega_m * setup.universe.hubble_constant);
+                        a / (3 * cosmology.omega_m * plan.universe.hubble_constant);
     return time * scales.force / (a * a) / scales.peculiar_velocity(a);
   }
 
@@ -109,11 +109,11 @@ class GrowingModeObserver final : public Observer {
 const ObserverRegistration growing_mode_observer_registration(
     {.name = "growing_mode",
      .turn = 11,
-     .make = [](const ObserverContext& context) -> std::unique_ptr<Observer> {
-       const Setup& setup = context.subject.setup;
-       const bool starts_linear = setup.universe.cosmology && *setup.config.time.start < 0.1;
-       if (!starts_linear || !setup.config.input || setup.config.time.steps == 0 ||
-           cold_rows(setup.labels).count < kVelocitySample) {
+     .make = [](const ObserverContext& context) -> std::unique_ptr<RunObserver> {
+       const Plan& plan = context.plan;
+       const bool starts_linear = plan.universe.cosmology && *plan.config.time.start < 0.1;
+       if (!starts_linear || !plan.config.input || plan.config.time.steps == 0 ||
+           cold_rows(*plan.labels).count < kVelocitySample) {
          return nullptr;
        }
        return std::make_unique<GrowingModeObserver>(context);

@@ -1,38 +1,38 @@
 #include <fmt/format.h>
 
 #include "kernels/halos/whole_groups.hpp"
-#include "sim/analysis/halo_interiors.hpp"
-#include "sim/analysis/halos.hpp"
 #include "sim/analysis/result_entries.hpp"
 #include "sim/analysis/survey_sections.hpp"
-#include "sim/engine/observer.hpp"
+#include "sim/engine/run_observer.hpp"
+#include "sim/halos/halo_interiors.hpp"
+#include "sim/halos/halos.hpp"
 
 namespace gpusim {
 
 namespace {
 
 /// Writes the halo catalogues.
-class HaloObserver final : public Observer {
+class HaloObserver final : public RunObserver {
  public:
   explicit HaloObserver(const ObserverContext& context)
       : context_(context), results_{kKeptResults} {}
 
   void allocate(std::int64_t /*capacity*/, Scratch scratch) override {
-    halos_.emplace(context_.subject, context_.device, scratch);
+    halos_.emplace(context_.plan, *context_.plan.halos, context_.device, scratch);
   }
 
   [[nodiscard]] Need need(const Moment& moment) const override {
     return moment.output ? Need::phase_space : Need::nothing;
   }
 
-  void observe(const Observation& seen) override {
-    const Setup& setup = context_.subject.setup;
+  void observe(const Readout& seen) override {
+    const Plan& plan = context_.plan;
     context_.clock.time_on_host("halos", [&] {
       const HaloCatalogue halos = halos_->find(seen.moment.output->time, seen.by_row());
       results_.add(summarise_halos(halos));
-      if (setup.ranks.is_first()) {
-        write_halos(seen.files->to_write(kHaloFiles, seen.moment.output->index), halos,
-                    setup.universe);
+      if (plan.ranks().is_first()) {
+        write_halos(context_.files->to_write(kHaloFiles, seen.moment.output->index), halos,
+                    plan.universe);
       } else if (halos.next_member_ids) {
         while (halos.next_member_ids()) continue;  // Each call passes some to the first rank.
       }
@@ -40,15 +40,15 @@ class HaloObserver final : public Observer {
     });
   }
 
-  void save(Entries& entries, RunFiles* /*files*/) override { entries["results"] = results_; }
+  void save(Entries& entries) override { entries["results"] = results_; }
   void load(const Entries& entries) override { load_entry(entries, "results", results_); }
 
   void begin(const ParticleStore& /*particles*/) override {
-    const Config& config = context_.subject.setup.config;
-    if (!looks_inside_halos(config.output) || config.gravity.method != GravityMethod::pm ||
+    const Config& config = context_.plan.config;
+    if (!context_.plan.halos->looks_inside() || config.gravity.method != GravityMethod::pm ||
         config.time.steps == 0)
       return;
-    const double cell = context_.subject.setup.universe.box_size / *config.gravity.mesh;
+    const double cell = context_.plan.universe.box_size / *config.gravity.mesh;
     context_.log.warn(
         fmt::format("a mesh does not resolve the inside of halos: spheres of a radius under "
                     "{:.3g}, which is two cells, "
@@ -59,8 +59,7 @@ class HaloObserver final : public Observer {
   void report(Results& results) const override {
     results.analyses.halos = results_.items();
     if (!results_.empty())
-      results.analyses.sections.push_back(
-          interior_section(context_.subject.setup, results_.latest()));
+      results.analyses.sections.push_back(interior_section(context_.plan, results_.latest()));
   }
 
  private:
@@ -69,27 +68,23 @@ class HaloObserver final : public Observer {
   EvenSample<HaloResult> results_;
 };
 
-void resolve_halos(Setup& setup) {
-  if (setup.config.output.halos) Halos::check(setup);
-}
-
 /// Among several ranks, the finder allocates for itself.
-ObserverKind::Bytes bytes_of_halos(const Subject& subject, std::int64_t capacity) {
-  if (!subject.output().halos) return {};
-  const std::uint64_t inside = halo_interior_bytes(subject.output(), capacity);
-  if (subject.problem.ranks.are_several())
+ObserverKind::Bytes bytes_of_halos(const Plan& plan, std::int64_t capacity) {
+  if (!plan.halos) return {};
+  const std::uint64_t inside = halo_interior_bytes(*plan.halos, capacity);
+  if (plan.problem.ranks.are_several())
     return {.own = inside + kWholeGroupsBytes * static_cast<std::uint64_t>(capacity)};
   return {.own = inside, .scratch = HaloFinder::scratch_bytes(capacity)};
 }
 
-std::unique_ptr<Observer> make_halo_observer(const ObserverContext& context) {
-  if (!context.writes_files || !context.subject.output().halos) return nullptr;
+std::unique_ptr<RunObserver> make_halo_observer(const ObserverContext& context) {
+  if (context.files == nullptr || !context.plan.halos) return nullptr;
   return std::make_unique<HaloObserver>(context);
 }
 
 const ObserverRegistration halo_observer_registration({.name = "halos",
                                                        .turn = 30,
-                                                       .resolve = resolve_halos,
+
                                                        .bytes = bytes_of_halos,
                                                        .make = make_halo_observer});
 

@@ -6,18 +6,19 @@ namespace gpusim {
 
 namespace {
 
-class Camera : public Observer {
+class Camera : public RunObserver {
  public:
   explicit Camera(const ObserverContext& context) : context_(context) {}
 
   void allocate(std::int64_t /*capacity*/, Scratch scratch) override {
-    pictures_.emplace(context_.subject, context_.device, scratch);
+    pictures_.emplace(context_.plan, context_.plan.config.output.image_size, context_.device,
+                      scratch);
   }
 
  protected:
   void write(const Picture& picture, RunFiles& files, const FileSeries& series,
              std::int64_t index) const {
-    if (context_.subject.setup.ranks.is_first())
+    if (context_.plan.ranks().is_first())
       write_picture(files.to_write(series, index), picture.info, picture.shades);
   }
 
@@ -33,27 +34,28 @@ class Stills final : public Camera {
   using Camera::Camera;
 
   [[nodiscard]] Need need(const Moment& moment) const override {
-    return moment.output ? need_of(context_.subject.output().view) : Need::nothing;
+    return moment.output ? need_of(context_.plan.config.output.view) : Need::nothing;
   }
 
-  void observe(const Observation& seen) override {
-    const auto view = frame_of(context_.subject.output().view, context_, seen);
+  void observe(const Readout& seen) override {
+    const auto view = frame_of(context_.plan.config.output.view, context_, seen);
     context_.clock.time_on_host("image", [&] {
       const Picture picture =
           pictures_->take(seen.moment.output->time, seen.by_row(), std::nullopt, view);
-      write(picture, *seen.files, kPictureFiles, seen.moment.output->index);
+      write(picture, *context_.files, kPictureFiles, seen.moment.output->index);
       results_.add({kPictureFiles.name(seen.moment.output->index), picture.info});
       return 0;
     });
   }
 
-  void save(Entries& entries, RunFiles* /*files*/) override { entries["results"] = results_; }
+  void save(Entries& entries) override { entries["results"] = results_; }
   void load(const Entries& entries) override { load_entry(entries, "results", results_); }
 
   void report(Results& results) const override {
     results.analyses.pictures = results_.items();
     for (PictureResult& picture : results.analyses.pictures) {
-      picture.file = context_.subject.output().dir / picture.file.filename();  // It may have moved.
+      picture.file =
+          context_.plan.config.output.dir / picture.file.filename();  // It may have moved.
     }
   }
 
@@ -76,20 +78,20 @@ class Film final : public Camera {
                                                                         : Need::nothing;
   }
 
-  void observe(const Observation& seen) override {
+  void observe(const Readout& seen) override {
     const auto view = frame_of(view_, context_, seen);
     context_.clock.time_on_host("frame", [&] {
       const ReadoutSource source = seen.by_row();
       if (!exposure_) exposure_ = pictures_->film_exposure(source, view);
-      write(pictures_->take(seen.moment.time, source, exposure_, view), *seen.files, kFrameFiles,
-            view_ == PictureView::remnant ? frames_ : seen.moment.step / every());
+      write(pictures_->take(seen.moment.time, source, exposure_, view), *context_.files,
+            kFrameFiles, view_ == PictureView::remnant ? frames_ : seen.moment.step / every());
       ++frames_;
       last_step_ = seen.moment.step;
       return 0;
     });
   }
 
-  void save(Entries& entries, RunFiles* /*files*/) override {
+  void save(Entries& entries) override {
     entries = {{"exposure", exposure_}, {"frames", frames_}, {"last_step", last_step_}};
   }
   void load(const Entries& entries) override {
@@ -99,30 +101,30 @@ class Film final : public Camera {
   }
 
  private:
-  [[nodiscard]] std::int64_t every() const { return context_.subject.output().frames_every; }
+  [[nodiscard]] std::int64_t every() const { return context_.plan.config.output.frames_every; }
 
-  PictureView view_ = film_view(context_.subject.setup);
+  PictureView view_ = film_view(context_.plan);
   std::optional<Exposure> exposure_;
   std::int64_t frames_ = 0;
   std::int64_t last_step_ = 0;
 };
 
 template <class Kind>
-ObserverKind::Bytes bytes(const Subject& subject, std::int64_t /*capacity*/) {
-  return {.scratch = Kind::is_asked(subject.output())
-                         ? Projector::scratch_bytes(subject.output().image_size)
+ObserverKind::Bytes bytes(const Plan& plan, std::int64_t /*capacity*/) {
+  return {.scratch = Kind::is_asked(plan.config.output)
+                         ? Projector::scratch_bytes(plan.config.output.image_size)
                          : 0};
 }
 
 template <class Kind>
-std::unique_ptr<Observer> make(const ObserverContext& context) {
-  if (!context.writes_files || !Kind::is_asked(context.subject.output())) return nullptr;
+std::unique_ptr<RunObserver> make(const ObserverContext& context) {
+  if (context.files == nullptr || !Kind::is_asked(context.plan.config.output)) return nullptr;
   return std::make_unique<Kind>(context);
 }
 
 const ObserverRegistration stills({.name = "pictures",
                                    .turn = 40,
-                                   .resolve = check_view,
+                                   .check = check_view,
                                    .bytes = bytes<Stills>,
                                    .make = make<Stills>});
 const ObserverRegistration film(

@@ -50,25 +50,26 @@ Exposure expose(const PictureFrame& frame, const std::vector<Projector::Level>& 
 
 }  // namespace
 
-Pictures::Pictures(const Subject& subject, Device& device, Scratch scratch)
-    : subject_(subject),
+Pictures::Pictures(const ParticleSystem& system, int size, Device& device, Scratch scratch)
+    : system_(system),
+      size_(size),
       device_(&device),
       projector_(device,
-                 {.size = subject.output().image_size,
-                  .periodic = !subject.setup.universe.isolated,
-                  .masses = subject.problem.masses,
-                  .mean_fixed_mass = static_cast<float>(subject.problem.total_fixed_mass) /
-                                     static_cast<float>(subject.problem.count),
-                  .ranks = subject.problem.ranks},
+                 {.size = size,
+                  .periodic = !system.universe.isolated,
+                  .masses = system.problem.masses,
+                  .mean_fixed_mass = static_cast<float>(system.problem.total_fixed_mass) /
+                                     static_cast<float>(system.problem.count),
+                  .ranks = system.problem.ranks},
                  scratch) {
-  if (!subject.setup.universe.isolated) return;
+  if (!system.universe.isolated) return;
   sample_rows_ = {device, kSampleSize, MemorySpace::staging};
   sample_positions_ = {device, 3 * kSampleSize, MemorySpace::staging};
-  draw_by_mass(subject.setup.labels, sample_rows_.data());
+  draw_by_mass(*system.labels, sample_rows_.data());
 }
 
 PictureFrame Pictures::choose_frame(const ReadoutSource& source) const {
-  if (sample_rows_.size() == 0) return {0, 0, static_cast<float>(subject_.internal_box())};
+  if (sample_rows_.size() == 0) return {0, 0, static_cast<float>(system_.internal_box())};
   read_vectors(source, Quantity::position, sample_rows_.data(), 0, kSampleSize,
                sample_positions_.data());
   device_->synchronize();
@@ -91,16 +92,16 @@ PictureFrame Pictures::choose_frame(const ReadoutSource& source) const {
 
 Exposure Pictures::film_exposure(const ReadoutSource& source,
                                  const std::optional<PictureFrame>& view) const {
-  if (!subject_.setup.universe.cosmology || subject_.setup.universe.isolated) {
+  if (!system_.universe.cosmology || system_.universe.isolated) {
     Exposure exposure = take(0, source, std::nullopt, view).exposure;
     exposure.darkest = std::min(exposure.darkest, exposure.brightest - 3 * kOctave);
     exposure.brightest += kOctave;
     return exposure;
   }
   // A universe starts smooth, and so gives no hint of the range that it will need.
-  const double pixels = std::pow(subject_.output().image_size, 2);
+  const double pixels = std::pow(size_, 2);
   const auto mean = static_cast<int>(
-      kOctave * std::log2(static_cast<double>(subject_.problem.total_fixed_mass) / pixels));
+      kOctave * std::log2(static_cast<double>(system_.problem.total_fixed_mass) / pixels));
   return {choose_frame(source), mean - 2 * kOctave, mean + 5 * kOctave};
 }
 
@@ -120,15 +121,14 @@ Picture Pictures::take(double time, const ReadoutSource& source,
     return static_cast<std::uint8_t>(std::lrint(above * shades_per_level));
   });
 
-  const double length = subject_.scales.length;
-  const auto origin = subject_.setup.universe.origin_at(time);
-  const int size = subject_.output().image_size;
+  const double length = system_.scales.length;
+  const auto origin = system_.universe.origin_at(time);
   const auto density = [&](double level) {
-    return std::exp2(level / kOctave) * subject_.scales.mass_unit /
-           std::pow(frame.width * length / size, 2);
+    return std::exp2(level / kOctave) * system_.scales.mass_unit /
+           std::pow(frame.width * length / size_, 2);
   };
   picture.info = {.time = time,
-                  .size = size,
+                  .size = size_,
                   .left = origin[0] + frame.left * length,
                   .bottom = origin[1] + frame.bottom * length,
                   .width = frame.width * length,

@@ -7,7 +7,7 @@
 #include "io/output/picture_file.hpp"
 #include "kernels/maps/projector.hpp"
 #include "kernels/particles/readout.hpp"
-#include "sim/setup/subject.hpp"
+#include "sim/system/particle_system.hpp"
 
 namespace gpusim {
 
@@ -20,7 +20,7 @@ struct Picture {
 /// Frames, projects and shades the particles.
 class Pictures {
  public:
-  Pictures(const Subject& subject, Device& device, Scratch scratch);
+  Pictures(const ParticleSystem& system, int size, Device& device, Scratch scratch);
 
   /// Without an exposure, it chooses the one that shows these particles best. A `view` takes
   /// the place of the frame of either.
@@ -33,14 +33,15 @@ class Pictures {
       const ReadoutSource& source, const std::optional<PictureFrame>& view = std::nullopt) const;
 
   /// What take() must read and write.
-  static std::uint64_t least_bytes(const Subject& subject, std::int64_t count) {
-    return count * sizeof(Vec3) + 2 * Projector::scratch_bytes(subject.output().image_size);
+  static std::uint64_t least_bytes(int size, std::int64_t count) {
+    return count * sizeof(Vec3) + 2 * Projector::scratch_bytes(size);
   }
 
  private:
   [[nodiscard]] PictureFrame choose_frame(const ReadoutSource& source) const;
 
-  Subject subject_;
+  const ParticleSystem& system_;
+  int size_;  ///< In pixels.
   Device* device_;
   Projector projector_;
   Buffer<Row> sample_rows_;  ///< If isolated: drawn in proportion to their masses.

@@ -8,8 +8,8 @@
 #include "sim/analysis/power_errors.hpp"
 #include "sim/cosmology/background.hpp"
 #include "sim/engine/schedule.hpp"
-#include "sim/setup/expansion_steps.hpp"
-#include "sim/setup/lattice.hpp"
+#include "sim/plan/expansion_steps.hpp"
+#include "sim/plan/lattice.hpp"
 
 namespace gpusim {
 namespace {
@@ -52,10 +52,10 @@ Schedule longest_steps(const Config& config) {
 /// Takes the steps in linear theory.
 class Rehearsal {
  public:
-  Rehearsal(const Setup& setup, const LinearField& field)
-      : setup_(setup), field_(field), cosmology_(setup.universe.cosmology.value()) {
+  Rehearsal(const Plan& plan, const LinearField& field)
+      : plan_(plan), field_(field), cosmology_(plan.universe.cosmology.value()) {
     const Background background(cosmology_);
-    const double a = *setup.config.time.start;
+    const double a = *plan.config.time.start;
     const Growth growth = background.growth(a);
     const double first = growth.first / background.growth(1).first;
     exact_ = stepped_ = {first, first * growth.first_rate * a * a * background.expansion_rate(a)};
@@ -66,7 +66,7 @@ class Rehearsal {
     const double before = exact_.contrast;
     exact_.follow(cosmology_, from, to);
     const double growth = errors_.growth = exact_.contrast;
-    if (setup_.config.time.integrator == Integrator::leapfrog) {
+    if (plan_.config.time.integrator == Integrator::leapfrog) {
       stepped_.step(cosmology_, from, middle, to);
       errors_.linear = std::abs(std::pow(stepped_.contrast / growth, 2) - 1);
     }
@@ -82,15 +82,15 @@ class Rehearsal {
   /// more than the force resolves, which adaptive steps prevent.
   [[nodiscard]] double heating(double growth, double share) const {
     const double length = field_.nonlinear_length(growth);
-    const double resolution = force_resolution(setup_);
+    const double resolution = force_resolution(plan_);
     double path = length * share;
-    if (const auto accuracy = setup_.config.time.accuracy)
+    if (const auto accuracy = plan_.config.time.accuracy)
       path = std::min(path, std::sqrt(*accuracy) * resolution);
     const double collapse = std::pow(growth * growth * field_.variance.back(), 3);
     return collapse / (1 + collapse) * length * path / (1 + std::pow(resolution / path, 2));
   }
 
-  const Setup& setup_;
+  const Plan& plan_;
   const LinearField& field_;
   Cosmology cosmology_;
   LinearMode exact_{};
@@ -99,34 +99,33 @@ class Rehearsal {
 };
 
 /// 0 if not even the first shell is good. Nothing is claimed near the particles' Nyquist frequency.
-double good_to(double limit, const Setup& setup, const LinearField& field,
-               const StepErrors& steps) {
+double good_to(double limit, const Plan& plan, const LinearField& field, const StepErrors& steps) {
   constexpr double kFirstShell = 2.55;  // Its mean wave number, in half fundamentals.
   double k = 0;
   for (int point = 0;
-       field.k[point] <= 0.75 * field.k.back() && power_error(setup, field, steps, point) <= limit;
+       field.k[point] <= 0.75 * field.k.back() && power_error(plan, field, steps, point) <= limit;
        ++point) {
     k = field.k[point];
   }
   return k < kFirstShell * field.k.front() ? 0 : k;
 }
 
-bool follows_a_spectrum(const Setup& setup) {
-  const Config& config = setup.config;
-  return setup.universe.cosmology && config.time.steps != 0 && setup.labels.count >= 512 &&
+bool follows_a_spectrum(const Plan& plan) {
+  const Config& config = plan.config;
+  return plan.universe.cosmology && config.time.steps != 0 && plan.labels->count >= 512 &&
          (config.input || config.generates_lpt()) &&
-         setup.heaviest_mass < setup.labels.total_mass / 8 &&
-         (config.gravity.has_tree() || !starts_as_zoom(setup));
+         plan.input->heaviest_mass < plan.labels->total_mass / 8 &&
+         (config.gravity.has_tree() || !starts_as_zoom(*plan.input));
 }
 
 }  // namespace
 
-std::vector<PowerAccuracy> power_accuracy(const Setup& setup) {
-  if (!follows_a_spectrum(setup)) return {};
-  const LinearField field(setup);
+std::vector<PowerAccuracy> power_accuracy(const Plan& plan) {
+  if (!follows_a_spectrum(plan)) return {};
+  const LinearField field(plan);
   if (!(field.variance.back() > 0)) return {};
-  const Schedule schedule = longest_steps(setup.config);
-  Rehearsal rehearsal(setup, field);
+  const Schedule schedule = longest_steps(plan.config);
+  Rehearsal rehearsal(plan, field);
   std::vector<PowerAccuracy> found;
   std::int64_t step = 0;
   for (const Schedule::Output& output : schedule.outputs()) {
@@ -135,14 +134,14 @@ std::vector<PowerAccuracy> power_accuracy(const Setup& setup) {
       const double to = schedule.time(step + 1);
       rehearsal.step(from, schedule.middle(from, to), to);
     }
-    found.push_back({output.time, good_to(0.01, setup, field, rehearsal.errors()),
-                     good_to(0.05, setup, field, rehearsal.errors())});
+    found.push_back({output.time, good_to(0.01, plan, field, rehearsal.errors()),
+                     good_to(0.05, plan, field, rehearsal.errors())});
   }
   return found;
 }
 
-std::optional<Check> check_power_accuracy(const Setup& setup) {
-  const std::vector<PowerAccuracy> outputs = power_accuracy(setup);
+std::optional<Check> check_power_accuracy(const Plan& plan) {
+  const std::vector<PowerAccuracy> outputs = power_accuracy(plan);
   if (outputs.empty()) return std::nullopt;
   const auto up_to = [](double k) {
     return k > 0 ? fmt::format("up to k = {:.3g}", k) : std::string("nowhere");
@@ -150,7 +149,7 @@ std::optional<Check> check_power_accuracy(const Setup& setup) {
   const PowerAccuracy& end = outputs.back();
   const std::string fact = fmt::format("P(k) at a = {:g} is good to 1% {}, and to 5% {}", end.time,
                                        up_to(end.k_1_percent), up_to(end.k_5_percent));
-  const OutputConfig& output = setup.config.output;
+  const OutputConfig& output = plan.config.output;
   if (end.k_5_percent > 0 || !(output.snapshots || output.power_spectrum || output.halos))
     return Check{Verdict::note, fact};
   return Check{Verdict::warning,

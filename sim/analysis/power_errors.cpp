@@ -4,10 +4,9 @@
 #include <cmath>
 
 #include "sim/cosmology/background.hpp"
-#include "sim/setup/lattice.hpp"
-#include "sim/setup/lattice_correction.hpp"
-#include "sim/setup/lpt_spec.hpp"
-#include "sim/setup/settle.hpp"
+#include "sim/plan/lattice.hpp"
+#include "sim/plan/lattice_correction.hpp"
+#include "sim/plan/plan.hpp"
 
 // The coefficients are the least that keep the sum 1.3 times above every error that
 // `tools/accuracy` finds. Fit them again after a change to a force or an integrator.
@@ -46,14 +45,14 @@ double of_corrected_force(const Mode& mode, int order, bool is_filtered) {
 }
 
 /// The lattice correction has the errors of the corrected force, in place of the lattice's own.
-double of_treepm(const Setup& setup, const LinearField& field, const StepErrors& steps, Mode mode) {
+double of_treepm(const Plan& plan, const LinearField& field, const StepErrors& steps, Mode mode) {
   if (field.last_smooth_growth == 0) return of_lattice(mode);
   const double last = std::min(field.last_smooth_growth, steps.growth);
   const double share = square(last / steps.growth);
-  const GravityConfig& gravity = setup.config.gravity;
+  const GravityConfig& gravity = plan.config.gravity;
   const Mode smooth{.k = mode.k,
                     .by_spacing = mode.by_spacing,
-                    .by_force = square(mode.k * setup.universe.box_size / *gravity.mesh),
+                    .by_force = square(mode.k * plan.universe.box_size / *gravity.mesh),
                     .variance = share * mode.variance,
                     .whole = share * mode.whole,
                     .e_folds = std::log(last / steps.first_growth)};
@@ -77,22 +76,23 @@ double of_coupling(const Config& config, const Mode& mode, const StepErrors& ste
 }
 
 /// The spectrum's own mesh aliases a lattice that has moved by less than a cell.
-double of_measurement(const Setup& setup, const Mode& mode, double displacement_variance) {
-  const std::optional<int> side = setup.config.output.power_mesh;
+double of_measurement(const Plan& plan, const Mode& mode, double displacement_variance) {
+  const std::optional<int> side = plan.config.output.power_mesh;
   if (!side) return 0;
-  const double cell = setup.universe.box_size / *side;
+  const double cell = plan.universe.box_size / *side;
   return 0.024 * square(mode.k * cell) * std::exp(-square(2 * M_PI / cell) * displacement_variance);
 }
 
 }  // namespace
 
-LinearField::LinearField(const Setup& setup)
-    : spacing(setup.universe.box_size /
-              (setup.lattice_side > 0 ? setup.lattice_side
-                                      : std::cbrt(setup.labels.total_mass / setup.heaviest_mass))) {
-  const auto power = linear_spectrum_today(setup);
-  const double step = std::log(setup.universe.box_size / spacing) / (kPoints - 1);
-  k[0] = M_PI / setup.universe.box_size;
+LinearField::LinearField(const Plan& plan)
+    : spacing(plan.universe.box_size /
+              (plan.input->lattice_side > 0
+                   ? plan.input->lattice_side
+                   : std::cbrt(plan.labels->total_mass / plan.input->heaviest_mass))) {
+  const auto power = plan.input->linear.spectrum_today();
+  const double step = std::log(plan.universe.box_size / spacing) / (kPoints - 1);
+  k[0] = M_PI / plan.universe.box_size;
   for (int point = 1; point < kPoints; ++point) {
     k[point] = k[0] * std::exp(point * step);
     const double middle = std::sqrt(k[point - 1] * k[point]);
@@ -100,8 +100,8 @@ LinearField::LinearField(const Setup& setup)
     variance[point] = variance[point - 1] + added;
     displacement_variance += added / square(middle) / 3;
   }
-  if (const double end = LatticeCorrection(setup).end(); end > 0) {
-    const Background background(*setup.universe.cosmology);
+  if (const double end = plan.lattice_correction.end(); end > 0) {
+    const Background background(*plan.universe.cosmology);
     last_smooth_growth = background.growth(end).first / background.growth(1).first;
   }
 }
@@ -111,30 +111,30 @@ double LinearField::nonlinear_length(double growth) const {
   return 1 / k[std::min<std::ptrdiff_t>(reached - variance.begin(), kPoints - 1)];
 }
 
-double force_resolution(const Setup& setup) {
-  const GravityConfig& gravity = setup.config.gravity;
-  return gravity.has_tree() ? largest_softening(setup) : setup.universe.box_size / *gravity.mesh;
+double force_resolution(const Plan& plan) {
+  const GravityConfig& gravity = plan.config.gravity;
+  return gravity.has_tree() ? largest_softening(plan.config.gravity.softening, plan.labels->types)
+                            : plan.universe.box_size / *gravity.mesh;
 }
 
-double power_error(const Setup& setup, const LinearField& field, const StepErrors& steps,
-                   int point) {
-  const GravityConfig& gravity = setup.config.gravity;
+double power_error(const Plan& plan, const LinearField& field, const StepErrors& steps, int point) {
+  const GravityConfig& gravity = plan.config.gravity;
   const double k = field.k[point];
   const double grown = square(steps.growth);
   const Mode mode{.k = k,
                   .by_spacing = square(k * field.spacing),
-                  .by_force = square(k * force_resolution(setup)),
+                  .by_force = square(k * force_resolution(plan)),
                   .variance = grown * field.variance[point],
                   .whole = grown * field.variance.back(),
                   .e_folds = std::log(steps.growth / steps.first_growth)};
-  const double of_force = gravity.has_tree() ? of_treepm(setup, field, steps, mode)
+  const double of_force = gravity.has_tree() ? of_treepm(plan, field, steps, mode)
                           : gravity.green == Green::plain
                               ? of_lattice(mode) + of_plain_force(mode, gravity.assignment_order)
                               : of_corrected_force(mode, gravity.assignment_order,
-                                                   *gravity.mesh > smooth_field_side(setup));
+                                                   *gravity.mesh > smooth_field_side(*plan.input));
   const double of_steps = 1.1 * steps.linear + 18.5 * square(k) * steps.heating;
-  return 1e-3 + of_force + of_wide_halos(mode) + of_steps + of_coupling(setup.config, mode, steps) +
-         of_measurement(setup, mode, grown * field.displacement_variance);
+  return 1e-3 + of_force + of_wide_halos(mode) + of_steps + of_coupling(plan.config, mode, steps) +
+         of_measurement(plan, mode, grown * field.displacement_variance);
 }
 
 }  // namespace gpusim

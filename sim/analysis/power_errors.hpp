@@ -2,7 +2,7 @@
 
 #include <array>
 
-#include "sim/setup/setup.hpp"
+#include "sim/plan/plan.hpp"
 
 namespace gpusim {
 
@@ -11,7 +11,7 @@ class LinearField {
  public:
   static constexpr int kPoints = 256;
 
-  explicit LinearField(const Setup& setup);
+  explicit LinearField(const Plan& plan);
 
   double spacing;                          ///< Of the coarsest particles.
   std::array<double, kPoints> k{};         ///< From half a fundamental to their Nyquist frequency.
@@ -35,10 +35,9 @@ struct StepErrors {
 };
 
 /// The length below which the force is softened: a cell, or the largest softening.
-double force_resolution(const Setup& setup);
+double force_resolution(const Plan& plan);
 
 /// An upper estimate of the relative error of P(k), at a point of the field's grid.
-double power_error(const Setup& setup, const LinearField& field, const StepErrors& steps,
-                   int point);
+double power_error(const Plan& plan, const LinearField& field, const StepErrors& steps, int point);
 
 }  // namespace gpusim

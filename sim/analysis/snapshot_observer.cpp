@@ -2,41 +2,41 @@
 
 #include "io/output/output_folder.hpp"
 #include "sim/analysis/snapshots.hpp"
-#include "sim/engine/observer.hpp"
+#include "sim/engine/run_observer.hpp"
 
 namespace gpusim {
 
 namespace {
 
-class SnapshotObserver final : public Observer {
+class SnapshotObserver final : public RunObserver {
  public:
   explicit SnapshotObserver(const ObserverContext& context)
       : context_(context),
-        snapshots_(context.subject.setup, context.subject.scales, context.device, context.log) {}
+        snapshots_(context.plan, context.config_text, context.device, context.log) {}
 
   [[nodiscard]] Need need(const Moment& moment) const override {
     return moment.output ? Need::potentials : Need::nothing;
   }
 
-  void observe(const Observation& seen) override {
-    const Setup& setup = context_.subject.setup;
+  void observe(const Readout& seen) override {
+    const Plan& plan = context_.plan;
     const double time = seen.moment.output->time;
     const std::filesystem::path file =
-        seen.files->to_write(kSnapshotFiles, seen.moment.output->index);
+        context_.files->to_write(kSnapshotFiles, seen.moment.output->index);
     const auto& find_bound = context_.shared->find_bound;
     const std::uint8_t* is_bound =
-        setup.config.output.bound && find_bound ? find_bound(seen).is_bound : nullptr;
+        plan.config.output.bound && find_bound ? find_bound(seen).is_bound : nullptr;
     context_.clock.time_on_host("write", [&] {
       return snapshots_.write(
           file, time, seen.by_row(), [&] { return seen.forces->find_density(); }, is_bound);
     });
     // An earlier process may have written this one on another number of ranks.
-    if (setup.ranks.is_first()) {
-      if (setup.ranks.are_several()) std::filesystem::remove(file);
-      remove_pieces(file, setup.ranks.are_several() ? setup.ranks.count : 0);
+    if (plan.ranks().is_first()) {
+      if (plan.ranks().are_several()) std::filesystem::remove(file);
+      remove_pieces(file, plan.ranks().are_several() ? plan.ranks().count : 0);
     }
     context_.log.note(fmt::format("wrote {} at {} = {:g}", snapshots_.name_of(file),
-                                  setup.universe.cosmology ? "a" : "t", time));
+                                  plan.universe.cosmology ? "a" : "t", time));
   }
 
  private:
@@ -44,8 +44,8 @@ class SnapshotObserver final : public Observer {
   Snapshots snapshots_;
 };
 
-std::unique_ptr<Observer> make_snapshot_observer(const ObserverContext& context) {
-  if (!context.writes_files || !context.subject.output().snapshots) return nullptr;
+std::unique_ptr<RunObserver> make_snapshot_observer(const ObserverContext& context) {
+  if (context.files == nullptr || !context.plan.config.output.snapshots) return nullptr;
   return std::make_unique<SnapshotObserver>(context);
 }
 

@@ -10,13 +10,13 @@ namespace {
 
 /// The home rows that a random permutation brings to the front. A permutation has at most 2^32
 /// items, so each block of that many rows has one.
-std::vector<Row> draw_sample(const Setup& setup) {
+std::vector<Row> draw_sample(const Plan& plan) {
   constexpr std::int64_t kBlock = std::int64_t{1} << 32U;
-  const OutputConfig& output = setup.config.output;
-  const Interval io_rows = setup.io_rows();
+  const OutputConfig& output = plan.config.output;
+  const Interval io_rows = plan.io_rows();
   std::vector<Row> rows;
   for (std::int64_t block = io_rows.first / kBlock; block * kBlock < io_rows.end(); ++block) {
-    const std::int64_t size = std::min(kBlock, setup.labels.count - block * kBlock);
+    const std::int64_t size = std::min(kBlock, plan.labels->count - block * kBlock);
     const Shuffle shuffle(size, output.subsample_seed, block);
     const std::int64_t drawn =
         std::max<std::int64_t>(1, std::llround(output.subsample * static_cast<double>(size)));
@@ -38,12 +38,12 @@ std::vector<Row> draw_sample(const Setup& setup) {
 
 /// `count_before` gives how many of the file's particles come before a home row.
 template <class CountBefore>
-std::vector<TypeRange> types_in_file(const Setup& setup, CountBefore count_before) {
-  const Interval io_rows = setup.io_rows();
+std::vector<TypeRange> types_in_file(const Plan& plan, CountBefore count_before) {
+  const Interval io_rows = plan.io_rows();
   std::vector<TypeRange> types;
   std::int64_t end = 0;
   std::int64_t before = 0;
-  for (const TypeRange& range : setup.labels.types) {
+  for (const TypeRange& range : plan.labels->types) {
     end += range.count;
     const std::int64_t upto =
         count_before(std::clamp<std::int64_t>(end - io_rows.first, 0, io_rows.count));
@@ -53,34 +53,34 @@ std::vector<TypeRange> types_in_file(const Setup& setup, CountBefore count_befor
   return types;
 }
 
-ParticleLabels io_labels(const Setup& setup) {
-  const Interval io_rows = setup.io_rows();
-  ParticleLabels labels = setup.labels;
+ParticleLabels io_labels(const Plan& plan) {
+  const Interval io_rows = plan.io_rows();
+  ParticleLabels labels = *plan.labels;
   labels.count = io_rows.count;
-  labels.types = types_in_file(setup, [](std::int64_t row) { return row; });
+  labels.types = types_in_file(plan, [](std::int64_t row) { return row; });
   labels.first_id += io_rows.first;
   labels.first_held = 0;
   return labels;
 }
 
-ParticleLabels sample_labels(const Setup& setup, const std::vector<Row>& rows) {
-  const ParticleLabels& all = setup.labels;
-  const std::int64_t first = setup.io_rows().first;
+ParticleLabels sample_labels(const Plan& plan, const std::vector<Row>& rows) {
+  const ParticleLabels& all = *plan.labels;
+  const std::int64_t first = plan.io_rows().first;
   ParticleLabels sample;
   sample.count = std::ssize(rows);
-  sample.types = types_in_file(setup, [&](std::int64_t row) {
+  sample.types = types_in_file(plan, [&](std::int64_t row) {
     return std::lower_bound(rows.begin(), rows.end(), row) - rows.begin();
   });
   sample.ids.reserve(rows.size());
   for (const Row row : rows) sample.ids.push_back(all.id(first + row));
   sample.common_mass = all.common_mass * static_cast<double>(all.count) /
-                       static_cast<double>(setup.ranks.sum(sample.count));
+                       static_cast<double>(plan.ranks().sum(sample.count));
   sample.total_mass = all.total_mass;
   if (all.masses.empty()) return sample;
 
   double chosen_mass = 0;
   for (const Row row : rows) chosen_mass += all.masses[row];
-  chosen_mass = setup.ranks.sum_in_order(chosen_mass);
+  chosen_mass = plan.ranks().sum_in_order(chosen_mass);
   const double factor = chosen_mass > 0 ? all.total_mass / chosen_mass : 0;
   sample.masses.reserve(rows.size());
   for (const Row row : rows) sample.masses.push_back(all.masses[row] * factor);
@@ -89,16 +89,16 @@ ParticleLabels sample_labels(const Setup& setup, const std::vector<Row>& rows) {
 
 }  // namespace
 
-SnapshotRows choose_snapshot_rows(const Setup& setup) {
-  if (setup.config.output.subsample >= 1) return {{}, io_labels(setup)};
-  SnapshotRows rows{draw_sample(setup), {}};
-  rows.labels = sample_labels(setup, rows.chosen);
+SnapshotRows choose_snapshot_rows(const Plan& plan) {
+  if (plan.config.output.subsample >= 1) return {{}, io_labels(plan)};
+  SnapshotRows rows{draw_sample(plan), {}};
+  rows.labels = sample_labels(plan, rows.chosen);
   return rows;
 }
 
-SnapshotSet describe_snapshot_set(const Setup& setup, const SnapshotInfo& info,
+SnapshotSet describe_snapshot_set(const Plan& plan, const SnapshotInfo& info,
                                   const ParticleLabels& own) {
-  const Ranks& ranks = setup.ranks;
+  const Ranks& ranks = plan.ranks();
   SnapshotSet set{.files = ranks.count,
                   .is_double = ranks.any(snapshot_is_double(info, own)),
                   .has_wide_ids = ranks.any(needs_wide_ids(own)),

@@ -4,7 +4,7 @@
 
 #include "io/output/snapshot_writer.hpp"
 #include "layouts/particle.hpp"
-#include "sim/setup/setup.hpp"
+#include "sim/plan/plan.hpp"
 
 // Which particles go into this rank's file of a snapshot. Both calls are collective.
 
@@ -15,10 +15,10 @@ struct SnapshotRows {
   ParticleLabels labels;    ///< Of the file's particles. A subsample's masses keep the total.
 };
 
-SnapshotRows choose_snapshot_rows(const Setup& setup);
+SnapshotRows choose_snapshot_rows(const Plan& plan);
 
 /// What the files of all the ranks must agree on.
-SnapshotSet describe_snapshot_set(const Setup& setup, const SnapshotInfo& info,
+SnapshotSet describe_snapshot_set(const Plan& plan, const SnapshotInfo& info,
                                   const ParticleLabels& own);
 
 }  // namespace gpusim

@@ -8,24 +8,24 @@
 #include "io/output/atomic_file.hpp"
 #include "io/output/output_folder.hpp"
 #include "sim/cosmology/background.hpp"
-#include "sim/setup/position_precision.hpp"
+#include "sim/plan/plan.hpp"
 
 namespace gpusim {
 
-Snapshots::Snapshots(const Setup& setup, const Scales& scales, Device& device, const Log& log)
-    : setup_(&setup),
-      scales_(scales),
+Snapshots::Snapshots(const Plan& plan, std::string config_text, Device& device, const Log& log)
+    : plan_(&plan),
+      scales_(plan.scales),
       device_(&device),
-      info_{setup.universe,
-            *setup.config.time.start,
-            setup.config.output,
-            setup.input_is_double,
-            setup.config.gravity.mesh.value_or(0),
-            to_toml(setup.config)} {
-  info_.is_extended = is_extended(setup.config);
-  if (info_.output.subsample < 1 || setup.ranks.are_several()) own_ = choose_snapshot_rows(setup);
-  if (setup.ranks.are_several()) {
-    info_.set = describe_snapshot_set(setup, info_, labels());
+      info_{plan.universe,
+            *plan.config.time.start,
+            plan.config.output,
+            plan.input->is_double,
+            plan.config.gravity.mesh.value_or(0),
+            std::move(config_text)} {
+  info_.is_extended = plan.problem.is_extended;
+  if (info_.output.subsample < 1 || plan.ranks().are_several()) own_ = choose_snapshot_rows(plan);
+  if (plan.ranks().are_several()) {
+    info_.set = describe_snapshot_set(plan, info_, labels());
   } else {
     piece_rows_ = std::min<std::int64_t>(labels().count, 1 << 21);
     pieces_ = {device, 2 * 3 * piece_rows_, MemorySpace::staging};
@@ -50,7 +50,7 @@ std::uint64_t Snapshots::write(const std::filesystem::path& file, double time,
     info_.age = Background(*cosmology).time_integral(1e-8 * time, time, 0);
   }
   const double a = scale_factor(info_.universe, time);
-  const std::filesystem::path own_file = info_.set ? piece_of(file, setup_->ranks.rank) : file;
+  const std::filesystem::path own_file = info_.set ? piece_of(file, plan_->ranks().rank) : file;
   const std::unique_ptr<SnapshotWriter> writer = open_snapshot(own_file, info_, labels());
   if (info_.is_extended) {
     write_extended_positions(*writer, source);
@@ -66,10 +66,10 @@ std::uint64_t Snapshots::write(const std::filesystem::path& file, double time,
   if (info_.output.potential) write_potentials(*writer, source);
   if (info_.output.bound) write_bound(*writer, is_bound);
   if (info_.output.density) write_density(*writer, find_density());
-  setup_->ranks.check_in();
+  plan_->ranks().check_in();
   const std::uint64_t bytes = writer->commit();
   if (info_.set) sync_to_disk(own_file);  // The first rank cannot do that for another node.
-  setup_->ranks.check_in();
+  plan_->ranks().check_in();
   return bytes;
 }
 
@@ -81,7 +81,7 @@ std::string Snapshots::name_of(const std::filesystem::path& file) const {
 
 std::vector<float> Snapshots::collect(const ReadoutSource& source, int width,
                                       const RowReader& read) const {
-  std::vector<float> values = gather_on_io_ranks(*setup_, *source.particles, width, read);
+  std::vector<float> values = gather_on_io_ranks(*plan_, *source.particles, width, read);
   auto kept = values.begin();
   for (const std::int64_t row : own_->chosen) {
     for (int i = 0; i < width; ++i) *kept++ = values[width * row + i];
@@ -149,7 +149,7 @@ void Snapshots::write_potentials(SnapshotWriter& writer, const ReadoutSource& so
 }
 
 void Snapshots::write_bound(SnapshotWriter& writer, const std::uint8_t* is_bound) const {
-  std::vector<std::uint8_t> flags = download(*device_, is_bound, setup_->labels.count);
+  std::vector<std::uint8_t> flags = download(*device_, is_bound, plan_->labels->count);
   for (std::int64_t i = 0; i < rows_.size(); ++i)
     flags[i] = flags[rows_.data()[i]];  // They ascend.
   writer.write_bound(flags);

@@ -8,8 +8,8 @@
 #include "io/output/snapshot_writer.hpp"
 #include "kernels/particles/readout.hpp"
 #include "sim/analysis/snapshot_rows.hpp"
-#include "sim/ranks/io_ranks.hpp"
-#include "sim/setup/scales.hpp"
+#include "sim/plan/plan.hpp"
+#include "sim/system/io_ranks.hpp"
 
 namespace gpusim {
 
@@ -17,8 +17,8 @@ namespace gpusim {
 /// ranks writes its home rows into one file of a set, and all its calls are collective.
 class Snapshots {
  public:
-  /// Chooses the subsample and allocates the staging buffers. `setup` must outlive it.
-  Snapshots(const Setup& setup, const Scales& scales, Device& device, const Log& log);
+  /// Chooses the subsample and allocates the staging buffers. `plan` must outlive it.
+  Snapshots(const Plan& plan, std::string config_text, Device& device, const Log& log);
 
   /// Returns the size of this rank's file. `find_density` is called last, and only if that field is
   /// wanted. `is_bound` is on the device, by row.
@@ -31,7 +31,7 @@ class Snapshots {
 
  private:
   [[nodiscard]] const ParticleLabels& labels() const {
-    return own_ ? own_->labels : setup_->labels;
+    return own_ ? own_->labels : *plan_->labels;
   }
   /// Of the file's particles, from wherever they are.
   std::vector<float> collect(const ReadoutSource& source, int width, const RowReader& read) const;
@@ -42,7 +42,7 @@ class Snapshots {
   void write_bound(SnapshotWriter& writer, const std::uint8_t* is_bound) const;
   void write_density(SnapshotWriter& writer, const DensityField& field) const;
 
-  const Setup* setup_;
+  const Plan* plan_;
   Scales scales_;
   Device* device_;
   SnapshotInfo info_;

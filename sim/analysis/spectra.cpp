@@ -5,42 +5,26 @@
 
 #include "io/error.hpp"
 #include "sim/cosmology/background.hpp"
-#include "sim/setup/lpt_spec.hpp"
 
 namespace gpusim {
-namespace {
 
-bool has_small_factors(int side) {
-  for (const int factor : {2, 3, 5}) {
-    while (side % factor == 0) side /= factor;
-  }
-  return side == 1;
-}
-
-}  // namespace
-
-int default_power_mesh(std::int64_t particles) {
-  for (int side = 32;; side += 2) {
-    const std::int64_t spacings = side < 512 ? side / 2 : side;
-    if (has_small_factors(side) && spacings * spacings * spacings >= particles) return side;
-  }
-}
-
-void check_multipoles(const Setup& setup) {
-  if (setup.config.output.multipoles && !setup.universe.cosmology)
+void require_redshift_space(const Universe& universe) {
+  if (!universe.cosmology)
     throw InputError("output.multipoles: redshift space needs a comoving run, with [cosmology]");
 }
 
-SpectrumMeter::Spec meter_spec(const Subject& subject, std::int64_t count) {
-  return {own_part(subject.problem, count),
-          MeshGeometry(*subject.output().power_mesh, subject.internal_box()),
-          subject.output().multipoles};
+SpectrumMeter::Spec meter_spec(const ParticleSystem& system, SpectrumSpec spec,
+                               std::int64_t capacity) {
+  return {own_part(system.problem, capacity), MeshGeometry(spec.mesh, system.internal_box()),
+          spec.with_multipoles};
 }
 
-Spectra::Spectra(const Subject& subject, std::int64_t count, Device& device, Scratch scratch)
-    : subject_(subject),
-      box_(subject.setup.universe.box_size),
-      meter_(device, meter_spec(subject, count), scratch) {}
+Spectra::Spectra(const ParticleSystem& system, SpectrumSpec spec, std::int64_t capacity,
+                 Device& device, Scratch scratch)
+    : system_(system),
+      spec_(spec),
+      box_(system.universe.box_size),
+      meter_(device, meter_spec(system, spec, capacity), scratch) {}
 
 PowerSpectrum Spectra::measure(const ParticleStore& particles) {
   PowerSpectrum spectrum;
@@ -53,12 +37,11 @@ PowerSpectrum Spectra::measure(const ParticleStore& particles) {
 
 PowerSpectrum Spectra::measure(const ReadoutSource& source, double a) {
   PowerSpectrum spectrum = measure(*source.particles);
-  if (!subject_.output().multipoles) return spectrum;
-  const Universe& universe = subject_.setup.universe;
+  if (!spec_.with_multipoles) return spectrum;
+  const Universe& universe = system_.universe;
   const double hubble =
       universe.hubble_constant * Background(*universe.cosmology).expansion_rate(a);
-  const double factor =
-      subject_.scales.peculiar_velocity(a) / (a * hubble * subject_.scales.length);
+  const double factor = system_.scales.peculiar_velocity(a) / (a * hubble * system_.scales.length);
   const std::vector<Bin> bins =
       meter_.measure_in_redshift_space(source, static_cast<float>(factor));
   for (std::size_t i = 0; i < bins.size(); ++i) {
@@ -71,18 +54,17 @@ PowerSpectrum Spectra::measure(const ReadoutSource& source, double a) {
 
 /// The particles are listed, and deposited twice. Each mesh is cleared, filled, converted,
 /// transformed in three passes, and summed.
-std::uint64_t Spectra::least_bytes(const Subject& subject, std::int64_t count) {
-  const MeshGeometry own = own_planes(meter_spec(subject, count).mesh, subject.problem.ranks);
+std::uint64_t Spectra::least_bytes(std::int64_t count) const {
+  const MeshGeometry own = own_planes(meter_spec(system_, spec_, count).mesh, system_.ranks());
   return 3 * count * (sizeof(Vec3) + sizeof(Row)) + own.words() * sizeof(float) * 2 * 12;
 }
 
-std::vector<double> linear_power(const Setup& setup, double a, const PowerSpectrum& measured,
-                                 int bins) {
+std::vector<double> linear_power(const LinearTheory& linear, double box, double a,
+                                 const PowerSpectrum& measured, int bins) {
   if (bins == 0) return {};
-  const double box = setup.universe.box_size;
-  const std::vector<double> variances = linear_variances(setup, a, bins * (bins + 1));
+  const std::vector<double> variances = linear.variances(box, a, bins * (bins + 1));
 
-  // Mode by mode where a shell is wide for its radius; beyond, its mean wave number serves.
+  // Mode by mode where a bin is wide for its radius; beyond, its mean wave number serves.
   const int near = std::min(bins, 24);
   std::vector<double> power(bins);
   std::vector<double> modes(bins);

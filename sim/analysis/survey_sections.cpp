@@ -9,16 +9,17 @@
 #include "io/report/run_sections.hpp"
 #include "sim/cosmology/background.hpp"
 #include "sim/cosmology/sigma8.hpp"
-#include "sim/setup/lpt_spec.hpp"
+#include "sim/plan/plan.hpp"
 
 namespace gpusim {
 namespace {
 
 /// dn / dlog10 M at 200 times the mean density, by Tinker et al. (2008), in the run's units.
-std::function<double(double mass)> tinker_function(const Setup& setup, double a) {
-  const Background background(setup.universe.cosmology.value());
-  const double density = setup.labels.total_mass / std::pow(setup.universe.box_size, 3);
-  const auto sigma = [=, power = linear_spectrum_today(setup), extra = neutrino_growth(setup, 1, a),
+std::function<double(double mass)> tinker_function(const Plan& plan, double a) {
+  const Background background(plan.universe.cosmology.value());
+  const double density = plan.labels->total_mass / std::pow(plan.universe.box_size, 3);
+  const auto sigma = [=, power = plan.input->linear.spectrum_today(),
+                      extra = plan.input->linear.neutrino_growth(1, a),
                       growth =
                           background.growth(a).first / background.growth(1).first](double mass) {
     const double eighth = std::cbrt(mass / (4 * M_PI / 3 * density)) / 8;
@@ -39,9 +40,9 @@ std::function<double(double mass)> tinker_function(const Setup& setup, double a)
 
 }  // namespace
 
-std::string interior_section(const Setup& setup, const HaloResult& halos) {
-  const html::Wording words(setup.universe);
-  const double cell = std::pow(setup.universe.box_size, 3) / HaloResult::kBinsPerDecade;
+std::string interior_section(const Plan& plan, const HaloResult& halos) {
+  const html::Wording words(plan.universe);
+  const double cell = std::pow(plan.universe.box_size, 3) / HaloResult::kBinsPerDecade;
   const auto series_of = [&](const std::vector<HaloResult::Bin>& bins) {
     html::Series series{words.moment(halos.time), {}, 0, html::Stroke::dotted_line};
     for (const HaloResult::Bin& bin : bins)
@@ -50,8 +51,8 @@ std::string interior_section(const Setup& setup, const HaloResult& halos) {
     return series;
   };
   html::Series theory{"Tinker et al. (2008)", {}, 1, html::Stroke::dashed};
-  if (!halos.sphere_bins.empty() && !setup.halo_linking) {
-    const auto expected = tinker_function(setup, halos.time);
+  if (!halos.sphere_bins.empty() && !plan.input->halo_linking) {
+    const auto expected = tinker_function(plan, halos.time);
     for (const HaloResult::Bin& bin : halos.sphere_bins)
       theory.points.push_back({bin.mass * words.mass_factor, expected(bin.mass)});
   }
@@ -69,12 +70,12 @@ std::string interior_section(const Setup& setup, const HaloResult& halos) {
                                  html::count(halos.subhalos))));
 }
 
-std::string multipole_section(const Setup& setup, const SpectrumResult& spectrum) {
-  if (!setup.config.output.multipoles) return {};
-  const html::Wording words(setup.universe);
+std::string multipole_section(const Plan& plan, const SpectrumResult& spectrum) {
+  if (!plan.config.output.multipoles) return {};
+  const html::Wording words(plan.universe);
   const double smooth_rate =
-      Background(setup.universe.cosmology.value()).growth(spectrum.time).first_rate;
-  const auto extra = neutrino_growth(setup, spectrum.time / 1.01, spectrum.time);
+      Background(plan.universe.cosmology.value()).growth(spectrum.time).first_rate;
+  const auto extra = plan.input->linear.neutrino_growth(spectrum.time / 1.01, spectrum.time);
   constexpr std::array kNames{"monopole", "quadrupole", "hexadecapole"};
   std::vector<html::Series> lines;
   for (int pole = 0; pole < 3; ++pole) {

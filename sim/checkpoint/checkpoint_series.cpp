@@ -25,10 +25,9 @@ Entries CheckpointSeries::with_identity(Entries state) {
 void CheckpointSeries::save(std::int64_t step, Workspace& work,
                             const std::function<Entries()>& state) {
   const std::filesystem::path file = folder_.checkpoint(step);
-  clock_.time_on_host("checkpoint", [&] {
-    return write_saved_run(file, with_identity(state()), job_.setup, work);
-  });
-  if (job_.setup.ranks.is_first()) remove_older(file);
+  clock_.time_on_host(
+      "checkpoint", [&] { return write_saved_run(file, with_identity(state()), job_.plan, work); });
+  if (job_.plan.ranks().is_first()) remove_older(file);
   last_sound_ = file;
   log_.note(fmt::format("wrote {} at step {}", file.string(), step));
 }

@@ -11,8 +11,8 @@
 #include "io/error.hpp"
 #include "io/output/file_series.hpp"
 #include "sim/checkpoint/run_identity.hpp"
-#include "sim/engine/observers.hpp"
 #include "sim/engine/schedule.hpp"
+#include "sim/plan/survey_input.hpp"
 
 namespace gpusim {
 
@@ -26,12 +26,12 @@ namespace fs = std::filesystem;
 }
 
 [[noreturn]] void refuse_input(const Job& job, std::string_view what) {
-  const Config& config = job.setup.config;
-  if (job.setup.input_files.empty())
+  const Config& config = job.plan.config;
+  if (job.plan.input->files.empty())
     refuse_to_resume(config, fmt::format("{} are not the checkpoint's", what));
   refuse_to_resume(config, fmt::format("{}: {} has changed: {} are not what they were",
                                        config.input ? "input.file" : "generate.spectrum",
-                                       job.setup.input_files.front().string(), what));
+                                       job.plan.input->files.front().string(), what));
 }
 
 void require_same_physics(const std::string& earlier, const Config& config, InputPaths paths) {
@@ -60,14 +60,14 @@ Config up_to_the_end_of(const Config& earlier, Config config) {
 }
 
 void require_same_input(const Entries& saved, const Job& job) {
-  if (saved.at("labels_hash") != labels_hash(job.setup))
+  if (saved.at("labels_hash") != labels_hash(job.plan))
     refuse_input(job, "the particles' number, masses or ids");
-  if (saved.at("scales") != entries_of(job.scales)) refuse_input(job, "the system's scales");
+  if (saved.at("scales") != entries_of(job.plan.scales)) refuse_input(job, "the system's scales");
 }
 
 void require_same_start(const Entries& saved, const Job& job) {
   if (saved.at("start_hash") == start_hash(job, nullptr)) return;
-  refuse_input(job, job.setup.config.input ? "the positions or velocities" : "its contents");
+  refuse_input(job, job.plan.config.input ? "the positions or velocities" : "its contents");
 }
 
 /// On all ranks or on none.
@@ -102,9 +102,9 @@ fs::path last_snapshot(const OutputFolder& folder, const Config& earlier, const 
 
 std::optional<SavedRun> find_earlier_end(const Job& job, const OutputFolder& folder,
                                          const Log& log) {
-  const Config& config = job.setup.config;
+  const Config& config = job.plan.config;
   if (config.time.earlier_ends.empty()) return std::nullopt;
-  std::optional<SavedRun> saved = read_end_state(folder, job.setup.ranks, log);
+  std::optional<SavedRun> saved = read_end_state(folder, job.plan.ranks(), log);
   if (!saved) return std::nullopt;
   const std::string text = saved->entries->at("config");
   const Config earlier = parse_written_config(text);
@@ -112,7 +112,7 @@ std::optional<SavedRun> find_earlier_end(const Job& job, const OutputFolder& fol
   require_same_physics(text, up_to_the_end_of(earlier, config), InputPaths::ignore);
   require_same_input(*saved->entries, job);
   saved->snapshot = last_snapshot(folder, earlier, *saved->entries);
-  if (job.setup.ranks.any(saved->snapshot.empty())) return std::nullopt;
+  if (job.plan.ranks().any(saved->snapshot.empty())) return std::nullopt;
   return saved;
 }
 
@@ -178,19 +178,17 @@ bool is_done_already(const Config& config, const Ranks& ranks) {
   if (const auto earlier = earlier_config(folder, ranks); earlier && goes_on_from(config, *earlier))
     return false;
 
-  std::ostringstream unread;
-  const Log quiet(unread);
-  Job job;
-  job.setup = resolve_setup(config, Purpose::run, quiet, ranks);
-  Observers::resolve(job.setup);
-  read_labels(job.setup, quiet);
-  job.scales = scale_problem(job.setup, DeviceKind::cpu).scales;
+  std::ostream silence(nullptr);
+  const Log quiet(silence);
+  const Input input = open_input(config, ranks);
+  const Plan plan = choose(config, survey_input(config, input, quiet), DeviceKind::cpu);
+  const Job job{plan, Purpose::run, input.particles.open(plan.universe)};
   if (const std::optional<SavedRun> saved = read_end_state(folder, ranks, quiet)) {
-    require_same_physics(saved->entries->at("config"), job.setup.config, InputPaths::ignore);
+    require_same_physics(saved->entries->at("config"), job.plan.config, InputPaths::ignore);
     require_same_input(*saved->entries, job);
     require_same_start(*saved->entries, job);
   } else {
-    require_same_run(folder, job.setup.config, quiet);
+    require_same_run(folder, job.plan.config, quiet);
   }
   bool is_done = ranks.is_first();
   if (is_done && !folder.checkpoints().empty()) {
@@ -202,12 +200,12 @@ bool is_done_already(const Config& config, const Ranks& ranks) {
 }
 
 bool continues(const Job& job, const OutputFolder& folder) {
-  const std::optional<Config> earlier = earlier_config(folder, job.setup.ranks);
-  return earlier && goes_on_from(job.setup.config, *earlier);
+  const std::optional<Config> earlier = earlier_config(folder, job.plan.ranks());
+  return earlier && goes_on_from(job.plan.config, *earlier);
 }
 
 std::optional<SavedRun> find_saved_run(const Job& job, const OutputFolder& folder, const Log& log) {
-  const Ranks& ranks = job.setup.ranks;
+  const Ranks& ranks = job.plan.ranks();
   std::string own_names;
   // Those of a finished run are left over.
   for (const auto& file : folder.is_finished() ? std::vector<fs::path>() : folder.checkpoints())
@@ -216,12 +214,12 @@ std::optional<SavedRun> find_saved_run(const Job& job, const OutputFolder& folde
   for (std::string name; names >> name;) {
     auto saved = if_sound(ranks, log, [&] { return read_saved_run(folder.path() / name, ranks); });
     if (!saved) continue;
-    require_same_physics(saved->entries->at("config"), job.setup.config, InputPaths::ignore);
+    require_same_physics(saved->entries->at("config"), job.plan.config, InputPaths::ignore);
     require_same_input(*saved->entries, job);
     return saved;
   }
   if (auto saved = find_earlier_end(job, folder, log)) return saved;
-  if (ranks.is_first()) require_same_run(folder, job.setup.config, log);
+  if (ranks.is_first()) require_same_run(folder, job.plan.config, log);
   return std::nullopt;
 }
 

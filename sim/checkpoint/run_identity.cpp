@@ -11,17 +11,17 @@
 
 namespace gpusim {
 
-std::uint64_t labels_hash(const Setup& setup) {
-  const ParticleLabels& labels = setup.labels;
+std::uint64_t labels_hash(const Plan& plan) {
+  const ParticleLabels& labels = *plan.labels;
   const Interval io_rows =
-      labels.ids.empty() && labels.masses.empty() ? Interval{} : setup.io_rows();
+      labels.ids.empty() && labels.masses.empty() ? Interval{} : plan.io_rows();
   std::uint64_t of_rows = 0;
 #pragma omp parallel for reduction(+ : of_rows)
   for (std::int64_t row = io_rows.first; row < io_rows.first + io_rows.count; ++row) {
     of_rows += scramble(scramble(scramble(row + 1) + labels.id(row)) +
                         std::bit_cast<std::uint64_t>(labels.mass(row)));
   }
-  std::uint64_t hash = scramble(setup.ranks.sum(of_rows) + labels.first_id);
+  std::uint64_t hash = scramble(plan.ranks().sum(of_rows) + labels.first_id);
   hash = scramble(hash + std::bit_cast<std::uint64_t>(labels.common_mass));
   for (const TypeRange& range : labels.types)
     hash = scramble(scramble(hash + range.type) + range.count);
@@ -29,10 +29,10 @@ std::uint64_t labels_hash(const Setup& setup) {
 }
 
 std::uint64_t start_hash(const Job& job, const ParticleStore* initial) {
-  const Config& config = job.setup.config;
+  const Config& config = job.plan.config;
   if (config.input) {
-    return job.setup.ranks.sum(initial != nullptr ? hash_particles(*initial)
-                                                  : hash_input(job.setup, job.scales));
+    return job.plan.ranks().sum(initial != nullptr ? hash_particles(*initial)
+                                                   : hash_input(job.plan, *job.source));
   }
   // Generated particles follow from the config, though their bits depend on the device.
   if (!config.generate->spectrum_table) return 0;
@@ -46,11 +46,11 @@ Entries entries_of(const Scales& scales) {
 }
 
 Entries identity_of(const Job& job, std::uint64_t start_hash) {
-  return {{"config", to_toml(job.setup.config)},
+  return {{"config", job.config_text()},
           {"start_hash", start_hash},
-          {"labels_hash", labels_hash(job.setup)},
-          {"scales", entries_of(job.scales)},
-          {"count", job.problem.count}};
+          {"labels_hash", labels_hash(job.plan)},
+          {"scales", entries_of(job.plan.scales)},
+          {"count", job.plan.problem.count}};
 }
 
 }  // namespace gpusim

@@ -11,7 +11,7 @@
 namespace gpusim {
 
 /// Of the masses, ids and types, which a checkpoint does not hold.
-std::uint64_t labels_hash(const Setup& setup);
+std::uint64_t labels_hash(const Plan& plan);
 
 /// Of the input's phase space, or of the spectrum table. Without `initial`, the job's particles as
 /// they were loaded, it reads the input again.

@@ -8,7 +8,7 @@
 #include "kernels/particles/readout.hpp"
 #include "sim/checkpoint/snapshot_source.hpp"
 #include "sim/checkpoint/version_1.hpp"
-#include "sim/ranks/io_ranks.hpp"
+#include "sim/system/io_ranks.hpp"
 
 namespace gpusim {
 namespace {
@@ -89,21 +89,21 @@ std::uint64_t write_whole(const std::filesystem::path& file, const Entries& entr
 }
 
 /// The file itself comes last, and vouches for its pieces.
-std::uint64_t write_in_pieces(const std::filesystem::path& file, Entries& entries,
-                              const Setup& setup, const ReadoutSource& source) {
+std::uint64_t write_in_pieces(const std::filesystem::path& file, Entries& entries, const Plan& plan,
+                              const ReadoutSource& source) {
   const std::span<const Quantity> saved = saved_quantities(*source.particles);
-  CheckpointWriter piece(piece_of(file, setup.ranks.rank), {},
-                         3 * saved.size() * setup.io_rows().count);
+  CheckpointWriter piece(piece_of(file, plan.ranks().rank), {},
+                         3 * saved.size() * plan.io_rows().count);
   for (const Quantity quantity : saved) {
-    piece.append(gather_on_io_ranks(setup, *source.particles, 3,
+    piece.append(gather_on_io_ranks(plan, *source.particles, 3,
                                     [&](std::int64_t first, std::int64_t rows, float* triples) {
                                       read_vectors(source, quantity, nullptr, first, rows, triples);
                                     }));
   }
   std::uint64_t bytes = piece.commit();
-  entries["piece_sums"] = setup.ranks.join(std::vector{piece.sum()});
-  if (setup.ranks.is_first()) bytes += write_entries(file, entries);
-  setup.ranks.check_in();
+  entries["piece_sums"] = plan.ranks().join(std::vector{piece.sum()});
+  if (plan.ranks().is_first()) bytes += write_entries(file, entries);
+  plan.ranks().check_in();
   return bytes;
 }
 
@@ -126,11 +126,11 @@ void open_pieces(SavedRun& saved, const std::vector<std::uint32_t>& sums, const 
 
 std::int64_t SavedRun::step() const { return entries->at("propagator").at("step"); }
 
-std::uint64_t write_saved_run(const std::filesystem::path& file, Entries entries,
-                              const Setup& setup, Workspace& work) {
+std::uint64_t write_saved_run(const std::filesystem::path& file, Entries entries, const Plan& plan,
+                              Workspace& work) {
   const ReadoutSource source{.particles = &work.particles, .slot_of_row = index_rows(work)};
-  return setup.ranks.are_several() ? write_in_pieces(file, entries, setup, source)
-                                   : write_whole(file, entries, source);
+  return plan.ranks().are_several() ? write_in_pieces(file, entries, plan, source)
+                                    : write_whole(file, entries, source);
 }
 
 std::uint64_t write_entries(const std::filesystem::path& file, const Entries& entries) {
@@ -155,7 +155,7 @@ ParticleStore read_particles(const SavedRun& saved, const Job& job) {
       saved.snapshot.empty()
           ? std::make_unique<SavedSource>(saved)
           : open_own_snapshot(saved.snapshot, saved.entries->at("propagator").at("time"), job);
-  return restore_particles(*source, job.setup, job.scales, job.problem, job.pipeline, *job.device);
+  return restore_particles(*source, job.plan, job.pipeline, *job.device);
 }
 
 }  // namespace gpusim

@@ -33,8 +33,8 @@ struct SavedRun {
 
 /// Adds the particles by row, raw and unsynchronised. It may use work.spare. Returns the bytes that
 /// this rank wrote. It is collective.
-std::uint64_t write_saved_run(const std::filesystem::path& file, Entries entries,
-                              const Setup& setup, Workspace& work);
+std::uint64_t write_saved_run(const std::filesystem::path& file, Entries entries, const Plan& plan,
+                              Workspace& work);
 
 /// Without particles, and by one rank. Returns the file's size.
 std::uint64_t write_entries(const std::filesystem::path& file, const Entries& entries);

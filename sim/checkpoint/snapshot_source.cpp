@@ -4,8 +4,8 @@
 
 #include "io/input/fault.hpp"
 #include "io/input/vector_reader.hpp"
-#include "sim/setup/file_source.hpp"
-#include "sim/setup/settle.hpp"
+#include "sim/initial/particle_source.hpp"
+#include "sim/plan/nearly_equal.hpp"
 
 namespace gpusim {
 
@@ -25,10 +25,10 @@ ParticleFile open_checked(const std::filesystem::path& name, double time, std::i
 class SnapshotSource final : public PhaseSpaceSource {
  public:
   SnapshotSource(const std::filesystem::path& name, double time, const Job& job)
-      : file_(open_checked(name, time, job.problem.count)) {
-    const Universe& universe = job.setup.universe;
+      : file_(open_checked(name, time, job.plan.problem.count)) {
+    const Universe& universe = job.plan.universe;
     const double a = scale_factor(universe, time);
-    position_.unit = job.scales.length;
+    position_.unit = job.plan.scales.length;
     if (universe.isolated) {
       position_.origin = universe.origin_at(time);
       position_.reach = INFINITY;
@@ -38,7 +38,7 @@ class SnapshotSource final : public PhaseSpaceSource {
     if (universe.cosmology && !file_.facts.per_h) position_.scale = universe.cosmology->h;
     velocity_ = velocity_conversion(
         universe, file_.facts.velocity_convention == VelocityConvention::gadget ? std::sqrt(a) : 1);
-    velocity_.unit = job.scales.peculiar_velocity(a);
+    velocity_.unit = job.plan.scales.peculiar_velocity(a);
   }
 
   std::int64_t read_positions(std::int64_t first, std::int64_t count, double /*unit*/,
@@ -68,7 +68,7 @@ class SnapshotSource final : public PhaseSpaceSource {
 std::unique_ptr<PhaseSpaceSource> open_own_snapshot(const std::filesystem::path& file, double time,
                                                     const Job& job) {
   // The propagator of a run that goes backwards counts -t.
-  return std::make_unique<SnapshotSource>(file, job.scales.momentum < 0 ? -time : time, job);
+  return std::make_unique<SnapshotSource>(file, job.plan.scales.momentum < 0 ? -time : time, job);
 }
 
 }  // namespace gpusim

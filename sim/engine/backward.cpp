@@ -18,16 +18,14 @@ Moment turned(Moment moment) {
   return moment;
 }
 
-Scales turned(Scales scales) {
-  scales.momentum = -scales.momentum;
-  return scales;
+Plan turned(Plan plan) {
+  plan.scales.momentum = -plan.scales.momentum;
+  return plan;
 }
 
 class Backward final : public Propagator {
  public:
-  explicit Backward(const Subject& subject)
-      : scales_(turned(subject.scales)),
-        forward_(make_propagator({subject.setup, scales_, subject.problem})) {}
+  explicit Backward(const Plan& plan) : plan_(turned(plan)), forward_(make_propagator(plan_)) {}
 
   [[nodiscard]] Moment now() const override { return turned(forward_->now()); }
 
@@ -56,13 +54,13 @@ class Backward final : public Propagator {
   void load(const Entries& entries) override { forward_->load(entries); }
 
  private:
-  Scales scales_;
+  const Plan plan_;
   std::unique_ptr<Propagator> forward_;
 };
 
 const PropagatorRegistration backward_registration(
-    [](const Subject& subject) -> std::unique_ptr<Propagator> {
-      return subject.scales.momentum < 0 ? std::make_unique<Backward>(subject) : nullptr;
+    [](const Plan& plan) -> std::unique_ptr<Propagator> {
+      return plan.scales.momentum < 0 ? std::make_unique<Backward>(plan) : nullptr;
     },
     0);
 

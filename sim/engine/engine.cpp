@@ -6,14 +6,14 @@
 
 #include <fmt/format.h>
 
-#include "sim/ranks/io_ranks.hpp"
+#include "sim/system/io_ranks.hpp"
 
 namespace gpusim {
 
 namespace {
 
 ForceTerms terms_of(const Job& job, const ForceTerms& more) {
-  ForceTerms terms = make_force_terms(job.subject());
+  ForceTerms terms = make_force_terms(job.plan);
   terms.insert(terms.end(), more.begin(), more.end());
   return terms;
 }
@@ -22,10 +22,10 @@ ForceTerms terms_of(const Job& job, const ForceTerms& more) {
 
 Engine::Engine(const Job& job, ParticleStore particles, StageClock& clock,
                const ForceTerms& more_terms)
-    : domain_(job.problem, std::move(particles), job.pipeline, clock),
-      forces_(domain_, terms_of(job, more_terms), job.subject()),
-      sums_{*job.device, job.problem.ranks},
-      propagator_(make_propagator(job.subject())) {}
+    : domain_(job.plan.problem, std::move(particles), job.pipeline, clock),
+      forces_(domain_, terms_of(job, more_terms), job.plan),
+      sums_{*job.device, job.plan.problem.ranks},
+      propagator_(make_propagator(job.plan)) {}
 
 Engine::Engine(const Problem& whole, ParticleStore particles, const Pipeline& pipeline,
                StageClock& clock, std::unique_ptr<Propagator> propagator)
@@ -41,7 +41,7 @@ void Engine::step(const StopsAt& stops_at) {
   domain_.clock().set_step(now().step);
 }
 
-Observation Engine::observe(Need need) {
+Readout Engine::observe(Need need) {
   const auto [kicks, velocity_time] = propagator_->synchronise({domain_, forces_, sums_}, need);
   domain_.clock().leave_loop();
   if (need >= Need::forces) forces_.make_exact();
@@ -60,37 +60,37 @@ void require_finite(const FoldScratch& sums, const ParticleStore& particles, std
   }
 }
 
-std::uint64_t state_hash(const Setup& setup, Workspace& work) {
+std::uint64_t state_hash(const Plan& plan, Workspace& work) {
   const ParticleStore& particles = work.particles;
-  if (setup.labels.ids.empty()) {
-    return setup.ranks.sum(hash_particles(particles, setup.labels.first_id));
+  if (plan.labels->ids.empty()) {
+    return plan.ranks().sum(hash_particles(particles, plan.labels->first_id));
   }
 
   const std::uint32_t* slot_of_row = index_rows(work);
   const Buffer<std::uint64_t> ids(work.device, std::min(particles.count(), kPieceRows),
                                   MemorySpace::staging);
   std::uint64_t hash = 0;
-  for_each_piece(setup.ranks, particles.count(), [&](std::int64_t first, std::int64_t rows) {
-    std::ranges::copy(ids_of(setup, read_origins(particles, {first, rows})), ids.data());
+  for_each_piece(plan.ranks(), particles.count(), [&](std::int64_t first, std::int64_t rows) {
+    std::ranges::copy(ids_of(plan, read_origins(particles, {first, rows})), ids.data());
     hash += hash_rows(particles, slot_of_row, first, rows, ids.data());
   });
-  return setup.ranks.sum(hash);
+  return plan.ranks().sum(hash);
 }
 
 TimingReport describe_run(const Job& job, Engine& engine) {
-  const Ranks& ranks = job.setup.ranks;
+  const Ranks& ranks = job.plan.ranks();
   TimingReport report;
   report.device = kind_name(job.device->kind());
   report.device_name = job.device->name();
   report.threads = cpu_threads();
-  report.particles = job.problem.count;
-  report.mesh = job.setup.config.gravity.mesh.value_or(0);
+  report.particles = job.plan.problem.count;
+  report.mesh = job.plan.config.gravity.mesh.value_or(0);
   report.steps = engine.now().step;
   report.forces = engine.propagator().evaluations();
   StepCounts counts = engine.propagator().counts(report.particles);
   report.particle_forces = counts.particle_forces;
   report.step_levels = std::move(counts.levels);
-  report.state_hash = state_hash(job.setup, engine.domain().workspace());
+  report.state_hash = state_hash(job.plan, engine.domain().workspace());
   report.peak_device_bytes = ranks.max(job.device->peak_bytes());
   report.pipeline = job.pipeline.names();
   report.ranks = ranks.count;

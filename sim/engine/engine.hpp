@@ -4,8 +4,8 @@
 #include <memory>
 
 #include "sim/engine/job.hpp"
-#include "sim/engine/observation.hpp"
 #include "sim/engine/propagator.hpp"
+#include "sim/engine/readout.hpp"
 
 namespace gpusim {
 
@@ -30,7 +30,7 @@ class Engine {
   [[nodiscard]] bool offers(Need need) const { return propagator_->offers(need); }
 
   /// It stops the loop's clock, and changes no bit of the run.
-  Observation observe(Need need);
+  Readout observe(Need need);
 
   [[nodiscard]] Propagator& propagator() { return *propagator_; }
   [[nodiscard]] const Propagator& propagator() const { return *propagator_; }
@@ -49,7 +49,7 @@ class Engine {
 void require_finite(const FoldScratch& sums, const ParticleStore& particles, std::int64_t step);
 
 /// Of every particle's id, and its position and velocity as they are stored.
-std::uint64_t state_hash(const Setup& setup, Workspace& work);
+std::uint64_t state_hash(const Plan& plan, Workspace& work);
 
 /// What the engine and its job know of a run's timings: all but the times.
 TimingReport describe_run(const Job& job, Engine& engine);

@@ -23,12 +23,12 @@ std::int64_t frequency_count(const Problem& problem, const ForceTerms& terms,
 
 }  // namespace
 
-Forces::Forces(Domain& domain, ForceTerms terms, const Subject& subject)
+Forces::Forces(Domain& domain, ForceTerms terms, const Plan& plan)
     : domain_(domain),
       terms_(std::move(terms)),
-      subject_(subject),
-      correction_(subject.setup),
-      neutrinos_(subject.setup) {
+      plan_(&plan),
+      correction_(plan.lattice_correction),
+      neutrinos_(plan) {
   domain.attach(*this);
 }
 
@@ -43,8 +43,8 @@ void Forces::build() {
   gravity_ = make_gravity({work, domain_.pipeline(), domain_.clock()});
   fast_sums_ = {work.device, sum_count(work.problem, terms_, false)};
   slow_sums_ = {work.device, sum_count(work.problem, terms_, true)};
-  if (subject_)
-    frequencies2_ = {work.device, frequency_count(work.problem, terms_, subject_->setup.config)};
+  if (plan_ != nullptr)
+    frequencies2_ = {work.device, frequency_count(work.problem, terms_, plan_->config)};
 }
 
 void Forces::release() {
@@ -79,8 +79,8 @@ void Forces::prepare_for_kicks() {
 void Forces::accumulate(bool slow, const Buffer<Acceleration>& sums, double time,
                         const ActiveSet& active) {
   if (sums.size() == 0) return;
-  const Universe& universe = subject_->setup.universe;
-  const Scales& scales = subject_->scales;
+  const Universe& universe = plan_->universe;
+  const Scales& scales = plan_->scales;
   if (scales.momentum < 0) time = -time;  // See backward.cpp.
   const double a = scale_factor(universe, time);
   const auto [x, y, z] = universe.origin_at(time);

@@ -5,10 +5,9 @@
 
 #include "kernels/particles/readout.hpp"
 #include "sim/engine/domain.hpp"
-#include "sim/engine/force_term.hpp"
+#include "sim/gravity/force_term.hpp"
 #include "sim/gravity/gravity.hpp"
 #include "sim/gravity/neutrino_force.hpp"
-#include "sim/setup/lattice_correction.hpp"
 
 namespace gpusim {
 
@@ -16,7 +15,7 @@ namespace gpusim {
 class Forces final : Domain::Dependent {
  public:
   explicit Forces(Domain& domain) : domain_(domain) { domain.attach(*this); }
-  Forces(Domain& domain, ForceTerms terms, const Subject& subject);
+  Forces(Domain& domain, ForceTerms terms, const Plan& plan);
   Forces(const Forces&) = delete;
   Forces& operator=(const Forces&) = delete;
   ~Forces() = default;
@@ -66,7 +65,7 @@ class Forces final : Domain::Dependent {
 
   Domain& domain_;
   ForceTerms terms_;
-  std::optional<Subject> subject_;
+  const Plan* plan_ = nullptr;
   std::unique_ptr<Gravity> gravity_;
   Buffer<Acceleration> fast_sums_, slow_sums_;  ///< Empty for a level that has no term.
   Buffer<float> frequencies2_;

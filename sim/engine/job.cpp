@@ -1,25 +1,16 @@
 #include "sim/engine/job.hpp"
 
-#include <algorithm>
 #include <utility>
 
 #include <fmt/format.h>
 
-#include "io/error.hpp"
-#include "kernels/backend/mpi/world.hpp"
-#include "kernels/backend/sort.hpp"
-#include "kernels/particles/slabs.hpp"
-#include "kernels/ranks/migration.hpp"
-#include "sim/engine/forces.hpp"
+#include "sim/engine/device_choice.hpp"
+#include "sim/engine/limits.hpp"
 #include "sim/engine/observers.hpp"
-#include "sim/engine/propagator.hpp"
-#include "sim/setup/device_choice.hpp"
-#include "sim/setup/guessed_cosmology.hpp"
+#include "sim/plan/survey_input.hpp"
 
 namespace gpusim {
 namespace {
-
-constexpr const char* kMoreRanks = "; --dry-run --gpu-memory GB says how many GPUs it needs";
 
 std::unique_ptr<Device> open_job_device(DeviceChoice choice, Venue venue, const Log& log,
                                         const Ranks& ranks) {
@@ -32,107 +23,65 @@ std::unique_ptr<Device> open_job_device(DeviceChoice choice, Venue venue, const 
   }
 }
 
-void check_memory(const Job& job) {
-  if (!job.device) return;
-  const std::uint64_t needed = job.peak_bytes(job.pipeline);
-  const bool is_gpu = job.device->kind() == DeviceKind::gpu;
-  const std::uint64_t free =
-      job.device->free_bytes() / (is_gpu ? 1 : node_ranks(job.setup.ranks).count);
-  if (needed <= free) return;
-  const Config& config = job.setup.config;
-  const bool is_lpt = config.generates_lpt();
-  throw InputError(fmt::format(
-      "the run is too large for the memory: {} particles ({}){} need {}{}, and "
-      "the {} has {} free{}",
-      job.problem.count,
-      config.input ? config.input->file.string()
-      : is_lpt     ? "generate.per_side"
-                   : "generate.count",
-      config.gravity.mesh ? fmt::format(" with gravity.mesh = {}", *config.gravity.mesh) : "",
-      format_bytes(needed), job.problem.ranks.are_several() ? " on a rank" : "",
-      is_gpu ? "GPU" : "host", format_bytes(free), job.problem.is_periodic() ? kMoreRanks : ""));
-}
-
-void require_one_kind_of_device(const Job& job) {
-  const Ranks& ranks = job.setup.ranks;
-  const std::uint64_t gpus = ranks.sum(job.pipeline.kind() == DeviceKind::gpu ? 1 : 0);
+void require_one_kind_of_device(DeviceKind kind, const Ranks& ranks) {
+  const std::uint64_t gpus = ranks.sum(kind == DeviceKind::gpu ? 1 : 0);
   if (gpus % ranks.count == 0) return;
   throw InputError(
       fmt::format("pipeline.device: only {} of the {} ranks have a GPU", gpus, ranks.count));
 }
 
-void complete_job(Job& job, const Log& log, Venue venue) {
-  const Ranks& ranks = job.setup.ranks;
-  const Config& settled = job.setup.config;
-  job.problem = outline_problem(job.setup);
+Job job_for(const Config& request, const Input& input, Purpose purpose, const Log& log,
+            Venue venue) {
+  const Ranks& ranks = input.facts.ranks;
   const bool must_fit = venue != Venue::anywhere;
-  if (const auto why = job.beyond_limits(ranks.count); why && must_fit) throw InputError(*why);
-  if (job.purpose == Purpose::run) Observers::resolve(job.setup);
-  job.device = open_job_device(settled.pipeline.device, venue, log, ranks);
-  job.pipeline = choose_pipeline(settled, job.device ? job.device->kind() : DeviceKind::gpu, log);
-  require_one_kind_of_device(job);
+  const Plan outline = outline_plan(request, input.facts);
+  log_input(request, input, log);
+  if (const auto why = beyond_limits(outline, ranks.count); why && must_fit) throw InputError(*why);
+  std::unique_ptr<Device> device = open_job_device(request.pipeline.device, venue, log, ranks);
+  const DeviceKind kind = device ? device->kind() : DeviceKind::gpu;
+  const Pipeline pipeline = choose_pipeline(request, kind, log);
+  require_one_kind_of_device(kind, ranks);
 
-  // Reading the masses takes time and memory, so first see whether equal ones would fit.
-  if (must_fit) check_memory(job);
+  // The survey of particles on the host takes time and memory, so first see whether they may fit.
+  if (must_fit && device && !is_made_on_device(outline))
+    require_memory(outline, least_bytes(outline, pipeline, purpose), *device, "at least ");
 
   const Stopwatch watch;
-  read_labels(job.setup, log);
-  job.labels_ms = watch.ms();
-  const ScaledProblem scaled = scale_problem(job.setup, job.pipeline.kind());
-  job.scales = scaled.scales;
-  job.problem = scaled.problem;
-  if (must_fit) check_memory(job);
+  const InputFacts facts = survey_input(request, input, log);
+  const double survey_ms = watch.ms();
+  const Plan plan = choose(request, facts, kind);
+  if (purpose == Purpose::run) Observers::check(plan);
+  plan.remarks.print(log);
+  if (must_fit && device) require_memory(plan, peak_bytes(plan, pipeline, purpose), *device);
+  return {plan,     purpose,  input.particles.open(plan.universe), std::move(device),
+          pipeline, survey_ms};
 }
 
 }  // namespace
 
-std::uint64_t Job::peak_bytes(const Pipeline& through, const Ranks& among) const {
-  Problem whole = problem;
-  whole.ranks = among;
-  const std::uint64_t at_start = initial_state_bytes(setup, whole, through.mapping());
-  if (purpose != Purpose::run) return at_start;
-  const Problem part = own_part(whole, starting_capacity(setup, whole));
-  const std::uint64_t for_ranks =
-      among.are_several() ? Migration::bytes_for(whole) + part.count * sizeof(std::uint64_t) : 0;
-  return std::max(at_start, through.bytes_for(part) + for_ranks +
-                                make_propagator({setup, scales, whole})->device_bytes(part.count) +
-                                Forces::bytes_for(part, make_force_terms({setup, scales, whole}),
-                                                  setup.config) +
-                                Observers::bytes_for({setup, scales, whole}, part.count));
+Job prepare_job(const Config& request, Purpose purpose, const Log& log, const Ranks& ranks,
+                Venue venue, const ParticleFile* arrays) {
+  const Input input = open_input(request, ranks, arrays);
+  return naming_guessed_cosmology(input.facts.comoving_is_guessed,
+                                  [&] { return job_for(request, input, purpose, log, venue); });
 }
 
-std::optional<std::string> Job::beyond_limits(int ranks) const {
-  if (ranks > 1 && !problem.is_periodic()) {
-    return fmt::format(
-        "an isolated run stays on one rank, and this one has {}: start it without mpirun", ranks);
-  }
-  const bool with_halos = purpose == Purpose::run && setup.config.output.halos;
-  const bool is_mesh = problem.method == Method::periodic_mesh;
-  const std::int64_t most = is_mesh && !with_halos ? kMostSlots : kMostSortable;
-  Problem last = problem;  // Its shares are the largest.
-  last.ranks = {ranks - 1, ranks};
-  if (starting_capacity(setup, last) < most + (ranks == 1 ? 1 : 0)) return std::nullopt;
-  return fmt::format("{}{} particles are too many: the limit is {}{}{}",
-                     is_mesh && with_halos ? "output.halos: " : "", problem.count, most,
-                     problem.is_periodic() ? " on a rank" : "",
-                     problem.is_periodic() ? kMoreRanks : "");
+std::optional<HaloLinking> Job::find_halo_linking() const {
+  std::ostream silence(nullptr);
+  return gpusim::find_halo_linking(
+      {*plan.labels, plan.ranks(), plan.universe.box_size, source.get()}, plan.config.output,
+      Log(silence));
 }
 
-Job prepare_job(Config config, Purpose purpose, const Log& log, const Ranks& ranks, Venue venue) {
-  return prepare_job(resolve_setup(std::move(config), purpose, log, ranks), purpose, log, venue);
+std::string Job::config_text() const {
+  Config config = plan.config;
+  config.pipeline.variants = pipeline.names();
+  return to_toml(config);
 }
 
-Job prepare_job(Setup setup, Purpose purpose, const Log& log, Venue venue) {
-  Job job;
-  job.purpose = purpose;
-  job.setup = std::move(setup);
-  naming_guessed_cosmology(job.setup, [&] { complete_job(job, log, venue); });
-  return job;
-}
-
-std::string describe_gravity(const Job& job) {
-  const Problem& problem = job.problem;
-  const double tolerance = job.setup.config.gravity.tolerance;
+std::string describe_gravity(const Plan& plan) {
+  const Problem& problem = plan.problem;
+  const double tolerance = plan.config.gravity.tolerance;
   switch (problem.method) {
     case Method::none:
       return "none among the particles";
@@ -142,7 +91,7 @@ std::string describe_gravity(const Job& job) {
       return fmt::format("tree, tolerance {:g}", tolerance);
     case Method::treepm:
       return fmt::format("treepm, mesh {}^3, pairs out to {:.3g}, tolerance {:g}",
-                         problem.mesh.side, problem.cutoff * job.scales.length, tolerance);
+                         problem.mesh.side, problem.cutoff * plan.scales.length, tolerance);
     case Method::periodic_mesh:
     case Method::isolated_mesh:
       return fmt::format("pm, mesh {}^3{}{}", problem.mesh.side,
@@ -150,12 +99,6 @@ std::string describe_gravity(const Job& job) {
                          problem.is_periodic() ? "" : ", isolated");
   }
   throw std::logic_error("no such method");
-}
-
-std::string format_bytes(std::uint64_t bytes) {
-  const auto amount = static_cast<double>(bytes);
-  return amount < 1e9 ? fmt::format("{:.1f} MB", amount / 1e6)
-                      : fmt::format("{:.2f} GB", amount / 1e9);
 }
 
 }  // namespace gpusim

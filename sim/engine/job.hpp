@@ -6,35 +6,31 @@
 #include <string>
 
 #include "sim/engine/initial_state.hpp"
-#include "sim/setup/subject.hpp"
+#include "sim/plan/plan.hpp"
 
 namespace gpusim {
 
-/// A config that has been checked against its input and its device. Every command starts from one.
-struct Job {
-  Setup setup;
-  std::unique_ptr<Device> device;
-  Pipeline pipeline{DeviceKind::cpu};
-  Scales scales;
-  Problem problem;
-  Purpose purpose = Purpose::run;
-  double labels_ms = 0;  ///< What reading the masses and ids took.
+struct ParticleFile;
 
-  [[nodiscard]] Subject subject() const { return {setup, scales, problem}; }
+/// A plan that has been checked against its limits, with what carries it out. Every command starts
+/// from one.
+struct Job {
+  const Plan plan;
+  Purpose purpose = Purpose::run;
+  std::unique_ptr<PhaseSpaceSource> source{};  ///< Null where the device makes the particles.
+  std::unique_ptr<Device> device{};
+  Pipeline pipeline{DeviceKind::cpu};
+  double survey_ms = 0;  ///< What reading the masses and ids took.
 
   [[nodiscard]] ParticleStore make_particles(StageClock& clock, const Log& log) const {
-    return gpusim::make_particles(setup, scales, problem, pipeline, *device, clock, log, purpose);
+    return gpusim::make_particles(plan, source.get(), pipeline, *device, clock, log, purpose);
   }
 
-  /// The most that it will hold on the device at once: among several ranks, if the slabs stay about
-  /// as full as a uniform box makes them.
-  [[nodiscard]] std::uint64_t peak_bytes(const Pipeline& through) const {
-    return peak_bytes(through, problem.ranks);
-  }
-  [[nodiscard]] std::uint64_t peak_bytes(const Pipeline& through, const Ranks& among) const;
+  /// For halos that the plan does not ask for. It needs the source, and a periodic box.
+  [[nodiscard]] std::optional<HaloLinking> find_halo_linking() const;
 
-  /// Why that many ranks cannot run it in any memory, if they cannot.
-  [[nodiscard]] std::optional<std::string> beyond_limits(int ranks) const;
+  /// The plan's keys and the pipeline's, as config.toml has them.
+  [[nodiscard]] std::string config_text() const;
 };
 
 /// Where a job will run.
@@ -44,25 +40,20 @@ enum class Venue {
   anywhere          ///< Likewise, and it may be too large for these ranks.
 };
 
-/// Throws InputError if the job is unsound, or too large. It is collective.
-Job prepare_job(Config config, Purpose purpose, const Log& log, const Ranks& ranks = {},
-                Venue venue = Venue::here);
-
-/// Likewise, where the input has been opened.
-Job prepare_job(Setup setup, Purpose purpose, const Log& log, Venue venue = Venue::here);
+/// Surveys the input, opens the device and chooses a plan, and logs all three. Throws InputError if
+/// the request is unsound, or too large. `arrays` are as for open_input(). It is collective.
+Job prepare_job(const Config& request, Purpose purpose, const Log& log, const Ranks& ranks = {},
+                Venue venue = Venue::here, const ParticleFile* arrays = nullptr);
 
 /// What stands in for the number of adaptive steps, where a guess will do.
 inline constexpr std::int64_t kGuessedSteps = 500;
 
-/// How many force evaluations the job will make, or a guess.
-inline std::int64_t planned_forces(const Job& job) {
-  return job.setup.config.time.steps.value_or(kGuessedSteps) + 1;
+/// How many force evaluations the run will make, or a guess.
+inline std::int64_t planned_forces(const Plan& plan) {
+  return plan.config.time.steps.value_or(kGuessedSteps) + 1;
 }
 
 /// As "tree, tolerance 0.001".
-std::string describe_gravity(const Job& job);
-
-/// As "4.9 GB".
-std::string format_bytes(std::uint64_t bytes);
+std::string describe_gravity(const Plan& plan);
 
 }  // namespace gpusim

@@ -16,16 +16,27 @@ std::vector<ObserverKind>& kinds() {
   return all;
 }
 
-ObserverKind::Bytes bytes_of_all(const Subject& subject, std::int64_t capacity,
-                                 const Observers::Filter& is_wanted) {
+template <class Filter>
+ObserverKind::Bytes bytes_of_all(const Plan& plan, std::int64_t capacity, Filter is_wanted) {
   ObserverKind::Bytes all;
   for (const ObserverKind& kind : kinds()) {
-    if (kind.bytes == nullptr || (is_wanted && !is_wanted(kind.name))) continue;
-    const auto [own, scratch] = kind.bytes(subject, capacity);
+    if (kind.bytes == nullptr || !is_wanted(kind.name)) continue;
+    const auto [own, scratch] = kind.bytes(plan, capacity);
     all = {all.own + own, std::max(all.scratch, scratch)};
   }
   return all;
 }
+
+class OwnObserver final : public RunObserver {
+ public:
+  explicit OwnObserver(std::shared_ptr<Observer> own) : own_(std::move(own)) {}
+
+  [[nodiscard]] Need need(const Moment& moment) const override { return own_->need(moment); }
+  void observe(const Readout& seen) override { own_->observe({seen.moment, &seen}); }
+
+ private:
+  std::shared_ptr<Observer> own_;
+};
 
 }  // namespace
 
@@ -37,43 +48,36 @@ ObserverRegistration::ObserverRegistration(ObserverKind kind) {
   });
 }
 
-Observers::Observers(const ObserverContext& context, std::int64_t capacity, const Filter& is_wanted)
-    : problem_(std::make_unique<Problem>(context.subject.problem)),
-      context_{{context.subject.setup, context.subject.scales, *problem_},
-               context.device,
-               context.clock,
-               context.log,
-               context.writes_files,
-               context.shared} {
+Observers::Observers(const ObserverContext& context, std::int64_t capacity)
+    : plan_(context.plan), context_{plan_,         context.device,      context.clock, context.log,
+                                    context.files, context.config_text, context.shared} {
   for (const ObserverKind& kind : kinds()) {
-    if (is_wanted && !is_wanted(kind.name)) continue;
     if (auto observer = kind.make(context_))
       observers_.emplace_back(kind.name, std::move(observer));
   }
   allocate(capacity);
 }
 
-void Observers::resolve(Setup& setup) {
+void Observers::check(const Plan& plan) {
   for (const ObserverKind& kind : kinds()) {
-    if (kind.resolve != nullptr) kind.resolve(setup);
+    if (kind.check != nullptr) kind.check(plan);
   }
 }
 
-std::uint64_t Observers::bytes_for(const Subject& subject, std::int64_t capacity,
-                                   const Filter& is_wanted) {
-  const auto [own, scratch] = bytes_of_all(subject, capacity, is_wanted);
+std::uint64_t Observers::bytes_for(const Plan& plan, std::int64_t capacity) {
+  const auto [own, scratch] = bytes_of_all(plan, capacity, [](const char*) { return true; });
   return own + scratch;
 }
 
-std::string Observers::plans(const Subject& subject) {
+std::string Observers::describe(const Plan& plan) {
   std::string text;
-  for (const ObserverKind& kind : kinds()) text += kind.plan == nullptr ? "" : kind.plan(subject);
+  for (const ObserverKind& kind : kinds())
+    text += kind.describe == nullptr ? "" : kind.describe(plan);
   return text;
 }
 
-void Observers::add(std::string name, std::shared_ptr<Observer> observer) {
-  observer->allocate(capacity_, Scratch(scratch_.data()));
-  observers_.emplace_back(std::move(name), std::move(observer));
+void Observers::add(std::shared_ptr<Observer> observer) {
+  observers_.emplace_back("own", std::make_unique<OwnObserver>(std::move(observer)));
 }
 
 void Observers::allocate(std::int64_t capacity) {
@@ -84,7 +88,7 @@ void Observers::allocate(std::int64_t capacity) {
   };
   scratch_ = {};
   scratch_ = {context_.device,
-              static_cast<std::int64_t>(bytes_of_all(context_.subject, capacity, is_made).scratch)};
+              static_cast<std::int64_t>(bytes_of_all(context_.plan, capacity, is_made).scratch)};
   for (const auto& [name, observer] : observers_)
     observer->allocate(capacity, Scratch(scratch_.data()));
 }
@@ -94,38 +98,31 @@ bool Observers::stop_at(const Moment& moment) const {
       observers_, [&](const auto& each) { return each.second->need(moment) >= Need::positions; });
 }
 
-void Observers::observe(Engine& engine, RunFiles* files) {
+void Observers::observe(Engine& engine) {
   engine.domain().set_watcher(*this);
   if (!std::exchange(is_open_, true)) {
-    for (const auto& [name, observer] : observers_) observer->open(files);
+    for (const auto& [name, observer] : observers_) observer->open();
   }
   const Moment now = engine.now();
   if (now.step <= observed_step_) return;
-  if (now.step == 0) begin(engine.domain().particles());
-  observe(now, [&](Need need) -> std::optional<Observation> {
-    if (!engine.offers(need)) return std::nullopt;
-    Observation seen = engine.observe(need);
-    seen.files = files;
-    return seen;
-  });
-  if (now.is_end) end();
-}
-
-void Observers::observe(const Moment& moment, const Look& look, const Filter& is_wanted) {
+  if (now.step == 0) {
+    for (const auto& [name, observer] : observers_) observer->begin(engine.domain().particles());
+  }
   for (const auto& [name, observer] : observers_) {
-    if (is_wanted && !is_wanted(name)) continue;
-    const Need need = observer->need(moment);
-    const std::optional<Observation> seen = need == Need::nothing ? std::nullopt : look(need);
-    if (!seen) continue;
-    if (seen->work != nullptr && seen->work->problem.cuts != problem_->cuts) {
-      problem_->cuts = seen->work->problem.cuts;
+    const Need need = observer->need(now);
+    if (need == Need::nothing || !engine.offers(need)) continue;
+    const Readout seen = engine.observe(need);
+    if (const SlabCuts& cuts = seen.work->problem.cuts; cuts != plan_.problem.cuts) {
+      plan_.problem.cuts = cuts;
       capacity_ = -1;
     }
-    allocate(seen->source.particles->capacity());
-    observer->observe(*seen);
+    allocate(seen.source.particles->capacity());
+    observer->observe(seen);
   }
-  observed_step_ = moment.step;
-  if (moment.output) outputs_done_ = moment.output->index + 1;
+  observed_step_ = now.step;
+  if (now.output) outputs_done_ = now.output->index + 1;
+  if (!now.is_end) return;
+  for (const auto& [name, observer] : observers_) observer->end();
 }
 
 bool Observers::watches(const DriftSpan& span) const {
@@ -140,24 +137,15 @@ void Observers::watch(Workspace& work, const KickDrift& update, const DriftSpan&
   }
 }
 
-void Observers::begin(const ParticleStore& particles) {
-  for (const auto& [name, observer] : observers_) observer->begin(particles);
-}
-
-void Observers::end() {
-  for (const auto& [name, observer] : observers_) observer->end();
-}
-
 Results Observers::results() const {
   Results results;
   for (const auto& [name, observer] : observers_) observer->report(results);
   return results;
 }
 
-Entries Observers::save(RunFiles* files) {
+Entries Observers::save() {
   Entries entries = {{"observed_step", observed_step_}, {"outputs_done", outputs_done_}};
-  for (const auto& [name, observer] : observers_)
-    observer->save(entries[name] = Entries::object(), files);
+  for (const auto& [name, observer] : observers_) observer->save(entries[name] = Entries::object());
   return entries;
 }
 

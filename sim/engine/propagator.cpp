@@ -29,9 +29,9 @@ PropagatorRegistration::PropagatorRegistration(Factory make, int turn) {
   registered_propagators().emplace(turn, make);
 }
 
-std::unique_ptr<Propagator> make_propagator(const Subject& subject) {
+std::unique_ptr<Propagator> make_propagator(const Plan& plan) {
   for (const auto& [turn, make] : registered_propagators()) {
-    if (auto propagator = make(subject)) return propagator;
+    if (auto propagator = make(plan)) return propagator;
   }
   throw std::logic_error("no propagator takes this [time] table: link all of gpusim::sim");
 }

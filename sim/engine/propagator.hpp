@@ -5,9 +5,9 @@
 #include <memory>
 #include <vector>
 
+#include "gpusim/observer.hpp"
 #include "io/checkpoint/entries_fwd.hpp"
 #include "sim/engine/forces.hpp"
-#include "sim/engine/moment.hpp"
 
 namespace gpusim {
 
@@ -77,10 +77,10 @@ class Propagator {
 /// Define one at namespace scope to add a propagator. `make` returns null unless the config asks
 /// for that one. Those of a lower `turn` are asked first.
 struct PropagatorRegistration {
-  using Factory = std::unique_ptr<Propagator> (*)(const Subject&);
+  using Factory = std::unique_ptr<Propagator> (*)(const Plan&);
   explicit PropagatorRegistration(Factory make, int turn = 50);
 };
 
-std::unique_ptr<Propagator> make_propagator(const Subject& subject);
+std::unique_ptr<Propagator> make_propagator(const Plan& plan);
 
 }  // namespace gpusim

@@ -2,14 +2,14 @@
 
 #include "kernels/mesh/mode_gains.hpp"
 #include "sim/cosmology/neutrino_response.hpp"
-#include "sim/setup/lpt_spec.hpp"
+#include "sim/plan/plan.hpp"
 
 namespace gpusim {
 
-NeutrinoForce::NeutrinoForce(const Setup& setup) : response_(setup.neutrinos) {
+NeutrinoForce::NeutrinoForce(const Plan& plan) : response_(plan.input->linear.neutrinos) {
   if (!response_) return;
-  fundamental_ = 2 * M_PI / (setup.universe.box_size * length_unit_in_mpc(setup));
-  gains_.resize(ModeGains::size(MeshGeometry(setup.config.gravity.mesh.value(), 1)));
+  fundamental_ = 2 * M_PI / (plan.universe.box_size * plan.input->linear.length_unit);
+  gains_.resize(ModeGains::size(MeshGeometry(plan.config.gravity.mesh.value(), 1)));
 }
 
 void NeutrinoForce::set_time(double a, const Gravity& gravity) {

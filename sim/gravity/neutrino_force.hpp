@@ -1,7 +1,7 @@
 #pragma once
 
 #include "sim/gravity/gravity.hpp"
-#include "sim/setup/setup.hpp"
+#include "sim/plan/plan.hpp"
 
 namespace gpusim {
 
@@ -11,7 +11,7 @@ class NeutrinoForce {
  public:
   /// That of a run without any.
   NeutrinoForce() = default;
-  explicit NeutrinoForce(const Setup& setup);
+  explicit NeutrinoForce(const Plan& plan);
 
   /// For the solves from now on.
   void set_time(double a, const Gravity& gravity);

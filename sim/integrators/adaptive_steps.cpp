@@ -11,9 +11,9 @@ namespace {
 
 /// No encounter with a body of this mass is stepped over. Among many particles, lighter ones stand
 /// for a smooth field.
-double guarded_mass(const Setup& setup) {
-  const double share = std::clamp(1e-5 * static_cast<double>(setup.labels.count), 1e-4, 1e-2);
-  return std::max(setup.lightest_mass, share * setup.labels.total_mass);
+double guarded_mass(const Plan& plan) {
+  const double share = std::clamp(1e-5 * static_cast<double>(plan.labels->count), 1e-4, 1e-2);
+  return std::max(plan.input->lightest_mass, share * plan.labels->total_mass);
 }
 
 struct PresentForces {
@@ -23,9 +23,9 @@ struct PresentForces {
 
 /// Between its own steps, the long-range force is out of date, or lost to a resume or a migration.
 /// What it added at its last step then stands in.
-PresentForces present_forces(const Subject& subject, const TimeState& state,
-                             const FoldScratch& sums, const ReadoutSource& source) {
-  const Softening& softening = subject.problem.softening;
+PresentForces present_forces(const Plan& plan, const TimeState& state, const FoldScratch& sums,
+                             const ReadoutSource& source) {
+  const Softening& softening = plan.problem.softening;
   ReadoutSource known = source;
   if (!state.is_long_range_due()) known.forces.far_accelerations = nullptr;
   LargestForces largest = largest_forces(sums, known, softening);
@@ -46,9 +46,9 @@ double least_softening_radius(const Problem& problem) {
 }
 
 /// GADGET's criterion, with a physical length and acceleration.
-double fall_time(const Subject& subject, double a, double force_over_length) {
-  const double accuracy = *subject.setup.config.time.accuracy;
-  const Scales& scales = subject.scales;
+double fall_time(const Plan& plan, double a, double force_over_length) {
+  const double accuracy = *plan.config.time.accuracy;
+  const Scales& scales = plan.scales;
   return std::sqrt(2 * accuracy * a * a * a * scales.length / (force_over_length * scales.force));
 }
 
@@ -59,21 +59,20 @@ double time_rate(const Universe& universe, double a) {
 }
 
 /// As times, not scale factors.
-LongestSteps by_acceleration(const Subject& subject, const TimeState& state,
-                             const LargestForces& largest, const FoldScratch& sums,
-                             const ReadoutSource& source) {
-  const Problem& problem = subject.problem;
-  const Scales& scales = subject.scales;
-  const double a = scale_factor(subject.setup.universe, state.time);
-  const double accuracy = *subject.setup.config.time.accuracy;
-  LongestSteps longest{fall_time(subject, a, largest.over_radius * radius_over_softening(problem))};
+LongestSteps by_acceleration(const Plan& plan, const TimeState& state, const LargestForces& largest,
+                             const FoldScratch& sums, const ReadoutSource& source) {
+  const Problem& problem = plan.problem;
+  const Scales& scales = plan.scales;
+  const double a = scale_factor(plan.universe, state.time);
+  const double accuracy = *plan.config.time.accuracy;
+  LongestSteps longest{fall_time(plan, a, largest.over_radius * radius_over_softening(problem))};
   if (problem.method == Method::treepm && state.is_long_range_due()) {
     // The long-range force changes over about a quarter of the short range's radius.
     const double scale = problem.cutoff / 4;
     const double rms_speed =
         scales.momentum / (a * a) *
         std::sqrt(sum_twice_kinetic(sums, source) / static_cast<double>(problem.total_fixed_mass));
-    longest.far_step = std::min(fall_time(subject, a, largest.far / scale),
+    longest.far_step = std::min(fall_time(plan, a, largest.far / scale),
                                 std::sqrt(accuracy) * scale * scales.length / rms_speed);
   }
   return longest;
@@ -81,22 +80,22 @@ LongestSteps by_acceleration(const Subject& subject, const TimeState& state,
 
 /// In internal units. An external field moves a whole system, often far faster than its particles
 /// approach each other.
-double most_approach_speed(const Subject& subject, const ReadoutSource& source) {
-  if (source.forces.fast_terms == nullptr || subject.setup.universe.cosmology) return INFINITY;
-  return 4 * typical_speed(subject.setup) / subject.scales.momentum;
+double most_approach_speed(const Plan& plan, const ReadoutSource& source) {
+  if (source.forces.fast_terms == nullptr || plan.universe.cosmology) return INFINITY;
+  return 4 * plan.input->typical_speed / plan.scales.momentum;
 }
 
 /// A share of the time in which the fastest particle could reach the nearest body that matters.
-double by_approach(const Subject& subject, double a, const LargestForces& largest) {
-  const Universe& universe = subject.setup.universe;
-  const Scales& scales = subject.scales;
+double by_approach(const Plan& plan, double a, const LargestForces& largest) {
+  const Universe& universe = plan.universe;
+  const Scales& scales = plan.scales;
   // A body of that mass any nearer to a particle would give it more than the largest acceleration.
-  double distance = std::sqrt(universe.gravitational_constant * guarded_mass(subject.setup) /
+  double distance = std::sqrt(universe.gravitational_constant * guarded_mass(plan) /
                               (largest.whole * scales.force));
   if (!universe.isolated) distance = std::min(distance, universe.box_size / 4);
-  const double radius = scales.length * least_softening_radius(subject.problem);
-  distance = std::max(distance, radius / radius_over_softening(subject.problem));
-  return std::sqrt(*subject.setup.config.time.accuracy) * distance /
+  const double radius = scales.length * least_softening_radius(plan.problem);
+  distance = std::max(distance, radius / radius_over_softening(plan.problem));
+  return std::sqrt(*plan.config.time.accuracy) * distance /
          (largest.speed * scales.momentum / (a * a));
 }
 
@@ -113,15 +112,15 @@ double by_history(double accuracy, const TimeState& state, double step, double f
 
 }  // namespace
 
-LongestSteps longest_steps(const Subject& subject, const TimeState& state, const FoldScratch& sums,
+LongestSteps longest_steps(const Plan& plan, const TimeState& state, const FoldScratch& sums,
                            const ReadoutSource& source) {
-  const Universe& universe = subject.setup.universe;
-  const double accuracy = *subject.setup.config.time.accuracy;
+  const Universe& universe = plan.universe;
+  const double accuracy = *plan.config.time.accuracy;
   const double a = scale_factor(universe, state.time);
-  auto [largest, long_range_share] = present_forces(subject, state, sums, source);
-  largest.speed = std::min(largest.speed, most_approach_speed(subject, source));
-  LongestSteps longest = by_acceleration(subject, state, largest, sums, source);
-  longest.step = std::min(longest.step, by_approach(subject, a, largest));
+  auto [largest, long_range_share] = present_forces(plan, state, sums, source);
+  largest.speed = std::min(largest.speed, most_approach_speed(plan, source));
+  LongestSteps longest = by_acceleration(plan, state, largest, sums, source);
+  longest.step = std::min(longest.step, by_approach(plan, a, largest));
 
   if (universe.cosmology) {
     const double rate = time_rate(universe, a);
@@ -129,7 +128,7 @@ LongestSteps longest_steps(const Subject& subject, const TimeState& state, const
                std::min(longest.far_step * rate, kExpansionStep * std::sqrt(accuracy) * a)};
   } else if (!universe.isolated) {
     // In a static box, any wave grows by e in this time, even one that has no force yet.
-    const double density = subject.setup.labels.total_mass / std::pow(universe.box_size, 3);
+    const double density = plan.labels->total_mass / std::pow(universe.box_size, 3);
     longest.far_step =
         std::min(longest.far_step,
                  std::sqrt(accuracy / (4 * M_PI * universe.gravitational_constant * density)));
@@ -142,33 +141,32 @@ LongestSteps longest_steps(const Subject& subject, const TimeState& state, const
   return longest;
 }
 
-LevelRule level_rule(const Subject& subject, double time, double long_step, double speed,
+LevelRule level_rule(const Plan& plan, double time, double long_step, double speed,
                      const ReadoutSource& source) {
-  const Universe& universe = subject.setup.universe;
-  const Scales& scales = subject.scales;
-  const Problem& problem = subject.problem;
+  const Universe& universe = plan.universe;
+  const Scales& scales = plan.scales;
+  const Problem& problem = plan.problem;
   const double a = scale_factor(universe, time);
   const double duration = long_step / time_rate(universe, a);
   const double path = duration * scales.momentum / (a * a * scales.length);
   return {.by_acceleration = static_cast<float>(
-              std::pow(duration / fall_time(subject, a, radius_over_softening(problem)), 2)),
-          .by_approach = static_cast<float>(path * path / *subject.setup.config.time.accuracy),
+              std::pow(duration / fall_time(plan, a, radius_over_softening(problem)), 2)),
+          .by_approach = static_cast<float>(path * path / *plan.config.time.accuracy),
           .speed = static_cast<float>(speed),
-          .most_speed = static_cast<float>(most_approach_speed(subject, source)),
-          .heavy_mass =
-              static_cast<float>(universe.gravitational_constant * guarded_mass(subject.setup) /
-                                 (scales.force * scales.length * scales.length)),
+          .most_speed = static_cast<float>(most_approach_speed(plan, source)),
+          .heavy_mass = static_cast<float>(universe.gravitational_constant * guarded_mass(plan) /
+                                           (scales.force * scales.length * scales.length)),
           .nearest =
               static_cast<float>(least_softening_radius(problem) / radius_over_softening(problem))};
 }
 
-double longest_growth_step(const Subject& subject, double a, const FoldScratch& sums,
+double longest_growth_step(const Plan& plan, double a, const FoldScratch& sums,
                            const ReadoutSource& source) {
-  const Problem& problem = subject.problem;
+  const Problem& problem = plan.problem;
   const LargestForces largest = largest_forces(sums, source, problem.softening);
   const double force_over_length =
       std::max(largest.over_radius * radius_over_softening(problem), largest.far / problem.cutoff);
-  return fall_time(subject, a, force_over_length) * time_rate(subject.setup.universe, a) / a;
+  return fall_time(plan, a, force_over_length) * time_rate(plan.universe, a) / a;
 }
 
 }  // namespace gpusim

@@ -3,8 +3,8 @@
 #include "kernels/particles/motion.hpp"
 #include "kernels/particles/step_levels.hpp"
 #include "sim/integrators/leapfrog_steps.hpp"
-#include "sim/setup/expansion_steps.hpp"
-#include "sim/setup/subject.hpp"
+#include "sim/plan/expansion_steps.hpp"
+#include "sim/plan/plan.hpp"
 
 namespace gpusim {
 
@@ -13,16 +13,16 @@ inline constexpr double kMostGrowth = 1.25;
 
 /// The steps that time.accuracy allows, from the forces that were last found. docs/steps.md
 /// has the rules.
-LongestSteps longest_steps(const Subject& subject, const TimeState& state, const FoldScratch& sums,
+LongestSteps longest_steps(const Plan& plan, const TimeState& state, const FoldScratch& sums,
                            const ReadoutSource& source);
 
 /// The same rules of acceleration and approach, for each particle at `time` within a long step.
 /// `speed` is the largest at its start.
-LevelRule level_rule(const Subject& subject, double time, double long_step, double speed,
+LevelRule level_rule(const Plan& plan, double time, double long_step, double speed,
                      const ReadoutSource& source);
 
 /// In ln a: what TreePM's accelerations allow a step that follows bulk flows exactly.
-double longest_growth_step(const Subject& subject, double a, const FoldScratch& sums,
+double longest_growth_step(const Plan& plan, double a, const FoldScratch& sums,
                            const ReadoutSource& source);
 
 }  // namespace gpusim

@@ -11,8 +11,8 @@ namespace {
 /// unless the last push has made the next step's first drift too.
 class DriftKickDrift final : public SharedSteps {
  public:
-  explicit DriftKickDrift(const Subject& subject)
-      : SharedSteps(subject.setup.config), factors_(subject.setup, subject.scales, schedule_) {}
+  explicit DriftKickDrift(const Plan& plan)
+      : SharedSteps(plan.config), factors_(plan, plan.scales, schedule_) {}
 
   void step(const System& system, const StopsAt& stops_at) override {
     Domain& domain = system.domain;
@@ -70,12 +70,12 @@ class DriftKickDrift final : public SharedSteps {
 };
 
 const PropagatorRegistration drift_kick_drift_registration(
-    [](const Subject& subject) -> std::unique_ptr<Propagator> {
-      const TimeConfig& time = subject.setup.config.time;
+    [](const Plan& plan) -> std::unique_ptr<Propagator> {
+      const TimeConfig& time = plan.config.time;
       const bool is_growth =
           time.integrator == Integrator::fastpm || time.integrator == Integrator::bullfrog;
       if (!is_growth || time.steps == 0) return nullptr;
-      return std::make_unique<DriftKickDrift>(subject);
+      return std::make_unique<DriftKickDrift>(plan);
     });
 
 }  // namespace

@@ -9,36 +9,34 @@
 
 namespace gpusim {
 
-EarlySteps::EarlySteps(const Subject& subject) : subject_(subject) {
-  const Setup& setup = subject.setup;
-  const bool starts_early = setup.universe.cosmology && subject.problem.lattice_side >= 8 &&
-                            *setup.config.time.start < 0.1;
-  state.are_over = !starts_early && LatticeCorrection(setup).end() == 0;
+EarlySteps::EarlySteps(const Plan& plan) : plan_(plan) {
+  const bool starts_early =
+      plan.universe.cosmology && plan.problem.lattice_side >= 8 && *plan.config.time.start < 0.1;
+  state.are_over = !starts_early && plan.lattice_correction.end() == 0;
 }
 
 void EarlySteps::choose(const System& system, double a) {
   system.domain.clock().time("step_size", "", [&] {
-    state.longest = longest_growth_step(subject_, a, system.sums, system.forces.source());
+    state.longest = longest_growth_step(plan_, a, system.sums, system.forces.source());
     return 0;
   });
-  const double root = std::sqrt(*subject_.setup.config.time.accuracy);
+  const double root = std::sqrt(*plan_.config.time.accuracy);
   state.longest = std::min(state.longest, kLongestEarlyStep * root);
   state.are_over = !(state.longest >= kShortestEarlyStep * root);
 }
 
 double EarlySteps::step(const System& system, const TimeState& from, double stop) {
-  const Setup& setup = subject_.setup;
+  const Plan& plan = plan_;
   const bool is_smooth = from.time < system.forces.smooth_until();
   const double end =
-      is_smooth
-          ? step_toward(from, std::min(stop, system.forces.smooth_until()),
-                        kLongestEarlyStep * std::sqrt(*setup.config.time.accuracy) * from.time)
-          : step_toward(from, stop, state.longest * from.time);
-  const Cosmology& cosmology = *setup.universe.cosmology;
+      is_smooth ? step_toward(from, std::min(stop, system.forces.smooth_until()),
+                              kLongestEarlyStep * std::sqrt(*plan.config.time.accuracy) * from.time)
+                : step_toward(from, stop, state.longest * from.time);
+  const Cosmology& cosmology = *plan.universe.cosmology;
   const Background background(cosmology);
   const GrowthStep factors = growth_step(Integrator::bullfrog, cosmology.omega_m,
                                          {background, from.time}, {background, end});
-  const GrowthUnits units(setup, subject_.scales);
+  const GrowthUnits units(plan, plan_.scales);
   const double middle = (from.time + end) / 2;
 
   Domain& domain = system.domain;

@@ -16,7 +16,7 @@ class EarlySteps {
     double longest = 0;  ///< The next step in ln a; 0 until forces have shown it.
   };
 
-  explicit EarlySteps(const Subject& subject);
+  explicit EarlySteps(const Plan& plan);
 
   /// Whether the next one cannot be chosen without the forces at its start.
   [[nodiscard]] bool need_forces(const Forces& forces, double a) const {
@@ -32,7 +32,7 @@ class EarlySteps {
   State state;
 
  private:
-  Subject subject_;
+  const Plan& plan_;
 };
 
 }  // namespace gpusim

@@ -22,8 +22,8 @@ namespace {
 /// velocities share a time and no level outlasts it, so only there is the run saved.
 class IndividualSteps final : public SharedSteps {
  public:
-  explicit IndividualSteps(const Subject& subject)
-      : SharedSteps(subject.setup.config), subject_(subject), early_(subject) {}
+  explicit IndividualSteps(const Plan& plan)
+      : SharedSteps(plan.config), plan_(plan), early_(plan) {}
 
   void step(const System& system, const StopsAt& /*stops_at*/) override {
     reserve_levels(system.domain);
@@ -86,14 +86,14 @@ class IndividualSteps final : public SharedSteps {
   /// A margin, so that few particles fall below the shortest step as their forces change.
   static constexpr double kSlack = 0.9;
 
-  [[nodiscard]] bool has_long_range() const { return subject_.problem.method == Method::treepm; }
+  [[nodiscard]] bool has_long_range() const { return plan_.problem.method == Method::treepm; }
   [[nodiscard]] double next_stop() const { return schedule_.time(state_.interval + 1); }
 
   /// Few particles gain nothing from steps that differ, and their orbits lose much. Without a mesh,
   /// it also bounds the wait for a checkpoint.
   [[nodiscard]] std::int64_t widest_spread() const {
     const auto by_count = static_cast<std::int64_t>(
-        std::bit_floor(static_cast<std::uint64_t>(subject_.problem.count / 16)));
+        std::bit_floor(static_cast<std::uint64_t>(plan_.problem.count / 16)));
     return std::clamp<std::int64_t>(by_count, 1, has_long_range() ? 1 << 20 : 64);
   }
 
@@ -133,7 +133,7 @@ class IndividualSteps final : public SharedSteps {
   void find_all_for_step(const System& system) {
     find_all(system, true);
     system.domain.clock().enter_loop();
-    if (!std::exchange(are_forces_counted_, true)) count_evaluation(subject_.problem.count);
+    if (!std::exchange(are_forces_counted_, true)) count_evaluation(plan_.problem.count);
   }
 
   void reach(double time) {
@@ -148,14 +148,14 @@ class IndividualSteps final : public SharedSteps {
     if (has_forces_) system.domain.workspace().patches.take_cost();  // It is no step's.
     reach(early_.step(system, state_, next_stop()));
     ++state_.step;
-    count_evaluation(subject_.problem.count);
+    count_evaluation(plan_.problem.count);
   }
 
   void begin_long_step(const System& system) {
     find_all_for_step(system);
     LongestSteps longest;
     system.domain.clock().time("step_size", "", [&] {
-      longest = longest_steps(subject_, state_, system.sums, system.forces.source());
+      longest = longest_steps(plan_, state_, system.sums, system.forces.source());
       return 0;
     });
     state_.last_step = longest.memory;
@@ -166,7 +166,7 @@ class IndividualSteps final : public SharedSteps {
                           : spread_ < widest_spread() ? std::min(longest.far_step, coarsest)
                                                       : longest.far_step;
     const double end = step_toward(state_, next_stop(), wanted);
-    long_step_.emplace(subject_, state_.time, end);
+    long_step_.emplace(plan_, state_.time, end);
     short_steps_ = 0;
     coarsest_level_ = 0;
     while (coarsest_level_ < kLevels - 1 &&
@@ -203,14 +203,14 @@ class IndividualSteps final : public SharedSteps {
   void end_long_step(const System& system) {
     reach(long_step_->time());
     state_.last_step.allowed *= std::pow(kMostGrowth, std::min<std::int64_t>(short_steps_, 64) - 1);
-    if (subject_.problem.ranks.are_several()) {
+    if (plan_.problem.ranks.are_several()) {
       levels_->stow(system.domain.particles());
       system.domain.balance_and_migrate();
       reserve_levels(system.domain);
       levels_->unstow(system.domain.particles());
     }
     system.forces.find(state_.time, true);
-    count_evaluation(subject_.problem.count);
+    count_evaluation(plan_.problem.count);
     has_forces_ = are_forces_counted_ = true;
     kick(system, {}, long_range_kick(0.5));
     long_step_.reset();
@@ -224,7 +224,7 @@ class IndividualSteps final : public SharedSteps {
   void kick(const System& system, const ActiveSet& active, float far_kick) {
     LevelKick kick{
         active, long_step_->share(), long_step_->kick_rate(), far_kick,
-        level_rule(subject_, state_.time, long_step_->length(), speed_, system.forces.source())};
+        level_rule(plan_, state_.time, long_step_->length(), speed_, system.forces.source())};
     kick.rule.least_level = std::max(active.least_level, coarsest_level_);
     LevelCounts begun{};
     system.domain.clock().time("kick", "", [&] {
@@ -234,7 +234,7 @@ class IndividualSteps final : public SharedSteps {
     if (long_step_->is_done()) return;
     std::copy(begun.begin() + active.least_level, begun.end(),
               own_on_level_.begin() + active.least_level);
-    subject_.problem.ranks.sum_all(begun);
+    plan_.problem.ranks.sum_all(begun);
     std::copy(begun.begin() + active.least_level, begun.end(),
               all_on_level_.begin() + active.least_level);
     if (begun.back() > 0) refuse_step(state_, std::ldexp(long_step_->length(), 1 - kLevels));
@@ -243,7 +243,7 @@ class IndividualSteps final : public SharedSteps {
       counts_.levels[i].steps += static_cast<std::int64_t>(begun[i]);
   }
 
-  Subject subject_;
+  const Plan& plan_;
   EarlySteps early_;
   std::int64_t spread_ = 1;  ///< The coarsest step that is allowed, over the shared one.
   StepCounts counts_;
@@ -262,9 +262,9 @@ class IndividualSteps final : public SharedSteps {
 };
 
 const PropagatorRegistration individual_steps_registration(
-    [](const Subject& subject) -> std::unique_ptr<Propagator> {
-      if (!subject.setup.config.has_individual_steps()) return nullptr;
-      return std::make_unique<IndividualSteps>(subject);
+    [](const Plan& plan) -> std::unique_ptr<Propagator> {
+      if (!plan.config.has_individual_steps()) return nullptr;
+      return std::make_unique<IndividualSteps>(plan);
     });
 
 }  // namespace

@@ -10,11 +10,11 @@ namespace {
 /// for whichever asks first.
 class KickDriftKick final : public SharedSteps {
  public:
-  explicit KickDriftKick(const Subject& subject)
-      : SharedSteps(subject.setup.config),
-        subject_(subject),
-        is_adaptive_(subject.setup.config.time.accuracy.has_value()),
-        steps_(subject.setup.universe, subject.scales, subject.problem.method == Method::treepm) {}
+  explicit KickDriftKick(const Plan& plan)
+      : SharedSteps(plan.config),
+        plan_(plan),
+        is_adaptive_(plan.config.time.accuracy.has_value()),
+        steps_(plan.universe, plan.scales, plan.problem.method == Method::treepm) {}
 
   void step(const System& system, const StopsAt& /*stops_at*/) override {
     find_forces(system);
@@ -57,7 +57,7 @@ class KickDriftKick final : public SharedSteps {
     LongestSteps longest;
     if (!is_adaptive_) return longest;
     system.domain.clock().time("step_size", "", [&] {
-      longest = longest_steps(subject_, state_, system.sums, system.forces.source());
+      longest = longest_steps(plan_, state_, system.sums, system.forces.source());
       return 0;
     });
     // A smooth force is all of long range.
@@ -65,18 +65,18 @@ class KickDriftKick final : public SharedSteps {
     return longest;
   }
 
-  Subject subject_;
+  const Plan& plan_;
   bool is_adaptive_;
   LeapfrogSteps steps_;
   bool has_forces_ = false;
 };
 
 const PropagatorRegistration kick_drift_kick_registration(
-    [](const Subject& subject) -> std::unique_ptr<Propagator> {
-      const TimeConfig& time = subject.setup.config.time;
+    [](const Plan& plan) -> std::unique_ptr<Propagator> {
+      const TimeConfig& time = plan.config.time;
       if (time.integrator != Integrator::leapfrog && time.steps != 0) return nullptr;
-      if (subject.setup.config.has_individual_steps()) return nullptr;
-      return std::make_unique<KickDriftKick>(subject);
+      if (plan.config.has_individual_steps()) return nullptr;
+      return std::make_unique<KickDriftKick>(plan);
     });
 
 }  // namespace

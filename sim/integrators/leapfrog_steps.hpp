@@ -5,7 +5,7 @@
 #include "kernels/physics/push.hpp"
 #include "sim/engine/schedule.hpp"
 #include "sim/integrators/time_state.hpp"
-#include "sim/setup/scales.hpp"
+#include "sim/plan/plan.hpp"
 
 namespace gpusim {
 

@@ -8,8 +8,8 @@
 namespace gpusim {
 
 // With p = a^2 dx/dt and g the comoving pair sum: dp = g dt / a, and dx = p dt / a^2.
-LongStep::LongStep(const Subject& subject, double start, double end) : start_(start), end_(end) {
-  const Universe& universe = subject.setup.universe;
+LongStep::LongStep(const Plan& plan, double start, double end) : start_(start), end_(end) {
+  const Universe& universe = plan.universe;
   const auto rate = [&](int power, double unit) {
     const auto at = [&](double a) {
       if (!universe.cosmology) return unit * length();
@@ -19,7 +19,7 @@ LongStep::LongStep(const Subject& subject, double start, double end) : start_(st
     };
     return StepRate::through(at(start), at((start + end) / 2), at(end));
   };
-  const Scales& scales = subject.scales;
+  const Scales& scales = plan.scales;
   kick_rate_ = rate(1, scales.force / scales.momentum);
   drift_rate_ = rate(2, scales.momentum / scales.length);
 }

@@ -3,7 +3,7 @@
 #include <cstdint>
 
 #include "kernels/particles/step_levels.hpp"
-#include "sim/setup/subject.hpp"
+#include "sim/plan/plan.hpp"
 
 namespace gpusim {
 
@@ -12,7 +12,7 @@ namespace gpusim {
 class LongStep {
  public:
   /// Between those times of the run.
-  LongStep(const Subject& subject, double start, double end);
+  LongStep(const Plan& plan, double start, double end);
 
   [[nodiscard]] double length() const { return end_ - start_; }
   [[nodiscard]] double time() const { return is_done() ? end_ : start_ + share() * length(); }

@@ -6,7 +6,7 @@
 #include <numeric>
 
 #include "sim/cosmology/background.hpp"
-#include "sim/setup/lpt_spec.hpp"
+#include "sim/plan/plan.hpp"
 
 namespace gpusim {
 namespace {
@@ -39,12 +39,12 @@ ConeSweep::Curve polynomial_through(AtNodes values) {
 
 }  // namespace
 
-double hubble_distance(const Setup& setup) { return 2997.92458 / length_unit_in_mpc(setup); }
+double hubble_distance(const Plan& plan) { return 2997.92458 / plan.input->linear.length_unit; }
 
-double distance_to(const Setup& setup, double a) {
-  const double light_time = Background(setup.universe.cosmology.value())
+double distance_to(const Plan& plan, double a) {
+  const double light_time = Background(plan.universe.cosmology.value())
                                 .time_integral(std::min(a, 1.0), std::max(a, 1.0), 1);
-  return (a < 1 ? 1 : -1) * hubble_distance(setup) * light_time;
+  return (a < 1 ? 1 : -1) * hubble_distance(plan) * light_time;
 }
 
 // Hermite's cubic between two nodes.
@@ -72,21 +72,18 @@ double ConeGeometry::Table::inverse(double value) const {
   return log_a;
 }
 
-ConeGeometry::ConeGeometry(const Subject& subject)
-    : subject_(subject),
-      depth_(
-          distance_to(subject.setup, 1 / (1 + subject.setup.config.lightcone->redshift.value()))) {
-  const Setup& setup = subject.setup;
-  const Background background(*setup.universe.cosmology);
+ConeGeometry::ConeGeometry(const Plan& plan)
+    : plan_(plan), depth_(distance_to(plan, 1 / (1 + plan.config.lightcone->redshift.value()))) {
+  const Background background(*plan.universe.cosmology);
   distance_.first = growth_.first =
-      static_cast<int>(std::floor(std::log(*setup.config.time.start) / kNodeSpacing)) - 1;
+      static_cast<int>(std::floor(std::log(*plan.config.time.start) / kNodeSpacing)) - 1;
   const auto last =
-      static_cast<int>(std::ceil(std::log(std::max(*setup.config.time.end, 1.0)) / kNodeSpacing));
+      static_cast<int>(std::ceil(std::log(std::max(*plan.config.time.end, 1.0)) / kNodeSpacing));
   for (int node = distance_.first; node <= last + 1; ++node) {
     const double a = std::exp(node * kNodeSpacing);
     const Growth growth = background.growth(a);
-    distance_.values.push_back(distance_to(setup, a));
-    distance_.slopes.push_back(-hubble_distance(setup) / (a * background.expansion_rate(a)));
+    distance_.values.push_back(distance_to(plan, a));
+    distance_.slopes.push_back(-hubble_distance(plan) / (a * background.expansion_rate(a)));
     growth_.values.push_back(growth.first);
     growth_.slopes.push_back(growth.first * growth.first_rate);
   }
@@ -107,9 +104,9 @@ bool ConeGeometry::meets(const DriftSpan& span) const {
 }
 
 ConeSweep ConeGeometry::sweep(const DriftSpan& span) const {
-  const Universe& universe = subject_.setup.universe;
+  const Universe& universe = plan_.universe;
   const Background background(*universe.cosmology);
-  const double unit = subject_.scales.length;
+  const double unit = plan_.scales.length;
   const double from = log_time(span.from), to = log_time(span.to);
   const double outer = distance_.at(from), inner = distance_.at(to);
   const double margin = kFastest * (outer - inner);
@@ -130,7 +127,7 @@ ConeSweep ConeGeometry::sweep(const DriftSpan& span) const {
   }
   const auto internal = [&](double length) { return static_cast<float>(length / unit); };
   const auto observer = [&](int axis) {
-    const double x = subject_.setup.config.lightcone->observer[axis];
+    const double x = plan_.config.lightcone->observer[axis];
     return internal(x - universe.box_size * std::floor(x / universe.box_size));
   };
   return {.observer = {observer(0), observer(1), observer(2)},
@@ -148,7 +145,7 @@ ConeSweep ConeGeometry::sweep(const DriftSpan& span) const {
 }
 
 std::vector<Vec3> ConeGeometry::copies(const ConeSweep& sweep) const {
-  const double box = subject_.internal_box();
+  const double box = plan_.internal_box();
   const double farthest =
       std::min<double>(sweep.outer, sweep.depth) + std::min<double>(sweep.margin, box);
   const double nearest = std::max<double>(sweep.inner - sweep.margin, 0);

@@ -4,20 +4,20 @@
 
 #include "kernels/maps/cone_crossings.hpp"
 #include "sim/engine/drift_watcher.hpp"
-#include "sim/setup/subject.hpp"
+#include "sim/plan/plan.hpp"
 
 namespace gpusim {
 
 /// c / H0, in the run's unit of length.
-double hubble_distance(const Setup& setup);
+double hubble_distance(const Plan& plan);
 
 /// The comoving distance to what is seen as it was at `a`, from a = 1. It is negative after that.
-double distance_to(const Setup& setup, double a);
+double distance_to(const Plan& plan, double a);
 
 /// The past lightcone of [lightcone], in flat space.
 class ConeGeometry {
  public:
-  explicit ConeGeometry(const Subject& subject);
+  explicit ConeGeometry(const Plan& plan);
 
   /// In the run's unit.
   [[nodiscard]] double depth() const { return depth_; }
@@ -45,7 +45,7 @@ class ConeGeometry {
 
   [[nodiscard]] double log_time(const DriftSpan::Instant& instant) const;
 
-  Subject subject_;
+  const Plan& plan_;
   double depth_;
   Table distance_, growth_;
 };

@@ -4,7 +4,7 @@
 
 #include "io/input/fault.hpp"
 #include "kernels/physics/healpix.hpp"
-#include "sim/engine/job.hpp"
+#include "sim/engine/limits.hpp"
 #include "sim/lightcone/shell_maps.hpp"
 
 namespace gpusim {
@@ -12,16 +12,16 @@ namespace {
 
 constexpr double kMostBoxesDeep = 40;
 
-double depth_of(const Setup& setup) {
-  return distance_to(setup, 1 / (1 + *setup.config.lightcone->redshift));
+double depth_of(const Plan& plan) {
+  return distance_to(plan, 1 / (1 + *plan.config.lightcone->redshift));
 }
 
 }  // namespace
 
-void resolve_lightcone(Setup& setup) {
-  const Config& config = setup.config;
+void check_lightcone_limits(const Plan& plan) {
+  const Config& config = plan.config;
   if (!config.lightcone) return;
-  const Universe& universe = setup.universe;
+  const Universe& universe = plan.universe;
   if (!universe.cosmology) refuse("lightcone: it needs a comoving run, with [cosmology]");
   if (!universe.units && universe.hubble_constant != 100)
     refuse(
@@ -37,10 +37,10 @@ void resolve_lightcone(Setup& setup) {
         "lightcone.redshift: the cone begins at z = {:g}, and the run ends before, at z = {:.6g}",
         redshift, 1 / *config.time.end - 1);
   }
-  const double depth = depth_of(setup);
+  const double depth = depth_of(plan);
   // By this share, a sphere's area differs from that in flat space.
-  if (std::abs(universe.cosmology->omega_curvature()) *
-          std::pow(depth / hubble_distance(setup), 2) / 3 >
+  if (std::abs(universe.cosmology->omega_curvature()) * std::pow(depth / hubble_distance(plan), 2) /
+          3 >
       1e-3) {
     refuse("lightcone: it is laid out in flat space, and the curvature is {:.3g}",
            universe.cosmology->omega_curvature());
@@ -49,47 +49,44 @@ void resolve_lightcone(Setup& setup) {
     refuse("lightcone.redshift: {:g} is {:.3g} boxes deep, and the limit is {:g}", redshift,
            depth / universe.box_size, kMostBoxesDeep);
   }
-  if (config.lightcone->has_particles() && setup.labels.count / setup.ranks.count >= kMostSortable)
+  if (config.lightcone->has_particles() && plan.labels->count / plan.ranks().count >= kMostSortable)
     refuse("lightcone.particles: the limit is {} particles on a rank", kMostSortable);
 }
 
-std::string plan_lightcone(const Subject& subject) {
-  const Setup& setup = subject.setup;
-  if (!setup.config.lightcone) return {};
-  const LightconeConfig& cone = *setup.config.lightcone;
-  const double depth = depth_of(setup),
-               reached = std::max(distance_to(setup, *setup.config.time.end), 0.0);
+std::string describe_lightcone(const Plan& plan) {
+  if (!plan.config.lightcone) return {};
+  const LightconeConfig& cone = *plan.config.lightcone;
+  const double depth = depth_of(plan),
+               reached = std::max(distance_to(plan, *plan.config.time.end), 0.0);
   const double boxes = 4 * M_PI / 3 * (std::pow(depth, 3) - std::pow(reached, 3)) /
-                       std::pow(setup.universe.box_size, 3);
+                       std::pow(plan.universe.box_size, 3);
   std::string text =
       fmt::format("lightcone: {:.5g} deep, with the volume of {:.3g} boxes\n", depth, boxes);
   if (cone.has_particles()) {
-    const auto rows =
-        static_cast<std::uint64_t>(boxes * static_cast<double>(subject.problem.count));
+    const auto rows = static_cast<std::uint64_t>(boxes * static_cast<double>(plan.problem.count));
     text += fmt::format("lightcone.hdf5: about {} rows, {}; and {} while the run lasts\n", rows,
-                        format_bytes(rows * (subject.problem.has_mass_array() ? 40 : 36)),
+                        format_bytes(rows * (plan.problem.has_mass_array() ? 40 : 36)),
                         format_bytes(rows * sizeof(ConeRow)));
   }
   if (cone.nside) {
     const std::uint64_t map_bytes = healpix::pixel_count(*cone.nside) * sizeof(float);
     text += fmt::format("maps.hdf5: {}; and up to {} while the run lasts\n",
                         format_bytes(map_bytes * (cone.shells + cone.source_redshifts.size())),
-                        format_bytes(map_bytes * ShellMaps::layer_count(setup)));
+                        format_bytes(map_bytes * ShellMaps::layer_count(plan)));
   }
   return text;
 }
 
-std::vector<Check> check_lightcone(const Subject& subject) {
-  const Setup& setup = subject.setup;
-  const LightconeConfig& cone = *setup.config.lightcone;
-  const double depth = depth_of(setup), box = setup.universe.box_size;
+std::vector<Check> check_lightcone(const Plan& plan) {
+  const LightconeConfig& cone = *plan.config.lightcone;
+  const double depth = depth_of(plan), box = plan.universe.box_size;
   std::vector<Check> checks;
-  if (const double missing = distance_to(setup, *setup.config.time.end); missing > 0) {
+  if (const double missing = distance_to(plan, *plan.config.time.end); missing > 0) {
     checks.push_back(
         {Verdict::warning,
          fmt::format("the lightcone's observer is at a = 1, so a run that ends at {:g} "
                      "leaves the nearest {:.4g} of its {:.4g} empty",
-                     *setup.config.time.end, missing, depth)});
+                     *plan.config.time.end, missing, depth)});
   }
   if (depth > box / 2) {
     checks.push_back(
@@ -98,13 +95,12 @@ std::vector<Check> check_lightcone(const Subject& subject) {
                      "in it, most plainly along the box's axes",
                      2 * depth / box)});
   }
-  if (!cone.nside || setup.config.gravity.method != GravityMethod::pm) return checks;
+  if (!cone.nside || plan.config.gravity.method != GravityMethod::pm) return checks;
   // The power is about 5 % low from a quarter of the mesh's Nyquist frequency on.
-  const double nearest =
-      cone.source_redshifts.empty()
-          ? depth
-          : distance_to(setup, 1 / (1 + std::ranges::min(cone.source_redshifts)));
-  const double resolved = M_PI / 4 * *setup.config.gravity.mesh / box * nearest / 2;
+  const double nearest = cone.source_redshifts.empty()
+                             ? depth
+                             : distance_to(plan, 1 / (1 + std::ranges::min(cone.source_redshifts)));
+  const double resolved = M_PI / 4 * *plan.config.gravity.mesh / box * nearest / 2;
   checks.push_back(
       {resolved < *cone.nside / 4.0 ? Verdict::warning : Verdict::note,
        fmt::format("the mesh resolves the lightcone's maps to about l = {:.0f}, and their pixels "

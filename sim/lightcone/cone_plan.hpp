@@ -4,19 +4,19 @@
 #include <vector>
 
 #include "io/report/analysis_results.hpp"
-#include "sim/setup/subject.hpp"
+#include "sim/plan/plan.hpp"
 
 // What can be said of a lightcone before the run.
 
 namespace gpusim {
 
 /// Throws InputError if the run cannot make it.
-void resolve_lightcone(Setup& setup);
+void check_lightcone_limits(const Plan& plan);
 
 /// The sizes of its files, for --dry-run.
-std::string plan_lightcone(const Subject& subject);
+std::string describe_lightcone(const Plan& plan);
 
 /// What it will lack.
-std::vector<Check> check_lightcone(const Subject& subject);
+std::vector<Check> check_lightcone(const Plan& plan);
 
 }  // namespace gpusim

@@ -4,12 +4,13 @@
 #include <fmt/format.h>
 
 #include "io/checkpoint/entries.hpp"
+#include "io/output/lightcone_files.hpp"
 #include "io/report/html.hpp"
-#include "sim/engine/observer.hpp"
+#include "sim/engine/run_observer.hpp"
 #include "sim/lightcone/cone_plan.hpp"
 #include "sim/lightcone/shell_maps.hpp"
 #include "sim/lightcone/sky_picture.hpp"
-#include "sim/ranks/io_ranks.hpp"
+#include "sim/system/io_ranks.hpp"
 
 namespace gpusim {
 
@@ -20,31 +21,30 @@ namespace {
 constexpr FileSeries kRowSpool{"lightcone", ".rows", 0};
 
 /// Records the particles as they cross the cone, and writes its files at the end.
-class LightconeObserver final : public Observer {
+class LightconeObserver final : public RunObserver {
  public:
   explicit LightconeObserver(const ObserverContext& context)
       : context_(context),
-        setup_(context.subject.setup),
-        keys_(*setup_.config.lightcone),
-        geometry_(context.subject),
-        checks_(check_lightcone(context.subject)) {
-    if (keys_.nside) maps_.emplace(context.subject, geometry_, context.device);
+        plan_(context.plan),
+        keys_(*plan_.config.lightcone),
+        geometry_(context.plan),
+        checks_(check_lightcone(context.plan)) {
+    if (keys_.nside) maps_.emplace(context.plan, geometry_, context.device);
     context.shared->read_lightcone = [this] { return so_far(); };
   }
 
   [[nodiscard]] Need need(const Moment& /*moment*/) const override { return Need::nothing; }
-  void observe(const Observation& /*seen*/) override {}
+  void observe(const Readout& /*seen*/) override {}
 
   void allocate(std::int64_t capacity, Scratch scratch) override {
     crossings_.emplace(context_.device, capacity, keys_.has_particles(), scratch);
   }
 
-  void open(RunFiles* files) override {
-    files_ = files;
+  void open() override {
     if (is_complete_) return;
-    if (keys_.has_particles() && setup_.ranks.is_first())
-      spool_.emplace(files, kRowSpool, rows_ * sizeof(ConeRow));
-    if (maps_) maps_->open(files);
+    if (keys_.has_particles() && plan_.ranks().is_first())
+      spool_.emplace(context_.files, kRowSpool, rows_ * sizeof(ConeRow));
+    if (maps_) maps_->open(context_.files);
   }
 
   void begin(const ParticleStore& /*particles*/) override {
@@ -69,20 +69,20 @@ class LightconeObserver final : public Observer {
   }
 
   void end() override {
-    if (files_ == nullptr || is_complete_) return;
+    if (context_.files == nullptr || is_complete_) return;
     context_.clock.time_on_host("write_lightcone", [&] {
       const Lightcone cone = so_far();
-      if (setup_.ranks.is_first()) write(cone);
+      if (plan_.ranks().is_first()) write(cone);
       return 0;
     });
     // A run that ends before the observer's time may be continued.
-    is_complete_ = *setup_.config.time.end >= 1;
+    is_complete_ = *plan_.config.time.end >= 1;
     if (!is_complete_) return;
-    files_->remove_when_finished(kRowSpool);
-    files_->remove_when_finished(kShellSpool);
+    context_.files->remove_when_finished(kRowSpool);
+    context_.files->remove_when_finished(kShellSpool);
   }
 
-  void save(Entries& entries, RunFiles* /*files*/) override {
+  void save(Entries& entries) override {
     entries = {{"rows", rows_}, {"is_complete", is_complete_}, {"pictures", pictures_}};
     if (is_complete_) return;
     if (spool_) spool_->mark_for_sync();
@@ -113,14 +113,14 @@ class LightconeObserver final : public Observer {
 
  private:
   void record_rows() {
-    const Ranks& ranks = setup_.ranks;
+    const Ranks& ranks = plan_.ranks();
     crossings_->list_rows();
     while (ranks.any(!crossings_->has_no_more_rows())) {
       std::vector<std::vector<ConeRow>> lists(ranks.count);
       std::vector<ConeRow>& own = lists[0] = crossings_->next_rows();
       std::vector<std::uint64_t> origins(own.size());
       std::ranges::transform(own, origins.begin(), &ConeRow::id);
-      const std::vector<std::uint64_t> ids = ids_of(setup_, origins);
+      const std::vector<std::uint64_t> ids = ids_of(plan_, origins);
       for (std::size_t i = 0; i < own.size(); ++i) own[i].id = ids[i];
       for (const std::vector<ConeRow>& rows : ranks.deliver(std::move(lists))) {
         if (spool_) spool_->append<ConeRow>(rows);
@@ -138,7 +138,7 @@ class LightconeObserver final : public Observer {
       read.velocities.insert(read.velocities.end(),
                              {row.velocity.x, row.velocity.y, row.velocity.z});
       read.scale_factors.push_back(row.scale_factor);
-      read.masses.push_back(static_cast<float>(row.fixed_mass * context_.subject.scales.mass_unit));
+      read.masses.push_back(static_cast<float>(row.fixed_mass * context_.plan.scales.mass_unit));
       read.ids.push_back(row.id);
     }
     return read;
@@ -146,11 +146,14 @@ class LightconeObserver final : public Observer {
 
   /// It is collective, and the first rank can read it.
   Lightcone so_far() {
-    const ParticleLabels& labels = setup_.labels;
-    Lightcone cone{
-        .keys = keys_,
-        .rows = rows_,
-        .common_mass = context_.subject.problem.has_mass_array() ? 0 : labels.common_mass};
+    const ParticleLabels& labels = *plan_.labels;
+    Lightcone cone{.observer = keys_.observer,
+                   .redshift = *keys_.redshift,
+                   .nside = keys_.nside.value_or(0),
+                   .shells = keys_.shells,
+                   .source_redshifts = keys_.source_redshifts,
+                   .rows = rows_,
+                   .common_mass = context_.plan.problem.has_mass_array() ? 0 : labels.common_mass};
     if (spool_) cone.particles = std::bind_front(&LightconeObserver::read_rows, this);
     if (!maps_) return cone;
     maps_->gather();
@@ -158,7 +161,7 @@ class LightconeObserver final : public Observer {
       cone.shell_edges.push_back(geometry_.depth() * edge / keys_.shells);
     cone.mass = [this](int shell) { return maps_->mass(shell); };
     cone.convergence = [this](int source) {
-      return maps_->convergence(distance_to(setup_, 1 / (1 + keys_.source_redshifts.at(source))));
+      return maps_->convergence(distance_to(plan_, 1 / (1 + keys_.source_redshifts.at(source))));
     };
     return cone;
   }
@@ -166,7 +169,7 @@ class LightconeObserver final : public Observer {
   /// The farthest shell and the last source are drawn as they pass.
   void write(Lightcone cone) {
     if (keys_.has_particles())
-      write_cone_particles(files_->to_write(kLightconeFile), cone, setup_.universe);
+      write_cone_particles(context_.files->to_write(kLightconeFile), cone, plan_.universe);
     if (!maps_) return;
     pictures_.clear();
     const auto draw = [&](std::span<const float> map, const std::string& title,
@@ -190,27 +193,26 @@ class LightconeObserver final : public Observer {
       }
       return map;
     };
-    write_cone_maps(files_->to_write(kMapsFile), cone, setup_.universe);
+    write_cone_maps(context_.files->to_write(kMapsFile), cone, plan_.universe);
   }
 
   ObserverContext context_;
-  const Setup& setup_;
+  const Plan& plan_;
   const LightconeConfig& keys_;
   ConeGeometry geometry_;
   std::vector<Check> checks_;
   std::optional<ConeCrossings> crossings_;
   std::optional<ShellMaps> maps_;
-  RunFiles* files_ = nullptr;
   std::optional<Spool> spool_;  ///< On the first rank,
   std::uint64_t rows_ = 0;      ///< which alone counts them.
   bool is_complete_ = false;    ///< And written.
   std::vector<SkyPicture> pictures_;
 };
 
-ObserverKind::Bytes bytes_of_lightcone(const Subject& subject, std::int64_t capacity) {
-  const std::optional<LightconeConfig>& cone = subject.setup.config.lightcone;
+ObserverKind::Bytes bytes_of_lightcone(const Plan& plan, std::int64_t capacity) {
+  const std::optional<LightconeConfig>& cone = plan.config.lightcone;
   if (!cone) return {};
-  return {cone->nside ? ShellMaps::bytes_for(subject.setup) : 0,
+  return {cone->nside ? ShellMaps::bytes_for(plan) : 0,
           cone->has_particles() ? ConeCrossings::scratch_bytes(capacity) : 0};
 }
 
@@ -218,13 +220,13 @@ const ObserverRegistration lightcone_observer_registration(
     {.name = "lightcone",
      .turn = 60,
      .files = {kLightconeFile, kMapsFile, kRowSpool, kShellSpool},
-     .resolve = resolve_lightcone,
+     .check = check_lightcone_limits,
      .bytes = bytes_of_lightcone,
-     .make = [](const ObserverContext& context) -> std::unique_ptr<Observer> {
-       return context.subject.setup.config.lightcone ? std::make_unique<LightconeObserver>(context)
-                                                     : nullptr;
+     .make = [](const ObserverContext& context) -> std::unique_ptr<RunObserver> {
+       return context.plan.config.lightcone ? std::make_unique<LightconeObserver>(context)
+                                            : nullptr;
      },
-     .plan = plan_lightcone});
+     .describe = describe_lightcone});
 
 }  // namespace
 

@@ -11,52 +11,50 @@
 namespace gpusim {
 namespace {
 
-int held_layers(const Setup& setup) {
+int held_layers(const Plan& plan) {
   // A pixel for each particle, in 0.25 to 1 GiB.
   const std::int64_t most_pixels =
-      std::clamp<std::int64_t>(setup.labels.count / setup.ranks.count, 1 << 25, 1 << 27);
+      std::clamp<std::int64_t>(plan.labels->count / plan.ranks().count, 1 << 25, 1 << 27);
   return static_cast<int>(
-      std::clamp<std::int64_t>(most_pixels / healpix::pixel_count(*setup.config.lightcone->nside),
-                               1, ShellMaps::layer_count(setup)));
+      std::clamp<std::int64_t>(most_pixels / healpix::pixel_count(*plan.config.lightcone->nside), 1,
+                               ShellMaps::layer_count(plan)));
 }
 
 /// A layer weighs its matter by r^2, and lensing by r. That loses a quarter of the power in a layer
 /// that reaches the observer, and under 4 % in one whose edges differ by a factor of two.
-int halvings(const Setup& setup) {
-  return setup.config.lightcone->source_redshifts.empty() ? 0 : 4;
-}
+int halvings(const Plan& plan) { return plan.config.lightcone->source_redshifts.empty() ? 0 : 4; }
 
 /// Before the innermost is halved. At least 16 lie before the nearest source.
-int even_layers(const Setup& setup) {
-  const LightconeConfig& cone = *setup.config.lightcone;
+int even_layers(const Plan& plan) {
+  const LightconeConfig& cone = *plan.config.lightcone;
   if (cone.source_redshifts.empty()) return cone.shells;
-  const double share = distance_to(setup, 1 / (1 + std::ranges::min(cone.source_redshifts))) /
-                       distance_to(setup, 1 / (1 + *cone.redshift));
+  const double share = distance_to(plan, 1 / (1 + std::ranges::min(cone.source_redshifts))) /
+                       distance_to(plan, 1 / (1 + *cone.redshift));
   return cone.shells * static_cast<int>(std::ceil(std::min(16 / share, 1024.0) / cone.shells));
 }
 
 }  // namespace
 
-int ShellMaps::layer_count(const Setup& setup) { return even_layers(setup) + halvings(setup); }
+int ShellMaps::layer_count(const Plan& plan) { return even_layers(plan) + halvings(plan); }
 
 double ShellMaps::inner_edge(int layer) const {
-  const int whole = layer - halvings(subject_.setup);
+  const int whole = layer - halvings(plan_);
   const double depths = layer == 0 ? 0 : whole > 0 ? whole : std::ldexp(0.5, whole);
-  return depths * geometry_.depth() / even_layers(subject_.setup);
+  return depths * geometry_.depth() / even_layers(plan_);
 }
 
-std::uint64_t ShellMaps::bytes_for(const Setup& setup) {
-  return held_layers(setup) * healpix::pixel_count(*setup.config.lightcone->nside) *
+std::uint64_t ShellMaps::bytes_for(const Plan& plan) {
+  return held_layers(plan) * healpix::pixel_count(*plan.config.lightcone->nside) *
          sizeof(std::uint64_t);
 }
 
-ShellMaps::ShellMaps(const Subject& subject, const ConeGeometry& geometry, Device& device)
-    : subject_(subject),
+ShellMaps::ShellMaps(const Plan& plan, const ConeGeometry& geometry, Device& device)
+    : plan_(plan),
       geometry_(geometry),
       device_(device),
-      pixels_(healpix::pixel_count(*subject.setup.config.lightcone->nside)),
-      layers_(layer_count(subject.setup)),
-      held_(held_layers(subject.setup)),
+      pixels_(healpix::pixel_count(*plan.config.lightcone->nside)),
+      layers_(layer_count(plan)),
+      held_(held_layers(plan)),
       fixed_mass_(device, held_ * pixels_),
       masses_(device, pixels_, MemorySpace::staging),
       spooled_from_(layers_),
@@ -65,7 +63,7 @@ ShellMaps::ShellMaps(const Subject& subject, const ConeGeometry& geometry, Devic
 }
 
 void ShellMaps::open(RunFiles* files) {
-  if (subject_.setup.ranks.is_first())
+  if (plan_.ranks().is_first())
     spool_.emplace(files, kShellSpool, (layers_ - spooled_from_) * masses_.bytes());
 }
 
@@ -74,7 +72,7 @@ std::uint64_t* ShellMaps::on_device(int layer) const {
 }
 
 void ShellMaps::move_to_first_rank(int layer) {
-  const Ranks& ranks = subject_.setup.ranks;
+  const Ranks& ranks = plan_.ranks();
   if (!ranks.are_several()) return;
   std::vector<std::uint64_t> map = download(device_, on_device(layer), pixels_);
   ranks.sum_all(map);
@@ -90,8 +88,7 @@ std::span<const float> ShellMaps::read(int layer) {
   } else if (layer < open_) {
     std::ranges::fill(masses, 0);
   } else {
-    scale_fixed_masses(device_, on_device(layer), pixels_, subject_.scales.mass_unit,
-                       masses.data());
+    scale_fixed_masses(device_, on_device(layer), pixels_, plan_.scales.mass_unit, masses.data());
     device_.synchronize();
   }
   return masses;
@@ -108,10 +105,10 @@ void ShellMaps::spool_next() {
 void ShellMaps::add(const ConeCrossings& crossings, const ConeSweep& sweep) {
   has_begun_ = true;
   ConeMaps maps{.pixels = fixed_mass_.data(),
-                .nside = *subject_.setup.config.lightcone->nside,
+                .nside = *plan_.config.lightcone->nside,
                 .held = held_,
-                .shells_per_length = static_cast<float>(even_layers(subject_.setup)) / sweep.depth,
-                .halvings = halvings(subject_.setup),
+                .shells_per_length = static_cast<float>(even_layers(plan_)) / sweep.depth,
+                .halvings = halvings(plan_),
                 .farthest = open_};
   maps.nearest = std::min(maps.shell_at(std::max(sweep.inner, 0.0F)), open_);
   for (maps.last = maps.farthest; maps.last >= maps.nearest; maps.last = maps.first - 1) {
@@ -141,7 +138,7 @@ void ShellMaps::load(const Entries& entries) {
   const std::vector<std::uint8_t>& bytes = entries.at("its_quanta").get_binary();
   if (open_ < 0 || open_ >= layers_ || bytes.size() != pixels_ * sizeof(std::uint64_t))
     throw std::runtime_error("the checkpoint's maps are not those of [lightcone]");
-  if (subject_.setup.ranks.is_first()) device_.copy(on_device(open_), bytes.data(), bytes.size());
+  if (plan_.ranks().is_first()) device_.copy(on_device(open_), bytes.data(), bytes.size());
   device_.synchronize();
 }
 
@@ -150,8 +147,8 @@ void ShellMaps::gather() {
 }
 
 std::vector<float> ShellMaps::mass(int shell) {
-  const int each = even_layers(subject_.setup) / subject_.setup.config.lightcone->shells;
-  const int end = (shell + 1) * each + halvings(subject_.setup);
+  const int each = even_layers(plan_) / plan_.config.lightcone->shells;
+  const int end = (shell + 1) * each + halvings(plan_);
   std::vector<float> sum(pixels_);
   for (int layer = shell == 0 ? 0 : end - each; layer < end; ++layer)
     std::ranges::transform(sum, read(layer), sum.begin(), std::plus{});
@@ -160,11 +157,11 @@ std::vector<float> ShellMaps::mass(int shell) {
 
 // kappa = 3/2 omega_m (H0 / c)^2 times the integral of delta r (1 - r / source) / a.
 std::vector<float> ShellMaps::convergence(double source) {
-  const Setup& setup = subject_.setup;
-  const double density = setup.labels.total_mass / std::pow(setup.universe.box_size, 3);
+  const Plan& plan = plan_;
+  const double density = plan.labels->total_mass / std::pow(plan.universe.box_size, 3);
   const double strength =
-      1.5 * setup.universe.cosmology->omega_m / std::pow(hubble_distance(setup), 2);
-  const double reached = std::max(distance_to(setup, *setup.config.time.end), 0.0);
+      1.5 * plan.universe.cosmology->omega_m / std::pow(hubble_distance(plan), 2);
+  const double reached = std::max(distance_to(plan, *plan.config.time.end), 0.0);
   std::vector<float> kappa(pixels_);
   for (int layer = open_; layer < layers_ && inner_edge(layer) < source; ++layer) {
     const double near = std::max(inner_edge(layer), reached), far = inner_edge(layer + 1);

@@ -16,10 +16,10 @@ inline constexpr FileSeries kShellSpool{"maps", ".shells", 0};
 /// collective, and the first rank gets the maps.
 class ShellMaps {
  public:
-  ShellMaps(const Subject& subject, const ConeGeometry& geometry, Device& device);
+  ShellMaps(const Plan& plan, const ConeGeometry& geometry, Device& device);
 
-  static std::uint64_t bytes_for(const Setup& setup);
-  static int layer_count(const Setup& setup);
+  static std::uint64_t bytes_for(const Plan& plan);
+  static int layer_count(const Plan& plan);
 
   void open(RunFiles* files);
   void add(const ConeCrossings& crossings, const ConeSweep& sweep);
@@ -41,7 +41,7 @@ class ShellMaps {
   [[nodiscard]] std::span<const float> read(int layer);
   void spool_next();
 
-  Subject subject_;
+  const Plan& plan_;
   const ConeGeometry& geometry_;
   Device& device_;
   std::int64_t pixels_;

@@ -7,7 +7,7 @@
 #include "io/input/fault.hpp"
 #include "sim/engine/schedule.hpp"
 #include "sim/integrators/growth_steps.hpp"
-#include "sim/setup/lpt_spec.hpp"
+#include "sim/plan/plan.hpp"
 
 namespace gpusim::model {
 namespace {
@@ -48,9 +48,9 @@ Sequence growth_sequence(const Cosmology& cosmology, Integrator integrator,
 }
 
 /// The factor on a table's modes today, against that in the config's own cosmology.
-double table_factor(const Setup& setup, const Cosmology& cosmology) {
-  const GenerateConfig& generate = *setup.config.generate;
-  const Cosmology& own = *setup.universe.cosmology;
+double table_factor(const Plan& plan, const Cosmology& cosmology) {
+  const GenerateConfig& generate = *plan.config.generate;
+  const Cosmology& own = *plan.universe.cosmology;
   if (!generate.spectrum_table) return 1;
   if (generate.normalise) return cosmology.sigma8 / own.sigma8;
   const auto growth_since = [&](const Background& background) {
@@ -60,16 +60,13 @@ double table_factor(const Setup& setup, const Cosmology& cosmology) {
   return growth_since(Background(cosmology)) / growth_since(Background(own));
 }
 
-std::vector<double> find_amplitudes(const Setup& setup, const Cosmology& cosmology) {
-  Setup other;
-  other.config = setup.config;
-  other.universe = setup.universe;
-  other.universe.cosmology = cosmology;
-  other.spectrum_table = setup.spectrum_table;
-  const auto highest = static_cast<int>(setup.config.generate->per_side - 1) / 2;
+std::vector<double> find_amplitudes(const Plan& plan, const Cosmology& cosmology) {
+  LinearTheory linear = plan.input->linear;
+  linear.cosmology = cosmology;
+  const auto highest = static_cast<int>(plan.config.generate->per_side - 1) / 2;
   std::vector<double> amplitudes =
-      linear_variances(other, *setup.config.time.start, 3 * highest * highest);
-  const double factor = table_factor(setup, cosmology);
+      linear.variances(plan.universe.box_size, *plan.config.time.start, 3 * highest * highest);
+  const double factor = table_factor(plan, cosmology);
   for (double& amplitude : amplitudes) amplitude = factor * std::sqrt(amplitude);
   return amplitudes;
 }
@@ -89,10 +86,10 @@ Coefficients difference(Coefficients above, const Coefficients& below, double di
 
 }  // namespace
 
-Coefficients find_coefficients(const Subject& subject, const Cosmology& cosmology) {
-  const Config& config = subject.setup.config;
-  const Universe& universe = subject.setup.universe;
-  const Scales& scales = subject.scales;
+Coefficients find_coefficients(const Plan& plan, const Cosmology& cosmology) {
+  const Config& config = plan.config;
+  const Universe& universe = plan.universe;
+  const Scales& scales = plan.scales;
   const Background background(cosmology);
   const Schedule schedule(config.time, config.output.times);
   auto [first_drift, steps] = config.time.integrator == Integrator::leapfrog
@@ -113,7 +110,7 @@ Coefficients find_coefficients(const Subject& subject, const Cosmology& cosmolog
                            cosmology.omega_m / universe.cosmology->omega_m;
   for (Step& step : steps) step = {step.damping, step.kick * kick_unit, step.drift * drift_unit};
   const double kept = (steps.empty() ? 1 : std::exchange(steps.front().damping, 1)) / drift_unit;
-  return {find_amplitudes(subject.setup, cosmology),
+  return {find_amplitudes(plan, cosmology),
           {1 + first_drift * first_velocity, second + first_drift * second_velocity,
            kept * first_velocity, kept * second_velocity},
           std::move(steps)};
@@ -131,7 +128,7 @@ void require_finite(const Coefficients& coefficients, const Cosmology& cosmology
       cosmology.omega_m, cosmology.omega_lambda, cosmology.w0, cosmology.wa);
 }
 
-std::vector<Coefficients> find_slopes(const Subject& subject, const Parameters& parameters,
+std::vector<Coefficients> find_slopes(const Plan& plan, const Parameters& parameters,
                                       const Cosmology& cosmology) {
   const auto& all = parameters.all();
   const auto shift = [&](std::size_t i) {
@@ -142,7 +139,7 @@ std::vector<Coefficients> find_slopes(const Subject& subject, const Parameters& 
   for (std::size_t side = 0; side < sides.size(); ++side) {
     const double signed_shift = (side % 2 == 0 ? 1 : -1) * shift(side / 2);
     sides[side] =
-        find_coefficients(subject, parameters.shifted(cosmology, all[side / 2], signed_shift));
+        find_coefficients(plan, parameters.shifted(cosmology, all[side / 2], signed_shift));
   }
   std::vector<Coefficients> slopes;
   for (std::size_t i = 0; i < all.size(); ++i) {
@@ -152,11 +149,11 @@ std::vector<Coefficients> find_slopes(const Subject& subject, const Parameters& 
   return slopes;
 }
 
-LptSpec lpt_spec_of(const Subject& subject, const Coefficients& coefficients) {
-  const GenerateConfig& generate = *subject.setup.config.generate;
+LptSpec lpt_spec_of(const Plan& plan, const Coefficients& coefficients) {
+  const GenerateConfig& generate = *plan.config.generate;
   const auto weight = [&](int i) { return static_cast<float>(coefficients.weights[i]); };
   return {.per_side = static_cast<int>(generate.per_side),
-          .box = subject.internal_box(),
+          .box = plan.internal_box(),
           .seed = generate.seed,
           .fixed = generate.fixed,
           .paired = generate.paired,

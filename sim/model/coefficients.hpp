@@ -5,7 +5,7 @@
 
 #include "kernels/initial/generate.hpp"
 #include "sim/model/parameters.hpp"
-#include "sim/setup/subject.hpp"
+#include "sim/plan/plan.hpp"
 
 namespace gpusim::model {
 
@@ -26,15 +26,15 @@ struct Coefficients {
 };
 
 /// For the subject's run in another cosmology, but in the subject's internal units.
-Coefficients find_coefficients(const Subject& subject, const Cosmology& cosmology);
+Coefficients find_coefficients(const Plan& plan, const Cosmology& cosmology);
 
 /// Throws InputError where the cosmology has no such run.
 void require_finite(const Coefficients& coefficients, const Cosmology& cosmology);
 
 /// Their derivatives by each parameter, by central differences, which are good to about 1e-7.
-std::vector<Coefficients> find_slopes(const Subject& subject, const Parameters& parameters,
+std::vector<Coefficients> find_slopes(const Plan& plan, const Parameters& parameters,
                                       const Cosmology& cosmology);
 
-LptSpec lpt_spec_of(const Subject& subject, const Coefficients& coefficients);
+LptSpec lpt_spec_of(const Plan& plan, const Coefficients& coefficients);
 
 }  // namespace gpusim::model

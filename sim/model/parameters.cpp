@@ -21,9 +21,9 @@ constexpr auto kParameters = std::to_array<Parameters::Parameter>({
 
 }  // namespace
 
-Parameters::Parameters(const Setup& setup, bool is_flat)
-    : own_(*setup.universe.cosmology), is_flat_(is_flat) {
-  const GenerateConfig& generate = *setup.config.generate;
+Parameters::Parameters(const Plan& plan, bool is_flat)
+    : own_(*plan.universe.cosmology), is_flat_(is_flat) {
+  const GenerateConfig& generate = *plan.config.generate;
   for (const Parameter& parameter : kParameters) {
     const bool is_in_table = is_one_of(parameter.name, {"omega_b", "h", "n_s"}) ||
                              (parameter.name == "sigma8" && !generate.normalise);

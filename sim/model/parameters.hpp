@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "sim/setup/setup.hpp"
+#include "sim/plan/plan.hpp"
 
 namespace gpusim::model {
 
@@ -19,7 +19,7 @@ class Parameters {
   };
 
   /// If `is_flat`, omega_lambda follows the others.
-  Parameters(const Setup& setup, bool is_flat);
+  Parameters(const Plan& plan, bool is_flat);
 
   /// Those that shape this model.
   [[nodiscard]] const std::vector<Parameter>& all() const { return all_; }

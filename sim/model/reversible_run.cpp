@@ -26,32 +26,33 @@ ReversibleRun::ReversibleRun(const Job& job, Coefficients coefficients, StageClo
       clock_(clock),
       between_steps_(std::move(between_steps)),
       sums_{*job.device},
-      domain_(job.problem, {*job.device, job.pipeline.mapping(), job.problem.count, false},
-              job.pipeline, clock),
+      domain_(job.plan.problem,
+              {*job.device, job.pipeline.mapping(), job.plan.problem.count, false}, job.pipeline,
+              clock),
       work_(domain_.workspace()),
       gravity_(make_gravity({work_, domain_.pipeline(), clock})),
       scratch_(*job.device, scratch_words(job)),
-      lpt_(sums_, lpt_spec_of(job.subject(), coefficients_), scratch_.data()),
-      solver_(sums_, job.problem, scratch_.data()),
+      lpt_(sums_, lpt_spec_of(job.plan, coefficients_), scratch_.data()),
+      solver_(sums_, job.plan.problem, scratch_.data()),
       adjoints_(work_),
       reversal_(sums_, work_) {
-  if (job.problem.is_extended) work_.particles.extend();
+  if (job.plan.problem.is_extended) work_.particles.extend();
 }
 
 std::int64_t ReversibleRun::scratch_words(const Job& job) {
-  return std::max(adjoint::LptFromNoise::scratch_words(job.problem.lattice_side),
-                  adjoint::SolverAdjoint::scratch_words(job.problem));
+  return std::max(adjoint::LptFromNoise::scratch_words(job.plan.problem.lattice_side),
+                  adjoint::SolverAdjoint::scratch_words(job.plan.problem));
 }
 
 std::uint64_t ReversibleRun::bytes_for(const Job& job, const Coefficients& coefficients) {
-  return job.pipeline.bytes_for(job.problem) + scratch_words(job) * sizeof(float) +
-         adjoint::LptFromNoise::bytes_for(lpt_spec_of(job.subject(), coefficients)) +
-         adjoint::ParticleAdjoints::bytes_for(job.problem.count);
+  return job.pipeline.bytes_for(job.plan.problem) + scratch_words(job) * sizeof(float) +
+         adjoint::LptFromNoise::bytes_for(lpt_spec_of(job.plan, coefficients)) +
+         adjoint::ParticleAdjoints::bytes_for(job.plan.problem.count);
 }
 
 void ReversibleRun::change(Coefficients coefficients) {
   coefficients_ = std::move(coefficients);
-  lpt_.change(lpt_spec_of(job_.subject(), coefficients_));
+  lpt_.change(lpt_spec_of(job_.plan, coefficients_));
 }
 
 void ReversibleRun::set_slopes(const std::vector<Coefficients>& slopes) {

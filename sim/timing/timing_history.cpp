@@ -1,6 +1,6 @@
 #include "sim/timing/timing_history.hpp"
 
-#include "sim/ranks/stage_spread.hpp"
+#include "sim/timing/stage_spread.hpp"
 #include "sim/timing/timing_entries.hpp"
 
 namespace gpusim {

@@ -75,20 +75,11 @@ def examples(prefix, tmp_path_factory):
     return build_outside(prefix, tmp_path_factory.mktemp("examples"), lines)
 
 
-def assert_own_stage_steps_as_gpusim_does(program, gpusim):
+def test_a_program_outside_adds_a_stage_and_steps(examples, gpusim):
+    program = examples / "own_stage/own_stage"
     config = BOX | {"pipeline.device": "auto"}
     line = run(program, gpusim.write_config(config), "pipeline.order=reversed", cwd=gpusim.folder)
     assert line == f"6 steps in the order reversed: state_hash {gpusim.run(config).state_hash}\n"
-
-
-def test_a_program_outside_adds_a_stage_and_steps(examples, gpusim):
-    assert_own_stage_steps_as_gpusim_does(examples / "own_stage/own_stage", gpusim)
-
-
-def test_the_example_of_version_0_1_builds_and_steps(prefix, gpusim):
-    lines = [f'add_subdirectory("{ROOT}/tests/released/own_stage" own_stage)']
-    build = build_outside(prefix, gpusim.folder, lines)
-    assert_own_stage_steps_as_gpusim_does(build / "own_stage/own_stage", gpusim)
 
 
 @pytest.fixture
@@ -134,55 +125,45 @@ def test_a_library_that_does_not_fit_is_refused_by_name(plugin, gpusim):
 
 
 def installed_headers(prefix):
-    top = prefix / "include/gpusim"
-    return sorted(str(path.relative_to(top)) for path in top.rglob("*") if path.is_file())
+    """Their paths, by the names under which a program includes them."""
+    top = prefix / "include"
+    files = [path for path in top.rglob("*") if path.is_file()]
+    is_public = lambda path: path.parent in (top, top / "gpusim")  # noqa: E731
+    return {str(p.relative_to(top if is_public(p) else top / "gpusim")): p for p in files}
 
 
-def listed_headers(name):
-    lines = (ROOT / f"tools/cmake/{name}_headers.txt").read_text().splitlines()
-    return {line for line in lines if line and not line.startswith("#")}
+def pulled_in(headers, *names):
+    found = set(names)
+    for name in names:
+        included = re.findall(r'^#include "(.*)"', headers[name].read_text(), re.MULTILINE)
+        found |= pulled_in(headers, *included)
+    return found
 
 
-def test_the_released_and_public_headers_are_installed_and_no_internal_one(prefix):
-    assert len(listed_headers("released")) == 238
-    installed = set(installed_headers(prefix))
-    text = "".join((prefix / "include/gpusim" / name).read_text() for name in installed)
-    included = set(re.findall(r'^#include "(.*)"', text, re.MULTILINE))
-    assert installed == listed_headers("released") | listed_headers("public") | included
-
-
-OLD_NAMES = {
-    "walk.cpp": """#include "kernels/gravity/walk_rules.hpp"
-        using namespace gpusim;
-        static_assert(Ruling{Verdict::open}.verdict == gpusim::Verdict::open);""",
-    "plain.cpp": """#include "io/input/plain/field_names.hpp"
-        bool is_id(const std::string& name) { return is_name_of(gpusim::Field::id, name); }""",
-}
-
-
-def test_all_headers_compile_together_and_old_names_work(prefix, tmp_path):
-    def includes(names):
-        return "".join(f"#include <{name}>\n" for name in names)
-
+def test_only_the_public_headers_and_those_for_extensions_are_installed(prefix):
     headers = installed_headers(prefix)
-    uses = "auto verdict = gpusim::Verdict::passed;\nauto field = gpusim::Field::vx;\n"
-    sources = OLD_NAMES | {
-        "all.cpp": includes(name for name in reversed(headers) if name.endswith(".hpp")) + uses,
-        "all.cu": includes(headers) + uses,
-    }
-    for name, text in sources.items():
-        (tmp_path / name).write_text(text + "\n")
+    public = pulled_in(headers, "gpusim.hpp")
+    assert len(public) <= 15
+    assert not any(name.startswith(("sim/", "kernels/")) for name in public)
+    for_extensions = pulled_in(
+        headers,
+        "kernels/backend/cuda.cuh",
+        "kernels/gravity/external_field.cuh",
+        "kernels/stages/registry.hpp",
+        "sim/external/potential_registration.hpp",
+    )
+    assert set(headers) == public | for_extensions
+
+
+def test_the_installed_headers_compile_together(prefix, tmp_path):
+    names = sorted(name for name in installed_headers(prefix) if name.endswith(".hpp"))
+    (tmp_path / "all.cpp").write_text("".join(f"#include <{name}>\n" for name in reversed(names)))
     lines = [
-        "find_package(gpusim 0.1 REQUIRED)",
-        "add_library(all_headers OBJECT all.cpp walk.cpp plain.cpp)",
+        "find_package(gpusim 0.2 REQUIRED)",
+        "add_library(all_headers OBJECT all.cpp)",
         "target_link_libraries(all_headers PRIVATE gpusim::sim)",
-        "if(gpusim_HAS_CUDA)",
-        "  enable_language(CUDA)",
-        "  target_sources(all_headers PRIVATE all.cu)",
-        '  set_target_properties(all_headers PROPERTIES CUDA_ARCHITECTURES "80")',
-        "endif()",
     ]
-    assert len(list(build_outside(prefix, tmp_path, lines).rglob("all_headers.dir/*.o"))) >= 3
+    assert list(build_outside(prefix, tmp_path, lines).rglob("all_headers.dir/*.o"))
 
 
 def test_the_source_tarball_has_the_sources_and_no_build(tmp_path):

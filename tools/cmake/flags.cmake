@@ -4,8 +4,8 @@ find_package(OpenMP REQUIRED COMPONENTS CXX)
 
 add_library(gpusim_flags INTERFACE)
 target_include_directories(gpusim_flags INTERFACE
-  "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR};${PROJECT_BINARY_DIR}/generated>"
-  $<INSTALL_INTERFACE:include/gpusim>)
+  "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR};${PROJECT_SOURCE_DIR}/include;${PROJECT_BINARY_DIR}/generated>"
+  "$<INSTALL_INTERFACE:include;include/gpusim>")
 target_link_libraries(gpusim_flags INTERFACE OpenMP::OpenMP_CXX)
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)

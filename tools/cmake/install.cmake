@@ -5,7 +5,7 @@ include(CMakePackageConfigHelpers)
 install(TARGETS gpusim DESTINATION bin)
 install(DIRECTORY configs examples DESTINATION share/gpusim PATTERN data EXCLUDE PATTERN "build*" EXCLUDE)
 install(DIRECTORY docs DESTINATION share/doc/gpusim)
-install(FILES LICENSE DESTINATION share/doc/gpusim)
+install(FILES CHANGELOG.md LICENSE DESTINATION share/doc/gpusim)
 install(FILES README.md DESTINATION share/doc/gpusim OPTIONAL)
 
 # The input of the examples that read a file.
@@ -29,7 +29,7 @@ install(SCRIPT tools/cmake/install_headers.cmake)
 
 set(package ${PROJECT_BINARY_DIR}/package/gpusimConfig)
 configure_file(tools/cmake/gpusimConfig.cmake.in ${package}.cmake @ONLY)
-write_basic_package_version_file(${package}Version.cmake COMPATIBILITY SameMinorVersion)
+write_basic_package_version_file(${package}Version.cmake COMPATIBILITY SameMajorVersion)
 install(EXPORT gpusimTargets NAMESPACE gpusim:: DESTINATION lib/cmake/gpusim)
 install(FILES ${package}.cmake ${package}Version.cmake tools/cmake/fftw.cmake
               ${PROJECT_BINARY_DIR}/package/plugin_stamp.cpp

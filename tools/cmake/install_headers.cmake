@@ -1,7 +1,14 @@
-# Run at install time, with `header_folders` set to the include path. Installs the headers that the
-# two lists beside this file name, and those that they include. Any other header is internal.
+# Run at install time, with `header_folders` set to the include path. Installs the public headers,
+# those that a force, a potential or a variant of a user's own is written against, and what they
+# include. Any other header is internal.
 
-file(STRINGS ${CMAKE_CURRENT_LIST_DIR}/public_headers.txt pending REGEX "^[^#]")
+set(pending
+  gpusim.hpp
+  kernels/backend/cuda.cuh
+  kernels/backend/for_each.cuh
+  kernels/gravity/external_field.cuh
+  kernels/stages/registry.hpp
+  sim/external/potential_registration.hpp)
 
 set(installed "")
 while(pending)
@@ -22,7 +29,10 @@ while(pending)
     message(FATAL_ERROR "The header ${name} is to be installed, but does not exist")
   endif()
   get_filename_component(subfolder ${name} DIRECTORY)
-  file(INSTALL ${path} DESTINATION ${CMAKE_INSTALL_PREFIX}/include/gpusim/${subfolder})
+  if(NOT name MATCHES "^gpusim")
+    set(subfolder gpusim/${subfolder})
+  endif()
+  file(INSTALL ${path} DESTINATION ${CMAKE_INSTALL_PREFIX}/include/${subfolder})
 
   file(STRINGS ${path} includes REGEX "^#include \"" ENCODING UTF-8)
   list(TRANSFORM includes REPLACE "^#include \"([^\"]+)\".*" "\\1")

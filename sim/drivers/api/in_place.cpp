@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "sim/setup/settle.hpp"
+#include "sim/plan/plan.hpp"
 
 namespace gpusim::api {
 namespace {
@@ -15,28 +15,29 @@ Triple<double> triple_of(const std::array<double, 3>& x) { return {x[0], x[1], x
 
 LoadedVectors loaded_positions(const Numbers& given, const Job& job) {
   constexpr double kFarthestInRadii = 1e12;
-  const Universe& universe = job.setup.universe;
+  const Universe& universe = job.plan.universe;
   if (!universe.isolated)
-    return {array_of(given), factor_of_h(job.setup), universe.box_size, job.scales.length};
+    return {array_of(given), job.plan.input->factor_of_h, universe.box_size,
+            job.plan.scales.length};
   return {.values = array_of(given),
-          .unit = job.scales.length,
+          .unit = job.plan.scales.length,
           .origin = triple_of(universe.origin),
           .reach = kFarthestInRadii * universe.radius};
 }
 
 LoadedVectors loaded_velocities(const Numbers& given, const Job& job) {
-  const Config& config = job.setup.config;
-  const double a = scale_factor(job.setup.universe, *config.time.start);
+  const Config& config = job.plan.config;
+  const double a = scale_factor(job.plan.universe, *config.time.start);
   return {
       .values = array_of(given),
       .scale = config.input->velocity_convention == VelocityConvention::gadget ? std::sqrt(a) : 1,
-      .unit = job.scales.peculiar_velocity(a),
-      .origin = triple_of(job.setup.universe.bulk_velocity)};
+      .unit = job.plan.scales.peculiar_velocity(a),
+      .origin = triple_of(job.plan.universe.bulk_velocity)};
 }
 
-OutputUnits units_of(Property property, const Subject& subject, double time) {
-  const Universe& universe = subject.setup.universe;
-  const Scales& scales = subject.scales;
+OutputUnits units_of(Property property, const Plan& plan, double time) {
+  const Universe& universe = plan.universe;
+  const Scales& scales = plan.scales;
   const double a = scale_factor(universe, time);
   switch (property) {
     case Property::position:
@@ -56,17 +57,17 @@ OutputUnits units_of(Property property, const Subject& subject, double time) {
 
 std::optional<ParticleStore> load_in_place(const Particles& given, const Job& job,
                                            StageClock& clock, const Log& log) {
-  const Problem& problem = job.problem;
+  const Problem& problem = job.plan.problem;
   ParticleStore particles(*job.device, job.pipeline.mapping(), problem.count,
                           problem.has_mass_array());
   if (problem.is_extended) particles.extend();
   LoadCounts counts;
   clock.time("load", "in place", [&] {
-    counts =
-        load_arrays(loaded_positions(given.position, job), loaded_velocities(given.velocity, job),
-                    {problem.has_mass_array() ? array_of(given.mass) : RealArray{},
-                     factor_of_h(job.setup), job.scales.mass_unit, job.scales.has_integer_masses},
-                    particles);
+    counts = load_arrays(
+        loaded_positions(given.position, job), loaded_velocities(given.velocity, job),
+        {problem.has_mass_array() ? array_of(given.mass) : RealArray{}, job.plan.input->factor_of_h,
+         job.plan.scales.mass_unit, job.plan.scales.has_integer_masses},
+        particles);
     return 0;
   });
   if (counts.faults > 0) return std::nullopt;
@@ -77,14 +78,14 @@ std::optional<ParticleStore> load_in_place(const Particles& given, const Job& jo
   return particles;
 }
 
-void read_in_place(const Observation& seen, const Subject& subject, Property property,
+void read_in_place(const Readout& seen, const Plan& plan, Property property,
                    const RealArray& values) {
   constexpr std::int64_t kPiece = 1 << 22;
   const ReadoutSource source = seen.by_row();
   Device& device = source.particles->device();
   const std::int64_t count = source.particles->count();
   const int width = width_of(property);
-  const bool is_extended = property == Property::position && subject.problem.is_extended;
+  const bool is_extended = property == Property::position && plan.problem.is_extended;
   const Quantity quantity = property == Property::position   ? Quantity::position
                             : property == Property::velocity ? Quantity::velocity
                                                              : Quantity::force;
@@ -99,7 +100,7 @@ void read_in_place(const Observation& seen, const Subject& subject, Property pro
       read_vectors(source, Quantity::remainder, nullptr, first, rows, remainders.data());
     const std::int64_t skipped = width * first * (values.is_double ? 8 : 4);
     convert_to_units(device, stored.data(), remainders.data(), width, rows,
-                     units_of(property, subject, seen.moment.time),
+                     units_of(property, plan, seen.moment.time),
                      {static_cast<char*>(values.data) + skipped, values.is_double});
   }
   device.synchronize();

@@ -2,9 +2,10 @@
 
 #include <optional>
 
-#include "gpusim.hpp"
+#include "gpusim/simulation.hpp"
 #include "kernels/particles/arrays.hpp"
 #include "sim/engine/job.hpp"
+#include "sim/engine/readout.hpp"
 
 // For one rank whose caller's arrays lie where the job runs: nothing is staged on the host.
 
@@ -16,7 +17,7 @@ std::optional<ParticleStore> load_in_place(const Particles& given, const Job& jo
                                            StageClock& clock, const Log& log);
 
 /// As Observation::read(), with the same bits.
-void read_in_place(const Observation& seen, const Subject& subject, Property property,
+void read_in_place(const Readout& seen, const Plan& plan, Property property,
                    const RealArray& values);
 
 }  // namespace gpusim::api

@@ -1,20 +1,18 @@
 #pragma once
 
-#include "gpusim.hpp"
+#include "gpusim/simulation.hpp"
 #include "sim/engine/job.hpp"
+#include "sim/engine/readout.hpp"
 
-// Analyses on request, on one rank. Each allocates for itself, and leaves the job as it was.
+// Analyses on request, on one rank. Each allocates for itself.
 
 namespace gpusim::api {
 
-/// Call it while the job still has its input, whose positions tell a zoom's fine particles.
-void prepare_for_halos(Job& job);
-
-void measure_density(const Job& job, const Observation& seen, const DensityMesh& mesh,
-                     float* values);
-PowerSpectrum measure_power(Job& job, const Observation& seen, std::optional<int> mesh,
+void measure_density(const Job& job, const Readout& seen, const DensityMesh& mesh, float* values);
+PowerSpectrum measure_power(const Job& job, const Readout& seen, std::optional<int> mesh,
                             std::optional<bool> multipoles);
-HaloCatalogue find_halos(Job& job, const Observation& seen, std::optional<double> linking_length,
+HaloCatalogue find_halos(const Job& job, const std::optional<HaloLinking>& linking,
+                         const Readout& seen, std::optional<double> linking_length,
                          std::optional<int> min_members, const HaloParts& parts);
 
 }  // namespace gpusim::api

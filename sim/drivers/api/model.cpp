@@ -4,6 +4,7 @@
 #include "io/input/fault.hpp"
 #include "kernels/adjoint/fields.hpp"
 #include "sim/drivers/api/common.hpp"
+#include "sim/engine/limits.hpp"
 #include "sim/model/reversible_run.hpp"
 #include "sim/timing/timing_history.hpp"
 
@@ -32,10 +33,10 @@ void require_differentiable(const Config& config) {
 
 class Model::State {
  public:
-  State(const Config& config, const ModelOptions& options)
+  State(const Config& request, const ModelOptions& options)
       : log_(options.log != nullptr ? *options.log : silence_),
-        job_(prepare(config)),
-        parameters_(job_.setup, !config.cosmology->omega_lambda),
+        job_(prepare(request)),
+        parameters_(job_.plan, !request.cosmology->omega_lambda),
         values_(values_of(parameters_.with({}))),
         clock_(*job_.device) {
     model::Coefficients coefficients = find_coefficients(parameters_.with({}));
@@ -53,10 +54,10 @@ class Model::State {
     job_.device->synchronize();
   }
 
-  [[nodiscard]] int per_side() const { return job_.problem.lattice_side; }
-  [[nodiscard]] int mesh() const { return job_.problem.mesh.side; }
+  [[nodiscard]] int per_side() const { return job_.plan.problem.lattice_side; }
+  [[nodiscard]] int mesh() const { return job_.plan.problem.mesh.side; }
   [[nodiscard]] bool is_on_gpu() const { return job_.device->kind() == DeviceKind::gpu; }
-  [[nodiscard]] Subject subject() const { return job_.subject(); }
+  [[nodiscard]] std::string config() const { return to_toml(job_.plan.config); }
   [[nodiscard]] Parameters own_values() const { return values_of(parameters_.with({})); }
   [[nodiscard]] std::vector<std::string> take_warnings() const { return log_.take_warnings(); }
 
@@ -84,7 +85,7 @@ class Model::State {
                float* by_noise, bool with_parameters) {
     run_to_end(noise, changes);
     if (with_parameters && slopes_.empty()) {
-      slopes_ = model::find_slopes(job_.subject(), parameters_, parameters_.with(changes));
+      slopes_ = model::find_slopes(job_.plan, parameters_, parameters_.with(changes));
       run_->set_slopes(slopes_);
     }
     noise_at_end_.reset();
@@ -109,12 +110,12 @@ class Model::State {
   }
 
  private:
-  Job prepare(const Config& config) {
-    require_differentiable(config);
-    Job job = prepare_job(for_library(config, log_), Purpose::run, log_);
-    for (const auto& term : make_force_terms(job.subject()))
+  Job prepare(const Config& request) {
+    require_differentiable(request);
+    Job job = prepare_job(for_library(request, log_), Purpose::run, log_);
+    for (const auto& term : make_force_terms(job.plan))
       refuse("{}: a model has no adjoint of this force", term->name());
-    if (config.generate->fixed || config.generate->paired)
+    if (request.generate->fixed || request.generate->paired)
       log_.warn("generate.fixed and generate.paired shape only the noise that the model draws");
     return job;
   }
@@ -126,7 +127,7 @@ class Model::State {
   }
 
   [[nodiscard]] model::Coefficients find_coefficients(const Cosmology& cosmology) const {
-    model::Coefficients coefficients = model::find_coefficients(job_.subject(), cosmology);
+    model::Coefficients coefficients = model::find_coefficients(job_.plan, cosmology);
     model::require_finite(coefficients, cosmology);
     return coefficients;
   }
@@ -140,9 +141,9 @@ class Model::State {
       slopes_.clear();
       noise_at_end_.reset();
     }
-    const std::uint64_t hash = adjoint::hash_values(run_->sums(), noise, job_.problem.count);
+    const std::uint64_t hash = adjoint::hash_values(run_->sums(), noise, job_.plan.problem.count);
     if (noise_at_end_ == hash) return;
-    const float largest = adjoint::largest_value(run_->sums(), noise, job_.problem.count);
+    const float largest = adjoint::largest_value(run_->sums(), noise, job_.plan.problem.count);
     if (!(largest < kLargestNoise))
       refuse("noise: a value is {}, and white noise has unit variance", largest);
     noise_at_end_.reset();
@@ -152,7 +153,7 @@ class Model::State {
 
   std::ostream silence_{nullptr};
   Log log_;
-  Job job_;
+  const Job job_;
   model::Parameters parameters_;
   Parameters values_;  ///< Those that the run and the slopes are for.
   std::vector<model::Coefficients> slopes_;
@@ -193,7 +194,7 @@ int Model::per_side() const { return state_->per_side(); }
 int Model::mesh() const { return state_->mesh(); }
 Memory Model::memory() const { return state_->is_on_gpu() ? Memory::device : Memory::host; }
 Parameters Model::parameters() const { return state_->own_values(); }
-Subject Model::subject() const { return state_->subject(); }
+std::string Model::config() const { return state_->config(); }
 
 void Model::draw_noise(float* noise) {
   state_->call([&] { state_->draw_noise(noise); });

@@ -25,7 +25,7 @@ class Simulation::State {
     if (options.log != nullptr && ranks_.is_first()) log_ = Log(*options.log);
     together([&] {
       set_up(for_library(read_config(), log_), options);
-      job.device->synchronize();  // The next call may come on another thread's stream.
+      job->device->synchronize();  // The next call may come on another thread's stream.
     });
   }
 
@@ -55,10 +55,10 @@ class Simulation::State {
     const StopsAt stops_at = [&](const Moment& moment) {
       return is_there(moment) || observers->stop_at(moment);
     };
-    observers->observe(*engine, nullptr);
+    observers->observe(*engine);
     while (!engine->is_done() && !(is_there(engine->now()) && engine->offers(Need::potentials))) {
       engine->step(stops_at);
-      observers->observe(*engine, nullptr);
+      observers->observe(*engine);
       if (watcher && !is_stopping) is_stopping = ranks_.any(!watcher(engine->now()));
     }
     clock->leave_loop();
@@ -76,7 +76,7 @@ class Simulation::State {
   }
 
   [[nodiscard]] Memory memory() const {
-    return job.device->kind() == DeviceKind::gpu ? Memory::device : Memory::host;
+    return job->device->kind() == DeviceKind::gpu ? Memory::device : Memory::host;
   }
   [[nodiscard]] bool is_in_place(Memory of_array) const {
     return of_array == memory() && !ranks_.are_several();
@@ -84,24 +84,23 @@ class Simulation::State {
 
   std::vector<double> read(Property property) {
     std::vector<double> values;
-    look(need_of(property),
-         [&](const Observation& seen) { values = seen.read(job.subject(), property); });
+    look(need_of(property), [&](const Readout& seen) { values = seen.read(job->plan, property); });
     return values;
   }
 
   template <class T>
   void read(Property property, T* destination, Memory memory) {
     if (is_in_place(memory)) {
-      return look(need_of(property), [&](const Observation& seen) {
-        read_in_place(seen, job.subject(), property, {destination, std::is_same_v<T, double>});
+      return look(need_of(property), [&](const Readout& seen) {
+        read_in_place(seen, job->plan, property, {destination, std::is_same_v<T, double>});
       });
     }
     const std::vector<double> values = read(property);
     if (memory == Memory::host) return static_cast<void>(std::ranges::copy(values, destination));
     const std::vector<T> converted(values.begin(), values.end());
     const std::unique_ptr<Device> gpu =
-        job.device->kind() == DeviceKind::gpu ? nullptr : open_gpu(node_ranks(ranks_).rank);
-    Device& device = gpu ? *gpu : *job.device;
+        job->device->kind() == DeviceKind::gpu ? nullptr : open_gpu(node_ranks(ranks_).rank);
+    Device& device = gpu ? *gpu : *job->device;
     device.copy(destination, converted.data(), converted.size() * sizeof(T));
     device.synchronize();
   }
@@ -109,25 +108,24 @@ class Simulation::State {
   const std::vector<std::string>& warnings() { return warnings_->collect(); }
 
  private:
-  void set_up(Config config, const Options& options) {
-    Setup setup =
-        options.particles
-            ? resolve_setup(std::move(config), as_input(*options.particles, ranks_), log_, ranks_)
-            : resolve_setup(std::move(config), Purpose::run, log_, ranks_);
-    job = prepare_job(std::move(setup), Purpose::run, log_);
-    clock.emplace(*job.device);
+  void set_up(const Config& request, const Options& options) {
+    const ParticleFile arrays =
+        options.particles ? as_input(*options.particles, ranks_) : ParticleFile{};
+    job.emplace(prepare_job(request, Purpose::run, log_, ranks_, Venue::here,
+                            options.particles ? &arrays : nullptr));
+    clock.emplace(*job->device);
     history.emplace(*clock, wall_, ranks_, nullptr, log_);
     warnings_.emplace(log_, ranks_);
     std::optional<ParticleStore> loaded;
     if (options.particles && is_in_place(options.particles->memory))
-      loaded = load_in_place(*options.particles, job, *clock, log_);
-    ParticleStore particles = loaded ? std::move(*loaded) : job.make_particles(*clock, log_);
-    prepare_for_halos(job);
-    job.setup.source.reset();  // And with it, all that refers to the caller's arrays.
-    job.setup.file.reset();
-    if (job.setup.config.pipeline.tune && has_keys_to_tune(job)) tune(job, particles, log_);
-    engine.emplace(job, std::move(particles), *clock, options.force_terms);
-    observers.emplace(ObserverContext{job.subject(), *job.device, *clock, log_, false},
+      loaded = load_in_place(*options.particles, *job, *clock, log_);
+    ParticleStore particles = loaded ? std::move(*loaded) : job->make_particles(*clock, log_);
+    if (!job->plan.universe.isolated && !ranks_.are_several())
+      halo_linking = job->find_halo_linking();
+    job->source.reset();  // And with it, all that refers to the caller's arrays.
+    if (job->plan.config.pipeline.tune && has_keys_to_tune(*job)) tune(*job, particles, log_);
+    engine.emplace(*job, std::move(particles), *clock, options.force_terms);
+    observers.emplace(ObserverContext{job->plan, *job->device, *clock, log_},
                       engine->domain().particles().capacity());
   }
 
@@ -139,7 +137,8 @@ class Simulation::State {
   std::optional<RunWarnings> warnings_;
 
  public:
-  Job job;
+  std::optional<Job> job;
+  std::optional<HaloLinking> halo_linking;
   std::optional<StageClock> clock;
   std::optional<TimingHistory> history;
   std::optional<Engine> engine;
@@ -177,7 +176,7 @@ Simulation::~Simulation() {
 }
 
 void Simulation::add_observer(std::shared_ptr<Observer> observer) {
-  state_->together([&] { state_->observers->add("own", std::move(observer)); });
+  state_->together([&] { state_->observers->add(std::move(observer)); });
 }
 
 void Simulation::step() {
@@ -190,9 +189,9 @@ void Simulation::step() {
 void Simulation::advance_to(double time, const Watcher& watcher) {
   state_->together([&] {
     const double now = this->time();
-    const double end = *subject().setup.config.time.end;
+    const double end = *state_->job->plan.config.time.end;
     const double rounding = 1e-12 * std::max(std::abs(now), std::abs(end));
-    const double way = end < *subject().setup.config.time.start ? -1 : 1;
+    const double way = end < *state_->job->plan.config.time.start ? -1 : 1;
     if (!(way * (time - now) >= -rounding && way * (time - end) <= rounding)) {
       throw InputError(fmt::format("cannot advance to {}: the run is at {}, and time.end is {}",
                                    time, now, end));
@@ -211,9 +210,10 @@ void Simulation::run(const Watcher& watcher) {
 bool Simulation::is_done() const { return state_->engine->is_done(); }
 double Simulation::time() const { return state_->engine->now().time; }
 std::int64_t Simulation::steps() const { return state_->engine->now().step; }
-Interval Simulation::rows() const { return state_->job.setup.io_rows(); }
+Interval Simulation::rows() const { return state_->job->plan.io_rows(); }
 Memory Simulation::memory() const { return state_->memory(); }
-Subject Simulation::subject() const { return state_->job.subject(); }
+std::string Simulation::config() const { return to_toml(state_->job->plan.config); }
+Subject Simulation::subject() const { return Subject(state_->job->plan); }
 
 std::vector<double> Simulation::read(Property property) { return state_->read(property); }
 void Simulation::read(Property property, double* values, Memory memory) {
@@ -225,35 +225,35 @@ void Simulation::read(Property property, float* values, Memory memory) {
 
 void Simulation::density(const DensityMesh& mesh, float* values) {
   state_->look(Need::positions,
-               [&](const Observation& seen) { measure_density(state_->job, seen, mesh, values); });
+               [&](const Readout& seen) { measure_density(*state_->job, seen, mesh, values); });
 }
 
 PowerSpectrum Simulation::power_spectrum(std::optional<int> mesh, std::optional<bool> multipoles) {
   PowerSpectrum spectrum;
-  const bool needs_velocities = multipoles.value_or(subject().output().multipoles);
-  state_->look(needs_velocities ? Need::phase_space : Need::positions,
-               [&](const Observation& seen) {
-                 spectrum = measure_power(state_->job, seen, mesh, multipoles);
-               });
+  const bool needs_velocities = multipoles.value_or(state_->job->plan.config.output.multipoles);
+  state_->look(needs_velocities ? Need::phase_space : Need::positions, [&](const Readout& seen) {
+    spectrum = measure_power(*state_->job, seen, mesh, multipoles);
+  });
   return spectrum;
 }
 
 HaloCatalogue Simulation::halos(std::optional<double> linking_length,
                                 std::optional<int> min_members, const HaloParts& parts) {
   HaloCatalogue halos;
-  state_->look(Need::phase_space, [&](const Observation& seen) {
-    halos = find_halos(state_->job, seen, linking_length, min_members, parts);
+  state_->look(Need::phase_space, [&](const Readout& seen) {
+    halos =
+        find_halos(*state_->job, state_->halo_linking, seen, linking_length, min_members, parts);
   });
   return halos;
 }
 
 void Simulation::read_lightcone(const std::function<void(const Lightcone&)>& use) {
   state_->together([&] {
-    state_->observers->observe(*state_->engine, nullptr);
+    state_->observers->observe(*state_->engine);
     const auto& read = state_->observers->shared().read_lightcone;
     if (!read) throw InputError("lightcone: missing; the config has no such table");
     const Lightcone cone = read();
-    if (subject().setup.ranks.is_first()) use(cone);
+    if (state_->job->plan.ranks().is_first()) use(cone);
   });
 }
 
@@ -261,7 +261,7 @@ Timings Simulation::timings() {
   TimingReport report;
   state_->together([&] { state_->history->fill_in(report); });
   return {report.totals->summaries(), report.loop_ms, state_->engine->propagator().evaluations(),
-          state_->job.device->peak_bytes()};
+          state_->job->device->peak_bytes()};
 }
 
 std::vector<std::string> Simulation::warnings() {
@@ -273,7 +273,7 @@ std::vector<std::string> Simulation::warnings() {
 std::uint64_t Simulation::state_hash() {
   std::uint64_t hash = 0;
   state_->together(
-      [&] { hash = gpusim::state_hash(state_->job.setup, state_->engine->domain().workspace()); });
+      [&] { hash = gpusim::state_hash(state_->job->plan, state_->engine->domain().workspace()); });
   return hash;
 }
 

@@ -11,7 +11,8 @@
 #include "io/output/output_folder.hpp"
 #include "io/output/run_totals.hpp"
 #include "sim/gravity/pipeline.hpp"
-#include "sim/setup/setup.hpp"
+#include "sim/plan/plan.hpp"
+#include "sim/plan/survey_input.hpp"
 
 namespace gpusim {
 namespace {
@@ -33,11 +34,10 @@ bool ran_on_gpu(const fs::path& folder) {
 /// With the values that a run of it in `folder` would write. Nothing if its input is at fault.
 std::optional<Config> resolved(Config member, const fs::path& folder, const Config& written) {
   member.time.earlier_ends = written.time.earlier_ends;
-  std::ostringstream unread;
-  const Log quiet(unread);
+  std::ostream silence(nullptr);
+  const Log quiet(silence);
   try {
-    Config config = resolve_setup(std::move(member), Purpose::run, quiet).config;
-    if (!config.output.power_mesh) config.output.power_mesh = written.output.power_mesh;
+    Config config = outline_plan(member, open_input(member).facts).config;
     const DeviceChoice device = config.pipeline.device;
     const bool is_gpu = device == DeviceChoice::gpu || ran_on_gpu(folder);
     config.pipeline.variants =

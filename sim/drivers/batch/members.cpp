@@ -72,8 +72,8 @@ bool run_member(const Sweep& sweep, std::int64_t index, Earlier earlier, MemberO
   outcome.state = State::running;
   try {
     if (earlier == Earlier::resume) require_own_folder(sweep, index);
-    std::ostringstream unread;
-    const Status status = run_command(sweep.member(index), earlier, unread, own_log);
+    std::ostream silence(nullptr);
+    const Status status = run_command(sweep.member(index), earlier, silence, own_log);
     outcome.state = status == Status::done ? State::done : State::stopped;
     if (status == Status::done) own_log.note("done");
     return true;

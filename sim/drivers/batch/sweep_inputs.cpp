@@ -2,13 +2,12 @@
 
 #include <algorithm>
 #include <set>
-#include <sstream>
 
 #include <fmt/format.h>
 
 #include "io/error.hpp"
 #include "io/output/output_folder.hpp"
-#include "sim/setup/setup.hpp"
+#include "sim/plan/survey_input.hpp"
 
 namespace gpusim {
 namespace {
@@ -42,9 +41,8 @@ SweepInputs::SweepInputs(const Sweep& sweep) {
       const std::pair input(*named, member.input ? member.input->group : std::nullopt);
       if (opened.contains(input)) continue;
       add(*named);
-      std::ostringstream unread;
-      const Setup setup = resolve_setup(member, Purpose::run, Log(unread));
-      for (const fs::path& file : files_read(setup)) add(file);
+      const Input opened_input = open_input(member);
+      for (const fs::path& file : opened_input.facts.files) add(file);
       opened.insert(input);
     } catch (const InputError&) {
       continue;  // Such a member reads no further.

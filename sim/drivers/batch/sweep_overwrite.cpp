@@ -1,7 +1,5 @@
 #include "sim/drivers/batch/sweep_overwrite.hpp"
 
-#include <sstream>
-
 #include <fmt/format.h>
 
 #include "io/checkpoint/folder_lock.hpp"
@@ -30,11 +28,11 @@ void check_member(const Sweep& sweep, std::int64_t index, const SweepInputs& inp
     if (holds_run(sweep, index)) throw;
     return;
   }
-  std::ostringstream unread;
-  const Log quiet(unread);
+  std::ostream silence(nullptr);
+  const Log quiet(silence);
   const Job job = prepare_job(*member, Purpose::run, quiet);
   static_cast<void>(OutputFolder(sweep.folder(index), true, {}));
-  check_particles(job.setup, job.scales, quiet);
+  check_particles(job.plan, job.source.get(), quiet);
 }
 
 }  // namespace

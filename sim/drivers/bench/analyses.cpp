@@ -2,26 +2,27 @@
 
 #include "io/error.hpp"
 #include "kernels/particles/motion.hpp"
-#include "sim/analysis/halos.hpp"
 #include "sim/analysis/pictures.hpp"
 #include "sim/analysis/spectra.hpp"
 #include "sim/drivers/bench/trial.hpp"
 #include "sim/engine/engine.hpp"
-#include "sim/setup/halo_linking.hpp"
+#include "sim/engine/limits.hpp"
+#include "sim/halos/halos.hpp"
+#include "sim/plan/choose_outputs.hpp"
 
 namespace gpusim {
 
-std::vector<BenchRow> time_analyses(Job& job, const Effort& effort, const Log& log) {
+std::vector<BenchRow> time_analyses(const Job& job, const Effort& effort, const Log& log) {
   Device& device = *job.device;
-  const std::int64_t count = job.problem.count;
-  OutputConfig& output = job.setup.config.output;
+  const std::int64_t count = job.plan.problem.count;
+  const OutputConfig& output = job.plan.config.output;
   std::ostream silence(nullptr);
   StageClock unused(device);
   Engine engine(job, job.make_particles(unused, Log(silence)), unused);
-  const Observation seen = engine.observe(Need::potentials);
+  const Readout seen = engine.observe(Need::potentials);
   const ParticleStore& particles = *seen.source.particles;
-  const TrialRunner trials(job, job.problem, particles, effort);
-  const Subject subject = job.subject();
+  const TrialRunner trials(job, job.plan.problem, particles, effort);
+  const Plan& plan = job.plan;
 
   std::vector<BenchRow> rows;
   // measure(scratch) returns the timing.
@@ -49,29 +50,27 @@ std::vector<BenchRow> time_analyses(Job& job, const Effort& effort, const Log& l
   });
   const ReadoutSource by_row = seen.by_row();
   add("image", Projector::scratch_bytes(output.image_size), [&](Scratch scratch) {
-    const Pictures pictures(subject, device, scratch);
+    const Pictures pictures(plan, output.image_size, device, scratch);
     return trials.repeat([&] {
       static_cast<void>(pictures.take(seen.moment.time, by_row));
-      return Pictures::least_bytes(subject, count);
+      return Pictures::least_bytes(output.image_size, count);
     });
   });
-  if (job.setup.universe.isolated) return rows;
+  if (job.plan.universe.isolated) return rows;
 
-  output.power_mesh = output.power_mesh.value_or(default_power_mesh(count));
-  add("power_spectrum", SpectrumMeter::scratch_bytes(meter_spec(subject, count)),
+  const SpectrumSpec spec{output.power_mesh.value_or(default_power_mesh(count))};
+  add("power_spectrum", SpectrumMeter::scratch_bytes(meter_spec(plan, spec, count)),
       [&](Scratch scratch) {
-        Spectra spectra(subject, count, device, scratch);
+        Spectra spectra(plan, spec, count, device, scratch);
         return trials.repeat([&] {
           spectra.measure(particles);
-          return Spectra::least_bytes(subject, count);
+          return spectra.least_bytes(count);
         });
       });
   add("halos", HaloFinder::scratch_bytes(count), [&](Scratch scratch) {
-    output.halos = true;
-    if (const auto why = job.beyond_limits(1)) throw InputError(*why);
-    job.setup.halo_linking = resolve_halo_linking(job.setup, Log(silence));
-    Halos::check(job.setup);
-    Halos halos(subject, device, scratch);
+    if (const auto why = beyond_limits(plan, 1, true)) throw InputError(*why);
+    Halos halos(plan, choose_halos(output, plan.config.gravity, plan, job.find_halo_linking()),
+                device, scratch);
     return trials.repeat([&] {
       halos.find(seen.moment.time, by_row);
       return Halos::least_bytes(count);

@@ -14,8 +14,8 @@
 #include "layouts/mappings/soa.hpp"
 #include "sim/drivers/bench/trial.hpp"
 #include "sim/drivers/bench/winners.hpp"
+#include "sim/engine/device_choice.hpp"
 #include "sim/gravity/gravity.hpp"
-#include "sim/setup/device_choice.hpp"
 
 namespace gpusim {
 namespace {
@@ -26,7 +26,7 @@ class Benchmark {
  public:
   /// `arrays` are the job's particles in the soa layout.
   Benchmark(const Job& job, const ParticleStore& arrays, const Effort& effort)
-      : job_(&job), arrays_(&arrays), trials_(job, job.problem, arrays, effort) {
+      : job_(&job), arrays_(&arrays), trials_(job, job.plan.problem, arrays, effort) {
     if (!trials_.fits(job.pipeline)) {
       throw InputError("bench holds the particles twice, and there is not enough memory for that");
     }
@@ -49,9 +49,10 @@ class Benchmark {
     std::vector<BenchRow> rows;
     for (const Variant& variant : list_variants(stage)) {
       BenchRow& row = rows.emplace_back(BenchRow{stage, std::string(variant.name)});
-      if (!stage_acts(stage, job_->problem)) {
-        row.skipped = job_->problem.is_extended ? "not part of this method, with extended positions"
-                                                : "not part of this gravity.method";
+      if (!stage_acts(stage, job_->plan.problem)) {
+        row.skipped = job_->plan.problem.is_extended
+                          ? "not part of this method, with extended positions"
+                          : "not part of this gravity.method";
       } else if (!includes(variant.devices, job_->pipeline.kind())) {
         row.skipped =
             job_->pipeline.kind() == DeviceKind::cpu ? "needs a GPU" : "runs only on the CPU";
@@ -98,7 +99,7 @@ class Benchmark {
     } else {
       for_each_probe(device, arrays_->count(), measure);
     }
-    if (job_->problem.method == Method::direct) for_each_constant_probe(device, measure);
+    if (job_->plan.problem.method == Method::direct) for_each_constant_probe(device, measure);
   }
 
   /// Winners need not win together, so they and the defaults are tried against the config's
@@ -121,7 +122,7 @@ class Benchmark {
   }
 
  private:
-  [[nodiscard]] std::int64_t forces() const { return planned_forces(*job_); }
+  [[nodiscard]] std::int64_t forces() const { return planned_forces(job_->plan); }
 
   Trial run(const Pipeline& pipeline, const std::vector<std::string_view>& watched) {
     Trial trial = trials_.run(pipeline, false, watched);
@@ -184,7 +185,7 @@ class Benchmark {
   }
 
   [[nodiscard]] Timing time_conversion(const Pipeline& pipeline) const {
-    const Problem& problem = job_->problem;
+    const Problem& problem = job_->plan.problem;
     ParticleStore particles(*job_->device, pipeline.mapping(), problem.count,
                             problem.has_mass_array());
     for (int c = 0; c < pipeline.mapping().column_count(); ++c) {
@@ -216,8 +217,8 @@ class Benchmark {
 BenchReport run_benchmark(const Job& job, const Log& log, const Effort& effort) {
   Device& device = *job.device;
   StageClock unused(device);
-  const ParticleStore arrays =
-      in_layout(job.make_particles(unused, log), SoaLayout::mapping, job.problem.has_mass_array());
+  const ParticleStore arrays = in_layout(job.make_particles(unused, log), SoaLayout::mapping,
+                                         job.plan.problem.has_mass_array());
 
   Benchmark benchmark(job, arrays, effort);
   benchmark.time_method();
@@ -234,15 +235,15 @@ BenchReport run_benchmark(const Job& job, const Log& log, const Effort& effort) 
   BenchReport report = benchmark.finish();
   report.device = kind_name(device.kind());
   report.device_name = device.name();
-  report.particles = job.problem.count;
-  report.mesh = job.setup.config.gravity.mesh.value_or(0);
+  report.particles = job.plan.problem.count;
+  report.mesh = job.plan.config.gravity.mesh.value_or(0);
   report.copy_gb_per_s = measure_copy_speed(device);
   report.multiply_adds_per_s = known_multiply_adds(device);
-  const Config& config = job.setup.config;
+  const Config& config = job.plan.config;
   report.method = config::name_in(config::method_names, config.gravity.method);
   report.source = config.input ? config.input->file.string() : "generated";
   report.time = *config.time.start;
-  report.is_comoving = job.setup.universe.cosmology.has_value();
+  report.is_comoving = job.plan.universe.cosmology.has_value();
   report.baseline = job.pipeline.names();
   return report;
 }

@@ -14,15 +14,16 @@ namespace {
 /// The job's first step. Without a fixed one, a small kick alone, so that the forces still reach
 /// the hash.
 KickDrift trial_update(const Job& job) {
-  const TimeConfig& time = job.setup.config.time;
+  const TimeConfig& time = job.plan.config.time;
   if (time.steps.value_or(0) > 0) {
-    const LeapfrogSteps steps(job.setup.universe, job.scales, job.problem.method == Method::treepm);
+    const LeapfrogSteps steps(job.plan.universe, job.plan.scales,
+                              job.plan.problem.method == Method::treepm);
     TimeState state = TimeState::synchronous(0, 0, *time.start);
     return steps.advance(Schedule(time, {}), state, {});
   }
-  const auto kick = static_cast<float>(job.scales.length * job.scales.force /
-                                       std::pow(job.scales.momentum, 2) / 1024);
-  return {.kick = kick, .far_kick = job.problem.method == Method::treepm ? kick : 0};
+  const auto kick = static_cast<float>(job.plan.scales.length * job.plan.scales.force /
+                                       std::pow(job.plan.scales.momentum, 2) / 1024);
+  return {.kick = kick, .far_kick = job.plan.problem.method == Method::treepm ? kick : 0};
 }
 
 /// Odd steps drift back, and each kick undoes the one before, so that the particles stay as

@@ -28,8 +28,8 @@ int sample_side(const Problem& problem, DeviceKind kind) {
 
 /// Whether the tuner may choose a stage's variant. The particles have been converted by then.
 bool is_open(const Job& job, const std::string& stage) {
-  return stage_acts(stage, job.problem) && stage != ConvertStage::kKey &&
-         !job.setup.config.pipeline.variants.contains(stage);
+  return stage_acts(stage, job.plan.problem) && stage != ConvertStage::kKey &&
+         !job.plan.config.pipeline.variants.contains(stage);
 }
 
 /// A smaller problem of the same kind. It sets the count and the mesh of `problem`.
@@ -58,9 +58,9 @@ ParticleStore take_sample(const ParticleStore& particles, Problem& problem) {
 /// A pipeline may take `run_room` bytes for the whole run, and `copy_room` to change the layout.
 Pipeline fastest_on(const Job& job, const Problem& problem, const ParticleStore& sample,
                     std::uint64_t run_room, std::uint64_t copy_room) {
-  const std::int64_t forces = planned_forces(job);
+  const std::int64_t forces = planned_forces(job.plan);
   TrialRunner trials(job, problem, sample, kTunerEffort);
-  const Problem part = own_part(job.problem, starting_capacity(job.setup, job.problem));
+  const Problem part = own_part(job.plan.problem, starting_capacity(job.plan));
   Pipeline best = job.pipeline;
   if (!trials.fits(best)) return best;
   const auto step = [&](const Pipeline& pipeline) {
@@ -91,7 +91,7 @@ Pipeline fastest_on(const Job& job, const Problem& problem, const ParticleStore&
 
 void tune_alone(Job& job, const ParticleStore& particles, const Log& log) {
   const std::uint64_t free = job.device->free_bytes() / 20 * 19;
-  Problem problem = job.problem;
+  Problem problem = job.plan.problem;
   const ParticleStore sample = take_sample(particles, problem);
   if (sample.count() == 0) {
     return log.warn("pipeline.tune: the sampled corner of the box is empty; keeping the defaults");
@@ -109,13 +109,13 @@ bool has_keys_to_tune(const Job& job) {
 }
 
 void tune(Job& job, ParticleStore& particles, const Log& log) {
-  const Ranks& ranks = job.problem.ranks;
+  const Ranks& ranks = job.plan.problem.ranks;
   if (ranks.is_first()) tune_alone(job, particles, log);
   for (const auto& [stage, name] : job.pipeline.names()) {
     job.pipeline = job.pipeline.with(stage, ranks.gather(name).front());
   }
   if (&job.pipeline.mapping() != &particles.mapping()) {
-    particles = in_layout(particles, job.pipeline.mapping(), job.problem.has_mass_array());
+    particles = in_layout(particles, job.pipeline.mapping(), job.plan.problem.has_mass_array());
   }
 }
 

@@ -11,6 +11,7 @@
 #include "sim/drivers/bench/analyses.hpp"
 #include "sim/drivers/bench/benchmark.hpp"
 #include "sim/drivers/commands/commands.hpp"
+#include "sim/plan/survey_input.hpp"
 
 namespace gpusim {
 namespace {
@@ -18,14 +19,10 @@ namespace {
 /// A run's last snapshot leaves no time before time.end, so the trial steps are given a little.
 void allow_for_late_input(Config& config) {
   if (!config.input) return;
-  Config without_steps = config;
-  without_steps.time = {.start = config.time.start, .end = {}, .steps = 0, .accuracy = {}};
-  without_steps.output.times.clear();
-  std::ostream silence(nullptr);
-  const Setup setup = resolve_setup(std::move(without_steps), Purpose::run, Log(silence));
-  const double start = *setup.config.time.start;
-  if (start < config.time.end.value_or(setup.universe.cosmology ? 1 : start)) return;
-  if (config.time.end && *config.time.end < start && !setup.universe.cosmology)
+  const InputFacts facts = open_input(config).facts;
+  const double start = facts.keys.start;
+  if (start < config.time.end.value_or(facts.universe.cosmology ? 1 : start)) return;
+  if (config.time.end && *config.time.end < start && !facts.universe.cosmology)
     return;  // Backwards.
   config.time.end = start + 0.01 * std::max(std::abs(start), 1.0);
   config.output.times.clear();
@@ -45,7 +42,7 @@ void bench_command(Config config, std::ostream& out, const Log& log, const Effor
   config.output.frames_every = 0;
   config.lightcone.reset();
   allow_for_late_input(config);
-  Job job = prepare_job(std::move(config), Purpose::run, log);
+  const Job job = prepare_job(config, Purpose::run, log);
   BenchReport report = run_benchmark(job, log, effort);
   std::ranges::move(time_analyses(job, effort, log), std::back_inserter(report.method_stages));
   out << bench_table(report) << std::flush;

@@ -7,6 +7,7 @@
 #include "sim/checkpoint/resume.hpp"
 #include "sim/drivers/commands/commands.hpp"
 #include "sim/engine/job.hpp"
+#include "sim/engine/limits.hpp"
 #include "sim/engine/observers.hpp"
 #include "sim/engine/schedule.hpp"
 
@@ -14,25 +15,27 @@ namespace gpusim {
 namespace {
 
 std::string memory_line(const char* label, const Job& job, const Pipeline& pipeline) {
-  const Ranks& ranks = job.problem.ranks;
-  const std::uint64_t bytes = ranks.max(job.peak_bytes(pipeline));
+  const Ranks& ranks = job.plan.problem.ranks;
+  const std::uint64_t bytes = ranks.max(peak_bytes(job.plan, pipeline));
   return fmt::format(
       "{}: {} bytes ({}, {:.1f} a particle){}\n", label, bytes, format_bytes(bytes),
-      static_cast<double>(bytes * ranks.count) / static_cast<double>(job.problem.count),
+      static_cast<double>(bytes * ranks.count) / static_cast<double>(job.plan.problem.count),
       ranks.are_several() ? fmt::format(" on each of {} ranks", ranks.count) : "");
 }
 
 std::string gpus_line(const Job& job, const Pipeline& on_gpu, double gpu_gb) {
   constexpr double kContextBytes = 1e9;  // CUDA's own, with its libraries' code.
   const std::string label = fmt::format("GPUs of {:g} GB", gpu_gb);
-  for (int count = 1; count <= (job.problem.is_periodic() ? job.problem.mesh.side : 1); ++count) {
-    if (job.beyond_limits(count)) continue;
-    const std::uint64_t bytes = job.peak_bytes(on_gpu, {count - 1, count});
+  for (int count = 1; count <= (job.plan.problem.is_periodic() ? job.plan.problem.mesh.side : 1);
+       ++count) {
+    if (beyond_limits(job.plan, count)) continue;
+    const std::uint64_t bytes = peak_bytes(job.plan.shared_among({count - 1, count}), on_gpu);
     if (static_cast<double>(bytes) + kContextBytes > 1e9 * gpu_gb) continue;
     return fmt::format("{}: {}, with {} on each\n", label, count, format_bytes(bytes));
   }
-  return label + (job.problem.is_periodic() ? ": no number of them is enough\n"
-                                            : ": too small, and an isolated run stays on one\n");
+  return label + (job.plan.problem.is_periodic()
+                      ? ": no number of them is enough\n"
+                      : ": too small, and an isolated run stays on one\n");
 }
 
 std::string describe_analysis(const OutputConfig& output) {
@@ -52,10 +55,10 @@ std::string describe_analysis(const OutputConfig& output) {
 void dry_run_command(Config config, Earlier earlier, std::ostream& out, const Log& log,
                      const Ranks& ranks, std::optional<double> gpu_gb) {
   if (earlier == Earlier::resume) config = as_resumed(std::move(config), ranks);
-  const Job job = prepare_job(std::move(config), Purpose::run, log, ranks,
+  const Job job = prepare_job(config, Purpose::run, log, ranks,
                               gpu_gb ? Venue::anywhere : Venue::maybe_elsewhere);
-  const Config& settled = job.setup.config;
-  const OutputFolder folder(settled.output.dir, earlier != Earlier::refuse, files_read(job.setup));
+  const Config& keys = job.plan.config;
+  const OutputFolder folder(keys.output.dir, earlier != Earlier::refuse, job.plan.files_read());
   if (earlier == Earlier::resume) {
     const std::optional<SavedRun> saved = find_saved_run(job, folder, log);
     const bool is_done = !continues(job, folder) && folder.is_finished();
@@ -63,31 +66,31 @@ void dry_run_command(Config config, Earlier earlier, std::ostream& out, const Lo
                                        : saved ? fmt::format("from step {}", saved->step())
                                                : "from the start");
   }
-  check_particles(job.setup, job.scales, log);
+  check_particles(job.plan, job.source.get(), log);
 
-  const Schedule schedule(settled.time, settled.output.times);
+  const Schedule schedule(keys.time, keys.output.times);
   std::string times;
   for (const Schedule::Output& output : schedule.outputs()) {
     times += fmt::format("{}{:g}", times.empty() ? "at " : ", ", output.time);
   }
-  out << fmt::format("particles: {}\ngravity: {}\n", job.problem.count, describe_gravity(job))
+  out << fmt::format("particles: {}\ngravity: {}\n", job.plan.problem.count,
+                     describe_gravity(job.plan))
       << fmt::format("steps: {}, from {} = {:g} to {:g}\n",
-                     settled.time.steps ? std::to_string(schedule.steps()) : "adaptive",
-                     job.setup.universe.cosmology ? "a" : "t", *settled.time.start,
-                     *settled.time.end)
+                     keys.time.steps ? std::to_string(schedule.steps()) : "adaptive",
+                     job.plan.universe.cosmology ? "a" : "t", *keys.time.start, *keys.time.end)
       << fmt::format("snapshots: {}\nanalysis: {}\noutput folder: {}\n",
-                     settled.output.snapshots ? times : "none", describe_analysis(settled.output),
+                     keys.output.snapshots ? times : "none", describe_analysis(keys.output),
                      folder.path().string())
       << fmt::format("device: {}\npipeline: {}{}\n", kind_name(job.pipeline.kind()),
-                     job.pipeline.summary(&job.problem),
-                     settled.pipeline.tune ? ", before tuning" : "")
-      << Observers::plans(job.subject()) << memory_line("peak device memory", job, job.pipeline);
-  if (const auto check = check_power_accuracy(job.setup))
+                     job.pipeline.summary(&job.plan.problem),
+                     keys.pipeline.tune ? ", before tuning" : "")
+      << Observers::describe(job.plan) << memory_line("peak device memory", job, job.pipeline);
+  if (const auto check = check_power_accuracy(job.plan))
     out << fmt::format("accuracy: {}\n", check->text);
 
   // A job is often checked on a login node, and then run on a GPU.
-  if (settled.pipeline.device == DeviceChoice::cpu && !gpu_gb) return;
-  const Pipeline on_gpu = choose_pipeline(settled, DeviceKind::gpu, log);
+  if (keys.pipeline.device == DeviceChoice::cpu && !gpu_gb) return;
+  const Pipeline on_gpu = choose_pipeline(keys, DeviceKind::gpu, log);
   if (job.pipeline.kind() == DeviceKind::cpu) out << memory_line("on a GPU", job, on_gpu);
   out << gpus_line(job, on_gpu, gpu_gb.value_or(80));
 }

@@ -7,6 +7,7 @@
 #include "sim/analysis/snapshots.hpp"
 #include "sim/drivers/commands/commands.hpp"
 #include "sim/engine/job.hpp"
+#include "sim/engine/limits.hpp"
 
 namespace gpusim {
 
@@ -20,21 +21,24 @@ void generate_command(Config config, const std::filesystem::path& file, bool ove
   if (fs::exists(own_file) && !overwrite) {
     throw InputError(own_file.string() + " exists: pass --overwrite to replace it");
   }
-  // Initial conditions are all of the particles, and nothing else.
-  config.output.subsample = 1;
-  config.output.acceleration = false;
-  config.output.potential = false;
-  config.output.density = false;
+  // Initial conditions are all of the particles at the start, and nothing else.
+  config.time.steps = 0;
+  config.time.accuracy.reset();
+  config.output = {.dir = config.output.dir,
+                   .times = {},
+                   .precision = config.output.precision,
+                   .format = config.output.format,
+                   .power_mesh = {}};
 
-  const Job job = prepare_job(std::move(config), Purpose::generate, log, ranks);
+  const Job job = prepare_job(config, Purpose::generate, log, ranks);
   StageClock clock(*job.device);
   const ParticleStore particles = job.make_particles(clock, log);
-  Snapshots snapshots(job.setup, job.scales, *job.device, log);
+  Snapshots snapshots(job.plan, to_toml(job.plan.config), *job.device, log);
   fs::create_directories(fs::absolute(file).parent_path());
   const std::uint64_t bytes =
-      snapshots.write(file, *job.setup.config.time.start, {.particles = &particles}, nullptr);
-  log.note(fmt::format("wrote {}: {} particles, {}", snapshots.name_of(file), job.problem.count,
-                       format_bytes(ranks.sum(bytes))));
+      snapshots.write(file, *job.plan.config.time.start, {.particles = &particles}, nullptr);
+  log.note(fmt::format("wrote {}: {} particles, {}", snapshots.name_of(file),
+                       job.plan.problem.count, format_bytes(ranks.sum(bytes))));
 }
 
 }  // namespace gpusim

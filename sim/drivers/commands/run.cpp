@@ -16,8 +16,8 @@
 #include "sim/drivers/bench/tuner.hpp"
 #include "sim/drivers/commands/commands.hpp"
 #include "sim/drivers/commands/run_loop.hpp"
+#include "sim/engine/device_choice.hpp"
 #include "sim/engine/run_warnings.hpp"
-#include "sim/setup/device_choice.hpp"
 #include "sim/timing/timeline.hpp"
 #include "sim/timing/timing_history.hpp"
 
@@ -28,12 +28,12 @@ namespace {
 /// Of several ranks, the first looks after the folder.
 class Run {
  public:
-  Run(Config config, Earlier earlier, const Log& log, const Ranks& ranks)
+  Run(const Config& config, Earlier earlier, const Log& log, const Ranks& ranks)
       : log_(log),
         ranks_(ranks),
         earlier_(earlier),
-        job_(prepare_job(std::move(config), Purpose::run, log_, ranks)),
-        folder_(job_.setup.config.output.dir, true, files_read(job_.setup)) {
+        job_(prepare_job(config, Purpose::run, log_, ranks)),
+        folder_(job_.plan.config.output.dir, true, job_.plan.files_read()) {
     if (ranks.any(std::filesystem::exists(folder_.path()))) claim_folder();
     saved_ ? resume() : start();
   }
@@ -42,18 +42,18 @@ class Run {
   bool simulate() {
     warn_of_stale_slurm_end(log_);
     const bool is_terminal = &log_.stream() == &std::cerr && isatty(STDERR_FILENO) == 1;
-    progress_.emplace(log_.stream(), is_terminal, planned_steps(job_.setup.config),
-                      job_.setup.universe.cosmology.has_value());
+    progress_.emplace(log_.stream(), is_terminal, planned_steps(job_.plan.config),
+                      job_.plan.universe.cosmology.has_value());
     log_.before_each_line([this] { progress_->clear(); });
     const bool is_done =
-        run_to_end(job_, *engine_, *observers_, files_, *progress_, [this] { save_checkpoint(); });
+        run_to_end(job_, *engine_, *observers_, *progress_, [this] { save_checkpoint(); });
     progress_->clear();
     if (is_done) return true;
     timeline_.write();
     const std::string why = ranks_.any(is_stop_requested())
                                 ? "on a signal"
                                 : fmt::format("before the time runs out ({})",
-                                              time_limit_name(job_.setup.config.checkpoint));
+                                              time_limit_name(job_.plan.config.checkpoint));
     log_.note(fmt::format("stopped at step {}, {}; --resume goes on from there",
                           engine_->now().step, why));
     return false;
@@ -66,15 +66,15 @@ class Run {
     observers_.reset();  // Measuring the copy speed needs their memory.
     engine_.reset();
     if (ranks_.is_first()) report.copy_gb_per_s = copy_speed();
-    if (ranks_.is_first() && job_.problem.has_pair_forces())
+    if (ranks_.is_first() && job_.plan.problem.has_pair_forces())
       report.multiply_adds_per_s = known_multiply_adds(*job_.device);
     history_->fill_in(report);
     timeline_.write();
     report.warnings = warnings_.collect();
     if (!ranks_.is_first()) return;
 
-    report.power_accuracy = power_accuracy(job_.setup);
-    write_text_file(folder_.report(), run_page({job_.setup.config, job_.setup.universe,
+    report.power_accuracy = power_accuracy(job_.plan);
+    write_text_file(folder_.report(), run_page({job_.plan.config, job_.plan.universe,
                                                 results.analyses, results.diagnostics, report}));
     write_entries(files_.to_write(kEndStateFile), end_state);
     // Checkpoints go only once the results are safe from a node that fails.
@@ -115,8 +115,8 @@ class Run {
   }
 
   void start() {
-    clock_.add("start", wall_.ms() - job_.labels_ms);
-    if (job_.setup.source) clock_.add("labels", job_.labels_ms);
+    clock_.add("start", wall_.ms() - job_.survey_ms);
+    if (job_.source) clock_.add("labels", job_.survey_ms);
     ParticleStore particles = job_.make_particles(clock_, log_);
     checkpoints_.start_from(particles);
     set_up(std::move(particles), clock_);
@@ -139,7 +139,7 @@ class Run {
 
   /// Under --resume, an earlier result goes only when the same one takes its place.
   void open_folder() {
-    const std::string config = to_toml(job_.setup.config);
+    const std::string config = job_.config_text();
     on_first_rank(
         [&] { earlier_ == Earlier::resume ? folder_.carry_on(config) : folder_.begin(config); });
     history_.emplace(clock_, wall_, ranks_, &files_, log_);
@@ -149,7 +149,7 @@ class Run {
   Entries state() {
     return {{"propagator", engine_->propagator().save()},
             {"domain", engine_->domain().save()},
-            {"observers", observers_->save(&files_)},
+            {"observers", observers_->save()},
             {"timings", history_->save()},
             {"warnings", warnings_.collect()}};
   }
@@ -172,21 +172,20 @@ class Run {
   }
 
   void set_up(ParticleStore particles, StageClock& clock) {
-    Config& config = job_.setup.config;
-    if (config.pipeline.tune && has_keys_to_tune(job_)) {
+    if (job_.plan.config.pipeline.tune && has_keys_to_tune(job_)) {
       clock.time_on_host("tune", [&] {
         tune(job_, particles, log_);
         return 0;
       });
     }
-    config.pipeline.variants = job_.pipeline.names();
     if (ranks_.are_several()) log_.note(describe_ranks());
-    log_.note("gravity: " + describe_gravity(job_));
-    log_.note("pipeline: " + job_.pipeline.summary(&job_.problem));
+    log_.note("gravity: " + describe_gravity(job_.plan));
+    log_.note("pipeline: " + job_.pipeline.summary(&job_.plan.problem));
     clock.time_on_host("setup", [&] {
       engine_.emplace(job_, std::move(particles), clock_);
-      observers_.emplace(ObserverContext{job_.subject(), *job_.device, clock_, log_},
-                         engine_->domain().particles().capacity());
+      observers_.emplace(
+          ObserverContext{job_.plan, *job_.device, clock_, log_, &files_, job_.config_text()},
+          engine_->domain().particles().capacity());
       return 0;
     });
   }
@@ -220,7 +219,7 @@ class Run {
   RunFiles files_{folder_.path()};
   RunWarnings warnings_{log_, ranks_};
   StageClock clock_{*job_.device};
-  Timeline timeline_{job_.setup.config.output, clock_, wall_, ranks_};
+  Timeline timeline_{job_.plan.config.output, clock_, wall_, ranks_};
   CheckpointSeries checkpoints_{job_, folder_, clock_, log_};
   std::optional<SavedRun> saved_;  ///< To resume from.
   std::optional<TimingHistory> history_;
@@ -238,7 +237,7 @@ Status run_command(Config config, Earlier earlier, std::ostream& out, const Log&
     log.note(fmt::format("the run in {} is done already", config.output.dir.string()));
     return Status::done;
   }
-  Run run(std::move(config), earlier, log, ranks);
+  Run run(config, earlier, log, ranks);
   if (!run.simulate()) return Status::stopped;
   run.finish(out);
   return Status::done;

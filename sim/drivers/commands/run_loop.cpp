@@ -35,21 +35,21 @@ std::int64_t planned_steps(const Config& config) {
   return config.time.steps ? Schedule(config.time, config.output.times).steps() : 0;
 }
 
-bool run_to_end(const Job& job, Engine& engine, Observers& observers, RunFiles& files,
-                Progress& progress, const std::function<void()>& save) {
-  const Config& config = job.setup.config;
-  CheckpointTrigger trigger(config.checkpoint, *job.device, job.setup.io_rows().count,
-                            job.setup.ranks);
+bool run_to_end(const Job& job, Engine& engine, Observers& observers, Progress& progress,
+                const std::function<void()>& save) {
+  const Config& config = job.plan.config;
+  CheckpointTrigger trigger(config.checkpoint, *job.device, job.plan.io_rows().count,
+                            job.plan.ranks());
   const StopsAt stops_at = [&](const Moment& moment) { return observers.stop_at(moment); };
 
   std::int64_t last_chance = engine.now().step;  // To save.
 
-  observers.observe(engine, &files);
+  observers.observe(engine);
   while (!engine.is_done()) {
     engine.step(stops_at);
     show(progress, config.time, engine.now());
     if (take_pause(trigger, engine, last_chance, save) == Pause::stop) return false;
-    observers.observe(engine, &files);
+    observers.observe(engine);
   }
   return true;
 }

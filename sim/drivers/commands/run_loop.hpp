@@ -14,7 +14,7 @@ std::int64_t planned_steps(const Config& config);
 
 /// Steps the engine to its end, with the observers between the steps. `save` writes a checkpoint.
 /// Returns false if it had to stop early, with one.
-bool run_to_end(const Job& job, Engine& engine, Observers& observers, RunFiles& files,
-                Progress& progress, const std::function<void()>& save);
+bool run_to_end(const Job& job, Engine& engine, Observers& observers, Progress& progress,
+                const std::function<void()>& save);
 
 }  // namespace gpusim

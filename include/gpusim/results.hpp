@@ -1,0 +1,118 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+// What a run measures, as plain values.
+
+namespace gpusim {
+
+/// The mean over the modes of one bin in k, in the run's unit of length.
+struct PowerBin {
+  double k = 0;
+  double power = 0;
+  std::int64_t modes = 0;
+  std::optional<std::array<double, 3>> multipoles{};  ///< Of orders 0, 2 and 4, in redshift space.
+};
+
+using PowerSpectrum = std::vector<PowerBin>;
+
+/// GADGET-4's names of the four spheres.
+inline constexpr std::array kSphereNames{"Crit200", "Crit500", "Mean200", "TopHat200"};
+
+struct HaloSpheres {
+  std::array<double, 3> centre{};  ///< The member of least potential.
+  std::array<double, 4> masses{};
+  std::array<double, 4> radii{};  ///< Comoving.
+};
+
+struct Subhalo {
+  std::int64_t halo = 0;
+  std::int64_t length = 0;
+  std::uint64_t most_bound_id = 0;
+  double mass = 0;
+  std::array<double, 3> position{};  ///< Comoving.
+  std::array<double, 3> velocity{};  ///< Peculiar.
+
+  // Physical.
+  double vmax = 0;
+  double vmax_radius = 0;
+  double half_mass_radius = 0;
+};
+
+/// Halos in the run's units, longest first.
+struct HaloCatalogue {
+  double time = 0;
+  double linking_length = 0;  ///< Comoving.
+  int min_members = 0;
+  std::vector<std::int64_t> lengths;
+  std::vector<double> masses;
+  std::vector<double> positions;   ///< x, y and z of each centre of mass.
+  std::vector<double> velocities;  ///< a times the peculiar velocity, as GADGET-4 has it.
+  /// If it is set, it gives the members' ids, halo after halo, in pieces and then nothing.
+  std::function<std::optional<std::vector<std::uint64_t>>()> next_member_ids;
+
+  std::optional<std::vector<HaloSpheres>> spheres{};
+  std::optional<std::vector<Subhalo>> subhalos{};  ///< By halo, and then longest first.
+};
+
+/// Particles on the cone, in the run's units.
+struct ConeParticles {
+  std::vector<float> positions;   ///< x, y, z of each: comoving, from the observer.
+  std::vector<float> velocities;  ///< Peculiar.
+  std::vector<float> scale_factors;
+  std::vector<float> masses;
+  std::vector<std::uint64_t> ids;
+};
+
+/// A lightcone that is read in pieces, since it may be far larger than the memory.
+struct Lightcone {
+  // As the keys of [lightcone]. `nside` is 0 without maps.
+  std::vector<double> observer{};
+  double redshift = 0;
+  int nside = 0;
+  int shells = 0;
+  std::vector<double> source_redshifts{};
+
+  std::uint64_t rows = 0;
+  double common_mass = 0;  ///< 0 where they differ.
+  std::function<ConeParticles(std::uint64_t first, std::uint64_t count)> particles{};
+
+  std::vector<double> shell_edges{};  ///< Comoving, from 0. Empty without maps.
+  std::function<std::vector<float>(int shell)> mass{};
+  std::function<std::vector<float>(int source)> convergence{};
+};
+
+/// All calls of one variant of a stage, either inside the step loop or outside it.
+struct StageSummary {
+  std::string stage;
+  std::string variant;
+  bool in_loop = false;
+  std::int64_t calls = 0;
+  double total_ms = 0;
+  double median_ms = 0;
+  std::uint64_t bytes = 0;   ///< Of one call, on average.
+  double gb_per_s = 0;       ///< 0 where bytes are not counted.
+  double noise_ms = 0;       ///< Two standard errors of the median; 0 for a single call.
+  double multiply_adds = 0;  ///< Of one call, on average.
+};
+
+namespace api {
+
+/// Where an array of the caller's lies. Work on one that is on the GPU must be complete.
+enum class Memory { host, device };
+
+struct Timings {
+  std::vector<StageSummary> stages;  ///< This rank's, as in timings.json.
+  double loop_ms = 0;                ///< Of the steps, without what lay between them.
+  std::int64_t force_evaluations = 0;
+  std::uint64_t peak_device_bytes = 0;
+};
+
+}  // namespace api
+
+}  // namespace gpusim

@@ -1,0 +1,84 @@
+#include "sim/engine/limits.hpp"
+
+#include <algorithm>
+
+#include <fmt/format.h>
+
+#include "io/input/fault.hpp"
+#include "kernels/backend/mpi/world.hpp"
+#include "kernels/backend/sort.hpp"
+#include "kernels/particles/slabs.hpp"
+#include "kernels/ranks/migration.hpp"
+#include "sim/engine/observers.hpp"
+#include "sim/engine/propagator.hpp"
+
+namespace gpusim {
+namespace {
+
+constexpr const char* kMoreRanks = "; --dry-run --gpu-memory GB says how many GPUs it needs";
+
+}  // namespace
+
+std::uint64_t least_bytes(const Plan& plan, const Pipeline& pipeline, Purpose purpose) {
+  const std::uint64_t at_start = initial_state_bytes(plan, pipeline.mapping());
+  if (purpose != Purpose::run) return at_start;
+  return std::max(at_start, pipeline.bytes_for(own_part(plan.problem, starting_capacity(plan))));
+}
+
+std::uint64_t peak_bytes(const Plan& plan, const Pipeline& pipeline, Purpose purpose) {
+  const std::uint64_t at_start = initial_state_bytes(plan, pipeline.mapping());
+  if (purpose != Purpose::run) return at_start;
+  const Problem part = own_part(plan.problem, starting_capacity(plan));
+  const std::uint64_t for_ranks =
+      plan.ranks().are_several()
+          ? Migration::bytes_for(plan.problem) + part.count * sizeof(std::uint64_t)
+          : 0;
+  return std::max(at_start, pipeline.bytes_for(part) + for_ranks +
+                                make_propagator(plan)->device_bytes(part.count) +
+                                Forces::bytes_for(part, make_force_terms(plan), plan.config) +
+                                Observers::bytes_for(plan, part.count));
+}
+
+void require_memory(const Plan& plan, std::uint64_t needed, Device& device,
+                    std::string_view qualifier) {
+  const bool is_gpu = device.kind() == DeviceKind::gpu;
+  const std::uint64_t free = device.free_bytes() / (is_gpu ? 1 : node_ranks(plan.ranks()).count);
+  if (needed <= free) return;
+  const Config& config = plan.config;
+  refuse(
+      "the run is too large for the memory: {} particles ({}){} need {}{}{}, and the {} has {} "
+      "free{}",
+      plan.problem.count,
+      config.input             ? config.input->file.string()
+      : config.generates_lpt() ? "generate.per_side"
+                               : "generate.count",
+      config.gravity.mesh ? fmt::format(" with gravity.mesh = {}", *config.gravity.mesh) : "",
+      qualifier, format_bytes(needed), plan.ranks().are_several() ? " on a rank" : "",
+      is_gpu ? "GPU" : "host", format_bytes(free), plan.problem.is_periodic() ? kMoreRanks : "");
+}
+
+std::optional<std::string> beyond_limits(const Plan& plan, int ranks, bool with_halos) {
+  const Problem& problem = plan.problem;
+  if (ranks > 1 && !problem.is_periodic()) {
+    return fmt::format(
+        "an isolated run stays on one rank, and this one has {}: start it without mpirun", ranks);
+  }
+  with_halos = with_halos || plan.config.output.halos;
+  const bool is_mesh = problem.method == Method::periodic_mesh;
+  const std::int64_t most = is_mesh && !with_halos ? kMostSlots : kMostSortable;
+  // The last rank's shares are the largest.
+  if (starting_capacity(plan.shared_among({ranks - 1, ranks})) < most + (ranks == 1 ? 1 : 0))
+    return std::nullopt;
+  return fmt::format("{}{} particles are too many: the limit is {}{}{}",
+                     is_mesh && with_halos ? "output.halos: " : "", problem.count, most,
+                     problem.is_periodic() ? " on a rank" : "",
+                     problem.is_periodic() ? kMoreRanks : "");
+}
+
+std::string format_bytes(std::uint64_t bytes) {
+  const auto amount = static_cast<double>(bytes);
+  return amount < 1e9 ? fmt::format("{:.1f} MB", amount / 1e6)
+                      : fmt::format("{:.2f} GB", amount / 1e9);
+}
+
+}  // namespace gpusim

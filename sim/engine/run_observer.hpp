@@ -1,0 +1,115 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <vector>
+
+#include "io/checkpoint/entries_fwd.hpp"
+#include "io/output/diagnostics_file.hpp"
+#include "io/output/run_files.hpp"
+#include "io/report/analysis_results.hpp"
+#include "kernels/backend/scratch.hpp"
+#include "sim/engine/readout.hpp"
+
+namespace gpusim {
+
+/// What a run's observers have for its report.
+struct Results {
+  AnalysisResults analyses;
+  std::vector<DiagnosticsRow> diagnostics;
+
+  void add(const std::vector<Check>& checks) {
+    analyses.checks.insert(analyses.checks.end(), checks.begin(), checks.end());
+  }
+};
+
+/// Keeps a check for the report, and logs it if it is a warning.
+inline void record(const Check& check, std::vector<Check>& checks, const Log& log) {
+  if (check.verdict == Verdict::warning) log.warn(check.text);
+  checks.push_back(check);
+}
+
+/// An Observer that is part of gpusim: it sees the particles as they are stored, and has files,
+/// device memory, an entry in a checkpoint and a part of the report. Among several ranks every call
+/// is made on all, and the first writes the files. Its memory, and what it saves, must not grow
+/// with the steps gone by.
+class RunObserver : public DriftWatcher {
+ public:
+  virtual ~RunObserver() = default;
+
+  /// Need::nothing where it is not due. It is also asked ahead, about the end of a step.
+  [[nodiscard]] virtual Need need(const Moment& moment) const = 0;
+  virtual void observe(const Readout& seen) = 0;
+
+  /// For a rank that may have `capacity` particles: at the start, and whenever that has grown. The
+  /// observers take turns with `scratch`.
+  virtual void allocate(std::int64_t /*capacity*/, Scratch /*scratch*/) {}
+
+  /// Once in a run, however often that is resumed: with the initial positions, and after the last
+  /// observation.
+  virtual void begin(const ParticleStore& /*particles*/) {}
+  virtual void end() {}
+
+  /// Before the first step of each process, and after any load().
+  virtual void open() {}
+
+  /// For a checkpoint. The files that it has written by then must be complete.
+  virtual void save(Entries& /*entries*/) {}
+  virtual void load(const Entries& /*entries*/) {}
+
+  virtual void report(Results& /*results*/) const {}
+};
+
+struct BoundParticles {
+  Remnant remnant;
+  const std::uint8_t* is_bound;  ///< On the device, by row.
+};
+
+/// What one observer of a run finds for the others. A function is empty unless the config asks.
+struct SharedAnalyses {
+  /// It needs Need::phase_space.
+  std::function<BoundParticles(const Readout&)> find_bound;
+
+  /// In a run that writes no files: all of the lightcone so far.
+  std::function<Lightcone()> read_lightcone;
+};
+
+/// What an observer is made for. All of it outlives the observer.
+struct ObserverContext {
+  const Plan& plan;
+  Device& device;
+  StageClock& clock;
+  const Log& log;
+  RunFiles* files = nullptr;  ///< Null in a run that writes none.
+  std::string config_text{};  ///< For files that record their config.
+  std::shared_ptr<SharedAnalyses> shared = std::make_shared<SharedAnalyses>();
+};
+
+/// All that the program knows of one kind of observer.
+struct ObserverKind {
+  struct Bytes {
+    std::uint64_t own = 0;
+    std::uint64_t scratch = 0;
+  };
+
+  const char* name = "";  ///< Of its entry in a checkpoint.
+  int turn = 50;          ///< Lower ones observe first. The snapshots' is 90.
+  std::vector<FileSeries> files{};
+
+  /// Throws InputError if the run cannot be observed as asked.
+  void (*check)(const Plan&) = nullptr;
+  /// On the device, for a rank that may have `capacity` particles.
+  Bytes (*bytes)(const Plan&, std::int64_t capacity) = nullptr;
+  /// Null where the config does not ask for one.
+  std::unique_ptr<RunObserver> (*make)(const ObserverContext&) = nullptr;
+  /// Lines for --dry-run, if it has any.
+  std::string (*describe)(const Plan&) = nullptr;
+};
+
+/// Define one at namespace scope to add a kind to every run.
+struct ObserverRegistration {
+  explicit ObserverRegistration(ObserverKind kind);
+};
+
+}  // namespace gpusim

@@ -1,0 +1,152 @@
+#include <algorithm>
+#include <cmath>
+#include <optional>
+
+#include <fmt/format.h>
+
+#include "sim/cosmology/background.hpp"
+#include "sim/plan/choices.hpp"
+#include "sim/plan/expansion_steps.hpp"
+
+namespace gpusim {
+
+namespace {
+
+// In ulps of a single-precision position. Rounding then costs a drift about 0.2 %, and a pair
+// at the softening about 0.3 % of its force.
+constexpr double kLeastDrift = 128;
+constexpr double kLeastSoftening = 256;
+
+/// The rms displacement of generated particles at the start, in linear theory.
+double lpt_displacement(const Config& config, const InputFacts& facts) {
+  constexpr int kSamples = 32;
+  const auto power = facts.linear.spectrum_today();
+  const double width = std::log(static_cast<double>(config.generate->per_side)) / kSamples;
+  double variance = 0;
+  for (int i = 0; i < kSamples; ++i) {
+    const double k = M_PI / facts.universe.box_size * std::exp((i + 0.5) * width);
+    variance += power(k) * k * width / (2 * M_PI * M_PI);
+  }
+  const Background background(*facts.universe.cosmology);
+  return std::sqrt(variance) * background.growth(*config.time.start).first /
+         background.growth(1).first;
+}
+
+double least_softening(const Config& config, const InputFacts& facts) {
+  const GravityConfig& gravity = config.gravity;
+  if (gravity.method == GravityMethod::pm) return facts.universe.box_size / *gravity.mesh;
+  double least = INFINITY;
+  for (const TypeRange& range : facts.labels->types)
+    least = std::min(least, gravity.softening_of(range.type));
+  return least;
+}
+
+double time_span(const TimeConfig& time) { return std::abs(*time.end - *time.start); }
+
+/// In the run's time. For adaptive steps it is an estimate, from a typical acceleration.
+double first_step(const Config& config, const InputFacts& facts,
+                  const LatticeCorrection& correction, double acceleration) {
+  const TimeConfig& time = config.time;
+  const double span = time_span(time);
+  if (!time.steps && !facts.universe.cosmology)
+    return std::min(span,
+                    std::sqrt(2 * *time.accuracy * least_softening(config, facts) / acceleration));
+  if (!time.steps) {
+    const bool is_early = config.has_individual_steps() && correction.end() > 0;
+    const double log_step = is_early ? kLongestEarlyStep : kExpansionStep;
+    return std::min(span, log_step * std::sqrt(*time.accuracy) * *time.start);
+  }
+  const auto steps = static_cast<double>(*time.steps);
+  return time.spacing == StepSpacing::log
+             ? std::min(*time.start, *time.end) *
+                   std::expm1(std::abs(std::log(*time.end / *time.start)) / steps)
+             : span / steps;
+}
+
+/// How far a typical particle moves against the others in an early step.
+double typical_drift(const Config& config, const InputFacts& facts,
+                     const LatticeCorrection& correction) {
+  const Universe& universe = facts.universe;
+  const TimeConfig& time = config.time;
+  const double a = scale_factor(universe, *time.start);
+  // In a box, the acceleration is a neighbour's.
+  const auto count = static_cast<double>(facts.labels->count);
+  const double distance =
+      a * (universe.isolated ? universe.radius : universe.box_size / std::cbrt(count));
+  const double acceleration = universe.gravitational_constant * facts.labels->total_mass /
+                              (universe.isolated ? 1 : count) / (distance * distance);
+  const double step = first_step(config, facts, correction, acceleration);
+  if (config.generates_lpt()) return lpt_displacement(config, facts) * step / a;
+
+  const double hubble = universe.cosmology ? universe.hubble_constant *
+                                                 Background(*universe.cosmology).expansion_rate(a)
+                                           : 0;
+  double speed = facts.motion.relative_speed;
+  // The neighbours of a lattice or a glass cancel, so there the velocities are the better guide.
+  if (speed == 0 || !(universe.cosmology || facts.lattice_side > 0)) {
+    const double duration = universe.cosmology ? 1 / hubble : time_span(time);
+    speed = std::max(speed, std::min(std::sqrt(acceleration * distance), acceleration * duration));
+  }
+  return speed * step / (universe.cosmology ? a * a * hubble : 1);
+}
+
+/// Where single precision would do, but extended does better at little cost: the rounding of each
+/// drift adds up over the many steps of an orbit.
+std::optional<std::string> why_host_wants_extended(const Config& config, const InputFacts& facts,
+                                                   double bulk_speed) {
+  const double radius = facts.universe.radius;
+  if (config.gravity.method != GravityMethod::none) {
+    const double radii = bulk_speed * time_span(config.time) / radius;
+    if (config.external.empty() || radii < 16) return std::nullopt;
+    return fmt::format("the system travels {:.3g} times its radius", radii);
+  }
+  if (facts.orbit.size < radius / 16) return "the tracers lie close together, far from the centre";
+  if (config.time.steps > 0 &&
+      facts.typical_speed * first_step(config, facts, {}, 0) < radius / 2048)
+    return "an orbit takes over ten thousand steps";
+  return std::nullopt;
+}
+
+std::optional<std::string> why_single_fails(const Config& config, const InputFacts& facts,
+                                            const LatticeCorrection& correction,
+                                            double bulk_speed) {
+  if (config.gravity.method == GravityMethod::none) return std::nullopt;
+  const TimeConfig& time = config.time;
+  const double ulp = 0x1p-24 * (facts.extent + bulk_speed * time_span(time));
+  const auto in_bits = [&](const char* what, double length) {
+    return fmt::format(
+        "{}, {:.2g}, is only {:.3g} times the last bit of a single-precision position", what,
+        length, length / ulp);
+  };
+  if (least_softening(config, facts) < kLeastSoftening * ulp)
+    return in_bits("the softening", least_softening(config, facts));
+  if (time.steps == 0) return std::nullopt;
+  const double drift = typical_drift(config, facts, correction);
+  return drift < kLeastDrift * ulp ? std::optional(in_bits("a step's typical drift", drift))
+                                   : std::nullopt;
+}
+
+}  // namespace
+
+PositionPrecision choose_precision(const Config& config, const InputFacts& facts,
+                                   const LatticeCorrection& correction, double bulk_speed,
+                                   Remarks& remarks) {
+  const PositionPrecision asked = config.particles.precision;
+  if (asked == PositionPrecision::extended) {
+    remarks.note("positions: extended, as particles.precision says");
+    return asked;
+  }
+  std::optional<std::string> why = why_single_fails(config, facts, correction, bulk_speed);
+  if (asked == PositionPrecision::single) {
+    if (why)
+      remarks.warn(R"({}, so rounding will spoil the run: set particles.precision = "extended")",
+                   *why);
+    return asked;
+  }
+  if (!why) why = why_host_wants_extended(config, facts, bulk_speed);
+  if (!why) return PositionPrecision::single;
+  remarks.note("positions: extended, since {}", *why);
+  return PositionPrecision::extended;
+}
+
+}  // namespace gpusim

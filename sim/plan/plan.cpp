@@ -1,0 +1,57 @@
+#include "sim/plan/plan.hpp"
+
+#include "sim/plan/choices.hpp"
+#include "sim/plan/choose_outputs.hpp"
+#include "sim/plan/choose_times.hpp"
+
+namespace gpusim {
+
+Plan outline_plan(const Config& request, const InputFacts& facts) {
+  Plan plan;
+  plan.input = std::make_shared<const InputFacts>(facts);
+  plan.labels = facts.labels;
+  plan.universe = facts.universe;
+
+  Config& config = plan.config = request;
+  config.input = facts.keys.input;
+  config.box = facts.keys.box;
+  config.units = facts.keys.units;
+  config.cosmology = facts.keys.cosmology;
+  config.time = choose_times(request, facts, plan.remarks);
+  config.output = choose_outputs(request.output, config.time, facts, plan.remarks);
+  config.gravity = choose_gravity(request, config.time, facts, plan.remarks);
+  if (config.lightcone) config.lightcone->particles = config.lightcone->has_particles();
+  plan.problem = outline_problem(config, facts);
+  return plan;
+}
+
+Plan choose(const Config& request, const InputFacts& facts, DeviceKind device) {
+  Plan plan = outline_plan(request, facts);
+  const Config& config = plan.config;
+  plan.lattice_correction = LatticeCorrection(config, facts);
+  const MovingFrame frame = choose_frame(config, facts, plan.remarks);
+  plan.universe = frame.universe;
+  plan.farthest_from_host = frame.farthest_from_host;
+  plan.config.particles.precision =
+      choose_precision(config, facts, plan.lattice_correction, frame.speed, plan.remarks);
+  const ScaledProblem scaled = choose_scales(config, facts, device);
+  plan.scales = scaled.scales;
+  plan.problem = scaled.problem;
+  if (config.output.halos)
+    plan.halos = choose_halos(config.output, config.gravity, plan, facts.halo_linking);
+  return plan;
+}
+
+Plan Plan::shared_among(const Ranks& ranks) const {
+  Plan shared = *this;
+  shared.problem.ranks = ranks;
+  return shared;
+}
+
+std::vector<std::filesystem::path> Plan::files_read() const {
+  std::vector<std::filesystem::path> files = input->files;
+  files.insert(files.end(), config.source_files.begin(), config.source_files.end());
+  return files;
+}
+
+}  // namespace gpusim

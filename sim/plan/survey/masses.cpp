@@ -1,0 +1,142 @@
+#include <numbers>
+#include <vector>
+
+#include "io/cgs.hpp"
+#include "io/input/fault.hpp"
+#include "io/input/label_reader.hpp"
+#include "sim/initial/generator.hpp"
+#include "sim/plan/survey/stages.hpp"
+
+namespace gpusim {
+namespace {
+
+constexpr double mass_tolerance = 0.01;
+
+/// The mass that omega_m puts in the box.
+double mass_of_box(const Universe& universe) {
+  const double side = universe.box_size;
+  const double speed = universe.hubble_constant * side;
+  return universe.cosmology->omega_m * 3 * speed * speed * side /
+         (8 * std::numbers::pi * universe.gravitational_constant);
+}
+
+bool is_near(double ratio, double expected) {
+  return std::abs(ratio / expected - 1) <= mass_tolerance;
+}
+
+struct Slip {
+  double ratio;  ///< Of the particles' mass to the box's.
+  std::string text;
+};
+
+/// Names the mistake that would give this ratio of masses, if a usual one does.
+std::string likely_slip(double ratio, const Cosmology& cosmology) {
+  const std::vector<Slip> of_unit = {
+      {1, ""},
+      {1e-9, "lengths are in kpc, not Mpc (a factor of 1000; units.length)"},
+      {1e9, "lengths are in Mpc, not kpc (a factor of 1000; units.length)"},
+      {1e-6, "G is for kpc, but G alone implies Mpc (a factor of 1000; give units.length)"},
+      {1e3, "G is for kpc and the lengths are in Mpc (a factor of 1000)"},
+      {1e-3, "masses or G are off by a factor of 1000"},
+      {1e10, "masses are in Msun, not 1e10 Msun (units.mass)"},
+      {1e-10, "masses are in 1e10 Msun, not Msun (units.mass)"},
+      {10, "lengths are in kpc (a factor of 1000) and masses in Msun"}};
+  const double h = cosmology.h;
+  const std::vector<Slip> of_h = {
+      {1, ""},
+      {h * h, "lengths and masses are without h (input.per_h = false)"},
+      {1 / (h * h), "lengths and masses are already over h (input.per_h = true)"},
+      {1 / h, "the masses lack a factor of h"},
+      {h, "the masses have a factor of h too many"},
+      {h * h * h, "the box lacks a factor of h"},
+      {1 / (h * h * h), "the box has a factor of h too many"},
+      {1 - cosmology.omega_b / cosmology.omega_m, "the baryons' mass is left out"}};
+  for (const Slip& second : of_h) {
+    for (const Slip& first : of_unit) {
+      if (!is_near(ratio, first.ratio * second.ratio)) continue;
+      const bool both = !first.text.empty() && !second.text.empty();
+      return "probably " + first.text + (both ? ", and " : "") + second.text;
+    }
+  }
+  return "check box.size, [units] and factors of h";
+}
+
+/// Kpc/h, if the file states no units and its total mass says so.
+std::optional<ResolvedUnits> units_of_total_mass(double total, const InputFacts& facts) {
+  // Loosely, so that a mass that is also a little wrong is judged in the right unit.
+  const double ratio_in_kpc = 1e9 * total / mass_of_box(facts.universe);
+  if (!facts.length_unit_is_open || !(ratio_in_kpc > 0.2 && ratio_in_kpc < 5)) return std::nullopt;
+  CgsUnits units = facts.universe.units.value();
+  units.length_cm = cgs::kiloparsec;
+  return units_from(units, true);
+}
+
+void check_total_mass(double total, const Universe& universe, const Config& request,
+                      const Log& log) {
+  const Cosmology& cosmology = *universe.cosmology;
+  const double expected = mass_of_box(universe);
+  const double ratio = total / expected;
+  if (is_near(ratio, 1)) return;
+  const std::string fault = fmt::format(
+      "{}: the total mass {:.6g} means omega_m = {:.4g}, but omega_m = {:.6g} needs {:.6g}; {}",
+      request.input->file.string(), total, ratio * cosmology.omega_m, cosmology.omega_m, expected,
+      likely_slip(ratio, cosmology));
+  if (request.input->check_mass && request.time.steps != 0) {
+    refuse("{}; input.check_mass = false runs it anyway", fault);
+  }
+  log.warn(fault);
+}
+
+void imply_masses(const InputFacts& facts, ParticleLabels& labels) {
+  const auto count = static_cast<double>(labels.count);
+  const Universe& universe = facts.universe;
+  std::optional<double> total = facts.generator ? facts.generator->total_mass() : std::nullopt;
+  if (!total && universe.cosmology) total = mass_of_box(universe);
+  labels.common_mass = total ? *total / count : 1;
+  labels.total_mass = labels.common_mass * count;
+  if (universe.cosmology && !std::isnormal(labels.total_mass))
+    refuse("box.size: {} gives a total mass of {}", universe.box_size, labels.total_mass);
+}
+
+}  // namespace
+
+Masses read_labels(const Config& request, const Input& input, const Log& log) {
+  const InputFacts& facts = input.facts;
+  const ParticleFile* file = input.particles.file.get();
+  Masses found{*facts.labels, std::nullopt};
+  ParticleLabels& labels = found.labels;
+  const RowShare share{facts.ranks.share(labels.count),
+                       [&](bool is_so) { return !facts.ranks.any(!is_so); },
+                       [&](double term) { return facts.ranks.sum_in_order(term); }};
+  if (file != nullptr && has_masses(*file)) {
+    labels.total_mass = NAN;
+    try {
+      read_masses(*file, facts.factor_of_h, labels, share);
+    } catch (const InputError&) {
+      // Tracers may all be without mass. The diagnostics then weigh them equally.
+      if (request.gravity.method != GravityMethod::none || labels.total_mass != 0) throw;
+      log.note("  all masses are 0: each tracer has unit mass");
+      imply_masses(facts, labels);
+    }
+    if (Universe universe = facts.universe; universe.cosmology) {
+      found.other_units = units_of_total_mass(labels.total_mass, facts);
+      if (found.other_units) {
+        universe = found.other_units->applied_to(universe);
+        log.note(
+            fmt::format("  the total mass says that lengths are in kpc/h: G = {:.8g}, H0 = {:.8g}",
+                        universe.gravitational_constant, universe.hubble_constant));
+      }
+      check_total_mass(labels.total_mass, universe, request, log);
+    }
+  } else {
+    imply_masses(facts, labels);
+  }
+  if (file != nullptr) read_ids(*file, labels, share);
+  log.note(
+      labels.masses.empty()
+          ? fmt::format("  mass: {:.9g} each, {:.9g} in all", labels.common_mass, labels.total_mass)
+          : fmt::format("  mass: unequal, {:.9g} in all", labels.total_mass));
+  return found;
+}
+
+}  // namespace gpusim
