@@ -2,7 +2,6 @@
 
 #include <cstdint>
 
-#include "layouts/extended.hpp"
 #include "layouts/view.hpp"
 
 namespace gpusim {
@@ -24,8 +23,7 @@ struct FieldView {
 /// once and not once for each layout.
 class AnyView {
  public:
-  AnyView(const Mapping& mapping, const ColumnPointers& pointers, Vec3* remainders = nullptr)
-      : remainders_(remainders) {
+  AnyView(const Mapping& mapping, const ParticlePointers& pointers) : codec_(pointers.positions) {
     for (int field = 0; field < kFieldCount; ++field) {
       const auto [column, member] = mapping.place(static_cast<Field>(field));
       if (Word* words = pointers.column[column]) {
@@ -39,6 +37,7 @@ class AnyView {
   [[nodiscard]] GPUSIM_HD const FieldView& operator[](Field field) const {
     return fields_[static_cast<int>(field)];
   }
+  /// As the layout has it: to the nearest floats.
   [[nodiscard]] GPUSIM_HD Vec3 position(std::int64_t slot) const {
     return {fields_[0].get(slot), fields_[1].get(slot), fields_[2].get(slot)};
   }
@@ -53,16 +52,42 @@ class AnyView {
     return changed;
   }
 
-  /// Whether the positions have remainders: see extended.hpp.
-  [[nodiscard]] GPUSIM_HD bool is_extended() const { return remainders_ != nullptr; }
-  [[nodiscard]] GPUSIM_HD Vec3& remainder_of_row(Row row) const { return remainders_[row]; }
+  /// Returns use(the position in its codec's type). `stored` is position(slot).
+  template <class Use>
+  [[nodiscard]] GPUSIM_HD auto with_position(std::int64_t slot, const Vec3& stored, Use use) const {
+    return codec_.visit([&](const auto& codec) { return use(codec.decode(slot, stored)); });
+  }
+
+  /// Likewise, and stores what `moved` returns as the position. Returns the new position(slot).
+  template <class Move>
+  GPUSIM_HD Vec3 move(std::int64_t slot, const Vec3& stored, Move moved) const {
+    const Vec3 to = codec_.visit(
+        [&](const auto& codec) { return codec.encode(slot, moved(codec.decode(slot, stored))); });
+    fields_[0].set(slot, to.x);
+    fields_[1].set(slot, to.y);
+    fields_[2].set(slot, to.z);
+    return to;
+  }
+
+  [[nodiscard]] GPUSIM_HD Triple<double> exact_position(std::int64_t slot) const {
+    return with_position(slot, position(slot), [](const auto& x) { return in_doubles(x); });
+  }
+
+  /// Null unless the positions are extended.
+  [[nodiscard]] GPUSIM_HD const ColumnView<float>& remainders() const { return codec_.values; }
+  [[nodiscard]] GPUSIM_HD bool is_extended() const { return codec_.codec == Codec::extended; }
+
+  /// Zero unless they are.
+  [[nodiscard]] GPUSIM_HD float remainder(std::int64_t slot, int axis) const {
+    return is_extended() ? remainders()(slot, axis) : 0;
+  }
   [[nodiscard]] GPUSIM_HD Vec3 remainder(std::int64_t slot) const {
-    return is_extended() ? remainders_[(*this)[Field::row][slot]] : Vec3{};
+    return {remainder(slot, 0), remainder(slot, 1), remainder(slot, 2)};
   }
 
  private:
   FieldView fields_[kFieldCount];
-  Vec3* remainders_;
+  AnyCodec codec_;
 };
 
 }  // namespace gpusim

@@ -65,7 +65,7 @@ struct Mapping {
   }
 };
 
-/// Columns have room for a multiple of this many particles, so that every block is whole.
+/// A column has a capacity that is a multiple of this, so that every block is whole.
 inline constexpr int kCountGranule = 128;
 
 constexpr std::int64_t padded_count(std::int64_t count) {

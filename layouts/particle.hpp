@@ -51,12 +51,14 @@ struct Triple {
 using Vec3 = Triple<float>;
 using Int3 = Triple<int>;
 
-/// A particle by value, in the simulation's internal units.
-struct Particle {
-  Vec3 position;
+/// A particle by value, in the simulation's internal units. A codec gives the type of its position.
+template <class Position>
+struct BasicParticle {
+  Position position;
   Vec3 velocity;
-  float mass;  ///< In quanta. Meaningless where all masses are equal.
+  float mass;  ///< A fixed-point mass. It is meaningless where all masses are equal.
   Row row;
 };
+using Particle = BasicParticle<Vec3>;
 
 }  // namespace gpusim

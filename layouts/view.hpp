@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <utility>
 
+#include "layouts/codecs/codec.hpp"
 #include "layouts/mapping.hpp"
 
 namespace gpusim {
@@ -10,6 +11,11 @@ namespace gpusim {
 /// The addresses of a mapping's columns; null for a column that is left out.
 struct ColumnPointers {
   Word* column[kFieldCount] = {};
+};
+
+/// Where some particles lie.
+struct ParticlePointers : ColumnPointers {
+  AnyCodec positions{};
 };
 
 /// One particle's words in a column, aligned so that the compiler uses the widest accesses.
@@ -20,17 +26,20 @@ struct alignas(Width % 4 == 0   ? 16
   Word word[Width];
 };
 
-/// Loads and stores particles in a layout known at compile time. Fields that the caller does not
-/// use cost no load, unless they share a vector with one that it does.
-template <Layout L>
-class View {
+/// Loads and stores particles in a layout and a codec known at compile time. Fields that the caller
+/// does not use cost no load, unless they share a vector with one that it does.
+template <Layout L, class PositionCodec = SingleCodec>
+class View : PositionCodec {
  public:
-  explicit View(const ColumnPointers& pointers) : pointers_(pointers) {}
+  using Position = typename PositionCodec::Position;
 
-  [[nodiscard]] GPUSIM_HD Particle load(std::int64_t slot) const {
+  explicit View(const ParticlePointers& pointers)
+      : PositionCodec(pointers.positions.values), pointers_(pointers) {}
+
+  [[nodiscard]] GPUSIM_HD BasicParticle<Position> load(std::int64_t slot) const {
     Words words{};
     load_columns(slot, words, Columns{});
-    return {{as_float(words[0]), as_float(words[1]), as_float(words[2])},
+    return {this->decode(slot, {as_float(words[0]), as_float(words[1]), as_float(words[2])}),
             {as_float(words[3]), as_float(words[4]), as_float(words[5])},
             as_float(words[6]),
             words[7]};
@@ -38,10 +47,11 @@ class View {
 
   /// Stores the position and velocity of a particle that was loaded from this slot. Records are
   /// written whole, as that takes fewer and wider stores.
-  GPUSIM_HD void store_motion(std::int64_t slot, const Particle& p) const {
+  GPUSIM_HD void store_motion(std::int64_t slot, const BasicParticle<Position>& p) const {
+    const Vec3 x = this->encode(slot, p.position);
     const Words words{
-        as_word(p.position.x), as_word(p.position.y), as_word(p.position.z), as_word(p.velocity.x),
-        as_word(p.velocity.y), as_word(p.velocity.z), as_word(p.mass),       p.row};
+        as_word(x.x),          as_word(x.y),          as_word(x.z),    as_word(p.velocity.x),
+        as_word(p.velocity.y), as_word(p.velocity.z), as_word(p.mass), p.row};
     store_columns(slot, words, Columns{});
   }
 

@@ -9,7 +9,7 @@
 
 #include "io/input/fault.hpp"
 #include "io/input/storage/tiles.hpp"
-#include "layouts/extended.hpp"
+#include "layouts/codecs/extended.hpp"
 
 namespace gpusim {
 namespace {

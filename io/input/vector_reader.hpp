@@ -34,7 +34,7 @@ class VectorReader {
                     Columns out);
 
   /// Likewise, with what rounding to a float takes from each value. With a period, the unit must be
-  /// that: see layouts/extended.hpp.
+  /// that: see layouts/codecs/extended.hpp.
   std::int64_t read_extended(std::int64_t first, std::int64_t count, const Conversion& conversion,
                              Columns rounded, Columns remainders);
 

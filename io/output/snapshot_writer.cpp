@@ -9,7 +9,7 @@
 #include "io/output/atomic_file.hpp"
 #include "io/output/dataset_stream.hpp"
 #include "io/output/snapshot_format.hpp"
-#include "layouts/extended.hpp"
+#include "layouts/codecs/extended.hpp"
 
 namespace gpusim {
 namespace {

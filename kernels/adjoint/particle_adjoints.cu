@@ -77,7 +77,7 @@ double ParticleAdjoints::spread_forces(const MeshGeometry& mesh, std::uint64_t* 
 }
 
 KickSums ParticleAdjoints::step_back(const LinearPotential& potential, const StepBack& step) {
-  // That leaves room for a mean gain of ten times the largest velocity.
+  // That allows for a mean gain of ten times the largest velocity.
   const auto count = static_cast<std::uint64_t>(work_.problem.count);
   const double per_unit = scale_to_bits(double{largest_adjoint_} * largest_velocity_,
                                         57 - static_cast<int>(std::bit_width(count)));

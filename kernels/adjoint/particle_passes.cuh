@@ -3,20 +3,13 @@
 #include "kernels/adjoint/cloud_adjoint.hpp"
 #include "kernels/adjoint/particle_adjoints.hpp"
 #include "kernels/backend/atomics.hpp"
-#include "kernels/physics/move.hpp"
+#include "kernels/physics/push.hpp"
 
 // What the backward passes do to one particle, on either device. A pass has `load`, whose result
 // has a position; `Window`, the nodes that it needs; and `use`, which reaches them from the cloud's
 // first.
 
 namespace gpusim::adjoint {
-
-template <int Order>
-GPUSIM_HD Cloud<Order> cloud_at(const AnyView& particles, std::int64_t slot, const Vec3& position,
-                                const MeshGeometry& mesh) {
-  return particles.is_extended() ? Cloud<Order>(position, particles.remainder(slot), mesh)
-                                 : Cloud<Order>(position, mesh);
-}
 
 GPUSIM_HD Word larger(Word a, Word b) { return a > b ? a : b; }
 
@@ -78,20 +71,10 @@ struct DriftBack {
     const Vec3 earlier_adjoint = multiply_add(drift, position_adjoint, velocity_adjoint);
     of_position.set(slot, position_adjoint);
     of_velocity.set(slot, earlier_adjoint);
-    notes.box.add(move(slot, position, velocity), mesh);
+    const auto back = [&](const auto& from) { return drifted(from, velocity, -drift, mesh); };
+    notes.box.add(particles.move(slot, position, back), mesh);
     notes.tally.largest_adjoint = largest_magnitude(notes.tally.largest_adjoint, earlier_adjoint);
     notes.tally.largest_velocity = largest_magnitude(notes.tally.largest_velocity, velocity);
-  }
-
-  [[nodiscard]] GPUSIM_HD Vec3 move(std::int64_t slot, const Vec3& position,
-                                    const Vec3& velocity) const {
-    if (particles.is_extended()) {
-      Space{mesh, true}.move(particles, slot, velocity, {.drift = -drift});
-      return particles.position(slot);
-    }
-    const Vec3 earlier = drifted(position, velocity, -drift, mesh);
-    repeat<3>([&](int axis) { particles[position_field(axis)].set(slot, earlier[axis]); });
-    return earlier;
   }
 };
 

@@ -11,8 +11,7 @@ struct SampleRows {
 
   [[nodiscard]] GPUSIM_HD Row load(std::int64_t slot) const { return particles[Field::row][slot]; }
   GPUSIM_HD void use(std::int64_t slot, Row row) const {
-    if (row % stride == 0)
-      positions[row / stride] = joined({particles.position(slot), particles.remainder(slot)});
+    if (row % stride == 0) positions[row / stride] = particles.exact_position(slot);
   }
 };
 

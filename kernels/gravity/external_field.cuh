@@ -20,7 +20,7 @@ struct AddField {
 
   GPUSIM_HD void operator()(std::int64_t slot) const {
     if (!targets.active.has(slot)) return;
-    const Triple<double> x = joined({particles.position(slot), particles.remainder(slot)});
+    const Triple<double> x = particles.exact_position(slot);
     const Triple<double>& origin = targets.origin;
     const FieldValue value =
         field(Triple<double>{origin.x + targets.length * x.x, origin.y + targets.length * x.y,

@@ -67,7 +67,8 @@ struct Candidates {
   Triple<double> frame;  ///< The velocity of the remnant.
 
   [[nodiscard]] GPUSIM_HD Triple<double> position(std::int64_t row) const {
-    return joined({bodies[row].position, remainders == nullptr ? Vec3{} : remainders[row]});
+    return in_doubles(
+        Extended<Vec3>{bodies[row].position, remainders == nullptr ? Vec3{} : remainders[row]});
   }
 
   [[nodiscard]] GPUSIM_HD bool stays(std::int64_t row) const {

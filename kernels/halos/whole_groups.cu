@@ -152,7 +152,7 @@ struct SettleMember {
   Origins origins;
 
   GPUSIM_HD void operator()(std::int64_t slot) const {
-    members[order[slot]].settle(particles, slot, static_cast<Row>(slot), origins);
+    members[order[slot]].unpack(particles, slot, static_cast<Row>(slot), origins);
   }
 };
 
@@ -251,8 +251,8 @@ ParticleStore gather_whole_groups(const Problem& whole, const HaloFinder::Spec& 
   KeySort sort(device, count);
   for_each(device, count, KeyByOrigin{members, sort.keys(), sort.values()});
   sort(count, whole.origin_bits);
-  ParticleStore groups =
-      ParticleStore::with_origins(device, SoaLayout::mapping, count, count, whole.has_mass_array());
+  ParticleStore groups(device, SoaLayout::mapping, count,
+                       {.with_mass = whole.has_mass_array(), .with_global_indices = true});
   for_each(device, count, SettleMember{members, sort.values(), groups.view(), groups.origins()});
   return groups;
 }

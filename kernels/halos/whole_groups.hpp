@@ -5,8 +5,8 @@
 namespace gpusim {
 
 /// Joins groups of friends across the slabs, and brings each one that may be a halo, whole, to the
-/// first rank that has a part of it. Returns this rank's, in the order of their origins and with
-/// the source's velocities, for a HaloFinder to search as if it were alone. It is collective.
+/// first rank that has a part of it. Returns this rank's, in the order of their global indices and
+/// with the source's velocities, for a HaloFinder to search as if it were alone. It is collective.
 ParticleStore gather_whole_groups(const Problem& whole, const HaloFinder::Spec& spec,
                                   const ReadoutSource& source);
 

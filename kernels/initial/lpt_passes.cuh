@@ -151,7 +151,7 @@ struct ParticleSink {
   FieldView target;
   int position_axis;  ///< Negative for a velocity.
   float spacing;
-  Vec3* remainders;  ///< Null unless the positions are extended.
+  ColumnView<float> remainders;  ///< Null unless the positions are extended.
 
   [[nodiscard]] GPUSIM_HD Complex load(std::int64_t /*index*/) const { return {}; }
 
@@ -164,10 +164,10 @@ struct ParticleSink {
   GPUSIM_HD void store(const Int3& site, float value) const {
     if (site.z >= lattice.side) return;
     const std::int64_t row = lattice_row(lattice, site);
-    if (position_axis >= 0 && remainders != nullptr) {
+    if (position_axis >= 0 && remainders.first != nullptr) {
       const Extended<float> x = split_wrapped((site[position_axis] + 0.5) / lattice.side + value);
       value = x.rounded;
-      reinterpret_cast<float*>(remainders)[3 * row + position_axis] = x.remainder;
+      remainders(row, position_axis) = x.remainder;
     } else if (position_axis >= 0) {
       const float centre = static_cast<float>(site[position_axis]) + 0.5F;
       value = lattice.wrap_coordinate(fmaf(centre, spacing, value));
@@ -250,7 +250,7 @@ inline DisplacementModes displacement_modes(const LptSpec& spec, const MeshGeome
 inline ParticleSink particle_sink(const LptSpec& spec, const MeshGeometry& lattice,
                                   ParticleStore& particles, int field) {
   return {lattice, particles.view()[static_cast<Field>(field)], field < 3 ? field : -1,
-          static_cast<float>(spec.box / spec.per_side), particles.remainders()};
+          static_cast<float>(spec.box / spec.per_side), particles.view().remainders()};
 }
 
 /// Leaves the transform of the second-order source in `source`.

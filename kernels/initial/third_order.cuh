@@ -13,7 +13,7 @@ struct ThirdOrderMeshes {
   DensityModes density;
   float* field;
   const Complex* second_source;  ///< Transformed.
-  float* sources;                ///< Room for kThirdSources meshes.
+  float* sources;                ///< Scratch for kThirdSources meshes.
 };
 
 /// Sets the positions and velocities, to third order.

@@ -4,8 +4,8 @@
 #include "kernels/backend/for_each.cuh"
 #include "kernels/maps/cone_crossings.hpp"
 #include "kernels/physics/healpix.hpp"
-#include "kernels/physics/move.hpp"
 #include "kernels/physics/pair_force.hpp"
+#include "kernels/physics/push.hpp"
 
 namespace gpusim {
 namespace {
@@ -111,10 +111,8 @@ struct ConeCrossings::Finder {
   template <class Visit>
   GPUSIM_HD void operator()(std::int64_t slot, Visit visit) const {
     const Vec3 from = particles.position(slot), velocity = particles.velocity(slot);
-    const Vec3 to =
-        particles.is_extended()
-            ? Space{mesh, true}.moved({from, particles.remainder(slot)}, velocity, update).rounded
-            : update.moved(from, velocity, mesh);
+    const Vec3 to = particles.with_position(
+        slot, from, [&](const auto& x) { return in_floats(update.moved(x, velocity, mesh)); });
     const Vec3 displacement = multiply_add(update.drift + update.next_drift, velocity, Vec3{});
     const auto wrapped = [&](int axis) {
       return rintf((from[axis] + displacement[axis] - to[axis]) / mesh.box);

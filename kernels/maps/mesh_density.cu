@@ -13,7 +13,7 @@ struct DepositOnNodes {
   std::uint64_t* fixed_mass;
 
   GPUSIM_HD void operator()(std::int64_t slot) const {
-    const Triple<double> x = joined({particles.position(slot), particles.remainder(slot)});
+    const Triple<double> x = particles.exact_position(slot);
     int base[3];
     float past[3];
     for (int axis = 0; axis < 3; ++axis) {
@@ -24,7 +24,7 @@ struct DepositOnNodes {
     }
     MeshGeometry in_cells;
     in_cells.cells_per_length = 1;
-    const Cloud<Order> cloud({past[0], past[1], past[2]}, in_cells);
+    const Cloud<Order> cloud(Vec3{past[0], past[1], past[2]}, in_cells);
     share_mass(cloud, double{masses.of(particles, slot)},
                [&](int i, int j, int k, std::uint64_t share) {
                  add({base[0] + cloud.x.first + i, base[1] + cloud.y.first + j,

@@ -10,9 +10,7 @@ class ActivePairSums {
  public:
   ActivePairSums(Device& device, const Problem& problem, std::int64_t most_active);
 
-  static std::uint64_t bytes_for(const Problem& problem, std::int64_t most_active);
-
-  /// Leaves their forces in the pulls of the packed `bodies`.
+  /// Leaves their forces in the accelerations of the packed `bodies`.
   void operator()(const Bodies& bodies, const ParticleStore& particles,
                   const ActiveSet& active) const;
 

@@ -8,11 +8,13 @@ struct PackBody {
   AnyView particles;
   MassSource masses;
   float fixed_mass_unit;
-  Body* bodies;
+  PackedBodies packed;
 
   GPUSIM_HD void operator()(std::int64_t slot) const {
     const float fixed_mass = masses.of(particles, slot);
-    bodies[particles[Field::row][slot]] = {particles.position(slot), fixed_mass * fixed_mass_unit};
+    const Row row = particles[Field::row][slot];
+    packed.bodies[row] = {particles.position(slot), fixed_mass * fixed_mass_unit};
+    if (packed.remainders != nullptr) packed.remainders[row] = particles.remainder(slot);
   }
 };
 
@@ -27,19 +29,21 @@ Bodies::Bodies(Device& device, const Problem& problem, std::int64_t slots)
       origins_(device, origin_count(problem)),
       bodies_(device, padded(problem.count - slots)),
       accelerations_(device, slots > 0 ? slots : problem.count),
-      with_copies_(device, problem.remainder_count(origin_count(problem))) {
+      remainders_(device, remainder_count(problem, bodies_.size())),
+      packed_{bodies_.data(), remainders_.data()} {
   problem_.softening.origins = origins();
   reader_.packed = bodies_.data();
+  reader_.packed_remainders = remainders_.data();
   const std::int64_t packed = problem.count - slots;
   const std::vector<Body> padding(bodies_.size() - packed, {{0x1p60F, 0, 0}, 0});
   if (packed > 0)
     device.copy(bodies_.data() + packed, padding.data(), padding.size() * sizeof(Body));
   device.synchronize();
   device.clear(accelerations_.data(), accelerations_.bytes());
+  if (remainders_.size() > 0) device.clear(remainders_.data(), remainders_.bytes());
 }
 
 void Bodies::pack(const ParticleStore& particles) {
-  remainders_ = particles.remainders();
   if (slots_ > 0) {
     const AnyView view = particles.view();
     reader_ = {view[Field::x],
@@ -50,17 +54,18 @@ void Bodies::pack(const ParticleStore& particles) {
                problem_.masses.common,
                problem_.pair_mass_per_unit(),
                particles.count(),
-               bodies_.data()};
+               bodies_.data(),
+               view.remainders(),
+               remainders_.data()};
     return;
   }
-  for_each(
-      *device_, particles.count(),
-      PackBody{particles.view(), problem_.masses, problem_.pair_mass_per_unit(), bodies_.data()});
+  for_each(*device_, particles.count(),
+           PackBody{particles.view(), problem_.masses, problem_.pair_mass_per_unit(), packed_});
 }
 
-void Bodies::pack_into(const ParticleStore& particles, Body* scratch) {
+void Bodies::pack_into(const ParticleStore& particles, const PackedBodies& scratch) {
   pack(particles);
-  borrowed_ = scratch;
+  packed_ = scratch;
   for_each(*device_, particles.count(),
            PackBody{particles.view(), problem_.masses, problem_.pair_mass_per_unit(), scratch});
 }
@@ -73,10 +78,8 @@ void Bodies::add_copies(const ParticleStore& particles, Neighbours& neighbours,
   device_->copy(origins_.data(), own_origins, own_count_ * sizeof *own_origins);
   neighbours.fetch(particles, own_origins, origins_.data() + own_count_);
   neighbours.fetch_bodies(particles, bodies_.data() + (own_count_ - reader_.slots));
-  if (!problem_.is_extended) return;
-  device_->copy(with_copies_.data(), particles.remainders(), own_count_ * sizeof(Vec3));
-  neighbours.fetch(particles, particles.remainders(), with_copies_.data() + own_count_);
-  remainders_ = with_copies_.data();
+  if (remainders_.size() > 0)
+    neighbours.fetch_remainders(particles, remainders_.data() + (own_count_ - reader_.slots));
 }
 
 }  // namespace gpusim

@@ -18,9 +18,15 @@ struct BodyReader {
   float fixed_mass_unit;
   std::int64_t slots;
   const Body* packed;
+  ColumnView<float> remainders;  ///< These two are null unless the positions are extended.
+  const Vec3* packed_remainders;
 
   [[nodiscard]] GPUSIM_HD Vec3 position(std::int64_t i) const {
     return i < slots ? Vec3{x.get(i), y.get(i), z.get(i)} : packed[i - slots].position;
+  }
+  [[nodiscard]] GPUSIM_HD Vec3 remainder(std::int64_t i) const {
+    return i < slots ? Vec3{remainders(i, 0), remainders(i, 1), remainders(i, 2)}
+                     : packed_remainders[i - slots];
   }
   [[nodiscard]] GPUSIM_HD float mass(std::int64_t i) const {
     if (i >= slots) return packed[i - slots].mass;
@@ -30,6 +36,17 @@ struct BodyReader {
     return i < slots ? rows[i] : static_cast<Row>(i);
   }
 };
+
+/// Arrays of bodies by row. Only extended positions have remainders.
+struct PackedBodies {
+  Body* bodies = nullptr;
+  Vec3* remainders = nullptr;
+};
+
+/// How many remainders so many positions have.
+inline std::int64_t remainder_count(const Problem& problem, std::int64_t positions) {
+  return problem.is_extended() ? positions : 0;
+}
 
 /// The particles as the pair force sees them, and what it finds, both by row. Since rows do not
 /// depend on the layout or the order, neither does anything that is computed from these. Among
@@ -42,20 +59,13 @@ class Bodies {
   /// packed. That serves a tree, which makes a copy in its own order.
   Bodies(Device& device, const Problem& problem, std::int64_t slots);
 
-  static std::uint64_t bytes_for(const Problem& problem) { return bytes_for(problem, 0); }
-  static std::uint64_t bytes_for(const Problem& problem, std::int64_t slots) {
-    return padded(problem.count - slots) * sizeof(Body) +
-           (slots > 0 ? slots : problem.count) * sizeof(Acceleration) +
-           origin_count(problem) * sizeof(std::uint64_t) +
-           problem.remainder_count(origin_count(problem)) * sizeof(Vec3);
-  }
-
   void pack(const ParticleStore& particles);
 
-  /// Where they have slots: also packs them, into `room`, which data() then gives.
-  void pack_into(const ParticleStore& particles, Body* scratch);
+  /// Where they have slots: also packs them, into `scratch`, which data() and remainders() then
+  /// give.
+  void pack_into(const ParticleStore& particles, const PackedBodies& scratch);
 
-  /// After pack(). There must be room for the `copies` that `neighbours` has planned.
+  /// After pack(). There must be capacity for the `copies` that `neighbours` has planned.
   void add_copies(const ParticleStore& particles, Neighbours& neighbours, std::int64_t copies);
 
   [[nodiscard]] Device& device() const { return *device_; }
@@ -67,14 +77,13 @@ class Bodies {
   [[nodiscard]] const BodyReader& reader() const { return reader_; }
   [[nodiscard]] Origins origins() const { return {origins_.data()}; }
 
-  /// Followed, to a whole number of blocks, by massless ones too far away to pull with any mass.
-  [[nodiscard]] const Body* data() const {
-    return borrowed_ != nullptr ? borrowed_ : bodies_.data();
-  }
+  /// Followed, to a whole number of blocks, by massless ones too far away to exert a force with any
+  /// mass.
+  [[nodiscard]] const Body* data() const { return packed_.bodies; }
   [[nodiscard]] std::int64_t padded_size() const { return bodies_.size(); }
 
-  /// Of extended positions, once they are packed; else null.
-  [[nodiscard]] const Vec3* remainders() const { return remainders_; }
+  /// Of the positions in data(), if they are extended; else null.
+  [[nodiscard]] const Vec3* remainders() const { return packed_.remainders; }
   [[nodiscard]] Acceleration* accelerations() const { return accelerations_.data(); }
 
  private:
@@ -94,11 +103,9 @@ class Bodies {
   Buffer<std::uint64_t> origins_;
   Buffer<Body> bodies_;
   Buffer<Acceleration> accelerations_;
-  Buffer<Vec3>
-      with_copies_;  ///< The remainders among several ranks. On one, they are the particles' own.
-  const Vec3* remainders_ = nullptr;
+  Buffer<Vec3> remainders_;
+  PackedBodies packed_;
   BodyReader reader_{};
-  const Body* borrowed_ = nullptr;
 };
 
 }  // namespace gpusim

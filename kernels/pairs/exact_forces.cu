@@ -25,7 +25,7 @@ std::int64_t sum_count(const Problem& problem) {
          (problem.is_periodic() ? kWaveValues : 3 * ExactForces::kMostTargets);
 }
 
-/// The share of a unit mass that lies within u of its reach.
+/// The share of a unit mass that lies within u softening radii.
 GPUSIM_HD double spline_mass(double u) {
   if (u >= 1) return 1;
   const double cube = u * u * u;
@@ -43,8 +43,8 @@ struct Sources {
   }
 
   [[nodiscard]] GPUSIM_HD Double3 position(std::int64_t place) const {
-    return joined({tree.body_array[place].position,
-                   tree.remainders == nullptr ? Vec3{} : tree.remainders[place]});
+    return in_doubles(Extended<Vec3>{tree.body_array[place].position,
+                                     tree.remainders == nullptr ? Vec3{} : tree.remainders[place]});
   }
 };
 
@@ -80,7 +80,7 @@ struct SumPairs {
 
   GPUSIM_HD void operator()(std::int64_t index) const {
     const auto [rounded, softening_radius, remainder] = listed[index % targets];
-    const Double3 at = joined({rounded, remainder});
+    const Double3 at = in_doubles(Extended<Vec3>{rounded, remainder});
     const std::int64_t end = sources.first(index / targets + 1);
     Double3 sum{};
     for (std::int64_t place = sources.first(index / targets); place < end; ++place) {
@@ -161,10 +161,6 @@ ExactForces::ExactForces(Device& device, const Problem& whole)
       targets_(device, kMostTargets),
       sums_(device, sum_count(whole)) {}
 
-std::uint64_t ExactForces::bytes_for(const Problem& whole) {
-  return sum_count(whole) * sizeof(double) + kMostTargets * sizeof(Target);
-}
-
 std::vector<Double3> ExactForces::operator()(const Tree& tree,
                                              const std::vector<Target>& targets) const {
   const Problem& problem = tree.bodies().problem();
@@ -197,7 +193,7 @@ void ExactForces::add_waves(const Tree& tree, const std::vector<Target>& targets
                      SumWaves{{tree.view(), tree.count(), parts_}, box, sums_.data()});
   const std::vector<double> waves = totals(kWaveValues);
   for (std::size_t i = 0; i < targets.size(); ++i) {
-    const Double3 x = joined({targets[i].position, targets[i].remainder});
+    const Double3 x = in_doubles(Extended<Vec3>{targets[i].position, targets[i].remainder});
     for (int wave = 0; 2 * wave < kWaveValues; ++wave) {
       const Int3 n{wave / kLine / kLine, wave / kLine % kLine - kWaves, wave % kLine - kWaves};
       const int squared = n.x * n.x + n.y * n.y + n.z * n.z;

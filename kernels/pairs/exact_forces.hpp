@@ -24,8 +24,6 @@ class ExactForces {
   /// `whole` is the problem of all the ranks.
   ExactForces(Device& device, const Problem& whole);
 
-  static std::uint64_t bytes_for(const Problem& whole);
-
   /// From the bodies that are the tree's targets. Of the tree, it uses only their order.
   [[nodiscard]] std::vector<Double3> operator()(const Tree& tree,
                                                 const std::vector<Target>& targets) const;

@@ -5,7 +5,7 @@
 
 namespace gpusim {
 
-/// Kicks each particle by the pulls of its row, and drifts it.
+/// Kicks each particle by the accelerations of its row, and drifts it.
 void push_by_accelerations(Workspace& work, const ForceField& forces, const KickDrift& update);
 
 }  // namespace gpusim

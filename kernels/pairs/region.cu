@@ -70,10 +70,6 @@ RegionFinder::RegionFinder(Device& device, const Problem& problem)
       is_near_active_(device, cell_count(problem)),
       plane_counts_(device, kMostCellsAlong) {}
 
-std::uint64_t RegionFinder::bytes_for(const Problem& problem) {
-  return 2 * cell_count(problem) + kMostCellsAlong * sizeof(std::uint32_t);
-}
-
 RegionFinder::Plan RegionFinder::plan(const Bodies& bodies, const ActiveSet& active,
                                       std::int64_t capacity) const {
   Device& device = bodies.device();

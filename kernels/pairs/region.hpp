@@ -49,8 +49,6 @@ class RegionFinder {
 
   RegionFinder(Device& device, const Problem& problem);
 
-  static std::uint64_t bytes_for(const Problem& problem);
-
   /// Slabs of up to `capacity` bodies, unless a single plane of targets needs more. The plan
   /// depends on the positions alone, and holds until the next.
   [[nodiscard]] Plan plan(const Bodies& bodies, const ActiveSet& active,

@@ -20,7 +20,7 @@ GPUSIM_HD void add_to_lane(Add& add_source, int i, float& x, float& y, float& z,
   potential = acceleration.potential;
 }
 
-/// Sums add_source(i, pull) in vector registers. `count` is a multiple of kLanes.
+/// Sums add_source(i, acceleration) in vector registers. `count` is a multiple of kLanes.
 template <class Add>
 GPUSIM_HD Acceleration sum_in_lanes(int count, Add add_source) {
   float x = 0, y = 0, z = 0, potential = 0;
@@ -30,7 +30,7 @@ GPUSIM_HD Acceleration sum_in_lanes(int count, Add add_source) {
   return {{x, y, z}, potential};
 }
 
-/// Sources in a CPU core's cache, whose pull on one target is summed in vector registers.
+/// Sources in a CPU core's cache, whose force on one target is summed in vector registers.
 template <bool kExtended>
 class alignas(64) BasicSourceTile {
  public:
@@ -71,7 +71,7 @@ class alignas(64) BasicSourceTile {
   [[nodiscard]] Acceleration softened_acceleration(const Vec3& target, float target_radius,
                                                    std::uint32_t name, const Softening& softening,
                                                    const Vec3& remainder = {}) const {
-    // The few pairs within the spline's reach are left out of the vectors, and added one by one.
+    // The few pairs within the softening radius are left out of the vectors, and added one by one.
     const float plummer = softening.is_plummer ? 1 : 0;
     const float least_offset = Softening{}.squared_offset(0);
     std::int32_t within[kCapacity];

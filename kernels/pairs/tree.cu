@@ -56,13 +56,14 @@ struct FetchBody {
   }
 };
 
+/// It comes before FetchBody, which replaces the indices.
 struct FetchRemainder {
-  const Vec3* remainders;
-  TreeView tree;
+  BodyReader bodies;
+  const Row* indices;
   Vec3* sorted;
 
   [[nodiscard]] GPUSIM_HD Vec3 load(std::int64_t place) const {
-    return remainders[tree.row(place)];
+    return bodies.remainder(indices[place]);
   }
   GPUSIM_HD void use(std::int64_t place, const Vec3& remainder) const { sorted[place] = remainder; }
 };
@@ -111,10 +112,10 @@ struct BuildNodes {
     store(1, {}, 0, 0);
   }
 
-  /// With a remainder of less than the last bit again.
+  /// With a remainder of less than an ulp again.
   [[nodiscard]] GPUSIM_HD Moments rounded(Moments sum) const {
     if constexpr (kExtended) {
-      const Extended<Vec3> centre = split_each(joined(sum.extended_centre()), [&](double x) {
+      const Extended<Vec3> centre = split_each(in_doubles(sum.extended_centre()), [&](double x) {
         return is_periodic ? split_on_grid(x) : split_coordinate(x);
       });
       sum.centre.position = centre.rounded;
@@ -173,17 +174,9 @@ Tree::Tree(const Bodies& bodies, std::int64_t capacity)
       nodes_(bodies.device(), 4 * most_leaves(bodies.problem(), capacity)),
       meetings_(bodies.device(), leaves_.size()),
       kinships_(bodies.device(), leaves_.size()),
-      remainders_(bodies.device(), bodies.problem().remainder_count(capacity)),
-      node_remainders_(bodies.device(), bodies.problem().remainder_count(nodes_.size() / 2)),
+      remainders_(bodies.device(), remainder_count(bodies.problem(), capacity)),
+      node_remainders_(bodies.device(), remainder_count(bodies.problem(), nodes_.size() / 2)),
       counts_(bodies.device(), tree_cuts::kCounts) {}
-
-std::uint64_t Tree::bytes_for(const Problem& problem) {
-  const std::int64_t nodes = 2 * most_leaves(problem, problem.count);
-  return problem.count * (sizeof(Body) + sizeof(Row)) +
-         nodes * (sizeof(TreeNode) + sizeof(NodeDetail)) +
-         most_cuts(problem, problem.count) * (3 * sizeof(std::uint32_t) + 1) +
-         problem.remainder_count(problem.count + nodes) * sizeof(Vec3);
-}
 
 NodeDetail* Tree::details() const {
   static_assert(sizeof(NodeDetail) == sizeof(TreeNode));
@@ -227,7 +220,7 @@ SortArrays Tree::sort_by_keys() {
 void Tree::cut(const std::uint64_t* keys, bool evenly) {
   using namespace tree_cuts;
   Device& device = bodies_->device();
-  // The sorted bodies are fetched later, so their room is free.
+  // The sorted bodies are fetched later, so their array is free.
   auto* leaves_before = reinterpret_cast<std::uint32_t*>(sorted_.data());
   std::uint32_t* groups_before = leaves_before + count_ + 1;
   for_each(device, count_ + 1,
@@ -244,7 +237,7 @@ void Tree::cut(const std::uint64_t* keys, bool evenly) {
   leaf_count_ = counts[kLeaves];
   group_count_ = counts[kGroups];
   const Problem& problem = bodies_->problem();
-  // By the count, so that the tree does not depend on how much room a rank happens to have.
+  // By the count, so that the tree does not depend on the capacity that a rank happens to have.
   if (leaf_count_ > most_leaves(problem, count_) || group_count_ >= most_cuts(problem, count_)) {
     cut(keys, true);
   }
@@ -254,19 +247,19 @@ void Tree::build(float hollow) {
   Device& device = bodies_->device();
   const Problem& problem = bodies_->problem();
   const BodyReader& reader = bodies_->reader();
+  stream_each(device, remainder_count(problem, count_),
+              FetchRemainder{reader, rows_.data(), remainders_.data()});
   for_each(device, count_,
            FetchBody{reader, region_, active_, bodies_->slots() == 0, hollow, rows_.data(),
                      view().body_array});
   device.clear(meetings_.data(), leaf_count_ * sizeof(std::uint32_t));
-  stream_each(device, problem.remainder_count(count_),
-              FetchRemainder{bodies_->remainders(), view(), remainders_.data()});
   const auto build_nodes = [&](auto is_extended) {
     for_each(device, leaf_count_,
              BuildNodes<is_extended()>{view(), kinships_.data(), leaves_.data(), leaf_count_ - 1,
                                        problem.softening, meetings_.data(), node_remainders_.data(),
                                        problem.is_periodic()});
   };
-  problem.is_extended ? build_nodes(std::true_type{}) : build_nodes(std::false_type{});
+  problem.is_extended() ? build_nodes(std::true_type{}) : build_nodes(std::false_type{});
 }
 
 TreeView Tree::view() const {

@@ -27,7 +27,7 @@ struct TreeView {
   const Row* rows;              ///< By place, and with kSourceOnly.
   const std::uint32_t* groups;  ///< The first place of each, and the end of the last.
   std::uint32_t group_count;
-  Row own_count;  ///< Later rows are copies of other ranks' bodies, which only pull.
+  Row own_count;  ///< Later rows are copies of other ranks' bodies, which are only sources.
 
   /// Of the bodies by place, and of the nodes' centres. Null unless the positions are extended.
   const Vec3* remainders = nullptr;
@@ -50,8 +50,6 @@ class Tree {
 
   /// For regions of up to so many bodies.
   Tree(const Bodies& bodies, std::int64_t capacity);
-
-  static std::uint64_t bytes_for(const Problem& problem);
 
   /// Before a build. The defaults are whole bodies, and split nodes.
   void lay_out(const BodyLayout& bodies, const NodeLayout& nodes) {
@@ -80,8 +78,8 @@ class Tree {
 
   [[nodiscard]] TreeView view() const;
 
-  /// Room for capacity() bodies. Whoever writes there must sort and build again.
-  [[nodiscard]] Body* lend_room() const { return sorted_.data(); }
+  /// Scratch for capacity() bodies. Whoever writes there must sort and build again.
+  [[nodiscard]] PackedBodies lend_scratch() const { return {sorted_.data(), remainders_.data()}; }
 
  private:
   [[nodiscard]] SortArrays sort_by_keys();

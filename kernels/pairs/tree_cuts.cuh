@@ -84,7 +84,7 @@ struct MarkCuts {
   }
 };
 
-/// Lists the marked places as far as there is room, from the sums of the marks before each.
+/// Lists the marked places up to the capacity, from the sums of the marks before each.
 struct ListCuts {
   const std::uint64_t* keys;
   const std::uint32_t* leaves_before;

@@ -19,7 +19,7 @@ inline constexpr std::uint64_t kKeyOfNonFinite = ~std::uint64_t{0};
 inline constexpr int kQuarterBits = kShellBits + 6;
 
 /// `fraction` runs from 0 to 1 across the shell.
-GPUSIM_HD std::uint64_t spread_coordinate(float fraction) {
+GPUSIM_HD std::uint64_t dilated_coordinate(float fraction) {
   constexpr float kCells = 1 << kAxisBits;
   std::uint64_t bits = static_cast<std::uint32_t>(lesser(fraction * kCells, kCells - 1));
   bits = (bits | bits << 32U) & 0x001f00000000ffffULL;
@@ -41,9 +41,9 @@ GPUSIM_HD std::uint64_t tree_key(const Vec3& x, float box) {
   const float scale = box > 0 ? 1 / box : as_float((252 - exponent) << 23U);
   const float shift = box > 0 ? 0 : 0.5F;
   const std::uint64_t shell = box > 0 ? 0 : exponent - kInnermost;
-  return shell << (3 * kAxisBits) | spread_coordinate(fmaf(x.x, scale, shift)) << 2U |
-         spread_coordinate(fmaf(x.y, scale, shift)) << 1U |
-         spread_coordinate(fmaf(x.z, scale, shift));
+  return shell << (3 * kAxisBits) | dilated_coordinate(fmaf(x.x, scale, shift)) << 2U |
+         dilated_coordinate(fmaf(x.y, scale, shift)) << 1U |
+         dilated_coordinate(fmaf(x.z, scale, shift));
 }
 
 GPUSIM_HD int leading_zeros(std::uint64_t word) {

@@ -30,7 +30,8 @@ __device__ __forceinline__ void walk_group(const Walk& walk, std::uint32_t turn)
   if (__any_sync(kWholeWarp, has_target)) Warp(walk, lists, group[0], group[1]).run();
 }
 
-/// Groups differ in cost, and a block holds its room until its last warp ends: so it has one.
+/// Groups differ in cost, and a block holds its registers and shared memory until its last warp
+/// ends: so it has one.
 template <Range R, bool kPotential, bool kExtended, bool kOneSpline>
 __global__ void __launch_bounds__(kWarpSize, resident_blocks(kWarpSize, warps_on_sm(R)))
     walk_groups(const __grid_constant__ Walk walk) {

@@ -135,7 +135,7 @@ struct Ruling {
 template <Range R, bool kExtended = false>
 class Group {
  public:
-  /// `reach` is the largest of its targets'.
+  /// `softening_radius` is the largest of its targets'.
   GPUSIM_HD Group(const Walk& walk, const Vec3& low, const Vec3& high, float softening_radius)
       : walk_(walk),
         centre_(multiply_add(0.5F, high - low, low)),

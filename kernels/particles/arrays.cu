@@ -70,8 +70,8 @@ GPUSIM_HD LoadedValue load_value(const LoadedVectors& how, std::int64_t row, int
   image += image < 0 ? how.period : 0;
   image -= image >= how.period ? how.period : 0;
   const auto result = static_cast<float>(image * per_unit);
-  const float ceiling = as_float(as_word(static_cast<float>(how.period / how.unit)) - 1);
-  return {result < ceiling ? result : ceiling, !(fabsf(static_cast<float>(boxes)) < 1e6F),
+  const float largest = as_float(as_word(static_cast<float>(how.period / how.unit)) - 1);
+  return {result < largest ? result : largest, !(fabsf(static_cast<float>(boxes)) < 1e6F),
           image != value};
 }
 
@@ -83,7 +83,6 @@ struct LoadArrays {
   GPUSIM_HD std::array<std::uint64_t, 2> operator()(std::int64_t row) const {
     bool is_fault = false;
     bool is_wrapped = false;
-    float remainders[3] = {};
     repeat<3>([&](int axis) {
       LoadedValue x = load_value(position, row, axis);
       const LoadedValue v = load_value(velocity, row, axis);
@@ -93,15 +92,13 @@ struct LoadArrays {
             position.unit;
         const auto split = position.period > 0 ? split_wrapped(exact) : split_coordinate(exact);
         x.value = split.rounded;
-        remainders[axis] = split.remainder;
+        particles.remainders()(row, axis) = split.remainder;
       }
       particles[position_field(axis)].set(row, x.value);
       particles[velocity_field(axis)].set(row, v.value);
       is_fault = is_fault || x.is_fault || v.is_fault;
       is_wrapped = is_wrapped || x.is_wrapped;
     });
-    if (particles.is_extended())
-      particles.remainder_of_row(row) = {remainders[0], remainders[1], remainders[2]};
     if (mass.values.data != nullptr) {
       const auto fixed_mass =
           static_cast<float>(mass.values.get(row) * mass.scale / mass.mass_unit);

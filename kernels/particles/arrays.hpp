@@ -53,7 +53,7 @@ struct LoadedVectors {
   double reach = 0;
 };
 
-/// As Scales::quanta().
+/// As Scales::fixed_mass().
 struct LoadedMasses {
   RealArray values;  ///< Null where all are equal.
   double scale = 1;

@@ -17,7 +17,8 @@ struct CarryTable {
   Entry* entries = nullptr;  ///< Null where carries are dropped.
   std::uint32_t mask = 0;
 
-  /// Each entry stands for 2^32 quanta or more, so this many are never over a quarter full.
+  /// Each entry stands for a fixed-point mass of 2^32 or more, so this many are never over a
+  /// quarter full.
   static std::int64_t capacity_for(std::uint64_t total_fixed_mass) {
     return static_cast<std::int64_t>(std::bit_ceil(4 * ((total_fixed_mass >> 32U) + 1)));
   }
@@ -28,7 +29,7 @@ struct CarryTable {
 
   [[nodiscard]] GPUSIM_HD std::uint64_t at(int x, int y, int z) const {
     const std::uint64_t key = key_of(x, y, z);
-    for (std::uint32_t slot = home(x, y, z);; ++slot) {
+    for (std::uint32_t slot = first_slot(x, y, z);; ++slot) {
       const Entry& entry = entries[slot & mask];
       if (entry.key == 0) return 0;
       if (entry.key == key) return entry.carries;
@@ -40,7 +41,7 @@ struct CarryTable {
   GPUSIM_HD_OUTLINE static void insert(CarryTable table, int x, int y, int z,
                                        std::uint64_t carries) {
     const std::uint64_t key = key_of(x, y, z);
-    for (std::uint32_t slot = home(x, y, z);; ++slot) {
+    for (std::uint32_t slot = first_slot(x, y, z);; ++slot) {
       Entry& entry = table.entries[slot & table.mask];
       const std::uint64_t owner = atomic_claim(entry.key, key);
       if (owner == 0 || owner == key) {
@@ -55,7 +56,7 @@ struct CarryTable {
   }
 
   /// Neighbours along z get neighbouring entries, so that a row's look-ups share cache lines.
-  GPUSIM_HD static std::uint32_t home(std::uint32_t x, std::uint32_t y, std::uint32_t z) {
+  GPUSIM_HD static std::uint32_t first_slot(std::uint32_t x, std::uint32_t y, std::uint32_t z) {
     return ((x * 0x9e3779b1U + y * 0x85ebca6bU) >> 8U) + z;
   }
 };

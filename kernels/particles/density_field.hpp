@@ -7,7 +7,7 @@
 
 namespace gpusim {
 
-/// The mass on the mesh, in quanta: a 32-bit word for each cell, and a table of carries.
+/// The fixed-point mass on the mesh: a 32-bit word for each cell, and a table of carries.
 struct DensityField {
   MeshGeometry mesh;
   std::uint32_t* words = nullptr;  ///< Linear memory; unused where there is a surface.
@@ -57,20 +57,17 @@ struct DensityField {
   }
 };
 
-/// Adds a cloud of any mass to the mesh, with an atomic for each node.
-template <int Order>
-GPUSIM_HD void deposit_cloud(const Cloud<Order>& cloud, float mass, const DensityField& field) {
+/// Adds a particle of any mass to the mesh, with an atomic for each node. It is out of line, so
+/// that it is compiled once for all layouts, and stays out of a tiled loop.
+template <int Order, class Position>
+GPUSIM_HD_OUTLINE void deposit_any_particle(Position position, float mass,
+                                            const DensityField& shared) {
+  const DensityField field = shared;
+  const Cloud<Order> cloud(position, field.mesh);
   const WrappedNodes<Order> nodes(cloud.first(), 0, field.mesh);
   share_mass(cloud, double{mass}, [&](int i, int j, int k, std::uint64_t share) {
     field.add(nodes.x[i], nodes.y[j], nodes.z[k], share);
   });
-}
-
-/// It is out of line, so that it is compiled once for all layouts, and stays out of a tiled loop.
-template <int Order>
-GPUSIM_HD_OUTLINE void deposit_any_particle(Vec3 position, float mass, const DensityField& shared) {
-  const DensityField field = shared;
-  deposit_cloud(Cloud<Order>(position, field.mesh), mass, field);
 }
 
 }  // namespace gpusim

@@ -6,14 +6,15 @@
 
 namespace gpusim {
 
-/// Where the last force evaluation left its result: in a pull for each row, or else on the mesh.
+/// Where the last force evaluation left its result: in an acceleration for each row, or else on the
+/// mesh.
 struct ForceField {
   const Acceleration* accelerations = nullptr;
   const Acceleration* far_accelerations =
       nullptr;  ///< TreePM's mesh force, which has kicks of its own.
   LinearPotential mesh{};
   int order = 2;
-  NodePotentials own{};  ///< Of one quantum on the mesh.
+  NodePotentials own{};  ///< Of one unit of fixed-point mass on the mesh.
 
   /// What force terms add to the particles' own gravity, by row: those that are kicked with every
   /// step, and those that are kicked with the long-range force.
@@ -34,15 +35,12 @@ struct ForceField {
     return of_cusp < 1024 * force_over_radius ? of_cusp : 1024 * force_over_radius;
   }
 
-  /// All of the force but the far pull.
+  /// All of the force but TreePM's long-range part.
   template <int Order>
   [[nodiscard]] GPUSIM_HD Vec3 force(const AnyView& particles, std::int64_t slot) const {
     const Row row = particles[Field::row][slot];
     if (accelerations != nullptr) return with_terms(accelerations[row].force, fast_terms, row);
-    const Vec3 at = particles.position(slot);
-    const auto cloud = particles.is_extended()
-                           ? Cloud<Order>(at, particles.remainder(slot), mesh.mesh)
-                           : Cloud<Order>(at, mesh.mesh);
+    const auto cloud = cloud_at<Order>(particles, slot, particles.position(slot), mesh.mesh);
     return with_terms(mesh_force_on<Order, Loops::rolled>(cloud, mesh.mesh, mesh), fast_terms, row);
   }
 

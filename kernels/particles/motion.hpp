@@ -5,7 +5,8 @@
 #include "kernels/backend/fold.hpp"
 #include "kernels/particles/readout.hpp"
 
-// Sums and extremes over all particles, in internal units and quanta. No order changes their bits.
+// Sums and extremes over all particles, in internal units and fixed-point masses. No order changes
+// their bits.
 
 namespace gpusim {
 
@@ -25,11 +26,12 @@ double sum_twice_kinetic(const FoldScratch& fold_scratch, const ReadoutSource& s
 std::array<double, 3> sum_mass_moment(const FoldScratch& fold_scratch, const ReadoutSource& source);
 
 struct LargestForces {
-  double over_radius;  ///< Of the force, without TreePM's far pull, over the softening's reach.
+  double
+      over_radius;  ///< Of the force, without TreePM's long-range part, over the softening radius.
   double far;
   double whole = 0;        ///< Of the two together.
   double speed = 0;        ///< As it is stored.
-  double short_range = 0;  ///< Without the far pull.
+  double short_range = 0;  ///< Without the long-range part.
 };
 
 LargestForces largest_forces(const FoldScratch& fold_scratch, const ReadoutSource& source,

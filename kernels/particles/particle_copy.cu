@@ -59,10 +59,31 @@ struct InCorner {
 struct CopyCorner {
   InCorner chosen;
   AnyView sample;
+  MeshGeometry mesh;
+  float stretch;
   std::uint32_t* taken;
 
   GPUSIM_HD void operator()(std::int64_t slot) const {
-    if (chosen(slot)) copy_particle(chosen.particles, slot, sample, take_ticket(taken, 0));
+    if (!chosen(slot)) return;
+    const std::int64_t target = take_ticket(taken, 0);
+    copy_particle(chosen.particles, slot, sample, target);
+    for (int axis = 0; axis < 3; ++axis) {
+      const FieldView &x = sample[position_field(axis)], &v = sample[velocity_field(axis)];
+      x.set(target, mesh.wrap_coordinate(stretch * x.get(target)));
+      v.set(target, stretch * v.get(target));
+    }
+  }
+};
+
+struct WriteMember {
+  AnyColumn column;
+  Interval members;
+  std::int64_t first;
+  const float* values;
+
+  GPUSIM_HD void operator()(std::int64_t index) const {
+    column.set(first + index / members.count,
+               static_cast<int>(members.first + index % members.count), as_word(values[index]));
   }
 };
 
@@ -83,33 +104,42 @@ void copy_particles(const ParticleStore& from, std::int64_t count, ParticleStore
   for_each(to.device(), count, CopyParticle{from.view(), to.view(), first});
 }
 
-void copy_remainders(const ParticleStore& from, ParticleStore& to) {
-  if (from.remainders() == nullptr) return;
-  to.extend();
-  to.device().copy(to.remainders(), from.remainders(), to.count() * sizeof(Vec3));
+void copy_declared_columns(const ParticleStore& from, ParticleStore& to) {
+  for (const ColumnSpec& column : to.format().columns()) {
+    for (int member = 0; member < column.width; ++member) {
+      to.device().copy(to.find(column).address(0, member), from.find(column).address(0, member),
+                       to.count() * column.member_bytes);
+    }
+  }
 }
 
-ParticleStore in_layout(const ParticleStore& particles, const Mapping& mapping, bool with_mass) {
+void write_column(ParticleStore& particles, const ColumnSpec& column, const Interval& members,
+                  const Interval& slots, const float* values) {
+  for_each(particles.device(), members.count * slots.count,
+           WriteMember{particles.find(column), members, slots.first, values});
+}
+
+ParticleStore in_layout(const ParticleStore& particles, const Mapping& mapping) {
   Device& device = particles.device();
   const std::int64_t count = particles.count();
-  const std::uint64_t* origins = particles.origins().of_row;
-  ParticleStore copy =
-      origins == nullptr
-          ? ParticleStore(device, mapping, count, with_mass)
-          : ParticleStore::with_origins(device, mapping, count, particles.capacity(), with_mass);
+  ParticleStore copy(device, mapping, count, particles.format(), particles.capacity());
   copy_particles(particles, count, copy);
-  if (origins != nullptr) device.copy(copy.origins().of_row, origins, count * sizeof *origins);
-  copy_remainders(particles, copy);
+  copy_declared_columns(particles, copy);
+  if (const std::uint64_t* indices = particles.origins().of_row)
+    device.copy(copy.origins().of_row, indices, count * sizeof *indices);
   return copy;
 }
 
-ParticleStore corner_sample(const ParticleStore& particles, float edge, bool with_mass) {
+ParticleStore corner_sample(const ParticleStore& particles, const MeshGeometry& mesh,
+                            float stretch) {
   Device& device = particles.device();
-  const InCorner chosen{particles.view(), edge};
+  const InCorner chosen{particles.view(), mesh.box / stretch};
   const auto count = static_cast<std::int64_t>(sum_each(device, particles.count(), chosen));
-  ParticleStore sample(device, particles.mapping(), count, with_mass);
+  ParticleStore sample(device, particles.mapping(), count,
+                       {particles.format().with_mass, particles.format().codec});
   const Buffer<std::uint32_t> taken(device, std::vector<std::uint32_t>{0});
-  for_each(device, particles.count(), CopyCorner{chosen, sample.view(), taken.data()});
+  for_each(device, particles.count(),
+           CopyCorner{chosen, sample.view(), mesh, stretch, taken.data()});
   number_rows(sample, 0);
   return sample;
 }

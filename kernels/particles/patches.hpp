@@ -35,7 +35,7 @@ class Patches {
   [[nodiscard]] bool are_by_tile() const { return follow_tiles_; }
 
   /// The particles have been put in a random order, so no window would hold any of a patch.
-  /// `list` is room for slots_by_tile().
+  /// `list` is scratch for slots_by_tile().
   void scatter(std::shared_ptr<TileList> list) { list_ = std::move(list); }
   [[nodiscard]] bool are_scattered() const { return list_ != nullptr; }
 

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <cstdint>
 
+#include "kernels/particles/particle_store.hpp"
 #include "kernels/particles/slab_cuts.hpp"
 #include "kernels/physics/body.hpp"
 #include "kernels/physics/mass_shares.hpp"
@@ -35,9 +36,9 @@ struct Problem {
   Ranks ranks{};
   int origin_bits = 32;  ///< Enough for every row of the input.
 
-  bool is_extended = false;   ///< The positions have remainders, and a periodic box has side 1.
-  bool is_corrected = false;  ///< The periodic mesh's Green's function.
-  int lattice_side = 0;       ///< Particles along the box, if they sample a smooth field; else 0.
+  Codec codec = Codec::single;  ///< With extended positions, a periodic box has side 1.
+  bool is_corrected = false;    ///< The periodic mesh's Green's function.
+  int lattice_side = 0;         ///< Particles along the box, if they sample a smooth field; else 0.
 
   bool balances_slabs = false;
   SlabCuts cuts{};
@@ -48,9 +49,16 @@ struct Problem {
     return is_corrected || (has_neutrinos && method == Method::periodic_mesh);
   }
 
-  /// What the remainders of so many positions take.
-  [[nodiscard]] std::int64_t remainder_count(std::int64_t positions) const {
-    return is_extended ? positions : 0;
+  [[nodiscard]] bool is_extended() const { return codec == Codec::extended; }
+
+  /// What the deposit and the gather see. TreePM's long-range force needs no more than floats.
+  [[nodiscard]] Codec mesh_codec() const {
+    return method == Method::periodic_mesh ? codec : Codec::single;
+  }
+
+  /// Of its particles, before a propagator or a force term declares any column.
+  [[nodiscard]] ParticleFormat format() const {
+    return {has_mass_array(), codec, ranks.are_several()};
   }
 
   [[nodiscard]] bool has_mass_array() const { return masses.common == 0; }
@@ -65,7 +73,7 @@ struct Problem {
                               static_cast<double>(mesh.cells()));
   }
 
-  /// A quantum in the pair force's unit of mass, which is about the total.
+  /// One unit of fixed-point mass in the pair force's unit of mass, which is about the total.
   [[nodiscard]] float pair_mass_per_unit() const {
     return std::ldexp(1.0F, -static_cast<int>(std::bit_width(total_fixed_mass)));
   }

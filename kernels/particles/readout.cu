@@ -38,10 +38,23 @@ struct ReadComponent {
 
   [[nodiscard]] GPUSIM_HD float component(std::int64_t slot, int axis) const {
     if (quantity == Quantity::position) return particles[position_field(axis)].get(slot);
-    if (quantity == Quantity::remainder) return particles.remainder(slot)[axis];
+    if (quantity == Quantity::remainder) return particles.remainder(slot, axis);
     if (quantity == Quantity::velocity) return source.velocity<Order>(particles, slot)[axis];
     return source.forces.force<Order>(particles, slot)[axis] +
            source.forces.far_acceleration(particles, slot).force[axis];
+  }
+};
+
+struct ReadMember {
+  AnyColumn column;
+  const std::uint32_t* slot_of_row;
+  Interval members;
+  std::int64_t first;
+  float* values;
+
+  GPUSIM_HD void operator()(std::int64_t index) const {
+    values[index] = as_float(column.get(look_up(slot_of_row, first + index / members.count),
+                                        static_cast<int>(members.first + index % members.count)));
   }
 };
 
@@ -97,7 +110,7 @@ GPUSIM_HD std::uint64_t hash_particle(const AnyView& particles, std::int64_t slo
     const std::uint64_t bits = as_word(position[axis] + 0.0F);
     hash = scramble(hash + (bits << 32U | as_word(velocity[axis] + 0.0F)));
     if (particles.is_extended())
-      hash = scramble(hash + as_word(particles.remainder(slot)[axis] + 0.0F));
+      hash = scramble(hash + as_word(particles.remainder(slot, axis) + 0.0F));
   }
   return hash;
 }
@@ -205,6 +218,12 @@ void read_potentials(const ReadoutSource& source, const Row* rows, std::int64_t 
     for_each(source.particles->device(), count,
              ReadPotential<order()>{source.particles->view(), source, rows, first, values});
   });
+}
+
+void read_column(const ReadoutSource& source, const ColumnSpec& column, const Interval& members,
+                 std::int64_t first, std::int64_t count, float* values) {
+  for_each(source.particles->device(), members.count * count,
+           ReadMember{source.particles->find(column), source.slot_of_row, members, first, values});
 }
 
 void read_density(Device& device, const DensityField& field, int first_plane, int planes,

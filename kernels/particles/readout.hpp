@@ -47,12 +47,17 @@ void read_vectors(const ReadoutSource& source, Quantity quantity, const Row* row
 void read_potentials(const ReadoutSource& source, const Row* rows, std::int64_t first,
                      std::int64_t count, float* values);
 
-/// Writes the quanta in each cell of whole planes.
+/// Writes some members of a declared column for each of `count` rows from `first`. A float holds
+/// the bits of AnyColumn::get().
+void read_column(const ReadoutSource& source, const ColumnSpec& column, const Interval& members,
+                 std::int64_t first, std::int64_t count, float* values);
+
+/// Writes the fixed-point mass in each cell of whole planes.
 void read_density(Device& device, const DensityField& field, int first_plane, int planes,
                   std::uint64_t* cells);
 
 /// A hash of the ids, positions and velocities of all particles, whatever their order, where the
-/// ids count up from `first_id` by origin.
+/// ids count up from `first_id` by global index.
 std::uint64_t hash_particles(const ParticleStore& particles, std::uint64_t first_id = 0);
 
 /// What the rows from `first` add to that hash, where their ids are listed.
@@ -64,7 +69,7 @@ std::uint64_t count_non_finite(const ParticleStore& particles);
 /// Likewise over all ranks, and without allocating.
 std::uint64_t count_non_finite(const FoldScratch& fold_scratch, const ParticleStore& particles);
 
-/// The sum of the particles' masses, in quanta.
+/// The sum of the particles' fixed-point masses.
 std::uint64_t sum_fixed_mass(const ParticleStore& particles, MassSource masses);
 
 /// A hash of each cell's place and low word.

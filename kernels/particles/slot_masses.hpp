@@ -7,7 +7,7 @@
 
 namespace gpusim {
 
-/// Each slot's mass in quanta, in any layout.
+/// Each slot's fixed-point mass, in any layout.
 struct SlotMasses {
   FieldView own;
   float common;

@@ -6,9 +6,6 @@
 namespace gpusim {
 namespace {
 
-/// Of the counts, so that threads seldom wait for each other's.
-constexpr int kCountCopies = 32;
-
 struct KickOnLevel {
   AnyView particles;
   ForceField forces;
@@ -48,7 +45,7 @@ struct KickOnLevel {
     if (kick.now < 1) {
       const int level = level_for(force, velocity, row);
       levels[slot] = static_cast<std::uint8_t>(level);
-      count_one(counts + slot / 1024 % kCountCopies * kLevels, level);
+      count_one(counts + slot / 1024 % LevelKicker::kCountCopies * kLevels, level);
       after = half_step(level);
     }
     velocity = multiply_add(kick.rate.factor(kick.now - before, before + after), force, velocity);
@@ -59,55 +56,21 @@ struct KickOnLevel {
   }
 };
 
-struct MoveLevel {
-  static constexpr unsigned kShift = 56;
-
-  FieldView rows;
-  std::uint64_t* origins;
-  std::uint8_t* levels;
-  bool stows;
-
-  GPUSIM_HD void operator()(std::int64_t slot) const {
-    std::uint64_t& origin = origins[rows[slot]];
-    if (!stows) levels[slot] = static_cast<std::uint8_t>(origin >> kShift);
-    origin ^= std::uint64_t{levels[slot]} << kShift;
-  }
-};
-
 }  // namespace
 
-StepLevels::StepLevels(Device& device, std::int64_t capacity)
-    : levels_(device, capacity), counts_(device, kCountCopies * kLevels) {}
-
-std::uint64_t StepLevels::bytes_for(std::int64_t capacity) {
-  return capacity + kCountCopies * kLevels * sizeof(std::uint32_t);
-}
-
-LevelCounts StepLevels::kick(Workspace& work, const ForceField& forces, const LevelKick& kick) {
+LevelCounts LevelKicker::kick(Workspace& work, const ForceField& forces, const LevelKick& kick) {
   Softening softening = work.problem.softening;
   softening.origins = work.particles.origins();
   const bool begins_steps = kick.now < 1;
   if (begins_steps) work.device.clear(counts_.data(), counts_.bytes());
-  for_each(
-      work.device, work.problem.count,
-      KickOnLevel{work.particles.view(), forces, softening, kick, levels_.data(), counts_.data()});
+  for_each(work.device, work.problem.count,
+           KickOnLevel{work.particles.view(), forces, softening, kick,
+                       work.particles[kStepLevelColumn].first, counts_.data()});
   LevelCounts counts{};
   if (!begins_steps) return counts;
   const std::vector<std::uint32_t> copies = download(work.device, counts_.data(), counts_.size());
   for (std::size_t i = 0; i < copies.size(); ++i) counts[i % kLevels] += copies[i];
   return counts;
-}
-
-void StepLevels::stow(const ParticleStore& particles) const {
-  for_each(
-      particles.device(), particles.count(),
-      MoveLevel{particles.view()[Field::row], particles.origins().of_row, levels_.data(), true});
-}
-
-void StepLevels::unstow(const ParticleStore& particles) {
-  for_each(
-      particles.device(), particles.count(),
-      MoveLevel{particles.view()[Field::row], particles.origins().of_row, levels_.data(), false});
 }
 
 }  // namespace gpusim

@@ -52,25 +52,22 @@ struct LevelKick {
   LevelRule rule{};
 };
 
-/// Each particle's level, by slot. A new order loses them.
-class StepLevels {
+/// Each particle's level. None outlasts a long step, so a checkpoint needs none.
+inline constexpr DeclaredColumn<std::uint8_t> kStepLevelColumn("step_level", 1, Saved::no);
+
+/// Kicks particles that have that column, and chooses their levels.
+class LevelKicker {
  public:
-  StepLevels(Device& device, std::int64_t capacity);
+  /// The counts have several copies, so that threads seldom wait for each other.
+  static constexpr int kCountCopies = 32;
+  static constexpr std::uint64_t kBytes = sizeof(std::uint32_t) * kCountCopies * kLevels;
 
-  static std::uint64_t bytes_for(std::int64_t capacity);
-
-  [[nodiscard]] const std::uint8_t* data() const { return levels_.data(); }
-  [[nodiscard]] std::int64_t capacity() const { return levels_.size(); }
+  explicit LevelKicker(Device& device) : counts_(device, kBytes / sizeof(std::uint32_t)) {}
 
   /// Returns how many of this rank's particles begin a step on each level.
   LevelCounts kick(Workspace& work, const ForceField& forces, const LevelKick& kick);
 
-  /// Between these, the levels lie in the top byte of the global indices, and migrate with them.
-  void stow(const ParticleStore& particles) const;
-  void unstow(const ParticleStore& particles);
-
  private:
-  Buffer<std::uint8_t> levels_;
   Buffer<std::uint32_t> counts_;
 };
 

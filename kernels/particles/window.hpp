@@ -97,7 +97,7 @@ class BoxFinder {
 
 /// A part of the mesh that a tiled stage holds in fast memory, z fastest. Each particle needs Span
 /// nodes along each axis, from Before nodes ahead of its cloud's first. It is packed
-/// tightly, or if Pitch is not zero, into a cube of that side with some room at each row's end.
+/// tightly, or if Pitch is not zero, into a cube of that side with some padding at each row's end.
 template <int Span, int Before, int Pitch>
 class Window {
  public:

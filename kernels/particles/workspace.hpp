@@ -23,7 +23,7 @@ struct Workspace {
   /// is a cudaArray), its transform, and the potential.
   Buffer<Word> mesh_words;
 
-  /// Room for the widest column. Empty where each particle's slot stays its row.
+  /// Scratch for the widest column. Empty where each particle's slot stays its row.
   Buffer<Word> spare;
 
   Buffer<CarryTable::Entry> carry_entries;

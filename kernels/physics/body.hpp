@@ -22,7 +22,7 @@ enum class Wanted { forces, potentials };
 /// Softenings are at least this, so that 1 / r^3 is a float even for coincident particles.
 inline constexpr float kLeastSofteningRadius = 0x1p-40F;
 
-/// Each particle's softening, as its reach: where the spline turns Newtonian, or Plummer's length.
+/// Each particle's softening radius: where the spline turns Newtonian, or Plummer's length.
 /// A pair takes the larger of its two.
 struct Softening {
   static constexpr int kMostRanges = 8;

@@ -5,6 +5,7 @@
 #include <type_traits>
 
 #include "kernels/physics/mesh_geometry.hpp"
+#include "layouts/any_view.hpp"
 
 namespace gpusim {
 
@@ -69,10 +70,10 @@ struct Cloud {
         y(axis_cloud<Order>(position.y * mesh.cells_per_length)),
         z(axis_cloud<Order>(position.z * mesh.cells_per_length)) {}
 
-  GPUSIM_HD Cloud(const Vec3& rounded, const Vec3& remainder, const MeshGeometry& mesh)
-      : x(axis_cloud<Order>(rounded.x, remainder.x, mesh.cells_per_length)),
-        y(axis_cloud<Order>(rounded.y, remainder.y, mesh.cells_per_length)),
-        z(axis_cloud<Order>(rounded.z, remainder.z, mesh.cells_per_length)) {}
+  GPUSIM_HD Cloud(const Extended<Vec3>& at, const MeshGeometry& mesh)
+      : x(axis_cloud<Order>(at.rounded.x, at.remainder.x, mesh.cells_per_length)),
+        y(axis_cloud<Order>(at.rounded.y, at.remainder.y, mesh.cells_per_length)),
+        z(axis_cloud<Order>(at.rounded.z, at.remainder.z, mesh.cells_per_length)) {}
 
   GPUSIM_HD Cloud(const AxisCloud<Order>& along_x, const AxisCloud<Order>& along_y,
                   const AxisCloud<Order>& along_z)
@@ -80,6 +81,14 @@ struct Cloud {
 
   [[nodiscard]] GPUSIM_HD Int3 first() const { return {x.first, y.first, z.first}; }
 };
+
+/// The cloud of the particle in a slot, whose position(slot) is `stored`.
+template <int Order>
+GPUSIM_HD Cloud<Order> cloud_at(const AnyView& particles, std::int64_t slot, const Vec3& stored,
+                                const MeshGeometry& mesh) {
+  return particles.with_position(
+      slot, stored, [&](const auto& position) { return Cloud<Order>(position, mesh); });
+}
 
 /// Unrolled loops are quicker; rolled ones take fewer registers and less code.
 enum class Loops { unrolled, rolled };

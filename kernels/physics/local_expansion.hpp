@@ -56,22 +56,23 @@ struct LocalExpansion {
     } of_mass{};
     struct {
       float g2, g3, half_g4_along;
-    } of_spread{};
+    } of_quadrupole{};
     float lower_g2 = 0, g3 = 0;  // For the second derivatives.
     if constexpr (R == Range::cut) {
       const ShortRangeSlopes slopes = short_range_slopes(r2, inverse);
       const float inverse7 = inverse2 * inverse2 * inverse2 * inverse;
       of_mass = {mass * point_terms<R>(r2).acceleration, -mass * slopes.skew};
-      of_spread = {-slopes.skew, 2 * slopes.half_third,
-                   fmaf(52.5F * inverse7, inverse2 * along, fmaf(236.25F, r2, -288.75F) * along)};
+      of_quadrupole = {
+          -slopes.skew, 2 * slopes.half_third,
+          fmaf(52.5F * inverse7, inverse2 * along, fmaf(236.25F, r2, -288.75F) * along)};
       lower_g2 = of_mass.g2;
-      g3 = mass * of_spread.g3;
+      g3 = mass * of_quadrupole.g3;
     } else {
       const float angle = unit * inverse;
       const float second = inverse2 * angle;
       const float fourth = inverse2 * second;
       of_mass = {mass * second, 3 * mass * second};
-      of_spread = {3 * fourth, 15 * fourth, 52.5F * fourth * along};
+      of_quadrupole = {3 * fourth, 15 * fourth, 52.5F * fourth * along};
       lower_g2 = of_mass.g2 * angle;
       g3 = 5 * lower_g2;
     }
@@ -80,20 +81,21 @@ struct LocalExpansion {
     // The gradient is v w + w v + g2 Q, and a multiple of the identity.
     const float half_trace = 0.5F * quadrupole.trace();
     const float radial =
-        0.5F * (fmaf(-of_spread.g3, half_trace, of_mass.g2) + of_spread.half_g4_along);
+        0.5F * (fmaf(-of_quadrupole.g3, half_trace, of_mass.g2) + of_quadrupole.half_g4_along);
     const float identity =
-        fmaf(of_spread.g2, half_trace, fmaf(-0.5F * along, of_spread.g3, -of_mass.g1));
-    const Vec3 w{fmaf(-of_spread.g3, q.x, radial * v.x), fmaf(-of_spread.g3, q.y, radial * v.y),
-                 fmaf(-of_spread.g3, q.z, radial * v.z)};
-    terms[xx] += fmaf(2 * v.x, w.x, fmaf(of_spread.g2, quadrupole.squares.x, identity));
-    terms[yy] += fmaf(2 * v.y, w.y, fmaf(of_spread.g2, quadrupole.squares.y, identity));
-    terms[zz] += fmaf(2 * v.z, w.z, fmaf(of_spread.g2, quadrupole.squares.z, identity));
+        fmaf(of_quadrupole.g2, half_trace, fmaf(-0.5F * along, of_quadrupole.g3, -of_mass.g1));
+    const Vec3 w{fmaf(-of_quadrupole.g3, q.x, radial * v.x),
+                 fmaf(-of_quadrupole.g3, q.y, radial * v.y),
+                 fmaf(-of_quadrupole.g3, q.z, radial * v.z)};
+    terms[xx] += fmaf(2 * v.x, w.x, fmaf(of_quadrupole.g2, quadrupole.squares.x, identity));
+    terms[yy] += fmaf(2 * v.y, w.y, fmaf(of_quadrupole.g2, quadrupole.squares.y, identity));
+    terms[zz] += fmaf(2 * v.z, w.z, fmaf(of_quadrupole.g2, quadrupole.squares.z, identity));
     terms[yz] =
-        fmaf(v.y, w.z, fmaf(v.z, w.y, fmaf(of_spread.g2, quadrupole.products.x, terms[yz])));
+        fmaf(v.y, w.z, fmaf(v.z, w.y, fmaf(of_quadrupole.g2, quadrupole.products.x, terms[yz])));
     terms[zx] =
-        fmaf(v.z, w.x, fmaf(v.x, w.z, fmaf(of_spread.g2, quadrupole.products.y, terms[zx])));
+        fmaf(v.z, w.x, fmaf(v.x, w.z, fmaf(of_quadrupole.g2, quadrupole.products.y, terms[zx])));
     terms[xy] =
-        fmaf(v.x, w.y, fmaf(v.y, w.x, fmaf(of_spread.g2, quadrupole.products.z, terms[xy])));
+        fmaf(v.x, w.y, fmaf(v.y, w.x, fmaf(of_quadrupole.g2, quadrupole.products.z, terms[xy])));
 
     // Its own gradient is g3 v v v, less g2 v times the identity in each of the three orders.
     const Vec3 square{v.x * v.x, v.y * v.y, v.z * v.z};

@@ -6,15 +6,15 @@
 #include "kernels/physics/cloud.hpp"
 #include "layouts/any_view.hpp"
 
-// Mass goes onto the mesh as whole quanta. Their sum has no order, so every deposit gives the same
+// Mass goes onto the mesh in fixed point. Its sum has no order, so every deposit gives the same
 // mesh; and a particle's shares add up to exactly its mass, so the mesh's total is a checksum.
 
 namespace gpusim {
 
-/// Below this many quanta, a particle's shares can be worked out in float. Double takes any.
+/// Below this fixed-point mass, a particle's shares can be worked out in float. Double takes any.
 inline constexpr float kWideMass = 0x1p23F;
 
-/// quanta * fraction, rounded once, to the nearest whole number.
+/// fixed_mass * fraction, rounded once, to the nearest whole number.
 GPUSIM_HD float portion(float fixed_mass, float fraction) {
   return fmaf(fixed_mass, fraction, kWideMass) - kWideMass;
 }
@@ -29,7 +29,7 @@ GPUSIM_HD std::uint64_t whole_number(double fixed_mass) {
   return static_cast<std::uint64_t>(fixed_mass);
 }
 
-/// Divides quanta among the nodes of one axis, losing none.
+/// Divides a fixed-point mass among the nodes of one axis, losing none.
 template <int Order>
 class AxisSplit {
  public:
@@ -57,7 +57,7 @@ class AxisSplit {
   float beyond_[Order - 1];  ///< The weight of all nodes after each one.
 };
 
-/// Calls add(i, j, k, share) for each node of the cloud, with a 32-bit share for float quanta and a
+/// Calls add(i, j, k, share) for each node of the cloud, with a 32-bit share for a float mass and a
 /// 64-bit one for double. The shares are the same for both.
 template <int Order, class Real, class Add>
 GPUSIM_HD void share_mass(const Cloud<Order>& cloud, Real fixed_mass, Add&& add) {
@@ -76,11 +76,12 @@ GPUSIM_HD void share_mass(const Cloud<Order>& cloud, Real fixed_mass, Add&& add)
   }
 }
 
-/// Gives each particle's mass in quanta: a whole number, if the method has a mesh.
+/// Gives each particle's fixed-point mass: a whole number, if the method has a mesh.
 struct MassSource {
   float common = 0;  ///< Zero where each particle has its own.
 
-  [[nodiscard]] GPUSIM_HD float of(const Particle& particle) const {
+  template <class Position>
+  [[nodiscard]] GPUSIM_HD float of(const BasicParticle<Position>& particle) const {
     return common > 0 ? common : particle.mass;
   }
   [[nodiscard]] GPUSIM_HD float of(const AnyView& particles, std::int64_t slot) const {

@@ -14,7 +14,7 @@ struct MeshGeometry {
   static constexpr int kRowAlign = 8;
 
   int side = 0;
-  int pitch = 0;  ///< Words in a row, with room for an in-place real FFT.
+  int pitch = 0;  ///< Words in a row, padded for an in-place real FFT.
   float box = 0;
   float cells_per_length = 0;
   /// The planes of constant x that are in memory: all, unless ranks share the mesh. They may run

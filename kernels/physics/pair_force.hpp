@@ -73,7 +73,7 @@ GPUSIM_HD PairTerms point_terms(float r2) {
   return {fmaf(inverse * inverse, inverse, -mesh.acceleration), inverse - mesh.depth};
 }
 
-/// The cubic spline of Monaghan and Lattanzio, within its reach.
+/// The cubic spline of Monaghan and Lattanzio, within the softening radius.
 template <Range R>
 GPUSIM_HD PairTerms spline_terms(float r2, float softening_radius) {
   const float inverse = inverse_root(r2);
@@ -104,7 +104,7 @@ GPUSIM_HD void add_acceleration(Acceleration& sum, const Vec3& d, float mass,
   if constexpr (kPotential) sum.potential = fmaf(-mass, terms.depth, sum.potential);
 }
 
-/// For a pair that is known to be past the spline's reach, or whose Plummer offset is known.
+/// For a pair that is known to be past the softening radius, or whose Plummer offset is known.
 template <Range R, bool kPotential>
 GPUSIM_HD void add_point_mass(Acceleration& sum, const Vec3& d, float mass, float offset) {
   add_acceleration<kPotential>(sum, d, mass, point_terms<R>(squared_distance<R>(d, offset)));

@@ -57,8 +57,8 @@ GPUSIM_HD Vec3 mesh_force_on(const Cloud<Order>& cloud, const MeshGeometry& mesh
   });
 }
 
-template <int Order, Loops Style = Loops::unrolled, class Potential>
-GPUSIM_HD Vec3 mesh_force(const Vec3& position, const MeshGeometry& mesh,
+template <int Order, Loops Style = Loops::unrolled, class Position = Vec3, class Potential>
+GPUSIM_HD Vec3 mesh_force(const Position& position, const MeshGeometry& mesh,
                           const Potential& potential) {
   return mesh_force_on<Order, Style>(Cloud<Order>(position, mesh), mesh, potential);
 }
@@ -71,11 +71,33 @@ struct LinearPotential {
   GPUSIM_HD float operator()(int x, int y, int z) const { return words[mesh.index(x, y, z)]; }
 };
 
+/// In open space. Given a mesh, a drift ends in its periodic box.
+GPUSIM_HD Vec3 drifted(const Vec3& position, const Vec3& velocity, float drift) {
+  return multiply_add(drift, velocity, position);
+}
+
 GPUSIM_HD Vec3 drifted(const Vec3& position, const Vec3& velocity, float drift,
                        const MeshGeometry& mesh) {
-  const Vec3 moved = multiply_add(drift, velocity, position);
+  const Vec3 moved = drifted(position, velocity, drift);
   return {mesh.wrap_coordinate(moved.x), mesh.wrap_coordinate(moved.y),
           mesh.wrap_coordinate(moved.z)};
+}
+
+GPUSIM_HD Triple<double> drifted(const Triple<double>& x, const Vec3& velocity, double drift) {
+  return {fma(drift, double{velocity.x}, x.x), fma(drift, double{velocity.y}, x.y),
+          fma(drift, double{velocity.z}, x.z)};
+}
+
+GPUSIM_HD Extended<Vec3> drifted(const Extended<Vec3>& position, const Vec3& velocity,
+                                 float drift) {
+  return split_each(drifted(in_doubles(position), velocity, drift),
+                    [](double x) { return split_coordinate(x); });
+}
+
+GPUSIM_HD Extended<Vec3> drifted(const Extended<Vec3>& position, const Vec3& velocity, float drift,
+                                 const MeshGeometry& /*of_side_one*/) {
+  return split_each(drifted(in_doubles(position), velocity, drift),
+                    [](double x) { return split_wrapped(x); });
 }
 
 /// One update of a particle, with every unit and constant folded into its factors.
@@ -91,20 +113,17 @@ struct KickDrift {
                         Vec3{damping * velocity.x, damping * velocity.y, damping * velocity.z});
   }
 
-  /// In a periodic box.
-  [[nodiscard]] GPUSIM_HD Vec3 moved(const Vec3& position, const Vec3& velocity,
-                                     const MeshGeometry& mesh) const {
-    const Vec3 once = drifted(position, velocity, drift, mesh);
-    return next_drift == 0 ? once : drifted(once, velocity, next_drift, mesh);
+  /// After both drifts: in open space, or else in the periodic box of a mesh or in a Space.
+  template <class Position, class... Where>
+  [[nodiscard]] GPUSIM_HD Position moved(const Position& position, const Vec3& velocity,
+                                         const Where&... where) const {
+    const Position once = drifted(position, velocity, drift, where...);
+    return next_drift == 0 ? once : drifted(once, velocity, next_drift, where...);
   }
 
-  /// In open space.
-  [[nodiscard]] GPUSIM_HD Vec3 moved(const Vec3& position, const Vec3& velocity) const {
-    const Vec3 once = multiply_add(drift, velocity, position);
-    return next_drift == 0 ? once : multiply_add(next_drift, velocity, once);
-  }
-
-  GPUSIM_HD void apply(Particle& particle, const Vec3& force, const MeshGeometry& mesh) const {
+  template <class Position>
+  GPUSIM_HD void apply(BasicParticle<Position>& particle, const Vec3& force,
+                       const MeshGeometry& mesh) const {
     particle.velocity = kicked(particle.velocity, force);
     particle.position = moved(particle.position, particle.velocity, mesh);
   }

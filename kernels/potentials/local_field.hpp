@@ -43,7 +43,7 @@ struct LocalField {
   Real per_height2 = 0;
 };
 
-// Within two last bits in single precision on a GPU, and else correctly rounded.
+// Within two ulps in single precision on a GPU, and else correctly rounded.
 
 GPUSIM_HD float over_root(float x) {
 #ifdef __CUDA_ARCH__

@@ -17,8 +17,8 @@ GPUSIM_HD Real to_bits(Real value) {
   if constexpr (std::is_same_v<Real, float>) {
     return value;
   } else {
-    const double spread = value * ((1 << (53 - kBits)) + 1);
-    return spread - (spread - value);
+    const double scaled = value * ((1 << (53 - kBits)) + 1);
+    return scaled - (scaled - value);
   }
 }
 
@@ -57,16 +57,13 @@ struct Tracers : Probes<Real, kLanes> {
   GPUSIM_HD void store(const AnyView& particles, std::int64_t first, std::int64_t count) const {
     for (int lane = 0; lane < kLanes && first + lane < count; ++lane) {
       const std::int64_t slot = first + lane;
-      float remainder[3];
       repeat<3>([&](int axis) {
         const Real rounded = to_bits<kSingleBits>(this->x[axis][lane]);
-        remainder[axis] = static_cast<float>(this->x[axis][lane] - rounded);
+        if constexpr (kIsExtended)
+          particles.remainders()(slot, axis) = static_cast<float>(this->x[axis][lane] - rounded);
         particles[position_field(axis)].set(slot, static_cast<float>(rounded));
         particles[velocity_field(axis)].set(slot, static_cast<float>(this->v[axis][lane]));
       });
-      if (kIsExtended)
-        particles.remainder_of_row(particles[Field::row][slot]) = {remainder[0], remainder[1],
-                                                                   remainder[2]};
     }
   }
 };
@@ -201,16 +198,16 @@ std::uint64_t advance_in(Workspace& work, [[maybe_unused]] const FoldScratch& su
 }  // namespace
 
 void push_tracers(Workspace& work, const Host<double>& host, const StepBatch& batch) {
-  work.problem.is_extended ? push_in(work, host, batch)
-                           : push_in(work, in_precision<float>(host), batch);
+  work.problem.is_extended() ? push_in(work, host, batch)
+                             : push_in(work, in_precision<float>(host), batch);
   work.patches.boxes_outdated();
 }
 
 std::uint64_t advance_tracers(Workspace& work, const FoldScratch& sums, const Host<double>& host,
                               const TracerInterval& interval) {
   work.patches.boxes_outdated();
-  return work.problem.is_extended ? advance_in(work, sums, host, interval)
-                                  : advance_in(work, sums, in_precision<float>(host), interval);
+  return work.problem.is_extended() ? advance_in(work, sums, host, interval)
+                                    : advance_in(work, sums, in_precision<float>(host), interval);
 }
 
 }  // namespace gpusim::potentials

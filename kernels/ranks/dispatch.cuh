@@ -36,7 +36,7 @@ struct PackedParticle {
     return std::uint64_t{origin_halves[1]} << 32U | origin_halves[0];
   }
 
-  GPUSIM_HD void settle(const AnyView& particles, std::int64_t slot, Row row,
+  GPUSIM_HD void unpack(const AnyView& particles, std::int64_t slot, Row row,
                         const Origins& origins) const {
     GPUSIM_UNROLL
     for (int f = 0; f < kFields; ++f) {

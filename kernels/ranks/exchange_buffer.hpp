@@ -42,10 +42,10 @@ class ExchangeBuffer {
   }
 
   /// Collective. Returns the items that came from each rank in turn, which last until the next
-  /// call.
+  /// call. An item is `width` values.
   template <class T>
-  const T* send(const Counts& sent, const Counts& received) {
-    carry(sent, received, sizeof(T));
+  const T* send(const Counts& sent, const Counts& received, int width = 1) {
+    carry(sent, received, width * sizeof(T));
     return reinterpret_cast<const T*>(in_.data());
   }
 

@@ -2,6 +2,7 @@
 #include <string_view>
 
 #include "kernels/backend/bin_tally.cuh"
+#include "kernels/backend/counting_device.hpp"
 #include "kernels/particles/slabs.hpp"
 #include "kernels/ranks/dispatch.cuh"
 #include "kernels/ranks/migration.hpp"
@@ -80,53 +81,62 @@ struct FindLeavers {
   unsigned bins = static_cast<unsigned>(owner.bins(owner.ranks.rank).count);
 };
 
-/// A packed particle whose position is extended.
-struct WithRemainder {
-  PackedParticle rounded;
-  Vec3 remainder;
+/// A particle travels as a PackedParticle, and then a word for each member of its declared columns.
+constexpr int kPackedWords = sizeof(PackedParticle) / sizeof(Word);
 
-  GPUSIM_HD static WithRemainder of(const AnyView& particles, std::int64_t slot,
-                                    const Origins& origins) {
-    return {PackedParticle::of(particles, slot, origins), particles.remainder(slot)};
-  }
-
-  GPUSIM_HD void settle(const AnyView& particles, std::int64_t slot, Row row,
-                        const Origins& origins) const {
-    rounded.settle(particles, slot, row, origins);
-    particles.remainder_of_row(row) = remainder;
-  }
-};
-
-std::int64_t packed_bytes(const Problem& whole) {
-  return whole.is_extended ? sizeof(WithRemainder) : sizeof(PackedParticle);
+int record_words(const ParticleFormat& format) {
+  int words = kPackedWords;
+  for (const ColumnSpec& column : format.columns()) words += column.width;
+  return words;
 }
 
-template <class Packed>
-struct Depart {
-  AnyView particles;
+/// All that the particles hold.
+struct WholeParticles {
+  AnyView fields;
+  ColumnTable declared;
   Origins origins;
+
+  explicit WholeParticles(const ParticleStore& particles)
+      : fields(particles.view()),
+        declared(particles.declared_columns()),
+        origins(particles.origins()) {}
+};
+
+struct Depart {
+  WholeParticles particles;
   const std::uint32_t* slots;
-  Packed* packed_particles;
+  Word* records;
+  int width;
 
   GPUSIM_HD void operator()(std::int64_t i) const {
-    packed_particles[i] = Packed::of(particles, slots[i], origins);
+    const std::int64_t slot = slots[i];
+    Word* record = records + i * width;
+    *reinterpret_cast<PackedParticle*>(record) =
+        PackedParticle::of(particles.fields, slot, particles.origins);
+    record += kPackedWords;
+    particles.declared.for_each_member(
+        [&](const AnyColumn& column, int member) { *record++ = column.get(slot, member); });
   }
 };
 
 /// Into the slot and the row of one that left; or else after all the rest.
-template <class Packed>
 struct Arrive {
-  AnyView particles;
-  Origins origins;
-  const Packed* packed_particles;
+  WholeParticles particles;
+  const Word* records;
+  int width;
   const std::uint32_t* gaps;
   std::int64_t gap_count;
   std::int64_t old_count;
 
   GPUSIM_HD void operator()(std::int64_t i) const {
     const std::int64_t slot = i < gap_count ? gaps[i] : old_count + i - gap_count;
-    const Row row = i < gap_count ? particles[Field::row][slot] : static_cast<Row>(slot);
-    packed_particles[i].settle(particles, slot, row, origins);
+    const Row row = i < gap_count ? particles.fields[Field::row][slot] : static_cast<Row>(slot);
+    const Word* record = records + i * width;
+    reinterpret_cast<const PackedParticle*>(record)->unpack(particles.fields, slot, row,
+                                                            particles.origins);
+    record += kPackedWords;
+    particles.declared.for_each_member(
+        [&](const AnyColumn& column, int member) { column.set(slot, member, *record++); });
   }
 };
 
@@ -154,12 +164,18 @@ struct ListVacancy {
 
 struct LowerSlot {
   Vacancies free;
+  ColumnTable declared;
 
   GPUSIM_HD void operator()(std::int64_t i) const {
-    const Row row = free.particles[Field::row][free.count + i];
+    const std::int64_t from = free.count + i;
+    const Row row = free.particles[Field::row][from];
     if (row == kGone) return;
-    PackedParticle::of(free.particles, free.count + i, free.origins)
-        .settle(free.particles, free.slots[atomic_add(free.tickets[2], 1)], row, free.origins);
+    const std::int64_t to = free.slots[atomic_add(free.tickets[2], 1)];
+    PackedParticle::of(free.particles, from, free.origins)
+        .unpack(free.particles, to, row, free.origins);
+    declared.for_each_member([&](const AnyColumn& column, int member) {
+      column.set(to, member, column.get(from, member));
+    });
   }
 };
 
@@ -172,19 +188,17 @@ struct LowerRow {
   GPUSIM_HD void use(std::int64_t slot, Row row) const {
     const Row lower = free.rows[atomic_add(free.tickets[3], 1)];
     free.origins.of_row[lower] = free.origins[row];
-    if (free.particles.is_extended())
-      free.particles.remainder_of_row(lower) = free.particles.remainder_of_row(row);
     free.particles[Field::row][slot] = lower;
   }
 };
 
 }  // namespace
 
-Migration::Migration(Device& device, const Problem& whole)
+Migration::Migration(Device& device, const Problem& whole, const ParticleFormat& format)
     : whole_(whole),
       dispatcher_(std::make_unique<Dispatcher>(device, whole.ranks)),
       exchange_buffer_(device, whole.ranks, "exchange_particles",
-                       most_in_round(whole) * packed_bytes(whole)),
+                       most_in_round(whole) * record_words(format) * std::int64_t{sizeof(Word)}),
       free_slots_(device, most_in_round(whole)),
       free_rows_(device, most_in_round(whole)),
       tickets_(device, kTickets),
@@ -193,8 +207,9 @@ Migration::Migration(Device& device, const Problem& whole)
 
 Migration::~Migration() = default;
 
-std::uint64_t Migration::bytes_for(const Problem& whole) {
-  return most_in_round(whole) * (2 * packed_bytes(whole) + 4 * sizeof(std::uint32_t));
+std::uint64_t Migration::bytes_for(const Problem& whole, const ParticleFormat& format) {
+  // The dispatcher allocates its list of slots in the first round.
+  return bytes_held_by<Migration>(whole, format) + most_in_round(whole) * sizeof(std::uint32_t);
 }
 
 std::int64_t Migration::plan(const ParticleStore& particles) {
@@ -228,21 +243,17 @@ bool Migration::move(ParticleStore& particles) {
 void Migration::move_round(ParticleStore& particles, const Counts& sent, const Counts& received,
                            bool is_only_round) {
   Device& device = particles.device();
-  const AnyView view = particles.view();
+  const WholeParticles all(particles);
+  const int width = record_words(particles.format());
   const std::int64_t out = total(sent);
   const std::int64_t in = total(received);
-  const ToOwner route{view[Field::x], SlabOwner(whole_)};
+  const ToOwner route{all.fields[Field::x], SlabOwner(whole_)};
   const std::uint32_t* gaps = is_only_round ? dispatcher_->list(out, route, sent, leavers_.data())
                                             : dispatcher_->list(particles.count(), route, sent);
-  const auto exchange = [&]<class Packed>(const Packed& /*kind*/) {
-    for_each(device, out,
-             Depart<Packed>{view, particles.origins(), gaps, exchange_buffer_.outbox<Packed>(out)});
-    for_each(
-        device, in,
-        Arrive<Packed>{view, particles.origins(), exchange_buffer_.send<Packed>(sent, received),
-                       gaps, out, particles.count()});
-  };
-  view.is_extended() ? exchange(WithRemainder{}) : exchange(PackedParticle{});
+  for_each(device, out, Depart{all, gaps, exchange_buffer_.outbox<Word>(out * width), width});
+  for_each(device, in,
+           Arrive{all, exchange_buffer_.send<Word>(sent, received, width), width, gaps, out,
+                  particles.count()});
   particles.set_count(particles.count() + in - out);
   if (out > in) close_gaps(particles, gaps + in, out - in);
 }
@@ -254,7 +265,7 @@ void Migration::close_gaps(ParticleStore& particles, const std::uint32_t* gaps,
                        free_slots_.data(), free_rows_.data(),   tickets_.data()};
   device.clear(tickets_.data(), tickets_.bytes());
   for_each(device, count, ListVacancy{free, gaps});
-  for_each(device, count, LowerSlot{free});
+  for_each(device, count, LowerSlot{free, particles.declared_columns()});
   tally_each(device, particles.count(), PickSlots<LowerRow>{free.particles[Field::row], {free}});
 }
 

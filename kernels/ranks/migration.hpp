@@ -15,16 +15,16 @@ class Dispatcher;
 class Migration {
  public:
   /// `whole` is the problem of all the ranks.
-  Migration(Device& device, const Problem& whole);
+  Migration(Device& device, const Problem& whole, const ParticleFormat& format);
   ~Migration();
 
-  static std::uint64_t bytes_for(const Problem& whole);
+  static std::uint64_t bytes_for(const Problem& whole, const ParticleFormat& format);
 
   /// Returns the most particles that this rank will hold during move(), or at its end.
   std::int64_t plan(const ParticleStore& particles);
 
-  /// `particles` must have that room. Slots and rows stay dense, but some particles get new ones.
-  /// Returns whether any came or went here.
+  /// `particles` must have that capacity. Slots and rows stay dense, but some particles get new
+  /// ones. Returns whether any came or went here.
   bool move(ParticleStore& particles);
 
  private:

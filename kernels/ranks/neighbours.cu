@@ -55,6 +55,12 @@ struct BodyOfSlot {
   }
 };
 
+struct RemainderOfSlot {
+  AnyView particles;
+
+  GPUSIM_HD Vec3 operator()(std::int64_t slot) const { return particles.remainder(slot); }
+};
+
 template <class T>
 struct ValueOfSlot {
   FieldView rows;
@@ -125,12 +131,15 @@ void Neighbours::fetch_bodies(const ParticleStore& particles, Body* bodies) {
   send(BodyOfSlot{particles.view(), problem_.masses, problem_.pair_mass_per_unit()}, bodies);
 }
 
+void Neighbours::fetch_remainders(const ParticleStore& particles, Vec3* remainders) {
+  send(RemainderOfSlot{particles.view()}, remainders);
+}
+
 template <class T>
 void Neighbours::fetch(const ParticleStore& particles, const T* of_row, T* copies) {
   send(ValueOfSlot<T>{particles.view()[Field::row], of_row}, copies);
 }
 
-template void Neighbours::fetch(const ParticleStore&, const Vec3*, Vec3*);
 template void Neighbours::fetch(const ParticleStore&, const std::uint32_t*, std::uint32_t*);
 template void Neighbours::fetch(const ParticleStore&, const std::uint64_t*, std::uint64_t*);
 

@@ -34,8 +34,9 @@ class Neighbours {
   /// How far any rank's particle lies outside that rank's slab.
   [[nodiscard]] float farthest_stray(const ParticleStore& particles) const;
 
-  /// Writes each copy's body.
+  /// Write each copy's body, and the remainder of its position.
   void fetch_bodies(const ParticleStore& particles, Body* bodies);
+  void fetch_remainders(const ParticleStore& particles, Vec3* remainders);
 
   /// Writes for each copy what `of_row` has for the particle on its own rank.
   template <class T>

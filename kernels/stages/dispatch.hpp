@@ -1,16 +1,27 @@
 #pragma once
 
+#include "kernels/particles/problem.hpp"
 #include "kernels/physics/cloud.hpp"
 #include "layouts/catalogue.hpp"
 
 namespace gpusim {
 
-/// Calls visit.operator()<L, Order>() for a layout and an assignment order chosen at run time.
+/// Calls visit.operator()<PositionCodec, Order>() for the problem's deposit and gather.
 template <class Visitor>
-void with_layout_and_order(const Mapping& mapping, int order, Visitor visit) {
+void with_codec_and_order(const Problem& problem, Visitor visit) {
+  with_codec(problem.mesh_codec(), [&](auto codec) {
+    with_order(problem.order, [&](auto order) {
+      visit.template operator()<decltype(codec), decltype(order)::value>();
+    });
+  });
+}
+
+/// Likewise visit.operator()<Particles, Order>(), where Particles is a View of that layout.
+template <class Visitor>
+void with_view_and_order(const Mapping& mapping, const Problem& problem, Visitor visit) {
   with_layout(mapping, [&](auto layout) {
-    with_order(order, [&](auto constant) {
-      visit.template operator()<decltype(layout), decltype(constant)::value>();
+    with_codec_and_order(problem, [&]<class PositionCodec, int Order>() {
+      visit.template operator()<View<decltype(layout), PositionCodec>, Order>();
     });
   });
 }

@@ -41,10 +41,6 @@ const std::vector<std::string>& stage_keys() {
 }
 
 bool stage_acts(std::string_view stage, const Problem& problem) {
-  const bool reads_remainders =
-      stage == GatherStage::kKey || stage == SourcesStage::kKey ||
-      (stage == DepositStage::kKey && problem.method == Method::periodic_mesh);
-  if (problem.is_extended && reads_remainders) return false;  // See extended_stages.hpp.
   if (stage == ResetStage::kKey || stage == DepositStage::kKey) return problem.is_periodic();
   if (stage == BodiesStage::kKey || stage == NodesStage::kKey || stage == WalkStage::kKey) {
     return problem.method == Method::treepm || problem.method == Method::tree ||

@@ -30,7 +30,7 @@ struct Variant {
   Devices default_on = Devices::none;  ///< Where it is the fastest known.
   std::string_view cpu_counterpart{};  ///< What runs in its place where there is no GPU.
   bool slow = false;                   ///< Never the fastest: the tuner skips it.
-  bool reorders = false;               ///< An order that needs the workspace's spare room.
+  bool reorders = false;               ///< An order that needs the workspace's spare array.
   std::uint64_t (*extra_bytes)(const Problem&) = nullptr;  ///< What it allocates itself.
   StageFactory make =
       nullptr;  ///< Null for a layout, and for a GPU variant in a build without CUDA.

@@ -16,33 +16,56 @@ namespace gpusim {
 
 inline constexpr int kBatchSize = 128;
 
-struct alignas(64) Batch {
+/// Positions of one precision, as an array for each of their floats.
+template <class Position>
+struct BatchPositions;
+
+template <>
+struct alignas(64) BatchPositions<Vec3> {
   float x[kBatchSize], y[kBatchSize], z[kBatchSize];
-  float mass[kBatchSize];
 
   [[nodiscard]] Vec3 position(int i) const { return {x[i], y[i], z[i]}; }
+  void set(int i, const Vec3& to) { x[i] = to.x, y[i] = to.y, z[i] = to.z; }
+};
 
-  void set(int i, const Particle& particle, bool with_mass) {
-    x[i] = particle.position.x;
-    y[i] = particle.position.y;
-    z[i] = particle.position.z;
-    if (with_mass) mass[i] = particle.mass;
+template <>
+struct BatchPositions<Extended<Vec3>> : BatchPositions<Vec3> {
+  BatchPositions<Vec3> remainders;
+
+  [[nodiscard]] Extended<Vec3> position(int i) const {
+    return {BatchPositions<Vec3>::position(i), remainders.position(i)};
+  }
+  void set(int i, const Extended<Vec3>& to) {
+    BatchPositions<Vec3>::set(i, to.rounded);
+    remainders.set(i, to.remainder);
   }
 };
 
-using BatchLoader = void (*)(const ColumnPointers&, std::int64_t first, int count, Batch&);
+template <class Position>
+struct Batch : BatchPositions<Position> {
+  float mass[kBatchSize];
+};
 
-template <Layout L, bool kWithMass>
-void load_batch(const ColumnPointers& pointers, std::int64_t first, int count, Batch& batch) {
-  const View<L> particles(pointers);
+template <class Particles, bool kWithMass>
+void load_batch(const ParticlePointers& pointers, std::int64_t first, int count,
+                Batch<typename Particles::Position>& batch) {
+  const Particles particles(pointers);
   GPUSIM_INDEPENDENT
-  for (int i = 0; i < count; ++i) batch.set(i, particles.load(first + i), kWithMass);
+  for (int i = 0; i < count; ++i) {
+    const auto particle = particles.load(first + i);
+    batch.set(i, particle.position);
+    if (kWithMass) batch.mass[i] = particle.mass;
+  }
 }
 
-inline BatchLoader batch_loader(const Mapping& mapping, bool with_mass) {
-  BatchLoader loader = nullptr;
+/// Only this depends on the layout, so that the rest of a stage is compiled once for each codec.
+template <class PositionCodec>
+auto batch_loader(const Mapping& mapping, bool with_mass) {
+  void (*loader)(const ParticlePointers&, std::int64_t, int,
+                 Batch<typename PositionCodec::Position>&) = nullptr;
   with_layout(mapping, [&]<Layout L>(L) {
-    loader = with_mass ? load_batch<L, true> : load_batch<L, false>;
+    using Particles = View<L, PositionCodec>;
+    loader = with_mass ? load_batch<Particles, true> : load_batch<Particles, false>;
   });
   return loader;
 }

@@ -112,13 +112,4 @@ class SlotReader {
   Loaded queue_[kDepth];
 };
 
-template <Layout L, int Order>
-using PatchReader = SlotReader<View<L>, Order>;
-
-/// A kind of particle with more to its position overloads this.
-template <int Order>
-__device__ Cloud<Order> cloud_of(const Particle& particle, const MeshGeometry& mesh) {
-  return {particle.position, mesh};
-}
-
 }  // namespace gpusim

@@ -22,7 +22,7 @@ Snapshots::Snapshots(const Plan& plan, std::string config_text, Device& device, 
             plan.input->is_double,
             plan.config.gravity.mesh.value_or(0),
             std::move(config_text)} {
-  info_.is_extended = plan.problem.is_extended;
+  info_.is_extended = plan.problem.is_extended();
   if (info_.output.subsample < 1 || plan.ranks().are_several()) own_ = choose_snapshot_rows(plan);
   if (plan.ranks().are_several()) {
     info_.set = describe_snapshot_set(plan, info_, labels());

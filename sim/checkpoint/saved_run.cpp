@@ -1,22 +1,117 @@
 #include "sim/checkpoint/saved_run.hpp"
 
 #include <algorithm>
-#include <array>
+#include <functional>
+
+#include <fmt/format.h>
 
 #include "io/checkpoint/entries.hpp"
+#include "io/error.hpp"
 #include "io/output/output_folder.hpp"
+#include "kernels/particles/particle_copy.hpp"
 #include "kernels/particles/readout.hpp"
 #include "sim/checkpoint/snapshot_source.hpp"
 #include "sim/checkpoint/version_1.hpp"
+#include "sim/engine/propagator.hpp"
 #include "sim/system/io_ranks.hpp"
 
 namespace gpusim {
 namespace {
 
-/// The floats of a piece are x, y, z for each row of one of these after another.
-std::span<const Quantity> saved_quantities(const ParticleStore& particles) {
-  static constexpr std::array kSaved{Quantity::position, Quantity::velocity, Quantity::remainder};
-  return std::span(kSaved).first(particles.remainders() == nullptr ? 2 : 3);
+// The floats of a piece are blocks, one after another: the positions, the velocities, and then the
+// saved columns. A block holds up to three values for each row, so a wider column takes several.
+
+constexpr int kBlockWidth = 3;
+constexpr int kFloatsBeforeColumns = 2 * kBlockWidth;
+
+/// The name and the width of each saved column, in the order of their blocks.
+using ColumnList = std::vector<std::pair<std::string, int>>;
+
+ColumnSpecs saved_among(ColumnSpecs columns) {
+  std::erase_if(columns, [](const ColumnSpec& column) { return column.saved == Saved::no; });
+  return columns;
+}
+
+ColumnList list_of(const ColumnSpecs& columns) {
+  ColumnList list;
+  for (const ColumnSpec& column : saved_among(columns))
+    list.emplace_back(column.name, column.width);
+  return list;
+}
+
+/// The members in each of a column's blocks.
+std::vector<Interval> block_members(int width) {
+  std::vector<Interval> members;
+  for (int first = 0; first < width; first += kBlockWidth)
+    members.push_back(Interval{first, kBlockWidth}.within({0, width}));
+  return members;
+}
+
+struct Block {
+  int width;
+  RowReader read;
+};
+
+std::vector<Block> blocks_of(const ReadoutSource& source) {
+  std::vector<Block> blocks;
+  for (const Quantity quantity : {Quantity::position, Quantity::velocity})
+    blocks.push_back({kBlockWidth, std::bind_front(read_vectors, source, quantity, nullptr)});
+  for (const ColumnSpec& column : saved_among(source.particles->format().columns())) {
+    for (const Interval& members : block_members(column.width)) {
+      blocks.push_back(
+          {static_cast<int>(members.count), std::bind_front(read_column, source, column, members)});
+    }
+  }
+  return blocks;
+}
+
+std::int64_t floats_per_row(const std::vector<Block>& blocks) {
+  std::int64_t floats = 0;
+  for (const Block& block : blocks) floats += block.width;
+  return floats;
+}
+
+/// Fills a column of the particles that are the rows `own`. A row has `before` floats ahead of it.
+void restore_column(const SavedRun& saved, const ColumnSpec& column, int before,
+                    const Interval& own, ParticleStore& particles) {
+  Device& device = particles.device();
+  const Buffer<float> values(device, kBlockWidth * std::min(own.count, kPieceRows),
+                             MemorySpace::staging);
+  for (const CheckpointPiece& piece : saved.pieces) {
+    const Interval part = own.within(piece.rows);
+    for (const Interval& members : block_members(column.width)) {
+      for_each_piece({}, part.count, [&](std::int64_t done, std::int64_t rows) {
+        const std::int64_t row = part.first + done;
+        piece.file->read(
+            (before + members.first) * piece.rows.count + members.count * (row - piece.rows.first),
+            {values.data(), static_cast<std::size_t>(members.count * rows)});
+        write_column(particles, column, members, {row - own.first, rows}, values.data());
+        device.synchronize();
+      });
+    }
+  }
+}
+
+/// A column that the checkpoint lacks stays zero, and one that the run lacks is passed over.
+void restore_columns(const SavedRun& saved, const Plan& plan, ParticleStore& particles) {
+  ColumnList list =
+      list_of(plan.problem.format().columns());  // Without a list, it has the codec's.
+  load_entry(*saved.entries, "columns", list);
+  particles.declare(saved_among(declared_columns(*make_propagator(plan), make_force_terms(plan))));
+  const ColumnSpecs wanted = particles.format().columns();
+  int before = kFloatsBeforeColumns;
+  for (const auto& [name, width] : list) {
+    if (const auto column = std::ranges::find(wanted, std::string_view(name), &ColumnSpec::name);
+        column != wanted.end()) {
+      if (column->width != width) {
+        throw InputError(
+            fmt::format("{} has {} values a particle in the column \"{}\", and this run has {}",
+                        saved.path.string(), width, name, column->width));
+      }
+      restore_column(saved, *column, before, plan.io_rows(), particles);
+    }
+    before += width;
+  }
 }
 
 class SavedSource final : public PhaseSpaceSource {
@@ -32,13 +127,6 @@ class SavedSource final : public PhaseSpaceSource {
   void read_velocities(std::int64_t first, std::int64_t count, double /*unit*/,
                        Columns out) override {
     read(1, {first, count}, out);
-  }
-
-  std::int64_t read_extended(std::int64_t first, std::int64_t count, double /*unit*/,
-                             Columns rounded, Columns remainders) override {
-    read(0, {first, count}, rounded);
-    read(2, {first, count}, remainders);
-    return 0;
   }
 
  private:
@@ -75,14 +163,15 @@ std::uint64_t write_whole(const std::filesystem::path& file, const Entries& entr
                           const ReadoutSource& source) {
   Device& device = source.particles->device();
   const std::int64_t count = source.particles->count();
-  const std::span<const Quantity> saved = saved_quantities(*source.particles);
-  CheckpointWriter writer(file, state_bytes(entries), 3 * saved.size() * count);
-  const Buffer<float> piece(device, 3 * std::min(count, kPieceRows), MemorySpace::staging);
-  for (const Quantity quantity : saved) {
+  const std::vector<Block> blocks = blocks_of(source);
+  CheckpointWriter writer(file, state_bytes(entries), floats_per_row(blocks) * count);
+  const Buffer<float> piece(device, kBlockWidth * std::min(count, kPieceRows),
+                            MemorySpace::staging);
+  for (const Block& block : blocks) {
     for_each_piece({}, count, [&](std::int64_t first, std::int64_t rows) {
-      read_vectors(source, quantity, nullptr, first, rows, piece.data());
+      block.read(first, rows, piece.data());
       device.synchronize();
-      writer.append({piece.data(), static_cast<std::size_t>(3 * rows)});
+      writer.append({piece.data(), static_cast<std::size_t>(block.width * rows)});
     });
   }
   return writer.commit();
@@ -91,14 +180,11 @@ std::uint64_t write_whole(const std::filesystem::path& file, const Entries& entr
 /// The file itself comes last, and vouches for its pieces.
 std::uint64_t write_in_pieces(const std::filesystem::path& file, Entries& entries, const Plan& plan,
                               const ReadoutSource& source) {
-  const std::span<const Quantity> saved = saved_quantities(*source.particles);
+  const std::vector<Block> blocks = blocks_of(source);
   CheckpointWriter piece(piece_of(file, plan.ranks().rank), {},
-                         3 * saved.size() * plan.io_rows().count);
-  for (const Quantity quantity : saved) {
-    piece.append(gather_on_io_ranks(plan, *source.particles, 3,
-                                    [&](std::int64_t first, std::int64_t rows, float* triples) {
-                                      read_vectors(source, quantity, nullptr, first, rows, triples);
-                                    }));
+                         floats_per_row(blocks) * plan.io_rows().count);
+  for (const Block& block : blocks) {
+    piece.append(gather_on_io_ranks(plan, *source.particles, block.width, block.read));
   }
   std::uint64_t bytes = piece.commit();
   entries["piece_sums"] = plan.ranks().join(std::vector{piece.sum()});
@@ -129,6 +215,7 @@ std::int64_t SavedRun::step() const { return entries->at("propagator").at("step"
 std::uint64_t write_saved_run(const std::filesystem::path& file, Entries entries, const Plan& plan,
                               Workspace& work) {
   const ReadoutSource source{.particles = &work.particles, .slot_of_row = index_rows(work)};
+  entries["columns"] = list_of(work.particles.format().columns());
   return plan.ranks().are_several() ? write_in_pieces(file, entries, plan, source)
                                     : write_whole(file, entries, source);
 }
@@ -155,7 +242,11 @@ ParticleStore read_particles(const SavedRun& saved, const Job& job) {
       saved.snapshot.empty()
           ? std::make_unique<SavedSource>(saved)
           : open_own_snapshot(saved.snapshot, saved.entries->at("propagator").at("time"), job);
-  return restore_particles(*source, job.plan, job.pipeline, *job.device);
+  return restore_particles(*source, job.plan, job.pipeline, *job.device,
+                           [&](ParticleStore& particles) {
+                             if (saved.snapshot.empty())
+                               restore_columns(saved, job.plan, particles);
+                           });
 }
 
 }  // namespace gpusim

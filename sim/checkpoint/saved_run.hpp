@@ -31,8 +31,8 @@ struct SavedRun {
   [[nodiscard]] std::int64_t step() const;
 };
 
-/// Adds the particles by row, raw and unsynchronised. It may use work.spare. Returns the bytes that
-/// this rank wrote. It is collective.
+/// Adds the particles and their saved columns by row, raw and unsynchronised. It may use
+/// work.spare. Returns the bytes that this rank wrote. It is collective.
 std::uint64_t write_saved_run(const std::filesystem::path& file, Entries entries, const Plan& plan,
                               Workspace& work);
 

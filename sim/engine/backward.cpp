@@ -46,9 +46,8 @@ class Backward final : public Propagator {
   [[nodiscard]] StepCounts counts(std::int64_t particles) const override {
     return forward_->counts(particles);
   }
-  [[nodiscard]] std::uint64_t device_bytes(std::int64_t capacity) const override {
-    return forward_->device_bytes(capacity);
-  }
+  [[nodiscard]] ColumnSpecs columns() const override { return forward_->columns(); }
+  [[nodiscard]] std::uint64_t device_bytes() const override { return forward_->device_bytes(); }
   [[nodiscard]] bool can_be_saved() const override { return forward_->can_be_saved(); }
   [[nodiscard]] Entries save() const override { return forward_->save(); }
   void load(const Entries& entries) override { forward_->load(entries); }

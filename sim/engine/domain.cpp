@@ -14,7 +14,7 @@ Domain::Domain(const Problem& whole, ParticleStore particles, const Pipeline& pi
                StageClock& clock)
     : whole_(whole), pipeline_(pipeline), clock_(&clock) {
   build(std::move(particles));
-  if (whole.ranks.are_several()) migration_ = std::make_unique<Migration>(work_->device, whole);
+  renew_migration();
 }
 
 void Domain::build(ParticleStore particles) {
@@ -22,6 +22,18 @@ void Domain::build(ParticleStore particles) {
   work_.emplace(largest, std::move(particles), pipeline_.reorders());
   order_ = pipeline_.make<OrderStage>(work_->device, work_->problem);
   permute_ = pipeline_.make<PermuteStage>(work_->device, work_->problem);
+}
+
+void Domain::renew_migration() {
+  migration_.reset();
+  if (whole_.ranks.are_several())
+    migration_ = std::make_unique<Migration>(work_->device, whole_, work_->particles.format());
+}
+
+void Domain::declare(const ColumnSpecs& columns) {
+  if (columns.empty()) return;
+  work_->particles.declare(columns);
+  renew_migration();
 }
 
 void Domain::attach(Dependent& dependent) {
@@ -79,8 +91,7 @@ void Domain::migrate() {
 
 void Domain::move_cuts(const SlabCuts& cuts) {
   whole_.cuts = cuts;
-  migration_.reset();
-  migration_ = std::make_unique<Migration>(work_->device, whole_);
+  renew_migration();
   grow(migration_->plan(work_->particles));
 }
 

@@ -12,8 +12,8 @@
 
 namespace gpusim {
 
-/// This rank's particles: it keeps them in order, and in their slab. Only its constructor
-/// allocates, unless a slab outgrows its capacity or its cuts move.
+/// This rank's particles: it keeps them in order, and in their slab. Once it is set up
+/// it allocates nothing, unless a slab outgrows its capacity or its cuts move.
 class Domain {
  public:
   /// Something that is built on the workspace, and must be built again when that grows.
@@ -37,6 +37,9 @@ class Domain {
 
   /// Call it once, first. It builds the dependent while the workspace's count is its capacity.
   void attach(Dependent& dependent);
+
+  /// Gives the particles those of the columns that they lack. Call it before the first step.
+  void declare(const ColumnSpecs& columns);
 
   /// Reorders the particles, if the order variant finds that due.
   void order(std::int64_t step, std::int64_t steps_left);
@@ -75,6 +78,7 @@ class Domain {
  private:
   /// For as many particles as the store has capacity for.
   void build(ParticleStore particles);
+  void renew_migration();
   void grow(std::int64_t count);
   void drift(const KickDrift& update);
   void recount();

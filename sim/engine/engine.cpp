@@ -25,14 +25,18 @@ Engine::Engine(const Job& job, ParticleStore particles, StageClock& clock,
     : domain_(job.plan.problem, std::move(particles), job.pipeline, clock),
       forces_(domain_, terms_of(job, more_terms), job.plan),
       sums_{*job.device, job.plan.problem.ranks},
-      propagator_(make_propagator(job.plan)) {}
+      propagator_(make_propagator(job.plan)) {
+  domain_.declare(declared_columns(*propagator_, forces_.terms()));
+}
 
 Engine::Engine(const Problem& whole, ParticleStore particles, const Pipeline& pipeline,
                StageClock& clock, std::unique_ptr<Propagator> propagator)
     : domain_(whole, std::move(particles), pipeline, clock),
       forces_(domain_),
       sums_{domain_.workspace().device, whole.ranks},
-      propagator_(std::move(propagator)) {}
+      propagator_(std::move(propagator)) {
+  domain_.declare(declared_columns(*propagator_, forces_.terms()));
+}
 
 void Engine::step(const StopsAt& stops_at) {
   if (is_done()) throw std::logic_error("the run has reached time.end");

@@ -27,8 +27,8 @@ class PieceReader {
         stride_(piece_rows(plan.io_rows().count)) {}
 
   [[nodiscard]] int fields() const { return plan_->labels->masses.empty() ? 6 : 7; }
-  [[nodiscard]] bool is_extended() const { return plan_->problem.is_extended; }
-  /// After the fields, a piece has any remainders, as x, y, z for each row.
+  [[nodiscard]] bool is_extended() const { return plan_->problem.is_extended(); }
+  /// After the fields, a piece has any remainders.
   [[nodiscard]] std::int64_t piece_size() const {
     return (fields() + (is_extended() ? 3 : 0)) * stride_;
   }
@@ -42,10 +42,7 @@ class PieceReader {
     const double a = scale_factor(plan_->universe, *plan_->config.time.start);
     const std::int64_t row = plan_->io_rows().first + first;
     if (is_extended()) {
-      const PhaseSpaceSource::Columns remainders = arrays(3);  // Until the velocities come.
-      wrapped_ += source_->read_extended(row, rows, scales_.length, arrays(0), remainders);
-      float* triples = piece + fields() * stride_;
-      for (std::int64_t i = 0; i < 3 * rows; ++i) triples[i] = remainders[i % 3][i / 3];
+      wrapped_ += source_->read_extended(row, rows, scales_.length, arrays(0), arrays(fields()));
     } else {
       wrapped_ += source_->read_positions(row, rows, scales_.length, arrays(0));
     }
@@ -68,10 +65,14 @@ class PieceReader {
     }
   }
 
-  /// To the first slots of particles in the soa layout, and any remainders to their place.
-  void copy(const float* piece, std::int64_t rows, ParticleStore& arrays, Vec3* remainders) const {
-    if (is_extended())
-      arrays.device().copy(remainders, piece + fields() * stride_, rows * sizeof(Vec3));
+  /// The fields go to the first slots of `arrays`, which is in the soa layout. Any remainders go to
+  /// the slots of `particles` from `first`.
+  void copy(const float* piece, std::int64_t rows, ParticleStore& arrays, ParticleStore& particles,
+            std::int64_t first) const {
+    for (int axis = 0; is_extended() && axis < 3; ++axis) {
+      arrays.device().copy(&particles[ExtendedCodec::kColumn](first, axis),
+                           piece + (fields() + axis) * stride_, rows * sizeof(float));
+    }
     for (int field = 0; field < fields(); ++field) {
       arrays.device().copy(arrays.column(field).data(), piece + field * stride_,
                            rows * sizeof(float));
@@ -98,7 +99,7 @@ void load(PieceReader& reader, const Problem& problem, const Pipeline& pipeline,
   Device& device = particles.device();
   const std::int64_t stride = reader.stride();
   const auto convert = pipeline.make<ConvertStage>(device, problem);
-  ParticleStore arrays(device, SoaLayout::mapping, stride, problem.has_mass_array());
+  ParticleStore arrays(device, SoaLayout::mapping, stride, {problem.has_mass_array()});
   struct Staging {
     Buffer<float> piece;
     std::unique_ptr<Event> uploaded;
@@ -119,8 +120,7 @@ void load(PieceReader& reader, const Problem& problem, const Pipeline& pipeline,
       return bytes;
     });
     clock.time("upload", "", [&] {
-      reader.copy(staging.piece.data(), rows, arrays,
-                  reader.is_extended() ? particles.remainders() + first : nullptr);
+      reader.copy(staging.piece.data(), rows, arrays, particles, first);
       staging.uploaded->record();
       number_rows(arrays, first);
       return bytes;
@@ -140,13 +140,7 @@ Interval first_rows(const Plan& plan) {
 ParticleStore make_store(const Plan& plan, const Interval& rows, const Mapping& mapping,
                          Device& device) {
   const Problem& problem = plan.problem;
-  const bool with_mass = problem.has_mass_array();
-  ParticleStore particles =
-      problem.ranks.are_several()
-          ? ParticleStore::with_origins(device, mapping, rows.count,
-                                        std::max(rows.count, starting_capacity(plan)), with_mass)
-          : ParticleStore(device, mapping, rows.count, with_mass);
-  if (problem.is_extended) particles.extend();
+  ParticleStore particles(device, mapping, rows.count, problem.format(), starting_capacity(plan));
   number_origins(particles, rows.first);
   return particles;
 }
@@ -154,7 +148,7 @@ ParticleStore make_store(const Plan& plan, const Interval& rows, const Mapping& 
 void send_to_slabs(const Problem& problem, ParticleStore& particles, StageClock& clock) {
   if (!problem.ranks.are_several()) return;
   clock.time("migrate", "", [&] {
-    Migration migration(particles.device(), problem);
+    Migration migration(particles.device(), problem, particles.format());
     particles.reserve(migration.plan(particles));
     migration.move(particles);
     return 0;
@@ -179,11 +173,13 @@ ParticleStore make_particles(const Plan& plan, PhaseSpaceSource* source, const P
 }
 
 ParticleStore restore_particles(PhaseSpaceSource& saved, const Plan& plan, const Pipeline& pipeline,
-                                Device& device) {
+                                Device& device,
+                                const std::function<void(ParticleStore&)>& complete) {
   ParticleStore particles = make_store(plan, plan.io_rows(), pipeline.mapping(), device);
   PieceReader reader(saved, plan);
   StageClock unreported(device);
   load(reader, plan.problem, pipeline, particles, unreported);
+  complete(particles);
   send_to_slabs(plan.problem, particles, unreported);
   return particles;
 }
@@ -197,12 +193,10 @@ std::int64_t starting_capacity(const Plan& plan) {
 std::uint64_t initial_state_bytes(const Plan& plan, const Mapping& mapping) {
   const Problem& problem = plan.problem;
   const std::int64_t capacity = starting_capacity(plan);
-  std::uint64_t bytes = ParticleStore::bytes_for(mapping, capacity, problem.has_mass_array());
-  bytes += problem.remainder_count(capacity) * sizeof(Vec3);
-  if (problem.ranks.are_several()) bytes += capacity * sizeof(std::uint64_t);
+  std::uint64_t bytes = ParticleStore::bytes_for(mapping, capacity, problem.format());
   if (is_made_on_device(plan)) return bytes + plan.input->generator->device_bytes(problem.ranks);
   return bytes + ParticleStore::bytes_for(SoaLayout::mapping, piece_rows(plan.io_rows().count),
-                                          problem.has_mass_array());
+                                          {problem.has_mass_array()});
 }
 
 void check_particles(const Plan& plan, PhaseSpaceSource* source, const Log& log) {
@@ -215,11 +209,11 @@ void check_particles(const Plan& plan, PhaseSpaceSource* source, const Log& log)
 std::uint64_t hash_input(const Plan& plan, PhaseSpaceSource& source) {
   const std::unique_ptr<Device> host = open_cpu();
   PieceReader reader(source, plan);
-  ParticleStore arrays(*host, SoaLayout::mapping, reader.stride(), reader.fields() > 6);
-  if (reader.is_extended()) arrays.extend();
+  ParticleStore arrays(*host, SoaLayout::mapping, reader.stride(),
+                       {reader.fields() > 6, plan.problem.codec});
   std::uint64_t hash = 0;
   reader.read_all([&](std::int64_t first, std::int64_t rows, const float* piece) {
-    reader.copy(piece, rows, arrays, arrays.remainders());
+    reader.copy(piece, rows, arrays, arrays, 0);
     number_rows(arrays, 0);
     arrays.set_count(rows);
     hash += hash_particles(arrays, plan.io_rows().first + first);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 
 #include "sim/gravity/pipeline.hpp"
 #include "sim/plan/plan.hpp"
@@ -23,8 +24,10 @@ ParticleStore make_particles(const Plan& plan, PhaseSpaceSource* source, const P
                              Device& device, StageClock& clock, const Log& log, Purpose purpose);
 
 /// Likewise from `saved`, whose values are in internal units already, with the input's masses.
+/// `complete` may add to the particles while they are still this rank's I/O rows, in order.
 ParticleStore restore_particles(PhaseSpaceSource& saved, const Plan& plan, const Pipeline& pipeline,
-                                Device& device);
+                                Device& device,
+                                const std::function<void(ParticleStore&)>& complete);
 
 /// The capacity that either gives this rank, in a uniform box.
 std::int64_t starting_capacity(const Plan& plan);

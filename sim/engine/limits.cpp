@@ -29,13 +29,15 @@ std::uint64_t peak_bytes(const Plan& plan, const Pipeline& pipeline, Purpose pur
   const std::uint64_t at_start = initial_state_bytes(plan, pipeline.mapping());
   if (purpose != Purpose::run) return at_start;
   const Problem part = own_part(plan.problem, starting_capacity(plan));
+  const std::unique_ptr<Propagator> propagator = make_propagator(plan);
+  const ForceTerms terms = make_force_terms(plan);
+  const ColumnSpecs columns = declared_columns(*propagator, terms);
   const std::uint64_t for_ranks =
-      plan.ranks().are_several()
-          ? Migration::bytes_for(plan.problem) + part.count * sizeof(std::uint64_t)
-          : 0;
-  return std::max(at_start, pipeline.bytes_for(part) + for_ranks +
-                                make_propagator(plan)->device_bytes(part.count) +
-                                Forces::bytes_for(part, make_force_terms(plan), plan.config) +
+      plan.ranks().are_several() ? Migration::bytes_for(plan.problem, part.format().with(columns))
+                                 : 0;
+  return std::max(at_start, pipeline.bytes_for(part, columns) + for_ranks +
+                                propagator->device_bytes() +
+                                Forces::bytes_for(part, terms, plan.config) +
                                 Observers::bytes_for(plan, part.count));
 }
 

@@ -1,7 +1,9 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <functional>
+#include <iterator>
 #include <memory>
 #include <vector>
 
@@ -63,10 +65,14 @@ class Propagator {
     return {evaluations() * particles};
   }
 
-  /// What it allocates on the device, on a rank with that capacity.
-  [[nodiscard]] virtual std::uint64_t device_bytes(std::int64_t /*capacity*/) const { return 0; }
+  /// The values that it keeps for each particle: see layouts/declared_column.hpp.
+  [[nodiscard]] virtual ColumnSpecs columns() const { return {}; }
 
-  /// Whether save(), with the positions and velocities, holds all of the run at this moment.
+  /// What else it allocates on the device.
+  [[nodiscard]] virtual std::uint64_t device_bytes() const { return 0; }
+
+  /// Whether save(), with the positions, velocities and saved columns, holds all of the run at this
+  /// moment.
   [[nodiscard]] virtual bool can_be_saved() const { return true; }
 
   /// The entries to load may be those at the end of a run that this one continues.
@@ -82,5 +88,12 @@ struct PropagatorRegistration {
 };
 
 std::unique_ptr<Propagator> make_propagator(const Plan& plan);
+
+/// All that a propagator and some force terms declare.
+inline ColumnSpecs declared_columns(const Propagator& propagator, const ForceTerms& terms) {
+  ColumnSpecs columns = propagator.columns();
+  for (const auto& term : terms) std::ranges::copy(term->columns(), std::back_inserter(columns));
+  return columns;
+}
 
 }  // namespace gpusim

@@ -47,7 +47,7 @@ std::vector<double> Readout::read(const ParticleSystem& system, Property propert
     case Property::position: {
       std::vector<double> x =
           in_units(vectors(Quantity::position), scales.length, universe.origin_at(moment.time));
-      if (!system.problem.is_extended) return x;
+      if (!system.problem.is_extended()) return x;
       std::ranges::transform(
           x, in_units(vectors(Quantity::remainder), scales.length), x.begin(),
           [&](double rounded, double rest) {

@@ -1,5 +1,4 @@
 #include "kernels/pairs/active_pairs.hpp"
-#include "kernels/stages/extended_stages.hpp"
 #include "sim/gravity/pair_gravity.hpp"
 
 namespace gpusim {
@@ -17,11 +16,8 @@ class Direct final : public PairGravity<DirectStorage> {
  public:
   explicit Direct(const GravityContext& context)
       : PairGravity(context),
-        variant_(work_.problem.is_extended ? kExtendedVariant
-                                           : context.pipeline[SourcesStage::kKey].name),
-        sources_(work_.problem.is_extended
-                     ? make_extended_sources()
-                     : context.pipeline.make<SourcesStage>(work_.device, work_.problem)) {}
+        variant_(context.pipeline[SourcesStage::kKey].name),
+        sources_(context.pipeline.make<SourcesStage>(work_.device, work_.problem)) {}
 
   void find_forces(bool /*with_far*/) override {
     pack();

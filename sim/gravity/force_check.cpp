@@ -71,7 +71,7 @@ double ForceCheck::compare(const std::function<void(const TreeVisitor&)>& for_ea
       force += exact * exact;
     }
   }
-  // Where symmetry cancels every force in a box, a small part of a neighbour's pull stands in.
+  // Where symmetry cancels every force in a box, a small part of a neighbour's force stands in.
   const double neighbour =
       1 / (std::cbrt(static_cast<double>(whole_.count)) * std::pow(whole_.mesh.box, 2));
   if (whole_.is_periodic())

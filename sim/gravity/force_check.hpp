@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <vector>
 
+#include "kernels/backend/counting_device.hpp"
 #include "kernels/pairs/exact_forces.hpp"
 #include "kernels/particles/readout.hpp"
 #include "sim/gravity/gravity.hpp"
@@ -17,7 +18,7 @@ class ForceCheck {
     return problem.method == Method::tree || problem.method == Method::treepm;
   }
   static std::uint64_t bytes_for(const Problem& whole) {
-    return applies(whole) ? ExactForces::bytes_for(whole) : 0;
+    return applies(whole) ? bytes_held_by<ExactForces>(whole) : 0;
   }
 
   ForceCheck(Device& device, const Problem& whole);

@@ -14,6 +14,8 @@ std::map<std::string, ForceTermRegistration::Factory>& registered_terms() {
 
 }  // namespace
 
+ColumnSpecs ForceTerm::columns() const { return {}; }
+
 ForceTermRegistration::ForceTermRegistration(const char* name, Factory make) {
   registered_terms()[name] = make;
 }

@@ -4,8 +4,6 @@
 
 #include <fmt/format.h>
 
-#include "kernels/stages/extended_stages.hpp"
-
 namespace gpusim {
 
 MeshStages::MeshStages(const GravityContext& context)
@@ -13,10 +11,8 @@ MeshStages::MeshStages(const GravityContext& context)
       pipeline_(context.pipeline),
       clock_(context.clock),
       reset_(pipeline_.make<ResetStage>(work_.device, work_.problem)),
-      has_variant_(stage_acts(DepositStage::kKey, work_.problem)),
-      deposit_(has_variant_ ? pipeline_.make<DepositStage>(work_.device, work_.problem)
-                            : make_extended_deposit(work_)) {
-  reset_->run(work_);  // It settles where the density lives, which the solver must know.
+      deposit_(pipeline_.make<DepositStage>(work_.device, work_.problem)) {
+  reset_->run(work_);  // It decides where the density lives, which the solver must know.
   solver_ = make_solver(work_.device, work_.density_with_carries(), work_.problem);
   const Problem& problem = work_.problem;
   if (!problem.ranks.are_several()) return;
@@ -43,8 +39,8 @@ void MeshStages::find_potential() {
   }
   work_.expects_carries = total.carries != 0;
   if (const std::uint64_t found = total.low_words + (total.carries << 32U); found != expected) {
-    throw std::runtime_error(
-        fmt::format("the mesh holds {} quanta of mass, and the particles {}", found, expected));
+    throw std::runtime_error(fmt::format(
+        "the mesh holds a fixed-point mass of {}, and the particles {}", found, expected));
   }
 }
 
@@ -68,7 +64,7 @@ DensityField MeshStages::find_density(bool with_carries) {
 }
 
 void MeshStages::deposit(const char* stage, const DensityField& field) {
-  clock_.time(stage, has_variant_ ? pipeline_[DepositStage::kKey].name : kExtendedVariant, [&] {
+  clock_.time(stage, pipeline_[DepositStage::kKey].name, [&] {
     deposit_->run(work_, field);
     if (density_ghosts_) density_ghosts_->add_to_owners(field);
     const Problem& problem = work_.problem;

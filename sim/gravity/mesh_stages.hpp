@@ -36,7 +36,6 @@ class MeshStages {
   const Pipeline& pipeline_;
   StageClock& clock_;
   std::unique_ptr<ResetStage> reset_;
-  bool has_variant_;  ///< Of the deposit.
   std::unique_ptr<DepositStage> deposit_;
   std::unique_ptr<PoissonSolver> solver_;
   std::optional<GhostPlanes> density_ghosts_, potential_ghosts_;

@@ -1,4 +1,3 @@
-#include "kernels/stages/extended_stages.hpp"
 #include "sim/gravity/mesh_stages.hpp"
 
 namespace gpusim {
@@ -9,11 +8,8 @@ class PeriodicMesh final : public Gravity {
   explicit PeriodicMesh(const GravityContext& context)
       : work_(context.work),
         clock_(context.clock),
-        variant_(work_.problem.is_extended ? kExtendedVariant
-                                           : context.pipeline[GatherStage::kKey].name),
-        gather_(work_.problem.is_extended
-                    ? make_extended_gather(work_)
-                    : context.pipeline.make<GatherStage>(work_.device, work_.problem)),
+        variant_(context.pipeline[GatherStage::kKey].name),
+        gather_(context.pipeline.make<GatherStage>(work_.device, work_.problem)),
         mesh_(context) {}
 
   void find_forces(bool /*with_far*/) override { mesh_.find_potential(); }

@@ -43,10 +43,9 @@ std::string Pipeline::summary(const Problem* problem) const {
   return text;
 }
 
-std::uint64_t Pipeline::bytes_for(const Problem& problem) const {
+std::uint64_t Pipeline::bytes_for(const Problem& problem, const ColumnSpecs& declared) const {
   std::uint64_t bytes =
-      ParticleStore::bytes_for(mapping(), problem.count, problem.has_mass_array()) +
-      problem.remainder_count(problem.count) * sizeof(Vec3) +
+      ParticleStore::bytes_for(mapping(), problem.count, problem.format().with(declared)) +
       Workspace::bytes_for(problem, mapping(), reorders()) + gravity_bytes(kind_, problem);
   for (const auto& [stage, variant] : variants_) {
     if (variant->extra_bytes != nullptr && stage_acts(stage, problem))

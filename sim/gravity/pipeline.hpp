@@ -31,7 +31,8 @@ class Pipeline {
   [[nodiscard]] std::string summary(const Problem* problem = nullptr) const;
 
   /// What stepping with it takes on the device, the particles included.
-  [[nodiscard]] std::uint64_t bytes_for(const Problem& problem) const;
+  [[nodiscard]] std::uint64_t bytes_for(const Problem& problem,
+                                        const ColumnSpecs& declared = {}) const;
 
   template <class Interface>
   [[nodiscard]] std::unique_ptr<Interface> make(Device& device, const Problem& problem) const {

@@ -47,7 +47,7 @@ class TreeGravity final : public PairGravity<TreeStorage> {
     has_tree_ = targets > most_direct_;
     if (!has_tree_) {
       stage(kActiveStage, [&] {
-        bodies_.pack_into(work_.particles, tree_.lend_room());
+        bodies_.pack_into(work_.particles, tree_.lend_scratch());
         storage_.active_sums(bodies_, work_.particles, active);
       });
       return clock_.add_multiply_adds(direct_multiply_adds(work_.problem, targets));

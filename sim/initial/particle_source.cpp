@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "layouts/extended.hpp"
+#include "layouts/codecs/extended.hpp"
 #include "sim/initial/generator.hpp"
 
 namespace gpusim {

@@ -26,7 +26,7 @@ class IndividualSteps final : public SharedSteps {
       : SharedSteps(plan.config), plan_(plan), early_(plan) {}
 
   void step(const System& system, const StopsAt& /*stops_at*/) override {
-    reserve_levels(system.domain);
+    if (!kicker_) kicker_.emplace(system.domain.workspace().device);
     if (early_.need_forces(system.forces, state_.time)) {
       find_all_for_step(system);
       early_.choose(system, state_.time);
@@ -59,14 +59,13 @@ class IndividualSteps final : public SharedSteps {
 
   [[nodiscard]] StepCounts counts(std::int64_t /*particles*/) const override { return counts_; }
 
-  [[nodiscard]] std::uint64_t device_bytes(std::int64_t capacity) const override {
-    return StepLevels::bytes_for(capacity);
-  }
+  [[nodiscard]] ColumnSpecs columns() const override { return {kStepLevelColumn}; }
+  [[nodiscard]] std::uint64_t device_bytes() const override { return LevelKicker::kBytes; }
 
   [[nodiscard]] Entries save() const override {
     Entries entries = SharedSteps::save();
     entries.update({{"early_steps", early_.state},
-                    {"spread", spread_},
+                    {"spread", step_ratio_},
                     {"are_forces_counted", are_forces_counted_},
                     {"particle_forces", counts_.particle_forces},
                     {"levels", counts_.levels}});
@@ -76,7 +75,7 @@ class IndividualSteps final : public SharedSteps {
   void load(const Entries& entries) override {
     SharedSteps::load(entries);
     load_entry(entries, "early_steps", early_.state);
-    load_entry(entries, "spread", spread_);
+    load_entry(entries, "spread", step_ratio_);
     load_entry(entries, "are_forces_counted", are_forces_counted_);
     load_entry(entries, "particle_forces", counts_.particle_forces);
     load_entry(entries, "levels", counts_.levels);
@@ -91,7 +90,7 @@ class IndividualSteps final : public SharedSteps {
 
   /// Few particles gain nothing from steps that differ, and their orbits lose much. Without a mesh,
   /// it also bounds the wait for a checkpoint.
-  [[nodiscard]] std::int64_t widest_spread() const {
+  [[nodiscard]] std::int64_t largest_step_ratio() const {
     const auto by_count = static_cast<std::int64_t>(
         std::bit_floor(static_cast<std::uint64_t>(plan_.problem.count / 16)));
     return std::clamp<std::int64_t>(by_count, 1, has_long_range() ? 1 << 20 : 64);
@@ -124,12 +123,6 @@ class IndividualSteps final : public SharedSteps {
       domain.order(orderings_++, is_at_end() ? 0 : kGuessedSteps);
   }
 
-  void reserve_levels(Domain& domain) {
-    const std::int64_t capacity = domain.particles().capacity();
-    if (!levels_ || levels_->capacity() < capacity)
-      levels_.emplace(domain.workspace().device, capacity);
-  }
-
   void find_all_for_step(const System& system) {
     find_all(system, true);
     system.domain.clock().enter_loop();
@@ -160,11 +153,12 @@ class IndividualSteps final : public SharedSteps {
     });
     state_.last_step = longest.memory;
     speed_ = longest.speed;
-    const double coarsest = longest.step * static_cast<double>(spread_);
-    // Where the spread is at its limit, one step of the mesh may span several of the coarsest.
-    const double wanted = !has_long_range()           ? (spread_ > 1 ? kSlack : 1) * coarsest
-                          : spread_ < widest_spread() ? std::min(longest.far_step, coarsest)
-                                                      : longest.far_step;
+    const double coarsest = longest.step * static_cast<double>(step_ratio_);
+    // Where the ratio is at its limit, one step of the mesh may span several of the coarsest.
+    const double wanted = !has_long_range() ? (step_ratio_ > 1 ? kSlack : 1) * coarsest
+                          : step_ratio_ < largest_step_ratio()
+                              ? std::min(longest.far_step, coarsest)
+                              : longest.far_step;
     const double end = step_toward(state_, next_stop(), wanted);
     long_step_.emplace(plan_, state_.time, end);
     short_steps_ = 0;
@@ -183,8 +177,8 @@ class IndividualSteps final : public SharedSteps {
   void note_levels() {
     int level = coarsest_level_;
     while (all_on_level_[level] == 0) ++level;
-    spread_ =
-        std::clamp<std::int64_t>(2 * spread_ >> (level - coarsest_level_), 1, widest_spread());
+    step_ratio_ = std::clamp<std::int64_t>(2 * step_ratio_ >> (level - coarsest_level_), 1,
+                                           largest_step_ratio());
     for (std::size_t i = 0; i < counts_.levels.size(); ++i)
       counts_.levels[i].particles = static_cast<std::int64_t>(all_on_level_[i]);
   }
@@ -194,7 +188,8 @@ class IndividualSteps final : public SharedSteps {
     const auto count = [&](const LevelCounts& on_level) {
       return static_cast<std::int64_t>(std::reduce(on_level.begin() + least, on_level.end()));
     };
-    const ActiveSet active{levels_->data(), least, count(own_on_level_)};
+    const ActiveSet active{system.domain.particles()[kStepLevelColumn].first, least,
+                           count(own_on_level_)};
     system.forces.find_active(state_.time, active);
     count_evaluation(count(all_on_level_));
     kick(system, active, 0);
@@ -203,12 +198,7 @@ class IndividualSteps final : public SharedSteps {
   void end_long_step(const System& system) {
     reach(long_step_->time());
     state_.last_step.allowed *= std::pow(kMostGrowth, std::min<std::int64_t>(short_steps_, 64) - 1);
-    if (plan_.problem.ranks.are_several()) {
-      levels_->stow(system.domain.particles());
-      system.domain.balance_and_migrate();
-      reserve_levels(system.domain);
-      levels_->unstow(system.domain.particles());
-    }
+    if (plan_.problem.ranks.are_several()) system.domain.balance_and_migrate();
     system.forces.find(state_.time, true);
     count_evaluation(plan_.problem.count);
     has_forces_ = are_forces_counted_ = true;
@@ -228,7 +218,7 @@ class IndividualSteps final : public SharedSteps {
     kick.rule.least_level = std::max(active.least_level, coarsest_level_);
     LevelCounts begun{};
     system.domain.clock().time("kick", "", [&] {
-      begun = levels_->kick(system.domain.workspace(), system.forces.source().forces, kick);
+      begun = kicker_->kick(system.domain.workspace(), system.forces.source().forces, kick);
       return 0;
     });
     if (long_step_->is_done()) return;
@@ -245,7 +235,7 @@ class IndividualSteps final : public SharedSteps {
 
   const Plan& plan_;
   EarlySteps early_;
-  std::int64_t spread_ = 1;  ///< The coarsest step that is allowed, over the shared one.
+  std::int64_t step_ratio_ = 1;  ///< The coarsest step that is allowed, over the shared one.
   StepCounts counts_;
   std::int64_t ordered_step_ = -1;
   std::int64_t orderings_ = 0;
@@ -254,7 +244,7 @@ class IndividualSteps final : public SharedSteps {
 
   // Within a long step.
   std::optional<LongStep> long_step_;
-  std::optional<StepLevels> levels_;
+  std::optional<LevelKicker> kicker_;
   LevelCounts own_on_level_{}, all_on_level_{};  ///< Of this rank, and of all.
   int coarsest_level_ = 0;
   double speed_ = 0;

@@ -26,18 +26,17 @@ ReversibleRun::ReversibleRun(const Job& job, Coefficients coefficients, StageClo
       clock_(clock),
       between_steps_(std::move(between_steps)),
       sums_{*job.device},
-      domain_(job.plan.problem,
-              {*job.device, job.pipeline.mapping(), job.plan.problem.count, false}, job.pipeline,
-              clock),
+      domain_(
+          job.plan.problem,
+          {*job.device, job.pipeline.mapping(), job.plan.problem.count, job.plan.problem.format()},
+          job.pipeline, clock),
       work_(domain_.workspace()),
       gravity_(make_gravity({work_, domain_.pipeline(), clock})),
       scratch_(*job.device, scratch_words(job)),
       lpt_(sums_, lpt_spec_of(job.plan, coefficients_), scratch_.data()),
       solver_(sums_, job.plan.problem, scratch_.data()),
       adjoints_(work_),
-      reversal_(sums_, work_) {
-  if (job.plan.problem.is_extended) work_.particles.extend();
-}
+      reversal_(sums_, work_) {}
 
 std::int64_t ReversibleRun::scratch_words(const Job& job) {
   return std::max(adjoint::LptFromNoise::scratch_words(job.plan.problem.lattice_side),

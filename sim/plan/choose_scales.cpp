@@ -114,7 +114,8 @@ Problem outline_problem(const Config& config, const InputFacts& facts) {
   problem.masses.common = 1;
   problem.balances_slabs = config.gravity.balance_slabs;
   problem.has_neutrinos = facts.linear.neutrinos != nullptr;
-  problem.is_extended = config.particles.precision == PositionPrecision::extended;
+  problem.codec =
+      config.particles.precision == PositionPrecision::extended ? Codec::extended : Codec::single;
   problem.is_corrected =
       problem.method == Method::periodic_mesh && config.gravity.green == Green::corrected;
   return problem;
@@ -129,7 +130,8 @@ ScaledProblem choose_scales(const Config& config, const InputFacts& facts, Devic
 
   Problem problem = outline_problem(config, facts);
   Scales scales;
-  scales.length = problem.is_extended && problem.is_periodic() ? size : nearest_power_of_two(size);
+  scales.length =
+      problem.is_extended() && problem.is_periodic() ? size : nearest_power_of_two(size);
   scales.momentum = a * std::sqrt(a) * nearest_power_of_two(facts.typical_speed);
   if (config.time.runs_backwards()) scales.momentum *= -1;
   scales.mass_unit = facts.fixed_masses.unit;

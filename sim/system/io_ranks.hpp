@@ -15,7 +15,7 @@ namespace gpusim {
 /// Writes values for `rows` of this rank's rows, from `first` on, to staging memory.
 using RowReader = std::function<void(std::int64_t first, std::int64_t rows, float* values)>;
 
-/// Returns `width` values, 1 or 3, for each of this rank's I/O rows.
+/// Returns `width` values, 1 to 3, for each of this rank's I/O rows.
 std::vector<float> gather_on_io_ranks(const ParticleSystem& system, const ParticleStore& particles,
                                       int width, const RowReader& read);
 

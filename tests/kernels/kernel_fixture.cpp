@@ -87,7 +87,7 @@ ParticleStore KernelTest::upload(const std::vector<Particle>& particles, const M
                                  const std::vector<std::uint64_t>* origins) {
   const std::int64_t count = std::ssize(particles);
   const auto cpu = open_cpu();
-  ParticleStore host(*cpu, mapping, count, true);
+  ParticleStore host(*cpu, mapping, count, {.with_mass = true});
   const AnyView view = host.view();
   for (std::int64_t slot = 0; slot < count; ++slot) {
     for (int axis = 0; axis < 3; ++axis) {
@@ -97,8 +97,8 @@ ParticleStore KernelTest::upload(const std::vector<Particle>& particles, const M
     view[Field::mass].set(slot, particles[slot].mass);
     view[Field::row][slot] = particles[slot].row;
   }
-  ParticleStore store = origins ? ParticleStore::with_origins(*device_, mapping, count, count, true)
-                                : ParticleStore(*device_, mapping, count, true);
+  ParticleStore store(*device_, mapping, count,
+                      {.with_mass = true, .with_global_indices = origins != nullptr});
   if (origins)
     device_->copy(store.origins().of_row, origins->data(), count * sizeof(std::uint64_t));
   copy_columns(*device_, store, host);
@@ -111,7 +111,7 @@ ParticleStore KernelTest::upload(const std::vector<Particle>& particles) {
 
 std::vector<Particle> KernelTest::read(ParticleStore& particles) {
   const auto cpu = open_cpu();
-  ParticleStore host(*cpu, particles.mapping(), particles.capacity(), true);
+  ParticleStore host(*cpu, particles.mapping(), particles.capacity(), {.with_mass = true});
   copy_columns(*device_, host, particles);
   const AnyView view = host.view();
   std::vector<Particle> found;

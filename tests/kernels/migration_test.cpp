@@ -6,6 +6,7 @@
 
 #include "layouts/catalogue.hpp"
 #include "tests/kernels/kernel_fixture.hpp"
+#include "tests/kernels/marked_columns.hpp"
 
 namespace gpusim::test {
 namespace {
@@ -29,7 +30,8 @@ class MigrationOnRanks : public KernelTest {
     KernelTest::SetUp();
   }
 
-  /// Particle i starts on the rank first_holder(i), and must end in the slab that it lies in.
+  /// Particle i starts on the rank first_holder(i), and must end in the slab that it lies in,
+  /// with its declared columns.
   void expect_arrival(const std::vector<Particle>& all, int side, int (*first_holder)(Row)) {
     Problem whole = problem_of(all, Method::periodic_mesh, side);
     whole.ranks = world();
@@ -50,7 +52,9 @@ class MigrationOnRanks : public KernelTest {
     for (const Mapping* mapping : all_mappings()) {
       SCOPED_TRACE(mapping->name);
       ParticleStore store = upload(own, *mapping, &indices);
-      Migration migration(*device_, whole);
+      store.declare(kMarkedColumns);
+      mark_all(store);
+      Migration migration(*device_, whole, store.format());
       store.reserve(migration.plan(store));
       migration.move(store);
 
@@ -59,6 +63,7 @@ class MigrationOnRanks : public KernelTest {
       for (const Particle& p : read(store)) found[index_of_row.at(p.row)] = bits_of(p);
       EXPECT_EQ(store.count(), std::ssize(expected));
       EXPECT_TRUE(found == expected);
+      expect_all_marks(store);
       EXPECT_EQ(migration.plan(store), store.count());
       EXPECT_FALSE(migration.move(store));
     }

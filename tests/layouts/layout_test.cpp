@@ -8,7 +8,7 @@
 
 #include "layouts/any_view.hpp"
 #include "layouts/catalogue.hpp"
-#include "layouts/extended.hpp"
+#include "layouts/codecs/extended.hpp"
 
 namespace gpusim {
 namespace {
@@ -31,7 +31,7 @@ class HostColumns {
     });
   }
 
-  ColumnPointers pointers;
+  ParticlePointers pointers;
 
  private:
   std::array<std::vector<Record<4>>, kFieldCount> storage_;
@@ -105,7 +105,7 @@ TEST(Layouts, AMappingMustHoldEachFieldOnce) {
 TEST(ExtendedPositions, KeepWhatRoundingTakesAway) {
   for (int i = 1; i < 100; ++i) {
     const Triple<double> x{0.1 * i, -0.7 * i, 1e3 / i};
-    const Triple<double> back = joined(split_in_open_space(x));
+    const Triple<double> back = in_doubles(split_in_open_space(x));
     for (int axis = 0; axis < 3; ++axis) EXPECT_NEAR(back[axis] / x[axis], 1, 1e-14);
   }
 }

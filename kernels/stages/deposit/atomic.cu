@@ -6,15 +6,15 @@
 namespace gpusim {
 namespace {
 
-template <Layout L, int Order>
+template <class Particles, int Order>
 struct DepositParticle {
-  View<L> particles;
+  Particles particles;
   MassSource masses;
   DensityField field;
   const std::uint32_t* slots;
 
   GPUSIM_HD void operator()(std::int64_t turn) const {
-    const Particle particle = particles.load(slots == nullptr ? turn : slots[turn]);
+    const auto particle = particles.load(slots == nullptr ? turn : slots[turn]);
     deposit_any_particle<Order>(particle.position, masses.of(particle), field);
   }
 };
@@ -36,10 +36,10 @@ const Registration atomic_registration(
 
 void deposit_untiled(Workspace& work, const DensityField& field, const std::uint32_t* slots) {
   const Problem& problem = work.problem;
-  with_layout_and_order(work.particles.mapping(), problem.order, [&]<Layout L, int Order>() {
-    const View<L> particles(work.particles.pointers());
+  with_view_and_order(work.particles.mapping(), problem, [&]<class Particles, int Order>() {
+    const Particles particles(work.particles.pointers());
     for_each(work.device, problem.count,
-             DepositParticle<L, Order>{particles, problem.masses, field, slots});
+             DepositParticle<Particles, Order>{particles, problem.masses, field, slots});
   });
 }
 

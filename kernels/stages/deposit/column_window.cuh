@@ -94,7 +94,7 @@ class ColumnWindow {
     }
 
    private:
-    /// In the last bits of a float: the quanta from a turn's node on, and those past it.
+    /// In the mantissa of a float: the fixed-point mass from a turn's node on, and that past it.
     [[nodiscard]] __device__ float from(float fixed_mass, int turn) const {
       return fmaf(fixed_mass, weight_from_[turn], kWideMass);
     }

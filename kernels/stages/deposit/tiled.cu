@@ -11,16 +11,16 @@ namespace {
 class TiledDeposit final : public DepositStage {
  public:
   explicit TiledDeposit(const StageContext& context) {
-    with_layout_and_order(context.mapping, context.problem.order, [&]<Layout L, int Order>() {
-      capacity_ = tiled_deposit::prepare<View<L>, Order>();
+    with_view_and_order(context.mapping, context.problem, [&]<class Particles, int Order>() {
+      capacity_ = tiled_deposit::prepare<Particles, Order>();
     });
   }
 
   void run(Workspace& work, const DensityField& field) override {
     if (const std::uint32_t* slots = slots_if_scattered(work))
       return deposit_untiled(work, field, slots);
-    with_layout_and_order(work.particles.mapping(), work.problem.order, [&]<Layout L, int Order>() {
-      tiled_deposit::run<Order>(work, View<L>(work.particles.pointers()), field, capacity_);
+    with_view_and_order(work.particles.mapping(), work.problem, [&]<class Particles, int Order>() {
+      tiled_deposit::run<Order>(work, Particles(work.particles.pointers()), field, capacity_);
     });
   }
 

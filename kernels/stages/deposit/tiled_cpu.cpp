@@ -32,8 +32,8 @@ class LockedMesh {
     }
   }
 
-  template <int Order>
-  void add_particle(const Vec3& position, float mass) const {
+  template <int Order, class Position>
+  void add_particle(const Position& position, float mass) const {
     const Cloud<Order> cloud(position, field_.mesh);
     const WrappedNodes<Order> nodes(cloud.first(), 0, field_.mesh);
     std::uint64_t shares[Order][Order][Order];
@@ -73,9 +73,10 @@ class LockedMesh {
 
 /// Adds a batch to the window, or where that cannot take a particle, to the mesh. Returns how many
 /// went to the mesh.
-template <int Order, class Cell>
-int deposit_batch(const Batch& batch, int count, const DepositWindow<Order, kCpuPitch> window,
-                  Cell* cells, const LockedMesh& mesh) {
+template <int Order, class Position, class Cell>
+int deposit_batch(const Batch<Position>& batch, int count,
+                  const DepositWindow<Order, kCpuPitch> window, Cell* cells,
+                  const LockedMesh& mesh) {
   const MeshGeometry geometry = mesh.geometry();
   int first[kBatchSize];
   Word shares[Order][Order][Order][kBatchSize];
@@ -114,24 +115,25 @@ class TiledDeposit final : public DepositStage {
 
   void run(Workspace& work, const DensityField& field) override {
     work.patches.update_boxes(work.particles);
-    with_order(work.problem.order, [&](auto order) {
-      field.records_carries() ? deposit<order(), std::uint64_t>(work, field)
-                              : deposit<order(), Word>(work, field);
+    with_codec_and_order(work.problem, [&]<class PositionCodec, int Order>() {
+      field.records_carries() ? deposit<PositionCodec, Order, std::uint64_t>(work, field)
+                              : deposit<PositionCodec, Order, Word>(work, field);
     });
     work.patches.publish_cost();
   }
 
  private:
-  template <int Order, class Cell>
+  template <class PositionCodec, int Order, class Cell>
   void deposit(Workspace& work, const DensityField& field) {
     const Problem& problem = work.problem;
-    const ColumnPointers pointers = work.particles.pointers();
-    const BatchLoader load = batch_loader(work.particles.mapping(), problem.has_mass_array());
+    const ParticlePointers pointers = work.particles.pointers();
+    const auto load =
+        batch_loader<PositionCodec>(work.particles.mapping(), problem.has_mass_array());
     const LockedMesh mesh(field, locks_);
     for_each_patch(work.patches, [&](const Patch& patch) {
       const DepositWindow<Order, kCpuPitch> window(patch.box, problem.mesh, kCpuWindowWords, 1);
       Cell* cells = reinterpret_cast<Cell*>(windows_.mine());
-      Batch batch;
+      Batch<typename PositionCodec::Position> batch;
       std::fill_n(batch.mass, kBatchSize, problem.masses.common);
       std::uint64_t strays = 0;
       for_each_batch(patch, [&](std::int64_t first, int count) {

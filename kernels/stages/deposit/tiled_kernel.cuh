@@ -24,7 +24,7 @@ static __device__ __noinline__ void carry_one(Int3 first, Int3 step, const Densi
 }
 
 /// A thread keeps its y and z, and goes along x, which takes little index arithmetic. For each of
-/// its lines it gets add = adder(j, k), and calls add(i, quanta) for each cell that holds mass.
+/// its lines it gets add = adder(j, k), and calls add(i, fixed_mass) for each cell that holds mass.
 template <class W, class Adder>
 __device__ void along_filled_lines(const W& window, const Word* cells, Adder adder) {
   constexpr int kRows = std::is_same_v<W, ColumnWindow> ? ColumnWindow::kRowsTogether : 1;
@@ -45,7 +45,7 @@ __device__ void along_filled_lines(const W& window, const Word* cells, Adder add
   }
 }
 
-/// Calls add(node, quanta) for each cell that holds mass.
+/// Calls add(node, fixed_mass) for each cell that holds mass.
 template <class W, class Add>
 __device__ void for_each_filled_cell(const W& window, const Word* cells, Add add) {
   along_filled_lines(window, cells, [&](int j, int k) {
@@ -68,11 +68,6 @@ __device__ void add_window(const W& window, const Word* cells, const DensityFiel
       return [line](int i, Word fixed_mass) { atomic_add_blindly(line[i], fixed_mass); };
     });
   }
-}
-
-template <int Order>
-__device__ void deposit_stray(const Particle& particle, float mass, const DensityField& field) {
-  deposit_any_particle<Order>(particle.position, mass, field);
 }
 
 /// A narrower cloud than PCS's has too few rows to fill the banks, and its window lies row by row.
@@ -114,7 +109,7 @@ __global__ void __launch_bounds__(threads_for(Order),
   reader.for_each(
       [&](std::uint32_t /*slot*/, const auto& particle) {
         const float mass = masses.of(particle);
-        const Cloud<Order> cloud = cloud_of<Order>(particle, field.mesh);
+        const Cloud<Order> cloud(particle.position, field.mesh);
         return mass < kWideMass &&
                window.share(cloud, mass, cells, [&](Word& cell, Word share, auto step) {
                  const Word before = atomicAdd(&cell, share);
@@ -122,7 +117,7 @@ __global__ void __launch_bounds__(threads_for(Order),
                });
       },
       [&](std::uint32_t /*slot*/, const auto& particle) {
-        deposit_stray<Order>(particle, masses.of(particle), field);
+        deposit_any_particle<Order>(particle.position, masses.of(particle), field);
         ++strays;
       });
   __syncthreads();

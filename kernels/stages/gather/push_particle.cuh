@@ -7,21 +7,21 @@
 namespace gpusim {
 
 /// Out of line, so that it is compiled once for all layouts.
-template <int Order, class Potential>
-GPUSIM_HD_OUTLINE Vec3 force_from_whole_mesh(Vec3 position, const Potential& potential) {
+template <int Order, class Position, class Potential>
+GPUSIM_HD_OUTLINE Vec3 force_from_whole_mesh(Position position, const Potential& potential) {
   return mesh_force<Order>(position, potential.mesh, potential);
 }
 
-template <Layout L, int Order, class Potential>
+template <class Particles, int Order, class Potential>
 struct PushParticle {
-  View<L> particles;
+  Particles particles;
   Potential potential;
   KickDrift update;
   const std::uint32_t* slots = nullptr;  ///< The order to go in.
 
   GPUSIM_HD void operator()(std::int64_t turn) const {
     const std::int64_t slot = slots == nullptr ? turn : slots[turn];
-    Particle particle = particles.load(slot);
+    auto particle = particles.load(slot);
     update.apply(particle, force_from_whole_mesh<Order>(particle.position, potential),
                  potential.mesh);
     particles.store_motion(slot, particle);
@@ -32,10 +32,10 @@ struct PushParticle {
 template <class Potential>
 void push_each_particle(Workspace& work, const Potential& potential, const KickDrift& update,
                         const std::uint32_t* slots = nullptr) {
-  with_layout_and_order(work.particles.mapping(), work.problem.order, [&]<Layout L, int Order>() {
-    const View<L> particles(work.particles.pointers());
+  with_view_and_order(work.particles.mapping(), work.problem, [&]<class Particles, int Order>() {
+    const Particles particles(work.particles.pointers());
     for_each(work.device, work.problem.count,
-             PushParticle<L, Order, Potential>{particles, potential, update, slots});
+             PushParticle<Particles, Order, Potential>{particles, potential, update, slots});
   });
   work.patches.boxes_outdated();
 }

@@ -11,16 +11,16 @@ namespace {
 class TiledGather final : public GatherStage {
  public:
   explicit TiledGather(const StageContext& context) {
-    with_layout_and_order(context.mapping, context.problem.order, [&]<Layout L, int Order>() {
-      block_ = tiled_gather::prepare<View<L>, Order>(context.problem);
+    with_view_and_order(context.mapping, context.problem, [&]<class Particles, int Order>() {
+      block_ = tiled_gather::prepare<Particles, Order>(context.problem);
     });
   }
 
   void run(Workspace& work, const KickDrift& update) override {
     if (const std::uint32_t* slots = slots_if_scattered(work))
       return push_untiled(work, update, slots);
-    with_layout_and_order(work.particles.mapping(), work.problem.order, [&]<Layout L, int Order>() {
-      tiled_gather::run<Order>(work, View<L>(work.particles.pointers()), update, block_);
+    with_view_and_order(work.particles.mapping(), work.problem, [&]<class Particles, int Order>() {
+      tiled_gather::run<Order>(work, Particles(work.particles.pointers()), update, block_);
     });
   }
 

@@ -50,7 +50,7 @@ void copy_window(const GatherWindow<Order, kCpuPitch>& window, const LinearPoten
     const Int3 node = window.node(i, j, k);
     const float* from = potential.words + potential.mesh.index(node.x, node.y, node.z);
     float* to = cells + window.offset(i, j, k);
-    // The rows of both the mesh and the window have room for the last vector to run over.
+    // The rows of both the mesh and the window are padded for the last vector to run over.
     for (int word = 0; word < count; word += 4) std::memcpy(to + word, from + word, sizeof(Sheets));
   };
   for (int i = 0; i < size.x; ++i) {
@@ -62,10 +62,11 @@ void copy_window(const GatherWindow<Order, kCpuPitch>& window, const LinearPoten
 }
 
 /// Leaves each force in the first three lanes of forces[p], and lists the strays outside `box`.
-template <int Order>
-void gather_batch(const Batch& batch, int count, const GatherWindow<Order, kCpuPitch> window,
-                  const float* cells, const LinearPotential& potential, Sheets* forces,
-                  const CellBox& box, std::vector<int>& newcomers) {
+template <int Order, class Position>
+void gather_batch(const Batch<Position>& batch, int count,
+                  const GatherWindow<Order, kCpuPitch> window, const float* cells,
+                  const LinearPotential& potential, Sheets* forces, const CellBox& box,
+                  std::vector<int>& newcomers) {
   const MeshGeometry mesh = potential.mesh;
   int first[kBatchSize];
   float in_sheet[Order * Order][kBatchSize];
@@ -102,20 +103,22 @@ void gather_batch(const Batch& batch, int count, const GatherWindow<Order, kCpuP
 }
 
 /// Leaves the new positions in `moved`.
-template <Layout L>
-void push_batch(const ColumnPointers& pointers, std::int64_t first, int count, const float* forces,
-                const KickDrift update, const MeshGeometry mesh, Batch& moved) {
-  const View<L> particles(pointers);
+template <class Particles>
+void push_batch(const ParticlePointers& pointers, std::int64_t first, int count,
+                const float* forces, const KickDrift update, const MeshGeometry mesh,
+                BatchPositions<Vec3>& moved) {
+  const Particles particles(pointers);
   GPUSIM_INDEPENDENT
   for (int p = 0; p < count; ++p) {
-    Particle particle = particles.load(first + p);
+    auto particle = particles.load(first + p);
     update.apply(particle, {forces[4 * p], forces[4 * p + 1], forces[4 * p + 2]}, mesh);
     particles.store_motion(first + p, particle);
-    moved.set(p, particle, false);
+    moved.set(p, in_floats(particle.position));
   }
 }
 
-void add_batch(BoxFinder& finder, const Batch& batch, int count, const MeshGeometry mesh) {
+void add_batch(BoxFinder& finder, const BatchPositions<Vec3>& batch, int count,
+               const MeshGeometry mesh) {
   // In integers, whose least and greatest the compiler can find in vectors.
   const float per_length = 0x1p30F / mesh.box;
   const float* coordinates[] = {batch.x, batch.y, batch.z};
@@ -139,46 +142,48 @@ void add_batch(BoxFinder& finder, const Batch& batch, int count, const MeshGeome
 
 class TiledGather final : public GatherStage {
  public:
-  explicit TiledGather(const StageContext& context)
-      : windows_(context.device), load_(batch_loader(context.mapping, false)) {
-    with_layout(context.mapping, [&]<Layout L>(L) { push_ = push_batch<L>; });
-  }
+  explicit TiledGather(const StageContext& context) : windows_(context.device) {}
 
   void run(Workspace& work, const KickDrift& update) override {
     work.patches.update_boxes(work.particles);
-    with_order(work.problem.order, [&](auto order) { push<order()>(work, update); });
+    with_codec_and_order(work.problem, [&]<class PositionCodec, int Order>() {
+      push<PositionCodec, Order>(work, update);
+    });
   }
 
  private:
-  template <int Order>
+  template <class PositionCodec, int Order>
   void push(Workspace& work, const KickDrift& update) {
     const LinearPotential potential = work.potential();
     const MeshGeometry& mesh = potential.mesh;
-    const ColumnPointers pointers = work.particles.pointers();
+    const ParticlePointers pointers = work.particles.pointers();
+    const auto load = batch_loader<PositionCodec>(work.particles.mapping(), false);
+    void (*store)(const ParticlePointers&, std::int64_t, int, const float*, KickDrift, MeshGeometry,
+                  BatchPositions<Vec3>&) = nullptr;
+    with_layout(work.particles.mapping(),
+                [&]<Layout L>(L) { store = push_batch<View<L, PositionCodec>>; });
     for_each_patch(work.patches, [&](Patch& patch) {
       const GatherWindow<Order, kCpuPitch> window(patch.box, mesh, kCpuWindowWords, 2);
       float* cells = windows_.mine();
       copy_window<Order>(window, potential, cells);
       BoxFinder finder(patch.box.centre(mesh));
-      Batch batch;
+      Batch<typename PositionCodec::Position> batch;
+      BatchPositions<Vec3>& moved = batch;
       std::vector<int> newcomers;
       Sheets forces[kBatchSize];
       for_each_batch(patch, [&](std::int64_t first, int count) {
-        load_(pointers, first, count, batch);
+        load(pointers, first, count, batch);
         gather_batch<Order>(batch, count, window, cells, potential, forces, patch.box, newcomers);
-        push_(pointers, first, count, reinterpret_cast<const float*>(forces), update, mesh, batch);
-        for (const int p : newcomers) batch.set(p, {patch.box.centre(mesh), {}, 0, 0}, false);
+        store(pointers, first, count, reinterpret_cast<const float*>(forces), update, mesh, moved);
+        for (const int p : newcomers) moved.set(p, patch.box.centre(mesh));
         newcomers.clear();
-        add_batch(finder, batch, count, mesh);
+        add_batch(finder, moved, count, mesh);
       });
       patch.box = finder.box<Order>(mesh);
     });
   }
 
   ThreadWindows<float> windows_;
-  BatchLoader load_;
-  void (*push_)(const ColumnPointers&, std::int64_t, int, const float*, KickDrift, MeshGeometry,
-                Batch&) = nullptr;
 };
 
 const Registration tiled_cpu_registration(

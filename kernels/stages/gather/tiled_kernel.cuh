@@ -10,8 +10,15 @@ namespace gpusim::tiled_gather {
 
 inline constexpr int kBlocksPerSm = 2;
 
-/// The widest cloud reads 160 nodes, and spills unless a thread has twice the registers.
-constexpr int most_threads(int order) { return order == 4 ? kFewestThreads : 512; }
+template <class Particles>
+constexpr bool kHasWidePositions = sizeof(typename Particles::Position) > sizeof(Vec3);
+
+/// The widest cloud reads 160 nodes, and spills unless a thread has twice the registers. Wide
+/// positions need a quarter more.
+template <class Particles, int Order>
+constexpr int kMostThreads = Order == 4                     ? kFewestThreads
+                             : kHasWidePositions<Particles> ? 384
+                                                            : 512;
 
 /// A thread keeps its place in a plane, and goes along x. Where a plane has fewer pieces than the
 /// block has threads, teams of them take the planes in turn.
@@ -57,11 +64,6 @@ __device__ __noinline__ Vec3 stray_force(Cloud<Order> cloud, const LinearPotenti
   });
 }
 
-__device__ inline void kick_and_drift(Particle& particle, const Vec3& force,
-                                      const KickDrift& update, const MeshGeometry& mesh) {
-  update.apply(particle, force, mesh);
-}
-
 /// A block's patch, with its window of the potential. It notes where the particles end up.
 template <class Particles, int Order>
 class PatchPusher {
@@ -89,14 +91,14 @@ class PatchPusher {
   template <class Loaded>
   __device__ void push(std::uint32_t slot, Loaded particle, const Vec3& force,
                        bool is_native = true) {
-    kick_and_drift(particle, force, update_, potential_.mesh);
+    update_.apply(particle, force, potential_.mesh);
     particles_.store_motion(slot, particle);
-    if (is_native) finder_.add(particle.position, potential_.mesh);
+    if (is_native) finder_.add(in_floats(particle.position), potential_.mesh);
   }
 
   template <class Loaded>
   __device__ void push_stray(std::uint32_t slot, const Loaded& particle) {
-    const Cloud<Order> cloud = cloud_of<Order>(particle, potential_.mesh);
+    const Cloud<Order> cloud(particle.position, potential_.mesh);
     push(slot, particle, stray_force(cloud, potential_),
          box_.holds(cloud.first(), potential_.mesh));
   }
@@ -121,7 +123,7 @@ class PatchPusher {
 };
 
 template <class Particles, int Order>
-__global__ void __launch_bounds__(most_threads(Order), kBlocksPerSm)
+__global__ void __launch_bounds__((kMostThreads<Particles, Order>), kBlocksPerSm)
     push_patches(Particles particles, Patch* patches,
                  const __grid_constant__ LinearPotential potential, KickDrift update,
                  int capacity) {
@@ -133,7 +135,7 @@ __global__ void __launch_bounds__(most_threads(Order), kBlocksPerSm)
 
   reader.for_each(
       [&](std::uint32_t slot, const auto& particle) {
-        const Cloud<Order> cloud = cloud_of<Order>(particle, potential.mesh);
+        const Cloud<Order> cloud(particle.position, potential.mesh);
         const int first = pusher.locate(cloud);
         if (first < 0) return false;
         pusher.push(slot, particle, pusher.force(cloud, first));
@@ -143,11 +145,10 @@ __global__ void __launch_bounds__(most_threads(Order), kBlocksPerSm)
   pusher.store_box(patches[blockIdx.x].box);
 }
 
-/// A thread holds its share of a batch in registers. Plain TSC clouds leave room for more.
+/// A thread holds its share of a batch in registers. TSC on floats leaves registers for more.
 template <class Particles, int Order>
 constexpr int batch_items() {
-  const bool is_plain = std::is_same_v<decltype(std::declval<Particles>().load(0)), Particle>;
-  return (Order == 3 && is_plain ? 6 : 4) * kFewestThreads;
+  return (Order == 3 && !kHasWidePositions<Particles> ? 6 : 4) * kFewestThreads;
 }
 
 template <class Particles, int Order>
@@ -186,7 +187,7 @@ __global__ void __launch_bounds__(kFewestThreads, kBlocksPerSm)
     repeat<kEach>([&](int i) {
       const int item = item_of(i);
       if (!is_own(turn.begin + item)) return;
-      const Cloud<Order> cloud = cloud_of<Order>(ahead[i], potential.mesh);
+      const Cloud<Order> cloud(ahead[i].position, potential.mesh);
       const int first = pusher.locate(cloud);
       if (first < 0) {
         strays |= 1ULL << ((turn.begin - start) / kFewestThreads + i);
@@ -236,9 +237,10 @@ Block prepare(const Problem& problem) {
     }
   }
   // With few particles to a tile, more and smaller blocks overlap their copies better.
-  const int threads =
-      2 * problem.count <= problem.mesh.stored_cells() ? kFewestThreads : most_threads(Order);
-  const int capacity = window_capacity(kBlocksPerSm * most_threads(Order) / threads);
+  const int threads = 2 * problem.count <= problem.mesh.stored_cells()
+                          ? kFewestThreads
+                          : kMostThreads<Particles, Order>;
+  const int capacity = window_capacity(kBlocksPerSm * kMostThreads<Particles, Order> / threads);
   prepare_kernel(push_patches<Particles, Order>, capacity * sizeof(float));
   return {false, threads, capacity};
 }

@@ -18,8 +18,8 @@ class MortonBins {
   [[nodiscard]] std::int64_t per_tile() const { return 1LL << 3 * (kTileBits - bin_bits_); }
 
   [[nodiscard]] GPUSIM_HD std::uint32_t of(const Int3& cell) const {
-    return spread(cell.x >> bin_bits_) << 2U | spread(cell.y >> bin_bits_) << 1U |
-           spread(cell.z >> bin_bits_);
+    return dilate(cell.x >> bin_bits_) << 2U | dilate(cell.y >> bin_bits_) << 1U |
+           dilate(cell.z >> bin_bits_);
   }
 
  private:
@@ -27,7 +27,7 @@ class MortonBins {
   static constexpr int kCurveBits = 8;
 
   /// Puts two zeros after each of eight bits.
-  GPUSIM_HD static std::uint32_t spread(std::uint32_t bits) {
+  GPUSIM_HD static std::uint32_t dilate(std::uint32_t bits) {
     bits = (bits | bits << 8U) & 0x00f00fU;
     bits = (bits | bits << 4U) & 0x0c30c3U;
     return (bits | bits << 2U) & 0x249249U;

@@ -8,16 +8,16 @@
 
 namespace gpusim {
 
-/// Moves a column in pieces of Words words. Neighbouring threads take the pieces of one record, so
+/// Moves a column in pieces. Neighbouring threads take the pieces of one record, so
 /// that a record costs one request on the permutation's random side.
-template <Direction D, int Words, int Pieces>
+template <Direction D, class Piece, int Pieces>
 struct MoveRecords {
-  const Record<Words>* from;
-  Record<Words>* to;
+  const Piece* from;
+  Piece* to;
   const std::uint32_t* permutation;
 
   struct Loaded {
-    Record<Words> piece;
+    Piece piece;
     std::int64_t target;
   };
 
@@ -59,8 +59,9 @@ template <Direction D>
 void permute_column(Device& device, const Word* from, Word* to, const std::uint32_t* permutation,
                     std::int64_t count, int width, int lanes) {
   const auto move = [&]<int Words, int Pieces>() {
-    const MoveRecords<D, Words, Pieces> records{reinterpret_cast<const Record<Words>*>(from),
-                                                reinterpret_cast<Record<Words>*>(to), permutation};
+    const MoveRecords<D, Record<Words>, Pieces> records{
+        reinterpret_cast<const Record<Words>*>(from), reinterpret_cast<Record<Words>*>(to),
+        permutation};
     // One load of 16 bytes for each thread already keeps the memory busy.
     if constexpr (D == Direction::source && Words == 4) {
       for_each(device, count * Pieces, records);
@@ -84,7 +85,7 @@ void permute_column(Device& device, const Word* from, Word* to, const std::uint3
   }
 }
 
-/// Permutes one column at a time through the spare room, so that the particles are never held
+/// Permutes one column at a time through the spare array, so that the particles are never held
 /// twice.
 template <Direction D>
 class ColumnPermute final : public PermuteStage {
@@ -104,7 +105,28 @@ class ColumnPermute final : public PermuteStage {
         work.device.copy(column.data(), work.spare.data(), column.bytes());
       }
     }
+    const ColumnTable declared = work.particles.declared_columns();
+    for (int c = 0; c < declared.count; ++c) {
+      for (int member = 0; member < declared.columns[c].width; ++member)
+        permute_member(work, declared.columns[c], member);
+    }
     work.patches.boxes_outdated();
+  }
+
+ private:
+  static void permute_member(Workspace& work, const AnyColumn& column, int member) {
+    std::uint8_t* values = column.address(0, member);
+    const std::int64_t count = work.problem.count;
+    if (column.member_bytes == 1) {
+      stream_each(
+          work.device, count,
+          MoveRecords<D, std::uint8_t, 1>{
+              values, reinterpret_cast<std::uint8_t*>(work.spare.data()), work.mesh_words.data()});
+    } else {
+      permute_column<D>(work.device, reinterpret_cast<Word*>(values), work.spare.data(),
+                        work.mesh_words.data(), count, 1, 1);
+    }
+    work.device.copy(values, work.spare.data(), count * column.member_bytes);
   }
 };
 

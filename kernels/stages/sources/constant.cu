@@ -3,7 +3,7 @@
 #ifdef __CUDACC__
 #include <algorithm>
 
-#include "kernels/stages/sources/direct_sum.cuh"
+#include "kernels/stages/sources/direct_summation.cuh"
 
 namespace gpusim {
 namespace {
@@ -11,11 +11,24 @@ namespace {
 constexpr std::int64_t kConstantSources = 4096;  // All 64 KB.
 __constant__ Body constant_sources[kConstantSources];
 
+/// Where sources have remainders, they take the first half, and their remainders the second.
+template <class T>
+constexpr std::int64_t kConstantStart = std::is_same_v<T, Body> ? 0 : kConstantSources / 2;
+
+template <class T>
 class ConstantTile {
  public:
-  __device__ ConstantTile(const Body* /*bodies*/, Row first) : first_(first) {}
-  __device__ void hold(Row block) { held_ = block - first_; }
-  __device__ Body operator[](int j) const { return constant_sources[held_ + j]; }
+  __device__ ConstantTile(const T* /*sources*/, Row first) : first_(first) {}
+  __device__ void hold(Row first, int /*count*/) { held_ = first - first_; }
+  __device__ T operator[](int j) const {
+    return reinterpret_cast<const T*>(constant_sources + kConstantStart<T>)[held_ + j];
+  }
+
+  static void refill(const T* sources, std::int64_t count) {
+    check(cudaMemcpyToSymbolAsync(constant_sources, sources, count * sizeof(T),
+                                  kConstantStart<T> * sizeof(Body), cudaMemcpyDeviceToDevice),
+          "refill constant memory");
+  }
 
  private:
   Row first_;
@@ -27,11 +40,12 @@ class ConstantSources final : public SourcesStage {
   explicit ConstantSources(const StageContext& context) : summation_(context.problem) {}
 
   void run(const Bodies& bodies, Wanted wanted) override {
-    for (std::int64_t first = 0; first < bodies.padded_size(); first += kConstantSources) {
-      const std::int64_t count = std::min(kConstantSources, bodies.padded_size() - first);
-      check(cudaMemcpyToSymbolAsync(constant_sources, bodies.data() + first, count * sizeof(Body),
-                                    0, cudaMemcpyDeviceToDevice),
-            "refill constant memory");
+    const Vec3* remainders = bodies.remainders();
+    const std::int64_t most = remainders == nullptr ? kConstantSources : kConstantStart<Vec3>;
+    for (std::int64_t first = 0; first < bodies.padded_size(); first += most) {
+      const std::int64_t count = std::min(most, bodies.padded_size() - first);
+      ConstantTile<Body>::refill(bodies.data() + first, count);
+      if (remainders != nullptr) ConstantTile<Vec3>::refill(remainders + first, count);
       summation_.add(bodies, wanted, first, first + count);
     }
   }

@@ -1,26 +1,28 @@
 #include "kernels/stages/registry.hpp"
 
 #ifdef __CUDACC__
-#include "kernels/stages/sources/direct_sum.cuh"
+#include "kernels/stages/sources/direct_summation.cuh"
 
 namespace gpusim {
 namespace {
 
+__device__ Body load_read_only(const Body* body) {
+  const float4 loaded = __ldg(reinterpret_cast<const float4*>(body));
+  return {{loaded.x, loaded.y, loaded.z}, loaded.w};
+}
+
+__device__ Vec3 load_read_only(const Vec3* v) { return {__ldg(&v->x), __ldg(&v->y), __ldg(&v->z)}; }
+
+template <class T>
 class ReadOnlyTile {
  public:
-  __device__ ReadOnlyTile(const Body* bodies, Row /*first*/)
-      : bodies_(reinterpret_cast<const float4*>(bodies)) {}
-
-  __device__ void hold(Row block) { held_ = bodies_ + block; }
-
-  __device__ Body operator[](int j) const {
-    const float4 source = __ldg(held_ + j);
-    return {{source.x, source.y, source.z}, source.w};
-  }
+  __device__ ReadOnlyTile(const T* sources, Row /*first*/) : sources_(sources) {}
+  __device__ void hold(Row first, int /*count*/) { held_ = sources_ + first; }
+  __device__ T operator[](int j) const { return load_read_only(held_ + j); }
 
  private:
-  const float4* bodies_;
-  const float4* held_ = nullptr;
+  const T* sources_;
+  const T* held_ = nullptr;
 };
 
 }  // namespace

@@ -1,33 +1,44 @@
 #include "kernels/stages/registry.hpp"
 
 #ifdef __CUDACC__
-#include "kernels/stages/sources/direct_sum.cuh"
+#include "kernels/stages/sources/direct_summation.cuh"
 
 namespace gpusim {
 namespace {
 
-__shared__ float source_fields[4][kSourceBlock];
-
+template <class T>
 class FieldTile {
  public:
-  __device__ FieldTile(const Body* bodies, Row /*first*/) : bodies_(bodies) {}
+  __device__ FieldTile(const T* sources, Row /*first*/) : sources_(sources) {}
 
-  __device__ void hold(Row block) const {
+  __device__ void hold(Row first, int count) const {
     __syncthreads();
-    for (int j = threadIdx.x; j < kSourceBlock; j += kDirectThreads) {
-      const Body body = bodies_[block + j];
-      repeat<3>([&](int axis) { source_fields[axis][j] = body.position[axis]; });
-      source_fields[3][j] = body.mass;
+    for (int j = threadIdx.x; j < count; j += kDirectThreads) {
+      const T source = sources_[first + j];
+      float values[kFields];
+      memcpy(values, &source, sizeof source);
+      repeat<kFields>([&](int f) { field(f)[j] = values[f]; });
     }
     __syncthreads();
   }
 
-  __device__ Body operator[](int j) const {
-    return {{source_fields[0][j], source_fields[1][j], source_fields[2][j]}, source_fields[3][j]};
+  __device__ T operator[](int j) const {
+    float values[kFields];
+    repeat<kFields>([&](int f) { values[f] = field(f)[j]; });
+    T source;
+    memcpy(&source, values, sizeof source);
+    return source;
   }
 
  private:
-  const Body* bodies_;
+  static constexpr int kFields = sizeof(T) / sizeof(float);
+
+  __device__ static float* field(int f) {
+    __shared__ float fields[kFields][kSourceBlock];
+    return fields[f];
+  }
+
+  const T* sources_;
 };
 
 }  // namespace

@@ -58,9 +58,7 @@ OutputUnits units_of(Property property, const Plan& plan, double time) {
 std::optional<ParticleStore> load_in_place(const Particles& given, const Job& job,
                                            StageClock& clock, const Log& log) {
   const Problem& problem = job.plan.problem;
-  ParticleStore particles(*job.device, job.pipeline.mapping(), problem.count,
-                          problem.has_mass_array());
-  if (problem.is_extended) particles.extend();
+  ParticleStore particles(*job.device, job.pipeline.mapping(), problem.count, problem.format());
   LoadCounts counts;
   clock.time("load", "in place", [&] {
     counts = load_arrays(
@@ -85,7 +83,7 @@ void read_in_place(const Readout& seen, const Plan& plan, Property property,
   Device& device = source.particles->device();
   const std::int64_t count = source.particles->count();
   const int width = width_of(property);
-  const bool is_extended = property == Property::position && plan.problem.is_extended;
+  const bool is_extended = property == Property::position && plan.problem.is_extended();
   const Quantity quantity = property == Property::position   ? Quantity::position
                             : property == Property::velocity ? Quantity::velocity
                                                              : Quantity::force;

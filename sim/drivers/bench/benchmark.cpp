@@ -50,9 +50,7 @@ class Benchmark {
     for (const Variant& variant : list_variants(stage)) {
       BenchRow& row = rows.emplace_back(BenchRow{stage, std::string(variant.name)});
       if (!stage_acts(stage, job_->plan.problem)) {
-        row.skipped = job_->plan.problem.is_extended
-                          ? "not part of this method, with extended positions"
-                          : "not part of this gravity.method";
+        row.skipped = "not part of this gravity.method";
       } else if (!includes(variant.devices, job_->pipeline.kind())) {
         row.skipped =
             job_->pipeline.kind() == DeviceKind::cpu ? "needs a GPU" : "runs only on the CPU";
@@ -186,12 +184,11 @@ class Benchmark {
 
   [[nodiscard]] Timing time_conversion(const Pipeline& pipeline) const {
     const Problem& problem = job_->plan.problem;
-    ParticleStore particles(*job_->device, pipeline.mapping(), problem.count,
-                            problem.has_mass_array());
+    ParticleStore particles(*job_->device, pipeline.mapping(), problem.count, problem.format());
     for (int c = 0; c < pipeline.mapping().column_count(); ++c) {
       job_->device->clear(particles.column(c).data(), particles.column(c).bytes());
     }
-    copy_remainders(*arrays_, particles);
+    copy_declared_columns(*arrays_, particles);
     const auto convert = pipeline.make<ConvertStage>(*job_->device, problem);
     const Timing timing = trials_.repeat([&] {
       convert->run(*arrays_, problem.count, particles, 0);
@@ -217,8 +214,7 @@ class Benchmark {
 BenchReport run_benchmark(const Job& job, const Log& log, const Effort& effort) {
   Device& device = *job.device;
   StageClock unused(device);
-  const ParticleStore arrays = in_layout(job.make_particles(unused, log), SoaLayout::mapping,
-                                         job.plan.problem.has_mass_array());
+  const ParticleStore arrays = in_layout(job.make_particles(unused, log), SoaLayout::mapping);
 
   Benchmark benchmark(job, arrays, effort);
   benchmark.time_method();

@@ -117,8 +117,7 @@ StageClock TrialRunner::make_clock() const {
 Trial TrialRunner::run(const Pipeline& pipeline, bool always_reorder,
                        const std::vector<std::string_view>& watched) {
   StageClock clock = make_clock();
-  Engine engine(problem_, in_layout(*particles_, pipeline.mapping(), problem_.has_mass_array()),
-                pipeline, clock,
+  Engine engine(problem_, in_layout(*particles_, pipeline.mapping()), pipeline, clock,
                 std::make_unique<ThereAndBack>(update_, effort_.least_repeats + 1, always_reorder));
   const Stopwatch watch;
   while (engine.now().step <= effort_.least_repeats) engine.step();

@@ -32,24 +32,27 @@ bool is_open(const Job& job, const std::string& stage) {
          !job.plan.config.pipeline.variants.contains(stage);
 }
 
-/// A smaller problem of the same kind. It sets the count and the mesh of `problem`.
+/// A smaller problem of the same kind. It changes `problem` to suit.
 ParticleStore take_sample(const ParticleStore& particles, Problem& problem) {
   const DeviceKind kind = particles.device().kind();
-  problem.is_extended = false;
   if (!problem.is_periodic()) {
     problem.count =
         std::min<std::int64_t>(problem.count, kind == DeviceKind::gpu ? 1 << 17 : 1 << 12);
     ParticleStore first_rows(particles.device(), particles.mapping(), problem.count,
-                             problem.has_mass_array());
+                             problem.format());
     copy_particles(particles, problem.count, first_rows);
+    copy_declared_columns(particles, first_rows);
     return first_rows;
   }
-  // A corner, taken as a periodic box of its own, has the same particles to a cell.
+  // A corner, stretched to fill the box, has the same particles to a cell.
   const MeshGeometry whole = problem.mesh;
   const int side = sample_side(problem, kind);
   problem.lattice_side = problem.lattice_side * side / whole.side;
-  problem.mesh = MeshGeometry(side, double{whole.box} * side / whole.side);
-  ParticleStore corner = corner_sample(particles, problem.mesh.box, problem.has_mass_array());
+  const float stretch = static_cast<float>(whole.side) / static_cast<float>(side);
+  problem.mesh = MeshGeometry(side, whole.box);
+  problem.cutoff *= stretch;
+  for (float& radius : problem.softening.radii) radius *= stretch;
+  ParticleStore corner = corner_sample(particles, problem.mesh, stretch);
   problem.count = corner.count();
   problem.ranks = {};
   return corner;
@@ -75,7 +78,7 @@ Pipeline fastest_on(const Job& job, const Problem& problem, const ParticleStore&
       if (variant.slow || variant.name == job.pipeline[stage].name) continue;
       const Pipeline candidate = best.with(stage, variant.name);
       const std::uint64_t copy_bytes =
-          ParticleStore::bytes_for(candidate.mapping(), part.count, problem.has_mass_array());
+          ParticleStore::bytes_for(candidate.mapping(), part.count, part.format());
       if (!trials.fits(candidate) || candidate.bytes_for(part) > run_room ||
           (stage == kLayoutKey && copy_bytes > copy_room)) {
         continue;
@@ -115,7 +118,7 @@ void tune(Job& job, ParticleStore& particles, const Log& log) {
     job.pipeline = job.pipeline.with(stage, ranks.gather(name).front());
   }
   if (&job.pipeline.mapping() != &particles.mapping()) {
-    particles = in_layout(particles, job.pipeline.mapping(), job.plan.problem.has_mass_array());
+    particles = in_layout(particles, job.pipeline.mapping());
   }
 }
 

@@ -15,17 +15,21 @@
 
 namespace gpusim {
 
-/// Particles in a unit box, with masses in quanta.
+/// Particles in a unit box, with fixed-point masses.
 struct Scene {
   int side = 32;
   int order = 2;
   std::vector<Particle> particles{};
   bool equal_masses = false;
   Method method = Method::periodic_mesh;
+  bool is_corrected = false;
+  Codec codec = Codec::single;
 
   [[nodiscard]] Problem problem() const {
     Problem problem{std::ssize(particles), MeshGeometry(side, 1), order, {}, 0};
     problem.method = method;
+    problem.is_corrected = is_corrected;
+    problem.codec = codec;
     problem.cutoff = 5.2F / static_cast<float>(side);
     problem.softening = {false, 2, {0, static_cast<Row>(problem.count / 2)}, {0.01F, 0.004F}};
     if (equal_masses) problem.masses.common = particles[0].mass;
@@ -86,13 +90,14 @@ class OnEachDevice : public testing::TestWithParam<DeviceKind> {
   /// Through the pipeline's own conversion, in two pieces.
   Stepper make_stepper(const Scene& scene, const Pipeline& pipeline) {
     const Problem problem = scene.problem();
-    ParticleStore particles(*device_, pipeline.mapping(), problem.count, problem.has_mass_array());
+    ParticleStore particles(*device_, pipeline.mapping(), problem.count, problem.format());
     const std::int64_t piece = padded_count(problem.count / 2 + 1);
     for (std::int64_t first = 0; first < problem.count; first += piece) {
       const std::int64_t count = std::min(piece, problem.count - first);
       pipeline.make<ConvertStage>(*device_, problem)
           ->run(upload(scene, first, count), count, particles, first);
     }
+    if (problem.is_extended()) give_remainders(particles);
     return {{problem, std::move(particles), pipeline, *clock_}};
   }
 
@@ -107,8 +112,21 @@ class OnEachDevice : public testing::TestWithParam<DeviceKind> {
   std::unique_ptr<StageClock> clock_;
 
  private:
+  /// Within the spacing of a periodic box's rounded positions.
+  void give_remainders(const ParticleStore& particles) {
+    std::mt19937 random(1);
+    std::uniform_real_distribution<float> remainder(-0x1p-25F, 0x1p-25F);
+    std::vector<float> values(particles.count());
+    for (int axis = 0; axis < 3; ++axis) {
+      for (float& value : values) value = remainder(random);
+      device_->copy(&particles[ExtendedCodec::kColumn](0, axis), values.data(),
+                    values.size() * sizeof(float));
+      device_->synchronize();
+    }
+  }
+
   ParticleStore upload(const Scene& scene, std::int64_t first, std::int64_t count) {
-    ParticleStore arrays(*device_, SoaLayout::mapping, count, !scene.equal_masses);
+    ParticleStore arrays(*device_, SoaLayout::mapping, count, {!scene.equal_masses});
     for (int field = 0; field < static_cast<int>(Field::row); ++field) {
       std::vector<float> values(arrays.column(field).size());
       if (values.empty()) continue;

@@ -1,11 +1,26 @@
 #include <algorithm>
-#include <map>
+#include <array>
 #include <set>
 
 #include "tests/sim/engine/stepper_fixture.hpp"
 
 namespace gpusim {
 namespace {
+
+/// As a periodic mesh run has it by default: the corrected force, with PCS.
+Scene corrected_scene(int count, int side) {
+  Scene scene = clustered_scene(count, side, 4);
+  scene.is_corrected = true;
+  return scene;
+}
+
+Scene extended(Scene scene) {
+  scene.codec = Codec::extended;
+  return scene;
+}
+
+constexpr std::array kPairMethods{Method::direct, Method::tree, Method::treepm,
+                                  Method::isolated_mesh};
 
 class Variants : public OnEachDevice {
  protected:
@@ -34,6 +49,13 @@ class Variants : public OnEachDevice {
     for (const Pipeline& pipeline : pipelines) {
       EXPECT_EQ(final_hash(scene, pipeline), expected) << pipeline.summary();
     }
+  }
+
+  void expect_declared_memory(const Scene& scene, const Pipeline& pipeline, double tolerance) {
+    const Stepper stepper = make_stepper(scene, pipeline);
+    const auto declared = static_cast<double>(pipeline.bytes_for(scene.problem()));
+    EXPECT_NEAR(static_cast<double>(device_->held_bytes()), declared, tolerance * declared)
+        << pipeline.summary();
   }
 
   [[nodiscard]] std::vector<Pipeline> every_combination(
@@ -76,6 +98,16 @@ TEST_P(Variants, AllPairsGiveTheSameBits) {
   for (const int order : {2, 3, 4}) expect_same_bits(clustered_scene(6007, 48, order), all_pairs());
 }
 
+TEST_P(Variants, AllPairsGiveTheSameBitsUnderTheCorrectedForce) {
+  expect_same_bits(corrected_scene(6007, 48), all_pairs());
+}
+
+TEST_P(Variants, AllPairsGiveTheSameBitsForExtendedPositions) {
+  for (const Scene& scene :
+       {clustered_scene(6007, 48, 2), clustered_scene(9001, 24, 3), corrected_scene(9001, 24)})
+    expect_same_bits(extended(scene), all_pairs());
+}
+
 TEST_P(Variants, AllPairsGiveTheSameBitsForEqualMassesOnAnAwkwardMesh) {
   Scene scene = clustered_scene(30011, 38, 2);
   scene.equal_masses = true;
@@ -84,11 +116,11 @@ TEST_P(Variants, AllPairsGiveTheSameBitsForEqualMassesOnAnAwkwardMesh) {
 }
 
 TEST_P(Variants, AllPairsGiveTheSameBitsUnderEveryMethod) {
-  for (const Method method :
-       {Method::direct, Method::tree, Method::treepm, Method::isolated_mesh}) {
+  for (const Method method : kPairMethods) {
     Scene scene = clustered_scene(701, 24, method == Method::treepm ? 4 : 2);
     scene.method = method;
     expect_same_bits(scene, all_pairs(method));
+    expect_same_bits(extended(scene), all_pairs(method));
   }
 }
 
@@ -108,7 +140,7 @@ TEST_P(Variants, EveryOrderIsAPermutationThatKeepsParticlesWhole) {
     SCOPED_TRACE(pipeline.summary());
     Stepper stepper = make_stepper(scene, pipeline);
     stepper.order(0, 0);
-    ParticleStore arrays = in_layout(stepper.workspace().particles, SoaLayout::mapping, true);
+    ParticleStore arrays = in_layout(stepper.workspace().particles, SoaLayout::mapping);
     std::vector<std::vector<Word>> fields(kFieldCount);
     for (int f = 0; f < kFieldCount; ++f)
       fields[f] = download(*device_, arrays.column(f).data(), arrays.count());
@@ -146,23 +178,18 @@ TEST_P(Variants, SortingPutsEachPatchInOneTile) {
 }
 
 TEST_P(Variants, EachPipelineTakesTheMemoryThatItDeclares) {
-  const Scene scene = clustered_scene(100003, 64, 2);
-  for (const Pipeline& pipeline : all_pairs()) {
-    const Stepper stepper = make_stepper(scene, pipeline);
-    const auto declared = static_cast<double>(pipeline.bytes_for(scene.problem()));
-    EXPECT_NEAR(static_cast<double>(device_->held_bytes()), declared, 0.01 * declared)
-        << pipeline.summary();
+  for (const Scene& scene : {clustered_scene(100003, 64, 2), corrected_scene(100003, 64),
+                             extended(corrected_scene(100003, 64))}) {
+    for (const Pipeline& pipeline : all_pairs()) expect_declared_memory(scene, pipeline, 0.01);
   }
 }
 
 TEST_P(Variants, EachMethodTakesTheMemoryThatItDeclares) {
   Scene scene = clustered_scene(100003, 64, 2);
-  for (const Method method :
-       {Method::direct, Method::tree, Method::treepm, Method::isolated_mesh}) {
+  for (const Method method : kPairMethods) {
     scene.method = method;
-    const Stepper stepper = make_stepper(scene, defaults());
-    const auto declared = static_cast<double>(defaults().bytes_for(scene.problem()));
-    EXPECT_NEAR(static_cast<double>(device_->held_bytes()), declared, 0.02 * declared);
+    expect_declared_memory(scene, defaults(), 0.02);
+    expect_declared_memory(extended(scene), defaults(), 0.02);
   }
 }
 

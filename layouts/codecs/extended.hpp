@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "layouts/particle.hpp"
+#include "layouts/declared_column.hpp"
 
 // An extended coordinate is the sum of two floats: its rounded value, which is the one in the
 // layout, and a remainder. That holds 48 bits.
@@ -21,19 +21,25 @@ GPUSIM_HD double joined(float rounded, float remainder) {
   return double{rounded} + double{remainder};
 }
 
+/// The nearest float. GCC 12's vectoriser would take it for x itself, where it is widened again.
+GPUSIM_HD float narrowed(double x) {
+  auto nearest = static_cast<float>(x);
+#if defined(__x86_64__) && !defined(__CUDA_ARCH__)
+  asm("" : "+x"(nearest));
+#endif
+  return nearest;
+}
+
 /// In open space.
 GPUSIM_HD Extended<float> split_coordinate(double x) {
-  auto rounded = static_cast<float>(x);
-#if defined(__x86_64__) && !defined(__CUDA_ARCH__)
-  asm("" : "+x"(rounded));  // GCC 12's vectoriser would widen it back to x, and lose the remainder.
-#endif
+  const float rounded = narrowed(x);
   return {rounded, static_cast<float>(x - rounded)};
 }
 
 /// For x from 0 to 1 in a periodic box. The rounded value may be 1.
 GPUSIM_HD Extended<float> split_on_grid(double x) {
   const double rounded = rint(x * 0x1p24) * 0x1p-24;
-  return {static_cast<float>(rounded), static_cast<float>(x - rounded)};
+  return {static_cast<float>(rounded), narrowed(x - rounded)};
 }
 
 /// The image in a periodic box, whose rounded value lies in [0, 1) even if x is not finite.
@@ -49,7 +55,9 @@ GPUSIM_HD Extended<Vec3> split_each(const Triple<double>& x, Split split) {
   return {{a.rounded, b.rounded, c.rounded}, {a.remainder, b.remainder, c.remainder}};
 }
 
-GPUSIM_HD Triple<double> joined(const Extended<Vec3>& x) {
+GPUSIM_HD Vec3 in_floats(const Extended<Vec3>& x) { return x.rounded; }
+
+GPUSIM_HD Triple<double> in_doubles(const Extended<Vec3>& x) {
   return {joined(x.rounded.x, x.remainder.x), joined(x.rounded.y, x.remainder.y),
           joined(x.rounded.z, x.remainder.z)};
 }
@@ -61,5 +69,26 @@ GPUSIM_HD Vec3 operator-(const Extended<Vec3>& to, const Extended<Vec3>& from) {
   };
   return {along(0), along(1), along(2)};
 }
+
+class ExtendedCodec {
+ public:
+  using Position = Extended<Vec3>;
+  static constexpr DeclaredColumn<float> kColumn{"position_remainder", 3, Saved::yes};
+
+  GPUSIM_HD explicit ExtendedCodec(const ColumnView<float>& values) : remainders_(values) {}
+
+  [[nodiscard]] GPUSIM_HD Position decode(std::int64_t slot, const Vec3& stored) const {
+    return {stored, {remainders_(slot, 0), remainders_(slot, 1), remainders_(slot, 2)}};
+  }
+  [[nodiscard]] GPUSIM_HD Vec3 encode(std::int64_t slot, const Position& position) const {
+    remainders_(slot, 0) = position.remainder.x;
+    remainders_(slot, 1) = position.remainder.y;
+    remainders_(slot, 2) = position.remainder.z;
+    return position.rounded;
+  }
+
+ private:
+  ColumnView<float> remainders_;
+};
 
 }  // namespace gpusim
