@@ -12,7 +12,7 @@ using Row = std::uint32_t;
 
 /// Where ranks share a run, each numbers the rows of its own particles from zero, and keeps this
 /// table of their places in the input.
-struct Origins {
+struct GlobalIndices {
   std::uint64_t* of_row = nullptr;  ///< Null on one rank.
 
   GPUSIM_HD std::uint64_t operator[](std::uint64_t row) const {

@@ -110,7 +110,7 @@ std::vector<std::uint32_t> HaloFinder::list_members(const ParticleStore& particl
   std::int64_t count = spec_.count;  // Of those that link, which sort first.
   if (!spec_.filter.takes_all()) {
     const SlotLinks links{
-        spec_.filter, view[Field::row], particles.origins(), {view, spec_.masses}};
+        spec_.filter, view[Field::row], particles.global_indices(), {view, spec_.masses}};
     count = static_cast<std::int64_t>(
         sum_each(device, count, SetAsideSlot{links, grid_.unlinked_key(), lists.keys}));
   }

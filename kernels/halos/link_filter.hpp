@@ -22,11 +22,11 @@ struct LinkFilter {
 struct SlotLinks {
   LinkFilter filter;
   FieldView rows;
-  Origins origins;
+  GlobalIndices global_indices;
   SlotMasses masses;
 
   [[nodiscard]] GPUSIM_HD bool operator()(std::int64_t slot) const {
-    const auto index = static_cast<std::int64_t>(origins[rows[slot]]);
+    const auto index = static_cast<std::int64_t>(global_indices[rows[slot]]);
     bool is_listed = filter.range_count == 0;
     for (int i = 0; i < filter.range_count; ++i) {
       is_listed = is_listed || (index >= filter.ranges[i].first && index < filter.ranges[i].end());

@@ -119,13 +119,13 @@ struct ToGroupsRank {
 template <int Order>
 struct PackMember {
   AnyView particles;
-  Origins origins;
+  GlobalIndices global_indices;
   ReadoutSource source;
   const std::uint32_t* slots;
   PackedParticle* members;
 
   GPUSIM_HD void operator()(std::int64_t i) const {
-    PackedParticle member = PackedParticle::of(particles, slots[i], origins);
+    PackedParticle member = PackedParticle::of(particles, slots[i], global_indices);
     const Vec3 velocity = source.velocity<Order>(particles, slots[i]);
     repeat<3>([&](int axis) {
       member.fields[static_cast<int>(velocity_field(axis))] = as_word(velocity[axis]);
@@ -134,13 +134,13 @@ struct PackMember {
   }
 };
 
-struct KeyByOrigin {
+struct KeyByGlobalIndex {
   const PackedParticle* members;
   std::uint64_t* keys;
   std::uint32_t* values;
 
   GPUSIM_HD void operator()(std::int64_t i) const {
-    keys[i] = members[i].origin();
+    keys[i] = members[i].global_index();
     values[i] = static_cast<std::uint32_t>(i);
   }
 };
@@ -149,10 +149,10 @@ struct SettleMember {
   const PackedParticle* members;
   const std::uint32_t* order;
   AnyView particles;
-  Origins origins;
+  GlobalIndices global_indices;
 
   GPUSIM_HD void operator()(std::int64_t slot) const {
-    members[order[slot]].unpack(particles, slot, static_cast<Row>(slot), origins);
+    members[order[slot]].unpack(particles, slot, static_cast<Row>(slot), global_indices);
   }
 };
 
@@ -169,9 +169,10 @@ Groups link_with_copies(const ParticleStore& particles, Neighbours& neighbours,
   const Buffer<std::uint32_t> links(device, is_filtered ? count : 0);
   if (is_filtered) {
     const AnyView slots = particles.view();
-    for_each(device, own,
-             MarkRow{{spec.filter, slots[Field::row], particles.origins(), {slots, spec.masses}},
-                     links.data()});
+    for_each(
+        device, own,
+        MarkRow{{spec.filter, slots[Field::row], particles.global_indices(), {slots, spec.masses}},
+                links.data()});
     neighbours.fetch(particles, links.data(), links.data() + own);
   }
   if (count == 0) return {};
@@ -240,7 +241,7 @@ ParticleStore gather_whole_groups(const Problem& whole, const HaloFinder::Spec& 
   const std::int64_t out = Ranks::starts_of(sent).back();
   with_order(source.forces.order, [&](auto order) {
     for_each(device, out,
-             PackMember<order()>{particles.view(), particles.origins(), source, slots,
+             PackMember<order()>{particles.view(), particles.global_indices(), source, slots,
                                  exchange_buffer.outbox<PackedParticle>(out)});
   });
   const PackedParticle* members = exchange_buffer.send<PackedParticle>(sent, received);
@@ -249,11 +250,12 @@ ParticleStore gather_whole_groups(const Problem& whole, const HaloFinder::Spec& 
   const std::int64_t count = Ranks::starts_of(received).back();
   require_sortable(count);
   KeySort sort(device, count);
-  for_each(device, count, KeyByOrigin{members, sort.keys(), sort.values()});
-  sort(count, whole.origin_bits);
+  for_each(device, count, KeyByGlobalIndex{members, sort.keys(), sort.values()});
+  sort(count, whole.global_index_bits);
   ParticleStore groups(device, SoaLayout::mapping, count,
                        {.with_mass = whole.has_mass_array(), .with_global_indices = true});
-  for_each(device, count, SettleMember{members, sort.values(), groups.view(), groups.origins()});
+  for_each(device, count,
+           SettleMember{members, sort.values(), groups.view(), groups.global_indices()});
   return groups;
 }
 

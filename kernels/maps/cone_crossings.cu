@@ -56,7 +56,7 @@ struct AddToMaps {
 template <class Finder>
 struct ListCrosser {
   Finder finder;
-  Origins origins;
+  GlobalIndices global_indices;
   SortArrays crossers;
   std::uint32_t* counter;
 
@@ -65,7 +65,7 @@ struct ListCrosser {
     finder(slot, [&](const Crossing& /*crossing*/) { crosses = true; });
     if (!crosses) return;
     const std::uint32_t place = take_ticket(counter, 0);
-    crossers.keys[place] = origins[finder.particles[Field::row][slot]];
+    crossers.keys[place] = global_indices[finder.particles[Field::row][slot]];
     crossers.values[place] = static_cast<std::uint32_t>(slot);
   }
 };
@@ -75,7 +75,7 @@ template <class Finder>
 struct WriteRows {
   Finder finder;
   MassSource masses;
-  const std::uint64_t* origins;
+  const std::uint64_t* global_indices;
   const std::uint32_t* slots;
   std::uint32_t* counts;
   ConeRow* rows;
@@ -89,7 +89,7 @@ struct WriteRows {
         rows[counts[i] + found] = {crossing.position,
                                    multiply_add(speed, crossing.displacement, Vec3{}),
                                    value_at(sweep.scale_factor, sweep, crossing.distance),
-                                   masses.of(finder.particles, slots[i]), origins[i]};
+                                   masses.of(finder.particles, slots[i]), global_indices[i]};
       }
       ++found;
     });
@@ -182,12 +182,12 @@ void ConeCrossings::add_to(const ConeMaps& maps) const {
 
 void ConeCrossings::list_rows() {
   device_->clear(arrays_.counts, sizeof(std::uint32_t));
-  for_each(
-      *device_, work_->problem.count,
-      ListCrosser<Finder>{finder(), work_->particles.origins(), arrays_.crossers, arrays_.counts});
+  for_each(*device_, work_->problem.count,
+           ListCrosser<Finder>{finder(), work_->particles.global_indices(), arrays_.crossers,
+                               arrays_.counts});
   listed_ = download(*device_, arrays_.counts, 1)[0];
   listed_done_ = 0;
-  if (listed_ > 0) sort_(arrays_.crossers, listed_, work_->problem.origin_bits);
+  if (listed_ > 0) sort_(arrays_.crossers, listed_, work_->problem.global_index_bits);
 }
 
 std::vector<ConeRow> ConeCrossings::next_rows() {

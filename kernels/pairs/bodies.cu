@@ -26,12 +26,12 @@ Bodies::Bodies(Device& device, const Problem& problem, std::int64_t slots)
       own_count_(problem.count),
       capacity_(problem.count),
       slots_(slots),
-      origins_(device, origin_count(problem)),
+      global_indices_(device, index_count(problem)),
       bodies_(device, padded(problem.count - slots)),
       accelerations_(device, slots > 0 ? slots : problem.count),
       remainders_(device, remainder_count(problem, bodies_.size())),
       packed_{bodies_.data(), remainders_.data()} {
-  problem_.softening.origins = origins();
+  problem_.softening.global_indices = global_indices();
   reader_.packed = bodies_.data();
   reader_.packed_remainders = remainders_.data();
   const std::int64_t packed = problem.count - slots;
@@ -74,9 +74,10 @@ void Bodies::add_copies(const ParticleStore& particles, Neighbours& neighbours,
                         std::int64_t copies) {
   own_count_ = particles.count();
   problem_.count = own_count_ + copies;
-  const std::uint64_t* own_origins = particles.origins().of_row;
-  device_->copy(origins_.data(), own_origins, own_count_ * sizeof *own_origins);
-  neighbours.fetch(particles, own_origins, origins_.data() + own_count_);
+  const std::uint64_t* own_global_indices = particles.global_indices().of_row;
+  device_->copy(global_indices_.data(), own_global_indices,
+                own_count_ * sizeof *own_global_indices);
+  neighbours.fetch(particles, own_global_indices, global_indices_.data() + own_count_);
   neighbours.fetch_bodies(particles, bodies_.data() + (own_count_ - reader_.slots));
   if (remainders_.size() > 0)
     neighbours.fetch_remainders(particles, remainders_.data() + (own_count_ - reader_.slots));

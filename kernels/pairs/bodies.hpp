@@ -75,7 +75,7 @@ class Bodies {
   [[nodiscard]] std::int64_t capacity() const { return capacity_; }
   [[nodiscard]] std::int64_t slots() const { return slots_; }
   [[nodiscard]] const BodyReader& reader() const { return reader_; }
-  [[nodiscard]] Origins origins() const { return {origins_.data()}; }
+  [[nodiscard]] GlobalIndices global_indices() const { return {global_indices_.data()}; }
 
   /// Followed, to a whole number of blocks, by massless ones too far away to exert a force with any
   /// mass.
@@ -91,7 +91,7 @@ class Bodies {
     return (count + kSourceBlock - 1) / kSourceBlock * kSourceBlock;
   }
 
-  static std::int64_t origin_count(const Problem& problem) {
+  static std::int64_t index_count(const Problem& problem) {
     return problem.ranks.are_several() ? problem.count : 0;
   }
 
@@ -100,7 +100,7 @@ class Bodies {
   std::int64_t own_count_;
   std::int64_t capacity_;
   std::int64_t slots_;
-  Buffer<std::uint64_t> origins_;
+  Buffer<std::uint64_t> global_indices_;
   Buffer<Body> bodies_;
   Buffer<Acceleration> accelerations_;
   Buffer<Vec3> remainders_;

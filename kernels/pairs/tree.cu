@@ -191,8 +191,8 @@ void Tree::sort(const Region& region, const ActiveSet& active) {
   if (count_ == 0) return;
   Device& device = bodies_->device();
   for_each(device, count_,
-           tree_cuts::BreakTies{bodies_->reader(), bodies_->origins(), sorted.keys, sorted.values,
-                                count_, rows_.data()});
+           tree_cuts::BreakTies{bodies_->reader(), bodies_->global_indices(), sorted.keys,
+                                sorted.values, count_, rows_.data()});
   cut(sorted.keys, false);
   for_each(device, leaf_count_ - 1,
            tree_cuts::FindKinship{sorted.keys, leaves_.data(), kinships_.data()});

@@ -33,21 +33,23 @@ struct MakeKey {
 /// Puts bodies with equal keys in the order of the input, which no layout or rank has touched.
 struct BreakTies {
   BodyReader bodies;
-  Origins origins;
+  GlobalIndices global_indices;
   const std::uint64_t* keys;
   const std::uint32_t* indices;
   std::int64_t count;
   std::uint32_t* ordered;
 
   GPUSIM_HD void operator()(std::int64_t place) const {
-    const auto origin = [&](std::int64_t at) { return origins[bodies.row(indices[at])]; };
+    const auto global_index = [&](std::int64_t at) {
+      return global_indices[bodies.row(indices[at])];
+    };
     const std::uint64_t key = keys[place];
     std::int64_t to = place;
     if (key != kKeyOfNonFinite) {
       for (std::int64_t at = place - 1; at >= 0 && keys[at] == key; --at)
-        to -= origin(at) > origin(place) ? 1 : 0;
+        to -= global_index(at) > global_index(place) ? 1 : 0;
       for (std::int64_t at = place + 1; at < count && keys[at] == key; ++at)
-        to += origin(at) < origin(place) ? 1 : 0;
+        to += global_index(at) < global_index(place) ? 1 : 0;
     }
     ordered[to] = indices[place];
   }

@@ -103,7 +103,7 @@ std::array<double, 3> sum_mass_moment(const FoldScratch& fold_scratch,
 
 LargestForces largest_forces(const FoldScratch& fold_scratch, const ReadoutSource& source,
                              Softening softening) {
-  softening.origins = source.particles->origins();
+  softening.global_indices = source.particles->global_indices();
   std::array<double, 5> squares{};
   with_order(source.forces.order, [&](auto order) {
     squares = largest_magnitudes(

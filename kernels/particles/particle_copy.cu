@@ -14,11 +14,11 @@ struct NumberRow {
   }
 };
 
-struct NumberOrigin {
-  Origins origins;
+struct NumberGlobalIndex {
+  GlobalIndices global_indices;
   std::int64_t first;
 
-  GPUSIM_HD void operator()(std::int64_t row) const { origins.of_row[row] = first + row; }
+  GPUSIM_HD void operator()(std::int64_t row) const { global_indices.of_row[row] = first + row; }
 };
 
 GPUSIM_HD void copy_particle(const AnyView& from, std::int64_t source, const AnyView& to,
@@ -94,9 +94,10 @@ void number_rows(ParticleStore& particles, std::int64_t first_row) {
            NumberRow{particles.view()[Field::row], first_row});
 }
 
-void number_origins(ParticleStore& particles, std::int64_t first) {
-  if (particles.origins().of_row == nullptr) return;
-  for_each(particles.device(), particles.count(), NumberOrigin{particles.origins(), first});
+void number_global_indices(ParticleStore& particles, std::int64_t first) {
+  if (particles.global_indices().of_row == nullptr) return;
+  for_each(particles.device(), particles.count(),
+           NumberGlobalIndex{particles.global_indices(), first});
 }
 
 void copy_particles(const ParticleStore& from, std::int64_t count, ParticleStore& to,
@@ -125,8 +126,8 @@ ParticleStore in_layout(const ParticleStore& particles, const Mapping& mapping) 
   ParticleStore copy(device, mapping, count, particles.format(), particles.capacity());
   copy_particles(particles, count, copy);
   copy_declared_columns(particles, copy);
-  if (const std::uint64_t* indices = particles.origins().of_row)
-    device.copy(copy.origins().of_row, indices, count * sizeof *indices);
+  if (const std::uint64_t* indices = particles.global_indices().of_row)
+    device.copy(copy.global_indices().of_row, indices, count * sizeof *indices);
   return copy;
 }
 

@@ -11,7 +11,7 @@ namespace gpusim {
 void number_rows(ParticleStore& particles, std::int64_t first_row);
 
 /// Gives the rows the global indices from `first` on, if the particles have a table of them.
-void number_origins(ParticleStore& particles, std::int64_t first);
+void number_global_indices(ParticleStore& particles, std::int64_t first);
 
 /// Copies the fields of the first `count` particles, between any two layouts, to the slots from
 /// `first`. A thread takes a particle and stores it word by word.

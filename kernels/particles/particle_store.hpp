@@ -55,7 +55,7 @@ class ParticleStore {
   [[nodiscard]] std::int64_t count() const { return count_; }
   [[nodiscard]] std::int64_t capacity() const { return capacity_; }
   void set_count(std::int64_t count) { count_ = count; }
-  [[nodiscard]] Origins origins() const { return {global_indices_.data()}; }
+  [[nodiscard]] GlobalIndices global_indices() const { return {global_indices_.data()}; }
 
   /// One of the layout's.
   [[nodiscard]] Buffer<Word>& column(int index) { return fields_[index]; }

@@ -34,7 +34,7 @@ struct Problem {
   float cutoff = 0;  ///< Of TreePM's pair force.
 
   Ranks ranks{};
-  int origin_bits = 32;  ///< Enough for every row of the input.
+  int global_index_bits = 32;  ///< Enough for every row of the input.
 
   Codec codec = Codec::single;  ///< With extended positions, a periodic box has side 1.
   bool is_corrected = false;    ///< The periodic mesh's Green's function.

@@ -117,11 +117,11 @@ GPUSIM_HD std::uint64_t hash_particle(const AnyView& particles, std::int64_t slo
 
 struct HashSlot {
   AnyView particles;
-  Origins origins;
+  GlobalIndices global_indices;
   std::uint64_t first_id;
 
   GPUSIM_HD std::uint64_t operator()(std::int64_t slot) const {
-    return hash_particle(particles, slot, first_id + origins[particles[Field::row][slot]]);
+    return hash_particle(particles, slot, first_id + global_indices[particles[Field::row][slot]]);
   }
 };
 
@@ -136,15 +136,15 @@ struct HashRow {
   }
 };
 
-struct MatchOrigin {
-  Origins origins;
+struct MatchGlobalIndex {
+  GlobalIndices global_indices;
   const std::uint64_t* wanted;
   std::uint32_t count;
   Row* rows;
 
   GPUSIM_HD void operator()(std::int64_t row) const {
-    const std::uint32_t place = first_at_least(wanted, 0, count, origins[row]);
-    if (place < count && wanted[place] == origins[row]) rows[place] = static_cast<Row>(row);
+    const std::uint32_t place = first_at_least(wanted, 0, count, global_indices[row]);
+    if (place < count && wanted[place] == global_indices[row]) rows[place] = static_cast<Row>(row);
   }
 };
 
@@ -175,30 +175,33 @@ const std::uint32_t* index_rows(Workspace& work) {
   return work.spare.data();
 }
 
-std::vector<std::uint64_t> read_origins(const ParticleStore& particles, const Interval& rows) {
-  if (const std::uint64_t* table = particles.origins().of_row) {
+std::vector<std::uint64_t> read_global_indices(const ParticleStore& particles,
+                                               const Interval& rows) {
+  if (const std::uint64_t* table = particles.global_indices().of_row) {
     return download(particles.device(), table + rows.first, rows.count);
   }
-  std::vector<std::uint64_t> origins(rows.count);
-  std::iota(origins.begin(), origins.end(), rows.first);
-  return origins;
+  std::vector<std::uint64_t> global_indices(rows.count);
+  std::iota(global_indices.begin(), global_indices.end(), rows.first);
+  return global_indices;
 }
 
-std::vector<Row> find_rows(const ParticleStore& particles, std::vector<std::uint64_t>& origins) {
-  if (particles.origins().of_row == nullptr) return {origins.begin(), origins.end()};
+std::vector<Row> find_rows(const ParticleStore& particles,
+                           std::vector<std::uint64_t>& global_indices) {
+  if (particles.global_indices().of_row == nullptr)
+    return {global_indices.begin(), global_indices.end()};
   constexpr Row kAbsent = ~Row{0};
   Device& device = particles.device();
-  const Buffer<std::uint64_t> wanted(device, origins);
-  const Buffer<Row> found(device, std::vector(origins.size(), kAbsent));
+  const Buffer<std::uint64_t> wanted(device, global_indices);
+  const Buffer<Row> found(device, std::vector(global_indices.size(), kAbsent));
   for_each(device, particles.count(),
-           MatchOrigin{particles.origins(), wanted.data(),
-                       static_cast<std::uint32_t>(origins.size()), found.data()});
+           MatchGlobalIndex{particles.global_indices(), wanted.data(),
+                            static_cast<std::uint32_t>(global_indices.size()), found.data()});
   std::vector<Row> rows = download(device, found.data(), found.size());
   std::size_t kept = 0;
   for (std::size_t i = 0; i < rows.size(); ++i) {
-    if (rows[i] != kAbsent) origins[kept++] = origins[i];
+    if (rows[i] != kAbsent) global_indices[kept++] = global_indices[i];
   }
-  origins.resize(kept);
+  global_indices.resize(kept);
   std::erase(rows, kAbsent);
   return rows;
 }
@@ -239,7 +242,7 @@ std::uint64_t hash_rows(const ParticleStore& particles, const std::uint32_t* slo
 
 std::uint64_t hash_particles(const ParticleStore& particles, std::uint64_t first_id) {
   return sum_each(particles.device(), particles.count(),
-                  HashSlot{particles.view(), particles.origins(), first_id});
+                  HashSlot{particles.view(), particles.global_indices(), first_id});
 }
 
 std::uint64_t count_non_finite(const ParticleStore& particles) {

@@ -14,11 +14,13 @@ namespace gpusim {
 /// Lists the slot of each row in work.spare. Returns null where the two are the same.
 const std::uint32_t* index_rows(Workspace& work);
 
-std::vector<std::uint64_t> read_origins(const ParticleStore& particles, const Interval& rows);
+std::vector<std::uint64_t> read_global_indices(const ParticleStore& particles,
+                                               const Interval& rows);
 
-/// The rows of those of the input's particles that this rank has. `origins` must ascend, and keeps
-/// only those.
-std::vector<Row> find_rows(const ParticleStore& particles, std::vector<std::uint64_t>& origins);
+/// The rows of those of the input's particles that this rank has. `global_indices` must ascend, and
+/// keeps only those.
+std::vector<Row> find_rows(const ParticleStore& particles,
+                           std::vector<std::uint64_t>& global_indices);
 
 /// `remainder` is that of an extended position.
 enum class Quantity { position, velocity, force, remainder };

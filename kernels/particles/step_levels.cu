@@ -60,7 +60,7 @@ struct KickOnLevel {
 
 LevelCounts LevelKicker::kick(Workspace& work, const ForceField& forces, const LevelKick& kick) {
   Softening softening = work.problem.softening;
-  softening.origins = work.particles.origins();
+  softening.global_indices = work.particles.global_indices();
   const bool begins_steps = kick.now < 1;
   if (begins_steps) work.device.clear(counts_.data(), counts_.bytes());
   for_each(work.device, work.problem.count,

@@ -32,14 +32,15 @@ struct Softening {
   int ranges = 1;
   std::uint64_t first_rows[kMostRanges] = {};  ///< In the input.
   float radii[kMostRanges] = {kLeastSofteningRadius};
-  Origins origins{};
+  GlobalIndices global_indices{};
 
   [[nodiscard]] GPUSIM_HD bool is_mixed() const { return ranges > 1; }
 
   [[nodiscard]] GPUSIM_HD float softening_radius(std::uint64_t row) const {
     float found = radii[0];
     GPUSIM_NO_UNROLL
-    for (int i = 1; i < ranges; ++i) found = origins[row] >= first_rows[i] ? radii[i] : found;
+    for (int i = 1; i < ranges; ++i)
+      found = global_indices[row] >= first_rows[i] ? radii[i] : found;
     return found;
   }
 

@@ -17,13 +17,13 @@ struct PackedParticle {
   static constexpr int kFields = static_cast<int>(Field::row);
 
   Word fields[kFields];
-  Word origin_halves[2];  ///< Two words, so that the record has no padding.
+  Word index_halves[2];  ///< Two words, so that the record has no padding.
 
   GPUSIM_HD static PackedParticle of(const AnyView& particles, std::int64_t slot,
-                                     const Origins& origins) {
-    const std::uint64_t origin = origins[particles[Field::row][slot]];
-    PackedParticle packed_particle{{},
-                                   {static_cast<Word>(origin), static_cast<Word>(origin >> 32U)}};
+                                     const GlobalIndices& global_indices) {
+    const std::uint64_t global_index = global_indices[particles[Field::row][slot]];
+    PackedParticle packed_particle{
+        {}, {static_cast<Word>(global_index), static_cast<Word>(global_index >> 32U)}};
     GPUSIM_UNROLL
     for (int f = 0; f < kFields; ++f) {
       const FieldView& field = particles[static_cast<Field>(f)];
@@ -32,19 +32,19 @@ struct PackedParticle {
     return packed_particle;
   }
 
-  [[nodiscard]] GPUSIM_HD std::uint64_t origin() const {
-    return std::uint64_t{origin_halves[1]} << 32U | origin_halves[0];
+  [[nodiscard]] GPUSIM_HD std::uint64_t global_index() const {
+    return std::uint64_t{index_halves[1]} << 32U | index_halves[0];
   }
 
   GPUSIM_HD void unpack(const AnyView& particles, std::int64_t slot, Row row,
-                        const Origins& origins) const {
+                        const GlobalIndices& global_indices) const {
     GPUSIM_UNROLL
     for (int f = 0; f < kFields; ++f) {
       const FieldView& field = particles[static_cast<Field>(f)];
       if (field.first != nullptr) field[slot] = fields[f];
     }
     particles[Field::row][slot] = row;
-    origins.of_row[row] = origin();
+    global_indices.of_row[row] = global_index();
   }
 };
 

@@ -94,12 +94,12 @@ int record_words(const ParticleFormat& format) {
 struct WholeParticles {
   AnyView fields;
   ColumnTable declared;
-  Origins origins;
+  GlobalIndices global_indices;
 
   explicit WholeParticles(const ParticleStore& particles)
       : fields(particles.view()),
         declared(particles.declared_columns()),
-        origins(particles.origins()) {}
+        global_indices(particles.global_indices()) {}
 };
 
 struct Depart {
@@ -112,7 +112,7 @@ struct Depart {
     const std::int64_t slot = slots[i];
     Word* record = records + i * width;
     *reinterpret_cast<PackedParticle*>(record) =
-        PackedParticle::of(particles.fields, slot, particles.origins);
+        PackedParticle::of(particles.fields, slot, particles.global_indices);
     record += kPackedWords;
     particles.declared.for_each_member(
         [&](const AnyColumn& column, int member) { *record++ = column.get(slot, member); });
@@ -133,7 +133,7 @@ struct Arrive {
     const Row row = i < gap_count ? particles.fields[Field::row][slot] : static_cast<Row>(slot);
     const Word* record = records + i * width;
     reinterpret_cast<const PackedParticle*>(record)->unpack(particles.fields, slot, row,
-                                                            particles.origins);
+                                                            particles.global_indices);
     record += kPackedWords;
     particles.declared.for_each_member(
         [&](const AnyColumn& column, int member) { column.set(slot, member, *record++); });
@@ -143,7 +143,7 @@ struct Arrive {
 /// The slots and the rows below the new count that are free, for those above it that are not.
 struct Vacancies {
   AnyView particles;
-  Origins origins;
+  GlobalIndices global_indices;
   std::int64_t count;
   std::uint32_t* slots;
   Row* rows;
@@ -171,8 +171,8 @@ struct LowerSlot {
     const Row row = free.particles[Field::row][from];
     if (row == kGone) return;
     const std::int64_t to = free.slots[atomic_add(free.tickets[2], 1)];
-    PackedParticle::of(free.particles, from, free.origins)
-        .unpack(free.particles, to, row, free.origins);
+    PackedParticle::of(free.particles, from, free.global_indices)
+        .unpack(free.particles, to, row, free.global_indices);
     declared.for_each_member([&](const AnyColumn& column, int member) {
       column.set(to, member, column.get(from, member));
     });
@@ -187,7 +187,7 @@ struct LowerRow {
 
   GPUSIM_HD void use(std::int64_t slot, Row row) const {
     const Row lower = free.rows[atomic_add(free.tickets[3], 1)];
-    free.origins.of_row[lower] = free.origins[row];
+    free.global_indices.of_row[lower] = free.global_indices[row];
     free.particles[Field::row][slot] = lower;
   }
 };
@@ -261,8 +261,8 @@ void Migration::move_round(ParticleStore& particles, const Counts& sent, const C
 void Migration::close_gaps(ParticleStore& particles, const std::uint32_t* gaps,
                            std::int64_t count) {
   Device& device = particles.device();
-  const Vacancies free{particles.view(),   particles.origins(), particles.count(),
-                       free_slots_.data(), free_rows_.data(),   tickets_.data()};
+  const Vacancies free{particles.view(),   particles.global_indices(), particles.count(),
+                       free_slots_.data(), free_rows_.data(),          tickets_.data()};
   device.clear(tickets_.data(), tickets_.bytes());
   for_each(device, count, ListVacancy{free, gaps});
   for_each(device, count, LowerSlot{free, particles.declared_columns()});

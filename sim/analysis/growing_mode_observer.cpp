@@ -63,10 +63,11 @@ class GrowingModeObserver final : public RunObserver {
     const Interval cold = cold_rows(*context_.plan.labels);
     const std::int64_t stride = (cold.count >> 32U) + 1;  // A shuffle has at most 2^32 items.
     const Shuffle shuffle(cold.count / stride, 0, 0);
-    std::vector<std::uint64_t> origins(kVelocitySample);
-    for (Row i = 0; i < origins.size(); ++i) origins[i] = cold.first + stride * shuffle(i);
-    std::ranges::sort(origins);
-    const std::vector<Row> rows = find_rows(*source.particles, origins);
+    std::vector<std::uint64_t> global_indices(kVelocitySample);
+    for (Row i = 0; i < global_indices.size(); ++i)
+      global_indices[i] = cold.first + stride * shuffle(i);
+    std::ranges::sort(global_indices);
+    const std::vector<Row> rows = find_rows(*source.particles, global_indices);
     std::ranges::copy(rows, rows_.data());
     for (const auto& [quantity, vectors] :
          {std::pair(Quantity::velocity, &velocities_), std::pair(Quantity::force, &forces_)}) {

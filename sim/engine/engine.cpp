@@ -75,7 +75,7 @@ std::uint64_t state_hash(const Plan& plan, Workspace& work) {
                                   MemorySpace::staging);
   std::uint64_t hash = 0;
   for_each_piece(plan.ranks(), particles.count(), [&](std::int64_t first, std::int64_t rows) {
-    std::ranges::copy(ids_of(plan, read_origins(particles, {first, rows})), ids.data());
+    std::ranges::copy(ids_of(plan, read_global_indices(particles, {first, rows})), ids.data());
     hash += hash_rows(particles, slot_of_row, first, rows, ids.data());
   });
   return plan.ranks().sum(hash);

@@ -141,7 +141,7 @@ ParticleStore make_store(const Plan& plan, const Interval& rows, const Mapping& 
                          Device& device) {
   const Problem& problem = plan.problem;
   ParticleStore particles(device, mapping, rows.count, problem.format(), starting_capacity(plan));
-  number_origins(particles, rows.first);
+  number_global_indices(particles, rows.first);
   return particles;
 }
 

@@ -19,11 +19,12 @@ std::vector<ForceCheck::Sample> ForceCheck::read_sample(const ReadoutSource& sou
                                                         const Interval& among) const {
   const std::int64_t stride = (among.count >> 32U) + 1;  // A shuffle has at most 2^32 items.
   const Shuffle shuffle(among.count / stride, 0, draw);
-  std::vector<std::uint64_t> origins(std::min(sample_size(), among.count));
-  for (Row i = 0; i < origins.size(); ++i) origins[i] = among.first + stride * shuffle(i);
-  std::sort(origins.begin(), origins.end());
+  std::vector<std::uint64_t> global_indices(std::min(sample_size(), among.count));
+  for (Row i = 0; i < global_indices.size(); ++i)
+    global_indices[i] = among.first + stride * shuffle(i);
+  std::sort(global_indices.begin(), global_indices.end());
 
-  const std::vector<Row> rows = find_rows(*source.particles, origins);
+  const std::vector<Row> rows = find_rows(*source.particles, global_indices);
   std::copy(rows.begin(), rows.end(), rows_.data());
   const auto read = [&](Quantity quantity, const Buffer<Vec3>& vectors) {
     read_vectors(source, quantity, rows_.data(), 0, std::ssize(rows),
@@ -36,7 +37,7 @@ std::vector<ForceCheck::Sample> ForceCheck::read_sample(const ReadoutSource& sou
 
   std::vector<Sample> sample(rows.size());
   for (std::size_t i = 0; i < rows.size(); ++i) {
-    sample[i] = {{positions_.data()[i], whole_.softening.softening_radius(origins[i]),
+    sample[i] = {{positions_.data()[i], whole_.softening.softening_radius(global_indices[i]),
                   remainders_.data()[i]},
                  forces_.data()[i]};
   }

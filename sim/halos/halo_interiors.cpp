@@ -71,13 +71,13 @@ void add_centres_and_subhalos(const ParticleSystem& system, const HaloSpec& spec
   if (!spec.with_subhalos) return;
 
   const ParticleStore& particles = *source.particles;
-  const bool has_origins = system.problem.ranks.are_several();
-  const std::vector<std::uint64_t> origins =
-      read_origins(particles, {0, has_origins ? particles.count() : 0});
+  const bool has_global_indices = system.problem.ranks.are_several();
+  const std::vector<std::uint64_t> global_indices =
+      read_global_indices(particles, {0, has_global_indices ? particles.count() : 0});
   std::vector<std::uint64_t> ids;
   ids.reserve(structure.subhalos.size());
   for (const SubhaloMoments& each : structure.subhalos)
-    ids.push_back(has_origins ? origins[each.most_bound] : each.most_bound);
+    ids.push_back(has_global_indices ? global_indices[each.most_bound] : each.most_bound);
   ids = ids_of(system, ids);
   const double a = scale_factor(universe, halos.time), speed = scales.peculiar_velocity(a),
                length = a * scales.length;

@@ -74,17 +74,17 @@ HaloCatalogue Halos::link(double time, const ReadoutSource& source) {
     found = HaloFinder(groups.device(), spec, Scratch(scratch.data()))
                 .find({.particles = &groups}, with_members);
   }
-  const std::vector<std::uint64_t> origins =
-      read_origins(groups, {0, with_members ? spec.count : 0});
+  const std::vector<std::uint64_t> global_indices =
+      read_global_indices(groups, {0, with_members ? spec.count : 0});
   std::vector<std::uint64_t> members(found.members.size());
-  for (std::size_t i = 0; i < members.size(); ++i) members[i] = origins[found.members[i]];
+  for (std::size_t i = 0; i < members.size(); ++i) members[i] = global_indices[found.members[i]];
   HaloCatalogue own = catalogue(time, found, members);
   if (looks_inside) add_centres_and_subhalos(system_, spec_, {.particles = &groups}, found, own);
   return merge_halos(system_.problem.ranks, own);
 }
 
 HaloCatalogue Halos::catalogue(double time, const FoundHalos& found,
-                               std::span<const std::uint64_t> member_origins) const {
+                               std::span<const std::uint64_t> member_global_indices) const {
   const Scales& scales = system_.scales;
   HaloCatalogue halos;
   halos.time = time;
@@ -101,7 +101,8 @@ HaloCatalogue Halos::catalogue(double time, const FoundHalos& found,
     }
   }
   if (spec_.with_members) {
-    halos.next_member_ids = [ids = std::optional(ids_of(system_, member_origins))]() mutable {
+    halos.next_member_ids = [ids =
+                                 std::optional(ids_of(system_, member_global_indices))]() mutable {
       return std::exchange(ids, std::nullopt);
     };
   }

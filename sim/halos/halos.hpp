@@ -28,7 +28,7 @@ class Halos {
  private:
   HaloCatalogue link(double time, const ReadoutSource& source);
   [[nodiscard]] HaloCatalogue catalogue(double time, const FoundHalos& found,
-                                        std::span<const std::uint64_t> member_origins) const;
+                                        std::span<const std::uint64_t> member_global_indices) const;
 
   const ParticleSystem& system_;
   HaloSpec spec_;

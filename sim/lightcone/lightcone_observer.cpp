@@ -118,9 +118,9 @@ class LightconeObserver final : public RunObserver {
     while (ranks.any(!crossings_->has_no_more_rows())) {
       std::vector<std::vector<ConeRow>> lists(ranks.count);
       std::vector<ConeRow>& own = lists[0] = crossings_->next_rows();
-      std::vector<std::uint64_t> origins(own.size());
-      std::ranges::transform(own, origins.begin(), &ConeRow::id);
-      const std::vector<std::uint64_t> ids = ids_of(plan_, origins);
+      std::vector<std::uint64_t> global_indices(own.size());
+      std::ranges::transform(own, global_indices.begin(), &ConeRow::id);
+      const std::vector<std::uint64_t> ids = ids_of(plan_, global_indices);
       for (std::size_t i = 0; i < own.size(); ++i) own[i].id = ids[i];
       for (const std::vector<ConeRow>& rows : ranks.deliver(std::move(lists))) {
         if (spool_) spool_->append<ConeRow>(rows);

@@ -106,7 +106,8 @@ Problem outline_problem(const Config& config, const InputFacts& facts) {
   Problem problem;
   problem.count = facts.labels->count;
   problem.ranks = facts.ranks;
-  problem.origin_bits = static_cast<int>(std::bit_width(static_cast<std::uint64_t>(problem.count)));
+  problem.global_index_bits =
+      static_cast<int>(std::bit_width(static_cast<std::uint64_t>(problem.count)));
   problem.method = method_of(config, facts);
   problem.mesh = problem.has_mesh() ? MeshGeometry(*config.gravity.mesh, 1) : MeshGeometry(64, 4);
   problem.order = config.gravity.assignment_order;

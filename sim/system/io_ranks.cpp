@@ -15,8 +15,8 @@ struct Parcel {
 };
 
 /// A row's I/O rank, and its place among that rank's rows.
-std::pair<int, Row> address_of(const ParticleSystem& system, std::uint64_t origin) {
-  const auto row = static_cast<std::int64_t>(origin);
+std::pair<int, Row> address_of(const ParticleSystem& system, std::uint64_t global_index) {
+  const auto row = static_cast<std::int64_t>(global_index);
   const int rank = system.ranks().owner(row, system.labels->count);
   return {rank, row - system.ranks().share(system.labels->count, rank).first};
 }
@@ -57,10 +57,10 @@ std::vector<float> gather_on_io_ranks(const ParticleSystem& system, const Partic
                             MemorySpace::staging);
   for_each_piece(ranks, particles.count(), [&](std::int64_t first, std::int64_t rows) {
     read(first, rows, piece.data());
-    const std::vector<std::uint64_t> origins = read_origins(particles, {first, rows});
+    const std::vector<std::uint64_t> global_indices = read_global_indices(particles, {first, rows});
     std::vector<std::vector<Parcel>> parcels(ranks.count);
     for (std::int64_t i = 0; i < rows; ++i) {
-      const auto [rank, row] = address_of(system, origins[i]);
+      const auto [rank, row] = address_of(system, global_indices[i]);
       Parcel& parcel = parcels[rank].emplace_back(Parcel{row, {}});
       std::copy_n(piece.data() + width * i, width, parcel.values.begin());
     }

@@ -84,7 +84,7 @@ void KernelTest::SetUp() {
 }
 
 ParticleStore KernelTest::upload(const std::vector<Particle>& particles, const Mapping& mapping,
-                                 const std::vector<std::uint64_t>* origins) {
+                                 const std::vector<std::uint64_t>* global_indices) {
   const std::int64_t count = std::ssize(particles);
   const auto cpu = open_cpu();
   ParticleStore host(*cpu, mapping, count, {.with_mass = true});
@@ -98,9 +98,10 @@ ParticleStore KernelTest::upload(const std::vector<Particle>& particles, const M
     view[Field::row][slot] = particles[slot].row;
   }
   ParticleStore store(*device_, mapping, count,
-                      {.with_mass = true, .with_global_indices = origins != nullptr});
-  if (origins)
-    device_->copy(store.origins().of_row, origins->data(), count * sizeof(std::uint64_t));
+                      {.with_mass = true, .with_global_indices = global_indices != nullptr});
+  if (global_indices)
+    device_->copy(store.global_indices().of_row, global_indices->data(),
+                  count * sizeof(std::uint64_t));
   copy_columns(*device_, store, host);
   return store;
 }

@@ -52,9 +52,9 @@ class KernelTest : public testing::TestWithParam<DeviceKind> {
  protected:
   void SetUp() override;
 
-  /// The store has a table of origins if `origins` are given.
+  /// The store has a table of global indices if `global_indices` are given.
   ParticleStore upload(const std::vector<Particle>& particles, const Mapping& mapping,
-                       const std::vector<std::uint64_t>* origins = nullptr);
+                       const std::vector<std::uint64_t>* global_indices = nullptr);
   ParticleStore upload(const std::vector<Particle>& particles);
 
   /// By slot.

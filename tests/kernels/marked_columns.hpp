@@ -20,7 +20,7 @@ inline const ColumnSpecs kMarkedColumns{kWideMarks, kByteMarks, kUnsavedMarks};
 inline std::vector<std::uint64_t> indices_by_slot(const ParticleStore& particles) {
   const std::int64_t count = particles.count();
   const FieldView rows = particles.view()[Field::row];
-  const std::vector<std::uint64_t> of_row = read_origins(particles, {0, count});
+  const std::vector<std::uint64_t> of_row = read_global_indices(particles, {0, count});
   const std::int64_t words = count == 0 ? 0 : &rows[count - 1] - rows.first + 1;
   std::vector<Word> column = download(particles.device(), rows.first, words);
   const FieldView on_host{column.data(), rows.width, rows.lanes};

@@ -58,7 +58,7 @@ class MigrationOnRanks : public KernelTest {
       store.reserve(migration.plan(store));
       migration.move(store);
 
-      const auto index_of_row = download(*device_, store.origins().of_row, store.count());
+      const auto index_of_row = download(*device_, store.global_indices().of_row, store.count());
       std::map<std::uint64_t, Bits> found;
       for (const Particle& p : read(store)) found[index_of_row.at(p.row)] = bits_of(p);
       EXPECT_EQ(store.count(), std::ssize(expected));

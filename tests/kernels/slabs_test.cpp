@@ -33,20 +33,20 @@ RC_GTEST_PROP(Slabs, EveryPlaneThatARankNeedsHasAPlaceOfItsOwn, ()) {
   }
 }
 
-TEST(PackedParticle, KeepsAnOriginPastThirtyTwoBits) {
+TEST(PackedParticle, KeepsAGlobalIndexPastThirtyTwoBits) {
   constexpr std::int64_t kFirst = (std::int64_t{1} << 36U) - 1;
   const auto cpu = open_cpu();
   ParticleStore particles(*cpu, AosoaLayout::mapping, 2,
                           {.with_mass = true, .with_global_indices = true});
   cpu->clear(particles.column(0).data(), particles.column(0).bytes());
   number_rows(particles, 0);
-  number_origins(particles, kFirst);
+  number_global_indices(particles, kFirst);
   particles.view()[Field::vy].set(1, 2.5F);
   particles.reserve(100);
-  PackedParticle::of(particles.view(), 1, particles.origins())
-      .unpack(particles.view(), 70, 50, particles.origins());
+  PackedParticle::of(particles.view(), 1, particles.global_indices())
+      .unpack(particles.view(), 70, 50, particles.global_indices());
   EXPECT_EQ(particles.view().velocity(70).y, 2.5F);
-  EXPECT_EQ(particles.origins()[particles.view()[Field::row][70]], kFirst + 1);
+  EXPECT_EQ(particles.global_indices()[particles.view()[Field::row][70]], kFirst + 1);
 }
 
 }  // namespace

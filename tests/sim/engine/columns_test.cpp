@@ -3,6 +3,7 @@
 #include <gmock/gmock.h>
 
 #include "io/checkpoint/entries.hpp"
+#include "io/error.hpp"
 #include "sim/checkpoint/saved_run.hpp"
 #include "sim/engine/engine.hpp"
 #include "sim/engine/limits.hpp"
