@@ -9,6 +9,7 @@ find_package(PNG REQUIRED)
 find_package(tomlplusplus REQUIRED)
 find_package(Threads REQUIRED)
 find_package(ZLIB REQUIRED)
+include(${PROJECT_SOURCE_DIR}/tools/cmake/zip.cmake)
 
 set(version_source ${CMAKE_CURRENT_BINARY_DIR}/version.cpp)
 add_custom_target(gpusim_version
@@ -27,7 +28,8 @@ add_library(gpusim_io STATIC ${sources} ${version_source})
 add_dependencies(gpusim_io gpusim_version)
 target_link_libraries(gpusim_io PUBLIC gpusim_layouts HDF5::HDF5 fmt::fmt nlohmann_json::nlohmann_json
                                 PRIVATE Iconv::Iconv PNG::PNG tomlplusplus::tomlplusplus
-                                        Threads::Threads ZLIB::ZLIB)
+                                        Threads::Threads ZLIB::ZLIB gpusim::zip)
+target_include_directories(gpusim_io SYSTEM PRIVATE ${ZIP_INCLUDE_DIR})
 gpusim_precompile(gpusim_io <fmt/format.h>)
 if(fmt_VERSION VERSION_LESS 11)  # It turns constexpr off under nvcc, and then fails in C++20.
   target_compile_definitions(gpusim_io INTERFACE $<$<COMPILE_LANGUAGE:CUDA>:FMT_USE_CONSTEXPR=1>)

@@ -8,7 +8,7 @@ export CCACHE_SLOPPINESS=pch_defines,time_macros # Without these, it skips preco
 
 build_packages=(g++ cmake ninja-build ccache pkg-config libhdf5-dev libfftw3-dev libfmt-dev
   libtomlplusplus-dev nlohmann-json3-dev libcxxopts-dev libpng-dev zlib1g-dev libboost-dev
-  libopenmpi-dev openmpi-bin)
+  libzip-dev libopenmpi-dev openmpi-bin)
 # shellcheck disable=SC2034
 test_packages=("${build_packages[@]}" libgtest-dev libgmock-dev librapidcheck-dev
   python3 python3-dev python3-venv)

@@ -15,6 +15,7 @@ dependencies:
   - hdf5
   - libboost-headers
   - libpng
+  - libzip
   - nlohmann_json
   - openmpi
   - tomlplusplus

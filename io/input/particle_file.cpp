@@ -14,10 +14,10 @@
 #include "io/input/own_snapshot.hpp"
 #include "io/input/plain/plain_arrays.hpp"
 #include "io/input/storage/raw_file.hpp"
-#include "io/input/text/line_reader.hpp"
-#include "io/input/text/text_particles.hpp"
+#include "io/input/text_particles.hpp"
 #include "io/input/tipsy_file.hpp"
 #include "io/input/units/convert_units.hpp"
+#include "io/text/line_reader.hpp"
 #include "io/text/words.hpp"
 
 namespace gpusim {

@@ -1,168 +1,225 @@
 #include "io/input/spectrum_table.hpp"
 
 #include <algorithm>
+#include <cctype>
 #include <cmath>
+#include <fstream>
 
 #include "io/input/fault.hpp"
-#include "io/input/storage/raw_file.hpp"
-#include "io/text/text_table.hpp"
+#include "io/text/table_reader.hpp"
+#include "io/text/words.hpp"
 
 namespace gpusim {
 namespace {
 
-struct TableLine {
-  std::size_t line = 0;  ///< From 1.
-  std::vector<std::string> cells;
+/// Without CLASS's "2:" before it.
+std::string_view unnumbered(std::string_view title) {
+  const std::size_t colon = title.find(':');
+  return is_whole_number(title.substr(0, colon)) ? trimmed(title.substr(colon + 1)) : title;
+}
+
+std::string quantity_in(std::string_view title) {
+  title = unnumbered(title);
+  return plain_name(title.substr(0, title.find_first_of("([ ")));
+}
+
+bool is_wavenumber(const std::string& title) {
+  return is_one_of(quantity_in(title), {"k", "kh", "khmpc", "kmpc", "wavenumber"});
+}
+
+bool is_power(const std::string& title) {
+  return is_one_of(quantity_in(title), {"p", "pk", "plin", "pklin", "plinear", "pklinear", "pm",
+                                        "pmm", "power", "powerspectrum"});
+}
+
+bool names_spectrum(const Reading& titles, std::int64_t /*line*/) {
+  return std::ranges::any_of(titles.words, is_wavenumber) &&
+         std::ranges::any_of(titles.words, is_power);
+}
+
+bool is_logarithm(const std::string& title) {
+  const std::string name = quantity_in(title);
+  return name.starts_with("log") ||
+         is_one_of(name, {"ln", "lnk", "lnp", "lnpk", "lg", "lgk", "lgp"});
+}
+
+/// What to give instead, if a title names something that is mistaken for P(k).
+std::optional<std::string_view> remedy_for(const std::string& title) {
+  if (is_logarithm(title)) return "give the values, not their logarithms";
+  const std::string name = quantity_in(title);
+  if (name.starts_with("delta2") || name.starts_with("deltasq") || name.starts_with("k3p") ||
+      is_one_of(name, {"d2", "del2"})) {
+    return "give 2 pi^2 Delta^2 / k^3";
+  }
+  // CLASS writes d_cdm, or -T_cdm/k2 in CAMB's format.
+  const std::string_view symbol = unnumbered(title);
+  if (is_one_of(symbol.substr(symbol.starts_with('-') ? 1 : 0, 2), {"T_", "t_", "d_"}) ||
+      name.starts_with("delta") || name.starts_with("transfer") ||
+      is_one_of(name, {"cdm", "dcdm", "dg", "db", "t", "tk", "tf", "tcdm", "ttot"})) {
+    return "give the matter power spectrum, not a transfer function";
+  }
+  return std::nullopt;
+}
+
+/// Refuses titles of another quantity, or with kpc, or with Mpc and no h.
+void check_spectrum_titles(const Reading& reading, const std::string& file) {
+  const std::vector<std::string>& titles = reading.words;
+  if (titles.empty()) return;
+  const bool is_k_first = is_wavenumber(titles[0]);
+  if (titles.size() >= 2 && (is_k_first || is_logarithm(titles[0])) &&
+      std::ranges::none_of(titles, is_power)) {
+    if (const auto remedy = remedy_for(titles[1])) {
+      refuse("{}: the columns are '{}' and '{}', not k and P(k); {}", file, titles[0], titles[1],
+             *remedy);
+    }
+  }
+  if (!is_k_first && !names_spectrum(reading, 0)) return;
+  for (const auto is_wanted : {is_wavenumber, is_power}) {
+    const auto title = std::ranges::find_if(titles, is_wanted);
+    const std::string name = title == titles.end() ? "" : plain_name(*title);
+    if (name.find("kpc") != name.npos ||
+        (name.find("mpc") != name.npos && name.find('h') == name.npos)) {
+      refuse(
+          "{}: the column '{}' is in other units than h/Mpc and (Mpc/h)^3; from 1/Mpc and Mpc^3, "
+          "give k / h and P h^3",
+          file, *title);
+    }
+  }
+}
+
+/// The number in "redshift 2", "redshift: 2" or "z = 2", but not in "z_eq = 3400".
+std::optional<StatedRedshift> find_redshift(const std::vector<HeadLine>& lines) {
+  constexpr std::string_view class_words = "at redshift z=";
+  std::optional<StatedRedshift> first;
+  for (const HeadLine& line : lines) {
+    if (const std::size_t at = line.text.find(class_words); at != std::string::npos) {
+      return StatedRedshift{std::strtod(&line.text[at + class_words.size()], nullptr), true};
+    }
+    const std::string text = ' ' + lower_case(line.text);
+    for (const std::string_view word : {"redshift", "z"}) {
+      for (std::size_t at = 0; !first && (at = text.find(word, at + 1)) != text.npos;) {
+        const std::size_t number =
+            std::min(text.find_first_not_of(" \t=:", at + word.size()), text.size());
+        const unsigned char before = text[at - 1];
+        if (std::isalnum(before) == 0 && before != '_' && is_whole_number(text.substr(number, 1))) {
+          first = {std::strtod(&text[number], nullptr), false};
+        }
+      }
+    }
+  }
+  return first;
+}
+
+/// The rows so far, in the file's order.
+struct SpectrumRows {
+  const std::string& file;
+  SpectrumTable table{};
+  std::vector<std::int64_t> lines{};
+  DecimalMarks marks{};
+
+  double number(std::string_view cell, std::string_view name) {
+    const std::optional<double> value = parse_cell(cell);
+    if (!value || !std::isfinite(*value)) {
+      refuse("{}: line {}: {} is '{}', not a finite number", file, lines.back(), name,
+             cell.substr(0, 40));
+    }
+    if (*value < 0) {
+      refuse(
+          "{}: line {}: {} is {}, and must be positive; give k and P(k) themselves, not logarithms "
+          "(as N-GenIC's tables hold) or a transfer function",
+          file, lines.back(), name, *value);
+    }
+    marks.observe(cell, lines.back());
+    return *value;
+  }
+
+  void add(std::string_view k, std::string_view power, std::int64_t line) {
+    lines.push_back(line);
+    table.k.push_back(number(k, "k"));
+    table.power.push_back(number(power, "P(k)"));
+  }
+
+  /// Without titles, a first column of row numbers would pass for k.
+  void check_not_numbered() const {
+    const double first = table.k.front() == 0 ? 0 : 1;
+    for (std::size_t row = 0; row < table.k.size(); ++row) {
+      if (table.k[row] != first + static_cast<double>(row)) return;
+    }
+    refuse("{}: the first column counts the rows; add a line of titles that names k and P", file);
+  }
+
+  SpectrumTable ascending() {
+    const bool descends = table.k.front() > table.k.back();
+    for (std::size_t i = 1; i < lines.size(); ++i) {
+      if (descends ? table.k[i] < table.k[i - 1] : table.k[i] > table.k[i - 1]) continue;
+      refuse("{}: line {}: k = {} follows {}; it must be in order, with no value twice", file,
+             lines[i], table.k[i], table.k[i - 1]);
+    }
+    const bool has_mean = std::min(table.k.front(), table.k.back()) == 0;  // It has no power.
+    for (std::vector<double>* column : {&table.k, &table.power}) {
+      if (descends) std::ranges::reverse(*column);
+      if (has_mean) column->erase(column->begin());
+    }
+    if (table.k.size() < 2) refuse("{}: fewer than two rows with a positive k", file);
+    return table;
+  }
 };
-
-std::string read_bytes(const std::filesystem::path& file) {
-  constexpr std::uint64_t most_bytes = std::uint64_t{16} << 20;
-  if (std::error_code error; !std::filesystem::is_regular_file(file, error)) {
-    refuse("{}: no such file (generate.spectrum)", file.string());
-  }
-  const RawFile raw(file);
-  if (raw.size() > most_bytes) refuse("{}: over 16 MiB, so no spectrum table", raw.name());
-  std::string bytes(raw.size(), '\0');
-  raw.read(0, bytes.size(), bytes.data());
-  return bytes;
-}
-
-std::vector<std::string> cells_before_comment(std::string_view line) {
-  const std::size_t start = std::min(line.find_first_not_of(" \t\""), line.size());
-  if (line.substr(start).starts_with('%')) return {};
-  for (const char* spreadsheet_error : {"#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NUM!", "#NAME?"}) {
-    if (line.find(spreadsheet_error) != std::string_view::npos) return split_cells(line);
-  }
-  return split_cells(line.substr(0, std::min(line.find_first_of("#!"), line.find("//"))));
-}
-
-/// A fraction first; numbers in the first two places, even mistyped ones; or two after a label.
-bool is_data(const std::vector<std::string>& cells) {
-  const double first = cells.empty() ? 0 : parse_cell(cells[0]).value_or(0);
-  if (first != std::floor(first)) return true;
-  const auto is_numeric = [&](std::size_t i) {
-    return i < cells.size() && looks_numeric(cells[i]) && cells[i].find(':') == std::string::npos;
-  };
-  return is_numeric(1) &&
-         (is_numeric(0) || (is_numeric(2) && parse_cell(cells[1]) && parse_cell(cells[2])));
-}
-
-enum class Zeros { refuse, accept };
-
-double checked_number(const TableLine& row, std::size_t column, std::string_view name, Zeros zeros,
-                      const std::string& file) {
-  const std::string& cell = row.cells[column];
-  const std::optional<double> value = parse_cell(cell);
-  if (!value || !std::isfinite(*value)) {
-    refuse("{}: line {}: {} is '{:.40}', not a finite number", file, row.line, name, cell);
-  }
-  if (*value < 0 || (*value == 0 && zeros == Zeros::refuse)) {
-    refuse(
-        "{}: line {}: {} is {}, and must be positive; give k and P(k) themselves, not logarithms "
-        "(as N-GenIC's tables hold) or a transfer function",
-        file, row.line, name, *value);
-  }
-  return *value;
-}
-
-/// Beside decimal points, a comma in a number would group thousands.
-void check_decimal_signs(const std::vector<TableLine>& rows, SpectrumColumns columns,
-                         const std::string& file) {
-  const auto first_with = [&](char sign) {
-    return std::find_if(rows.begin(), rows.end(), [&](const TableLine& row) {
-      return (row.cells[columns.k] + row.cells[columns.power]).find(sign) != std::string::npos;
-    });
-  };
-  if (first_with(',') != rows.end() && first_with('.') != rows.end()) {
-    refuse("{}: line {}: a number has a comma where others have decimal points", file,
-           first_with(',')->line);
-  }
-}
-
-/// Without titles, a first column of row numbers would pass for k.
-void check_not_numbered(const SpectrumTable& table, const std::string& file) {
-  const double first = table.k.front() == 0 ? 0 : 1;
-  for (std::size_t row = 0; row < table.k.size(); ++row) {
-    if (table.k[row] != first + static_cast<double>(row)) return;
-  }
-  refuse("{}: the first column counts the rows; add a line of titles that names k and P", file);
-}
-
-/// As numpy.savetxt writes [k, P]. No code writes this many spectra beside so few wave numbers.
-void check_not_transposed(std::size_t rows, std::size_t columns, const std::string& file) {
-  if (columns < 8 || columns <= 2 * rows) return;
-  refuse("{}: {} rows of {} columns; transpose it, so that each row holds a k and its P(k)", file,
-         rows, columns);
-}
-
-void put_in_order(SpectrumTable& table, const std::vector<TableLine>& rows,
-                  const std::string& file) {
-  const bool descending = table.k.front() > table.k.back();
-  for (std::size_t i = 1; i < rows.size(); ++i) {
-    if (descending ? table.k[i] < table.k[i - 1] : table.k[i] > table.k[i - 1]) continue;
-    refuse("{}: line {}: k = {} follows {}; it must be in order, with no value twice", file,
-           rows[i].line, table.k[i], table.k[i - 1]);
-  }
-  if (!descending) return;
-  std::reverse(table.k.begin(), table.k.end());
-  std::reverse(table.power.begin(), table.power.end());
-}
-
-SpectrumFile read_file(const std::filesystem::path& file, Zeros zeros) {
-  const std::string name = file.string();
-  const std::vector<std::string> lines = plain_lines(read_bytes(file));
-  std::vector<std::string> above;
-  TableLine last_above;
-  std::vector<TableLine> rows;
-  for (std::size_t i = 0; i < lines.size(); ++i) {
-    std::vector<std::string> cells = cells_before_comment(lines[i]);
-    if (rows.empty() && !is_data(cells)) {
-      above.push_back(lines[i]);
-      if (!cells.empty()) last_above = {i + 1, std::move(cells)};
-    } else if (!cells.empty()) {
-      rows.push_back({i + 1, std::move(cells)});
-    }
-  }
-  if (rows.size() < 2) refuse("{}: fewer than two rows of k and P(k)", name);
-
-  const std::size_t cell_count = rows.front().cells.size();
-  if (cell_count < 2) refuse("{}: line {}: one column, not k and P(k)", name, rows.front().line);
-  const SpectrumColumns columns = find_spectrum_columns(above, cell_count, name);
-  if (columns.titles == 0) check_not_transposed(rows.size(), cell_count, name);
-  // What looked like a title is a row with a damaged k, if it has a number for P(k).
-  if (last_above.cells.size() == cell_count && parse_cell(last_above.cells[columns.power])) {
-    rows.insert(rows.begin(), last_above);
-  }
-  SpectrumTable table;
-  for (const TableLine& row : rows) {
-    if (row.cells.size() != cell_count) {
-      refuse("{}: line {}: '{:.40}' has {} columns, where line {} has {}", name, row.line,
-             lines[row.line - 1], row.cells.size(), rows.front().line, cell_count);
-    }
-    table.k.push_back(checked_number(row, columns.k, "k", zeros, name));
-    table.power.push_back(checked_number(row, columns.power, "P(k)", zeros, name));
-  }
-  check_decimal_signs(rows, columns, name);
-  if (columns.titles == 0 && cell_count > 2) check_not_numbered(table, name);
-  put_in_order(table, rows, name);
-  if (table.k.front() == 0) {  // The mean density, which has no power to give.
-    table.k.erase(table.k.begin());
-    table.power.erase(table.power.begin());
-    if (table.k.size() < 2) refuse("{}: fewer than two rows with a positive k", name);
-  }
-  return {table, find_redshift(above)};
-}
 
 }  // namespace
 
 SpectrumFile read_spectrum_file(const std::filesystem::path& file) {
-  return read_file(file, Zeros::accept);
-}
+  const std::string name = file.string();
+  std::error_code error;
+  const std::uintmax_t bytes = std::filesystem::file_size(file, error);
+  if (error) refuse("{}: no such file (generate.spectrum)", name);
+  if (bytes > 16 << 20) refuse("{}: over 16 MiB, so no spectrum table", name);
+  std::ifstream stream(file, std::ios::binary);
+  TableReader reader(stream, name, {2, {"#", "!", "//"}, names_spectrum, false});
+  const TableHead& head = reader.head();
+  if (head.first_row == 0)
+    refuse("{}: fewer than two rows with two columns of numbers, k and P(k)", name);
 
-SpectrumTable read_spectrum_table(const std::filesystem::path& file) {
-  const SpectrumFile contents = read_file(file, Zeros::refuse);
-  require_present_day(contents.redshift, file.string());
-  return contents.table;
+  const std::size_t width = head.titles.size();
+  const bool is_titled = names_spectrum({head.separator, head.titles}, 0);
+  const auto column = [&](auto is_wanted, std::size_t usual) -> std::size_t {
+    return is_titled ? std::ranges::find_if(head.titles, is_wanted) - head.titles.begin()
+                     : usual + (head.has_index ? 1 : 0);
+  };
+  const std::size_t k = column(is_wavenumber, 0);
+  const std::size_t power = column(is_power, 1);
+
+  SpectrumRows rows{name};
+  for (const HeadLine& line : head.above) {
+    for (const Reading& titles : readings_of(line.body, true)) check_spectrum_titles(titles, name);
+    if (line.is_comment || line.number == head.title_line) continue;
+    // A damaged row must not pass for a heading.
+    const std::vector<std::string> cells = words_of(line.body, head.separator);
+    const double first = cells.empty() ? 0 : parse_cell(cells[0]).value_or(0);
+    const bool has_power =
+        line.number > head.title_line && cells.size() == width && parse_cell(cells[power]);
+    if (!has_power && first == std::floor(first)) continue;
+    if (cells.size() != width)
+      refuse("{}: line {} has {} values, but the table has {} columns", name, line.number,
+             cells.size(), width);
+    rows.add(cells[k], cells[power], line.number);
+  }
+  while (const Cells* cells = reader.next_row())
+    rows.add((*cells)[k], (*cells)[power], reader.line());
+
+  if (rows.lines.size() < 2) refuse("{}: fewer than two rows of k and P(k)", name);
+  // As numpy.savetxt writes [k, P]. No code writes this many spectra beside so few wave numbers.
+  if (!is_titled && width >= 8 && width > 2 * rows.lines.size()) {
+    refuse("{}: {} rows of {} columns; transpose it, so that each row holds a k and its P(k)", name,
+           rows.lines.size(), width);
+  }
+  if (rows.marks.comma_line > 0 && !rows.marks.commas_are_decimal()) {
+    refuse(
+        "{}: line {}: a number has a comma that may mark decimals or thousands; write all with a "
+        "decimal point",
+        name, rows.marks.comma_line);
+  }
+  if (!is_titled && !head.has_index && width > 2) rows.check_not_numbered();
+  return {rows.ascending(), find_redshift(head.above)};
 }
 
 }  // namespace gpusim

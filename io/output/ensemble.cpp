@@ -6,8 +6,8 @@
 
 #include <fmt/format.h>
 
-#include "io/config/csv_rows.hpp"
 #include "io/output/csv_field.hpp"
+#include "io/text/cells.hpp"
 #include "io/text/words.hpp"
 
 namespace gpusim {
@@ -19,20 +19,18 @@ constexpr int ensemble_schema = 1;
 
 PowerSpectrum read_power(const std::filesystem::path& file) {
   std::ifstream stream(file);
-  const std::string text(std::istreambuf_iterator<char>(stream), {});
   const std::string damaged = file.string() + ": cannot read the power spectrum";
-  if (!text.starts_with("k,power,modes") || !text.ends_with('\n'))
+  std::string line;
+  if (!std::getline(stream, line) || stream.eof() || !line.starts_with("k,power,modes"))
     throw std::runtime_error(damaged);
-  config::CsvRows rows(text, ',');
-  rows.next_line();
   PowerSpectrum spectrum;
-  while (!rows.done()) {
-    std::vector<std::string> cells = rows.next(3);
+  while (std::getline(stream, line)) {
+    std::vector<std::string> cells = words_of(line, ',');
     cells.resize(3);
     const auto k = parse_number(cells[0]);
     const auto power = parse_number(cells[1]);
     const auto modes = parse_number(cells[2]);
-    if (!k || !power || !modes) throw std::runtime_error(damaged);
+    if (!k || !power || !modes || stream.eof()) throw std::runtime_error(damaged);
     spectrum.push_back({*k, *power, std::llround(*modes)});
   }
   return spectrum;

@@ -31,7 +31,7 @@ set(package ${PROJECT_BINARY_DIR}/package/gpusimConfig)
 configure_file(tools/cmake/gpusimConfig.cmake.in ${package}.cmake @ONLY)
 write_basic_package_version_file(${package}Version.cmake COMPATIBILITY SameMajorVersion)
 install(EXPORT gpusimTargets NAMESPACE gpusim:: DESTINATION lib/cmake/gpusim)
-install(FILES ${package}.cmake ${package}Version.cmake tools/cmake/fftw.cmake
+install(FILES ${package}.cmake ${package}Version.cmake tools/cmake/fftw.cmake tools/cmake/zip.cmake
               ${PROJECT_BINARY_DIR}/package/plugin_stamp.cpp
         DESTINATION lib/cmake/gpusim)
 

@@ -170,7 +170,7 @@ FileFacts facts_of(const Header& header, Dialect dialect, Remarks& remarks) {
   facts.cosmology.omega_m = header.omega_m;
   facts.cosmology.omega_lambda = header.omega_lambda;
   facts.cosmology.h = header.h;
-  settle_epoch({header.time, header.redshift, std::nullopt, std::nullopt}, facts, remarks);
+  resolve_epoch({header.time, header.redshift, std::nullopt, std::nullopt}, facts, remarks);
   facts.may_be_in_kpc = true;
   facts.velocity_convention = VelocityConvention::gadget;
   return facts;

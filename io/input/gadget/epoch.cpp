@@ -40,7 +40,7 @@ std::optional<double> scale_factor_of(const HeaderTimes& header, Remarks& remark
 
 }  // namespace
 
-void settle_epoch(const HeaderTimes& header, FileFacts& facts, Remarks& remarks) {
+void resolve_epoch(const HeaderTimes& header, FileFacts& facts, Remarks& remarks) {
   if (header.comoving) {
     facts.comoving = *header.comoving ? Comoving::yes : Comoving::no;
   } else {

@@ -16,7 +16,7 @@ struct HeaderTimes {
 
 /// Sets facts.comoving and facts.time, and clears the cosmology of a static file. Needs the box
 /// and the cosmology as the header has them, zeros included.
-void settle_epoch(const HeaderTimes& header, FileFacts& facts, Remarks& remarks);
+void resolve_epoch(const HeaderTimes& header, FileFacts& facts, Remarks& remarks);
 
 /// An Einstein-de Sitter snapshot stores 1e-30 for omega_lambda, since yt takes 0 to mean static.
 inline double without_token(double omega_lambda) {

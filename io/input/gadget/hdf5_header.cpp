@@ -241,7 +241,7 @@ FileFacts read_hdf5_facts(const Group& root, Remarks& remarks) {
   facts.format = writer_name(root, header);
   facts.box_sides = read_box_sides(header);
   facts.cosmology = read_cosmology(anywhere);
-  settle_epoch({in_header.number({"Time"}), in_header.number({"Redshift"}),
+  resolve_epoch({in_header.number({"Time"}), in_header.number({"Redshift"}),
                 in_header.number({"Scale-factor"}), comoving_flag(root, anywhere)},
                facts, remarks);
   facts.units = read_gizmo_units(header, facts);

@@ -26,7 +26,7 @@ VectorMatches match_vector(const hdf5::Group& root, const Table& table, PlainFie
 std::vector<std::vector<TableEntry>> match_field(const hdf5::Group& root, const Table& table,
                                                  PlainField field);
 
-// The same for a table in any format. `is_vector` settles whether "x" or "v" is a whole vector.
+// The same for a table in any format. `is_vector` decides whether "x" or "v" is a whole vector.
 using IsVector = std::function<bool(const TableEntry&)>;
 VectorMatches match_vector(const IsVector& is_vector, const Table& table, PlainField field);
 std::vector<std::vector<TableEntry>> match_field(const IsVector& is_vector, const Table& table,

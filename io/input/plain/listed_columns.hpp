@@ -5,10 +5,9 @@
 #include <vector>
 
 #include "io/input/plain/assign_columns.hpp"
+#include "io/text/cells.hpp"
 
 namespace gpusim {
-
-inline constexpr std::size_t max_columns = 4096;
 
 /// A column of a text table or a data frame, or an array of NumPy's.
 struct ListedColumn {

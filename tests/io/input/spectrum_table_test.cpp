@@ -14,11 +14,13 @@ using testing::ElementsAre;
 using testing::HasSubstr;
 using testing::ThrowsMessage;
 
-SpectrumTable read_text(const std::string& text) {
+SpectrumFile read_file(const std::string& text) {
   const test::ScratchFolder folder;
   folder.write("table.txt", text);
-  return read_spectrum_table(folder.path() / "table.txt");
+  return read_spectrum_file(folder.path() / "table.txt");
 }
+
+SpectrumTable read_text(const std::string& text) { return read_file(text).table; }
 
 std::string as_utf16(const std::string& ascii) {
   std::string bytes = "\xFF\xFE";
@@ -39,6 +41,8 @@ TEST(SpectrumTable, EverySpellingGivesTheSameRows) {
       "Linear spectrum, 2 rows\n\nk, P\n0.01, 2500.5,\n,,\n0.5, 80,\n\n",
       "0.01 2500.5 7 # first\n# between\n0.5 80 9\n",
       ",k,pk\n0,0.01,2500.5\n1,0.5,80\n",
+      ",0,1\n0,0.01,2500.5\n1,0.5,80\n",
+      "0.01,2500.5\n# above this k, P is a guess\n0.5 80!last\n",
       "P k\n2500.5 0.01\n80 0.5\n",
       "2\n1.0D-02 +2.5005d3\n.5 80.\n",
       "0.5 80\n0.01 2500.5\n",
@@ -58,11 +62,12 @@ TEST(SpectrumTable, NamesEachFault) {
       {"0.1 5\n0.2 nan\n", "line 2: P(k) is 'nan'"},
       {"0.1x 5\n0.2 4\n0.3 3\n", "line 1: k is '0.1x'"},
       {"0.1 n/a\n0.2 4\n0.3 3\n", "line 1: P(k) is 'n/a'"},
+      {"0.1; n/a\n0.2; 4\n0.3; 3\n", "line 1: P(k) is 'n/a'"},
       {"0.1,\n0.2,4\n0.3,3\n", "line 1"},
       {"k,P\n,5\n0.2,4\n0.3,3\n", "line 2: k is ''"},
       {"0.1,5\n#DIV/0!,4\n0.3,3\n", "line 2: k is '#DIV/0!'"},
       {"-2 3.4\n-1 3.7\n", "line 1: k is -2"},
-      {"0.1 5\n0.2 0\n", "line 2: P(k) is 0"},
+      {"0.1 5\n0.2 -4\n", "line 2: P(k) is -4"},
       {"0.1 5\n0.2 4\n0.3\n", "line 3"},
       {"0.1 5\n0.2 4\n0.2 3\n", "line 3: k = 0.2 follows 0.2"},
       {"0.1 5\n0.3 4\n0.2 3\n", "line 3"},
@@ -75,8 +80,7 @@ TEST(SpectrumTable, NamesEachFault) {
       {"k,T(k)\n0.1,5\n0.2,4\n", "not a transfer function"},
       {"k Delta^2\n0.1 5\n0.2 4\n", "give 2 pi^2 Delta^2 / k^3"},
       {"log10(k) log10(P)\n0.1 5\n0.2 4\n", "not their logarithms"},
-      {".1 .2 .3 .4 .5 .6 .7 .8\n8 7 6 5 4 3 2 1\n", "transpose"},
-      {"# P(k) at redshift z=49\n0.1 5\n0.2 4\n", "redshift 49"}};
+      {".1 .2 .3 .4 .5 .6 .7 .8\n8 7 6 5 4 3 2 1\n", "transpose"}};
   for (const auto& fault : faults) {
     EXPECT_THAT([&] { read_text(fault.first); }, ThrowsMessage<InputError>(HasSubstr(fault.second)))
         << fault.first;
@@ -84,12 +88,16 @@ TEST(SpectrumTable, NamesEachFault) {
 }
 
 TEST(SpectrumTable, FindsTheRedshiftInComments) {
+  const auto find_redshift = [](const std::string& line) {
+    return read_file(line + "\n0.1 5\n0.2 4\n").redshift;
+  };
+  EXPECT_TRUE(find_redshift("# P(k) at redshift z=49").value().is_certain);
   for (const char* line :
        {"# z = 2.5", "P(k) at Redshift: 2.5", "# k P(z=2.5)", "# z_eq=3400 z=2.5"}) {
-    EXPECT_EQ(find_redshift({line}).value_or(StatedRedshift{}).value, 2.5) << line;
+    EXPECT_EQ(find_redshift(line).value_or(StatedRedshift{}).value, 2.5) << line;
   }
   for (const char* line : {"# z_eq = 3400", "# size 3", "# zstart = 49", "# any redshift"}) {
-    EXPECT_FALSE(find_redshift({line})) << line;
+    EXPECT_FALSE(find_redshift(line)) << line;
   }
 }
 

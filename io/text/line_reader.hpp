@@ -1,36 +1,36 @@
 #pragma once
 
 #include <cstdint>
-#include <filesystem>
+#include <istream>
 #include <optional>
 #include <string>
 #include <string_view>
 
-#include "io/input/storage/raw_file.hpp"
-
 namespace gpusim {
 
-/// Reads a text of any size line by line, as plain_lines gives them. Throws InputError.
+/// Streams a text line by line, with any line ending, as decode_text gives it. Throws InputError.
 class LineReader {
  public:
-  explicit LineReader(const std::filesystem::path& file);
+  /// Messages call the text `name`.
+  LineReader(std::istream& stream, std::string name);
 
-  /// It is valid until the next call.
+  void rewind();
+  /// The line is valid until the next call.
   std::optional<std::string_view> next();
   /// Of the latest line, from 1.
   [[nodiscard]] std::int64_t number() const { return number_; }
+  [[nodiscard]] bool is_ascii() const { return is_ascii_; }
 
  private:
   bool read_more();
 
-  RawFile file_;
-  std::uint64_t size_;
-  std::uint64_t offset_ = 0;  ///< Of the first byte that has not been buffered.
+  std::istream& stream_;
+  std::string name_;
   std::string buffer_;
   std::size_t position_ = 0;  ///< Of the next line in the buffer.
-  bool after_return_ = false;
-  std::string cleaned_;
+  std::string decoded_;
   std::int64_t number_ = 0;
+  bool is_ascii_ = true;
 };
 
 /// Whether a file that begins with these bytes is text.

@@ -1,0 +1,46 @@
+#pragma once
+
+#include "io/text/line_reader.hpp"
+#include "io/text/table_head.hpp"
+
+namespace gpusim {
+
+/// Streams a text table, as people, programs and spreadsheets write them. It finds the comments,
+/// the titles and the cells, and leaves their meaning to its user. Throws InputError.
+class TableReader {
+ public:
+  /// The stream must be able to rewind. Messages call the table `name`.
+  TableReader(std::istream& stream, std::string name, TableKind kind);
+
+  [[nodiscard]] const TableHead& head() const { return head_; }
+
+  /// The next row's cells, which are valid until the next call; null at the end. A row of numbers
+  /// has one for each title. A row of text may have any number.
+  const Cells* next_row();
+  /// Where the latest row starts.
+  [[nodiscard]] std::int64_t line() const { return line_; }
+
+ private:
+  struct Line {
+    std::string_view text;
+    std::string_view body;
+    bool is_comment;
+  };
+
+  std::optional<Line> next_line();
+  void require_decoded(std::string_view text) const;
+  bool split(std::string_view row, char separator);
+  void split_numbers(std::string_view row);
+  void split_text(std::string_view row);
+
+  std::string name_;
+  TableKind kind_;
+  LineReader lines_;
+  TableHead head_;
+  std::string row_;  ///< Holds a row that differs from its line.
+  Cells cells_;
+  std::int64_t line_ = 0;
+  bool is_total_ = false;  ///< The latest row is labelled so.
+};
+
+}  // namespace gpusim
