@@ -242,8 +242,8 @@ FileFacts read_hdf5_facts(const Group& root, Remarks& remarks) {
   facts.box_sides = read_box_sides(header);
   facts.cosmology = read_cosmology(anywhere);
   resolve_epoch({in_header.number({"Time"}), in_header.number({"Redshift"}),
-                in_header.number({"Scale-factor"}), comoving_flag(root, anywhere)},
-               facts, remarks);
+                 in_header.number({"Scale-factor"}), comoving_flag(root, anywhere)},
+                facts, remarks);
   facts.units = read_gizmo_units(header, facts);
   if (!facts.units) facts.units = read_any_units(root, {"Units", "Parameters", "Header"});
   facts.may_be_in_kpc = true;

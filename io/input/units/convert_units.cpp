@@ -71,7 +71,8 @@ class UnitConversion {
     if (target_.comoving) {
       h_power_ = facts_.per_h ? -1 : 0;
     } else if (!facts_.unit_scale_factor && (of_length || of_mass)) {
-      h_power_ = (of_length ? of_length : of_mass)->value->h_power;  // G is the same in units of 1/h.
+      h_power_ =
+          (of_length ? of_length : of_mass)->value->h_power;  // G is the same in units of 1/h.
     }
 
     const double by_length = convert(length);
