@@ -21,9 +21,7 @@ add_custom_target(gpusim_version
   COMMENT "Checking the commit"
   VERBATIM)
 
-# The key table has many short private names.
-gpusim_folder_units(sources . EXCEPT config/keys.cpp SELDOM_RUN config report)
-list(APPEND sources config/keys.cpp)
+gpusim_folder_units(sources . SELDOM_RUN config legacy report)
 add_library(gpusim_io STATIC ${sources} ${version_source})
 add_dependencies(gpusim_io gpusim_version)
 target_link_libraries(gpusim_io PUBLIC gpusim_layouts HDF5::HDF5 fmt::fmt nlohmann_json::nlohmann_json

@@ -7,9 +7,11 @@
 #include <vector>
 
 #include <fmt/format.h>
+#include <nlohmann/json.hpp>
 #include <zlib.h>
 
 #include "io/error.hpp"
+#include "io/legacy/old_checkpoint.hpp"
 
 namespace gpusim {
 namespace {
@@ -98,6 +100,11 @@ CheckpointReader::CheckpointReader(const fs::path& file)
   }
   state_.resize(header.state_bytes);
   read_at(sizeof header, state_.data(), state_.size());
+}
+
+Entries CheckpointReader::entries() const {
+  return version_ == kCheckpointVersion ? Entries::from_cbor(state_)
+                                        : legacy::upgrade_checkpoint(state_);
 }
 
 void CheckpointReader::read(std::uint64_t first, std::span<float> values) {

@@ -8,6 +8,7 @@
 #include <string>
 #include <string_view>
 
+#include "io/checkpoint/entries_fwd.hpp"
 #include "io/output/atomic_file.hpp"
 
 // A checkpoint file is a header, the state's bytes, floats, and the CRC-32 of all that, in the
@@ -15,7 +16,7 @@
 
 namespace gpusim {
 
-/// The one that is written. Version 1 has the same parts, and raw structs for its state.
+/// The one that is written. io/legacy converts the state of the others.
 inline constexpr std::uint64_t kCheckpointVersion = 2;
 
 /// The CRC-32 of `size` bytes that follow those whose CRC-32 is `so_far`.
@@ -58,8 +59,7 @@ class CheckpointReader {
   explicit CheckpointReader(const std::filesystem::path& file);
 
   [[nodiscard]] const std::filesystem::path& path() const { return file_; }
-  [[nodiscard]] std::uint64_t version() const { return version_; }
-  [[nodiscard]] const std::string& state() const { return state_; }
+  [[nodiscard]] Entries entries() const;
   [[nodiscard]] std::uint32_t sum() const { return stated_; }
 
   /// The floats from the one numbered `first`.

@@ -9,7 +9,7 @@
 #include "io/output/even_sample.hpp"
 
 // A checkpoint's state is a tree of named entries. A struct becomes one through GPUSIM_ENTRIES,
-// which lists its fields once for both ways. A field that an older checkpoint lacks keeps its
+// which lists its fields once for both ways. A field that a checkpoint lacks keeps its
 // default, so a new one needs no new version.
 
 #define GPUSIM_ENTRIES NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT

@@ -11,11 +11,8 @@
 
 namespace gpusim {
 
-// One struct for each table of the config file; key_table.cpp has a row for each key. An empty
+// One struct for each table of the config file; keys.cpp has a row for each key. An empty
 // optional is a key left to the input file or to a default that depends on the problem.
-
-/// The newest set of defaults and step rules. The first release's is 1.
-inline constexpr int kEdition = 2;
 
 enum class VelocityConvention { peculiar, gadget };  ///< a dx/dt, or that over sqrt(a).
 
@@ -29,6 +26,7 @@ struct InputConfig {
   std::optional<VelocityConvention> velocity_convention;
   std::optional<bool> per_h;  ///< Whether the file's lengths and masses are in units over h.
   bool check_mass = true;     ///< Refuse a total mass that disagrees with omega_m.
+  bool convert_units = true;  ///< Heed the units of the file's arrays, and a G beside them.
 };
 
 enum class GeneratorKind { lpt, uniform, plummer, hernquist, king, nfw };
@@ -62,8 +60,8 @@ struct GenerateConfig {
   double spectrum_redshift{};  ///< At which it holds.
 
   // Spheres
-  double w0 = 6;                               ///< king: the depth of the centre, over sigma^2.
-  std::vector<double> position{}, velocity{};  ///< Of the centre of mass: x, y, z, or empty for 0.
+  double w0 = 6;  ///< king: the depth of the centre, over sigma^2.
+  std::vector<double> position{0, 0, 0}, velocity{0, 0, 0};  ///< Of the centre of mass.
 
   [[nodiscard]] bool makes_spheres() const { return kind >= GeneratorKind::plummer; }
 };
@@ -103,7 +101,6 @@ struct GravityConfig {
   double tolerance = 1e-3;             ///< Rms force error over rms force.
   std::vector<std::string> idle_keys;  ///< Given, but of no effect under `method`.
   std::optional<Green> green{};
-  bool has_assignment{};  ///< gravity.assignment was given.
   std::optional<bool> lattice_correction{};
   bool balance_slabs = true;
 
@@ -232,6 +229,7 @@ enum class PositionPrecision { automatic, single, extended };
 
 struct ParticlesConfig {
   PositionPrecision precision = PositionPrecision::automatic;
+  bool subtract_bulk_velocity = true;  ///< Of an isolated system that moves nearly straight.
 };
 
 struct Config {
@@ -247,24 +245,25 @@ struct Config {
   CheckpointConfig checkpoint{};
   SlurmConfig slurm{};
   bool has_sweep = false;  ///< This is then the config without its [sweep].
-  int edition = kEdition;  ///< Whose defaults and step rules apply.
   ParticlesConfig particles{};
   std::vector<std::filesystem::path> source_files{};  ///< The config file and any members file.
   ExternalTables external{};
   std::optional<LightconeConfig> lightcone{};
+  std::vector<std::string> given_keys{};  ///< Each "table.key" that is not left to a default.
 
+  [[nodiscard]] bool gives(std::string_view key) const;
   [[nodiscard]] bool generates_lpt() const {
     return generate && generate->kind == GeneratorKind::lpt;
   }
 
   // These two keys, or their defaults.
   [[nodiscard]] Stepping stepping() const {
-    const bool is_shared = edition < 2 || gravity.method == GravityMethod::pm;
+    const bool is_shared = gravity.method == GravityMethod::pm;
     return time.stepping.value_or(is_shared ? Stepping::shared : Stepping::individual);
   }
   [[nodiscard]] bool corrects_lattice() const {
     return gravity.method == GravityMethod::treepm &&
-           gravity.lattice_correction.value_or(edition >= 2 && generates_lpt());
+           gravity.lattice_correction.value_or(generates_lpt());
   }
   [[nodiscard]] bool has_individual_steps() const {
     return !time.steps && stepping() == Stepping::individual;
@@ -288,11 +287,12 @@ Config load_config(const std::filesystem::path& file, const std::vector<std::str
 Config parse_config(std::string_view toml, const std::vector<std::string>& overrides,
                     const PipelineChoices& choices, bool has_own_particles);
 
-/// From the text that this or an older build wrote into a config.toml or a checkpoint. Its keys
-/// need not go together, nor its files and variants exist. Without an edition, that is 1.
+/// From the text that a run wrote into its config.toml or a checkpoint. Its keys need not go
+/// together, nor its files and variants exist.
 Config parse_written_config(std::string_view toml);
 
-/// TOML from which load_config gives `config` back, numbers bit for bit, but for [slurm].
+/// TOML that states every key that has a value or a default in `config`, but for [slurm]. Its
+/// numbers read back bit for bit.
 std::string to_toml(const Config& config);
 
 }  // namespace gpusim

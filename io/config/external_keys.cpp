@@ -122,6 +122,8 @@ std::vector<Key> external_keys(const Config& config) {
   std::vector<Key> keys;
   for (const auto& [table, external] : config.external)
     std::ranges::copy(external_keys(table), std::back_inserter(keys));
+  // A table holds the defaults of its kind already, and those of other kinds are not its own.
+  for (Key& key : keys) key.default_number.reset();
   return keys;
 }
 

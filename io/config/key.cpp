@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "io/config/key_table.hpp"
 #include "io/text/words.hpp"
 
 namespace gpusim::config {
@@ -27,6 +28,17 @@ std::string Key::full_name() const { return std::string(table).append(".").appen
 bool Key::applies_to(const Config& config) const {
   return (member.exists == nullptr || member.exists(config)) &&
          (condition == nullptr || condition(config));
+}
+
+bool Key::is_chosen_in(const Config& config) const {
+  return config.gives(full_name()) && value_in(config) != Value{"auto"};
+}
+
+bool Key::has_constant_default() const {
+  static const Config defaults = with_every_table();
+  if (!default_words.empty()) return false;
+  const Value value = with_names(accepts, member.get(defaults, *this));
+  return value.empty() ? default_number || accepts.is_list : value != Value{"auto"};
 }
 
 Value Key::stated_default(const Config& config) const {
@@ -55,7 +67,7 @@ Value Key::value_or_default_in(const Config& config) const {
 }
 
 bool Key::is_bracketed(const Value& value) const {
-  if (value.empty()) return writing == Written::even_if_empty;
+  if (value.empty()) return accepts.is_list && default_words.empty();
   return accepts.is_list && (value.size() > 1 || writing != Written::one_without_brackets);
 }
 

@@ -37,7 +37,7 @@ struct Accepts {
   std::int64_t high = 0;           ///< Of an integer.
   const Names* choices = nullptr;  ///< In the order of the member's enumerators.
   bool is_list = false;
-  Reader reader = nullptr;  ///< Where the type does not say it all. See key_readers.hpp.
+  Reader reader = nullptr;  ///< Where the type does not say it all. See special_keys.hpp.
 
   static constexpr Accepts number(Range range = {}) { return {KeyType::number, range}; }
   static constexpr Accepts integer(std::int64_t low,
@@ -56,7 +56,7 @@ struct Accepts {
 };
 
 /// When and how to_toml() writes a key.
-enum class Written { if_set, even_if_empty, one_without_brackets, never };
+enum class Written { always, one_without_brackets, never };
 
 /// A row of the key table. Its default is its member's initial value, unless it says otherwise.
 struct Key {
@@ -73,7 +73,7 @@ struct Key {
   std::optional<double> default_number{};
   Rule default_rule = nullptr;
   std::string_view default_words{};
-  Written writing = Written::if_set;
+  Written writing = Written::always;
   Condition is_derived = nullptr;
 
   constexpr Key(std::string_view table_and_name, Member where, Accepts what, std::string_view line)
@@ -119,6 +119,12 @@ struct Key {
 
   [[nodiscard]] bool applies_to(const Config& config) const;
 
+  /// Whether `config` gives the key, and as something other than "auto".
+  [[nodiscard]] bool is_chosen_in(const Config& config) const;
+
+  /// Whether the default is one value, whatever the problem.
+  [[nodiscard]] bool has_constant_default() const;
+
   /// By `default_number` or `default_rule`; empty without them.
   [[nodiscard]] Value stated_default(const Config& config) const;
 
@@ -128,7 +134,7 @@ struct Key {
   /// The same, with the default where the member is empty.
   [[nodiscard]] Value value_or_default_in(const Config& config) const;
 
-  /// Whether `value` stands in brackets.
+  /// Whether `value` stands in brackets. An empty list does, unless it stands for a default.
   [[nodiscard]] bool is_bracketed(const Value& value) const;
 
   /// For messages.

@@ -8,6 +8,8 @@
 #include "io/universe.hpp"
 
 namespace gpusim::config {
+// The short names of the table stay apart from those of the folder's other files.
+namespace key_rows {
 namespace {
 
 constexpr auto number = Accepts::number;
@@ -53,7 +55,7 @@ double usual_assignment(const Config& config) {
   return config.gravity.method == GravityMethod::treepm ? 4 : 2;
 }
 double usual_green(const Config& config) {
-  return static_cast<int>(config.gravity.has_assignment ? Green::plain : Green::corrected);
+  return static_cast<int>(config.gives("gravity.assignment") ? Green::plain : Green::corrected);
 }
 double usual_correction(const Config& config) { return config.corrects_lattice() ? 1 : 0; }
 double usual_stepping(const Config& config) { return static_cast<int>(config.stepping()); }
@@ -70,6 +72,10 @@ constexpr Cosmology usual{};
 // A row is: name, member, values; help; and what else key.hpp lets it say.
 // clang-format off
 constexpr Key rows[] = {
+  // It comes first, so that a later format is refused before any of its keys.
+  Key("format.version", {get_format_version, nullptr}, from_1.read_by(read_format_version),
+      "The version of the config's format; gpusim fills it in").may_change(),
+
   Key("input.file", at<&InputConfig::file>, path,
       "The particle file, or one file of a set").by_default("required"),
   Key("input.group", at<&InputConfig::group>, text,
@@ -89,6 +95,8 @@ constexpr Key rows[] = {
       "Comoving runs: whether the file's lengths and masses are over h").by_default("the format's"),
   Key("input.check_mass", at<&InputConfig::check_mass>, flag,
       "Refuse a total mass over 1 % away from what omega_m implies").may_change(),
+  Key("input.convert_units", at<&InputConfig::convert_units>, flag,
+      "false takes the numbers as they are stored, whatever units or G the arrays state"),
 
   Key("generate.kind", at<&GenerateConfig::kind>, one_of(generator_names),
       "A displaced lattice, random positions at rest, or isolated spheres"),
@@ -105,7 +113,7 @@ constexpr Key rows[] = {
   Key("generate.paired", at<&GenerateConfig::paired>, flag,
       "lpt: every phase is turned by pi").only_if(is_lpt),
   Key("generate.spectrum",
-      {get_spectrum, at<&GenerateConfig::spectrum_table>.set, has_table<GenerateConfig>},
+      {get_spectrum, set_spectrum, has_table<GenerateConfig>},
       path.read_by(read_spectrum),
       "lpt: eisenstein_hu, or a table of k in h/Mpc and P(k) in (Mpc/h)^3").only_if(is_lpt),
   Key("generate.normalise", at<&GenerateConfig::normalise>, flag,
@@ -178,6 +186,8 @@ constexpr Key rows[] = {
 
   Key("particles.precision", at<&ParticlesConfig::precision>, one_of(position_precision_names),
       "Of the positions; auto takes extended where single would spoil the run"),
+  Key("particles.subtract_bulk_velocity", at<&ParticlesConfig::subtract_bulk_velocity>, flag,
+      "Isolated runs: work in the frame of a system that moves nearly straight"),
 
   Key("gravity.method", at<&GravityConfig::method>, one_of(method_names),
       "A mesh; mesh and tree, periodic; a tree or a direct sum, isolated; none, for tracers"),
@@ -239,10 +249,10 @@ constexpr Key rows[] = {
       "The output folder").may_change(),
   // Output times split steps. They are never written as redshifts, which would lose bits.
   Key("output.times", at<&OutputConfig::times>, any_number.list().read_by(read_output_times),
-      "When to write, besides the end").written(Written::even_if_empty),
+      "When to write, besides the end"),
   Key("output.redshifts", {get_nothing, set_redshifts},
       number(Range::above(-1)).list().read_by(read_redshifts),
-      "When to write, instead of times"),
+      "When to write, instead of times").written(Written::never),
   Key("output.snapshots", at<&OutputConfig::snapshots>, flag,
       "false writes only the other outputs").may_change(),
   Key("output.precision", at<&OutputConfig::precision>, one_of(precision_names),
@@ -250,7 +260,7 @@ constexpr Key rows[] = {
   Key("output.format", at<&OutputConfig::format>, one_of(format_names),
       "Of the snapshots").may_change(),
   Key("output.fields", {get_fields, set_fields}, one_of(field_names).list(),
-      "Further fields of the snapshots").may_change().written(Written::even_if_empty),
+      "Further fields of the snapshots").may_change(),
   Key("output.subsample", at<&OutputConfig::subsample>, fraction,
       "The fraction of the particles to write, with masses scaled up to match").may_change(),
   Key("output.subsample_seed", at<&OutputConfig::subsample_seed>, from_0,
@@ -315,9 +325,6 @@ constexpr Key rows[] = {
       "Between checkpoints; 0: none by the count").may_change(),
   Key("checkpoint.wall_limit", at<&CheckpointConfig::wall_limit_minutes>, duration,
       "Save and exit with 75 before this length of time is over; 0: no limit").may_change(),
-
-  Key("defaults.edition", at<&Config::edition>, integer(1, kEdition),
-      "Which release's defaults and step rules apply; a resume takes the earlier run's"),
 };
 
 // These describe a job and not a run: they are not written, and a resume may change them.
@@ -355,11 +362,13 @@ constexpr Key slurm_rows[] = {
 // clang-format on
 
 }  // namespace
+}  // namespace key_rows
 
 const std::vector<Key>& fixed_keys() {
   static const std::vector<Key> keys = [] {
-    std::vector<Key> all(std::begin(rows), std::end(rows));
-    for (const Key& key : slurm_rows) all.push_back(key.may_change().written(Written::never));
+    std::vector<Key> all(std::begin(key_rows::rows), std::end(key_rows::rows));
+    for (const Key& key : key_rows::slurm_rows)
+      all.push_back(key.may_change().written(Written::never));
     return all;
   }();
   return keys;

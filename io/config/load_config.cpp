@@ -59,6 +59,8 @@ PipelineChoices written_choices(const Document& document) {
 
 }  // namespace
 
+bool Config::gives(std::string_view key) const { return std::ranges::count(given_keys, key) > 0; }
+
 Config load_config(const std::filesystem::path& file, const std::vector<std::string>& overrides,
                    const PipelineChoices& choices) {
   return load_config(file, overrides, choices, false);
@@ -84,9 +86,7 @@ Config parse_config(std::string_view toml, const std::vector<std::string>& overr
 
 Config parse_written_config(std::string_view toml) {
   const Document document = config::parse_document(toml, "the earlier run's config.toml");
-  Config result = config::read_keys(document, written_choices(document));
-  if (!document.entries.contains("defaults.edition")) result.edition = 1;
-  return result;
+  return config::read_keys(document, written_choices(document), true);
 }
 
 }  // namespace gpusim

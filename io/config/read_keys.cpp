@@ -2,15 +2,18 @@
 
 #include <algorithm>
 
-#include "io/config/batch_keys.hpp"
+#include <fmt/format.h>
+
 #include "io/config/external_keys.hpp"
 #include "io/config/key_table.hpp"
 #include "io/config/special_keys.hpp"
+#include "io/legacy/old_config.hpp"
+#include "io/text/words.hpp"
 
 namespace gpusim::config {
 namespace {
 
-void read_key(KeyReader& keys, const Key& key, Config& config) {
+void read_key(KeyReader& keys, KeyReader& defaults, const Key& key, Config& config) {
   const Accepts::Reader read = key.accepts.reader != nullptr ? key.accepts.reader : read_by_type;
   Value value = read(keys, key, config);
   if (!key.applies_to(config)) {
@@ -19,28 +22,48 @@ void read_key(KeyReader& keys, const Key& key, Config& config) {
       config.gravity.idle_keys.push_back(key.full_name());
     return;
   }
+  if (value.empty()) value = read(defaults, key, config);
   if (value.empty() && !key.member.get(config, key).empty()) value = key.stated_default(config);
   if (!value.empty()) key.member.set(config, key, value);
   if (key.accepts.type == KeyType::path)
     keys.document().require_utf8(key.full_name(), key.value_in(config));
 }
 
-Config read_table(KeyReader& keys, std::string_view table, Config config) {
-  for (const Key& key : fixed_keys()) {
-    if (key.table == table) read_key(keys, key, config);
+legacy::KeyTexts texts_of(const Document& document) {
+  legacy::KeyTexts texts;
+  for (const auto& [key, entry] : document.entries) {
+    if (entry.items.empty()) continue;
+    const Item& item = entry.items.front();
+    const auto* text = std::get_if<std::string>(&item.value);
+    const auto* real = std::get_if<double>(&item.value);
+    texts[key] = real != nullptr   ? fmt::format("{}", *real)
+                 : text != nullptr ? lower_case(trimmed(*text))
+                                   : item.spelling;
   }
-  return config;
+  return texts;
+}
+
+/// Brings `document` to today's format, and returns the defaults that were in force for it.
+Document upgrade(Document& document, bool is_stored) {
+  const legacy::ConfigUpgrade changes = legacy::upgrade_config(texts_of(document), is_stored);
+  for (const std::string& name : changes.dropped) {
+    document.entries.erase(name);
+    document.tables.erase(name);
+  }
+  return parse_document("", document.name, changes.defaults);
 }
 
 }  // namespace
 
-Config read_keys(const Document& document, const PipelineChoices& choices) {
+Config read_keys(Document document, const PipelineChoices& choices, bool is_stored) {
+  const Document own_defaults = upgrade(document, is_stored);
+  KeyReader defaults(own_defaults);
   // Absent tables are read too, so that their keys are known and can be suggested.
   KeyReader keys(document);
   Config config = with_every_table();
   config.output.dir = document.folder / config.output.dir;
-  config.gravity.has_assignment = document.entries.contains("gravity.assignment");
-  for (const Key& key : key_table(choices)) read_key(keys, key, config);
+  for (const auto& [key, entry] : document.entries) config.given_keys.push_back(key);
+  for (const Key& key : key_table(choices)) read_key(keys, defaults, key, config);
   config.external = read_externals(document);
   keys.reject_unknown();
   if (config.generate->merger->separation == 0) config.generate->merger.reset();
@@ -51,16 +74,6 @@ Config read_keys(const Document& document, const PipelineChoices& choices) {
   config.output.power_spectrum |= config.output.multipoles;
   config.output.halos |= config.output.halo_masses || config.output.subhalos;
   return config;
-}
-
-CheckpointConfig read_checkpoint(KeyReader& keys) {
-  return read_table(keys, "checkpoint", {}).checkpoint;
-}
-
-SlurmConfig read_slurm(KeyReader& keys, DeviceChoice device) {
-  Config config;
-  config.pipeline.device = device;
-  return read_table(keys, "slurm", config).slurm;
 }
 
 }  // namespace gpusim::config

@@ -14,6 +14,7 @@ namespace gpusim::config {
 namespace {
 
 constexpr double most_minutes = 1e7;
+constexpr std::int64_t format_version = 1;
 
 /// In the order of field_names.
 constexpr std::array field_flags{&OutputConfig::acceleration, &OutputConfig::potential,
@@ -118,6 +119,16 @@ Value read_by_type(KeyReader& keys, const Key& key, const Config& /*so_far*/) {
   return {};
 }
 
+Value read_format_version(KeyReader& keys, const Key& key, const Config& /*so_far*/) {
+  const auto version = keys.whole(key.full_name(), key.accepts.low, key.accepts.high);
+  if (version > format_version) {
+    keys.document().fail(key.full_name(),
+                         fmt::format("it is {}, and this gpusim reads up to {}; use a newer one",
+                                     *version, format_version));
+  }
+  return {};
+}
+
 Value read_even(KeyReader& keys, const Key& key, const Config& /*so_far*/) {
   const auto side = keys.whole(key.full_name(), key.accepts.low, key.accepts.high);
   if (side && *side % 2 != 0) {
@@ -179,8 +190,15 @@ Value read_warning_seconds(KeyReader& keys, const Key& key, const Config& so_far
                              std::min(60 * so_far.slurm.minutes - 1, key.accepts.high)));
 }
 
+Value get_format_version(const Config& /*config*/, const Key& /*key*/) { return {format_version}; }
+
 Value get_spectrum(const Config& config, const Key& /*key*/) {
   return {config.generate->spectrum_table.value_or(built_in_spectrum).string()};
+}
+
+void set_spectrum(Config& config, const Key& /*key*/, const Value& name) {
+  const auto& table = std::get<std::string>(name.front());
+  if (table != built_in_spectrum) config.generate->spectrum_table = table;
 }
 
 Value get_nothing(const Config& /*config*/, const Key& /*key*/) { return {}; }

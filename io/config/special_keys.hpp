@@ -9,6 +9,7 @@ namespace gpusim::config {
 // Readers. Each returns nothing for a key that was not given, and throws InputError.
 
 Value read_by_type(KeyReader& keys, const Key& key, const Config& so_far);
+Value read_format_version(KeyReader& keys, const Key& key, const Config& so_far);
 Value read_even(KeyReader& keys, const Key& key, const Config& so_far);
 Value read_dataset_names(KeyReader& keys, const Key& key, const Config& so_far);
 Value read_vector(KeyReader& keys, const Key& key, const Config& so_far);
@@ -21,7 +22,9 @@ Value read_warning_seconds(KeyReader& keys, const Key& key, const Config& so_far
 
 // Keys that are not one member each.
 
+Value get_format_version(const Config& config, const Key& key);
 Value get_spectrum(const Config& config, const Key& key);
+void set_spectrum(Config& config, const Key& key, const Value& name);
 Value get_nothing(const Config& config, const Key& key);
 void set_redshifts(Config& config, const Key& key, const Value& times);
 Value get_fields(const Config& config, const Key& key);

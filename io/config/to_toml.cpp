@@ -60,15 +60,14 @@ std::string to_toml(const Config& config) {
   keys.insert(std::ranges::find(keys, "time", &config::Key::table), externals.begin(),
               externals.end());
   for (const config::Key& key : keys) {
-    if (key.writing == config::Written::never) continue;
-    const config::Value value = key.value_in(config);
-    const bool has_line = !value.empty() || key.is_bracketed(value);
-    // Even an empty [cosmology] makes the run comoving.
-    if (key.table != table && (has_line || (key.table == "cosmology" && config.cosmology))) {
+    if (key.writing == config::Written::never || !key.applies_to(config)) continue;
+    const config::Value value = key.value_or_default_in(config);
+    if (value.empty() && !key.is_bracketed(value)) continue;
+    if (key.table != table) {
       text << (table.empty() ? "[" : "\n[") << heading(key.table) << "]\n";
       table = key.table;
     }
-    if (has_line) write_key(text, key, value);
+    write_key(text, key, value);
   }
   return text.str();
 }

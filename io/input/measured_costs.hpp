@@ -12,7 +12,7 @@ struct StageCost {
   std::string name;
   std::string variant;  ///< Of a run's stage, if it has several.
   double ms = 0;        ///< Of one call.
-  /// How far `ms` may be off. Files of version 0.1 do not say.
+  /// How far `ms` may be off, if the file says.
   std::optional<double> noise_ms;
   bool is_repeated = true;  ///< Often enough for a difference to mean something.
 };

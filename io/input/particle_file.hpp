@@ -53,6 +53,7 @@ struct FileFacts {
   std::string unread_units{};            ///< Where a comment speaks of units, to begin a message.
   /// If the run is comoving, the box and G are 1 and the velocities are dx/dt.
   bool has_tipsy_units = false;
+  bool constant_is_attribute = false;  ///< G is no parameter of GADGET's, nor gpusim's own.
 };
 
 /// Consecutive rows of the run that lie together in one file.

@@ -73,7 +73,7 @@ class DiagnosticsObserver final : public RunObserver {
       table_.go_on_from(entries["file_bytes"]);
       return load_entry(entries, "rows", rows_);
     }
-    rows_ = {rows_.most};  // Version 1 has every row, and the file is written again from them.
+    rows_ = {rows_.most};  // Without a file's size, the entries hold every row to write.
     for (const DiagnosticsRow& row : load_items<DiagnosticsRow>(entries, "rows")) add(row);
   }
 

@@ -4,10 +4,12 @@
 #include <sstream>
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "io/checkpoint/entries.hpp"
 #include "io/checkpoint/folder_lock.hpp"
 #include "io/config/changed_physics.hpp"
+#include "io/config/earlier_defaults.hpp"
 #include "io/error.hpp"
 #include "io/output/file_series.hpp"
 #include "sim/checkpoint/run_identity.hpp"
@@ -157,12 +159,14 @@ std::optional<Config> earlier_config(const OutputFolder& folder, const Ranks& ra
 
 }  // namespace
 
-Config as_resumed(Config config, const Ranks& ranks) {
-  const std::optional<Config> earlier = earlier_config({config.output.dir, true, {}}, ranks);
+Config as_resumed(Config config, const Ranks& ranks, const Log& log) {
+  const OutputFolder folder(config.output.dir, true, {});
+  const std::optional<Config> earlier = earlier_config(folder, ranks);
   if (!earlier || !earlier->time.end) return config;
-  config.edition = std::min(config.edition, earlier->edition);
-  if (config.particles.precision == PositionPrecision::automatic)
-    config.particles = earlier->particles;
+  const bool has_state =
+      ranks.any(ranks.is_first() && (folder.is_finished() || !folder.checkpoints().empty()));
+  if (const auto kept = take_earlier_defaults(config, *earlier, has_state); !kept.empty())
+    log.note(fmt::format("kept from the earlier run: {}", fmt::join(kept, ", ")));
   config.time.earlier_ends = earlier->time.earlier_ends;
   const double ended = *earlier->time.end;
   const double end = config.time.end.value_or(earlier->cosmology ? 1 : ended);

@@ -10,9 +10,9 @@
 
 namespace gpusim {
 
-/// The config, with what it takes over from the folder's run: the edition of its defaults, the
-/// precision that was chosen, and the ends that it goes on from.
-Config as_resumed(Config config, const Ranks& ranks);
+/// The config, with what it takes over from the folder's run: the keys that it leaves to a
+/// default, and the ends that it goes on from.
+Config as_resumed(Config config, const Ranks& ranks, const Log& log);
 
 /// Whether the run is done, up to the config's end. It needs no device, and removes any checkpoint
 /// that was left over.

@@ -11,7 +11,6 @@
 #include "kernels/particles/particle_copy.hpp"
 #include "kernels/particles/readout.hpp"
 #include "sim/checkpoint/snapshot_source.hpp"
-#include "sim/checkpoint/version_1.hpp"
 #include "sim/engine/propagator.hpp"
 #include "sim/system/io_ranks.hpp"
 
@@ -154,11 +153,6 @@ std::string state_bytes(const Entries& entries) {
   return bytes;
 }
 
-Entries state_of(const CheckpointReader& reader) {
-  return reader.version() == 1 ? migrate_version_1(reader.state())
-                               : Entries::from_cbor(reader.state());
-}
-
 std::uint64_t write_whole(const std::filesystem::path& file, const Entries& entries,
                           const ReadoutSource& source) {
   Device& device = source.particles->device();
@@ -226,7 +220,7 @@ std::uint64_t write_entries(const std::filesystem::path& file, const Entries& en
 
 SavedRun read_saved_run(const std::filesystem::path& file, const Ranks& ranks) {
   const auto reader = std::make_shared<CheckpointReader>(file);
-  SavedRun saved{std::make_shared<const Entries>(state_of(*reader)), file};
+  SavedRun saved{std::make_shared<const Entries>(reader->entries()), file};
   const auto sums = load_items<std::uint32_t>(*saved.entries, "piece_sums");
   if (sums.empty()) saved.pieces = {{reader, {0, saved.entries->at("count")}}};
   open_pieces(saved, sums, ranks);
@@ -234,7 +228,7 @@ SavedRun read_saved_run(const std::filesystem::path& file, const Ranks& ranks) {
 }
 
 SavedRun read_entries(const std::filesystem::path& file) {
-  return {std::make_shared<const Entries>(state_of(CheckpointReader(file))), file};
+  return {std::make_shared<const Entries>(CheckpointReader(file).entries()), file};
 }
 
 ParticleStore read_particles(const SavedRun& saved, const Job& job) {

@@ -39,7 +39,7 @@ std::uint64_t write_saved_run(const std::filesystem::path& file, Entries entries
 /// Without particles, and by one rank. Returns the file's size.
 std::uint64_t write_entries(const std::filesystem::path& file, const Entries& entries);
 
-/// Of either version. Both throw as CheckpointReader does.
+/// Both throw as CheckpointReader does.
 SavedRun read_saved_run(const std::filesystem::path& file, const Ranks& ranks);
 SavedRun read_entries(const std::filesystem::path& file);
 

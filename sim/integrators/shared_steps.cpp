@@ -8,9 +8,6 @@ GPUSIM_ENTRIES(StepMemory, time, allowed, force, long_range_share)
 GPUSIM_ENTRIES(TimeState, step, interval, time, kicked_to, long_range_kicked_to, long_step_end,
                has_drifted, last_step)
 
-Entries entries_of(const TimeState& state) { return state; }
-TimeState time_state_of(const Entries& entries) { return entries.get<TimeState>(); }
-
 Moment SharedSteps::moment_of(const Schedule& schedule, const TimeState& state) {
   Moment moment{state.step, state.time, state.kicked_to};
   moment.is_end = state.interval == schedule.steps();

@@ -2,8 +2,6 @@
 
 #include <cstdint>
 
-#include "io/checkpoint/entries_fwd.hpp"
-
 namespace gpusim {
 
 /// What adaptive steps remember of the last one.
@@ -33,8 +31,5 @@ struct TimeState {
 
   [[nodiscard]] bool is_long_range_due() const { return time == long_step_end; }
 };
-
-Entries entries_of(const TimeState& state);
-TimeState time_state_of(const Entries& entries);
 
 }  // namespace gpusim

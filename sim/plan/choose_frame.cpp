@@ -32,7 +32,8 @@ MovingFrame choose_frame(const Config& config, const InputFacts& facts, Remarks&
   const Excursion path = path_until(*config.time.end, config, facts);
   const double span = std::abs(*config.time.end - *config.time.start);
   const bool orbits = !config.external.empty() && span > 0;
-  if (speed <= facts.motion.dispersion / 4 || !moves_straight(config, facts))
+  if (!config.particles.subtract_bulk_velocity || speed <= facts.motion.dispersion / 4 ||
+      !moves_straight(config, facts))
     return {universe, orbits ? path.from_start / span : speed, path.from_host};
 
   // With as few bits as it can do with, so that subtracting it seldom rounds a float.

@@ -50,8 +50,9 @@ void check_aliasing(int mesh, int lattice, Remarks& remarks) {
 }
 
 /// The Green's function and the assignment of a run under pm.
-GravityConfig with_mesh_force(GravityConfig gravity, bool isolated, Remarks& remarks) {
-  const bool has_assignment = gravity.has_assignment || gravity.assignment_order != 2;
+GravityConfig with_mesh_force(GravityConfig gravity, const Config& request, bool isolated,
+                              Remarks& remarks) {
+  const bool has_assignment = request.gives("gravity.assignment") || gravity.assignment_order != 2;
   if (isolated && gravity.green == Green::corrected)
     remarks.note("no effect on an isolated mesh: gravity.green");
   if (isolated || (!gravity.green && has_assignment)) gravity.green = Green::plain;
@@ -128,7 +129,7 @@ GravityConfig choose_gravity(const Config& request, const TimeConfig& time, cons
       check_aliasing(*gravity.mesh, facts.lattice_side, remarks);
       check_system_is_resolved(*gravity.mesh, facts, remarks);
     }
-    return with_mesh_force(gravity, facts.universe.isolated, remarks);
+    return with_mesh_force(gravity, request, facts.universe.isolated, remarks);
   }
   gravity.softening = facts.keys.softening;
   check_softening(gravity, time.accuracy.has_value(), facts);

@@ -31,7 +31,7 @@ void TimingHistory::load(const Entries& entries) {
   load_entry(entries, "spreads", earlier_.spreads);
   load_entry(entries, "totals", totals_);
   table_.go_on_from(entries.value("file_bytes", std::uint64_t{0}));
-  // Version 1 has every call, and no file of them.
+  // The entries may hold calls that are not yet in the file.
   for (const StageCall& call : load_items<StageCall>(entries, "calls")) add(call);
 }
 

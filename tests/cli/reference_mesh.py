@@ -3,6 +3,7 @@
 import itertools
 
 import numpy as np
+from scipy import fft
 from scipy.interpolate import BSpline
 
 CLOUD_WIDTHS = {"cic": 2, "tsc": 3, "pcs": 4}
@@ -38,14 +39,21 @@ class Mesh:
         return field / self.cell**3
 
     def accelerations(self, positions, masses, gravity=1.0):
-        phases = np.pi * wave_numbers(self.side) / self.side
-        laplacian = -((2 * np.sin(phases) / self.cell) ** 2).sum(axis=0)
-        laplacian[0, 0, 0] = np.inf
-        source = 4 * np.pi * gravity * self.density(positions, masses)
-        potential = np.fft.ifftn(np.fft.fftn(source) / laplacian).real
-        falls = [np.roll(potential, 1, axis) - np.roll(potential, -1, axis) for axis in range(3)]
-        field = np.stack(falls, axis=-1) / (2 * self.cell)
-        return sum(field[nodes] * weights[:, None] for nodes, weights in self.clouds(positions))
+        modes = fft.rfftn(self.density(positions, masses), workers=-1)
+        squares = (2 * np.sin(np.pi * np.arange(self.side) / self.side) / self.cell) ** 2
+        for x, plane in enumerate(modes):  # A plane at a time, so that large meshes fit.
+            laplacian = -(squares[x] + squares[:, None] + squares[: plane.shape[1]])
+            plane *= 4 * np.pi * gravity / np.where(laplacian == 0, np.inf, laplacian)
+        potential = fft.irfftn(modes, (self.side,) * 3, overwrite_x=True, workers=-1)
+
+        def field(nodes):
+            def at(shift):
+                return potential[tuple((np.array(nodes) + shift[:, None]) % self.side)]
+
+            falls = [at(-step) - at(step) for step in np.eye(3, dtype=int)]
+            return np.stack(falls, axis=-1) / (2 * self.cell)
+
+        return sum(field(nodes) * weights[:, None] for nodes, weights in self.clouds(positions))
 
     def leapfrog(self, positions, velocities, masses, times):
         """Yields positions and velocities at each of times[1:], in a static box with G = 1."""

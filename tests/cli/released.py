@@ -1,4 +1,4 @@
-"""What version 0.1.0 left in tests/released, and how a run is compared with it."""
+"""What the earlier releases left in tests/released, and how a run is compared with it."""
 
 import ctypes
 import functools
@@ -14,12 +14,31 @@ from particles import read_snapshot, separation
 from runner import BINARY, ROOT
 
 STORED = ROOT / "tests/released"
-ENDS = json.loads((STORED / "ends.json").read_text())
+
+
+def stored_ends(name):
+    """The ends.json and ends.npz of the release whose run lies in STORED / name, and the run's name
+    in them."""
+    release = STORED / "4d7d3d9" if name.startswith("4d7d3d9/") else STORED
+    ends = json.loads((release / "ends.json").read_text())
+    return ends, np.load(release / "ends.npz"), name.removeprefix("4d7d3d9/")
 
 
 def copy_of(name, gpusim):
     """A stored folder, with its run.toml and its out/, in the test's own folder."""
     return shutil.copytree(STORED / name, gpusim.folder / "stored")
+
+
+def run_stored(gpusim, folder, config, *arguments, out=None, **options):
+    """On the CPU, and with the paths that a user would give after moving the folder."""
+    out = out or folder / "out"
+    moved = ["--set=pipeline.device=cpu", f"--set=output.dir={out}"]
+    for key, file in (("input.file", "input.h5"), ("generate.spectrum", "spectrum.txt")):
+        if (folder / file).exists():
+            moved.append(f"--set={key}={folder / file}")
+    run = gpusim.command("--config", folder / config, *moved, *arguments, **options)
+    run.out = out
+    return run
 
 
 @functools.cache
@@ -60,22 +79,22 @@ def library_fingerprint():
     return digest.hexdigest()[:16]
 
 
-def has_released_libraries():
-    # A sanitized build is not vectorised, and so adds up its pairs in another order.
-    return "libasan" not in linked_files() and library_fingerprint() == ENDS["libraries"]
+def assert_has_stored_bits(state_hash, name):
+    """Only where the libraries compute as they did then. A sanitized build is not vectorised, and
+    so adds up its pairs in another order."""
+    ends, _, name = stored_ends(name)
+    if "libasan" not in linked_files() and library_fingerprint() == ends["libraries"]:
+        assert state_hash == ends["state_hash"][name]
 
 
-def final_positions(run):
-    """Of every eighth particle, and the side of the box."""
-    snapshot = read_snapshot(run.snapshots[-1])
-    return snapshot.positions[::8], snapshot.box
-
-
-def assert_ends_as_released(run, name, to_the_bit=True):
-    """To rounding on any machine, and to the bit where the libraries compute as they did then."""
-    positions, box = final_positions(run)
-    expected = np.load(STORED / "ends.npz")[name]
-    error = separation(positions, expected, box) if box else positions - expected
-    assert np.abs(error).max() < 2e-5 * np.abs(expected).max()
-    if to_the_bit and has_released_libraries():
-        assert run.state_hash == ENDS["state_hash"][name]
+def error_of_end(run, name):
+    """The largest distance of every eighth particle from where the unbroken run left it, over the
+    size of the system."""
+    _, arrays, name = stored_ends(name)
+    snapshot, expected = read_snapshot(run.snapshots[-1]), arrays[name]
+    if snapshot.box:
+        return (
+            np.abs(separation(snapshot.positions[::8], expected, snapshot.box)).max() / snapshot.box
+        )
+    size = np.abs(expected - expected.mean(axis=0)).max()
+    return np.abs(snapshot.positions[::8] - expected).max() / size

@@ -239,6 +239,42 @@ def test_changed_physics_is_refused_by_name(gpusim, config, earlier, key, value)
     assert contents(out) == before
 
 
+@pytest.mark.parametrize("earlier", ["stopped", "killed early"])
+def test_a_resume_takes_what_the_config_leaves_to_a_default_from_the_folder(gpusim, earlier):
+    """As if these had been the defaults of the build that began the run."""
+    config = BOX | {"output.dir": "out"}
+    own = {
+        "generate.order": 1,
+        "cosmology.w0": -0.9,
+        "gravity.mesh": 24,
+        "gravity.assignment": "cic",
+        "gravity.green": "corrected",
+        "time.integrator": "fastpm",
+    }
+    unbroken = gpusim.run(BOX | own)
+    out = gpusim.run(config | own | {"output.images": True}, *ONE_STEP, status=75).out
+    if earlier == "killed early":
+        checkpoints(out)[0].unlink()
+    resumed = gpusim.run(config, "--resume")
+    assert "kept from the earlier run: generate.order = 1, cosmology.w0 = -0.9" in resumed.stderr
+    assert results(out) == results(unbroken.out)
+
+
+def test_a_run_without_a_checkpoint_lends_no_values_to_a_changed_input(gpusim, config):
+    del config["gravity.mesh"]
+    checkpoints(gpusim.run(config, *ONE_STEP, status=75).out)[0].unlink()
+    small_run(gpusim.folder, count=6000)
+    assert "gravity.mesh: is 20, and was 16" in gpusim.run(config, "--resume", status=2).error
+
+
+def test_a_member_is_not_the_run_of_an_axis_that_the_sweep_has_lost(gpusim):
+    config = BOX | {"pipeline.device": "cpu", "time.steps": 1, 'sweep."generate.seed"': [1]}
+    gpusim.command("sweep", "--config", gpusim.write_config(config | {'sweep."cosmology.wa"': [1]}))
+    again = gpusim.command("sweep", "--config", gpusim.write_config(config), status=None)
+    assert again.status != 0
+    assert "holds another run: cosmology.wa: is 0, and was 1" in again.stderr
+
+
 @pytest.mark.parametrize("dataset", ["x", "vz", "mass"])
 def test_a_changed_input_is_refused(gpusim, config, dataset):
     out = gpusim.run(config, *ONE_STEP, status=75).out

@@ -106,8 +106,8 @@ def test_the_corrected_force_between_two_points_is_newtons(gpusim, device, mesh)
 def test_an_assignment_keeps_the_plain_force(gpusim):
     given = gpusim.run(BOX | {"gravity.assignment": "cic", "gravity.mesh": 24})
     assert resolved(given, "green") == "plain"
-    for keys in ({"gravity.green": "plain"}, {"defaults.edition": 1}):
-        assert gpusim.run(BOX | {"gravity.mesh": 24} | keys).state_hash == given.state_hash
+    plain = gpusim.run(BOX | {"gravity.mesh": 24, "gravity.green": "plain"})
+    assert plain.state_hash == given.state_hash
 
 
 @pytest.mark.parametrize(("side", "mesh"), [(22, 22), (11, 22), (17, 34), (6, 18)])

@@ -138,7 +138,6 @@ def test_a_stated_density_of_radiation_is_taken(gpusim, omega):
         (1e-4, {}, "cosmology.t_cmb = 2.7255"),
         (1e-4, {"cosmology.t_cmb": 0}, None),
         (8e-5, {"cosmology.t_cmb": 0}, "overrides"),
-        (8e-5, {"defaults.edition": 1}, "leaves out"),
     ],
 )
 def test_what_is_run_without_radiation(gpusim, lack, keys, warning):

@@ -1,40 +1,93 @@
-"""Folders and files that version 0.1.0 wrote are resumed and read, and new ones keep their form."""
+"""Folders and files that ed31198 and 4d7d3d9 wrote are resumed, continued and read, and new ones
+keep their form."""
 
 import json
 import struct
+import tomllib
 
 import h5py
 import numpy as np
 import pytest
 
-from batch import checkpoints, contents, read_rows
+from batch import ONE_STEP, checkpoints, contents, read_rows
 from particles import read_snapshot
-from released import ENDS, STORED, assert_ends_as_released, copy_of, has_released_libraries
+from released import (
+    STORED,
+    assert_has_stored_bits,
+    copy_of,
+    error_of_end,
+    run_stored,
+    stored_ends,
+)
 
 ON_CPU = ("--set", "pipeline.device=cpu")
 
+# Limits of error_of_end(). A run that takes the steps of the unbroken one differs from it by
+# rounding alone. Adaptive steps of edition 1 go on by today's rules, which take shorter ones, so
+# the ends differ by the error of the old steps. That is under a quarter of the softening in each of
+# these runs, whose forces mean nothing on so small a scale.
+ROUNDING = 2e-5
+OLD_STEPS = 1e-3
 
-def run_stored(gpusim, folder, config, *arguments, out=None, **options):
-    """With the paths that a user would give after moving the folder."""
-    out = out or folder / "out"
-    moved = [f"--set=output.dir={out}"]
-    if (folder / "input.h5").exists():
-        moved.append(f"--set=input.file={folder / 'input.h5'}")
-    run = gpusim.command("--config", folder / config, *ON_CPU, *moved, *arguments, **options)
-    run.out = out
-    return run
-
+# These must also end with 4d7d3d9's bits.
+EDITION_2 = [
+    f"4d7d3d9/stopped/{name}"
+    for name in (
+        "lightcone",
+        "tracers",
+        "cluster",
+        "treepm",
+        "treepm_early",
+        "extended",
+        "two_ranks",
+        "from_file",
+        "continued",
+    )
+]
+STOPPED = dict.fromkeys(EDITION_2, ROUNDING) | {
+    "stopped/pm": ROUNDING,
+    "stopped/bullfrog": ROUNDING,
+    "stopped/from_file": ROUNDING,
+    "stopped/tree": OLD_STEPS / 3,  # A few far particles set its size.
+    "stopped/treepm": OLD_STEPS,
+    "4d7d3d9/stopped/edition_1_resumed": OLD_STEPS,
+    "4d7d3d9/stopped/edition_1_moving": ROUNDING,
+    "4d7d3d9/stopped/edition_1_radiation": ROUNDING,
+    "4d7d3d9/stopped/edition_1_table": ROUNDING,
+}
 
 either_config = pytest.mark.parametrize("config", ["run.toml", "out/config.toml"])
 
 
+def written(run):
+    return tomllib.loads((run.out / "config.toml").read_text())
+
+
+def assert_has_stored_products(run, name):
+    """Every file, and what a cone or a remnant has gathered both before the stop and after it."""
+    ends, arrays, name = stored_ends(name)
+    assert {path.name for path in run.out.iterdir()} >= set(ends["files"][name])
+    if f"{name}/Mass" in arrays:
+        with (
+            h5py.File(run.out / "maps.hdf5") as maps,
+            h5py.File(run.out / "lightcone.hdf5") as cone,
+        ):
+            for data in (maps["Mass"], maps["Convergence"], *cone["PartType1"].values()):
+                expected = arrays.get(f"{name}/{data.name.split('/')[-1]}")
+                if expected is not None:
+                    np.testing.assert_allclose(data, expected, atol=1e-5 * np.abs(expected).max())
+    if f"{name}/bound_count" in arrays:
+        counts = [int(row["bound_count"]) for row in read_rows(run.out / "diagnostics.csv")]
+        assert counts == arrays[f"{name}/bound_count"].tolist()
+
+
 @either_config
-@pytest.mark.parametrize("name", ["pm", "treepm", "tree", "bullfrog", "from_file"])
+@pytest.mark.parametrize("name", STOPPED)
 def test_a_stopped_run_ends_as_it_would_have(gpusim, request, name, config):
-    ranks = 2 if name == "bullfrog" else None
+    ranks = 2 if name.endswith(("bullfrog", "two_ranks")) else None
     if ranks:
         request.getfixturevalue("mpi")
-    folder = copy_of(f"stopped/{name}", gpusim)
+    folder = copy_of(name, gpusim)
     step = int(checkpoints(folder / "out")[-1].stem.removeprefix("checkpoint_"))
     before = contents(folder / "out")
     rows = read_rows(folder / "out/diagnostics.csv")
@@ -42,8 +95,10 @@ def test_a_stopped_run_ends_as_it_would_have(gpusim, request, name, config):
     run = run_stored(gpusim, folder, config, "--resume", ranks=ranks)
 
     assert f"at step {step}" in run.stderr
-    assert_ends_as_released(run, f"stopped/{name}")
-    assert {path.name for path in run.out.iterdir()} >= set(ENDS["files"][f"stopped/{name}"])
+    assert error_of_end(run, name) < STOPPED[name]
+    if name in EDITION_2:
+        assert_has_stored_bits(run.state_hash, name)
+    assert_has_stored_products(run, name)
     for path, data in before.items():
         if path.suffix in (".hdf5", ".png") or path.name.startswith("power_"):
             assert path.read_bytes() == data
@@ -51,30 +106,110 @@ def test_a_stopped_run_ends_as_it_would_have(gpusim, request, name, config):
         assert old.items() <= new.items()
 
 
-@pytest.mark.parametrize("name", ["pm", "treepm", "tree"])
+@pytest.mark.parametrize(
+    "name", ["stopped/pm", "stopped/treepm", "stopped/tree", "4d7d3d9/stopped/edition_1_moving"]
+)
 def test_a_stopped_run_keeps_its_physics_through_further_stops(gpusim, name):
-    folder = copy_of(f"stopped/{name}", gpusim)
+    folder = copy_of(name, gpusim)
     for _ in range(2):
-        stop = "--set=checkpoint.wall_limit=1e-9"
-        run_stored(gpusim, folder, "run.toml", "--resume", stop, status=75)
-    assert_ends_as_released(run_stored(gpusim, folder, "run.toml", "--resume"), f"stopped/{name}")
+        run_stored(gpusim, folder, "run.toml", "--resume", *ONE_STEP, status=75)
+    run = run_stored(gpusim, folder, "run.toml", "--resume")
+    assert error_of_end(run, name) < STOPPED[name]
+    assert "defaults" not in written(run)
+
+
+@pytest.mark.parametrize("name", ["moving", "radiation", "table"])
+def test_a_run_of_edition_1_resumes_under_a_config_that_does_not_say_so(gpusim, name):
+    """As one that ed31198 began and 4d7d3d9 stopped."""
+    name = f"4d7d3d9/stopped/edition_1_{name}"
+    config = copy_of(name, gpusim) / "run.toml"
+    config.write_text(config.read_text().partition("[defaults]")[0])
+    assert error_of_end(run_stored(gpusim, config.parent, config, "--resume"), name) < ROUNDING
+
+
+@pytest.mark.parametrize("name", ["edition_1_moving", "edition_1_table", "lightcone"])
+@either_config
+def test_a_config_that_names_an_edition_runs_as_it_did(gpusim, name, config):
+    name = f"4d7d3d9/stopped/{name}"
+    run = run_stored(gpusim, STORED / name, config, out=gpusim.folder / "new")
+    assert error_of_end(run, name) < ROUNDING
+    assert "sigma8" not in "".join(line for line in run.stderr.splitlines() if "warning" in line)
+
+
+def test_a_key_that_differs_from_an_old_default_is_refused(gpusim):
+    folder = copy_of("stopped/pm", gpusim)
+    before = contents(folder)
+    changed = "--set=gravity.green=corrected"
+    run = run_stored(gpusim, folder, "run.toml", "--resume", changed, status=2)
+    assert 'gravity.green: is "corrected", and was "plain"' in run.error
+    assert contents(folder) == before
 
 
 def test_a_run_that_two_ranks_stopped_resumes_on_one(gpusim):
     run = run_stored(gpusim, copy_of("stopped/bullfrog", gpusim), "run.toml", "--resume")
-    assert_ends_as_released(run, "stopped/bullfrog", to_the_bit=False)
+    assert error_of_end(run, "stopped/bullfrog") < ROUNDING
+
+
+@pytest.mark.parametrize("name", ["stopped/pm", "stopped/from_file"])
+def test_a_run_that_was_killed_before_a_checkpoint_starts_again_as_it_began(gpusim, name):
+    folder = copy_of(name, gpusim)
+    for file in checkpoints(folder / "out"):
+        file.unlink()
+    assert error_of_end(run_stored(gpusim, folder, "run.toml", "--resume"), name) < ROUNDING
 
 
 @either_config
-@pytest.mark.parametrize("name", ["gadget", "arrays", "two_ranks"])
+@pytest.mark.parametrize(
+    ("name", "later"),
+    [
+        ("box", ["time.end=1", "time.steps=10"]),
+        ("halos", ["time.end=0.85", "time.steps=32"]),
+        ("moving", ["time.end=2"]),
+        ("edition_1", ["time.end=2"]),
+    ],
+)
+def test_a_finished_run_is_continued(gpusim, name, later, config):
+    folder = copy_of(f"4d7d3d9/finished/{name}", gpusim)
+    first = (folder / "out/snapshot_000.hdf5").read_bytes()
+    run = run_stored(gpusim, folder, config, "--resume", *(f"--set={key}" for key in later))
+    assert "resuming from" in run.stderr
+    assert run.snapshots[0].read_bytes() == first
+    end = f"4d7d3d9/continued/{name}"
+    assert_has_stored_products(run, end)
+    assert error_of_end(run, end) < (OLD_STEPS if name == "edition_1" else ROUNDING)
+    if name != "edition_1":
+        assert_has_stored_bits(run.state_hash, end)
+
+
+def test_a_finished_run_without_its_state_is_done_again_with_its_own_defaults(gpusim):
+    folder = copy_of("finished/arrays", gpusim)
+    later = ("--set=time.end=1", "--set=time.steps=8")
+    run = run_stored(gpusim, folder, "run.toml", "--resume", *later)
+    again, stored = (
+        read_snapshot(out / "snapshot_000.hdf5")
+        for out in (run.out, STORED / "finished/arrays/out")
+    )
+    np.testing.assert_allclose(again.positions, stored.positions, atol=ROUNDING)
+    assert read_snapshot(run.snapshots[1]).time == 1
+    assert not written(run)["particles"]["subtract_bulk_velocity"]
+
+
+@either_config
+@pytest.mark.parametrize(
+    "name",
+    [f"finished/{name}" for name in ("gadget", "arrays", "two_ranks")]
+    + [f"4d7d3d9/finished/{name}" for name in ("box", "moving", "edition_1")],
+)
 def test_a_finished_run_is_left_as_it_is(gpusim, name, config):
-    folder = copy_of(f"finished/{name}", gpusim)
+    folder = copy_of(name, gpusim)
     before = contents(folder)
     run_stored(gpusim, folder, config, "--resume")
     assert contents(folder) == before
 
 
-@pytest.mark.parametrize("name", ["stopped/pm", "stopped/bullfrog", "finished/gadget"])
+@pytest.mark.parametrize(
+    "name", ["stopped/pm", "stopped/bullfrog", "finished/gadget", "4d7d3d9/finished/box"]
+)
 def test_overwrite_removes_every_stored_file(gpusim, name):
     folder = copy_of(name, gpusim)
     config = gpusim.write_config(
@@ -146,10 +281,10 @@ def form(path):
     return png_form(path) if path.suffix == ".png" else {path.exists()}
 
 
-@pytest.mark.parametrize("name", ["finished/gadget", "finished/arrays"])
+@pytest.mark.parametrize("name", ["finished/gadget", "finished/arrays", "4d7d3d9/finished/box"])
 def test_a_stored_config_gives_the_same_end_and_files_of_the_same_form(gpusim, name):
     run = run_stored(gpusim, STORED / name, "out/config.toml", out=gpusim.folder / "new")
-    assert_ends_as_released(run, name)
+    assert error_of_end(run, name) < ROUNDING
     for stored in (STORED / name / "out").iterdir():
         assert form(stored) - form(run.out / stored.name) == set(), stored.name
 
@@ -160,18 +295,25 @@ def test_bench_keeps_its_form(gpusim):
         assert form(stored) - form(gpusim.folder / "new" / stored.name) == set(), stored.name
 
 
-def test_a_stored_sweep_goes_on(gpusim):
-    folder = copy_of("sweep", gpusim)
-    old_rows, done = read_rows(folder / "out/sweep.csv"), contents(folder / "out/member_000")
+@pytest.mark.parametrize(("name", "green"), [("sweep", "plain"), ("4d7d3d9/sweep", "corrected")])
+def test_a_stored_sweep_goes_on(gpusim, name, green):
+    folder = copy_of(name, gpusim)
+    table, done = folder / "out/sweep.csv", contents(folder / "out/member_000")
+    old_row = read_rows(table)[0] if table.exists() else {}
     sweep = ("sweep", "--config", folder / "run.toml", *ON_CPU)
     status = gpusim.command(*sweep, "--status").stdout.splitlines()
     assert [line.split()[2] for line in status[1:4]] == ["done", "unfinished", "waiting"]
 
     gpusim.command(*sweep)
 
-    rows = read_rows(folder / "out/sweep.csv")
+    rows = read_rows(table)
     assert [row["status"] for row in rows] == ["done"] * 3
-    assert old_rows[0].items() <= rows[0].items()
+    assert old_row.items() <= rows[0].items()
     assert contents(folder / "out/member_000") == done
-    if has_released_libraries():
-        assert rows[1]["state_hash"] == ENDS["state_hash"]["sweep/member_001"]
+    resumed = tomllib.loads((folder / "out/member_001/config.toml").read_text())
+    assert resumed["gravity"]["green"] == green
+    if name != "sweep":
+        for member in range(3):
+            assert_has_stored_bits(rows[member]["state_hash"], f"{name}/member_00{member}")
+    status = gpusim.command(*sweep, "--status").stdout.splitlines()
+    assert [line.split()[2] for line in status[1:4]] == ["done"] * 3

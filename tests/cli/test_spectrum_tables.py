@@ -173,11 +173,6 @@ def test_a_run_from_a_table_resumes(gpusim):
     assert gpusim.run(config, "--resume").state_hash == unbroken.state_hash
 
 
-def test_a_run_of_the_first_edition_is_not_held_to_its_default_sigma8(gpusim):
-    run = gpusim.run(table(gpusim, [K, P]) | {"defaults.edition": 1, "cosmology.sigma8": 0.8})
-    assert not warnings(run)
-
-
 def test_real_tables(gpusim, shared):
     def dry_run(name, keys, status):
         config = table(gpusim, [K, P]) | {"generate.spectrum": shared / "inputs/real" / name}

@@ -248,6 +248,7 @@ FileFacts read_hdf5_facts(const Group& root, Remarks& remarks) {
   if (!facts.units) facts.units = read_any_units(root, {"Units", "Parameters", "Header"});
   facts.may_be_in_kpc = true;
   facts.gravitational_constant = read_gravitational_constant(root, facts.units);
+  facts.constant_is_attribute = !(anywhere.number({"GravityConstantInternal"}) > 0.0);
 
   const bool swift = is_for_swift(root);
   facts.per_h = !swift;

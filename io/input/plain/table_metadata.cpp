@@ -130,6 +130,7 @@ std::optional<StatedUnit> TableMetadata::unit_from_groups(const std::string& nam
 
 void TableMetadata::add_facts(FileFacts& facts) const {
   if (is_from_yt()) return add_yt_facts(facts);
+  facts.constant_is_attribute = true;
   for (const hdf5::Object& owner : owners_) {
     const std::optional<std::string> name =
         owner.has_attribute("G") ? "G"

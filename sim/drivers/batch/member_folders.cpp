@@ -57,7 +57,13 @@ bool has_moved(const Key& key, const Value& was, const Value& is) {
          old_file.filename() == fs::path(std::get<std::string>(is.front())).filename();
 }
 
-bool is_left_open(const Value& value) { return value.empty() || value == Value{"auto"}; }
+/// Whether the member takes the folder's value. What is simulated, as opposed to how, is compared
+/// with its default all the same: the folder may be of an axis that the sweep no longer has.
+bool is_left_open(const Key& key, const Config& member, const Config& written) {
+  if (key.is_chosen_in(member) || key.table.starts_with("external.")) return false;
+  return (key.table != "generate" && key.table != "cosmology") || !key.has_constant_default() ||
+         !written.gives(key.full_name());
+}
 
 }  // namespace
 
@@ -66,29 +72,35 @@ std::optional<Config> config_in(const fs::path& folder) {
   return text ? std::optional(parse_written_config(*text)) : std::nullopt;
 }
 
+std::string MemberDifference::describe() const {
+  return swept_keys.empty() ? "holds another run: " + other_physics
+                            : "holds another member: " + swept_keys;
+}
+
 MemberDifference compare_member(const Sweep& sweep, std::int64_t index, const fs::path& folder,
                                 const Config& written) {
   const std::vector<std::string> swept = sweep.keys();
-  Config member = sweep.member(index);
-  if (std::ranges::count(swept, "defaults.edition") == 0) member.edition = written.edition;
+  const Config member = sweep.member(index);
   MemberDifference difference;
   difference.ends_later = member.time.steps != 0 && (written.time.end < written.time.start
                                                          ? member.time.end < written.time.end
                                                          : member.time.end > written.time.end);
 
   // Most values are written as they are given, and then the input need not be opened.
-  std::optional<std::optional<Config>> settled;
+  std::optional<std::optional<Config>> complete;
   PipelineChoices choices = pipeline_choices();
   for (const auto& [stage, variant] : written.pipeline.variants) choices[stage].push_back(variant);
   for (const Key& key : config::with_external_keys(config::key_table(choices), member, written)) {
     const bool is_label = is_swept(key, swept);
-    const Value is = key.value_or_default_in(member);
-    if (!is_label && (key.may_change_on_resume || difference.ends_later || is_left_open(is)))
+    if (!is_label &&
+        (key.may_change_on_resume || difference.ends_later || is_left_open(key, member, written)))
       continue;
+    const Value is = key.value_or_default_in(member);
     const Value was = key.value_or_default_in(written);
     if (is == was || has_moved(key, was, is)) continue;
-    if (!settled) settled = resolved(member, folder, written);
-    if (*settled ? key.value_or_default_in(**settled) == was : !is_label) continue;
+    if (!complete) complete = resolved(member, folder, written);
+    if (*complete ? key.value_or_default_in(**complete) == was : !is_label) continue;
+    difference.drops_a_key |= !is_label && !member.gives(key.full_name());
     std::string& text = is_label ? difference.swept_keys : difference.other_physics;
     text += fmt::format("{}{}: is {}, and was {}", text.empty() ? "" : "; ", key.full_name(),
                         key.spelling(is), key.spelling(was));
@@ -100,10 +112,10 @@ void require_own_folder(const Sweep& sweep, std::int64_t index) {
   const fs::path folder = sweep.folder(index);
   const std::optional<Config> written = config_in(folder);
   if (!written) return;
-  const std::string changes = compare_member(sweep, index, folder, *written).swept_keys;
-  if (changes.empty()) return;
-  throw InputError(fmt::format("{} holds another member: {}; move it away, or pass --overwrite",
-                               folder.string(), changes));
+  const MemberDifference difference = compare_member(sweep, index, folder, *written);
+  if (difference.swept_keys.empty() && !difference.drops_a_key) return;
+  throw InputError(fmt::format("{} {}; move it away, or pass --overwrite", folder.string(),
+                               difference.describe()));
 }
 
 std::vector<std::string> swept_values(const Sweep& sweep, const Config& config) {

@@ -20,15 +20,20 @@ std::optional<Config> config_in(const std::filesystem::path& folder);
 struct MemberDifference {
   std::string swept_keys;
   std::string other_physics;
-  bool ends_later = false;  ///< The run can be continued, and other_physics is not looked at.
+  bool drops_a_key = false;  ///< Some of other_physics is left to a default.
+  bool ends_later = false;   ///< The run can be continued, and other_physics is not looked at.
 
   [[nodiscard]] bool is_none() const { return swept_keys.empty() && other_physics.empty(); }
+
+  /// To follow the folder's name.
+  [[nodiscard]] std::string describe() const;
 };
 
 MemberDifference compare_member(const Sweep& sweep, std::int64_t index,
                                 const std::filesystem::path& folder, const Config& written);
 
-/// Throws InputError if the member's folder holds a run with other values of the swept keys.
+/// Throws InputError if the member's folder holds another member, or a run with a key that the
+/// member no longer gives. The member's resume refuses any other difference.
 void require_own_folder(const Sweep& sweep, std::int64_t index);
 
 /// Those that are numbers, flags or choices: a quick way to find the runs that may be a member's.

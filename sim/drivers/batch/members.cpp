@@ -40,10 +40,7 @@ bool require_own_run(const Sweep& sweep, std::int64_t index, const OutputFolder&
   if (!written) throw InputError(folder.path().string() + " has no config.toml that gpusim wrote");
   const MemberDifference difference = compare_member(sweep, index, folder.path(), *written);
   if (difference.is_none()) return !difference.ends_later;
-  const bool is_other = !difference.swept_keys.empty();
-  throw InputError(fmt::format("{} holds another {}: {}", folder.path().string(),
-                               is_other ? "member" : "run",
-                               is_other ? difference.swept_keys : difference.other_physics));
+  throw InputError(folder.path().string() + ' ' + difference.describe());
 }
 
 void fill_in_from_folder(const Sweep& sweep, std::int64_t index, bool was_just_run, SweepRow& row) {

@@ -72,7 +72,7 @@ void try_to_write_results(const Sweep& sweep, const Log& log) {
 }
 
 /// A member whose keys do not go together will never run.
-bool is_settled(const Sweep& sweep, std::int64_t index) {
+bool is_over(const Sweep& sweep, std::int64_t index) {
   try {
     return OutputFolder(sweep.member(index).output.dir, true, {}).is_finished();
   } catch (const InputError&) {
@@ -117,7 +117,7 @@ Status sweep_member_command(const Sweep& sweep, std::int64_t index, Earlier earl
   if (!ranks.is_first()) return status;
   // The member that finishes last writes the table.
   for (std::int64_t other = sweep.size(); other-- > 0;) {
-    if (!is_settled(sweep, other)) return status;
+    if (!is_over(sweep, other)) return status;
   }
   try_to_write_results(sweep, log);
   return status;

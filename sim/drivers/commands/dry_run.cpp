@@ -54,7 +54,7 @@ std::string describe_analysis(const OutputConfig& output) {
 
 void dry_run_command(Config config, Earlier earlier, std::ostream& out, const Log& log,
                      const Ranks& ranks, std::optional<double> gpu_gb) {
-  if (earlier == Earlier::resume) config = as_resumed(std::move(config), ranks);
+  if (earlier == Earlier::resume) config = as_resumed(std::move(config), ranks, log);
   const Job job = prepare_job(config, Purpose::run, log, ranks,
                               gpu_gb ? Venue::anywhere : Venue::maybe_elsewhere);
   const Config& keys = job.plan.config;

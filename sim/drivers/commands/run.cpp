@@ -232,7 +232,7 @@ class Run {
 
 Status run_command(Config config, Earlier earlier, std::ostream& out, const Log& log,
                    const Ranks& ranks) {
-  if (earlier == Earlier::resume) config = as_resumed(std::move(config), ranks);
+  if (earlier == Earlier::resume) config = as_resumed(std::move(config), ranks, log);
   if (earlier == Earlier::resume && is_done_already(config, ranks)) {
     log.note(fmt::format("the run in {} is done already", config.output.dir.string()));
     return Status::done;

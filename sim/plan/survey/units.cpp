@@ -112,6 +112,12 @@ void apply_tipsy_cosmology(ParticleFile& file, const Config& config, Remarks& re
 
 ParticleFile in_one_set_of_units(ParticleFile file, const Config& request,
                                  const ResolvedCosmology& cosmology, Remarks& remarks) {
+  if (!request.input->convert_units) {
+    if (file.facts.constant_is_attribute) file.facts.gravitational_constant.reset();
+    if (!file.facts.units && file.blocks.front().position.front().unit)
+      remarks.note("the units of the input's arrays are ignored, as input.convert_units says");
+    return file;
+  }
   const bool comoving = cosmology.values.has_value();
   // With masses, the total would show a box of the wrong size.
   if (file.facts.box_sides.empty() && file.blocks.front().position.front().unit &&

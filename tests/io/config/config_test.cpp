@@ -210,9 +210,11 @@ w0 = -0.9
 wa = 0.1
 t_cmb = 2.5
 n_eff = 2.0
+m_nu = []
 
 [particles]
 precision = "extended"
+subtract_bulk_velocity = false
 
 [gravity]
 method = "treepm"
@@ -221,6 +223,7 @@ assignment = "tsc"
 softening = [ 0.0, 0.5 ]
 kernel = "plummer"
 tolerance = 0.01
+lattice_correction = false
 balance_slabs = false
 
 [time]
@@ -269,9 +272,6 @@ trace = true
 every_minutes = 2.5
 every_steps = 7
 wall_limit = 90.0
-
-[defaults]
-edition = 2
 )";
   const std::string input = R"([input]
 file = "/ics.h5"
@@ -283,6 +283,7 @@ id = "i"
 velocity_convention = "gadget"
 per_h = false
 check_mass = false
+convert_units = false
 )";
   const std::string lpt = R"([generate]
 kind = "lpt"
@@ -303,13 +304,15 @@ count = 9
 mass = 2.0
 radius = 3.0
 truncation = 50.0
+position = [ 1.0, 0.0, 0.0 ]
+velocity = [ 0.0, 0.0, 2.0 ]
 separation = 20.0
 pericentre = 4.0
 eccentricity = 0.9
 mass_ratio = 0.5
 )";
   for (const std::string& source : {input, lpt, uniform, merger}) {
-    EXPECT_EQ(to_toml(load(source + rest)), source + rest);
+    EXPECT_EQ(to_toml(load(source + rest)), "[format]\nversion = 1\n\n" + source + rest);
   }
 }
 

@@ -4,6 +4,7 @@
 
 #include "io/config/changed_physics.hpp"
 #include "io/config/config.hpp"
+#include "io/config/earlier_defaults.hpp"
 #include "io/config/key_table.hpp"
 #include "io/error.hpp"
 
@@ -42,19 +43,55 @@ TEST(ConfigText, OwnParticlesExcludeOtherSources) {
 
 TEST(ConfigText, AnEarlierRunsIsTakenAsItIs) {
   const Config config = parse_written_config("gravity.method = 'tree'\npipeline.layout = 'mine'");
-  EXPECT_EQ(config.edition, 1);
   EXPECT_EQ(config.pipeline.variants.at("layout"), "mine");
 }
 
 TEST(ConfigText, ComparesByValueWithDefaultsFilledIn) {
-  const std::string earlier = lattice + "[defaults]\nedition = 1\n";
+  const std::string earlier = lattice + "[format]\nversion = 1\n";
   EXPECT_EQ(changes(earlier, {"cosmology.wa=0", "generate.seed=1.0", "time.spacing=Linear"}), "");
   EXPECT_EQ(changes(earlier, {"output.halos=true", "slurm.cpus=2", "gravity.tolerance=0.01"}), "");
   EXPECT_EQ(changes(earlier, {"time.steps=4", "cosmology.wa=0.1", "output.redshifts=1"}),
             "cosmology.wa: is 0.1, and was 0; output.times: is [0.5], and was []; "
             "time.stepping: is not set, and was \"shared\"; time.steps: is 4, and was not set");
   EXPECT_EQ(changes(earlier, {"time.earlier_ends=[0.5]"}),
-            "time.earlier_ends: is [0.5], and was not set");
+            "time.earlier_ends: is [0.5], and was []");
+}
+
+TEST(ConfigText, ALaterFormatIsRefusedBeforeItsKeys) {
+  EXPECT_THAT([] { parse_written_config("format.version = 2\ngravity.method = 'new'"); },
+              ThrowsMessage<InputError>(HasSubstr("format.version: it is 2")));
+}
+
+/// What still differs once the config with `now` has taken the defaults of a run with `then`.
+std::string changes_on_resume(const std::vector<std::string>& then,
+                              const std::vector<std::string>& now) {
+  const Config earlier = parse_written_config(to_toml(parse_config(lattice, then, {}, false)));
+  Config config = parse_config(lattice, now, {}, false);
+  take_earlier_defaults(config, earlier, true);
+  return changed_physics(earlier, config, InputPaths::compare).value_or("");
+}
+
+TEST(EarlierDefaults, AreTakenForKeysThatAreLeftOutOrAuto) {
+  EXPECT_EQ(changes_on_resume({"gravity.method=treepm", "gravity.softening=0.1", "time.steps=3",
+                               "generate.spectrum=/pk.txt", "particles.precision=extended"},
+                              {"particles.precision=auto"}),
+            "");
+  EXPECT_EQ(changes_on_resume({"generate.seed=2", "generate.order=3"}, {"generate.seed=1"}),
+            "generate.seed: is 1, and was 2");
+}
+
+TEST(EarlierDefaults, AreNotTakenForKeysThatAnotherStandsFor) {
+  EXPECT_EQ(changes_on_resume({"output.times=0.25"}, {"output.redshifts=1"}),
+            "output.times: is [0.5], and was [0.25]");
+  EXPECT_THAT(changes_on_resume({"time.steps=3"}, {"time.accuracy=0.1"}),
+              HasSubstr("time.steps: is not set, and was 3"));
+}
+
+TEST(EarlierDefaults, AreNotTakenFromAnotherKindOfRun) {
+  EXPECT_THAT(
+      changes_on_resume({"gravity.method=treepm", "gravity.softening=0.1", "gravity.mesh=32"},
+                        {"gravity.method=pm"}),
+      HasSubstr("gravity.mesh: is not set, and was 32; gravity.method: is \"pm\""));
 }
 
 TEST(ConfigText, KeepsAnyCharactersOfAPath) {

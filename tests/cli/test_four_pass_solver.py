@@ -1,4 +1,4 @@
-"""The GPU's own solver of the plain force, for meshes of 256, 512 and 1024."""
+"""The GPU's four-pass solver of the plain force, for meshes of 256, 512 and 1024."""
 
 import numpy as np
 import pytest
@@ -21,7 +21,7 @@ def crowd(has_carries):
     return positions.astype(np.float32).astype(float), masses
 
 
-def forces(gpusim, gpu, particles, side, solver, keys=None):
+def forces(gpusim, gpu, particles, side, keys=None):
     positions, masses = particles
     config = {
         "input.file": write_arrays(gpusim.folder / "input.h5", positions, masses=masses),
@@ -34,22 +34,22 @@ def forces(gpusim, gpu, particles, side, solver, keys=None):
         "output.fields": ["acceleration"],
     }
     run = gpusim.run(config | (keys or {}))
-    assert {s["variant"] for s in run.timings["stages"] if s["name"] == "solve"} == {solver}
+    assert {s["variant"] for s in run.timings["stages"] if s["name"] == "solve"} == {"sweeps"}
     return read_snapshot(run.snapshots[0]).accelerations
 
 
 @pytest.mark.parametrize("has_carries", [False, True])
 def test_it_agrees_with_double_precision_under_either_reset(gpusim, gpu, has_carries):
     particles = crowd(has_carries)
-    found = forces(gpusim, gpu, particles, 256, "sweeps")
+    found = forces(gpusim, gpu, particles, 256)
     assert relative_error(found, Mesh(BOX, 256).accelerations(*particles)) < 2e-5
     array = {"pipeline.reset": "surface"}
-    assert np.array_equal(found, forces(gpusim, gpu, particles, 256, "sweeps", array))
+    assert np.array_equal(found, forces(gpusim, gpu, particles, 256, array))
 
 
 @pytest.mark.parametrize("side", [512, 1024])
-def test_it_agrees_with_the_first_editions_cufft(gpusim, gpu, side):
+def test_it_agrees_with_double_precision_on_large_meshes(gpusim, gpu, side):
+    """The reference takes 30 GB of the host's memory at 1024."""
     particles = crowd(has_carries=False)
-    found = forces(gpusim, gpu, particles, side, "sweeps")
-    first = forces(gpusim, gpu, particles, side, "cufft", {"defaults.edition": 1})
-    assert relative_error(found, first) < 2e-5
+    found = forces(gpusim, gpu, particles, side)
+    assert relative_error(found, Mesh(BOX, side).accelerations(*particles)) < 2e-5

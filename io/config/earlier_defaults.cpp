@@ -1,0 +1,63 @@
+#include "io/config/earlier_defaults.hpp"
+
+#include <algorithm>
+
+#include "io/config/consistency.hpp"
+#include "io/config/key_table.hpp"
+
+namespace gpusim {
+namespace {
+
+using config::Key;
+using config::KeyType;
+
+bool is_other_choice(const Key& key, const Config& config, const Config& earlier) {
+  if (key.accepts.type != KeyType::choice || key.may_change_on_resume || !key.is_chosen_in(config))
+    return false;
+  const config::Value is = key.value_in(config);
+  const config::Value was = key.value_in(earlier);
+  return !is.empty() && !was.empty() && is != was;
+}
+
+/// Keys that another key stands for, and those by which a finished run is continued.
+bool is_spoken_for(const std::string& name, const Config& config, const Config& earlier) {
+  if (name == "time.steps" || name == "time.accuracy")
+    return config.time.steps || config.time.accuracy || earlier.time.steps == 0;
+  if (name == "output.times") return config.output.times_from_redshifts;
+  return name == "time.end" || name == "time.earlier_ends";
+}
+
+}  // namespace
+
+std::vector<std::string> take_earlier_defaults(Config& config, const Config& earlier,
+                                               bool has_state) {
+  const std::vector<Key>& keys = config::fixed_keys();
+  const auto differs = [&](const Key& key) { return is_other_choice(key, config, earlier); };
+  if (config.input.has_value() != earlier.input.has_value() || std::ranges::any_of(keys, differs))
+    return {};
+  const bool takes_numbers = has_state || !config.input;
+  if (takes_numbers && earlier.cosmology && !config.cosmology) config.cosmology.emplace();
+
+  std::vector<std::string> departures;
+  for (const Key& key : keys) {
+    const KeyType type = key.accepts.type;
+    if (key.may_change_on_resume || key.is_chosen_in(config) || !key.applies_to(config) ||
+        !key.applies_to(earlier) || is_spoken_for(key.full_name(), config, earlier) ||
+        (key.is_derived != nullptr && key.is_derived(config)) ||
+        !(takes_numbers || type == KeyType::choice || type == KeyType::boolean))
+      continue;
+    const config::Value was = key.member.get(earlier, key);
+    if (was.empty()) continue;
+    const bool is_from_input = config.input && key.table == "cosmology";
+    const config::Value named = key.value_in(earlier);
+    if (key.has_constant_default() && !is_from_input && named != key.value_or_default_in(config))
+      departures.push_back(key.full_name() + " = " + key.spelling(named));
+    key.member.set(config, key, was);
+    config.given_keys.push_back(key.full_name());
+  }
+  config::check_consistency(
+      config, config::parse_document(to_toml(config), "the config with the earlier run's keys"));
+  return departures;
+}
+
+}  // namespace gpusim

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "io/config/config.hpp"
+
+namespace gpusim {
+
+/// Gives each key that `config` leaves to a default, and that a resume may not change, the value
+/// that the `earlier` run wrote. So a run keeps its physics when a default changes. Nothing is
+/// taken from a run of another kind, as one of another gravity.method; changed_physics() then says
+/// how they differ.
+///
+/// Unless the earlier run `has_state`, nothing shows that the input file is still the same, and no
+/// number is taken, since it may have come from that file.
+///
+/// Returns "table.key = value" for each key that thus departs from a constant default. Throws
+/// InputError if the keys then do not go together.
+std::vector<std::string> take_earlier_defaults(Config& config, const Config& earlier,
+                                               bool has_state);
+
+}  // namespace gpusim
