@@ -42,7 +42,7 @@ std::string section(const char* title, const std::vector<BenchRow>& rows,
       std::any_of(rows.begin(), rows.end(), [](const BenchRow& row) { return row.step_ms > 0; });
   std::string text =
       fmt::format("\n{:<32}{:>10} {:>7} {:>8} {:>7} {:>8} {:<18}{}\n", title, "median ms", "noise",
-                  "spread", "repeats", "GB/s", "  of ceiling", has_steps ? "    step ms" : "");
+                  "spread", "repeats", "GB/s", "     of peak", has_steps ? "    step ms" : "");
   const std::string* group = nullptr;
   for (const BenchRow& row : rows) {
     if (group == nullptr || *group != row.group) text += row.group + "\n";
@@ -100,7 +100,7 @@ std::string BenchReport::state() const {
 std::string bench_table(const BenchReport& report) {
   std::string text = fmt::format(
       "{} particles{}, on {}\nState: {}\n"
-      "Ceilings: a copy runs at {:.1f} GB/s, and multiply-adds at {:.3g} a second\n"
+      "Peak rates: a copy runs at {:.1f} GB/s, and multiply-adds at {:.3g} a second\n"
       "Each row was repeated after a warm-up, {}, until its noise was under {:g}%.\n"
       "? marks one whose time ran out first. Noise is two standard errors; spread is the range.\n"
       "Rows within their noise, or within {:.1f}%, of the fastest are a tie.\n"

@@ -16,12 +16,12 @@ struct PeakRates {
     return multiply_adds_per_s > 0 ? 1e3 * multiply_adds / multiply_adds_per_s : 0;
   }
 
-  /// What that work takes at the ceiling that bounds it; 0 if neither is counted.
+  /// What that work takes at the peak rate that bounds it; 0 if neither is counted.
   [[nodiscard]] double least_ms(double bytes, double multiply_adds) const {
     return std::max(memory_ms(bytes), arithmetic_ms(multiply_adds));
   }
 
-  /// Its share of that ceiling, when it takes `ms`.
+  /// Its share of that rate, when it takes `ms`.
   [[nodiscard]] double share(double bytes, double multiply_adds, double ms) const {
     return ms > 0 ? least_ms(bytes, multiply_adds) / ms : 0;
   }

@@ -36,7 +36,7 @@ std::string group_card(std::span<const BenchRow> group, const BenchReport& repor
          html::share_of_peak_rate(share, row.timing.bound(report.peak_rates()))});
     if (has_steps) rows.back().push_back(html::duration(row.step_ms));
   }
-  std::vector<std::string> headings{"", "median", "", "of ceiling"};
+  std::vector<std::string> headings{"", "median", "", "of peak"};
   if (has_steps) headings.emplace_back("step");
   if (rows.empty()) return {};
   return html::card(group.front().group, html::table(headings, rows) + "\n", skipped);
@@ -81,7 +81,7 @@ std::string bench_page(const BenchReport& report) {
           "Of {}. Medians after a warm-up, {}, with two standard errors. Rows within those, or "
           "within {:.1f}%, of the fastest are a tie. The deeper part of a bar is what the work "
           "would "
-          "take at the ceiling that bounds it.",
+          "take at the peak rate that bounds it.",
           report.state(),
           report.cache_flushed ? "with the cache flushed" : "on data larger than the cache",
           100 * report.tie_margin),

@@ -13,7 +13,7 @@ namespace gpusim {
 
 /// All that is known of a finished run.
 struct RunRecord {
-  const Config& config;  ///< Settled.
+  const Config& config;  ///< The plan's.
   const Universe& universe;
   const AnalysisResults& analyses;
   const std::vector<DiagnosticsRow>& diagnostics;

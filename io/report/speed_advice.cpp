@@ -40,7 +40,7 @@ class Adviser {
       least_ms += stage.total_ms * share_of(stage, timings_.peak_rates());
     }
     const std::string peak_rate =
-        in_loop && least_ms > 0 ? fmt::format(", at {:.0f}% of the ceiling", 100 * least_ms / ms)
+        in_loop && least_ms > 0 ? fmt::format(", at {:.0f}% of the peak rate", 100 * least_ms / ms)
                                 : "";
     add(ms, what + peak_rate, remedy);
   }

@@ -45,7 +45,7 @@ std::string stage_table(const TimingReport& timings, std::vector<StageSummary> s
          in_loop ? share_of_peak_rate(share, bound_of(stage, timings.peak_rates()))
                  : count(stage.calls)});
   }
-  return table({"stage", "total", "share", "", in_loop ? "of ceiling" : "calls"}, rows);
+  return table({"stage", "total", "share", "", in_loop ? "of peak" : "calls"}, rows);
 }
 
 std::string peak_rates_caption(const TimingReport& timings) {
@@ -55,7 +55,7 @@ std::string peak_rates_caption(const TimingReport& timings) {
           : fmt::format(", or its arithmetic at {} billion multiply-adds a second (FMA)",
                         number(timings.multiply_adds_per_s / 1e9));
   return fmt::format(
-      "The deeper colour is the ceiling: what the stage's bytes would take at the {} GB/s at which "
+      "The deeper colour is the lower bound: what the stage's bytes would take at the {} GB/s at which "
       "this device copies (mem){}. Data in the cache can pass it.",
       number(timings.copy_gb_per_s), arithmetic);
 }
@@ -64,7 +64,7 @@ std::string peak_rates_caption(const TimingReport& timings) {
 std::string step_plot(const TimingReport& timings, const std::vector<StepCost>& steps) {
   if (steps.size() < 2 || !timings.step_levels.empty()) return {};
   Series taken{"measured", {}, 0, Stroke::dotted_line};
-  Series limit{"at the ceilings", {}, 1, Stroke::dashed};
+  Series limit{"at the peak rates", {}, 1, Stroke::dashed};
   for (const StepCost& cost : steps) {
     taken.points.push_back({static_cast<double>(cost.step), cost.ms});
     const double least_ms = timings.peak_rates().memory_ms(cost.bytes) +

@@ -8,7 +8,7 @@
 namespace gpusim {
 namespace {
 
-/// The home rows that a random permutation brings to the front. A permutation has at most 2^32
+/// The I/O rows that a random permutation brings to the front. A permutation has at most 2^32
 /// items, so each block of that many rows has one.
 std::vector<Row> draw_sample(const Plan& plan) {
   constexpr std::int64_t kBlock = std::int64_t{1} << 32U;
@@ -36,7 +36,7 @@ std::vector<Row> draw_sample(const Plan& plan) {
   return rows;
 }
 
-/// `count_before` gives how many of the file's particles come before a home row.
+/// `count_before` gives how many of the file's particles come before an I/O row.
 template <class CountBefore>
 std::vector<TypeRange> types_in_file(const Plan& plan, CountBefore count_before) {
   const Interval io_rows = plan.io_rows();

@@ -11,7 +11,7 @@
 namespace gpusim {
 
 struct SnapshotRows {
-  std::vector<Row> chosen;  ///< A subsample's, among the rank's home rows; else empty.
+  std::vector<Row> chosen;  ///< A subsample's, among the rank's I/O rows; else empty.
   ParticleLabels labels;    ///< Of the file's particles. A subsample's masses keep the total.
 };
 

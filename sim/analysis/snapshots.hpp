@@ -14,7 +14,7 @@
 namespace gpusim {
 
 /// Streams the particles from the device into snapshot files, in the input's order. Each of several
-/// ranks writes its home rows into one file of a set, and all its calls are collective.
+/// ranks writes its I/O rows into one file of a set, and all its calls are collective.
 class Snapshots {
  public:
   /// Chooses the subsample and allocates the staging buffers. `plan` must outlive it.

@@ -25,7 +25,7 @@ struct Coefficients {
   std::vector<Step> steps;
 };
 
-/// For the subject's run in another cosmology, but in the subject's internal units.
+/// For the plan's run in another cosmology, but in the plan's internal units.
 Coefficients find_coefficients(const Plan& plan, const Cosmology& cosmology);
 
 /// Throws InputError where the cosmology has no such run.

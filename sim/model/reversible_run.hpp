@@ -57,7 +57,7 @@ class ReversibleRun {
   void start_backward(const float* cotangent, double factor);
   adjoint::KickSums undo_step(std::size_t step);
   /// What a position's adjoint gains from a field's gradient per cell, if the derivative by a
-  /// quantum on a node is `per_mass_unit` times that field.
+  /// unit of fixed-point mass on a node is `per_mass_unit` times that field.
   [[nodiscard]] float per_gradient(double per_mass_unit) const;
 
   const Job& job_;

@@ -115,7 +115,7 @@ std::optional<std::string> why_single_fails(const Config& config, const InputFac
   const double ulp = 0x1p-24 * (facts.extent + bulk_speed * time_span(time));
   const auto in_bits = [&](const char* what, double length) {
     return fmt::format(
-        "{}, {:.2g}, is only {:.3g} times the last bit of a single-precision position", what,
+        "{}, {:.2g}, is only {:.3g} ulps of a single-precision position", what,
         length, length / ulp);
   };
   if (least_softening(config, facts) < kLeastSoftening * ulp)

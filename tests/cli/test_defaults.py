@@ -146,7 +146,7 @@ def test_a_mesh_that_beats_is_warned_of_with_one_that_would_not(gpusim, per_site
     config = {"box.size": 1, "time.end": 1e-4, "time.steps": 1, "gravity.mesh": 32}
     config["input.file"] = write_arrays(gpusim.folder / "in.h5", sites)
     (warning,) = gpusim.run(config).timings["warnings"]
-    assert "beats against the particles' lattice of 14" in warning
+    assert "does not fit the particles' lattice of 14" in warning
     assert warning.endswith("gravity.mesh = 28 would not")
     assert gpusim.run(config | {"gravity.mesh": 28}).timings["warnings"] == []
     write_arrays(config["input.file"], np.random.default_rng(1).random(sites.shape))

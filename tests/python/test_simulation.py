@@ -209,7 +209,7 @@ def test_bad_requests_are_refused_by_name():
 
 
 def test_warnings_are_pythons_and_name_the_callers_line():
-    with pytest.warns(gpusim.GpusimWarning, match="beats against") as caught:
+    with pytest.warns(gpusim.GpusimWarning, match="does not fit") as caught:
         sim = finished(BOX | {"gravity.mesh": 20})
     assert [str(warning.message) for warning in caught] == sim.warnings
     assert {warning.filename for warning in caught} == {__file__}

@@ -13,6 +13,7 @@
 #include "sim/engine/engine.hpp"
 #include "sim/engine/observers.hpp"
 #include "sim/engine/run_warnings.hpp"
+#include "sim/engine/step_loop.hpp"
 #include "sim/timing/timing_history.hpp"
 
 namespace gpusim::api {
@@ -52,15 +53,10 @@ class Simulation::State {
   void advance(const StopsAt& has_arrived, const Watcher& watcher = {}) {
     bool is_stopping = false;
     const auto is_there = [&](const Moment& moment) { return is_stopping || has_arrived(moment); };
-    const StopsAt stops_at = [&](const Moment& moment) {
-      return is_there(moment) || observers->stop_at(moment);
-    };
-    observers->observe(*engine);
-    while (!engine->is_done() && !(is_there(engine->now()) && engine->offers(Need::potentials))) {
-      engine->step(stops_at);
-      observers->observe(*engine);
+    const auto ask_watcher = [&] {
       if (watcher && !is_stopping) is_stopping = ranks_.any(!watcher(engine->now()));
-    }
+    };
+    run_steps(*engine, *observers, {.has_arrived = is_there, .after_observers = ask_watcher});
     clock->leave_loop();
   }
 

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "sim/engine/schedule.hpp"
+#include "sim/engine/step_loop.hpp"
 
 namespace gpusim {
 
@@ -40,18 +41,12 @@ bool run_to_end(const Job& job, Engine& engine, Observers& observers, Progress& 
   const Config& config = job.plan.config;
   CheckpointTrigger trigger(config.checkpoint, *job.device, job.plan.io_rows().count,
                             job.plan.ranks());
-  const StopsAt stops_at = [&](const Moment& moment) { return observers.stop_at(moment); };
-
   std::int64_t last_chance = engine.now().step;  // To save.
-
-  observers.observe(engine);
-  while (!engine.is_done()) {
-    engine.step(stops_at);
+  const auto show_and_save = [&] {
     show(progress, config.time, engine.now());
-    if (take_pause(trigger, engine, last_chance, save) == Pause::stop) return false;
-    observers.observe(engine);
-  }
-  return true;
+    return take_pause(trigger, engine, last_chance, save) != Pause::stop;
+  };
+  return run_steps(engine, observers, {.after_step = show_and_save});
 }
 
 }  // namespace gpusim

@@ -41,7 +41,7 @@ InputConfig with_conventions(InputConfig input, const FileFacts& facts, Remarks&
     input.per_h = facts.per_h;
     if (!stated) {
       remarks.note("assumed: lengths and masses are {} (input.per_h)",
-                   facts.per_h ? "over h" : "without h");
+                   facts.per_h ? "in units with h, as in Mpc/h" : "without h");
     }
   } else if (stated && input.per_h != facts.per_h) {
     remarks.warn("input.per_h = {} overrides the input's {}", !facts.per_h, facts.per_h);

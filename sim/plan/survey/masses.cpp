@@ -45,7 +45,7 @@ std::string likely_slip(double ratio, const Cosmology& cosmology) {
   const std::vector<Slip> of_h = {
       {1, ""},
       {h * h, "lengths and masses are without h (input.per_h = false)"},
-      {1 / (h * h), "lengths and masses are already over h (input.per_h = true)"},
+      {1 / (h * h), "lengths and masses are already in units with h (input.per_h = true)"},
       {1 / h, "the masses lack a factor of h"},
       {h, "the masses have a factor of h too many"},
       {h * h * h, "the box lacks a factor of h"},

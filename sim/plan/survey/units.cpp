@@ -123,7 +123,7 @@ ParticleFile in_one_set_of_units(ParticleFile file, const Config& request,
   if (file.facts.box_sides.empty() && file.blocks.front().position.front().unit &&
       cosmology.factor_of_h() != 1 && !has_masses(file)) {
     remarks.warn(
-        "the input's lengths are without h, and box.size is over h; input.per_h = true "
+        "the input's lengths are without h, and box.size is in units with h; input.per_h = true "
         "says that both are");
   }
   convert_units(file,
