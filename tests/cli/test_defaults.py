@@ -141,7 +141,7 @@ def test_a_lattice_is_found_whatever_the_count(gpusim, kind):
 
 
 @pytest.mark.parametrize("per_site", [1, 2])
-def test_a_mesh_that_beats_is_warned_of_with_one_that_would_not(gpusim, per_site):
+def test_a_mesh_that_aliases_is_warned_of_with_one_that_would_not(gpusim, per_site):
     sites = np.vstack([lattice([14] * 3, 1 / 14, shift / 28) for shift in range(per_site)])
     config = {"box.size": 1, "time.end": 1e-4, "time.steps": 1, "gravity.mesh": 32}
     config["input.file"] = write_arrays(gpusim.folder / "in.h5", sites)

@@ -66,7 +66,7 @@ def test_it_has_a_key_and_leaves_a_file_alone(gpusim):
     assert abs(growth_error(gpusim.run(keys | {"gravity.lattice_correction": True}))) < 0.01
 
 
-def test_a_mesh_that_beats_gets_none_and_says_so(gpusim):
+def test_a_mesh_that_aliases_gets_none_and_says_so(gpusim):
     run = gpusim.run(FAINT | {"gravity.mesh": 40, "time.end": 0.03})
     assert "no effect: gravity.lattice_correction" in run.stderr
 

@@ -229,3 +229,19 @@ def test_a_bad_key_is_refused_by_name(gpusim, key, value):
     run = gpusim.run(CONE | {f"lightcone.{key}": value}, status=2)
     assert f"lightcone.{key}" in run.error
     assert not run.out.exists()
+
+
+def test_the_depth_is_held_to_its_limit_in_the_units_that_the_mass_reveals(gpusim):
+    """The file states no units, and its box of 20,000 is 20 Mpc/h."""
+    sites = np.indices((8, 8, 8)).reshape(3, -1).T
+    counts = [0, len(sites), 0, 0, 0, 0]
+    mass = 0.3 * 27.7475 * 20**3 / len(sites)
+    with h5py.File(gpusim.folder / "kpc.hdf5", "w") as file:
+        header = file.create_group("Header").attrs
+        header.update(NumPart_ThisFile=counts, NumPart_Total=counts, NumFilesPerSnapshot=1)
+        header.update(BoxSize=2e4, MassTable=[0, mass, 0, 0, 0, 0], Time=0.1, Redshift=9)
+        header.update(Omega0=0.3, OmegaLambda=0.7, HubbleParam=0.7)
+        file["PartType1/Coordinates"] = (sites + 0.5) * 2500
+        file["PartType1/Velocities"] = np.zeros(sites.shape)
+    config = {"input.file": "kpc.hdf5", "time.steps": 4, "lightcone.redshift": 3}
+    assert "boxes deep, and the limit is 40" in gpusim.run(config, "--dry-run", status=2).error
