@@ -4,8 +4,6 @@
 
 #include <fmt/format.h>
 
-#include "io/output/atomic_file.hpp"
-
 namespace gpusim {
 
 std::string diagnostics_line(const DiagnosticsRow& row) {
@@ -15,12 +13,6 @@ std::string diagnostics_line(const DiagnosticsRow& row) {
     text += fmt::format("{},{},{},", x, y, z);
   }
   return text + (row.force_error ? fmt::format("{}\n", *row.force_error) : "\n");
-}
-
-void write_diagnostics(const std::filesystem::path& file, const std::vector<DiagnosticsRow>& rows) {
-  std::string text(kDiagnosticsHeading);
-  for (const DiagnosticsRow& row : rows) text += diagnostics_line(row);
-  write_text_file(file, text);
 }
 
 }  // namespace gpusim

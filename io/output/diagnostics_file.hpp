@@ -2,11 +2,9 @@
 
 #include <array>
 #include <cstdint>
-#include <filesystem>
 #include <optional>
 #include <string>
 #include <string_view>
-#include <vector>
 
 namespace gpusim {
 
@@ -29,8 +27,5 @@ inline constexpr std::string_view kDiagnosticsHeading =
 
 /// A line of CSV whose numbers read back bit for bit.
 std::string diagnostics_line(const DiagnosticsRow& row);
-
-/// It replaces `file` whole or not at all.
-void write_diagnostics(const std::filesystem::path& file, const std::vector<DiagnosticsRow>& rows);
 
 }  // namespace gpusim

@@ -179,12 +179,8 @@ void OutputFolder::sync() const {
 fs::path OutputFolder::checkpoint(std::int64_t step) const {
   return path_ / kCheckpointFiles.name(step);
 }
-fs::path OutputFolder::diagnostics() const { return path_ / kDiagnosticsFile.name(); }
 fs::path OutputFolder::report() const { return path_ / report_name; }
 fs::path OutputFolder::snapshot(int index) const { return path_ / kSnapshotFiles.name(index); }
 fs::path OutputFolder::power(int index) const { return path_ / kPowerFiles.name(index); }
-fs::path OutputFolder::halos(int index) const { return path_ / kHaloFiles.name(index); }
-fs::path OutputFolder::picture(int index) const { return path_ / kPictureFiles.name(index); }
-fs::path OutputFolder::frame(std::int64_t index) const { return path_ / kFrameFiles.name(index); }
 
 }  // namespace gpusim

@@ -51,13 +51,9 @@ class OutputFolder {
 
   [[nodiscard]] const std::filesystem::path& path() const { return path_; }
   [[nodiscard]] std::filesystem::path checkpoint(std::int64_t step) const;
-  [[nodiscard]] std::filesystem::path diagnostics() const;
   [[nodiscard]] std::filesystem::path report() const;
   [[nodiscard]] std::filesystem::path snapshot(int index) const;
   [[nodiscard]] std::filesystem::path power(int index) const;
-  [[nodiscard]] std::filesystem::path halos(int index) const;
-  [[nodiscard]] std::filesystem::path picture(int index) const;
-  [[nodiscard]] std::filesystem::path frame(std::int64_t index) const;
 
  private:
   void write_config(std::string_view config_toml) const;

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <vector>
-
 #include "gpusim/results.hpp"
 #include "io/output/timing_report.hpp"
 
@@ -18,8 +16,5 @@ inline const char* bound_of(const StageSummary& stage, const PeakRates& peak_rat
   if (is_exchange(stage.stage)) return "";
   return peak_rates.bound(static_cast<double>(stage.bytes), stage.multiply_adds);
 }
-
-/// In the order of their first calls.
-std::vector<StageSummary> summarise_stages(const std::vector<StageCall>& calls);
 
 }  // namespace gpusim

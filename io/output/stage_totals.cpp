@@ -66,16 +66,4 @@ std::vector<StageSummary> StageTotals::summaries() const {
   return all;
 }
 
-StageTotals totals_of(const TimingReport& report) {
-  StageTotals totals = report.totals ? *report.totals : StageTotals();
-  for (const StageCall& call : report.calls) totals.add(call);
-  return totals;
-}
-
-std::vector<StageSummary> summarise_stages(const std::vector<StageCall>& calls) {
-  StageTotals totals;
-  for (const StageCall& call : calls) totals.add(call);
-  return totals.summaries();
-}
-
 }  // namespace gpusim

@@ -39,7 +39,4 @@ class StageTotals {
   EvenSample<StepCost> step_sample{512};
 };
 
-/// Its own, and those of its calls.
-StageTotals totals_of(const TimingReport& report);
-
 }  // namespace gpusim

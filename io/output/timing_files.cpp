@@ -19,7 +19,7 @@ constexpr int schema = 1;
 
 std::string timings_json(const TimingReport& report) {
   Json stages = Json::array();
-  for (const StageSummary& stage : totals_of(report).summaries()) {
+  for (const StageSummary& stage : report.totals->summaries()) {
     stages.push_back({{"name", stage.stage},
                       {"variant", stage.variant},
                       {"in_loop", stage.in_loop},
@@ -76,12 +76,6 @@ std::string timings_json(const TimingReport& report) {
   return json.dump(2, ' ', false, Json::error_handler_t::replace) + '\n';
 }
 
-std::string timings_csv(const TimingReport& report) {
-  std::string text(kTimingsHeading);
-  for (const StageCall& call : report.calls) text += timings_line(call);
-  return text;
-}
-
 }  // namespace
 
 double TimingReport::busiest_over_mean() const {
@@ -93,9 +87,7 @@ std::string timings_line(const StageCall& call) {
   return fmt::format("{},{},{},{:.6f}\n", call.step, call.stage, call.variant, call.ms);
 }
 
-void write_timing_files(const TimingReport& report, const std::filesystem::path& folder) {
-  // timings.json comes last: it marks a finished run.
-  if (!report.totals) write_text_file(folder / "timings.csv", timings_csv(report));
+void write_timings(const TimingReport& report, const std::filesystem::path& folder) {
   write_text_file(folder / "timings.json", timings_json(report));
 }
 

@@ -69,11 +69,10 @@ struct TimingReport {
   std::uint64_t peak_device_bytes = 0;
   std::uint64_t state_hash = 0;
   std::map<std::string, std::string> pipeline;  ///< The variants that ran.
-  std::vector<StageCall> calls;                 ///< The first rank's.
   int ranks = 1;
   std::vector<StageSpread> spreads;
 
-  /// In place of `calls`, where those have gone into timings.csv in the course of the run.
+  /// Of the first rank's calls, which have gone into timings.csv in the course of the run.
   std::shared_ptr<const StageTotals> totals{};
   std::vector<std::string> warnings{};
   std::vector<PowerAccuracy> power_accuracy{};  ///< At each output time.
@@ -95,7 +94,7 @@ inline constexpr std::string_view kTimingsHeading = "step,stage,variant,ms\n";
 /// A line of timings.csv.
 std::string timings_line(const StageCall& call);
 
-/// Writes timings.json into `folder`, and timings.csv unless the report has `totals`.
-void write_timing_files(const TimingReport& report, const std::filesystem::path& folder);
+/// Writes timings.json into `folder`, which marks a finished run.
+void write_timings(const TimingReport& report, const std::filesystem::path& folder);
 
 }  // namespace gpusim

@@ -62,7 +62,7 @@ std::string spread_section(const TimingReport& report) {
 }  // namespace
 
 std::string timing_table(const TimingReport& report) {
-  const std::vector<StageSummary> stages = totals_of(report).summaries();
+  const std::vector<StageSummary> stages = report.totals->summaries();
   std::string text =
       section(report, stages, true) + spread_section(report) + section(report, stages, false);
   const auto line = [&](std::string_view name, const std::string& value) {

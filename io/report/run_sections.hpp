@@ -30,7 +30,4 @@ std::string remnant_section(const RunRecord& run);
 std::string accuracy_section(const RunRecord& run);
 std::string speed_section(const RunRecord& run);
 
-/// Likewise, with the advice for a config of defaults.
-std::string speed_section(const TimingReport& timings);
-
 }  // namespace gpusim::html

@@ -55,7 +55,8 @@ std::string peak_rates_caption(const TimingReport& timings) {
           : fmt::format(", or its arithmetic at {} billion multiply-adds a second (FMA)",
                         number(timings.multiply_adds_per_s / 1e9));
   return fmt::format(
-      "The deeper colour is the lower bound: what the stage's bytes would take at the {} GB/s at which "
+      "The deeper colour is the lower bound: what the stage's bytes would take at the {} GB/s at "
+      "which "
       "this device copies (mem){}. Data in the cache can pass it.",
       number(timings.copy_gb_per_s), arithmetic);
 }
@@ -141,7 +142,7 @@ std::string level_card(const TimingReport& timings) {
 
 std::string speed_section(const RunRecord& run) {
   const TimingReport& timings = run.timings;
-  const StageTotals totals = totals_of(timings);
+  const StageTotals& totals = *timings.totals;
   const std::vector<StageSummary> stages = totals.summaries();
   const std::string advice = advice_card(run, stages);
   return section(
@@ -152,10 +153,6 @@ std::string speed_section(const RunRecord& run) {
                "A line steepens where its stage grows dearer.") +
           card("Time by step", step_plot(timings, totals.steps())) + level_card(timings) +
           rank_card(timings) + card("Start-up and output", stage_table(timings, stages, false)));
-}
-
-std::string speed_section(const TimingReport& timings) {
-  return speed_section({Config{}, Universe{}, AnalysisResults{}, {}, timings});
 }
 
 }  // namespace gpusim::html

@@ -80,7 +80,7 @@ class Run {
     // Checkpoints go only once the results are safe from a node that fails.
     const bool has_checkpoints = !folder_.checkpoints().empty();
     if (has_checkpoints) folder_.sync();
-    write_timing_files(report, folder_.path());
+    write_timings(report, folder_.path());
     if (has_checkpoints) {
       sync_to_disk(folder_.path() / "timings.json");
       sync_to_disk(folder_.path());

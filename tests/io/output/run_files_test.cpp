@@ -6,7 +6,7 @@
 #include "io/output/atomic_file.hpp"
 #include "io/output/output_folder.hpp"
 #include "io/output/progress.hpp"
-#include "io/output/stage_summary.hpp"
+#include "io/output/stage_totals.hpp"
 #include "tests/io/output/file_size_limit.hpp"
 #include "tests/io/output/scratch_folder.hpp"
 
@@ -87,15 +87,17 @@ TimingReport example_report() {
   report.loop_ms = 20;
   report.copy_gb_per_s = 4;
   report.state_hash = 0xabc;
-  report.calls = {{0, "order", "tiles", 7, 0, false},
-                  {1, "order", "tiles", 1, 2'000'000, true},
-                  {1, "solve", "", 10, 0, true},
-                  {2, "order", "tiles", 3, 6'000'000, true}};
+  const auto totals = std::make_shared<StageTotals>();
+  totals->add({0, "order", "tiles", 7, 0, false});
+  totals->add({1, "order", "tiles", 1, 2'000'000, true});
+  totals->add({1, "solve", "", 10, 0, true});
+  totals->add({2, "order", "tiles", 3, 6'000'000, true});
+  report.totals = totals;
   return report;
 }
 
 TEST(Timings, StagesAreGroupedByVariantAndLoop) {
-  const std::vector<StageSummary> stages = summarise_stages(example_report().calls);
+  const std::vector<StageSummary> stages = example_report().totals->summaries();
   ASSERT_EQ(stages.size(), 3);
   EXPECT_FALSE(stages[0].in_loop);
   EXPECT_EQ(stages[1].calls, 2);
@@ -114,10 +116,10 @@ TEST(Timings, TableGivesSharesOfTheLoopAndOfCopySpeed) {
 
 TEST(Timings, FilesHoldEveryCallAndTheWholeHash) {
   const test::ScratchFolder folder;
-  write_timing_files(example_report(), folder.path());
-  EXPECT_EQ(folder.read("timings.csv"),
-            "step,stage,variant,ms\n0,order,tiles,7.000000\n1,order,tiles,1.000000\n"
-            "1,solve,,10.000000\n2,order,tiles,3.000000\n");
+  write_timings(example_report(), folder.path());
+  EXPECT_EQ(std::string(kTimingsHeading) + timings_line({1, "order", "tiles", 7}) +
+                timings_line({2, "solve", "", 10}),
+            "step,stage,variant,ms\n1,order,tiles,7.000000\n2,solve,,10.000000\n");
   EXPECT_NE(folder.read("timings.json").find(R"("state_hash": "0000000000000abc")"),
             std::string::npos);
 }

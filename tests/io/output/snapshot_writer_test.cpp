@@ -173,9 +173,9 @@ TEST_F(SnapshotTest, PotentialsCrossTypes) {
 }
 
 TEST_F(SnapshotTest, DiagnosticsKeepEveryDigit) {
-  write_diagnostics(folder.path() / "d.csv", {{0, 0.1, 1, -3, -2, {1, 2, 3}, {4, 5, 6}, 1e-5},
-                                              {7, 1.0 / 3, 0, 0, 0, {}, {}, {}}});
-  const std::string text = folder.read("d.csv");
+  const std::string text = std::string(kDiagnosticsHeading) +
+                           diagnostics_line({0, 0.1, 1, -3, -2, {1, 2, 3}, {4, 5, 6}, 1e-5}) +
+                           diagnostics_line({7, 1.0 / 3, 0, 0, 0, {}, {}, {}});
   EXPECT_EQ(text.substr(text.find(",force_error")),
             ",force_error\n0,0.1,1,-3,-2,-2,1,2,3,4,5,6,1e-05\n"
             "7,0.3333333333333333,0,0,0,0,0,0,0,0,0,0,\n");
