@@ -44,7 +44,7 @@ bool convert_plainly(std::span<const T> values, const Conversion& how, float* ou
 template <typename T>
 bool convert_wrapping(std::span<const T> values, const Conversion& how, float* out, int* moved) {
   // A position just inside the box may round up to its edge.
-  const float ceiling = std::nextafter(top_of(how), 0.0F);
+  const float highest = std::nextafter(top_of(how), 0.0F);
   const double scale = how.scale;
   const double period = how.period;
   const double per_unit = 1 / how.unit;
@@ -57,7 +57,7 @@ bool convert_wrapping(std::span<const T> values, const Conversion& how, float* o
     image += image < 0 ? period : 0;  // Rounding can leave it just outside, on either side.
     image -= image >= period ? period : 0;
     const auto result = static_cast<float>(image * per_unit);
-    out[i] = result < ceiling ? result : ceiling;
+    out[i] = result < highest ? result : highest;
     moved[i] |= static_cast<int>(static_cast<float>((image - value) * per_period) != 0);
     far |= static_cast<int>(!(std::abs(static_cast<float>(boxes)) < farthest_in_boxes));
   }
@@ -99,11 +99,11 @@ void convert_about_origin(const NumberArray& array, int axis, std::int64_t first
       const T value = values[i + column];
       const double offset = value * how.scale - how.origin[axis + column];
       out[i + column] = static_cast<float>(offset * per_unit);
-      if (std::abs(offset) <= how.reach) continue;
+      if (std::abs(offset) <= how.farthest) continue;
       const std::int64_t row = first + static_cast<std::int64_t>(i / width);
       refuse_unless_finite(array, row, value);
       refuse("{}: row {} is {}, too far from the other particles: the limit is {:.3g}", array.where,
-             row, value, how.reach);
+             row, value, how.farthest);
     }
   }
 }
@@ -113,7 +113,7 @@ template <typename T>
 void convert_as(const ArrayReader& reader, int axis, std::int64_t first, std::int64_t rows,
                 const Conversion& how, float* out, std::vector<int>& moved) {
   const std::span<const T> values = read_tile<T>(reader, first, rows);
-  if (how.reach > 0) return convert_about_origin(reader.array(), axis, first, values, how, out);
+  if (how.farthest > 0) return convert_about_origin(reader.array(), axis, first, values, how, out);
   if (moved.empty() && convert_plainly(values, how, out)) return;
   moved.resize(values.size());
   if (how.period == 0 || !convert_wrapping(values, how, out, moved.data())) {

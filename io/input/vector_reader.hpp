@@ -17,7 +17,7 @@ struct Conversion {
   double period = 0;  ///< 0: no wrapping.
   double unit = 1;
   std::array<double, 3> origin{};
-  double reach = 0;  ///< How far from `origin` a value may lie, along an axis. 0: no origin.
+  double farthest = 0;  ///< How far from `origin` a value may lie, along an axis. 0: no origin.
 };
 
 /// Reads the positions or the velocities of a ParticleFile, which must outlive it.

@@ -26,12 +26,12 @@ void gather(const Pass& pass, Workspace& work, const LinearPotential& field,
 }
 
 template <int Order>
-void spread(const SpreadForce<Order>& pass, Workspace& work) {
+void deposit_force(const DepositForce<Order>& pass, Workspace& work) {
   work.patches.update_boxes(work.particles);
 #ifdef __CUDACC__
-  if (work.device.kind() == DeviceKind::gpu) return on_gpu::spread(pass, work.patches);
+  if (work.device.kind() == DeviceKind::gpu) return on_gpu::deposit_force(pass, work.patches);
 #endif
-  on_cpu::spread(pass, work.patches);
+  on_cpu::deposit_force(pass, work.patches);
 }
 
 /// The power of two that takes `largest` to between 2^bits and twice that.
@@ -70,8 +70,8 @@ void ParticleAdjoints::add_gradient(const LinearPotential& field, float factor) 
 double ParticleAdjoints::spread_forces(const MeshGeometry& mesh, std::uint64_t* sums) {
   const auto per_unit = static_cast<float>(std::min(scale_to_bits(largest_adjoint_, 28), 0x1p120));
   with_order(work_.problem.order, [&](auto order) {
-    spread(SpreadForce<order()>{work_.particles.view(), of_velocity(), per_unit, mesh, sums},
-           work_);
+    deposit_force(
+        DepositForce<order()>{work_.particles.view(), of_velocity(), per_unit, mesh, sums}, work_);
   });
   return 1 / double{per_unit};
 }

@@ -138,7 +138,7 @@ struct UndoStep : DriftBack {
 
 /// Its shares are whole numbers, whose sum has no order.
 template <int N>
-struct SpreadForce {
+struct DepositForce {
   static constexpr int kOrder = N;
   using Window = GatherWindow<N>;
 
@@ -196,8 +196,8 @@ GPUSIM_HD void gather_stray(const Pass& pass, std::int64_t slot, const Loaded& p
 }
 
 template <int Order>
-GPUSIM_HD void spread_stray(const SpreadForce<Order>& pass, std::int64_t slot,
-                            const PositionAndAdjoint& particle) {
+GPUSIM_HD void deposit_stray(const DepositForce<Order>& pass, std::int64_t slot,
+                             const PositionAndAdjoint& particle) {
   const auto cloud = cloud_at<Order>(pass.particles, slot, particle.position, pass.mesh);
   pass.template use<Loops::rolled>(particle, cloud, [&](int i, int j, int k, std::int32_t share) {
     pass.add_to_mesh(wrapped_node(cloud.first(), i, j, k, pass.mesh), share);

@@ -47,7 +47,7 @@ void gather(const Pass& pass, Patches& patches, const LinearPotential& field, Ta
 }
 
 template <int Order>
-void spread(const SpreadForce<Order>& pass, const Patches& patches) {
+void deposit_force(const DepositForce<Order>& pass, const Patches& patches) {
 #pragma omp parallel
   {
     std::vector<std::int64_t> cells;
@@ -61,7 +61,7 @@ void spread(const SpreadForce<Order>& pass, const Patches& patches) {
         const auto cloud = cloud_at<Order>(pass.particles, slot, particle.position, pass.mesh);
         const int first = window.locate(cloud.first());
         if (first < 0) {
-          spread_stray(pass, slot, particle);
+          deposit_stray(pass, slot, particle);
           continue;
         }
         pass.template use<Loops::unrolled>(particle, cloud,

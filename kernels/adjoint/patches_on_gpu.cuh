@@ -63,7 +63,7 @@ __global__ void __launch_bounds__(Threads, kBlocksPerSm)
 
 /// A word of the window has wrapped around, upwards if `share` is positive.
 template <int Order>
-__device__ __noinline__ void carry(const SpreadForce<Order>& pass, Int3 first, Int3 step,
+__device__ __noinline__ void carry(const DepositForce<Order>& pass, Int3 first, Int3 step,
                                    std::int32_t share) {
   pass.add_to_mesh(wrapped_node(first, step.x, step.y, step.z, pass.mesh),
                    (share > 0 ? 1 : -1) * (std::int64_t{1} << 32U));
@@ -72,12 +72,12 @@ __device__ __noinline__ void carry(const SpreadForce<Order>& pass, Int3 first, I
 /// Shared memory has quick atomics only for 32 bits, so the rare carries go straight to the mesh.
 template <int Order, int Threads>
 __global__ void __launch_bounds__(Threads, kBlocksPerSm)
-    spread_patches(const __grid_constant__ SpreadForce<Order> pass, const Patch* patches,
-                   int capacity) {
+    deposit_patches(const __grid_constant__ DepositForce<Order> pass, const Patch* patches,
+                    int capacity) {
   extern __shared__ float4 adjoint_window[];
   Word* cells = reinterpret_cast<Word*>(adjoint_window);
   const Patch patch = patches[blockIdx.x];
-  SlotReader<SpreadForce<Order>, Order> reader(pass, patch);
+  SlotReader<DepositForce<Order>, Order> reader(pass, patch);
   const GatherWindow<Order> window(patch.box, pass.mesh, capacity, 1);
   for (int quad = threadIdx.x; 4 * quad < window.words(); quad += blockDim.x)
     adjoint_window[quad] = {};
@@ -99,7 +99,7 @@ __global__ void __launch_bounds__(Threads, kBlocksPerSm)
         return true;
       },
       [&](std::uint32_t slot, const PositionAndAdjoint& particle) {
-        spread_stray(pass, slot, particle);
+        deposit_stray(pass, slot, particle);
       });
   __syncthreads();
 
@@ -120,11 +120,11 @@ void gather(const Pass& pass, Patches& patches, const LinearPotential& field,
 }
 
 template <int Order>
-void spread(const SpreadForce<Order>& pass, const Patches& patches) {
+void deposit_force(const DepositForce<Order>& pass, const Patches& patches) {
   constexpr int kThreads = 512;
   const int capacity = window_capacity(kBlocksPerSm);
-  prepare_kernel(spread_patches<Order, kThreads>, capacity * sizeof(Word));
-  spread_patches<Order, kThreads>
+  prepare_kernel(deposit_patches<Order, kThreads>, capacity * sizeof(Word));
+  deposit_patches<Order, kThreads>
       <<<patches.count(), kThreads, capacity * sizeof(Word)>>>(pass, patches.data(), capacity);
   check_launch();
 }

@@ -63,7 +63,8 @@ GPUSIM_HD LoadedValue load_value(const LoadedVectors& how, std::int64_t row, int
   if (how.period == 0) {
     const double offset = value - how.origin[axis];
     const auto result = static_cast<float>(offset * per_unit);
-    return {result, !(how.reach > 0 ? fabs(offset) <= how.reach : fabsf(result) <= FLT_MAX), false};
+    return {result, !(how.farthest > 0 ? fabs(offset) <= how.farthest : fabsf(result) <= FLT_MAX),
+            false};
   }
   const double boxes = value * (1 / how.period);
   double image = value - floor(boxes) * how.period;

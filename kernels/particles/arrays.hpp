@@ -50,7 +50,7 @@ struct LoadedVectors {
   double period = 0;
   double unit = 1;
   Triple<double> origin{};
-  double reach = 0;
+  double farthest = 0;
 };
 
 /// As Scales::fixed_mass().

@@ -17,10 +17,6 @@ struct Drift {
 
 }  // namespace
 
-void drift_particles(Workspace& work, float drift) {
-  drift_particles(work, KickDrift{.drift = drift});
-}
-
 void drift_particles(Workspace& work, const KickDrift& update) {
   for_each(work.device, work.problem.count,
            Drift{work.particles.view(), {work.problem.mesh, work.problem.is_periodic()}, update});

@@ -4,11 +4,8 @@
 
 namespace gpusim {
 
-/// Moves the particles of a periodic box without a kick. It gives the same bits as a push's
-/// `next_drift`.
-void drift_particles(Workspace& work, float drift);
-
-/// Makes both drifts of `update`, and no kick.
+/// Moves the particles of a periodic box without a kick. It makes both drifts of `update`, with the
+/// same bits as a push.
 void drift_particles(Workspace& work, const KickDrift& update);
 
 }  // namespace gpusim

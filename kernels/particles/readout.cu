@@ -90,15 +90,6 @@ struct ReadCell {
   }
 };
 
-struct HashCell {
-  DensityField field;
-
-  GPUSIM_HD std::uint64_t operator()(std::int64_t index) const {
-    const Int3 cell = cell_at(index, field.mesh.side);
-    return scramble(scramble(index) + field.low_word(cell.x, cell.y, cell.z));
-  }
-};
-
 GPUSIM_HD std::uint64_t hash_particle(const AnyView& particles, std::int64_t slot,
                                       std::uint64_t id) {
   const Vec3 position = particles.position(slot);
@@ -245,10 +236,6 @@ std::uint64_t hash_particles(const ParticleStore& particles, std::uint64_t first
                   HashSlot{particles.view(), particles.global_indices(), first_id});
 }
 
-std::uint64_t count_non_finite(const ParticleStore& particles) {
-  return sum_each(particles.device(), particles.count(), IsNotFinite{particles.view()});
-}
-
 std::uint64_t count_non_finite(const FoldScratch& fold_scratch, const ParticleStore& particles) {
   return fold_scratch.ranks.sum(sum_each(fold_scratch.device, particles.count(),
                                          IsNotFinite{particles.view()}, fold_scratch.words.data()));
@@ -258,10 +245,6 @@ std::uint64_t sum_fixed_mass(const ParticleStore& particles, MassSource masses) 
   if (masses.common > 0) return static_cast<std::uint64_t>(masses.common) * particles.count();
   return sum_each(particles.device(), particles.count(),
                   FixedMassOf{particles.view()[Field::mass]});
-}
-
-std::uint64_t hash_density(Device& device, const DensityField& field) {
-  return sum_each(device, field.mesh.cells(), HashCell{field});
 }
 
 }  // namespace gpusim

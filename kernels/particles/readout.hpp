@@ -66,15 +66,10 @@ std::uint64_t hash_particles(const ParticleStore& particles, std::uint64_t first
 std::uint64_t hash_rows(const ParticleStore& particles, const std::uint32_t* slot_of_row,
                         std::int64_t first, std::int64_t count, const std::uint64_t* ids);
 
-std::uint64_t count_non_finite(const ParticleStore& particles);
-
-/// Likewise over all ranks, and without allocating.
+/// It counts over all ranks.
 std::uint64_t count_non_finite(const FoldScratch& fold_scratch, const ParticleStore& particles);
 
 /// The sum of the particles' fixed-point masses.
 std::uint64_t sum_fixed_mass(const ParticleStore& particles, MassSource masses);
-
-/// A hash of each cell's place and low word.
-std::uint64_t hash_density(Device& device, const DensityField& field);
 
 }  // namespace gpusim

@@ -78,7 +78,6 @@ struct SlabOwner {
     return cuts.bins(ranks, rank, mesh.side);
   }
   [[nodiscard]] GPUSIM_HD int of_bin(int bin) const { return cuts.owner(ranks, bin, mesh.side); }
-  [[nodiscard]] GPUSIM_HD int of_plane(int x) const { return of_bin(x * SlabCuts::kBinsPerCell); }
   GPUSIM_HD int operator()(float x) const { return of_bin(SlabCuts::bin_of(x, mesh)); }
 };
 

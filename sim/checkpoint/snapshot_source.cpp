@@ -31,7 +31,7 @@ class SnapshotSource final : public PhaseSpaceSource {
     position_.unit = job.plan.scales.length;
     if (universe.isolated) {
       position_.origin = universe.origin_at(time);
-      position_.reach = INFINITY;
+      position_.farthest = INFINITY;
     } else {
       position_.period = universe.box_size;
     }

@@ -11,7 +11,7 @@ namespace {
 Conversion position_conversion(const Universe& universe, double scale) {
   constexpr double farthest_in_radii = 1e12;
   if (!universe.isolated) return {.scale = scale, .period = universe.box_size};
-  return {.origin = universe.origin, .reach = farthest_in_radii * universe.radius};
+  return {.origin = universe.origin, .farthest = farthest_in_radii * universe.radius};
 }
 
 class FileSource final : public PhaseSpaceSource {
@@ -103,7 +103,7 @@ Conversion velocity_conversion(const Universe& universe, double scale) {
   if (!universe.moves()) return {.scale = scale};
   return {.scale = scale,
           .origin = universe.bulk_velocity,
-          .reach = std::numeric_limits<double>::max()};
+          .farthest = std::numeric_limits<double>::max()};
 }
 
 std::unique_ptr<PhaseSpaceSource> ParticleSource::open(const Universe& universe) const {

@@ -129,7 +129,7 @@ class IndividualSteps final : public SharedSteps {
     if (!std::exchange(are_forces_counted_, true)) count_evaluation(plan_.problem.count);
   }
 
-  void reach(double time) {
+  void arrive_at(double time) {
     const StepMemory memory = state_.last_step;
     state_ =
         TimeState::synchronous(state_.step, state_.interval + (time == next_stop() ? 1 : 0), time);
@@ -139,7 +139,7 @@ class IndividualSteps final : public SharedSteps {
 
   void take_early_step(const System& system) {
     if (has_forces_) system.domain.workspace().patches.take_cost();  // It is no step's.
-    reach(early_.step(system, state_, next_stop()));
+    arrive_at(early_.step(system, state_, next_stop()));
     ++state_.step;
     count_evaluation(plan_.problem.count);
   }
@@ -196,7 +196,7 @@ class IndividualSteps final : public SharedSteps {
   }
 
   void end_long_step(const System& system) {
-    reach(long_step_->time());
+    arrive_at(long_step_->time());
     state_.last_step.allowed *= std::pow(kMostGrowth, std::min<std::int64_t>(short_steps_, 64) - 1);
     if (plan_.problem.ranks.are_several()) system.domain.balance_and_migrate();
     system.forces.find(state_.time, true);

@@ -22,7 +22,7 @@ LoadedVectors loaded_positions(const Numbers& given, const Job& job) {
   return {.values = array_of(given),
           .unit = job.plan.scales.length,
           .origin = triple_of(universe.origin),
-          .reach = kFarthestInRadii * universe.radius};
+          .farthest = kFarthestInRadii * universe.radius};
 }
 
 LoadedVectors loaded_velocities(const Numbers& given, const Job& job) {

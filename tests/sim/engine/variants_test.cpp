@@ -39,7 +39,7 @@ class Variants : public OnEachDevice {
       stepper.gravity().push(update);
     }
     EXPECT_EQ(device_->allocations(), allocations) << "the step loop allocated";
-    EXPECT_EQ(count_non_finite(stepper.workspace().particles), 0U);
+    EXPECT_EQ(count_non_finite({*device_}, stepper.workspace().particles), 0U);
     return hash_particles(stepper.workspace().particles);
   }
 
