@@ -24,8 +24,9 @@ struct InputConfig {
   std::optional<std::string> mass;
   std::optional<std::string> id;
   std::optional<VelocityConvention> velocity_convention;
-  std::optional<bool> per_h;  ///< Whether the file's lengths and masses are in units over h.
-  bool check_mass = true;     ///< Refuse a total mass that disagrees with omega_m.
+  std::optional<bool>
+      per_h;               ///< Whether the file's lengths and masses are in units with h, as Mpc/h.
+  bool check_mass = true;  ///< Refuse a total mass that disagrees with omega_m.
   bool convert_units = true;  ///< Heed the units of the file's arrays, and a G beside them.
 };
 
@@ -58,6 +59,7 @@ struct GenerateConfig {
   // lpt, from a table
   bool normalise{};            ///< Scale it to cosmology.sigma8.
   double spectrum_redshift{};  ///< At which it holds.
+  bool check_spectrum = true;  ///< Refuse one that cannot be meant.
 
   // Spheres
   double w0 = 6;  ///< king: the depth of the centre, over sigma^2.

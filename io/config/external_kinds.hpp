@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "io/config/key_reader.hpp"
+#include "io/config/range.hpp"
 
 namespace gpusim {
 

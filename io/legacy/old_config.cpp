@@ -30,11 +30,11 @@ long first_mesh(long per_side, bool is_treepm) {
 }
 
 void add_first_edition(const KeyTexts& keys, ConfigUpgrade& upgrade) {
-  upgrade.defaults = {"input.convert_units=false",   "particles.subtract_bulk_velocity=false",
-                      "particles.precision=single",  "gravity.green=plain",
-                      "gravity.balance_slabs=false", "gravity.lattice_correction=false",
-                      "time.stepping=shared",        "generate.normalise=false",
-                      "generate.spectrum_redshift=0"};
+  upgrade.defaults = {"input.convert_units=false",    "particles.subtract_bulk_velocity=false",
+                      "particles.precision=single",   "gravity.green=plain",
+                      "gravity.balance_slabs=false",  "gravity.lattice_correction=false",
+                      "time.stepping=shared",         "generate.normalise=false",
+                      "generate.spectrum_redshift=0", "generate.check_spectrum=false"};
   if (!keys.contains("cosmology.m_nu")) upgrade.defaults.emplace_back("cosmology.t_cmb=0");
   if (const long per_side =
           std::strtol(text_of(keys, "generate.per_side", "").c_str(), nullptr, 10);
@@ -60,7 +60,8 @@ ConfigUpgrade upgrade_config(const KeyTexts& keys, bool is_stored) {
   if (edition == "1") {
     add_first_edition(keys, upgrade);
   } else if (edition == "2") {
-    upgrade.defaults = {"input.convert_units=true", "particles.subtract_bulk_velocity=true"};
+    upgrade.defaults = {"input.convert_units=true", "particles.subtract_bulk_velocity=true",
+                        "generate.check_spectrum=true"};
   } else {
     throw InputError("defaults.edition: expected 1 or 2; a new config leaves it out");
   }

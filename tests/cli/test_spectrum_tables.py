@@ -173,6 +173,16 @@ def test_a_run_from_a_table_resumes(gpusim):
     assert gpusim.run(config, "--resume").state_hash == unbroken.state_hash
 
 
+def test_a_run_of_the_first_edition_goes_on_from_a_table_that_is_now_refused(gpusim):
+    config = table(gpusim, [K, 1e3 * P]) | {"time.steps": 3, "time.end": 0.51}
+    assert "implausible" in gpusim.run(config, status=2).error
+    unbroken = gpusim.run(config | {"defaults.edition": 1})
+    assert any("implausible" in line for line in warnings(unbroken))
+    config |= {"output.dir": "stopped"}
+    gpusim.run(config | {"defaults.edition": 1}, *ONE_STEP, status=75)
+    assert gpusim.run(config, "--resume").state_hash == unbroken.state_hash
+
+
 def test_real_tables(gpusim, shared):
     def dry_run(name, keys, status):
         config = table(gpusim, [K, P]) | {"generate.spectrum": shared / "inputs/real" / name}

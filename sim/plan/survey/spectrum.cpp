@@ -82,36 +82,40 @@ std::string shape_objection(SpectrumShape shape, const Cosmology& cosmology) {
   return {};
 }
 
+/// A fault of the table that generate.check_spectrum = false lets pass.
+void object_to(const std::string& fault, bool is_refused, Remarks& remarks) {
+  if (is_refused) throw InputError(fault);
+  remarks.warn("{}", fault);
+}
+
 /// A wrong shape alone could be meant. With a wrong amplitude too, it is another quantity.
 bool check_shape(const TabulatedSpectrum& spectrum, double sigma8, const Cosmology& cosmology,
-                 const std::string& name, Remarks& remarks) {
+                 bool is_strict, const std::string& name, Remarks& remarks) {
   const SpectrumShape shape = recognise_shape(spectrum, cosmology);
   if (shape == SpectrumShape::power_spectrum) return true;
   const std::string message = fmt::format("{}: generate.spectrum, with sigma8 = {:.4g}, {}", name,
                                           sigma8, shape_objection(shape, cosmology));
-  if (shape != SpectrumShape::without_h && !kPlausible.holds(sigma8)) {
-    throw InputError(message);
-  }
-  remarks.warn("{}", message);
+  object_to(message, is_strict && shape != SpectrumShape::without_h && !kPlausible.holds(sigma8),
+            remarks);
   return shape == SpectrumShape::without_h;
 }
 
 /// CLASS's header is certain. Other comments count where the amplitude bears them out.
-void check_redshift(const SpectrumFile& file, double own_sigma8, double given,
+void check_redshift(const SpectrumFile& file, double own_sigma8, const GenerateConfig& generate,
                     const Cosmology& cosmology, const std::string& name, Remarks& remarks) {
+  const double given = generate.spectrum_redshift;
   if (!file.redshift || nearly_equal(1 + file.redshift->value, 1 + given, 1e-3)) return;
   const std::string message = fmt::format(
       "{0}: the header says that the table is for redshift {1:g}, not {2:g}; set "
       "generate.spectrum_redshift = {1:g}",
       name, file.redshift->value, given);
-  if (file.redshift->is_certain) throw InputError(message);
-  if (kUsual.holds(own_sigma8 * growth_since(file.redshift->value, cosmology))) {
-    remarks.warn("{}", message);
-  }
+  if (file.redshift->is_certain ||
+      kUsual.holds(own_sigma8 * growth_since(file.redshift->value, cosmology)))
+    object_to(message, file.redshift->is_certain && generate.check_spectrum, remarks);
 }
 
-void check_amplitude(double sigma8, std::optional<double> stated, const std::string& name,
-                     Remarks& remarks) {
+void check_amplitude(double sigma8, std::optional<double> stated, bool is_strict,
+                     const std::string& name, Remarks& remarks) {
   constexpr double kTwoDigits = 0.01;
   constexpr std::string_view kRemedy =
       "set generate.normalise = true to scale it to cosmology.sigma8, or, if it is for another "
@@ -120,8 +124,7 @@ void check_amplitude(double sigma8, std::optional<double> stated, const std::str
     const std::string message =
         fmt::format("{}: generate.spectrum has sigma8 = {:.4g} today, which is implausible; {}",
                     name, sigma8, kRemedy);
-    if (sigma8 > kLargestSigma8) throw InputError(message);
-    remarks.warn("{}", message);
+    object_to(message, is_strict && sigma8 > kLargestSigma8, remarks);
   } else if (stated && !nearly_equal(*stated, sigma8, kTwoDigits)) {
     remarks.warn(
         "{}: generate.spectrum has sigma8 = {:.4g} today, and is used as it is, though "
@@ -160,10 +163,10 @@ TabulatedSpectrum load_spectrum_table(const Config& request, const Universe& uni
   const double own = spectrum.sigma8();
   if (!std::isnormal(own)) refuse("{}: generate.spectrum has sigma8 = {}", name, own);
   const double grown = own * growth_since(generate.spectrum_redshift, cosmology);
-  if (!generate.normalise)
-    check_redshift(file, own, generate.spectrum_redshift, cosmology, name, remarks);
-  if (check_shape(spectrum, grown, cosmology, name, remarks) && !generate.normalise) {
-    check_amplitude(grown, request.cosmology->sigma8, name, remarks);
+  if (!generate.normalise) check_redshift(file, own, generate, cosmology, name, remarks);
+  if (check_shape(spectrum, grown, cosmology, generate.check_spectrum, name, remarks) &&
+      !generate.normalise) {
+    check_amplitude(grown, request.cosmology->sigma8, generate.check_spectrum, name, remarks);
   }
   check_sampling(spectrum, modes, name, remarks);
 

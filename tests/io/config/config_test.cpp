@@ -295,6 +295,7 @@ paired = true
 spectrum = "/pk.txt"
 normalise = true
 spectrum_redshift = 2.5
+check_spectrum = false
 )";
   const std::string uniform = "[generate]\nkind = \"uniform\"\nseed = 3\ncount = 7\n";
   const std::string merger = R"([generate]
