@@ -15,7 +15,7 @@
 #include <fmt/format.h>
 #include <unistd.h>
 
-#include "io/error.hpp"
+#include "io/input/fault.hpp"
 #include "io/text/words.hpp"
 #include "io/version.hpp"
 #include "kernels/backend/mpi/world.hpp"
@@ -23,8 +23,6 @@
 #include "sim/drivers/batch/launcher.hpp"
 #include "sim/drivers/batch/sweep_overwrite.hpp"
 #include "sim/drivers/commands/commands.hpp"
-#include "sim/drivers/commands/compare.hpp"
-#include "sim/drivers/commands/keys.hpp"
 #include "sim/engine/device_choice.hpp"
 #include "sim/gravity/plugins.hpp"
 
@@ -79,7 +77,7 @@ cxxopts::ParseResult parse(int argc, char** argv) {
   try {
     return options.parse(argc, argv);
   } catch (const std::exception& fault) {
-    throw InputError(fmt::format("{}; see gpusim --help", fault.what()));
+    refuse("{}; see gpusim --help", fault.what());
   }
 }
 
@@ -97,30 +95,25 @@ std::string checked_command(const cxxopts::ParseResult& arguments) {
       arguments.count("command") > 0 ? arguments["command"].as<std::string>() : "run";
   const auto allowed = options_of.find(command);
   if (allowed == options_of.end()) {
-    throw InputError(fmt::format(
+    refuse(
         "unknown command \"{}\": the commands are sweep, generate, bench, compare, list and keys, "
         "and a run takes --config FILE",
-        command));
+        command);
   }
-  if (command != "compare" && !arguments.unmatched().empty()) {
-    throw InputError(fmt::format("unexpected argument \"{}\"", arguments.unmatched().front()));
-  }
+  if (command != "compare" && !arguments.unmatched().empty())
+    refuse("unexpected argument \"{}\"", arguments.unmatched().front());
   for (const cxxopts::KeyValue& argument : arguments.arguments()) {
     const std::string& option = argument.key();
-    if (option != "command" && !allowed->second.contains(option)) {
-      throw InputError(fmt::format("--{} does not go with {}", option, command));
-    }
-    if (option != "set" && arguments.count(option) > 1) {
-      throw InputError(fmt::format("--{} is given more than once", option));
-    }
+    if (option != "command" && !allowed->second.contains(option))
+      refuse("--{} does not go with {}", option, command);
+    if (option != "set" && arguments.count(option) > 1)
+      refuse("--{} is given more than once", option);
   }
   return command;
 }
 
 std::string required(const cxxopts::ParseResult& arguments, const std::string& option) {
-  if (arguments.count(option) == 0) {
-    throw InputError(fmt::format("--{} FILE is missing; see gpusim --help", option));
-  }
+  if (arguments.count(option) == 0) refuse("--{} FILE is missing; see gpusim --help", option);
   return arguments[option].as<std::string>();
 }
 
@@ -129,7 +122,7 @@ void at_most_one_of(const cxxopts::ParseResult& arguments,
   std::optional<std::string> given;
   for (const std::string& option : options) {
     if (arguments.count(option) == 0) continue;
-    if (given) throw InputError(fmt::format("--{} does not go with --{}", option, *given));
+    if (given) refuse("--{} does not go with --{}", option, *given);
     given = option;
   }
 }
@@ -137,20 +130,18 @@ void at_most_one_of(const cxxopts::ParseResult& arguments,
 std::int64_t member_index(const std::string& text, const Sweep& sweep) {
   std::int64_t index = -1;
   const char* const end = text.data() + text.size();
-  if (std::from_chars(text.data(), end, index).ptr != end || index < 0 || index >= sweep.size()) {
-    throw InputError(
-        fmt::format("--index {}: expected a member from 0 to {}", text, sweep.size() - 1));
-  }
+  if (std::from_chars(text.data(), end, index).ptr != end || index < 0 || index >= sweep.size())
+    refuse("--index {}: expected a member from 0 to {}", text, sweep.size() - 1);
   return index;
 }
 
 std::optional<double> gpu_gigabytes(const cxxopts::ParseResult& arguments) {
   if (arguments.count("gpu-memory") == 0) return std::nullopt;
-  if (!arguments["dry-run"].as<bool>()) throw InputError("--gpu-memory goes only with --dry-run");
+  if (!arguments["dry-run"].as<bool>()) refuse("--gpu-memory goes only with --dry-run");
   const auto text = arguments["gpu-memory"].as<std::string>();
   const std::optional<double> gigabytes = parse_number(text);
   if (gigabytes > 0 && gigabytes < 1e6) return gigabytes;
-  throw InputError(fmt::format("--gpu-memory {}: expected a number of GB, such as 80", text));
+  refuse("--gpu-memory {}: expected a number of GB, such as 80", text);
 }
 
 /// An option's value, which is not negative.
@@ -160,21 +151,20 @@ double amount(const cxxopts::ParseResult& arguments, const char* option, const c
   const auto text = arguments[option].as<std::string>();
   const double value = parse_number(text).value_or(-1);
   if (value >= 0 && value < 1e6) return value;
-  throw InputError(fmt::format("--{} {}: expected {}, such as {:g}", option, text, what, usual));
+  refuse("--{} {}: expected {}, such as {:g}", option, text, what, usual);
 }
 
 Status dispatch_compare(const cxxopts::ParseResult& arguments, std::ostream& out) {
   const std::vector<std::string>& paths = arguments.unmatched();
-  if (paths.size() != 2) {
-    throw InputError("compare takes two output folders, or two timings.json or bench.json");
-  }
+  if (paths.size() != 2)
+    refuse("compare takes two output folders, or two timings.json or bench.json");
   const double per_cent = amount(arguments, "threshold", "a percentage", 5);
   return compare_command(paths[0], paths[1], per_cent / 100, out) ? Status::slower : Status::done;
 }
 
 void require_one_rank(const Ranks& ranks, const char* command) {
   if (!ranks.are_several()) return;
-  throw InputError(fmt::format("{} stays on one rank: start it without mpirun", command));
+  refuse("{} stays on one rank: start it without mpirun", command);
 }
 
 Status dispatch_sweep(const cxxopts::ParseResult& arguments, const Sweep& sweep, std::ostream& out,

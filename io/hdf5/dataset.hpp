@@ -1,9 +1,7 @@
 #pragma once
 
-#include <cstdint>
 #include <functional>
 #include <numeric>
-#include <span>
 #include <vector>
 
 #include "io/hdf5/object.hpp"

@@ -32,6 +32,15 @@ class Group : public Object {
   [[nodiscard]] Dataset create_dataset(const std::string& name, const Shape& shape) const {
     return create_dataset(name, native_type<T>(), shape);
   }
+  /// A whole dataset, of one dimension or with rows of `width` values.
+  template <typename T>
+  void write_dataset(const std::string& name, const std::vector<T>& values,
+                     hsize_t width = 1) const {
+    const hsize_t rows = values.size() / width;
+    Dataset dataset = create_dataset<T>(name, width == 1 ? Shape{rows} : Shape{rows, width});
+    if (rows > 0) dataset.write_rows(0, rows, values.data());
+    dataset.close();
+  }
 
   /// The path from the root of a name in this group.
   [[nodiscard]] std::string path_of(const std::string& name) const;

@@ -7,24 +7,6 @@
 namespace gpusim::hdf5 {
 namespace {
 
-/// An open attribute with its type and length.
-struct Attribute {
-  Attribute(const Object& owner, const std::string& name)
-      : action("read the attribute " + name),
-        handle(H5Aopen(owner.id(), name.c_str(), H5P_DEFAULT), owner.where(), action),
-        type(H5Aget_type(handle.id()), owner.where(), action),
-        is_text(check(H5Tget_class(type.id()), owner.where(), action) == H5T_STRING) {
-    const Handle space(H5Aget_space(handle.id()), owner.where(), action);
-    length = check(H5Sget_simple_extent_npoints(space.id()), owner.where(), action);
-  }
-
-  std::string action;
-  Handle handle;
-  Handle type;
-  bool is_text;
-  hssize_t length = 0;
-};
-
 herr_t collect_name(hid_t /*owner*/, const char* name, const H5A_info_t* /*info*/, void* names) {
   static_cast<std::vector<std::string>*>(names)->emplace_back(name);
   return 0;
@@ -51,9 +33,13 @@ bool Object::has_attribute(const std::string& name) const {
 
 std::vector<double> Object::numbers(const std::string& name) const {
   if (!has_attribute(name)) return {};
-  const Attribute attribute(*this, name);
-  if (attribute.length == 0) return {};
-  if (attribute.is_text) {
+  const std::string action = "read the attribute " + name;
+  const Handle attribute(H5Aopen(id(), name.c_str(), H5P_DEFAULT), where_, action);
+  const Handle type(H5Aget_type(attribute.id()), where_, action);
+  const Handle space(H5Aget_space(attribute.id()), where_, action);
+  const hssize_t length = check(H5Sget_simple_extent_npoints(space.id()), where_, action);
+  if (length == 0) return {};
+  if (check(H5Tget_class(type.id()), where_, action) == H5T_STRING) {
     const std::string value = text(name).value_or("");
     char* end = nullptr;
     const double parsed = std::strtod(value.c_str(), &end);
@@ -62,8 +48,8 @@ std::vector<double> Object::numbers(const std::string& name) const {
     }
     return {parsed};
   }
-  std::vector<double> values(attribute.length);
-  check(H5Aread(attribute.handle.id(), H5T_NATIVE_DOUBLE, values.data()), where_, attribute.action);
+  std::vector<double> values(length);
+  check(H5Aread(attribute.id(), H5T_NATIVE_DOUBLE, values.data()), where_, action);
   return values;
 }
 

@@ -1,10 +1,9 @@
-#include "io/input/foreign_formats.hpp"
-
 #include <cstdint>
 #include <sstream>
 
 #include <fmt/format.h>
 
+#include "io/input/formats.hpp"
 #include "io/input/storage/raw_file.hpp"
 
 namespace gpusim {

@@ -5,7 +5,7 @@
 #include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
-#include "io/error.hpp"
+#include "io/input/fault.hpp"
 
 namespace gpusim {
 namespace {
@@ -21,9 +21,8 @@ std::filesystem::path costs_file(const std::filesystem::path& path) {
   for (const char* name : {"timings.json", "bench.json"}) {
     if (std::filesystem::is_regular_file(path / name, absent)) return path / name;
   }
-  throw InputError(fmt::format(
-      "{} is neither a file, nor a folder with a finished run's timings.json or a bench.json",
-      path.string()));
+  refuse("{} is neither a file, nor a folder with a finished run's timings.json or a bench.json",
+         path.string());
 }
 
 void read_run_stages(const Json& json, std::vector<StageCost>& costs) {

@@ -1,6 +1,5 @@
-#include "io/input/own_snapshot.hpp"
-
 #include "io/input/fault.hpp"
+#include "io/input/formats.hpp"
 #include "io/input/gadget/epoch.hpp"
 #include "io/input/gadget/hdf5_header.hpp"
 #include "io/input/storage/array_reader.hpp"

@@ -1,5 +1,3 @@
-#include "io/input/text_particles.hpp"
-
 #include <algorithm>
 #include <bit>
 #include <charconv>
@@ -8,6 +6,7 @@
 #include <fstream>
 
 #include "io/input/fault.hpp"
+#include "io/input/formats.hpp"
 #include "io/input/plain/column_titles.hpp"
 #include "io/input/plain/listed_columns.hpp"
 #include "io/input/units/astropy_columns.hpp"

@@ -1,9 +1,8 @@
-#include "io/input/tipsy_file.hpp"
-
 #include <array>
 #include <cmath>
 
 #include "io/input/fault.hpp"
+#include "io/input/formats.hpp"
 #include "io/input/storage/raw_file.hpp"
 
 namespace gpusim {
@@ -95,7 +94,7 @@ ParticleFile open_tipsy(const std::filesystem::path& file, Remarks& remarks) {
                  raw.name());
   }
 
-  ParticleFile particles;
+  Piece piece;
   std::uint64_t offset = layout.header_bytes;
   for (std::size_t i = 0; i < families.size(); ++i) {
     const Family& family = families[i];
@@ -107,25 +106,19 @@ ParticleFile open_tipsy(const std::filesystem::path& file, Remarks& remarks) {
           NumberType{NumberKind::floating, bytes},
           RawLocation{file, offset + at, layout.record_bytes(family), header->swap_bytes}};
     };
-    ParticleBlock& block = particles.blocks.emplace_back();
+    ParticleBlock& block = piece.blocks.emplace_back();
     block.type = family.type;
     block.count = count;
     block.mass = part("masses", 0, 1, 4);
     block.position = {part("positions", 4, 3, layout.position_bytes)};
     block.velocity = {part("velocities", 4 + 3 * layout.position_bytes, 3, layout.velocity_bytes)};
-    particles.types.push_back({family.type, count});
-    particles.count += count;
     offset += count * layout.record_bytes(family);
   }
-  check_particle_count(static_cast<double>(particles.count), raw.name());
-  particles.pieces = {file};
   const bool big_endian = header->swap_bytes == (std::endian::native == std::endian::little);
-  particles.facts.format = fmt::format("Tipsy, {}-endian", big_endian ? "big" : "little");
-  particles.facts.time = header->time;
-  particles.facts.has_tipsy_units = true;
-  if (layout.counts[0] > 0) {
-    remarks.note("the {} gas particles (type 0) move as collisionless ones", layout.counts[0]);
-  }
+  piece.facts.format = fmt::format("Tipsy, {}-endian", big_endian ? "big" : "little");
+  piece.facts.time = header->time;
+  piece.facts.has_tipsy_units = true;
+  ParticleFile particles = join_pieces(file, remarks, [&](const auto& /*file*/) { return piece; });
   remarks.note("not read: the particles' own softenings");
   return particles;
 }

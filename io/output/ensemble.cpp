@@ -11,11 +11,6 @@
 #include "io/text/words.hpp"
 
 namespace gpusim {
-namespace {
-
-constexpr int ensemble_schema = 1;
-
-}  // namespace
 
 PowerSpectrum read_power(const std::filesystem::path& file) {
   std::ifstream stream(file);
@@ -61,6 +56,7 @@ std::vector<MeanBin> mean_power(const std::vector<std::vector<PowerSpectrum>>& s
 }
 
 std::string ensemble_csv(const Ensembles& ensembles) {
+  constexpr int ensemble_schema = 1;
   std::string text = "group,";
   for (const std::string& key : ensembles.keys) text += csv_field(key) + ',';
   text += "output,time,k,power,error,modes,samples,members,schema\n";

@@ -5,14 +5,13 @@
 
 #include <fmt/format.h>
 
+#include "io/text/words.hpp"
+
 namespace gpusim {
 
 namespace {
 
-bool is_number(std::string_view text) {
-  return !text.empty() && text.size() < 19 &&
-         text.find_first_not_of("0123456789") == std::string_view::npos;
-}
+bool is_number(std::string_view text) { return is_whole_number(text) && text.size() < 19; }
 
 std::vector<FileSeries>& known_series() {
   static std::vector<FileSeries> all{kSnapshotFiles,   kPowerFiles,  kHaloFiles,

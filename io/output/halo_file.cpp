@@ -12,16 +12,6 @@
 namespace gpusim {
 namespace {
 
-template <class T>
-void write_column(const hdf5::Group& group, const std::string& name, const std::vector<T>& values,
-                  hsize_t width = 1) {
-  const hsize_t rows = values.size() / width;
-  hdf5::Dataset dataset =
-      group.create_dataset<T>(name, width == 1 ? hdf5::Shape{rows} : hdf5::Shape{rows, width});
-  if (rows > 0) dataset.write_rows(0, rows, values.data());
-  dataset.close();
-}
-
 void write_header(const hdf5::Group& header, const HaloCatalogue& halos, const Universe& universe) {
   constexpr int format_version = 1;
   const std::uint64_t count = halos.lengths.size();
@@ -52,12 +42,12 @@ void write_groups(const hdf5::Group& root, const HaloCatalogue& halos) {
   const hdf5::Group group = root.create_group("Group");
   if (halos.subhalos) static_cast<void>(root.create_group("Subhalo"));
   for (const HaloColumn& column : columns_of(halos))
-    std::visit([&](const auto& values) { write_column(root, column.name, values, column.width); },
+    std::visit([&](const auto& values) { root.write_dataset(column.name, values, column.width); },
                column.values);
   if (!halos.next_member_ids) return;
   std::vector<std::int64_t> offsets(halos.lengths.size());
   std::exclusive_scan(halos.lengths.begin(), halos.lengths.end(), offsets.begin(), std::int64_t{0});
-  write_column(group, "GroupOffset", offsets);
+  group.write_dataset("GroupOffset", offsets);
   const hsize_t members = offsets.empty() ? 0 : offsets.back() + halos.lengths.back();
   hdf5::Dataset dataset = root.create_group("IDs").create_dataset<std::uint64_t>("ID", {members});
   hsize_t first = 0;
@@ -127,15 +117,14 @@ std::vector<HaloColumn> columns_of(const HaloCatalogue& halos) {
   return columns;
 }
 
-std::uint64_t write_halos(const std::filesystem::path& file, const HaloCatalogue& halos,
-                          const Universe& universe) {
+void write_halos(const std::filesystem::path& file, const HaloCatalogue& halos,
+                 const Universe& universe) {
   const PartialFile partial(file);
   hdf5::File root = hdf5::File::create(partial.path());
   write_header(root.create_group("Header"), halos, universe);
   write_groups(root, halos);
   root.close();
   partial.commit();
-  return std::filesystem::file_size(file);
 }
 
 }  // namespace gpusim

@@ -21,8 +21,8 @@ struct HaloColumn {
 /// All but those of the members' ids.
 std::vector<HaloColumn> columns_of(const HaloCatalogue& halos);
 
-/// Writes HDF5, and returns its size.
-std::uint64_t write_halos(const std::filesystem::path& file, const HaloCatalogue& halos,
-                          const Universe& universe);
+/// Writes HDF5.
+void write_halos(const std::filesystem::path& file, const HaloCatalogue& halos,
+                 const Universe& universe);
 
 }  // namespace gpusim

@@ -42,10 +42,6 @@ void write_maps(const hdf5::Group& root, const char* name, std::size_t count, in
   maps.close();
 }
 
-void write_list(const hdf5::Group& root, const char* name, const std::vector<double>& values) {
-  root.create_dataset<double>(name, {values.size()}).write_rows(0, values.size(), values.data());
-}
-
 }  // namespace
 
 void write_cone_particles(const std::filesystem::path& file, const Lightcone& cone,
@@ -83,10 +79,10 @@ void write_cone_maps(const std::filesystem::path& file, const Lightcone& cone,
     const int nside = cone.nside;
     header.write_scalar("Nside", nside);
     header.write_text("Ordering", "RING");
-    write_list(root, "ShellEdges", cone.shell_edges);
+    root.write_dataset("ShellEdges", cone.shell_edges);
     write_maps(root, "Mass", cone.shells, nside, cone.mass);
     if (cone.source_redshifts.empty()) return;
-    write_list(root, "SourceRedshifts", cone.source_redshifts);
+    root.write_dataset("SourceRedshifts", cone.source_redshifts);
     write_maps(root, "Convergence", cone.source_redshifts.size(), nside, cone.convergence);
   });
 }

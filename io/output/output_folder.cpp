@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <fstream>
-#include <string>
 #include <system_error>
 
 #include <fmt/format.h>

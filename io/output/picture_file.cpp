@@ -3,7 +3,6 @@
 #include <array>
 #include <csetjmp>
 #include <stdexcept>
-#include <string>
 #include <utility>
 #include <vector>
 
@@ -70,8 +69,8 @@ std::string as_png(int width, std::span<const std::uint8_t> shades) {
   return png_of(width, shades, {});
 }
 
-std::uint64_t write_picture(const std::filesystem::path& file, const PictureInfo& info,
-                            std::span<const std::uint8_t> shades) {
+void write_picture(const std::filesystem::path& file, const PictureInfo& info,
+                   std::span<const std::uint8_t> shades) {
   const auto number = [](double value) { return fmt::format("{}", value); };
   std::array<std::pair<std::string, std::string>, 8> facts{
       {{"Software", fmt::format("gpusim {}", version())},
@@ -90,9 +89,7 @@ std::uint64_t write_picture(const std::filesystem::path& file, const PictureInfo
     text.text = value.data();
   }
 
-  const std::string bytes = png_of(info.size, shades, texts);
-  write_text_file(file, bytes);
-  return bytes.size();
+  write_text_file(file, png_of(info.size, shades, texts));
 }
 
 }  // namespace gpusim

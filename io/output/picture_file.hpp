@@ -21,8 +21,8 @@ struct PictureInfo {
 /// The bytes of a PNG of any shape, with the same palette.
 std::string as_png(int width, std::span<const std::uint8_t> shades);
 
-/// Writes a PNG whose palette is colour_map(), and returns its size. Rows are from the top.
-std::uint64_t write_picture(const std::filesystem::path& file, const PictureInfo& info,
-                            std::span<const std::uint8_t> shades);
+/// Writes a PNG whose palette is colour_map(). Rows are from the top.
+void write_picture(const std::filesystem::path& file, const PictureInfo& info,
+                   std::span<const std::uint8_t> shades);
 
 }  // namespace gpusim

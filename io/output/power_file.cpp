@@ -9,7 +9,7 @@
 
 namespace gpusim {
 
-std::uint64_t write_power(const std::filesystem::path& file, const PowerSpectrum& spectrum) {
+void write_power(const std::filesystem::path& file, const PowerSpectrum& spectrum) {
   const bool has_multipoles = !spectrum.empty() && spectrum.front().multipoles;
   std::string text =
       has_multipoles ? "k,power,modes,monopole,quadrupole,hexadecapole\n" : "k,power,modes\n";
@@ -19,7 +19,6 @@ std::uint64_t write_power(const std::filesystem::path& file, const PowerSpectrum
     text += '\n';
   }
   write_text_file(file, text);
-  return text.size();
 }
 
 }  // namespace gpusim

@@ -58,27 +58,18 @@ bool snapshot_is_double(const SnapshotInfo& info, const ParticleLabels& labels) 
 
 void report_precision(const SnapshotInfo& info, const ParticleLabels& labels, const Log& log) {
   if (double_is_asked_for(info)) return;
-  const auto quantity = beyond_single(info, labels);
-  if (!quantity && is_far_from_zero(info, labels)) {
-    if (info.output.precision == Precision::single) {
-      log.warn(
-          "output.precision: single blurs a system so far from the origin, or so fast; double "
-          "would not");
-    } else {
-      log.note(
-          "output.precision: snapshots are written in double, as single would blur a system "
-          "so far from the origin, or so fast");
-    }
+  const bool is_single = info.output.precision == Precision::single;
+  if (const auto quantity = beyond_single(info, labels)) {
+    const std::string line =
+        "output.precision: snapshots are written in double, as single would overflow or blur " +
+        *quantity;
+    return is_single ? log.warn(line) : log.note(line);
   }
-  if (!quantity) return;
-  const std::string line = fmt::format(
-      "output.precision: snapshots are written in double, as single would overflow or blur {}",
-      *quantity);
-  if (info.output.precision == Precision::single) {
-    log.warn(line);
-  } else {
-    log.note(line);
-  }
+  if (!is_far_from_zero(info, labels)) return;
+  const std::string blurred = "a system so far from the origin, or so fast";
+  if (is_single)
+    return log.warn("output.precision: single blurs " + blurred + "; double would not");
+  log.note("output.precision: snapshots are written in double, as single would blur " + blurred);
 }
 
 }  // namespace gpusim

@@ -68,17 +68,15 @@ class SnapshotWriter {
   virtual void write_vectors(VectorField field, std::int64_t first, std::span<const float> triples,
                              double unit) = 0;
 
-  /// Likewise for extended positions. A writer that keeps no more than floats leaves it at this.
+  /// Likewise for extended positions.
   virtual void write_positions(std::int64_t first, std::span<const float> rounded,
-                               std::span<const float> /*remainders*/, double unit) {
-    write_vectors(VectorField::position, first, rounded, unit);
-  }
+                               std::span<const float> remainders, double unit) = 0;
 
   /// Likewise one value a particle: the comoving potential, without the particle's own term.
   virtual void write_potential(std::int64_t first, std::span<const float> values, double unit) = 0;
 
   /// Under output.bound: 1 for each of the file's particles that is bound, and else 0.
-  virtual void write_bound(std::span<const std::uint8_t> /*flags*/) {}
+  virtual void write_bound(std::span<const std::uint8_t> flags) = 0;
 
   /// Writes whole planes of constant x, z fastest, counted from the file's first. A value times
   /// `unit` is the comoving density.

@@ -26,8 +26,6 @@ class Spool {
     read_bytes(first * sizeof(T), records.data(), records.size_bytes());
   }
 
-  [[nodiscard]] std::uint64_t size() const { return size_; }
-
   /// Has it put on the disk before the next checkpoint.
   void mark_for_sync();
 

@@ -1,8 +1,11 @@
 #include "io/output/sweep_table.hpp"
 
 #include <algorithm>
+#include <fstream>
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
+#include <nlohmann/json.hpp>
 
 #include "io/output/csv_field.hpp"
 #include "io/text/words.hpp"
@@ -60,14 +63,26 @@ std::vector<Line> cells(const SweepTable& table, bool only_loop) {
 }
 
 std::string warnings(const SweepRow& row) {
-  std::string text;
-  if (!row.totals) return text;
-  for (const std::string& warning : row.totals->warnings)
-    text += (text.empty() ? "" : " | ") + warning;
-  return one_line(text);
+  return row.totals ? one_line(fmt::to_string(fmt::join(row.totals->warnings, " | "))) : "";
 }
 
 }  // namespace
+
+RunTotals read_run_totals(const std::filesystem::path& folder) {
+  const std::filesystem::path file = folder / "timings.json";
+  try {
+    const nlohmann::json json = nlohmann::json::parse(std::ifstream(file));
+    RunTotals totals{json.at("device"),  json.at("steps"),      json.at("wall_s"),
+                     json.at("loop_ms"), json.at("state_hash"), {}};
+    for (const nlohmann::json& stage : json.at("stages")) {
+      totals.stages.push_back({stage.at("name"), stage.at("in_loop"), stage.at("total_ms")});
+    }
+    totals.warnings = json.value("warnings", totals.warnings);
+    return totals;
+  } catch (const nlohmann::json::exception&) {
+    throw std::runtime_error(file.string() + ": cannot read the timings");
+  }
+}
 
 std::string sweep_text(const SweepTable& table) {
   const std::vector<Line> lines = cells(table, true);

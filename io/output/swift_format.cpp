@@ -163,10 +163,8 @@ void write_groups_for_readers(const hdf5::Group& root, const SnapshotInfo& info,
   root.create_group("HydroScheme").close();
   root.create_group("SubgridScheme").close();
   const hdf5::Group counts = root.create_group("Cells").create_group("Counts");
-  for (const TypeTotal& total : totals) {
-    counts.create_dataset<std::int64_t>(fmt::format("PartType{}", total.type), {1})
-        .write_rows(0, 1, &total.count);
-  }
+  for (const TypeTotal& total : totals)
+    counts.write_dataset(fmt::format("PartType{}", total.type), std::vector{total.count});
 }
 
 }  // namespace

@@ -6,9 +6,9 @@
 #include <string>
 #include <vector>
 
+#include "io/output/diagnostics_file.hpp"
 #include "io/output/picture_file.hpp"
 #include "io/output/power_file.hpp"
-#include "io/output/remnant_columns.hpp"
 
 namespace gpusim {
 

@@ -7,23 +7,16 @@
 
 #include "io/output/colour_map.hpp"
 #include "io/report/style.hpp"
+#include "io/text/words.hpp"
 #include "io/version.hpp"
 
 namespace gpusim::html {
 
 std::string escaped(std::string_view text) {
-  std::string safe;
-  for (const char c : text) {
-    if (std::string_view("&<>\"'").find(c) == std::string_view::npos) {
-      safe += c;
-    } else {
-      safe += c == '&'   ? "&amp;"
-              : c == '<' ? "&lt;"
-              : c == '>' ? "&gt;"
-              : c == '"' ? "&quot;"
-                         : "&#39;";
-    }
-  }
+  std::string safe(text);
+  for (const auto& [sign, entity] :
+       {std::pair{"&", "&amp;"}, {"<", "&lt;"}, {">", "&gt;"}, {"\"", "&quot;"}, {"'", "&#39;"}})
+    replace_all(safe, sign, entity);
   return safe;
 }
 

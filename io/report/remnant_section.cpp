@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include "io/report/html.hpp"
-#include "io/report/plot.hpp"
 #include "io/report/run_sections.hpp"
 
 namespace gpusim::html {

@@ -6,7 +6,6 @@
 #include <fmt/format.h>
 
 #include "io/report/html.hpp"
-#include "io/report/plot.hpp"
 #include "io/report/run_sections.hpp"
 
 namespace gpusim::html {
@@ -118,19 +117,11 @@ std::string longest_halos(const std::vector<HaloResult>& analyses, const Wording
 }
 
 std::string halo_cards(const RunRecord& run, const Wording& words) {
-  const double cell = std::pow(run.universe.box_size, 3) / HaloResult::kBinsPerDecade;
   std::vector<Series> functions;
-  for (const HaloResult* result : latest_first(run.analyses.halos, 6)) {
-    Series series{
-        words.moment(result->time), {}, static_cast<int>(functions.size()), Stroke::dotted_line};
-    for (const HaloResult::Bin& bin : result->bins) {
-      series.points.push_back(
-          {bin.mass * words.mass_factor, static_cast<double>(bin.halos) / cell});
-    }
-    functions.push_back(series);
-  }
   std::vector<std::vector<std::string>> rows;
   for (const HaloResult* result : latest_first(run.analyses.halos, 6)) {
+    functions.push_back(mass_function(run.universe, result->time, result->bins));
+    functions.back().colour = static_cast<int>(rows.size());
     const double share =
         static_cast<double>(result->members) / static_cast<double>(run.timings.particles);
     rows.push_back(
@@ -148,6 +139,16 @@ std::string halo_cards(const RunRecord& run, const Wording& words) {
 }
 
 }  // namespace
+
+Series mass_function(const Universe& universe, double time,
+                     const std::vector<HaloResult::Bin>& bins) {
+  const Wording words(universe);
+  const double cell = std::pow(universe.box_size, 3) / HaloResult::kBinsPerDecade;
+  Series series{words.moment(time), {}, 0, Stroke::dotted_line};
+  for (const HaloResult::Bin& bin : bins)
+    series.points.push_back({bin.mass * words.mass_factor, static_cast<double>(bin.halos) / cell});
+  return series;
+}
 
 std::string pictures_section(const RunRecord& run) {
   std::string cards;

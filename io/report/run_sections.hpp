@@ -2,6 +2,7 @@
 
 #include <string>
 
+#include "io/report/plot.hpp"
 #include "io/report/run_page.hpp"
 
 // Each section is empty where the run has nothing for it.
@@ -23,6 +24,10 @@ struct Wording {
   /// As "z = 0.5" or "t = 3".
   [[nodiscard]] std::string moment(double time) const;
 };
+
+/// dn / dlog10 M against M.
+Series mass_function(const Universe& universe, double time,
+                     const std::vector<HaloResult::Bin>& bins);
 
 std::string pictures_section(const RunRecord& run);
 std::string structure_section(const RunRecord& run);

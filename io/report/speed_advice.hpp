@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "io/config/config.hpp"
-#include "io/output/stage_summary.hpp"
+#include "io/output/stage_totals.hpp"
 
 namespace gpusim {
 

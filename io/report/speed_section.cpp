@@ -4,7 +4,6 @@
 
 #include "io/output/stage_totals.hpp"
 #include "io/report/html.hpp"
-#include "io/report/plot.hpp"
 #include "io/report/run_sections.hpp"
 #include "io/report/speed_advice.hpp"
 
@@ -127,7 +126,7 @@ std::string level_card(const TimingReport& timings) {
     const StepLevel& level = timings.step_levels[n];
     if (level.steps == 0) continue;
     rows.push_back({n == 0 ? "1" : "1/" + count(std::int64_t{1} << n), count(level.particles),
-                    bar(share(level.particles, static_cast<double>(timings.particles)), 0),
+                    bar(share(level.particles, static_cast<double>(timings.particles))),
                     fmt::format("{:.1f}%", 100 * share(level.steps, steps))});
   }
   const double shared =

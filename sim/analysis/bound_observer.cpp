@@ -29,10 +29,8 @@ class BoundObserver final : public RunObserver {
  private:
   BoundParticles find(const Readout& seen) {
     if (std::exchange(step_, seen.moment.step) != seen.moment.step) {
-      clock_.time("bound", "", [&] {
-        remnant_ = in_run_units(finder_.find(seen.by_row()), seen.moment.time);
-        return 0;
-      });
+      clock_.time("bound", "",
+                  [&] { remnant_ = in_run_units(finder_.find(seen.by_row()), seen.moment.time); });
     }
     return {remnant_, finder_.is_bound()};
   }

@@ -33,13 +33,13 @@ class DiagnosticsObserver final : public RunObserver {
   void observe(const Readout& seen) override {
     const Moment& moment = seen.moment;
     if (!has_row(moment)) {
-      return timed("diagnostics", [&] {
+      return context_.clock.time("diagnostics", "", [&] {
         integral_.sample(context_.plan, sums_, seen.source, moment.velocity_time);
       });
     }
     require_finite(sums_, *seen.source.particles, moment.step);
     DiagnosticsRow row;
-    timed("diagnostics", [&] {
+    context_.clock.time("diagnostics", "", [&] {
       row = measure_row(context_.plan, sums_, seen.source, moment.step, moment.time, integral_);
     });
     if (force_check_ && (moment.step == 0 || moment.is_end)) row.force_error = force_error(seen);
@@ -102,14 +102,6 @@ class DiagnosticsObserver final : public RunObserver {
     return context_.files != nullptr && sums_.ranks.is_first();
   }
 
-  template <class Work>
-  void timed(const char* stage, Work work) {
-    context_.clock.time(stage, "", [&] {
-      work();
-      return 0;
-    });
-  }
-
   void add(const DiagnosticsRow& row) {
     rows_.add(row);
     balance_.add(context_.plan, row);
@@ -142,8 +134,9 @@ class DiagnosticsObserver final : public RunObserver {
     ReadoutSource source = seen.by_row();
     source.forces = gravity.forces();  // Without any force terms.
     double error = 0;
-    timed("force_check",
-          [&] { error = force_check_->measure(gravity, source, seen.moment.step, rows); });
+    context_.clock.time("force_check", "", [&] {
+      error = force_check_->measure(gravity, source, seen.moment.step, rows);
+    });
     context_.log.note(fmt::format(
         "force error{}: {:.1e} at step {}, rms over rms, for {} particles against exact sums",
         of_whom, error, seen.moment.step, std::min(force_check_->sample_size(), rows.count)));

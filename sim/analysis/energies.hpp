@@ -1,8 +1,10 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 
 #include "io/output/diagnostics_file.hpp"
+#include "io/report/analysis_results.hpp"
 #include "kernels/particles/motion.hpp"
 #include "sim/plan/plan.hpp"
 
@@ -21,7 +23,8 @@ struct KineticIntegral {
   }
 
   /// `a` is the time of the source's velocities.
-  void sample(const Plan& plan, const FoldScratch& sums, const ReadoutSource& source, double a);
+  void sample(const ParticleSystem& system, const FoldScratch& sums, const ReadoutSource& source,
+              double a);
   void add(double a, double energy);
 };
 
@@ -31,5 +34,18 @@ bool is_row_due(const OutputConfig& output, const DiagnosticsRow* last, std::int
 /// `source` must be synchronised, and have its potentials.
 DiagnosticsRow measure_row(const Plan& plan, const FoldScratch& sums, const ReadoutSource& source,
                            std::int64_t step, double time, KineticIntegral& integral);
+
+/// How well the rows of diagnostics so far keep the energy balance, in the system's own frame, or
+/// in that of its host.
+struct EnergyBalance {
+  std::optional<double> first;
+  double largest_change = 0;
+  double scale = 0;  ///< The largest kinetic or potential energy, times a.
+
+  void add(const Plan& plan, const DiagnosticsRow& row);
+
+  /// A warning names the key to change.
+  [[nodiscard]] Check verdict(const Plan& plan) const;
+};
 
 }  // namespace gpusim

@@ -1,8 +1,13 @@
+#include <cmath>
+
 #include <fmt/format.h>
 
+#include "io/report/html.hpp"
+#include "io/report/run_sections.hpp"
 #include "kernels/halos/whole_groups.hpp"
 #include "sim/analysis/result_entries.hpp"
-#include "sim/analysis/survey_sections.hpp"
+#include "sim/cosmology/background.hpp"
+#include "sim/cosmology/sigma8.hpp"
 #include "sim/engine/run_observer.hpp"
 #include "sim/halos/halo_interiors.hpp"
 #include "sim/halos/halos.hpp"
@@ -10,6 +15,54 @@
 namespace gpusim {
 
 namespace {
+
+/// dn / dlog10 M at 200 times the mean density, by Tinker et al. (2008), in the run's units.
+std::function<double(double mass)> tinker_function(const Plan& plan, double a) {
+  const Background background(plan.universe.cosmology.value());
+  const double density = plan.labels->total_mass / std::pow(plan.universe.box_size, 3);
+  const auto sigma = [=, power = plan.input->linear.spectrum_today(),
+                      extra = plan.input->linear.neutrino_growth(1, a),
+                      growth =
+                          background.growth(a).first / background.growth(1).first](double mass) {
+    const double eighth = std::cbrt(mass / (4 * M_PI / 3 * density)) / 8;
+    const auto scaled = [&](double k) {
+      return power(k / eighth) * std::pow(extra(k / eighth), 2) / std::pow(eighth, 3);
+    };
+    return growth * std::sqrt(sigma8_squared(scaled, 1e-4, 20));
+  };
+  const double early = std::max(a, 1 / 3.5);  // The fit's evolution stops at z = 2.5.
+  return [=](double mass) {
+    const double s = sigma(mass), slope = std::log(s / sigma(1.1 * mass)) / std::log10(1.1);
+    const double shape =
+        std::pow(s / (2.57 * std::pow(early, 0.0107)), -1.47 * std::pow(early, 0.06)) + 1;
+    return 0.186 * std::pow(early, 0.14) * shape * std::exp(-1.19 / (s * s)) * density / mass *
+           slope;
+  };
+}
+
+/// The report's section on spherical masses, beside Tinker's mass function, and on satellites.
+std::string interior_section(const Plan& plan, const HaloResult& halos) {
+  const html::Wording words(plan.universe);
+  const auto series_of = std::bind_front(html::mass_function, plan.universe, halos.time);
+  html::Series theory{"Tinker et al. (2008)", {}, 1, html::Stroke::dashed};
+  if (!halos.sphere_bins.empty() && !plan.input->halo_linking) {
+    const auto expected = tinker_function(plan, halos.time);
+    for (const HaloResult::Bin& bin : halos.sphere_bins)
+      theory.points.push_back({bin.mass * words.mass_factor, expected(bin.mass)});
+  }
+  const html::Axis counts{fmt::format("dn/dlog₁₀M, in 1/{}³", words.base()), html::Scale::log};
+  return html::section(
+      "Inside the halos",
+      html::card("Spherical masses",
+                 html::plot({"M200m, in " + words.mass, html::Scale::log}, counts,
+                            {series_of(halos.sphere_bins), theory}),
+                 "At 200 times the mean density. Any theory is for the config's linear spectrum.") +
+          html::card("Satellites",
+                     html::plot({"bound mass, in " + words.mass, html::Scale::log}, counts,
+                                {series_of(halos.satellite_bins)}),
+                     fmt::format("Of {} subhalos, those that are not their halo's largest.",
+                                 html::count(halos.subhalos))));
+}
 
 /// Writes the halo catalogues.
 class HaloObserver final : public RunObserver {
@@ -82,11 +135,8 @@ std::unique_ptr<RunObserver> make_halo_observer(const ObserverContext& context) 
   return std::make_unique<HaloObserver>(context);
 }
 
-const ObserverRegistration halo_observer_registration({.name = "halos",
-                                                       .turn = 30,
-
-                                                       .bytes = bytes_of_halos,
-                                                       .make = make_halo_observer});
+const ObserverRegistration halo_observer_registration(
+    {.name = "halos", .turn = 30, .bytes = bytes_of_halos, .make = make_halo_observer});
 
 }  // namespace
 

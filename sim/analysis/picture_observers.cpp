@@ -1,10 +1,55 @@
+#include "io/input/fault.hpp"
 #include "sim/analysis/pictures.hpp"
 #include "sim/analysis/result_entries.hpp"
-#include "sim/analysis/views.hpp"
+#include "sim/engine/run_observer.hpp"
 
 namespace gpusim {
 
 namespace {
+
+/// output.view, where a film of a system that travels through its host takes `auto` for `orbit`.
+PictureView film_view(const Plan& plan) {
+  const PictureView view = plan.config.output.view;
+  const bool travels =
+      !plan.config.external.empty() && plan.farthest_from_host > 2 * plan.input->orbit.size;
+  return view == PictureView::automatic && travels ? PictureView::orbit : view;
+}
+
+constexpr Need need_of(PictureView view) {
+  return view == PictureView::remnant ? Need::phase_space : Need::positions;
+}
+
+/// Nothing for `auto`, whose frame follows from the particles.
+std::optional<PictureFrame> frame_of(PictureView view, const ObserverContext& context,
+                                     const Readout& seen) {
+  if (view == PictureView::automatic) return std::nullopt;
+  const Plan& plan = context.plan;
+  std::array<double, 3> centre = plan.input->orbit.centre;
+  double width = 2.3 * plan.farthest_from_host + 6 * plan.input->orbit.size;
+  if (width == 0) width = plan.universe.radius;
+  if (view == PictureView::remnant) {
+    // Once it has dissolved, the debris is all there is to see.
+    const Remnant remnant = context.shared->find_bound(seen).remnant;
+    if (remnant.count > 0) centre = remnant.centre, width = 32 * plan.universe.radius;
+  }
+  width = plan.config.output.view_width.value_or(width);
+  const std::array<double, 3> origin = plan.universe.origin_at(seen.moment.time);
+  const auto internal = [&](double length) {
+    return static_cast<float>(length / context.plan.scales.length);
+  };
+  return PictureFrame{internal(centre[0] - origin[0] - width / 2),
+                      internal(centre[1] - origin[1] - width / 2), internal(width)};
+}
+
+void check_view(const Plan& plan) {
+  const OutputConfig& output = plan.config.output;
+  if (output.view == PictureView::automatic) {
+    if (output.view_width)
+      refuse(R"(output.view_width: it needs output.view = "remnant" or "orbit")");
+  } else if (!plan.universe.isolated) {
+    refuse("output.view: the pictures of a periodic box show all of it; leave this out");
+  }
+}
 
 class Camera : public RunObserver {
  public:
@@ -16,10 +61,9 @@ class Camera : public RunObserver {
   }
 
  protected:
-  void write(const Picture& picture, RunFiles& files, const FileSeries& series,
-             std::int64_t index) const {
+  void write(const Picture& picture, const FileSeries& series, std::int64_t index) const {
     if (context_.plan.ranks().is_first())
-      write_picture(files.to_write(series, index), picture.info, picture.shades);
+      write_picture(context_.files->to_write(series, index), picture.info, picture.shades);
   }
 
   ObserverContext context_;
@@ -42,9 +86,8 @@ class Stills final : public Camera {
     context_.clock.time_on_host("image", [&] {
       const Picture picture =
           pictures_->take(seen.moment.output->time, seen.by_row(), std::nullopt, view);
-      write(picture, *context_.files, kPictureFiles, seen.moment.output->index);
+      write(picture, kPictureFiles, seen.moment.output->index);
       results_.add({kPictureFiles.name(seen.moment.output->index), picture.info});
-      return 0;
     });
   }
 
@@ -83,11 +126,10 @@ class Film final : public Camera {
     context_.clock.time_on_host("frame", [&] {
       const ReadoutSource source = seen.by_row();
       if (!exposure_) exposure_ = pictures_->film_exposure(source, view);
-      write(pictures_->take(seen.moment.time, source, exposure_, view), *context_.files,
-            kFrameFiles, view_ == PictureView::remnant ? frames_ : seen.moment.step / every());
+      write(pictures_->take(seen.moment.time, source, exposure_, view), kFrameFiles,
+            view_ == PictureView::remnant ? frames_ : seen.moment.step / every());
       ++frames_;
       last_step_ = seen.moment.step;
-      return 0;
     });
   }
 

@@ -29,8 +29,8 @@ class Pictures {
                              const std::optional<PictureFrame>& view = std::nullopt) const;
 
   /// One exposure for all the frames of a film that starts from these particles.
-  [[nodiscard]] Exposure film_exposure(
-      const ReadoutSource& source, const std::optional<PictureFrame>& view = std::nullopt) const;
+  [[nodiscard]] Exposure film_exposure(const ReadoutSource& source,
+                                       const std::optional<PictureFrame>& view) const;
 
   /// What take() must read and write.
   static std::uint64_t least_bytes(int size, std::int64_t count) {

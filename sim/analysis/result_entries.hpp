@@ -5,7 +5,6 @@
 #include "io/report/analysis_results.hpp"
 #include "kernels/maps/picture_frame.hpp"
 #include "sim/analysis/energies.hpp"
-#include "sim/analysis/energy_check.hpp"
 
 namespace gpusim {
 

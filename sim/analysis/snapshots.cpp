@@ -1,20 +1,123 @@
 #include "sim/analysis/snapshots.hpp"
 
 #include <algorithm>
-#include <cmath>
 #include <utility>
 #include <vector>
 
 #include "io/output/atomic_file.hpp"
 #include "io/output/output_folder.hpp"
+#include "kernels/physics/shuffle.hpp"
 #include "sim/cosmology/background.hpp"
-#include "sim/plan/plan.hpp"
 
 namespace gpusim {
+namespace {
+
+/// The I/O rows that a random permutation brings to the front. A permutation has at most 2^32
+/// items, so each block of that many rows has one.
+std::vector<Row> draw_sample(const Plan& plan) {
+  constexpr std::int64_t kBlock = std::int64_t{1} << 32U;
+  const OutputConfig& output = plan.config.output;
+  const Interval io_rows = plan.io_rows();
+  std::vector<Row> rows;
+  for (std::int64_t block = io_rows.first / kBlock; block * kBlock < io_rows.end(); ++block) {
+    const std::int64_t size = std::min(kBlock, plan.labels->count - block * kBlock);
+    const Shuffle shuffle(size, output.subsample_seed, block);
+    const std::int64_t drawn =
+        std::max<std::int64_t>(1, std::llround(output.subsample * static_cast<double>(size)));
+#pragma omp parallel
+    {
+      std::vector<Row> found;
+#pragma omp for nowait
+      for (std::int64_t i = 0; i < drawn; ++i) {
+        const std::int64_t row = block * kBlock + shuffle(static_cast<Row>(i)) - io_rows.first;
+        if (row >= 0 && row < io_rows.count) found.push_back(static_cast<Row>(row));
+      }
+#pragma omp critical
+      rows.insert(rows.end(), found.begin(), found.end());
+    }
+  }
+  std::sort(rows.begin(), rows.end());
+  return rows;
+}
+
+/// `count_before` gives how many of the file's particles come before an I/O row.
+template <class CountBefore>
+std::vector<TypeRange> types_in_file(const ParticleSystem& system, CountBefore count_before) {
+  const Interval io_rows = system.io_rows();
+  std::vector<TypeRange> types;
+  std::int64_t end = 0;
+  std::int64_t before = 0;
+  for (const TypeRange& range : system.labels->types) {
+    end += range.count;
+    const std::int64_t upto =
+        count_before(std::clamp<std::int64_t>(end - io_rows.first, 0, io_rows.count));
+    if (upto > before) types.push_back({range.type, upto - before});
+    before = upto;
+  }
+  return types;
+}
+
+ParticleLabels io_labels(const ParticleSystem& system) {
+  const Interval io_rows = system.io_rows();
+  ParticleLabels labels = *system.labels;
+  labels.count = io_rows.count;
+  labels.types = types_in_file(system, [](std::int64_t row) { return row; });
+  labels.first_id += io_rows.first;
+  labels.first_held = 0;
+  return labels;
+}
+
+ParticleLabels sample_labels(const ParticleSystem& system, const std::vector<Row>& rows) {
+  const ParticleLabels& all = *system.labels;
+  const std::int64_t first = system.io_rows().first;
+  ParticleLabels sample;
+  sample.count = std::ssize(rows);
+  sample.types = types_in_file(system, [&](std::int64_t row) {
+    return std::lower_bound(rows.begin(), rows.end(), row) - rows.begin();
+  });
+  sample.ids.reserve(rows.size());
+  for (const Row row : rows) sample.ids.push_back(all.id(first + row));
+  sample.common_mass = all.common_mass * static_cast<double>(all.count) /
+                       static_cast<double>(system.ranks().sum(sample.count));
+  sample.total_mass = all.total_mass;
+  if (all.masses.empty()) return sample;
+
+  double chosen_mass = 0;
+  for (const Row row : rows) chosen_mass += all.masses[row];
+  chosen_mass = system.ranks().sum_in_order(chosen_mass);
+  const double factor = chosen_mass > 0 ? all.total_mass / chosen_mass : 0;
+  sample.masses.reserve(rows.size());
+  for (const Row row : rows) sample.masses.push_back(all.masses[row] * factor);
+  return sample;
+}
+
+/// What the files of all the ranks must agree on.
+SnapshotSet describe_snapshot_set(const ParticleSystem& system, const SnapshotInfo& info,
+                                  const ParticleLabels& own) {
+  const Ranks& ranks = system.ranks();
+  SnapshotSet set{.files = ranks.count,
+                  .is_double = ranks.any(snapshot_is_double(info, own)),
+                  .has_wide_ids = ranks.any(needs_wide_ids(own)),
+                  .planes = ranks.share(info.mesh),
+                  .types = {}};
+  std::vector<TypeTotal> parts = ranks.join(total_by_type(own));
+  std::stable_sort(parts.begin(), parts.end(),
+                   [](const TypeTotal& a, const TypeTotal& b) { return a.type < b.type; });
+  for (const TypeTotal& part : parts) {
+    if (set.types.empty() || set.types.back().type != part.type) {
+      set.types.push_back(part);
+      continue;
+    }
+    set.types.back().count += part.count;
+    if (set.types.back().common_mass != part.common_mass) set.types.back().common_mass = 0;
+  }
+  return set;
+}
+
+}  // namespace
 
 Snapshots::Snapshots(const Plan& plan, std::string config_text, Device& device, const Log& log)
     : plan_(&plan),
-      scales_(plan.scales),
       device_(&device),
       info_{plan.universe,
             *plan.config.time.start,
@@ -23,15 +126,20 @@ Snapshots::Snapshots(const Plan& plan, std::string config_text, Device& device, 
             plan.config.gravity.mesh.value_or(0),
             std::move(config_text)} {
   info_.is_extended = plan.problem.is_extended();
-  if (info_.output.subsample < 1 || plan.ranks().are_several()) own_ = choose_snapshot_rows(plan);
+  if (info_.output.subsample < 1) {
+    chosen_ = draw_sample(plan);
+    own_labels_ = sample_labels(plan, chosen_);
+  } else if (plan.ranks().are_several()) {
+    own_labels_ = io_labels(plan);
+  }
   if (plan.ranks().are_several()) {
     info_.set = describe_snapshot_set(plan, info_, labels());
   } else {
     piece_rows_ = std::min<std::int64_t>(labels().count, 1 << 21);
     pieces_ = {device, 2 * 3 * piece_rows_, MemorySpace::staging};
-    if (own_) {
+    if (own_labels_) {
       rows_ = {device, labels().count, MemorySpace::staging};
-      std::ranges::copy(std::exchange(own_->chosen, {}), rows_.data());
+      std::ranges::copy(std::exchange(chosen_, {}), rows_.data());
     }
   }
   if (info_.output.density) {
@@ -52,18 +160,24 @@ std::uint64_t Snapshots::write(const std::filesystem::path& file, double time,
   const double a = scale_factor(info_.universe, time);
   const std::filesystem::path own_file = info_.set ? piece_of(file, plan_->ranks().rank) : file;
   const std::unique_ptr<SnapshotWriter> writer = open_snapshot(own_file, info_, labels());
+  const Scales& scales = plan_->scales;
+  const auto write_vectors = [&](VectorField field, Quantity quantity, double unit) {
+    stream(source, 3, std::bind_front(read_vectors, source, quantity, rows_.data()),
+           [&](auto first, auto triples) { writer->write_vectors(field, first, triples, unit); });
+  };
   if (info_.is_extended) {
     write_extended_positions(*writer, source);
   } else {
-    write_vectors(*writer, VectorField::position, Quantity::position, scales_.length, source);
+    write_vectors(VectorField::position, Quantity::position, scales.length);
   }
-  write_vectors(*writer, VectorField::velocity, Quantity::velocity, scales_.peculiar_velocity(a),
-                source);
-  if (info_.output.acceleration) {
-    write_vectors(*writer, VectorField::acceleration, Quantity::force, scales_.force / (a * a),
-                  source);
+  write_vectors(VectorField::velocity, Quantity::velocity, scales.peculiar_velocity(a));
+  if (info_.output.acceleration)
+    write_vectors(VectorField::acceleration, Quantity::force, scales.force / (a * a));
+  if (info_.output.potential) {
+    stream(
+        source, 1, std::bind_front(read_potentials, source, rows_.data()),
+        [&](auto first, auto values) { writer->write_potential(first, values, scales.potential); });
   }
-  if (info_.output.potential) write_potentials(*writer, source);
   if (info_.output.bound) write_bound(*writer, is_bound);
   if (info_.output.density) write_density(*writer, find_density());
   plan_->ranks().check_in();
@@ -83,35 +197,29 @@ std::vector<float> Snapshots::collect(const ReadoutSource& source, int width,
                                       const RowReader& read) const {
   std::vector<float> values = gather_on_io_ranks(*plan_, *source.particles, width, read);
   auto kept = values.begin();
-  for (const std::int64_t row : own_->chosen) {
+  for (const std::int64_t row : chosen_) {
     for (int i = 0; i < width; ++i) *kept++ = values[width * row + i];
   }
   values.resize(width * labels().count);
   return values;
 }
 
-void Snapshots::write_vectors(SnapshotWriter& writer, VectorField field, Quantity quantity,
-                              double unit, const ReadoutSource& source) {
-  if (info_.set) {
-    const auto read = [&](std::int64_t first, std::int64_t rows, float* triples) {
-      read_vectors(source, quantity, nullptr, first, rows, triples);
-    };
-    return writer.write_vectors(field, 0, collect(source, 3, read), unit);
-  }
+void Snapshots::stream(const ReadoutSource& source, int width, const RowReader& read,
+                       const std::function<void(std::int64_t, std::span<const float>)>& write) {
+  if (info_.set) return write(0, collect(source, width, read));
   const std::int64_t count = labels().count;
   const auto piece = [&](std::int64_t first) {
     return std::span(pieces_.data() + first / piece_rows_ % 2 * 3 * piece_rows_,
-                     3 * std::min(piece_rows_, count - first));
+                     width * std::min(piece_rows_, count - first));
   };
   const auto start_reading = [&](std::int64_t first) {
-    const std::span<float> triples = piece(first);
-    read_vectors(source, quantity, rows_.data(), first, std::ssize(triples) / 3, triples.data());
+    read(first, std::ssize(piece(first)) / width, piece(first).data());
   };
   start_reading(0);
   for (std::int64_t first = 0; first < count; first += piece_rows_) {
     device_->synchronize();
     if (first + piece_rows_ < count) start_reading(first + piece_rows_);
-    writer.write_vectors(field, first, piece(first), unit);
+    write(first, piece(first));
   }
 }
 
@@ -121,7 +229,7 @@ void Snapshots::write_extended_positions(SnapshotWriter& writer, const ReadoutSo
       std::bind_front(read_vectors, source, Quantity::remainder, rows_.data());
   if (info_.set) {
     const std::vector<float> own = collect(source, 3, rounded);
-    return writer.write_positions(0, own, collect(source, 3, remainders), scales_.length);
+    return writer.write_positions(0, own, collect(source, 3, remainders), plan_->scales.length);
   }
   for (std::int64_t first = 0; first < labels().count; first += piece_rows_) {
     const std::int64_t rows = std::min(piece_rows_, labels().count - first);
@@ -129,22 +237,8 @@ void Snapshots::write_extended_positions(SnapshotWriter& writer, const ReadoutSo
     rounded(first, rows, piece.data());
     remainders(first, rows, piece.data() + 3 * rows);
     device_->synchronize();
-    writer.write_positions(first, piece.first(3 * rows), piece.last(3 * rows), scales_.length);
-  }
-}
-
-void Snapshots::write_potentials(SnapshotWriter& writer, const ReadoutSource& source) {
-  if (info_.set) {
-    const auto read = [&](std::int64_t first, std::int64_t rows, float* values) {
-      read_potentials(source, nullptr, first, rows, values);
-    };
-    return writer.write_potential(0, collect(source, 1, read), scales_.potential);
-  }
-  for (std::int64_t first = 0; first < labels().count; first += piece_rows_) {
-    const std::int64_t rows = std::min(piece_rows_, labels().count - first);
-    read_potentials(source, rows_.data(), first, rows, pieces_.data());
-    device_->synchronize();
-    writer.write_potential(first, std::span(pieces_.data(), rows), scales_.potential);
+    writer.write_positions(first, piece.first(3 * rows), piece.last(3 * rows),
+                           plan_->scales.length);
   }
 }
 
@@ -163,7 +257,7 @@ void Snapshots::write_density(SnapshotWriter& writer, const DensityField& field)
     device_->synchronize();
     std::transform(plane_.data(), plane_.data() + plane_.size(), fixed_mass.begin(),
                    [](std::uint64_t mass) { return static_cast<float>(mass); });
-    writer.write_density(x, fixed_mass, scales_.mass_unit / (cell * cell * cell));
+    writer.write_density(x, fixed_mass, plan_->scales.mass_unit / (cell * cell * cell));
   }
 }
 

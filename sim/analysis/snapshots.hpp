@@ -7,7 +7,6 @@
 
 #include "io/output/snapshot_writer.hpp"
 #include "kernels/particles/readout.hpp"
-#include "sim/analysis/snapshot_rows.hpp"
 #include "sim/plan/plan.hpp"
 #include "sim/system/io_ranks.hpp"
 
@@ -31,23 +30,24 @@ class Snapshots {
 
  private:
   [[nodiscard]] const ParticleLabels& labels() const {
-    return own_ ? own_->labels : *plan_->labels;
+    return own_labels_ ? *own_labels_ : *plan_->labels;
   }
   /// Of the file's particles, from wherever they are.
   std::vector<float> collect(const ReadoutSource& source, int width, const RowReader& read) const;
-  void write_vectors(SnapshotWriter& writer, VectorField field, Quantity quantity, double unit,
-                     const ReadoutSource& source);
+  /// Calls write(first, values) for pieces that cover the file's particles.
+  void stream(const ReadoutSource& source, int width, const RowReader& read,
+              const std::function<void(std::int64_t, std::span<const float>)>& write);
   void write_extended_positions(SnapshotWriter& writer, const ReadoutSource& source);
-  void write_potentials(SnapshotWriter& writer, const ReadoutSource& source);
   void write_bound(SnapshotWriter& writer, const std::uint8_t* is_bound) const;
   void write_density(SnapshotWriter& writer, const DensityField& field) const;
 
   const Plan* plan_;
-  Scales scales_;
   Device* device_;
   SnapshotInfo info_;
-  std::optional<SnapshotRows> own_;  ///< Unless the file has all the particles.
-  Buffer<Row> rows_;                 ///< The subsample's, on one rank.
+  /// Unless the file has all the particles. A subsample's masses keep the total.
+  std::optional<ParticleLabels> own_labels_;
+  std::vector<Row> chosen_;  ///< A subsample, among the I/O rows of one of several ranks.
+  Buffer<Row> rows_;         ///< A subsample, on one rank.
   std::int64_t piece_rows_ = 0;
   Buffer<float> pieces_;  ///< Two pieces of triples: one is read out while the other is written.
   Buffer<std::uint64_t> plane_;

@@ -3,14 +3,14 @@
 #include <algorithm>
 #include <cmath>
 
-#include "io/error.hpp"
+#include "io/input/fault.hpp"
 #include "sim/cosmology/background.hpp"
 
 namespace gpusim {
 
 void require_redshift_space(const Universe& universe) {
   if (!universe.cosmology)
-    throw InputError("output.multipoles: redshift space needs a comoving run, with [cosmology]");
+    refuse("output.multipoles: redshift space needs a comoving run, with [cosmology]");
 }
 
 SpectrumMeter::Spec meter_spec(const ParticleSystem& system, SpectrumSpec spec,

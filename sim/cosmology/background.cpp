@@ -1,7 +1,6 @@
 #include "sim/cosmology/background.hpp"
 
 #include <algorithm>
-#include <array>
 #include <cmath>
 
 #include <boost/numeric/odeint/stepper/runge_kutta4_classic.hpp>

@@ -1,11 +1,13 @@
 #include "sim/cosmology/quadrature.hpp"
 
+#include <algorithm>
+#include <cmath>
+
 #include <boost/math/quadrature/gauss.hpp>
 
 namespace gpusim {
 
-double gauss_legendre(const std::function<double(double)>& f, double from, double to,
-                      double widest) {
+double integrate(const std::function<double(double)>& f, double from, double to, double widest) {
   const int panels = std::max(1, static_cast<int>(std::ceil(std::abs(to - from) / widest)));
   const double width = (to - from) / panels;
   double sum = 0;

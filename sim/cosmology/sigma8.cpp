@@ -20,7 +20,7 @@ double sigma8_squared(const std::function<double(double k)>& power, double lowes
     const double window = top_hat(8 * k);
     return k * k * k * power(k) * (window * window) / (2 * (M_PI * M_PI));
   };
-  return gauss_legendre(variance_per_log_k, std::log(lowest_k), std::log(highest_k), 0.02);
+  return integrate(variance_per_log_k, std::log(lowest_k), std::log(highest_k), 0.02);
 }
 
 }  // namespace gpusim

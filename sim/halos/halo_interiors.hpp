@@ -1,7 +1,5 @@
 #pragma once
 
-#include <functional>
-
 #include "io/output/halo_file.hpp"
 #include "kernels/halos/halo_finder.hpp"
 #include "sim/halos/halo_spec.hpp"

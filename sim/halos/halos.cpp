@@ -53,13 +53,11 @@ HaloCatalogue Halos::find(double time, const ReadoutSource& source) {
 }
 
 HaloCatalogue Halos::link(double time, const ReadoutSource& source) {
-  const bool looks_inside = spec_.looks_inside();
-  const bool with_members = spec_.with_members;
   if (finder_) {
-    const FoundHalos found = finder_->find(source, with_members);
+    const FoundHalos found = finder_->find(source, spec_.with_members);
     HaloCatalogue halos = catalogue(
         time, found, std::vector<std::uint64_t>(found.members.begin(), found.members.end()));
-    if (looks_inside) add_centres_and_subhalos(system_, spec_, source, found, halos);
+    if (spec_.looks_inside()) add_centres_and_subhalos(system_, spec_, source, found, halos);
     return halos;
   }
 
@@ -72,14 +70,15 @@ HaloCatalogue Halos::link(double time, const ReadoutSource& source) {
   if (spec.count > 0) {
     scratch = {groups.device(), static_cast<std::int64_t>(HaloFinder::scratch_bytes(spec.count))};
     found = HaloFinder(groups.device(), spec, Scratch(scratch.data()))
-                .find({.particles = &groups}, with_members);
+                .find({.particles = &groups}, spec_.with_members);
   }
   const std::vector<std::uint64_t> global_indices =
-      read_global_indices(groups, {0, with_members ? spec.count : 0});
+      read_global_indices(groups, {0, spec_.with_members ? spec.count : 0});
   std::vector<std::uint64_t> members(found.members.size());
   for (std::size_t i = 0; i < members.size(); ++i) members[i] = global_indices[found.members[i]];
   HaloCatalogue own = catalogue(time, found, members);
-  if (looks_inside) add_centres_and_subhalos(system_, spec_, {.particles = &groups}, found, own);
+  if (spec_.looks_inside())
+    add_centres_and_subhalos(system_, spec_, {.particles = &groups}, found, own);
   return merge_halos(system_.problem.ranks, own);
 }
 

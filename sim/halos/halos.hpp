@@ -3,7 +3,6 @@
 #include <optional>
 #include <span>
 
-#include "io/output/halo_file.hpp"
 #include "io/report/analysis_results.hpp"
 #include "kernels/halos/halo_finder.hpp"
 #include "sim/halos/halo_spec.hpp"

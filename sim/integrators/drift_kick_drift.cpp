@@ -11,8 +11,7 @@ namespace {
 /// unless the last push has made the next step's first drift too.
 class DriftKickDrift final : public SharedSteps {
  public:
-  explicit DriftKickDrift(const Plan& plan)
-      : SharedSteps(plan.config), factors_(plan, plan.scales, schedule_) {}
+  explicit DriftKickDrift(const Plan& plan) : SharedSteps(plan.config), factors_(plan, schedule_) {}
 
   void step(const System& system, const StopsAt& stops_at) override {
     Domain& domain = system.domain;

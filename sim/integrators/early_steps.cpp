@@ -18,7 +18,6 @@ EarlySteps::EarlySteps(const Plan& plan) : plan_(plan) {
 void EarlySteps::choose(const System& system, double a) {
   system.domain.clock().time("step_size", "", [&] {
     state.longest = longest_growth_step(plan_, a, system.sums, system.forces.source());
-    return 0;
   });
   const double root = std::sqrt(*plan_.config.time.accuracy);
   state.longest = std::min(state.longest, kLongestEarlyStep * root);
@@ -26,17 +25,17 @@ void EarlySteps::choose(const System& system, double a) {
 }
 
 double EarlySteps::step(const System& system, const TimeState& from, double stop) {
-  const Plan& plan = plan_;
   const bool is_smooth = from.time < system.forces.smooth_until();
   const double end =
-      is_smooth ? step_toward(from, std::min(stop, system.forces.smooth_until()),
-                              kLongestEarlyStep * std::sqrt(*plan.config.time.accuracy) * from.time)
-                : step_toward(from, stop, state.longest * from.time);
-  const Cosmology& cosmology = *plan.universe.cosmology;
+      is_smooth
+          ? step_toward(from, std::min(stop, system.forces.smooth_until()),
+                        kLongestEarlyStep * std::sqrt(*plan_.config.time.accuracy) * from.time)
+          : step_toward(from, stop, state.longest * from.time);
+  const Cosmology& cosmology = *plan_.universe.cosmology;
   const Background background(cosmology);
   const GrowthStep factors = growth_step(Integrator::bullfrog, cosmology.omega_m,
                                          {background, from.time}, {background, end});
-  const GrowthUnits units(plan, plan_.scales);
+  const GrowthUnits units(plan_);
   const double middle = (from.time + end) / 2;
 
   Domain& domain = system.domain;

@@ -4,10 +4,12 @@
 
 namespace gpusim {
 
-GrowthUnits::GrowthUnits(const Plan& plan, const Scales& scales)
-    : has_long_range_(plan.config.gravity.method == GravityMethod::treepm),
-      drift_unit_(scales.momentum / (scales.length * plan.universe.hubble_constant)),
-      kick_unit_(scales.force / (scales.momentum * plan.universe.hubble_constant)) {}
+GrowthUnits::GrowthUnits(const ParticleSystem& system)
+    : has_long_range_(system.problem.method == Method::treepm),
+      drift_unit_(system.scales.momentum /
+                  (system.scales.length * system.universe.hubble_constant)),
+      kick_unit_(system.scales.force / (system.scales.momentum * system.universe.hubble_constant)) {
+}
 
 float GrowthUnits::first_drift(const GrowthStep& step) const {
   return static_cast<float>(step.first_drift * drift_unit_);
@@ -21,11 +23,11 @@ KickDrift GrowthUnits::rest(const GrowthStep& step) const {
           .damping = static_cast<float>(step.damping)};
 }
 
-GrowthFactors::GrowthFactors(const Plan& plan, const Scales& scales, const Schedule& schedule)
+GrowthFactors::GrowthFactors(const Plan& plan, const Schedule& schedule)
     : schedule_(&schedule),
       cosmology_(*plan.universe.cosmology),
       integrator_(plan.config.time.integrator),
-      units_(plan, scales) {
+      units_(plan) {
   if (schedule.steps() > 0) static_cast<void>(step_of(0));  // Before the loop's clock starts.
 }
 

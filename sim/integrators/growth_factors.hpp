@@ -14,7 +14,7 @@ namespace gpusim {
 /// Turns a step in the growth factor into internal units.
 class GrowthUnits {
  public:
-  GrowthUnits(const Plan& plan, const Scales& scales);
+  explicit GrowthUnits(const ParticleSystem& system);
 
   [[nodiscard]] float first_drift(const GrowthStep& step) const;
   [[nodiscard]] KickDrift rest(const GrowthStep& step) const;
@@ -30,7 +30,7 @@ class GrowthUnits {
 class GrowthFactors {
  public:
   /// `schedule` must outlive it.
-  GrowthFactors(const Plan& plan, const Scales& scales, const Schedule& schedule);
+  GrowthFactors(const Plan& plan, const Schedule& schedule);
 
   /// Takes the positions from the start of an interval to where its force is found.
   [[nodiscard]] float first_drift(std::int64_t interval) const;

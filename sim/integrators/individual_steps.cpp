@@ -1,13 +1,14 @@
 #include <algorithm>
 #include <bit>
+#include <cmath>
 #include <numeric>
 #include <optional>
 
 #include "io/checkpoint/entries.hpp"
+#include "sim/cosmology/background.hpp"
 #include "sim/engine/job.hpp"
 #include "sim/integrators/adaptive_steps.hpp"
 #include "sim/integrators/early_steps.hpp"
-#include "sim/integrators/long_step.hpp"
 #include "sim/integrators/shared_steps.hpp"
 
 namespace gpusim {
@@ -16,6 +17,53 @@ GPUSIM_ENTRIES(EarlySteps::State, are_over, longest)
 GPUSIM_ENTRIES(StepLevel, particles, steps)
 
 namespace {
+
+/// The time line of individual steps, from one moment at which all of them end to the next. It is
+/// counted in ticks, which are the steps of the deepest level that there can be.
+class LongStep {
+ public:
+  /// Between those times of the run. With p = a^2 dx/dt and g the comoving pair sum, dp = g dt / a
+  /// and dx = p dt / a^2.
+  LongStep(const ParticleSystem& system, double start, double end) : start_(start), end_(end) {
+    const Universe& universe = system.universe;
+    const auto rate = [&](int power, double unit) {
+      const auto at = [&](double a) {
+        if (!universe.cosmology) return unit * length();
+        return unit * length() /
+               (std::pow(a, power + 1) * universe.hubble_constant *
+                Background(*universe.cosmology).expansion_rate(a));
+      };
+      return StepRate::through(at(start), at((start + end) / 2), at(end));
+    };
+    const Scales& scales = system.scales;
+    kick_rate_ = rate(1, scales.force / scales.momentum);
+    drift_rate_ = rate(2, scales.momentum / scales.length);
+  }
+
+  [[nodiscard]] double length() const { return end_ - start_; }
+  [[nodiscard]] double time() const { return is_done() ? end_ : start_ + share() * length(); }
+  [[nodiscard]] double share() const { return static_cast<double>(tick_) / kTicks; }
+  [[nodiscard]] bool is_done() const { return tick_ == kTicks; }
+
+  /// Steps on this level and the deeper ones end now, and may begin.
+  [[nodiscard]] int least_level() const { return kLevels - 1 - std::countr_zero(tick_ | kTicks); }
+
+  [[nodiscard]] const StepRate& kick_rate() const { return kick_rate_; }
+
+  /// Goes on by a step of that level. Returns the factor of its drift.
+  float advance(int level) {
+    const float drift = drift_rate_.factor(share(), std::ldexp(1.0, -level));
+    tick_ += kTicks >> level;
+    return drift;
+  }
+
+ private:
+  static constexpr std::uint64_t kTicks = std::uint64_t{1} << (kLevels - 1U);
+
+  double start_, end_;
+  StepRate kick_rate_, drift_rate_;
+  std::uint64_t tick_ = 0;
+};
 
 /// The leapfrog with a step for each particle: the long step over a power of two. A step() goes to
 /// the next moment at which any particle's step ends. At the end of a long step, positions and
@@ -149,7 +197,6 @@ class IndividualSteps final : public SharedSteps {
     LongestSteps longest;
     system.domain.clock().time("step_size", "", [&] {
       longest = longest_steps(plan_, state_, system.sums, system.forces.source());
-      return 0;
     });
     state_.last_step = longest.memory;
     speed_ = longest.speed;
@@ -219,7 +266,6 @@ class IndividualSteps final : public SharedSteps {
     LevelCounts begun{};
     system.domain.clock().time("kick", "", [&] {
       begun = kicker_->kick(system.domain.workspace(), system.forces.source().forces, kick);
-      return 0;
     });
     if (long_step_->is_done()) return;
     std::copy(begun.begin() + active.least_level, begun.end(),

@@ -14,7 +14,7 @@ class KickDriftKick final : public SharedSteps {
       : SharedSteps(plan.config),
         plan_(plan),
         is_adaptive_(plan.config.time.accuracy.has_value()),
-        steps_(plan.universe, plan.scales, plan.problem.method == Method::treepm) {}
+        steps_(plan) {}
 
   void step(const System& system, const StopsAt& /*stops_at*/) override {
     find_forces(system);
@@ -58,7 +58,6 @@ class KickDriftKick final : public SharedSteps {
     if (!is_adaptive_) return longest;
     system.domain.clock().time("step_size", "", [&] {
       longest = longest_steps(plan_, state_, system.sums, system.forces.source());
-      return 0;
     });
     // A smooth force is all of long range.
     if (system.forces.are_smooth()) longest.far_step = std::min(longest.far_step, longest.step);

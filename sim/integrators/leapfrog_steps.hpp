@@ -5,7 +5,7 @@
 #include "kernels/physics/push.hpp"
 #include "sim/engine/schedule.hpp"
 #include "sim/integrators/time_state.hpp"
-#include "sim/plan/plan.hpp"
+#include "sim/system/particle_system.hpp"
 
 namespace gpusim {
 
@@ -27,10 +27,10 @@ double step_toward(const TimeState& state, double stop, double longest);
 /// long-range force is a whole number of steps.
 class LeapfrogSteps {
  public:
-  LeapfrogSteps(const Universe& universe, const Scales& scales, bool has_long_range)
-      : universe_(universe), scales_(scales), has_long_range_(has_long_range) {}
+  /// `system` must outlive it.
+  explicit LeapfrogSteps(const ParticleSystem& system) : system_(system) {}
 
-  [[nodiscard]] bool has_long_range() const { return has_long_range_; }
+  [[nodiscard]] bool has_long_range() const { return system_.problem.method == Method::treepm; }
 
   /// The kicks that bring the velocities to the time of the positions, where the long-range force
   /// is due.
@@ -45,9 +45,7 @@ class LeapfrogSteps {
   [[nodiscard]] float kick(double from, double to) const;
   [[nodiscard]] double time_integral(double from, double to, int power) const;
 
-  Universe universe_;
-  Scales scales_;
-  bool has_long_range_;
+  const ParticleSystem& system_;
 };
 
 }  // namespace gpusim

@@ -8,12 +8,12 @@ GPUSIM_ENTRIES(StepMemory, time, allowed, force, long_range_share)
 GPUSIM_ENTRIES(TimeState, step, interval, time, kicked_to, long_range_kicked_to, long_step_end,
                has_drifted, last_step)
 
-Moment SharedSteps::moment_of(const Schedule& schedule, const TimeState& state) {
-  Moment moment{state.step, state.time, state.kicked_to};
-  moment.is_end = state.interval == schedule.steps();
-  const std::optional<std::int64_t> index = schedule.output_after(state.interval);
-  if (index && state.time == schedule.time(state.interval))
-    moment.output = {*index, schedule.outputs()[*index].time};
+Moment SharedSteps::now() const {
+  Moment moment{state_.step, state_.time, state_.kicked_to};
+  moment.is_end = is_at_end();
+  const std::optional<std::int64_t> index = schedule_.output_after(state_.interval);
+  if (index && state_.time == schedule_.time(state_.interval))
+    moment.output = {*index, schedule_.outputs()[*index].time};
   return moment;
 }
 

@@ -11,13 +11,11 @@ namespace gpusim {
 /// What the propagators have in common whose particles all take the same steps along a schedule.
 class SharedSteps : public Propagator {
  public:
-  [[nodiscard]] Moment now() const override { return moment_of(schedule_, state_); }
+  [[nodiscard]] Moment now() const override;
   double stop_at(double time) override { return schedule_.time(schedule_.split(time)); }
   [[nodiscard]] std::int64_t evaluations() const override { return evaluations_; }
   [[nodiscard]] Entries save() const override;
   void load(const Entries& entries) override;
-
-  static Moment moment_of(const Schedule& schedule, const TimeState& state);
 
  protected:
   explicit SharedSteps(const Config& config)

@@ -33,7 +33,7 @@ class TracerSteps final : public SharedSteps {
       : SharedSteps(plan.config),
         plan_(plan),
         config_(plan.config),
-        steps_(plan.universe, plan.scales, false),
+        steps_(plan),
         host_(fused_host(plan)) {
     if (!host_ || !config_.time.runs_backwards()) return;
     for (auto& component : host_->components) component.pattern_speed *= -1;
@@ -110,10 +110,8 @@ class TracerSteps final : public SharedSteps {
       batch.steps[batch.count++] = {time, update.kick, update.drift};
     } while (batch.count < StepBatch::kMostSteps && !is_at_end() && !stops_at(now()) &&
              !(saves_every > 0 && state_.step % saves_every == 0));
-    system.domain.clock().time("tracers", "", [&] {
-      push_tracers(system.domain.workspace(), *host_, batch);
-      return 0;
-    });
+    system.domain.clock().time("tracers", "",
+                               [&] { push_tracers(system.domain.workspace(), *host_, batch); });
     evaluations_ += batch.count;
   }
 
@@ -128,7 +126,6 @@ class TracerSteps final : public SharedSteps {
       own_forces_ += advance_tracers(
           system.domain.workspace(), system.sums, *host_,
           {internal(from), internal(state_.time - from), std::sqrt(*config_.time.accuracy) / 8});
-      return 0;
     });
     ++evaluations_;
   }

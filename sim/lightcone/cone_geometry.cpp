@@ -6,7 +6,6 @@
 #include <numeric>
 
 #include "sim/cosmology/background.hpp"
-#include "sim/plan/plan.hpp"
 
 namespace gpusim {
 namespace {

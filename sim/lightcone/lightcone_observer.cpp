@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <numeric>
 
 #include <fmt/format.h>
 
@@ -73,7 +72,6 @@ class LightconeObserver final : public RunObserver {
     context_.clock.time_on_host("write_lightcone", [&] {
       const Lightcone cone = so_far();
       if (plan_.ranks().is_first()) write(cone);
-      return 0;
     });
     // A run that ends before the observer's time may be continued.
     is_complete_ = *plan_.config.time.end >= 1;

@@ -7,7 +7,6 @@
 #include "io/input/fault.hpp"
 #include "sim/engine/schedule.hpp"
 #include "sim/integrators/growth_steps.hpp"
-#include "sim/plan/plan.hpp"
 
 namespace gpusim::model {
 namespace {

@@ -67,7 +67,6 @@ void ReversibleRun::forward(const float* noise) {
   clock_.time("generate", "lpt", [&] {
     lpt_.generate(noise, work_.particles);
     reversal_.note_start();
-    return 0;
   });
   // Only here: the patches then follow their particles both ways, and the adjoints stay in place.
   work_.patches.boxes_outdated();
@@ -86,7 +85,6 @@ void ReversibleRun::write_contrast(float* contrast) {
   clock_.time("contrast", "", [&] {
     adjoint::write_contrast(work_.device, density, work_.problem.mean_fixed_mass_per_cell(),
                             density.mesh.side, contrast);
-    return 0;
   });
 }
 
@@ -116,7 +114,6 @@ CoefficientGradient ReversibleRun::backward(const float* cotangent, float* by_no
     reversal_error_ = reversal_.distance();
     gradient.lpt =
         lpt_.pull_back(work_.particles, adjoints_, gradient.unit, by_noise, with_parameters);
-    return 0;
   });
 
   // The first velocities are those that running backwards gets least right, and LPT has the true Q.
@@ -133,7 +130,6 @@ void ReversibleRun::start_backward(const float* cotangent, double factor) {
     adjoints_.start(solver_.start(cotangent, factor),
                     per_gradient(1 / double{work_.problem.mean_fixed_mass_per_cell()}),
                     steps.empty() ? 0 : static_cast<float>(steps.back().drift));
-    return 0;
   });
 }
 
@@ -150,10 +146,7 @@ adjoint::KickSums ReversibleRun::undo_step(std::size_t step) {
     return 2 * vector_bytes + 4 * field_bytes;
   });
   LinearPotential by_density{};
-  clock_.time("solve_adjoint", "", [&] {
-    by_density = solver_.solve(unit);
-    return 0;
-  });
+  clock_.time("solve_adjoint", "", [&] { by_density = solver_.solve(unit); });
   clock_.time("deposit_adjoint", "", [&] {
     adjoints_.add_gradient(by_density, per_gradient(steps[step].kick));
     return 3 * vector_bytes + field_bytes;

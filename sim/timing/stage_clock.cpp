@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <string>
-#include <utility>
 
 #include "kernels/ranks/exchange_buffer.hpp"
 

@@ -6,6 +6,7 @@
 #include <functional>
 #include <memory>
 #include <string_view>
+#include <type_traits>
 #include <utility>
 #include <vector>
 
@@ -26,8 +27,8 @@ class Stopwatch {
 };
 
 /// Times stages with the device's events, which it reads only once they have been reached. The
-/// `work` of a stage is a function that returns the bytes that it had to move. Exchanges with
-/// other ranks in the course of it become stages of their own, and their time is taken off its.
+/// `work` of a stage may return the bytes that it had to move. Exchanges with other ranks in the
+/// course of it become stages of their own, and their time is taken off its.
 class StageClock {
  public:
   explicit StageClock(Device& device) : device_(&device) {}
@@ -49,7 +50,7 @@ class StageClock {
     if (prepare_ && !loop_edge_) prepare_();
     if (!loop_edge_) queued_ms_ = elapsed_ms();
     const std::shared_ptr<Event> begin = loop_edge_ ? loop_edge_ : mark();
-    const std::uint64_t bytes = work();
+    const std::uint64_t bytes = bytes_moved_by(work);
     add_pending(stage, variant, bytes, begin);
   }
 
@@ -60,7 +61,6 @@ class StageClock {
       is_within_stage_ = true;
       work();
       is_within_stage_ = false;
-      return 0;
     });
   }
 
@@ -69,7 +69,7 @@ class StageClock {
   void time_on_host(const char* stage, Work work) {
     const Range range(*device_, stage);
     const double start_ms = elapsed_ms();
-    const std::uint64_t bytes = work();
+    const std::uint64_t bytes = bytes_moved_by(work);
     add_on_host(stage, start_ms, elapsed_ms() - start_ms, bytes);
   }
 
@@ -116,6 +116,16 @@ class StageClock {
     std::shared_ptr<Event> begin, end;
     const std::uint64_t* multiply_adds = nullptr;  ///< In the ring.
   };
+
+  template <class Work>
+  static std::uint64_t bytes_moved_by(Work& work) {
+    if constexpr (std::is_void_v<decltype(work())>) {
+      work();
+      return 0;
+    } else {
+      return work();
+    }
+  }
 
   /// Returns the time of those since the last call.
   double add_exchanges(bool is_on_host, double queued_ms);

@@ -2,9 +2,7 @@
 
 #include <algorithm>
 
-#include <fmt/format.h>
-
-#include "io/error.hpp"
+#include "io/input/fault.hpp"
 #include "io/output/trace_file.hpp"
 
 namespace gpusim {
@@ -15,8 +13,8 @@ Timeline::Timeline(const OutputConfig& output, StageClock& clock, const Stopwatc
   if (!output.trace) return;
   file_ = output.dir / kTraceName;
   if (std::filesystem::exists(file_) && !is_own_trace(file_)) {
-    throw InputError(fmt::format(
-        "output.trace: {} is not gpusim's; move it, or choose another output.dir", file_.string()));
+    refuse("output.trace: {} is not gpusim's; move it, or choose another output.dir",
+           file_.string());
   }
   clock.show_calls_to([this](const StageCall& call) { add(call); });
 }

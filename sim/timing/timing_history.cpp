@@ -1,9 +1,70 @@
 #include "sim/timing/timing_history.hpp"
 
-#include "sim/timing/stage_spread.hpp"
-#include "sim/timing/timing_entries.hpp"
+#include <algorithm>
+#include <array>
+#include <map>
+
+#include "io/checkpoint/entries.hpp"
 
 namespace gpusim {
+
+GPUSIM_ENTRIES(StageCall, step, stage, variant, ms, bytes, in_loop, multiply_adds)
+GPUSIM_ENTRIES(StageSpread, stage, in_loop, least_ms, mean_ms, greatest_ms, mean_bytes)
+GPUSIM_ENTRIES(StepCost, step, ms, bytes, multiply_adds, stage_ms_so_far)
+GPUSIM_ENTRIES(StageTotals::Stage, total, calls, sample_ms)
+GPUSIM_ENTRIES(StageTotals, stages, step_sample)
+
+namespace {
+
+/// One rank's, as plain bytes.
+struct StageTotal {
+  std::array<char, 32> stage{};
+  bool in_loop = false;
+  int rank = 0;
+  double ms = 0;
+  double bytes = 0;
+};
+
+/// Adds to `spreads` how the totals of each rank's `calls` compare. It is collective.
+void add_spreads(const Ranks& ranks, const std::vector<StageCall>& calls,
+                 std::vector<StageSpread>& spreads) {
+  std::vector<StageTotal> own;
+  for (const StageCall& call : calls) {
+    auto total = std::ranges::find_if(own, [&](const StageTotal& each) {
+      return each.stage.data() == call.stage && each.in_loop == call.in_loop;
+    });
+    if (total == own.end()) {
+      total = own.insert(total, {.in_loop = call.in_loop, .rank = ranks.rank});
+      call.stage.copy(total->stage.data(), total->stage.size() - 1);
+    }
+    total->ms += call.ms;
+    total->bytes += static_cast<double>(call.bytes);
+  }
+
+  // A rank that never ran a stage took no time for it.
+  std::map<std::pair<std::string, bool>, std::vector<StageTotal>> of_ranks;
+  for (const StageTotal& total : ranks.join(own)) {
+    of_ranks.try_emplace({total.stage.data(), total.in_loop}, ranks.count)
+        .first->second[total.rank] = total;
+  }
+  for (const auto& [key, totals] : of_ranks) {
+    const std::string& stage = key.first;
+    const bool in_loop = key.second;
+    auto spread = std::ranges::find_if(spreads, [&](const StageSpread& each) {
+      return each.stage == stage && each.in_loop == in_loop;
+    });
+    if (spread == spreads.end()) spread = spreads.insert(spread, {stage, in_loop});
+    const auto [least, greatest] = std::ranges::minmax(totals, {}, &StageTotal::ms);
+    spread->least_ms += least.ms;
+    spread->greatest_ms += greatest.ms;
+    for (const StageTotal& total : totals) {
+      spread->mean_ms += total.ms / ranks.count;
+      spread->mean_bytes += total.bytes / ranks.count;
+    }
+  }
+}
+
+}  // namespace
 
 TimingHistory::TimingHistory(StageClock& clock, const Stopwatch& wall, const Ranks& ranks,
                              RunFiles* files, const Log& log)

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <vector>
-
 #include "io/checkpoint/entries_fwd.hpp"
 #include "io/output/growing_table.hpp"
 #include "io/output/stage_totals.hpp"

@@ -1,11 +1,10 @@
-#include "io/input/gadget/binary_piece.hpp"
-
 #include <algorithm>
 #include <array>
 #include <cmath>
 #include <numeric>
 
 #include "io/input/fault.hpp"
+#include "io/input/formats.hpp"
 #include "io/input/gadget/epoch.hpp"
 #include "io/input/storage/raw_file.hpp"
 

@@ -1,12 +1,12 @@
-#include "io/input/gadget/hdf5_piece.hpp"
-
 #include <cmath>
 #include <set>
 
 #include "io/input/fault.hpp"
+#include "io/input/formats.hpp"
 #include "io/input/gadget/hdf5_header.hpp"
 #include "io/input/storage/hdf5_arrays.hpp"
 #include "io/input/units/hdf5_units.hpp"
+#include "io/text/words.hpp"
 
 namespace gpusim {
 namespace {
@@ -22,9 +22,7 @@ std::optional<int> type_of_group(std::string_view name) {
   if (name.ends_with('/')) name.remove_suffix(1);
   if (!name.starts_with(prefix)) return std::nullopt;
   name.remove_prefix(prefix.size());
-  if (name.empty() || name.size() > 2 || name.find_first_not_of("0123456789") != name.npos) {
-    return std::nullopt;
-  }
+  if (!is_whole_number(name) || name.size() > 2) return std::nullopt;
   return std::stoi(std::string(name));
 }
 

@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "io/input/fault.hpp"
+#include "io/text/words.hpp"
 
 namespace gpusim {
 namespace {
@@ -27,10 +28,7 @@ std::optional<NumberedName> numbered_name(const fs::path& file) {
     fs::path stem = file;
     if (has_ending) stem.replace_extension();
     const std::string dotted = stem.extension().string();
-    if (dotted.size() < 2 || dotted.size() > 10 ||
-        dotted.find_first_not_of("0123456789", 1) != std::string::npos) {
-      continue;
-    }
+    if (dotted.size() < 2 || dotted.size() > 10 || !is_whole_number(dotted.substr(1))) continue;
     return NumberedName{stem.replace_extension().string(),
                         has_ending ? file.extension().string() : "",
                         dotted[1] == '0' ? dotted.size() - 1 : 1, std::stoll(dotted.substr(1))};

@@ -1,8 +1,7 @@
-#include "io/input/numpy/numpy_file.hpp"
-
 #include <algorithm>
 
 #include "io/input/fault.hpp"
+#include "io/input/formats.hpp"
 #include "io/input/numpy/zip_archive.hpp"
 #include "io/input/plain/column_titles.hpp"
 #include "io/input/plain/listed_columns.hpp"

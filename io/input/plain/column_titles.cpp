@@ -1,6 +1,5 @@
 #include "io/input/plain/column_titles.hpp"
 
-#include <algorithm>
 #include <cctype>
 
 #include "io/input/plain/field_names.hpp"

@@ -81,10 +81,6 @@ bool is_name_of(PlainField field, const std::string& name) {
   return false;
 }
 
-VectorMatches match_vector(const hdf5::Group& root, const Table& table, PlainField field) {
-  return match_vector(std::bind_front(is_vector_entry, std::cref(root)), table, field);
-}
-
 VectorMatches match_vector(const IsVector& is_vector, const Table& table, PlainField field) {
   VectorMatches matches;
   std::map<std::string, std::array<std::vector<TableEntry>, 3>> by_stem;
@@ -118,11 +114,6 @@ VectorMatches match_vector(const IsVector& is_vector, const Table& table, PlainF
     }
   }
   return matches;
-}
-
-std::vector<std::vector<TableEntry>> match_field(const hdf5::Group& root, const Table& table,
-                                                 PlainField field) {
-  return match_field(std::bind_front(is_vector_entry, std::cref(root)), table, field);
 }
 
 std::vector<std::vector<TableEntry>> match_field(const IsVector& is_vector, const Table& table,

@@ -20,18 +20,15 @@ struct VectorMatches {
   char missing_axis = 'x';                        ///< and the first axis that is lacking.
 };
 
-VectorMatches match_vector(const hdf5::Group& root, const Table& table, PlainField field);
+/// It decides whether "x" or "v" is a whole vector. An HDF5 file has is_vector_entry() for that.
+using IsVector = std::function<bool(const TableEntry&)>;
+bool is_vector_entry(const hdf5::Group& root, const TableEntry& entry);
+
+VectorMatches match_vector(const IsVector& is_vector, const Table& table, PlainField field);
 
 /// Each complete reading of any field: one entry, or three.
-std::vector<std::vector<TableEntry>> match_field(const hdf5::Group& root, const Table& table,
-                                                 PlainField field);
-
-// The same for a table in any format. `is_vector` decides whether "x" or "v" is a whole vector.
-using IsVector = std::function<bool(const TableEntry&)>;
-VectorMatches match_vector(const IsVector& is_vector, const Table& table, PlainField field);
 std::vector<std::vector<TableEntry>> match_field(const IsVector& is_vector, const Table& table,
                                                  PlainField field);
-bool is_vector_entry(const hdf5::Group& root, const TableEntry& entry);
 
 /// Of the field's unit.
 UnitPowers powers_of(PlainField field);

@@ -4,7 +4,6 @@
 
 #include "io/input/fault.hpp"
 #include "io/input/plain/column_titles.hpp"
-#include "io/input/plain/untitled_columns.hpp"
 #include "io/text/words.hpp"
 
 namespace gpusim {

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <optional>
-
 #include "io/hdf5/group.hpp"
 #include "io/input/particle_file.hpp"
 #include "io/input/plain/tables.hpp"

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include "io/input/fault.hpp"
 #include "io/input/plain/column_titles.hpp"
 #include "io/input/units/astropy_columns.hpp"
 #include "io/input/units/hdf5_units.hpp"

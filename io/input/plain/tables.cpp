@@ -5,6 +5,7 @@
 
 #include <fmt/format.h>
 
+#include "io/input/plain/field_names.hpp"
 #include "io/input/plain/openpmd.hpp"
 #include "io/input/plain/pandas_frame.hpp"
 
@@ -17,12 +18,16 @@ constexpr int deepest_nesting = 32;
 constexpr std::size_t most_names = 20'000;
 constexpr std::size_t most_linked_files = 1000;
 
+bool is_vector_name(const std::string& name) {
+  return is_name_of(PlainField::position, name) || is_name_of(PlainField::velocity, name) ||
+         is_name_of(PlainField::momentum, name) || name == "positionOffset";
+}
+
 class TableWalk {
  public:
   TableWalk(const hdf5::Group& root, bool sees_frames,
-            const std::function<bool(const std::string&)>& is_vector,
             const std::function<void(const Table&)>& visit)
-      : root_(root), sees_frames_(sees_frames), is_vector_(is_vector), visit_(visit) {}
+      : root_(root), sees_frames_(sees_frames), visit_(visit) {}
 
   /// `name` is that of the table in `parent`.
   void walk(const hdf5::Group& parent, const std::string& name, int depth) {
@@ -97,7 +102,7 @@ class TableWalk {
       count_if_external(group, name);
       const TableEntry entry{prefix + name, group.path_of(name), {}};
       const LinkKind kind = group.kind_of(name);
-      const bool lends = prefix.empty() && is_vector_(name);
+      const bool lends = prefix.empty() && is_vector_name(name);
       const bool is_group =
           kind == LinkKind::group && !is_constant_component(group.open_group(name));
       const bool is_compound =
@@ -129,7 +134,6 @@ class TableWalk {
 
   const hdf5::Group& root_;
   bool sees_frames_;
-  const std::function<bool(const std::string&)>& is_vector_;
   const std::function<void(const Table&)>& visit_;
   std::set<std::string> seen_;
   std::map<std::string, std::string> real_names_;  ///< Of files, without symbolic links.
@@ -139,16 +143,9 @@ class TableWalk {
 
 }  // namespace
 
-void visit_tables(const hdf5::Group& root, const std::string& path,
-                  const std::function<bool(const std::string&)>& is_vector,
-                  const std::function<void(const Table&)>& visit) {
-  visit_tables(root, path, false, is_vector, visit);
-}
-
 void visit_tables(const hdf5::Group& root, const std::string& path, bool sees_frames,
-                  const std::function<bool(const std::string&)>& is_vector,
                   const std::function<void(const Table&)>& visit) {
-  TableWalk(root, sees_frames, is_vector, visit).walk(root, path, 0);
+  TableWalk(root, sees_frames, visit).walk(root, path, 0);
 }
 
 }  // namespace gpusim

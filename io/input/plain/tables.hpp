@@ -32,16 +32,10 @@ class SearchTooLong : public InputError {
 };
 
 /// Calls `visit` for the table at `path` and those below it, each once however many links lead
-/// to it. A child for which `is_vector(name)` holds, such as the group in "position/x", lends its
-/// entries to its parent and is no table itself. It may throw SearchTooLong.
-void visit_tables(const hdf5::Group& root, const std::string& path,
-                  const std::function<bool(const std::string&)>& is_vector,
-                  const std::function<void(const Table&)>& visit);
-
-/// The same; with `sees_frames`, a pandas frame is one table and not the datasets that it is made
-/// of.
+/// to it. A child that is named as a vector, such as the group in "position/x", lends its
+/// entries to its parent and is no table itself. With `sees_frames`, a pandas frame is one table
+/// and not the datasets that it is made of. It may throw SearchTooLong.
 void visit_tables(const hdf5::Group& root, const std::string& path, bool sees_frames,
-                  const std::function<bool(const std::string&)>& is_vector,
                   const std::function<void(const Table&)>& visit);
 
 inline Hdf5Field open_entry(const hdf5::Group& root, const TableEntry& entry) {

@@ -1,10 +1,9 @@
-#include "io/input/plain/untitled_columns.hpp"
-
 #include <algorithm>
 #include <cmath>
 #include <set>
 
 #include "io/input/fault.hpp"
+#include "io/input/plain/listed_columns.hpp"
 #include "io/input/storage/array_reader.hpp"
 
 namespace gpusim {

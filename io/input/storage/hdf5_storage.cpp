@@ -184,8 +184,6 @@ void check_dataset(const Dataset& dataset, int depth, Sources& sources) {
 
 }  // namespace
 
-void check_fully_stored(const Dataset& dataset) { check_and_list_sources(dataset); }
-
 std::set<fs::path> check_and_list_sources(const Dataset& dataset) {
   Sources sources;
   check_dataset(dataset, 0, sources);

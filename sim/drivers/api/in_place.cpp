@@ -2,8 +2,6 @@
 
 #include <fmt/format.h>
 
-#include "sim/plan/plan.hpp"
-
 namespace gpusim::api {
 namespace {
 
@@ -35,9 +33,9 @@ LoadedVectors loaded_velocities(const Numbers& given, const Job& job) {
       .origin = triple_of(job.plan.universe.bulk_velocity)};
 }
 
-OutputUnits units_of(Property property, const Plan& plan, double time) {
-  const Universe& universe = plan.universe;
-  const Scales& scales = plan.scales;
+OutputUnits units_of(Property property, const ParticleSystem& system, double time) {
+  const Universe& universe = system.universe;
+  const Scales& scales = system.scales;
   const double a = scale_factor(universe, time);
   switch (property) {
     case Property::position:
@@ -66,7 +64,6 @@ std::optional<ParticleStore> load_in_place(const Particles& given, const Job& jo
         {problem.has_mass_array() ? array_of(given.mass) : RealArray{}, job.plan.input->factor_of_h,
          job.plan.scales.mass_unit, job.plan.scales.has_integer_masses},
         particles);
-    return 0;
   });
   if (counts.faults > 0) return std::nullopt;
   if (counts.wrapped > 0) {
@@ -76,14 +73,14 @@ std::optional<ParticleStore> load_in_place(const Particles& given, const Job& jo
   return particles;
 }
 
-void read_in_place(const Readout& seen, const Plan& plan, Property property,
+void read_in_place(const Readout& seen, const ParticleSystem& system, Property property,
                    const RealArray& values) {
   constexpr std::int64_t kPiece = 1 << 22;
   const ReadoutSource source = seen.by_row();
   Device& device = source.particles->device();
   const std::int64_t count = source.particles->count();
   const int width = width_of(property);
-  const bool is_extended = property == Property::position && plan.problem.is_extended();
+  const bool is_extended = property == Property::position && system.problem.is_extended();
   const Quantity quantity = property == Property::position   ? Quantity::position
                             : property == Property::velocity ? Quantity::velocity
                                                              : Quantity::force;
@@ -98,7 +95,7 @@ void read_in_place(const Readout& seen, const Plan& plan, Property property,
       read_vectors(source, Quantity::remainder, nullptr, first, rows, remainders.data());
     const std::int64_t skipped = width * first * (values.is_double ? 8 : 4);
     convert_to_units(device, stored.data(), remainders.data(), width, rows,
-                     units_of(property, plan, seen.moment.time),
+                     units_of(property, system, seen.moment.time),
                      {static_cast<char*>(values.data) + skipped, values.is_double});
   }
   device.synchronize();

@@ -17,7 +17,7 @@ std::optional<ParticleStore> load_in_place(const Particles& given, const Job& jo
                                            StageClock& clock, const Log& log);
 
 /// As Observation::read(), with the same bits.
-void read_in_place(const Readout& seen, const Plan& plan, Property property,
+void read_in_place(const Readout& seen, const ParticleSystem& system, Property property,
                    const RealArray& values);
 
 }  // namespace gpusim::api

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cstring>
-#include <numeric>
 
 #include "io/input/fault.hpp"
 #include "kernels/backend/mpi/world.hpp"

@@ -1,9 +1,8 @@
 #include <stdexcept>
 #include <utility>
 
-#include <fmt/format.h>
-
 #include "gpusim.hpp"
+#include "io/input/fault.hpp"
 #include "kernels/backend/mpi/world.hpp"
 #include "sim/drivers/api/common.hpp"
 #include "sim/drivers/api/in_place.hpp"
@@ -177,7 +176,7 @@ void Simulation::add_observer(std::shared_ptr<Observer> observer) {
 
 void Simulation::step() {
   state_->together([&, from = steps()] {
-    if (is_done()) throw InputError(fmt::format("the run has reached time.end = {}", time()));
+    if (is_done()) refuse("the run has reached time.end = {}", time());
     state_->advance([&](const Moment& moment) { return moment.step > from; });
   });
 }
@@ -188,10 +187,8 @@ void Simulation::advance_to(double time, const Watcher& watcher) {
     const double end = *state_->job->plan.config.time.end;
     const double rounding = 1e-12 * std::max(std::abs(now), std::abs(end));
     const double way = end < *state_->job->plan.config.time.start ? -1 : 1;
-    if (!(way * (time - now) >= -rounding && way * (time - end) <= rounding)) {
-      throw InputError(fmt::format("cannot advance to {}: the run is at {}, and time.end is {}",
-                                   time, now, end));
-    }
+    if (!(way * (time - now) >= -rounding && way * (time - end) <= rounding))
+      refuse("cannot advance to {}: the run is at {}, and time.end is {}", time, now, end);
     const double stop =
         way * (time - now) <= rounding ? now : state_->engine->propagator().stop_at(time);
     state_->advance([&](const Moment& moment) { return way * (moment.time - stop) >= 0; }, watcher);
@@ -247,7 +244,7 @@ void Simulation::read_lightcone(const std::function<void(const Lightcone&)>& use
   state_->together([&] {
     state_->observers->observe(*state_->engine);
     const auto& read = state_->observers->shared().read_lightcone;
-    if (!read) throw InputError("lightcone: missing; the config has no such table");
+    if (!read) refuse("lightcone: missing; the config has no such table");
     const Lightcone cone = read();
     if (state_->job->plan.ranks().is_first()) use(cone);
   });

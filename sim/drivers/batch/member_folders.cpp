@@ -9,7 +9,7 @@
 #include "io/config/key_table.hpp"
 #include "io/error.hpp"
 #include "io/output/output_folder.hpp"
-#include "io/output/run_totals.hpp"
+#include "io/output/sweep_table.hpp"
 #include "sim/gravity/pipeline.hpp"
 #include "sim/plan/plan.hpp"
 #include "sim/plan/survey_input.hpp"

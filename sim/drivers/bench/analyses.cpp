@@ -1,9 +1,8 @@
-#include "sim/drivers/bench/analyses.hpp"
-
 #include "io/error.hpp"
 #include "kernels/particles/motion.hpp"
 #include "sim/analysis/pictures.hpp"
 #include "sim/analysis/spectra.hpp"
+#include "sim/drivers/bench/benchmark.hpp"
 #include "sim/drivers/bench/trial.hpp"
 #include "sim/engine/engine.hpp"
 #include "sim/engine/limits.hpp"
@@ -13,16 +12,16 @@
 namespace gpusim {
 
 std::vector<BenchRow> time_analyses(const Job& job, const Effort& effort, const Log& log) {
+  const Plan& plan = job.plan;
   Device& device = *job.device;
-  const std::int64_t count = job.plan.problem.count;
-  const OutputConfig& output = job.plan.config.output;
+  const std::int64_t count = plan.problem.count;
+  const OutputConfig& output = plan.config.output;
   std::ostream silence(nullptr);
   StageClock unused(device);
   Engine engine(job, job.make_particles(unused, Log(silence)), unused);
   const Readout seen = engine.observe(Need::potentials);
   const ParticleStore& particles = *seen.source.particles;
-  const TrialRunner trials(job, job.plan.problem, particles, effort);
-  const Plan& plan = job.plan;
+  const TrialRunner trials(plan, plan.problem, particles, effort);
 
   std::vector<BenchRow> rows;
   // measure(scratch) returns the timing.
@@ -56,7 +55,7 @@ std::vector<BenchRow> time_analyses(const Job& job, const Effort& effort, const 
       return Pictures::least_bytes(output.image_size, count);
     });
   });
-  if (job.plan.universe.isolated) return rows;
+  if (plan.universe.isolated) return rows;
 
   const SpectrumSpec spec{output.power_mesh.value_or(default_power_mesh(count))};
   add("power_spectrum", SpectrumMeter::scratch_bytes(meter_spec(plan, spec, count)),

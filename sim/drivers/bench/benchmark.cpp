@@ -6,7 +6,7 @@
 #include <utility>
 
 #include "io/config/value_names.hpp"
-#include "io/error.hpp"
+#include "io/input/fault.hpp"
 #include "kernels/particles/particle_copy.hpp"
 #include "kernels/particles/readout.hpp"
 #include "kernels/stages/probes/constant_probes.hpp"
@@ -26,10 +26,9 @@ class Benchmark {
  public:
   /// `arrays` are the job's particles in the soa layout.
   Benchmark(const Job& job, const ParticleStore& arrays, const Effort& effort)
-      : job_(&job), arrays_(&arrays), trials_(job, job.plan.problem, arrays, effort) {
-    if (!trials_.fits(job.pipeline)) {
-      throw InputError("bench holds the particles twice, and there is not enough memory for that");
-    }
+      : job_(&job), arrays_(&arrays), trials_(job.plan, job.plan.problem, arrays, effort) {
+    if (!trials_.fits(job.pipeline))
+      refuse("bench holds the particles twice, and there is not enough memory for that");
     report_.repeats = effort.least_repeats;
     report_.wanted_noise = effort.noise;
     report_.cache_flushed = trials_.flushes_cache();
@@ -46,9 +45,8 @@ class Benchmark {
   }
 
   void time_stage(const std::string& stage) {
-    std::vector<BenchRow> rows;
     for (const Variant& variant : list_variants(stage)) {
-      BenchRow& row = rows.emplace_back(BenchRow{stage, std::string(variant.name)});
+      BenchRow& row = report_.stages.emplace_back(BenchRow{stage, std::string(variant.name)});
       if (!stage_acts(stage, job_->plan.problem)) {
         row.skipped = "not part of this gravity.method";
       } else if (!includes(variant.devices, job_->pipeline.kind())) {
@@ -61,7 +59,6 @@ class Benchmark {
         time_variant(pipeline, row);
       }
     }
-    report_.stages.insert(report_.stages.end(), rows.begin(), rows.end());
   }
 
   void time_whole_steps() {

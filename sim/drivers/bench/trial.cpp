@@ -13,17 +13,15 @@ namespace {
 
 /// The job's first step. Without a fixed one, a small kick alone, so that the forces still reach
 /// the hash.
-KickDrift trial_update(const Job& job) {
-  const TimeConfig& time = job.plan.config.time;
+KickDrift trial_update(const Plan& plan) {
+  const TimeConfig& time = plan.config.time;
   if (time.steps.value_or(0) > 0) {
-    const LeapfrogSteps steps(job.plan.universe, job.plan.scales,
-                              job.plan.problem.method == Method::treepm);
     TimeState state = TimeState::synchronous(0, 0, *time.start);
-    return steps.advance(Schedule(time, {}), state, {});
+    return LeapfrogSteps(plan).advance(Schedule(time, {}), state, {});
   }
-  const auto kick = static_cast<float>(job.plan.scales.length * job.plan.scales.force /
-                                       std::pow(job.plan.scales.momentum, 2) / 1024);
-  return {.kick = kick, .far_kick = job.plan.problem.method == Method::treepm ? kick : 0};
+  const auto kick = static_cast<float>(plan.scales.length * plan.scales.force /
+                                       std::pow(plan.scales.momentum, 2) / 1024);
+  return {.kick = kick, .far_kick = plan.problem.method == Method::treepm ? kick : 0};
 }
 
 /// Odd steps drift back, and each kick undoes the one before, so that the particles stay as
@@ -94,12 +92,12 @@ double Trial::step_ms(std::int64_t forces) const {
          (reorders_each_step ? 0 : first_order_ms / static_cast<double>(forces));
 }
 
-TrialRunner::TrialRunner(const Job& job, const Problem& problem, const ParticleStore& particles,
+TrialRunner::TrialRunner(const Plan& plan, const Problem& problem, const ParticleStore& particles,
                          const Effort& effort)
     : problem_(problem),
       particles_(&particles),
       effort_(effort),
-      update_(trial_update(job)),
+      update_(trial_update(plan)),
       flush_(particles.device(), flush_bytes(particles.device(), problem)) {}
 
 bool TrialRunner::fits(const Pipeline& pipeline) const {

@@ -30,12 +30,8 @@ struct Trial {
 class TrialRunner {
  public:
   /// `particles` must outlive it.
-  TrialRunner(const Job& job, const Problem& problem, const ParticleStore& particles,
+  TrialRunner(const Plan& plan, const Problem& problem, const ParticleStore& particles,
               const Effort& effort);
-
-  /// With so many repeats, and no more.
-  TrialRunner(const Job& job, const Problem& problem, const ParticleStore& particles, int repeats)
-      : TrialRunner(job, problem, particles, Effort{.least_repeats = repeats, .seconds = 0}) {}
 
   [[nodiscard]] bool fits(const Pipeline& pipeline) const;
 

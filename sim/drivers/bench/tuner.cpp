@@ -62,7 +62,7 @@ ParticleStore take_sample(const ParticleStore& particles, Problem& problem) {
 Pipeline fastest_on(const Job& job, const Problem& problem, const ParticleStore& sample,
                     std::uint64_t run_room, std::uint64_t copy_room) {
   const std::int64_t forces = planned_forces(job.plan);
-  TrialRunner trials(job, problem, sample, kTunerEffort);
+  TrialRunner trials(job.plan, problem, sample, kTunerEffort);
   const Problem part = own_part(job.plan.problem, starting_capacity(job.plan));
   Pipeline best = job.pipeline;
   if (!trials.fits(best)) return best;

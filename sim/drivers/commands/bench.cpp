@@ -1,14 +1,12 @@
 #include <algorithm>
 #include <cmath>
 #include <iterator>
-#include <utility>
 
 #include <fmt/format.h>
 
-#include "io/error.hpp"
+#include "io/input/fault.hpp"
 #include "io/output/atomic_file.hpp"
 #include "io/report/bench_page.hpp"
-#include "sim/drivers/bench/analyses.hpp"
 #include "sim/drivers/bench/benchmark.hpp"
 #include "sim/drivers/commands/commands.hpp"
 #include "sim/plan/survey_input.hpp"
@@ -33,9 +31,8 @@ void allow_for_late_input(Config& config) {
 void bench_command(Config config, std::ostream& out, const Log& log, const Effort& effort) {
   namespace fs = std::filesystem;
   const fs::path folder = config.output.dir;
-  if (fs::exists(folder) && !fs::is_directory(folder)) {
-    throw InputError(fmt::format("output.dir: {} is not a folder", folder.string()));
-  }
+  if (fs::exists(folder) && !fs::is_directory(folder))
+    refuse("output.dir: {} is not a folder", folder.string());
   // The analyses are timed last, one by one, and take no memory before.
   config.output.power_spectrum = config.output.halos = config.output.images = false;
   config.output.multipoles = config.output.halo_masses = config.output.subhalos = false;

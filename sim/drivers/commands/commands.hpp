@@ -45,7 +45,13 @@ void sweep_dry_run_command(const Sweep& sweep, std::ostream& out, const Log& log
 void sweep_slurm_command(const Sweep& sweep, std::ostream& out, const Log& log);
 
 void list_command(bool as_json, std::ostream& out);
+void keys_command(bool as_json, std::ostream& out);
 
-void bench_command(Config config, std::ostream& out, const Log& log, const Effort& effort = {});
+void bench_command(Config config, std::ostream& out, const Log& log, const Effort& effort);
+
+/// Prints two runs' or two benchmarks' costs side by side. Returns whether a stage of `b` is slower
+/// by over `threshold`, a fraction, beyond the noise.
+bool compare_command(const std::filesystem::path& a, const std::filesystem::path& b,
+                     double threshold, std::ostream& out);
 
 }  // namespace gpusim

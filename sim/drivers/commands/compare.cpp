@@ -1,13 +1,12 @@
-#include "sim/drivers/commands/compare.hpp"
-
 #include <algorithm>
 #include <cmath>
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include "io/error.hpp"
+#include "io/input/fault.hpp"
 #include "io/input/measured_costs.hpp"
+#include "sim/drivers/commands/commands.hpp"
 
 namespace gpusim {
 namespace {
@@ -99,8 +98,8 @@ bool compare_command(const std::filesystem::path& a_path, const std::filesystem:
   const MeasuredCosts a = read_measured_costs(a_path);
   MeasuredCosts b = read_measured_costs(b_path);
   if (a.is_benchmark != b.is_benchmark) {
-    throw InputError(fmt::format("a run cannot be compared with a benchmark: {} and {}",
-                                 a.file.string(), b.file.string()));
+    refuse("a run cannot be compared with a benchmark: {} and {}", a.file.string(),
+           b.file.string());
   }
   CostTable table;
   std::vector<std::string> slower;

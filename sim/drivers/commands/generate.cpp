@@ -1,8 +1,7 @@
-#include <utility>
 
 #include <fmt/format.h>
 
-#include "io/error.hpp"
+#include "io/input/fault.hpp"
 #include "io/output/output_folder.hpp"
 #include "sim/analysis/snapshots.hpp"
 #include "sim/drivers/commands/commands.hpp"
@@ -14,13 +13,11 @@ namespace gpusim {
 void generate_command(Config config, const std::filesystem::path& file, bool overwrite,
                       const Log& log, const Ranks& ranks) {
   namespace fs = std::filesystem;
-  if (!config.generate) throw InputError("gpusim generate needs a config with a [generate] table");
-  if (fs::is_directory(file))
-    throw InputError(file.string() + ": --out names a folder, not a file");
+  if (!config.generate) refuse("gpusim generate needs a config with a [generate] table");
+  if (fs::is_directory(file)) refuse("{}: --out names a folder, not a file", file.string());
   const fs::path own_file = ranks.are_several() ? piece_of(file, ranks.rank) : file;
-  if (fs::exists(own_file) && !overwrite) {
-    throw InputError(own_file.string() + " exists: pass --overwrite to replace it");
-  }
+  if (fs::exists(own_file) && !overwrite)
+    refuse("{} exists: pass --overwrite to replace it", own_file.string());
   // Initial conditions are all of the particles at the start, and nothing else.
   config.time.steps = 0;
   config.time.accuracy.reset();

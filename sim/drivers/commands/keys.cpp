@@ -1,5 +1,3 @@
-#include "sim/drivers/commands/keys.hpp"
-
 #include <algorithm>
 #include <limits>
 
@@ -9,6 +7,7 @@
 
 #include "io/config/external_keys.hpp"
 #include "io/config/key_table.hpp"
+#include "sim/drivers/commands/commands.hpp"
 #include "sim/gravity/pipeline.hpp"
 
 namespace gpusim {

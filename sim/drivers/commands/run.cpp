@@ -7,17 +7,22 @@
 #include "io/checkpoint/entries.hpp"
 #include "io/checkpoint/folder_lock.hpp"
 #include "io/output/atomic_file.hpp"
+#include "io/output/progress.hpp"
 #include "io/report/run_page.hpp"
 #include "kernels/backend/mpi/world.hpp"
 #include "sim/analysis/power_accuracy.hpp"
 #include "sim/checkpoint/checkpoint_series.hpp"
+#include "sim/checkpoint/checkpoint_trigger.hpp"
 #include "sim/checkpoint/resume.hpp"
 #include "sim/checkpoint/stop_request.hpp"
 #include "sim/drivers/bench/tuner.hpp"
 #include "sim/drivers/commands/commands.hpp"
-#include "sim/drivers/commands/run_loop.hpp"
 #include "sim/engine/device_choice.hpp"
+#include "sim/engine/engine.hpp"
+#include "sim/engine/observers.hpp"
 #include "sim/engine/run_warnings.hpp"
+#include "sim/engine/schedule.hpp"
+#include "sim/engine/step_loop.hpp"
 #include "sim/timing/timeline.hpp"
 #include "sim/timing/timing_history.hpp"
 
@@ -42,18 +47,25 @@ class Run {
   bool simulate() {
     warn_of_stale_slurm_end(log_);
     const bool is_terminal = &log_.stream() == &std::cerr && isatty(STDERR_FILENO) == 1;
-    progress_.emplace(log_.stream(), is_terminal, planned_steps(job_.plan.config),
+    const Config& config = job_.plan.config;
+    progress_.emplace(log_.stream(), is_terminal,
+                      config.time.steps ? Schedule(config.time, config.output.times).steps() : 0,
                       job_.plan.universe.cosmology.has_value());
     log_.before_each_line([this] { progress_->clear(); });
-    const bool is_done =
-        run_to_end(job_, *engine_, *observers_, *progress_, [this] { save_checkpoint(); });
+    CheckpointTrigger trigger(config.checkpoint, *job_.device, job_.plan.io_rows().count, ranks_);
+    std::int64_t last_chance = engine_->now().step;  // To save.
+    const auto show_and_save = [&] {
+      show_progress();
+      return take_pause(trigger, last_chance) != Pause::stop;
+    };
+    const bool is_done = run_steps(*engine_, *observers_, {.after_step = show_and_save});
     progress_->clear();
     if (is_done) return true;
     timeline_.write();
-    const std::string why = ranks_.any(is_stop_requested())
-                                ? "on a signal"
-                                : fmt::format("before the time runs out ({})",
-                                              time_limit_name(job_.plan.config.checkpoint));
+    const std::string why =
+        ranks_.any(is_stop_requested())
+            ? "on a signal"
+            : fmt::format("before the time runs out ({})", time_limit_name(config.checkpoint));
     log_.note(fmt::format("stopped at step {}, {}; --resume goes on from there",
                           engine_->now().step, why));
     return false;
@@ -162,6 +174,28 @@ class Run {
     warnings_.repeat(load_items<std::string>(state, "warnings"));
   }
 
+  void show_progress() {
+    const TimeConfig& time = job_.plan.config.time;
+    const Moment now = engine_->now();
+    if (time.steps) return progress_->update(now.step, now.time);
+    progress_->update(now.step, now.time, (now.time - *time.start) / (*time.end - *time.start));
+  }
+
+  /// Checks and saves the run, as far as either is due.
+  Pause take_pause(CheckpointTrigger& trigger, std::int64_t& last_chance) {
+    if (engine_->is_done() || !engine_->propagator().can_be_saved()) return Pause::none;
+    const std::int64_t step = engine_->now().step;
+    const Pause pause = trigger.after(step, std::exchange(last_chance, step));
+    if (pause == Pause::none) return pause;
+    clock_.leave_loop();
+    require_finite(engine_->sums(), engine_->domain().particles(), step);
+    if (pause == Pause::check) return pause;
+    const Stopwatch watch;
+    save_checkpoint();
+    trigger.saved(watch.ms() / 1000);
+    return pause;
+  }
+
   void save_checkpoint() {
     checkpoints_.save(engine_->now().step, engine_->domain().workspace(), [&] {
       Entries entries = state();
@@ -173,10 +207,7 @@ class Run {
 
   void set_up(ParticleStore particles, StageClock& clock) {
     if (job_.plan.config.pipeline.tune && has_keys_to_tune(job_)) {
-      clock.time_on_host("tune", [&] {
-        tune(job_, particles, log_);
-        return 0;
-      });
+      clock.time_on_host("tune", [&] { tune(job_, particles, log_); });
     }
     if (ranks_.are_several()) log_.note(describe_ranks());
     log_.note("gravity: " + describe_gravity(job_.plan));
@@ -186,7 +217,6 @@ class Run {
       observers_.emplace(
           ObserverContext{job_.plan, *job_.device, clock_, log_, &files_, job_.config_text()},
           engine_->domain().particles().capacity());
-      return 0;
     });
   }
 
