@@ -149,6 +149,9 @@ def test_only_the_public_headers_and_those_for_extensions_are_installed(prefix):
         headers,
         "kernels/backend/cuda.cuh",
         "kernels/gravity/external_field.cuh",
+        "kernels/pairs/tree_walk.hpp",
+        "kernels/physics/pair_force.hpp",
+        "kernels/stages/gather/push_particle.cuh",
         "kernels/stages/registry.hpp",
         "sim/external/potential_registration.hpp",
     )

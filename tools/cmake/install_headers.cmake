@@ -7,6 +7,9 @@ set(pending
   kernels/backend/cuda.cuh
   kernels/backend/for_each.cuh
   kernels/gravity/external_field.cuh
+  kernels/pairs/tree_walk.hpp
+  kernels/physics/pair_force.hpp
+  kernels/stages/gather/push_particle.cuh
   kernels/stages/registry.hpp
   sim/external/potential_registration.hpp)
 
