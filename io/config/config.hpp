@@ -277,13 +277,10 @@ using PipelineChoices = std::map<std::string, std::vector<std::string>>;
 
 /// Reads `file` and applies `overrides`, each "table.key=value". Paths come back absolute.
 /// Throws InputError for any fault that shows without the input file.
-Config load_config(const std::filesystem::path& file, const std::vector<std::string>& overrides,
-                   const PipelineChoices& choices);
-
 /// If it `has_own_particles`, the caller supplies arrays: [generate] and input.file are refused,
 /// and `input->file` comes back as "arrays".
 Config load_config(const std::filesystem::path& file, const std::vector<std::string>& overrides,
-                   const PipelineChoices& choices, bool has_own_particles);
+                   const PipelineChoices& choices, bool has_own_particles = false);
 
 /// As load_config, from text. Paths are relative to the working directory.
 Config parse_config(std::string_view toml, const std::vector<std::string>& overrides,

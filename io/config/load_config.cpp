@@ -62,11 +62,6 @@ PipelineChoices written_choices(const Document& document) {
 bool Config::gives(std::string_view key) const { return std::ranges::count(given_keys, key) > 0; }
 
 Config load_config(const std::filesystem::path& file, const std::vector<std::string>& overrides,
-                   const PipelineChoices& choices) {
-  return load_config(file, overrides, choices, false);
-}
-
-Config load_config(const std::filesystem::path& file, const std::vector<std::string>& overrides,
                    const PipelineChoices& choices, bool has_own_particles) {
   return config_of_file(file, config::read_document(file, overrides), choices, has_own_particles);
 }

@@ -60,11 +60,6 @@ std::vector<config::SweptKey> config::take_sweep(Document& document) {
   return swept;
 }
 
-Sweep::Sweep(const std::filesystem::path& file, const std::vector<std::string>& overrides,
-             PipelineChoices choices, bool may_be_one_run)
-    : Sweep([&](const auto& /*plugins*/) { return std::move(choices); }, file, overrides,
-            may_be_one_run) {}
-
 Sweep::Sweep(const ChoicesWith& choices, const std::filesystem::path& file,
              const std::vector<std::string>& overrides, bool may_be_one_run)
     : file_(file),

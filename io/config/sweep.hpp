@@ -43,10 +43,6 @@ class Sweep {
  public:
   /// Throws InputError on a bad key or value, or if no member's keys go together. Only if it
   /// `may_be_one_run` may the config lack [sweep].
-  Sweep(const std::filesystem::path& file, const std::vector<std::string>& overrides,
-        PipelineChoices choices, bool may_be_one_run = false);
-
-  /// With the variants of the config's plugins.
   Sweep(const ChoicesWith& choices, const std::filesystem::path& file,
         const std::vector<std::string>& overrides, bool may_be_one_run);
 

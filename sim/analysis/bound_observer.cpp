@@ -23,9 +23,6 @@ class BoundObserver final : public RunObserver {
     context.shared->find_bound = [this](const Readout& seen) { return find(seen); };
   }
 
-  [[nodiscard]] Need need(const Moment& /*moment*/) const override { return Need::nothing; }
-  void observe(const Readout& /*seen*/) override {}
-
  private:
   BoundParticles find(const Readout& seen) {
     if (std::exchange(step_, seen.moment.step) != seen.moment.step) {

@@ -109,9 +109,6 @@ class ResolutionObserver final : public RunObserver {
  public:
   explicit ResolutionObserver(const ObserverContext& context) : context_(context) {}
 
-  [[nodiscard]] Need need(const Moment& /*moment*/) const override { return Need::nothing; }
-  void observe(const Readout& /*seen*/) override {}
-
   void begin(const ParticleStore& /*particles*/) override {
     for (const Check& check : check_resolution(context_.plan)) record(check, checks_, context_.log);
     if (const std::optional<Check> check = check_power_accuracy(context_.plan)) {

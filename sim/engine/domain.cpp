@@ -103,7 +103,6 @@ void Domain::balance_and_migrate() {
       const SlabLoad load = measure_load(whole_, work_->particles, dependent_->pair_work());
       if (const std::optional<SlabCuts> cuts = better_cuts(whole_, load, is_due ? 0.1 : 0.25))
         move_cuts(*cuts);
-      return 0;
     });
   }
   migrate();

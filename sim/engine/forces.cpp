@@ -99,10 +99,7 @@ void Forces::accumulate(bool slow, const Buffer<Acceleration>& sums, double time
   if (targets.frequencies2 != nullptr) device.clear(frequencies2_.data(), frequencies2_.bytes());
   for (const auto& term : terms_) {
     if (is_slow(*term, domain_.whole()) != slow) continue;
-    domain_.clock().time(term->name(), "", [&] {
-      term->accumulate(targets);
-      return 0;
-    });
+    domain_.clock().time(term->name(), "", [&] { term->accumulate(targets); });
   }
 }
 

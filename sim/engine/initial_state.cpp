@@ -151,7 +151,6 @@ void send_to_slabs(const Problem& problem, ParticleStore& particles, StageClock&
     Migration migration(particles.device(), problem, particles.format());
     particles.reserve(migration.plan(particles));
     migration.move(particles);
-    return 0;
   });
 }
 

@@ -39,8 +39,8 @@ class RunObserver : public DriftWatcher {
   virtual ~RunObserver() = default;
 
   /// Need::nothing where it is not due. It is also asked ahead, about the end of a step.
-  [[nodiscard]] virtual Need need(const Moment& moment) const = 0;
-  virtual void observe(const Readout& seen) = 0;
+  [[nodiscard]] virtual Need need(const Moment& /*moment*/) const { return Need::nothing; }
+  virtual void observe(const Readout& /*seen*/) {}
 
   /// For a rank that may have `capacity` particles: at the start, and whenever that has grown. The
   /// observers take turns with `scratch`.

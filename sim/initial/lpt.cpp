@@ -70,12 +70,8 @@ class DisplacedLattice final : public Generator {
     std::optional<LptGenerator> lpt;
     target.clock.time_on_host("setup", [&] {
       lpt.emplace(particles.device(), make_lpt_spec(keys_, target), target.system.ranks());
-      return 0;
     });
-    target.clock.time("generate", "lpt", [&] {
-      lpt->generate(particles);
-      return 0;
-    });
+    target.clock.time("generate", "lpt", [&] { lpt->generate(particles); });
   }
 
   [[nodiscard]] std::uint64_t device_bytes(const Ranks& ranks) const override {

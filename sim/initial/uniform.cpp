@@ -35,7 +35,6 @@ class Uniform final : public Generator {
     target.clock.time("generate", "uniform", [&] {
       generate_uniform(particles, target.system.problem.mesh, keys_.seed,
                        target.system.io_rows().first);
-      return 0;
     });
   }
 };

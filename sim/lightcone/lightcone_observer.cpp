@@ -32,9 +32,6 @@ class LightconeObserver final : public RunObserver {
     context.shared->read_lightcone = [this] { return so_far(); };
   }
 
-  [[nodiscard]] Need need(const Moment& /*moment*/) const override { return Need::nothing; }
-  void observe(const Readout& /*seen*/) override {}
-
   void allocate(std::int64_t capacity, Scratch scratch) override {
     crossings_.emplace(context_.device, capacity, keys_.has_particles(), scratch);
   }
