@@ -29,6 +29,11 @@ bool is_spoken_for(const std::string& name, const Config& config, const Config& 
 
 }  // namespace
 
+bool states_the_problem(const Key& key) {
+  return (key.table == "generate" || key.table == "cosmology") && key.has_constant_default() &&
+         key.full_name() != "generate.check_spectrum";
+}
+
 std::vector<std::string> take_earlier_defaults(Config& config, const Config& earlier,
                                                bool has_state) {
   const std::vector<Key>& keys = config::fixed_keys();
@@ -47,8 +52,8 @@ std::vector<std::string> take_earlier_defaults(Config& config, const Config& ear
         !(takes_numbers || type == KeyType::choice || type == KeyType::boolean))
       continue;
     const config::Value was = key.member.get(earlier, key);
-    if (was.empty()) continue;
     const bool is_from_input = config.input && key.table == "cosmology";
+    if (was.empty() || (states_the_problem(key) && !is_from_input)) continue;
     const config::Value named = key.value_in(earlier);
     if (key.has_constant_default() && !is_from_input && named != key.value_or_default_in(config))
       departures.push_back(key.full_name() + " = " + key.spelling(named));

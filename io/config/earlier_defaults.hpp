@@ -7,10 +7,18 @@
 
 namespace gpusim {
 
-/// Gives each key that `config` leaves to a default, and that a resume may not change, the value
-/// that the `earlier` run wrote. So a run keeps its physics when a default changes. Nothing is
-/// taken from a run of another kind, as one of another gravity.method; changed_physics() then says
-/// how they differ.
+namespace config {
+struct Key;
+}
+
+/// Whether the key says what is simulated, as opposed to how, and has a constant default. Such a
+/// default never changes, so another value in a folder is one that the user has since removed.
+bool states_the_problem(const config::Key& key);
+
+/// Gives each other key that `config` leaves to a default, and that a resume may not change, the
+/// value that the `earlier` run wrote. So a run keeps its physics when a default changes. Nothing
+/// is taken from a run of another kind, as one of another gravity.method; changed_physics() then
+/// says how they differ.
 ///
 /// Unless the earlier run `has_state`, nothing shows that the input file is still the same, and no
 /// number is taken, since it may have come from that file.

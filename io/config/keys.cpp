@@ -121,7 +121,7 @@ constexpr Key rows[] = {
   Key("generate.spectrum_redshift", at<&GenerateConfig::spectrum_redshift>, number({0, 1e4}),
       "lpt: the redshift at which the table holds").only_if(is_lpt),
   Key("generate.check_spectrum", at<&GenerateConfig::check_spectrum>, flag,
-      "lpt: refuse a table whose shape, amplitude or header is implausible").only_if(is_lpt),
+      "lpt: refuse a table whose shape or amplitude is implausible").only_if(is_lpt),
   Key("generate.mass", at<&GenerateConfig::mass>, positive,
       "Spheres: the mass of all the particles").only_if(makes_spheres),
   Key("generate.radius", at<&GenerateConfig::radius>, positive,

@@ -26,7 +26,8 @@ std::optional<double> read_unit(KeyReader& keys, const std::string& key, Dimensi
   const std::string_view spelled = trimmed(*text);
   const std::optional<StatedUnit> unit = parse_unit(spelled);
   if (unit && unit->has(powers[index]) && unit->value->a_power == 0 &&
-      (unit->value->h_power == 0 || unit->value->h_power == -1)) {
+      (unit->value->h_power == 0 ||
+       (unit->value->h_power == -1 && powers[index] != velocity_powers))) {
     return unit->value->cgs;
   }
   const std::optional<double> factor = parse_number(spelled.substr(0, spelled.find_first_of(" *")));

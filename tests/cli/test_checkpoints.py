@@ -244,8 +244,6 @@ def test_a_resume_takes_what_the_config_leaves_to_a_default_from_the_folder(gpus
     """As if these had been the defaults of the build that began the run."""
     config = BOX | {"output.dir": "out"}
     own = {
-        "generate.order": 1,
-        "cosmology.w0": -0.9,
         "gravity.mesh": 24,
         "gravity.assignment": "cic",
         "gravity.green": "corrected",
@@ -256,8 +254,15 @@ def test_a_resume_takes_what_the_config_leaves_to_a_default_from_the_folder(gpus
     if earlier == "killed early":
         checkpoints(out)[0].unlink()
     resumed = gpusim.run(config, "--resume")
-    assert "kept from the earlier run: generate.order = 1, cosmology.w0 = -0.9" in resumed.stderr
+    assert re.search("kept from the earlier run: .*time.integrator = .?fastpm", resumed.stderr)
     assert results(out) == results(unbroken.out)
+
+
+@pytest.mark.parametrize(("key", "value"), [("generate.order", 1), ("cosmology.w0", -0.9)])
+def test_a_resume_is_refused_once_a_key_of_the_problem_is_deleted(gpusim, key, value):
+    config = BOX | {"output.dir": "out"}
+    gpusim.run(config | {key: value}, *ONE_STEP, status=75)
+    assert f"{key}: is" in gpusim.run(config, "--resume", status=2).error
 
 
 def test_a_run_without_a_checkpoint_lends_no_values_to_a_changed_input(gpusim, config):

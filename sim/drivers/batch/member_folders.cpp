@@ -5,6 +5,7 @@
 
 #include <fmt/format.h>
 
+#include "io/config/earlier_defaults.hpp"
 #include "io/config/external_keys.hpp"
 #include "io/config/key_table.hpp"
 #include "io/error.hpp"
@@ -61,8 +62,7 @@ bool has_moved(const Key& key, const Value& was, const Value& is) {
 /// with its default all the same: the folder may be of an axis that the sweep no longer has.
 bool is_left_open(const Key& key, const Config& member, const Config& written) {
   if (key.is_chosen_in(member) || key.table.starts_with("external.")) return false;
-  return (key.table != "generate" && key.table != "cosmology") || !key.has_constant_default() ||
-         !written.gives(key.full_name());
+  return !states_the_problem(key) || !written.gives(key.full_name());
 }
 
 }  // namespace

@@ -101,17 +101,16 @@ bool check_shape(const TabulatedSpectrum& spectrum, double sigma8, const Cosmolo
 }
 
 /// CLASS's header is certain. Other comments count where the amplitude bears them out.
-void check_redshift(const SpectrumFile& file, double own_sigma8, const GenerateConfig& generate,
+void check_redshift(const SpectrumFile& file, double own_sigma8, double given,
                     const Cosmology& cosmology, const std::string& name, Remarks& remarks) {
-  const double given = generate.spectrum_redshift;
   if (!file.redshift || nearly_equal(1 + file.redshift->value, 1 + given, 1e-3)) return;
   const std::string message = fmt::format(
       "{0}: the header says that the table is for redshift {1:g}, not {2:g}; set "
       "generate.spectrum_redshift = {1:g}",
       name, file.redshift->value, given);
-  if (file.redshift->is_certain ||
-      kUsual.holds(own_sigma8 * growth_since(file.redshift->value, cosmology)))
-    object_to(message, file.redshift->is_certain && generate.check_spectrum, remarks);
+  if (file.redshift->is_certain) throw InputError(message);
+  if (kUsual.holds(own_sigma8 * growth_since(file.redshift->value, cosmology)))
+    remarks.warn("{}", message);
 }
 
 void check_amplitude(double sigma8, std::optional<double> stated, bool is_strict,
@@ -163,7 +162,8 @@ TabulatedSpectrum load_spectrum_table(const Config& request, const Universe& uni
   const double own = spectrum.sigma8();
   if (!std::isnormal(own)) refuse("{}: generate.spectrum has sigma8 = {}", name, own);
   const double grown = own * growth_since(generate.spectrum_redshift, cosmology);
-  if (!generate.normalise) check_redshift(file, own, generate, cosmology, name, remarks);
+  if (!generate.normalise)
+    check_redshift(file, own, generate.spectrum_redshift, cosmology, name, remarks);
   if (check_shape(spectrum, grown, cosmology, generate.check_spectrum, name, remarks) &&
       !generate.normalise) {
     check_amplitude(grown, request.cosmology->sigma8, generate.check_spectrum, name, remarks);

@@ -115,7 +115,7 @@ ParticleFile in_one_set_of_units(ParticleFile file, const Config& request,
   if (!request.input->convert_units) {
     if (file.facts.constant_is_attribute) file.facts.gravitational_constant.reset();
     if (!file.facts.units && file.blocks.front().position.front().unit)
-      remarks.note("the units of the input's arrays are ignored, as input.convert_units says");
+      remarks.warn("the units of the input's arrays are ignored, as input.convert_units = false");
     return file;
   }
   const bool comoving = cosmology.values.has_value();

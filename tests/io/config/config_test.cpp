@@ -130,6 +130,7 @@ TEST_F(ConfigTest, NamesTheKeyAtFault) {
       {"pipeline.order=tile\nd", "did you mean \"tiles\"?"},
       {"input.position=[x,y]", "input.position: expected the name of one"},
       {"units.length=Msun", "units.length: unknown unit"},
+      {"units.velocity=km/s/h", "units.velocity: unknown unit"},
       {"units.mass=-1 kg", "units.mass: must be positive"},
       {"gravity.method=TreePM", "gravity.softening: missing"},
       {"gravity.softening=0.1", "gravity.softening: not for gravity.method = \"pm\""},

@@ -73,11 +73,15 @@ std::string changes_on_resume(const std::vector<std::string>& then,
 
 TEST(EarlierDefaults, AreTakenForKeysThatAreLeftOutOrAuto) {
   EXPECT_EQ(changes_on_resume({"gravity.method=treepm", "gravity.softening=0.1", "time.steps=3",
-                               "generate.spectrum=/pk.txt", "particles.precision=extended"},
+                               "particles.precision=extended"},
                               {"particles.precision=auto"}),
             "");
-  EXPECT_EQ(changes_on_resume({"generate.seed=2", "generate.order=3"}, {"generate.seed=1"}),
-            "generate.seed: is 1, and was 2");
+  EXPECT_EQ(changes_on_resume({"gravity.mesh=32", "time.spacing=log"}, {"gravity.mesh=16"}),
+            "gravity.mesh: is 16, and was 32");
+}
+
+TEST(EarlierDefaults, AreNotTakenForKeysThatStateTheProblem) {
+  EXPECT_EQ(changes_on_resume({"generate.seed=2"}, {}), "generate.seed: is 1, and was 2");
 }
 
 TEST(EarlierDefaults, AreNotTakenForKeysThatAnotherStandsFor) {
