@@ -21,7 +21,7 @@ def crowd(has_carries):
     return positions.astype(np.float32).astype(float), masses
 
 
-def forces(gpusim, gpu, particles, side, keys=None):
+def forces(gpusim, gpu, particles, side, keys=None, ranks=None):
     positions, masses = particles
     config = {
         "input.file": write_arrays(gpusim.folder / "input.h5", positions, masses=masses),
@@ -33,8 +33,9 @@ def forces(gpusim, gpu, particles, side, keys=None):
         "pipeline.device": gpu,
         "output.fields": ["acceleration"],
     }
-    run = gpusim.run(config | (keys or {}))
-    assert {s["variant"] for s in run.timings["stages"] if s["name"] == "solve"} == {"sweeps"}
+    run = gpusim.run(config | (keys or {}), ranks=ranks)
+    solvers = {s["variant"] for s in run.timings["stages"] if s["name"] == "solve"}
+    assert solvers == {"cufft" if ranks else "sweeps"}
     return read_snapshot(run.snapshots[0]).accelerations
 
 
@@ -48,8 +49,7 @@ def test_it_agrees_with_double_precision_under_either_reset(gpusim, gpu, has_car
 
 
 @pytest.mark.parametrize("side", [512, 1024])
-def test_it_agrees_with_double_precision_on_large_meshes(gpusim, gpu, side):
-    """The reference takes 30 GB of the host's memory at 1024."""
+def test_it_agrees_with_the_cufft_of_two_ranks_on_large_meshes(gpusim, gpu, mpi, side):
     particles = crowd(has_carries=False)
     found = forces(gpusim, gpu, particles, side)
-    assert relative_error(found, Mesh(BOX, side).accelerations(*particles)) < 2e-5
+    assert relative_error(found, forces(gpusim, gpu, particles, side, ranks=2)) < 2e-5
