@@ -5,7 +5,8 @@
 
 namespace gpusim {
 
-/// Base units in cgs. In a comoving run, lengths and masses are in these units divided by h, as in Mpc/h.
+/// Base units in cgs. In a comoving run, lengths and masses are in these units divided by h, as in
+/// Mpc/h.
 struct CgsUnits {
   double length_cm = 0;
   double mass_g = 0;

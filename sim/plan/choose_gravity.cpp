@@ -44,7 +44,8 @@ int default_mesh(bool is_treepm, const InputFacts& facts) {
 void check_aliasing(int mesh, int lattice, Remarks& remarks) {
   if (lattice == 0 || mesh_fits_lattice(mesh, lattice)) return;
   remarks.warn(
-      "gravity.mesh = {} does not fit the particles' lattice of {} a side, so aliasing puts false waves into the force and spikes into P(k); gravity.mesh = {} would not",
+      "gravity.mesh = {} does not fit the particles' lattice of {} a side, so aliasing puts false "
+      "waves into the force and spikes into P(k); gravity.mesh = {} would not",
       mesh, lattice, mesh_for_lattice(lattice, std::max(mesh - lattice / 2, 4)));
 }
 

@@ -114,9 +114,8 @@ std::optional<std::string> why_single_fails(const Config& config, const InputFac
   const TimeConfig& time = config.time;
   const double ulp = 0x1p-24 * (facts.extent + bulk_speed * time_span(time));
   const auto in_bits = [&](const char* what, double length) {
-    return fmt::format(
-        "{}, {:.2g}, is only {:.3g} ulps of a single-precision position", what,
-        length, length / ulp);
+    return fmt::format("{}, {:.2g}, is only {:.3g} ulps of a single-precision position", what,
+                       length, length / ulp);
   };
   if (least_softening(config, facts) < kLeastSoftening * ulp)
     return in_bits("the softening", least_softening(config, facts));

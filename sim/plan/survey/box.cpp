@@ -60,7 +60,8 @@ double periodic_size(const Config& request, const FileFacts& facts, double facto
       remarks.warn("box.size = {:.9g} overrides the input's {}, which is no cube", *size, shape);
     } else {
       if (factor != 1 && size && nearly_equal(*size, *longest, header_tolerance)) {
-        remarks.warn("box.size is in units with h, such as Mpc/h, unlike the input's BoxSize; leave it out");
+        remarks.warn(
+            "box.size is in units with h, such as Mpc/h, unlike the input's BoxSize; leave it out");
       }
       size = given_or_stated(size, *longest * factor, "box.size", remarks);
     }

@@ -39,8 +39,8 @@ const std::vector<std::string> saved_forms{
     "h;seed;paired\r\n0,65;1;FALSE\r\n1,250;20;TRUE",
     "H\tSeed\tPaired\t\r0.65\t1\tno\t\r\t\t\t\r1.25\t20\tyes\t\r",
     "sep=;\nDesign \"B, by seed;;\n;;\nh; seed; paired\n\n6,5E-01; 1; 0\n;;\n1,25; 20; 1\n",
-    "# Caf\xe9 runs,,\n\"h\",\"seed\",\"paired\"\n\"0,65\",\"1\",\"False\"\n\"1,25\", "
-    "\"20\",True\n",
+    ("# Caf\xe9 runs,,\n\"h\",\"seed\",\"paired\"\n\"0,65\",\"1\",\"False\"\n\"1,25\", "
+     "\"20\",True\n"),
     ",h,seed,paired\n0,0.65,1.0,False\n1,1.25,20.0,True\n",
     "# h seed paired\n6.50e-01  1.00e+00 0\n# a comment\n 1.25e+00\t2.00e+01 1 \n",
     "member|h|seed|paired|# why\n7|0.65|+1|0|\"a \"\"b\"\"\nc\"\n8|1.25\xc2\xa0|20|1|\n",
