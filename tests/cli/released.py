@@ -79,11 +79,16 @@ def library_fingerprint():
     return digest.hexdigest()[:16]
 
 
+def has_stored_arithmetic(name):
+    """Whether the libraries compute as they did then. A sanitized build is not vectorised, and so
+    adds up its pairs in another order."""
+    ends, _, _ = stored_ends(name)
+    return "libasan" not in linked_files() and library_fingerprint() == ends["libraries"]
+
+
 def assert_has_stored_bits(state_hash, name):
-    """Only where the libraries compute as they did then. A sanitized build is not vectorised, and
-    so adds up its pairs in another order."""
-    ends, _, name = stored_ends(name)
-    if "libasan" not in linked_files() and library_fingerprint() == ends["libraries"]:
+    if has_stored_arithmetic(name):
+        ends, _, name = stored_ends(name)
         assert state_hash == ends["state_hash"][name]
 
 
