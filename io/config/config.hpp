@@ -82,11 +82,21 @@ struct UnitsConfig {
   std::optional<double> velocity_cm_per_s;
 };
 
+enum class Sigma8Of { particles, matter };  ///< Matter includes the massive neutrinos.
+
 struct CosmologyConfig {
   std::optional<double> omega_m, omega_lambda, omega_b, h, n_s, sigma8, w0, wa;
   std::optional<double> t_cmb{};  ///< In K.
   std::optional<double> n_eff{};
   std::vector<double> m_nu{};  ///< In eV; up to three.
+  std::optional<Sigma8Of> sigma8_of{};
+};
+
+/// The errors that the user can accept.
+struct AccuracyConfig {
+  std::optional<double> power{};               ///< Relative, of P(k) at every output time,
+  std::optional<double> k{};                   ///< up to this wave number.
+  std::optional<std::int64_t> halo_members{};  ///< Counts above this M200c are right to 3 %.
 };
 
 enum class GravityMethod { pm, treepm, tree, direct, none };
@@ -202,6 +212,7 @@ struct LightconeConfig {
   std::optional<int> nside{};  ///< Without it, there are no maps.
   int shells = 20;
   std::vector<double> source_redshifts{};
+  std::optional<bool> rotate{};  ///< Turn and shift each shell of repeated boxes.
 
   [[nodiscard]] bool has_particles() const { return particles.value_or(!nside); }
 };
@@ -251,9 +262,13 @@ struct Config {
   std::vector<std::filesystem::path> source_files{};  ///< The config file and any members file.
   ExternalTables external{};
   std::optional<LightconeConfig> lightcone{};
+  std::optional<AccuracyConfig> accuracy{};
   std::vector<std::string> given_keys{};  ///< Each "table.key" that is not left to a default.
+  std::vector<std::string> kept_keys{};   ///< Those of them that a resume took from its folder.
 
   [[nodiscard]] bool gives(std::string_view key) const;
+  /// Whether the value is the user's own: given, not as "auto", and not kept from an earlier run.
+  [[nodiscard]] bool is_users_choice(std::string_view key) const;
   [[nodiscard]] bool generates_lpt() const {
     return generate && generate->kind == GeneratorKind::lpt;
   }

@@ -105,6 +105,13 @@ void check_lightcone(const LightconeConfig& cone, const Document& document) {
   }
 }
 
+void check_accuracy(const AccuracyConfig& accuracy, const Document& document) {
+  if (accuracy.power) require(document, "accuracy.k", "accuracy.power");
+  if (accuracy.k) require(document, "accuracy.power", "accuracy.k");
+  if (!accuracy.power && !accuracy.halo_members)
+    document.fail("accuracy", "give power and k, or halo_members, or all three");
+}
+
 }  // namespace
 
 void check_consistency(const Config& config, const Document& document) {
@@ -117,6 +124,7 @@ void check_consistency(const Config& config, const Document& document) {
     require(document, "input.file", "a config without [generate]");
   }
   check_method(config, document);
+  if (config.accuracy) check_accuracy(*config.accuracy, document);
   if (config.lightcone) check_lightcone(*config.lightcone, document);
   if (config.cosmology && config.cosmology->m_nu.size() > 3)
     document.fail("cosmology.m_nu", "there are no more than three neutrinos");

@@ -59,6 +59,7 @@ std::vector<std::string> take_earlier_defaults(Config& config, const Config& ear
       departures.push_back(key.full_name() + " = " + key.spelling(named));
     key.member.set(config, key, was);
     config.given_keys.push_back(key.full_name());
+    config.kept_keys.push_back(key.full_name());
   }
   config::check_consistency(
       config, config::parse_document(to_toml(config), "the config with the earlier run's keys"));

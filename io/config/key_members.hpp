@@ -15,11 +15,12 @@ template <class Table, class AnyConfig>
 [[gnu::noinline]] auto* table_in(AnyConfig& config) {
   const auto if_any = [](auto& table) { return table ? &*table : nullptr; };
   using Pointer = std::conditional_t<std::is_const_v<AnyConfig>, const Table*, Table*>;
-  return std::get<Pointer>(std::tuple(
-      &config, if_any(config.input), if_any(config.generate),
-      config.generate ? if_any(config.generate->merger) : nullptr, &config.box, &config.units,
-      if_any(config.cosmology), &config.particles, &config.gravity, &config.time, &config.pipeline,
-      &config.output, &config.checkpoint, &config.slurm, if_any(config.lightcone)));
+  return std::get<Pointer>(
+      std::tuple(&config, if_any(config.input), if_any(config.generate),
+                 config.generate ? if_any(config.generate->merger) : nullptr, &config.box,
+                 &config.units, if_any(config.cosmology), &config.particles, &config.gravity,
+                 &config.time, &config.pipeline, &config.output, &config.checkpoint, &config.slurm,
+                 if_any(config.lightcone), if_any(config.accuracy)));
 }
 
 template <class Field>

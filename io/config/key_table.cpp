@@ -38,6 +38,7 @@ Config with_every_table() {
   config.generate.emplace().merger.emplace();
   config.cosmology.emplace();
   config.lightcone.emplace();
+  config.accuracy.emplace();
   return config;
 }
 

@@ -175,6 +175,8 @@ constexpr Key rows[] = {
   Key("cosmology.sigma8", at<&CosmologyConfig::sigma8>, number(Range::above(0, 10)),
       "The rms linear density contrast in spheres of 8 Mpc/h today").by_default(usual.sigma8)
       .derived_if(takes_table_as_it_is),
+  Key("cosmology.sigma8_of", at<&CosmologyConfig::sigma8_of>, one_of(sigma8_of_names),
+      "Whose sigma8 that is: the particles', or all matter's with the neutrinos").by_default(0.0),
   Key("cosmology.w0", at<&CosmologyConfig::w0>, number({-10, 10}),
       "Dark energy has w = w0 + wa (1 - a)").by_default(usual.w0),
   Key("cosmology.wa", at<&CosmologyConfig::wa>, number({-10, 10}),
@@ -185,6 +187,13 @@ constexpr Key rows[] = {
       "Species of neutrinos, with any massive ones; it counts only with t_cmb").by_default(usual.n_eff),
   Key("cosmology.m_nu", at<&CosmologyConfig::m_nu>, number({0, 2}).list(),
       "The masses of up to three neutrinos, in eV; they are no part of omega_m"),
+
+  Key("accuracy.power", at<&AccuracyConfig::power>, number(Range::above(0, 0.5)),
+      "The relative error of P(k) that is acceptable at every output time").by_default("none"),
+  Key("accuracy.k", at<&AccuracyConfig::k>, positive,
+      "The wave number up to which accuracy.power holds").by_default("none"),
+  Key("accuracy.halo_members", at<&AccuracyConfig::halo_members>, from_1,
+      "Counts of halos above the M200c of this many particles are right to 3 %").by_default("none"),
 
   Key("particles.precision", at<&ParticlesConfig::precision>, one_of(position_precision_names),
       "Of the positions; auto takes extended where single would spoil the run"),
@@ -320,6 +329,8 @@ constexpr Key rows[] = {
       "How many maps, of equal comoving depth"),
   Key("lightcone.source_redshifts", at<&LightconeConfig::source_redshifts>, positive.list(),
       "A map of the lensing convergence for each"),
+  Key("lightcone.rotate", at<&LightconeConfig::rotate>, flag,
+      "Turn and shift each shell of repeated boxes").by_default("where structures would line up"),
 
   Key("checkpoint.every_minutes", at<&CheckpointConfig::every_minutes>, number({0, 1e7}),
       "Between checkpoints; 0: none by the clock").may_change(),

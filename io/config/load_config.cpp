@@ -61,6 +61,14 @@ PipelineChoices written_choices(const Document& document) {
 
 bool Config::gives(std::string_view key) const { return std::ranges::count(given_keys, key) > 0; }
 
+bool Config::is_users_choice(std::string_view key) const {
+  const auto is_chosen = [&](const config::Key& row) {
+    return row.full_name() == key && row.is_chosen_in(*this);
+  };
+  return std::ranges::count(kept_keys, key) == 0 &&
+         std::ranges::any_of(config::fixed_keys(), is_chosen);
+}
+
 Config load_config(const std::filesystem::path& file, const std::vector<std::string>& overrides,
                    const PipelineChoices& choices, bool has_own_particles) {
   return config_of_file(file, config::read_document(file, overrides), choices, has_own_particles);

@@ -12,6 +12,7 @@ using Names = std::vector<std::string>;
 inline const Names velocity_convention_names{"peculiar", "gadget"};
 inline const Names generator_names{"lpt", "uniform", "plummer", "hernquist", "king", "nfw"};
 inline const Names boundary_names{"periodic", "isolated"};
+inline const Names sigma8_of_names{"particles", "matter"};
 inline const Names method_names{"pm", "treepm", "tree", "direct", "none"};
 inline const Names kernel_names{"spline", "plummer"};
 inline const Names green_names{"corrected", "plain"};

@@ -121,7 +121,7 @@ def test_a_written_config_leaves_nothing_to_a_default(gpusim, keys, kind):
     text = (run.out / "config.toml").read_text()
     written = tomllib.loads(text)
     tables = {name.split(".")[0] for name in keys}
-    optional = {"input", "generate", "cosmology", "lightcone", "external", "slurm"}
+    optional = {"input", "generate", "cosmology", "lightcone", "external", "slurm", "accuracy"}
     assert tables - set(written) <= optional
     lacking = {
         name
