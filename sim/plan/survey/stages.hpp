@@ -26,6 +26,9 @@ namespace gpusim {
 
 bool is_comoving(const Config& request, const FileFacts& stated, Remarks& remarks);
 
+/// A comoving run's `input`, with input.per_h and input.velocity_convention filled in.
+InputConfig with_conventions(InputConfig input, const FileFacts& facts, Remarks& remarks);
+
 /// In a static run, only `input` is set.
 struct ResolvedCosmology {
   std::optional<InputConfig> input{};  ///< With the conventions of its values.
