@@ -1,6 +1,7 @@
 #include "sim/cosmology/linear_theory.hpp"
 
 #include <cmath>
+#include <numeric>
 
 #include "io/cgs.hpp"
 #include "sim/cosmology/background.hpp"
@@ -47,6 +48,14 @@ LinearTheory::Curve LinearTheory::neutrino_growth(double from, double to) const 
   if (!neutrinos) return [](double /*k*/) { return 1.0; };
   return [before = neutrinos->extra_growth(from), after = neutrinos->extra_growth(to),
           unit = length_unit](double k) { return after(k / unit) / before(k / unit); };
+}
+
+LinearTheory::Curve LinearTheory::matter_over_particles(double a) const {
+  if (!neutrinos) return [](double /*k*/) { return 1.0; };
+  const double at_rest = std::reduce(cosmology.m_nu.begin(), cosmology.m_nu.end()) *
+                         cosmology.omega_per_electronvolt();
+  return [gain = neutrinos->gain(a), share = cosmology.omega_m / (cosmology.omega_m + at_rest),
+          unit = length_unit](double k) { return std::pow(share * gain(k / unit), 2); };
 }
 
 std::vector<double> LinearTheory::variances(double box, double a, int largest) const {

@@ -30,6 +30,9 @@ struct LinearTheory {
   /// What clustering neutrinos multiply the growth between two scale factors by.
   [[nodiscard]] Curve neutrino_growth(double from, double to) const;
 
+  /// P(k) of all matter, with the massive neutrinos, over that of the particles.
+  [[nodiscard]] Curve matter_over_particles(double a) const;
+
   /// The mean |delta|^2 of one mode of a box at `a`, by its squared wave vector in fundamentals,
   /// up to `largest`.
   [[nodiscard]] std::vector<double> variances(double box, double a, int largest) const;

@@ -54,9 +54,9 @@ void Forces::release() {
   frequencies2_ = {};
 }
 
-void Forces::find(double time, bool with_long_range) {
+void Forces::find(double time, bool with_long_range, const LinearTheory::Curve& neutrino_gain) {
   filter_ = correction_.filter_at(time);
-  if (with_long_range) neutrinos_.set_time(time, *gravity_);
+  if (with_long_range) neutrinos_.set_time(time, neutrino_gain, *gravity_);
   filter_ ? gravity_->find_smooth_forces(*filter_) : gravity_->find_forces(with_long_range);
   are_displaced_ = are_made_exact_ = false;
   accumulate(false, fast_sums_, time);

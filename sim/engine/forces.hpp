@@ -25,8 +25,8 @@ class Forces final : Domain::Dependent {
                                  const Config& config);
 
   /// At the present positions. TreePM's long-range force, and the slow terms, stay as they were
-  /// unless `with_long_range`.
-  void find(double time, bool with_long_range);
+  /// unless `with_long_range`. A `neutrino_gain` takes the place of theirs at that time.
+  void find(double time, bool with_long_range, const LinearTheory::Curve& neutrino_gain = {});
 
   /// Likewise without the long range, and perhaps for no other particles than those.
   void find_active(double time, const ActiveSet& active);

@@ -12,9 +12,10 @@ NeutrinoForce::NeutrinoForce(const Plan& plan) : response_(plan.input->linear.ne
   gains_.resize(ModeGains::size(MeshGeometry(plan.config.gravity.mesh.value(), 1)));
 }
 
-void NeutrinoForce::set_time(double a, const Gravity& gravity) {
+void NeutrinoForce::set_time(double a, const LinearTheory::Curve& step_gain,
+                             const Gravity& gravity) {
   if (!response_) return;
-  const NeutrinoResponse::Curve gain = response_->gain(a);
+  const LinearTheory::Curve gain = step_gain ? step_gain : response_->gain(a);
   for (std::size_t i = 0; i < gains_.size(); ++i)
     gains_[i] = static_cast<float>(
         gain(fundamental_ * static_cast<double>(i) / ModeGains::kPerFundamental));

@@ -13,8 +13,8 @@ class NeutrinoForce {
   NeutrinoForce() = default;
   explicit NeutrinoForce(const Plan& plan);
 
-  /// For the solves from now on.
-  void set_time(double a, const Gravity& gravity);
+  /// For the solves from now on. A `step_gain`, by k in h/Mpc, takes the place of that at `a`.
+  void set_time(double a, const LinearTheory::Curve& step_gain, const Gravity& gravity);
 
   /// The most that they add to a mode's force, as a share of it.
   [[nodiscard]] double largest_share(double a) const;

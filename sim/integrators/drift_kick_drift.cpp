@@ -1,5 +1,6 @@
 #include <utility>
 
+#include "io/checkpoint/entries.hpp"
 #include "sim/integrators/growth_factors.hpp"
 #include "sim/integrators/shared_steps.hpp"
 
@@ -23,7 +24,8 @@ class DriftKickDrift final : public SharedSteps {
       domain.migrate();
     }
     order(domain);
-    system.forces.find((state_.time + schedule_.time(state_.interval + 1)) / 2, true);
+    system.forces.find((state_.time + schedule_.time(state_.interval + 1)) / 2, true,
+                       has_step_gains_ ? factors_.neutrino_gain(state_.interval) : nullptr);
     ++evaluations_;
     KickDrift update = factors_.advance(state_);
     state_.has_drifted = !is_at_end() && !stops_at(now());
@@ -53,6 +55,17 @@ class DriftKickDrift final : public SharedSteps {
     return SharedSteps::stop_at(time);
   }
 
+  [[nodiscard]] Entries save() const override {
+    Entries entries = SharedSteps::save();
+    entries["has_step_gains"] = has_step_gains_;
+    return entries;
+  }
+
+  void load(const Entries& entries) override {
+    SharedSteps::load(entries);
+    has_step_gains_ = entries.value("has_step_gains", false);
+  }
+
  private:
   [[nodiscard]] DriftSpan::Instant next_middle() const {
     return {state_.time, schedule_.time(state_.interval + 1)};
@@ -65,7 +78,8 @@ class DriftKickDrift final : public SharedSteps {
 
   GrowthFactors factors_;
   std::int64_t ordered_step_ = -1;
-  bool has_forces_ = false;  ///< At the state's time.
+  bool has_forces_ = false;     ///< At the state's time.
+  bool has_step_gains_ = true;  ///< False in a run that 0.1.0 began.
 };
 
 const PropagatorRegistration drift_kick_drift_registration(

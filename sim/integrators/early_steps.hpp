@@ -13,7 +13,8 @@ class EarlySteps {
   /// All that a checkpoint needs.
   struct State {
     bool are_over = true;
-    double longest = 0;  ///< The next step in ln a; 0 until forces have shown it.
+    double longest = 0;           ///< The next step in ln a; 0 until forces have shown it.
+    bool has_step_gains = false;  ///< For neutrinos. It stays false in a run that 0.1.0 began.
   };
 
   explicit EarlySteps(const Plan& plan);

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "sim/integrators/neutrino_steps.hpp"
+
 namespace gpusim {
 
 GrowthUnits::GrowthUnits(const ParticleSystem& system)
@@ -26,6 +28,7 @@ KickDrift GrowthUnits::rest(const GrowthStep& step) const {
 GrowthFactors::GrowthFactors(const Plan& plan, const Schedule& schedule)
     : schedule_(&schedule),
       cosmology_(*plan.universe.cosmology),
+      linear_(plan.input->linear),
       integrator_(plan.config.time.integrator),
       units_(plan) {
   if (schedule.steps() > 0) static_cast<void>(step_of(0));  // Before the loop's clock starts.
@@ -36,12 +39,12 @@ const GrowthStep& GrowthFactors::step_of(std::int64_t interval) const {
     const Background background(cosmology_);
     first_ = interval;
     steps_.clear();
-    GrowthEpoch from(background, schedule_->time(interval));
+    epochs_ = {GrowthEpoch(background, schedule_->time(interval))};
     for (std::int64_t end = interval + 1; end <= std::min(interval + batch_, schedule_->steps());
          ++end) {
       const GrowthEpoch to(background, schedule_->time(end));
-      steps_.push_back(growth_step(integrator_, cosmology_.omega_m, from, to));
-      from = to;
+      steps_.push_back(growth_step(integrator_, cosmology_.omega_m, epochs_.back(), to));
+      epochs_.push_back(to);
     }
   }
   return steps_[interval - first_];
@@ -49,6 +52,21 @@ const GrowthStep& GrowthFactors::step_of(std::int64_t interval) const {
 
 float GrowthFactors::first_drift(std::int64_t interval) const {
   return units_.first_drift(step_of(interval));
+}
+
+LinearTheory::Curve GrowthFactors::neutrino_gain(std::int64_t interval) const {
+  if (!needs_step_gain(linear_, schedule_->time(interval), schedule_->time(interval + 1)))
+    return {};
+  // So many steps after a long one, its error has decayed.
+  constexpr std::int64_t kMostAhead = 64;
+  std::vector<GrowthStep> ahead;
+  for (std::int64_t n = interval + 1; n < std::min(interval + kMostAhead, schedule_->steps()); ++n)
+    ahead.push_back(step_of(n));
+  Sensitivity after;
+  for (; !ahead.empty(); ahead.pop_back()) after = after.before(ahead.back(), cosmology_.omega_m);
+  const GrowthStep& step = step_of(interval);
+  return step_gain(linear_, step, epochs_[interval - first_], epochs_[interval - first_ + 1],
+                   after);
 }
 
 KickDrift GrowthFactors::advance(TimeState& state) const {

@@ -35,6 +35,9 @@ class GrowthFactors {
   /// Takes the positions from the start of an interval to where its force is found.
   [[nodiscard]] float first_drift(std::int64_t interval) const;
 
+  /// For Forces::find in that interval. Empty where the neutrinos' own force will do.
+  [[nodiscard]] LinearTheory::Curve neutrino_gain(std::int64_t interval) const;
+
   /// The rest of the state's step. It moves the state on.
   [[nodiscard]] KickDrift advance(TimeState& state) const;
 
@@ -49,11 +52,13 @@ class GrowthFactors {
 
   const Schedule* schedule_;
   Cosmology cosmology_;
+  LinearTheory linear_;
   Integrator integrator_;
   GrowthUnits units_;
   std::int64_t batch_ = 256;
   mutable std::int64_t first_ = 0;
-  mutable std::vector<GrowthStep> steps_;  ///< From the interval first_ on.
+  mutable std::vector<GrowthStep> steps_;    ///< From the interval first_ on.
+  mutable std::vector<GrowthEpoch> epochs_;  ///< Their ends.
 };
 
 }  // namespace gpusim

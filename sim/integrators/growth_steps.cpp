@@ -11,7 +11,8 @@ double second_order_slope(const Growth& growth) {
 }  // namespace
 
 GrowthEpoch::GrowthEpoch(const Background& background, double a)
-    : growth(background.growth(a)),
+    : time(a),
+      growth(background.growth(a)),
       momentum(a * a * background.expansion_rate(a) * growth.first * growth.first_rate) {}
 
 double kept_share(Integrator integrator, const GrowthEpoch& from, const GrowthEpoch& to) {

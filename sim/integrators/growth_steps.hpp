@@ -19,6 +19,7 @@ struct GrowthStep {
 
 /// What a step needs to know of one of its ends.
 struct GrowthEpoch {
+  double time;  ///< The scale factor.
   Growth growth;
   double momentum = 0;  ///< p for each unit of dx/dD: a^2 H D f.
 

@@ -13,7 +13,7 @@
 
 namespace gpusim {
 
-GPUSIM_ENTRIES(EarlySteps::State, are_over, longest)
+GPUSIM_ENTRIES(EarlySteps::State, are_over, longest, has_step_gains)
 GPUSIM_ENTRIES(StepLevel, particles, steps)
 
 namespace {

@@ -86,6 +86,27 @@ def test_the_run_ends_at_the_spectrum_that_was_asked_for(gpusim, device, keys):
     assert spectra(run)[1, :, 1] == pytest.approx(30, rel=0.005)
 
 
+@pytest.mark.parametrize(
+    "keys",
+    [
+        {"time.steps": 1},
+        {"time.steps": 4},
+        {"time.steps": 4, "time.integrator": "fastpm"},
+        {"time.steps": 4, "time.start": 1e-3},
+    ],
+    ids=str,
+)
+def test_a_few_steps_follow_linear_growth(gpusim, keys):
+    """Both runs must end at the table. Their ratio is free of the lattice's own error."""
+    table = gpusim.folder / "flat.txt"
+    table.write_text("1e-4 3\n100 3\n")
+    config = LINEAR | {"generate.spectrum": table, "cosmology.sigma8": None, "box.size": 500}
+    config |= {"generate.per_side": 16, "gravity.mesh": 32, "output.redshifts": None}
+    config |= keys | {"output.power_mesh": 32}
+    heavy, none = (spectra(gpusim.run(config | {"cosmology.m_nu": m})) for m in ([0.33] * 3, []))
+    assert heavy[0, :, 1] == pytest.approx(none[0, :, 1], rel=1e-3)
+
+
 SMALL = LINEAR | {"generate.per_side": 16, "cosmology.sigma8": 0.8, "time.steps": 6}
 
 

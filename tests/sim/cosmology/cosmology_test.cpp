@@ -5,11 +5,29 @@
 
 #include "sim/cosmology/background.hpp"
 #include "sim/cosmology/eisenstein_hu.hpp"
+#include "sim/cosmology/linear_theory.hpp"
+#include "sim/cosmology/neutrino_response.hpp"
 #include "sim/cosmology/quadrature.hpp"
 #include "sim/engine/schedule.hpp"
 
 namespace gpusim {
 namespace {
+
+TEST(LinearTheory, AllMatterOverTheParticlesIsCambs) {
+  Cosmology cosmology{.omega_m = 0.31, .h = 0.68, .t_cmb = 2.7255, .m_nu = {0.3, 0.3, 0.3}};
+  cosmology.omega_lambda += cosmology.omega_curvature();
+  LinearTheory linear{cosmology, 1e-3};  // In kpc/h.
+  EXPECT_EQ(linear.matter_over_particles(1)(1e-4), 1);
+  linear.neutrinos = std::make_shared<const NeutrinoResponse>(cosmology);
+  // CAMB's delta_tot over delta_nonu, in power: k in h/Mpc, then at z = 0 and z = 3.
+  for (const auto& [k, today, early] : {std::array{0.003, 0.99894, 0.99760},
+                                        {0.02, 0.98301, 0.96861},
+                                        {0.1, 0.93285, 0.91148},
+                                        {1, 0.88152, 0.87889}}) {
+    EXPECT_NEAR(linear.matter_over_particles(1)(k / 1000), today, 2e-3) << k;
+    EXPECT_NEAR(linear.matter_over_particles(0.25)(k / 1000), early, 2e-3) << k;
+  }
+}
 
 TEST(Background, MatchesEinsteinDeSitter) {
   const Background background({.omega_m = 1, .omega_lambda = 0});
