@@ -59,8 +59,9 @@ Options:
   -h, --help        print this
 
 Exit status: 0 done; 1 failure while running; 2 bad command line, config or input;
-3 compare found a slower stage; 75 stopped early with a checkpoint, by SIGTERM, SIGUSR1,
-SIGINT or a time limit.
+3 compare found a slower stage; 4 the outputs are written, but a check failed although gpusim
+chose every setting that it depends on; 75 stopped early with a checkpoint, by SIGTERM,
+SIGUSR1, SIGINT or a time limit.
 )";
 
 cxxopts::ParseResult parse(int argc, char** argv) {

@@ -127,6 +127,10 @@ class Simulation {
   /// Every warning so far. Look at them: a run that cannot be trusted says so here.
   [[nodiscard]] std::vector<std::string> warnings();
 
+  /// Those of the warnings for which the command would exit with status 4: checks that failed
+  /// although gpusim chose every setting that they depend on.
+  [[nodiscard]] std::vector<std::string> failed_checks();
+
   /// Of the particles as they are stored. At the end, it is the command line's for that config.
   [[nodiscard]] std::uint64_t state_hash();
 

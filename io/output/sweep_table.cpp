@@ -78,6 +78,7 @@ RunTotals read_run_totals(const std::filesystem::path& folder) {
       totals.stages.push_back({stage.at("name"), stage.at("in_loop"), stage.at("total_ms")});
     }
     totals.warnings = json.value("warnings", totals.warnings);
+    totals.failed_checks = json.value("failed_checks", totals.failed_checks);
     return totals;
   } catch (const nlohmann::json::exception&) {
     throw std::runtime_error(file.string() + ": cannot read the timings");

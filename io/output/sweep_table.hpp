@@ -23,6 +23,7 @@ struct RunTotals {
   std::string state_hash;
   std::vector<Stage> stages;
   std::vector<std::string> warnings{};
+  std::vector<std::string> failed_checks{};
 };
 
 /// Throws if the file is absent or damaged.

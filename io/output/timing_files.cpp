@@ -70,6 +70,7 @@ std::string timings_json(const TimingReport& report) {
                   {"state_hash", fmt::format("{:016x}", report.state_hash)},
                   {"pipeline", report.pipeline},
                   {"warnings", report.warnings},
+                  {"failed_checks", report.failed_checks},
                   {"power_accuracy", accuracy},
                   {"step_levels", levels},
                   {"stages", stages}};

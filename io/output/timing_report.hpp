@@ -75,6 +75,7 @@ struct TimingReport {
   /// Of the first rank's calls, which have gone into timings.csv in the course of the run.
   std::shared_ptr<const StageTotals> totals{};
   std::vector<std::string> warnings{};
+  std::vector<std::string> failed_checks{};     ///< Those of the warnings that give exit status 4.
   std::vector<PowerAccuracy> power_accuracy{};  ///< At each output time.
   std::int64_t particle_forces = 0;             ///< The sum of the active particles over `forces`.
   std::vector<StepLevel> step_levels{};         ///< Empty where all share their steps.

@@ -89,6 +89,10 @@ std::string timing_table(const TimingReport& report) {
   if (!report.warnings.empty()) {
     line("warnings", fmt::format("{}: see the log or the report", report.warnings.size()));
   }
+  if (!report.failed_checks.empty()) {
+    line("checks",
+         fmt::format("{} failed under gpusim's own settings", report.failed_checks.size()));
+  }
   line("state_hash", fmt::format("{:016x}", report.state_hash));
   return text;
 }

@@ -12,7 +12,9 @@
 
 namespace gpusim {
 
-enum class Verdict { passed, warning, note };
+/// An error is a failure under settings that gpusim chose: see failed_check(). Checkpoints store
+/// the numbers.
+enum class Verdict { passed, warning, note, error };
 
 /// What a run found when it checked itself, as a sentence.
 struct Check {

@@ -72,10 +72,14 @@ std::string subtitle(const RunRecord& run) {
       ranks > 1 ? fmt::format(", with {} ranks; the times are the first's", ranks) : "");
 }
 
-/// Every warning of the run, and then what else its checks found.
+/// The run's errors and warnings, and then what else its checks found.
 std::vector<Check> checks_of(const RunRecord& run) {
   std::vector<Check> checks;
-  for (const std::string& text : run.timings.warnings) checks.push_back({Verdict::warning, text});
+  const std::vector<std::string>& errors = run.timings.failed_checks;
+  for (const std::string& text : errors) checks.push_back({Verdict::error, text});
+  for (const std::string& text : run.timings.warnings) {
+    if (std::ranges::count(errors, text) == 0) checks.push_back({Verdict::warning, text});
+  }
   for (const Check& check : run.analyses.checks) {
     if (std::ranges::count(run.timings.warnings, check.text) == 0) checks.push_back(check);
   }
@@ -99,16 +103,20 @@ std::string headline_figures(const RunRecord& run) {
   int warnings = 0;
   for (const Check& check : checks_of(run)) warnings += check.verdict == Verdict::warning;
   facts.push_back({"Warnings", warnings == 0 ? "none" : html::count(warnings)});
+  if (!timings.failed_checks.empty())
+    facts.push_back({"Failed checks", html::count(std::ssize(timings.failed_checks))});
   return html::facts(facts);
 }
 
 std::string checks_section(const std::vector<Check>& checks) {
   if (checks.empty()) return {};
-  constexpr std::array kVerdicts{"passed", "warning", "note"};
+  constexpr std::array kVerdicts{"passed", "warning", "note", "failed"};
   std::string list;
   for (const Check& check : checks) {
-    list += fmt::format(R"(<li><b class="{0}">{0}</b><span>{1}</span></li>)",
-                        kVerdicts.at(static_cast<int>(check.verdict)), html::escaped(check.text));
+    const char* const verdict = kVerdicts.at(static_cast<int>(check.verdict));
+    list += fmt::format(R"(<li><b class="{}">{}</b><span>{}</span></li>)",
+                        check.verdict == Verdict::error ? "warning" : verdict, verdict,
+                        html::escaped(check.text));
   }
   return html::section("Checks", html::card("", "<ul class=\"checks\">" + list + "</ul>"), false);
 }

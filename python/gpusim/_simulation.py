@@ -43,7 +43,7 @@ class Simulation(Run):
         with _config.without_line_numbers():
             self._it.open(*_config.source(config), _config.overrides(overrides), x, v, m)
         self._end: float = self.config["time"].get("end", self.time)
-        self._warned = 0
+        self._warned: set[str] = set()
         self._warn()
 
     def step(self) -> None:
@@ -192,13 +192,18 @@ class Simulation(Run):
         """Every warning so far. Each has been raised once, as a `GpusimWarning`."""
         return self._it.warnings()
 
+    @property
+    def failed_checks(self) -> list[str]:
+        """Those of the warnings for which the command line would exit with status 4."""
+        return self._it.failed_checks()
+
     def __repr__(self) -> str:
         where = f"on the {self.device.upper()}, at time {self.time:g}"
         return f"<gpusim.Simulation of {self.count} particles {where}>"
 
     def _warn(self) -> None:
-        news = self._it.warnings()[self._warned :]
-        self._warned += len(news)
+        news = [text for text in self._it.warnings() if text not in self._warned]
+        self._warned.update(news)
         warn(news, depth=2)
 
 

@@ -179,6 +179,9 @@ void bind_simulation(nb::module_& module) {
       .def("timings", in_turn(&Simulation::timings), WithoutGil())
       .def("warnings",
            [](HeldSimulation& held) { return texts_from([&] { return held.it->warnings(); }); })
+      .def(
+          "failed_checks",
+          [](HeldSimulation& held) { return texts_from([&] { return held.it->failed_checks(); }); })
       .def("toml", in_turn([](Simulation& sim) { return sim.config(); }), WithoutGil())
       .def("count", [](HeldSimulation& held) { return held.it->rows().count; })
       .def("is_on_gpu",

@@ -6,6 +6,7 @@
 #include "sim/engine/run_observer.hpp"
 #include "sim/gravity/external_term.hpp"
 #include "sim/gravity/force_check.hpp"
+#include "sim/plan/failed_check.hpp"
 
 namespace gpusim {
 
@@ -48,7 +49,6 @@ class DiagnosticsObserver final : public RunObserver {
     // A program's own term may do work on the particles.
     if (moment.is_end && moment.step > 0 &&
         (seen.forces == nullptr || are_all_external(seen.forces->terms()))) {
-      checks_.clear();
       record(balance_.verdict(context_.plan), checks_, context_.log);
     }
     if (moment.output || table_.is_buffer_full() || since_written_.ms() > 10'000) write();
@@ -59,7 +59,7 @@ class DiagnosticsObserver final : public RunObserver {
     entries = {{"rows", rows_},
                {"kinetic_integral", integral_},
                {"balance", balance_},
-               {"checks", checks_},
+               {"force_checks", force_checks_},
                {"file_bytes", table_.size()}};
     if (has_remnant()) entries["remnants"] = remnants_;
   }
@@ -67,6 +67,7 @@ class DiagnosticsObserver final : public RunObserver {
   void load(const Entries& entries) override {
     load_entry(entries, "kinetic_integral", integral_);
     load_entry(entries, "remnants", remnants_);
+    load_entry(entries, "force_checks", force_checks_);
     table_ = empty_table();
     if (entries.contains("file_bytes")) {
       load_entry(entries, "balance", balance_);
@@ -80,6 +81,7 @@ class DiagnosticsObserver final : public RunObserver {
   void report(Results& results) const override {
     results.diagnostics = rows_.items();
     results.analyses.remnants = remnants_.items();
+    results.add(force_checks_);
     results.add(checks_);
   }
 
@@ -144,10 +146,13 @@ class DiagnosticsObserver final : public RunObserver {
     // The exact sums are of the particles alone.
     const double of_neutrinos = NeutrinoForce(plan).largest_share(seen.moment.time);
     if (const double tolerance = plan.config.gravity.tolerance; error > tolerance + of_neutrinos) {
-      context_.log.warn(
-          fmt::format("the force error{}, {:.2e}, is above gravity.tolerance = {:g}; a lower "
-                      "tolerance makes it smaller",
-                      of_whom, error, tolerance));
+      record(
+          failed_check(
+              plan.config, {kForceKeys},
+              fmt::format("the force error{}, {:.2e}, is above gravity.tolerance = {:g}; a lower "
+                          "tolerance makes it smaller",
+                          of_whom, error, tolerance)),
+          force_checks_, context_.log);
     }
     return error;
   }
@@ -159,7 +164,8 @@ class DiagnosticsObserver final : public RunObserver {
   EvenSample<Remnant> remnants_;
   KineticIntegral integral_;
   EnergyBalance balance_;
-  std::vector<Check> checks_;
+  std::vector<Check> force_checks_;
+  std::vector<Check> checks_;  ///< Of the end. A run that is continued judges its energy afresh.
   GrowingTable table_ = empty_table();
   Stopwatch since_written_;
 };

@@ -6,6 +6,7 @@
 #include <fmt/format.h>
 
 #include "sim/external/host.hpp"
+#include "sim/plan/failed_check.hpp"
 
 namespace gpusim {
 
@@ -159,8 +160,10 @@ Check EnergyBalance::verdict(const Plan& plan) const {
                   plan.config.external.empty() ? "the largest kinetic or potential energy"
                                                : "twice the orbits' kinetic energy");
   if (change <= allowed_change(plan)) return {Verdict::passed, fact};
-  return {Verdict::warning, fmt::format("{}, where {:g}% is the most to trust: {}", fact,
-                                        100 * allowed_change(plan), remedy(plan.config))};
+  const bool has_own_gravity = plan.config.gravity.method != GravityMethod::none;
+  return failed_check(plan.config, {kStepKeys, has_own_gravity ? kForceKeys : ""},
+                      fmt::format("{}, where {:g}% is the most to trust: {}", fact,
+                                  100 * allowed_change(plan), remedy(plan.config)));
 }
 
 }  // namespace gpusim

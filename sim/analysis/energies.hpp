@@ -44,7 +44,7 @@ struct EnergyBalance {
 
   void add(const Plan& plan, const DiagnosticsRow& row);
 
-  /// A warning names the key to change.
+  /// A failure names the key to change.
   [[nodiscard]] Check verdict(const Plan& plan) const;
 };
 

@@ -7,6 +7,7 @@
 #include "io/report/run_sections.hpp"
 #include "sim/analysis/result_entries.hpp"
 #include "sim/analysis/spectra.hpp"
+#include "sim/analysis/spectrum_checks.hpp"
 #include "sim/cosmology/background.hpp"
 #include "sim/engine/run_observer.hpp"
 #include "sim/plan/plan.hpp"
@@ -17,75 +18,6 @@ namespace {
 
 SpectrumSpec spectrum_spec(const OutputConfig& output) {
   return {output.power_mesh.value(), output.multipoles};
-}
-
-/// Compares the bins for which `asked` is given. Free amplitudes are allowed their scatter.
-std::optional<Check> check_initial_spectrum(const PowerSpectrum& measured,
-                                            std::span<const double> asked, bool fixed_amplitudes) {
-  if (asked.empty()) return std::nullopt;
-  // Octave by octave, so that the many small modes do not hide a fault in the large ones.
-  double worst_excess = -1;
-  std::string worst;
-  double ratio = 0;
-  for (std::size_t first = 0; first < asked.size(); first = 2 * first + 1) {
-    const std::size_t end = std::min(2 * first + 1, asked.size());
-    double modes = 0;
-    ratio = 0;
-    for (std::size_t bin = first; bin < end; ++bin) {
-      modes += static_cast<double>(measured[bin].modes);
-      ratio += static_cast<double>(measured[bin].modes) * measured[bin].power / asked[bin];
-    }
-    ratio /= modes;
-    const double allowed = 0.05 + (fixed_amplitudes ? 0 : 4.5 * std::sqrt(2 / modes));
-    if (const double excess = std::abs(std::log(ratio)) / allowed; !(excess <= worst_excess)) {
-      worst_excess = excess;
-      worst = fmt::format("{:.3f} of it near k = {:.3g}", ratio, measured[(first + end) / 2].k);
-    }
-  }
-  if (worst_excess <= 1) {
-    return Check{
-        Verdict::passed,
-        fmt::format("the initial spectrum is the one asked for{}: {:.3f} of it in the last "
-                    "octave up to k = {:.3g}",
-                    fixed_amplitudes ? "" : ", within its scatter", ratio,
-                    measured[asked.size() - 1].k)};
-  }
-  return Check{Verdict::warning,
-               fmt::format("the initial spectrum is not the one asked for, but {}: time.start may "
-                           "be too late for these particles",
-                           worst)};
-}
-
-/// Of the bins of `linear`, which is the initial spectrum grown by linear theory.
-Check check_growth(std::span<const PowerBin> linear, const PowerSpectrum& last) {
-  constexpr double kLinear = 0.3;  // The most variance per log k that counts as linear.
-  double bins = 0;
-  double ratio = 0;
-  double coupling = 0;
-  for (std::size_t bin = 0; bin < linear.size(); ++bin) {
-    const double expected = linear[bin].power;
-    const double variance = std::pow(linear[bin].k, 3) * expected / (2 * M_PI * M_PI);
-    if (variance > kLinear || !(variance > 1e-12)) break;
-    ++bins;
-    ratio += last[bin].power / expected;
-    coupling += variance / static_cast<double>(linear[bin].modes);
-  }
-  if (bins == 0) {
-    return {
-        Verdict::note,
-        "growth is not checked: the box has no large modes that are both excited and still linear"};
-  }
-  ratio /= bins;
-  // Smaller modes push a few large ones this way or that, by about their own amplitude.
-  const double allowed = 0.03 + 3.5 * std::sqrt(coupling) / bins;
-  const std::string fact = fmt::format(
-      "the power of the largest modes grew by {:.3f} of what linear theory says, where {:.2g}% "
-      "either way is natural",
-      ratio, 100 * allowed);
-  if (std::abs(ratio - 1) <= allowed) return {Verdict::passed, fact};
-  return {Verdict::warning, fact +
-                                ": take more steps, or bullfrog's, or a finer mesh; or else the "
-                                "initial velocities are not those of the growing mode"};
 }
 
 /// The report's section on the multipoles, beside Kaiser's.
@@ -151,38 +83,27 @@ class SpectrumObserver final : public RunObserver {
       return spectra_->least_bytes(seen.source.particles->count());
     });
     if (plan_.universe.cosmology && initial_.empty()) accept_initial(spectrum);
+    checks_.observe(*spectra_, time, spectrum);
     results_.add({time, spectrum, linear_theory(time, spectrum)});
   }
 
-  void end() override {
-    const Config& config = plan_.config;
-    const bool at_rest = config.generate && !config.generates_lpt();
-    if (initial_.empty() || config.time.steps == 0 || at_rest) return;
-    const SpectrumResult& last = results_.latest();
-    // Nearer their Nyquist frequency, particles do not grow as a fluid does.
-    const int bins = std::min(4, (resolved_bins(last.measured) + 1) / 8);
-    const PowerSpectrum grown = grown_to(last.time);
-    record(check_growth(std::span<const PowerBin>(grown).first(bins), last.measured), checks_,
-           context_.log);
-  }
+  void end() override { checks_.end(); }
 
   void save(Entries& entries) override {
-    entries = {{"initial", initial_},
-               {"results", results_},
-               {"checks", checks_},
-               {"linear_source", linear_source()}};
+    entries = {{"initial", initial_}, {"results", results_}, {"linear_source", linear_source()}};
+    checks_.save(entries);
   }
 
   void load(const Entries& entries) override {
     load_entry(entries, "initial", initial_);
     load_entry(entries, "results", results_);
-    load_entry(entries, "checks", checks_);
+    checks_.load(entries);
   }
 
   void report(Results& results) const override {
     results.analyses.spectra = results_.items();
     results.analyses.linear_source = linear_source();
-    results.add(checks_);
+    checks_.report(results);
     if (!results_.empty())
       results.analyses.sections.push_back(multipole_section(plan_, results_.latest()));
   }
@@ -203,14 +124,7 @@ class SpectrumObserver final : public RunObserver {
 
   void accept_initial(const PowerSpectrum& spectrum) {
     initial_ = spectrum;
-    const Config& config = plan_.config;
-    if (!config.generates_lpt()) return;
-    const std::vector<double> asked =
-        linear_power(plan_.input->linear, plan_.universe.box_size, *config.time.start, spectrum,
-                     resolved_bins(spectrum) / 2);
-    if (const auto check = check_initial_spectrum(spectrum, asked, config.generate->fixed)) {
-      record(*check, checks_, context_.log);
-    }
+    checks_.begin(*spectra_, spectrum);
   }
 
   [[nodiscard]] std::vector<double> linear_theory(double time,
@@ -247,7 +161,7 @@ class SpectrumObserver final : public RunObserver {
   std::optional<Spectra> spectra_;
   PowerSpectrum initial_;  ///< Of a comoving run.
   EvenSample<SpectrumResult> results_;
-  std::vector<Check> checks_;
+  SpectrumChecks checks_{context_};
 };
 
 void check_spectra(const Plan& plan) {

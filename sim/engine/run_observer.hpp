@@ -22,11 +22,26 @@ struct Results {
   void add(const std::vector<Check>& checks) {
     analyses.checks.insert(analyses.checks.end(), checks.begin(), checks.end());
   }
+
+  /// The texts of the errors among the checks.
+  [[nodiscard]] std::vector<std::string> failed_checks() const {
+    std::vector<std::string> texts;
+    for (const Check& check : analyses.checks) {
+      if (check.verdict == Verdict::error) texts.push_back(check.text);
+    }
+    return texts;
+  }
 };
 
-/// Keeps a check for the report, and logs it if it is a warning.
+inline void log_failed_check(const std::string& text, const Log& log) {
+  log.note("error: a check failed under gpusim's own settings: " + text);
+}
+
+/// Keeps a check for the report, and logs it if it failed. An observer must save and report its
+/// `checks`: that is how an error reaches the exit status, also after a resume.
 inline void record(const Check& check, std::vector<Check>& checks, const Log& log) {
   if (check.verdict == Verdict::warning) log.warn(check.text);
+  if (check.verdict == Verdict::error) log_failed_check(check.text, log);
   checks.push_back(check);
 }
 

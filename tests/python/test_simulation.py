@@ -215,6 +215,14 @@ def test_warnings_are_pythons_and_name_the_callers_line():
     assert {warning.filename for warning in caught} == {__file__}
 
 
+def test_a_check_that_fails_under_default_settings_is_told_apart():
+    hole = {"external.hole": {"kind": "plummer", "mass": 1, "radius": 0}}
+    config = hole | {"gravity.method": "none", "time.end": 1.5}
+    with pytest.warns(gpusim.GpusimWarning, match="total energy"):
+        sim = finished(config, np.array([[1.0, 0, 0]]), np.array([[0, 1e-4, 0]]))
+    assert sim.failed_checks == sim.warnings
+
+
 @pytest.mark.parametrize("table", [{"sweep": {"generate.seed": [1]}}, {"pipeline.plugins": ["a"]}])
 def test_what_only_the_command_does_is_not_dropped_in_silence(table):
     with pytest.warns(gpusim.GpusimWarning, match="leaving out"):

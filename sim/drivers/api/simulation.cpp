@@ -260,7 +260,14 @@ Timings Simulation::timings() {
 std::vector<std::string> Simulation::warnings() {
   std::vector<std::string> all;
   state_->together([&] { all = state_->warnings(); });
+  std::ranges::copy(failed_checks(), std::back_inserter(all));
   return all;
+}
+
+std::vector<std::string> Simulation::failed_checks() {
+  std::vector<std::string> failed;
+  state_->together([&] { failed = state_->observers->results().failed_checks(); });
+  return failed;
 }
 
 std::uint64_t Simulation::state_hash() {

@@ -47,7 +47,7 @@ void fill_in_from_folder(const Sweep& sweep, std::int64_t index, bool was_just_r
   const OutputFolder folder(sweep.member(index).output.dir, true, {});
   if ((was_just_run || require_own_run(sweep, index, folder)) && folder.is_finished()) {
     row.totals = read_run_totals(folder.path());
-    row.status = "done";
+    row.status = row.totals->failed_checks.empty() ? "done" : "check_failed";
   } else {
     row.status = folder.holds_whole_file() ? "unfinished" : "waiting";
   }
@@ -71,7 +71,7 @@ bool run_member(const Sweep& sweep, std::int64_t index, Earlier earlier, MemberO
     if (earlier == Earlier::resume) require_own_folder(sweep, index);
     std::ostream silence(nullptr);
     const Status status = run_command(sweep.member(index), earlier, silence, own_log);
-    outcome.state = status == Status::done ? State::done : State::stopped;
+    outcome.state = status == Status::stopped ? State::stopped : State::done;
     if (status == Status::done) own_log.note("done");
     return true;
   } catch (const std::exception& fault) {

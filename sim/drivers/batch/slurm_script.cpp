@@ -41,7 +41,8 @@ for ((member = SLURM_ARRAY_TASK_ID; member < members; member += tasks)); do
   status=$?
   child=''
   if ((status == 75)) || [[ -n $warned$ending && $status -gt 128 ]]; then stop; fi
-  ((status == 0)) || result=$status
+  # A member whose check failed is finished, and its 4 must not hide another's failure.
+  ((status == 0 || (status == 4 && result != 0))) || result=$status
 done
 exit "$result"
 )script";

@@ -101,10 +101,12 @@ Status sweep_command(const Sweep& sweep, Earlier earlier, std::ostream& out, con
   const auto count = [&](const char* status) {
     return std::ranges::count(table.rows, status, &SweepRow::status);
   };
-  log.note(fmt::format("{} of {} members are done, and {} failed; wrote {}", count("done"),
-                       sweep.size(), count("failed"), (sweep.folder() / kTable).string()));
-  if (count("done") + count("failed") < sweep.size()) return Status::stopped;
-  return count("failed") > 0 ? Status::failed : Status::done;
+  const std::int64_t done = count("done") + count("check_failed");
+  log.note(fmt::format("{} of {} members are done, and {} failed; wrote {}", done, sweep.size(),
+                       count("failed"), (sweep.folder() / kTable).string()));
+  if (done + count("failed") < sweep.size()) return Status::stopped;
+  if (count("failed") > 0) return Status::failed;
+  return count("check_failed") > 0 ? Status::check_failed : Status::done;
 }
 
 Status sweep_member_command(const Sweep& sweep, std::int64_t index, Earlier earlier,

@@ -72,7 +72,7 @@ Ensembles gather_ensembles(const Sweep& sweep, const SweepTable& table, const Lo
   std::vector<Group> groups;
   std::map<std::pair<std::vector<std::string>, std::string>, std::size_t> group_of;
   for (std::int64_t index = 0; index < sweep.size(); ++index) {
-    if (table.rows[index].status != "done") continue;
+    if (!table.rows[index].totals) continue;
     const std::optional<Config> written = config_in(sweep.folder(index));
     if (!written || !written->output.power_spectrum) continue;
     const std::vector<double> times = output_times(*written);

@@ -16,7 +16,7 @@
 namespace gpusim {
 
 /// The exit status of a command that did not throw.
-enum class Status { done = 0, failed = 1, slower = 3, stopped = 75 };
+enum class Status { done = 0, failed = 1, slower = 3, check_failed = 4, stopped = 75 };
 
 /// What to do with an earlier run in the output folder.
 enum class Earlier { refuse, overwrite, resume };

@@ -8,6 +8,7 @@
 #include "io/checkpoint/folder_lock.hpp"
 #include "io/output/atomic_file.hpp"
 #include "io/output/progress.hpp"
+#include "io/output/sweep_table.hpp"
 #include "io/report/run_page.hpp"
 #include "kernels/backend/mpi/world.hpp"
 #include "sim/analysis/power_accuracy.hpp"
@@ -71,7 +72,8 @@ class Run {
     return false;
   }
 
-  void finish(std::ostream& out) {
+  /// The first rank's status counts.
+  Status finish(std::ostream& out) {
     const Entries end_state = checkpoints_.with_identity(state());
     const Results results = observers_->results();
     TimingReport report = describe_run(job_, *engine_);
@@ -83,7 +85,9 @@ class Run {
     history_->fill_in(report);
     timeline_.write();
     report.warnings = warnings_.collect();
-    if (!ranks_.is_first()) return;
+    report.failed_checks = results.failed_checks();
+    std::ranges::copy(report.failed_checks, std::back_inserter(report.warnings));
+    if (!ranks_.is_first()) return Status::done;
 
     report.power_accuracy = power_accuracy(job_.plan);
     write_text_file(folder_.report(), run_page({job_.plan.config, job_.plan.universe,
@@ -100,6 +104,7 @@ class Run {
     folder_.remove_checkpoints_but({});
     for (const std::filesystem::path& file : files_.spent()) std::filesystem::remove(file);
     out << timing_table(report) << fmt::format("report      {}\n", folder_.report().string());
+    return report.failed_checks.empty() ? Status::done : Status::check_failed;
   }
 
  private:
@@ -172,6 +177,8 @@ class Run {
     history_->load(state.at("timings"));
     if (state.contains("domain")) engine_->domain().load(state["domain"]);
     warnings_.repeat(load_items<std::string>(state, "warnings"));
+    for (const std::string& text : observers_->results().failed_checks())
+      log_failed_check(text, log_);
   }
 
   void show_progress() {
@@ -258,6 +265,12 @@ class Run {
   std::optional<Progress> progress_;
 };
 
+Status status_of_finished_run(const std::filesystem::path& folder, const Log& log) {
+  const std::vector<std::string> failed = read_run_totals(folder).failed_checks;
+  for (const std::string& text : failed) log_failed_check(text, log);
+  return failed.empty() ? Status::done : Status::check_failed;
+}
+
 }  // namespace
 
 Status run_command(Config config, Earlier earlier, std::ostream& out, const Log& log,
@@ -265,12 +278,11 @@ Status run_command(Config config, Earlier earlier, std::ostream& out, const Log&
   if (earlier == Earlier::resume) config = as_resumed(std::move(config), ranks, log);
   if (earlier == Earlier::resume && is_done_already(config, ranks)) {
     log.note(fmt::format("the run in {} is done already", config.output.dir.string()));
-    return Status::done;
+    return ranks.is_first() ? status_of_finished_run(config.output.dir, log) : Status::done;
   }
   Run run(config, earlier, log, ranks);
   if (!run.simulate()) return Status::stopped;
-  run.finish(out);
-  return Status::done;
+  return run.finish(out);
 }
 
 }  // namespace gpusim

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <vector>
+
+#include "sim/analysis/spectra.hpp"
+#include "sim/engine/run_observer.hpp"
+
+namespace gpusim {
+
+/// Holds a comoving run's initial spectrum to the one asked for, and its growth to theory. Its
+/// entries in a checkpoint lie among those of the observer that owns it.
+class SpectrumChecks {
+ public:
+  /// `context` must outlive it.
+  explicit SpectrumChecks(const ObserverContext& context) : context_(context) {}
+
+  /// In both, `spectrum` is what `spectra` has just measured.
+  void begin(const Spectra& spectra, const PowerSpectrum& spectrum);
+  void observe(const Spectra& spectra, double a, const PowerSpectrum& spectrum);
+  void end();
+
+  void save(Entries& entries) const;
+  void load(const Entries& entries);
+  void report(Results& results) const { results.add(checks_); }
+
+ private:
+  const ObserverContext& context_;
+  PowerSpectrum initial_;
+  SpectrumResult last_;
+  std::vector<Check> checks_;
+};
+
+}  // namespace gpusim
