@@ -2,11 +2,13 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <limits>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "io/output/power_file.hpp"
+#include "io/universe.hpp"
 
 namespace gpusim {
 
@@ -21,6 +23,8 @@ struct MeanBin {
 struct MeanSpectrum {
   double time = 0;
   std::vector<MeanBin> bins;
+  /// The wave number up to which the members are good to 5 %, if they say.
+  double trusted_to = std::numeric_limits<double>::infinity();
 };
 
 /// The members of a sweep that differ only in seed or pairing.
@@ -29,6 +33,7 @@ struct Ensemble {
   std::int64_t members = 0;
   std::int64_t samples = 0;           ///< Seeds: the two members of a pair are one sample.
   std::vector<MeanSpectrum> spectra;  ///< One for each output time.
+  Universe universe{};                ///< Only its units, and whether it has a cosmology.
 };
 
 struct Ensembles {

@@ -69,8 +69,7 @@ std::string as_png(int width, std::span<const std::uint8_t> shades) {
   return png_of(width, shades, {});
 }
 
-void write_picture(const std::filesystem::path& file, const PictureInfo& info,
-                   std::span<const std::uint8_t> shades) {
+std::string as_png(const PictureInfo& info, std::span<const std::uint8_t> shades) {
   const auto number = [](double value) { return fmt::format("{}", value); };
   std::array<std::pair<std::string, std::string>, 8> facts{
       {{"Software", fmt::format("gpusim {}", version())},
@@ -88,8 +87,28 @@ void write_picture(const std::filesystem::path& file, const PictureInfo& info,
     text.key = key.data();
     text.text = value.data();
   }
+  return png_of(info.size, shades, texts);
+}
 
-  write_text_file(file, png_of(info.size, shades, texts));
+std::vector<std::uint8_t> shades_of(const std::string& png, int size) {
+  png_image image{};
+  image.version = PNG_IMAGE_VERSION;
+  std::vector<std::uint8_t> shades;
+  if (png_image_begin_read_from_memory(&image, png.data(), png.size()) != 0 &&
+      image.format == PNG_FORMAT_RGB_COLORMAP && std::cmp_equal(image.width, size) &&
+      std::cmp_equal(image.height, size)) {
+    shades.resize(std::size_t{image.width} * image.height);
+    std::array<png_color, 256> palette{};
+    if (png_image_finish_read(&image, nullptr, shades.data(), 0, palette.data()) == 0)
+      shades.clear();
+  }
+  png_image_free(&image);
+  return shades;
+}
+
+void write_picture(const std::filesystem::path& file, const PictureInfo& info,
+                   std::span<const std::uint8_t> shades) {
+  write_text_file(file, as_png(info, shades));
 }
 
 }  // namespace gpusim

@@ -4,11 +4,15 @@
 #include <filesystem>
 #include <span>
 #include <string>
+#include <vector>
 
 namespace gpusim {
 
 /// What a square picture shows, in the run's units.
 struct PictureInfo {
+  /// The most octaves from `darkest` to `brightest`. Whatever is fainter gets shade 0.
+  static constexpr int kMostOctaves = 15;
+
   double time = 0;
   int size = 0;  ///< Pixels along a side.
   double left = 0;
@@ -20,6 +24,12 @@ struct PictureInfo {
 
 /// The bytes of a PNG of any shape, with the same palette.
 std::string as_png(int width, std::span<const std::uint8_t> shades);
+
+/// The bytes of a square one, with the text entries that calibrate it.
+std::string as_png(const PictureInfo& info, std::span<const std::uint8_t> shades);
+
+/// The shades in such bytes; none if they are damaged, or not of a picture of this size.
+std::vector<std::uint8_t> shades_of(const std::string& png, int size);
 
 /// Writes a PNG whose palette is colour_map(). Rows are from the top.
 void write_picture(const std::filesystem::path& file, const PictureInfo& info,

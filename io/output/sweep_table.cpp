@@ -79,6 +79,8 @@ RunTotals read_run_totals(const std::filesystem::path& folder) {
     }
     totals.warnings = json.value("warnings", totals.warnings);
     totals.failed_checks = json.value("failed_checks", totals.failed_checks);
+    for (const nlohmann::json& at : json.value("power_accuracy", nlohmann::json::array()))
+      totals.power_accuracy.push_back({at.at("time"), at.at("k_1_percent"), at.at("k_5_percent")});
     return totals;
   } catch (const nlohmann::json::exception&) {
     throw std::runtime_error(file.string() + ": cannot read the timings");

@@ -6,6 +6,8 @@
 #include <string>
 #include <vector>
 
+#include "io/output/timing_report.hpp"
+
 namespace gpusim {
 
 /// What a finished run's timings.json says.
@@ -24,6 +26,7 @@ struct RunTotals {
   std::vector<Stage> stages;
   std::vector<std::string> warnings{};
   std::vector<std::string> failed_checks{};
+  std::vector<PowerAccuracy> power_accuracy{};
 };
 
 /// Throws if the file is absent or damaged.

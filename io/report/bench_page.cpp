@@ -36,8 +36,8 @@ std::string group_card(std::span<const BenchRow> group, const BenchReport& repor
          html::share_of_peak_rate(share, row.timing.bound(report.peak_rates()))});
     if (has_steps) rows.back().push_back(html::duration(row.step_ms));
   }
-  std::vector<std::string> headings{"", "median", "", "of peak"};
-  if (has_steps) headings.emplace_back("step");
+  std::vector<std::string> headings{"", "median time", "", "of peak"};
+  if (has_steps) headings.emplace_back("time of a step");
   if (rows.empty()) return {};
   return html::card(group.front().group, html::table(headings, rows) + "\n", skipped);
 }
@@ -68,7 +68,7 @@ std::string bench_page(const BenchReport& report) {
       {"Particles", html::count(report.particles)},
       {"Fastest step", html::duration(report.fastest_step_ms)},
       {"Copy speed", html::number(copy) + " GB/s"},
-      {"Multiply-adds", html::number(report.multiply_adds_per_s / 1e9) + " G/s"}};
+      {"Multiply-adds", html::number(report.multiply_adds_per_s / 1e9) + "×10⁹/s"}};
   if (report.mesh > 0) facts.push_back({"Mesh", fmt::format("{}³", report.mesh)});
   const std::string pipelines =
       html::card("The fastest measured", pipeline_text(report.fastest),

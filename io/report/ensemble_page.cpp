@@ -2,17 +2,18 @@
 
 #include <algorithm>
 #include <map>
+#include <tuple>
 
 #include <fmt/format.h>
 
 #include "io/report/html.hpp"
-#include "io/report/plot.hpp"
+#include "io/report/run_sections.hpp"
 
 namespace gpusim {
 namespace {
 
 constexpr std::size_t kMostGroups = 200;
-constexpr std::size_t kMostTimes = 6;
+constexpr std::size_t kMostSections = 6;
 constexpr std::size_t kMostInLegend = 6;  ///< As many as there are colours.
 
 /// The spectra at one time, by their groups' numbers.
@@ -27,64 +28,65 @@ std::string label(const Ensembles& ensembles, std::size_t index) {
   return text;
 }
 
-std::string time_section(const Ensembles& ensembles, double time, const Spectra& spectra) {
+std::string time_section(const Ensembles& ensembles, const Spectra& spectra) {
+  const auto& [first_group, first_spectrum] = *spectra.begin();
+  const html::Notation words(ensembles.groups[first_group].universe);
   const bool is_crowded = spectra.size() > kMostInLegend;
   std::vector<html::Series> powers;
   std::vector<html::Series> errors;
   for (const auto& [index, spectrum] : spectra) {
     const int colour = static_cast<int>(errors.size());
-    html::Series mean{is_crowded ? "" : label(ensembles, index), {}, colour};
+    html::Series mean{is_crowded ? "" : label(ensembles, index),
+                      {},
+                      colour,
+                      html::Stroke::solid,
+                      spectrum->trusted_to};
     html::Series error = mean;
-    html::Series above{"", {}, colour, html::Stroke::dashed};
-    html::Series below = above;
     for (const MeanBin& bin : spectrum->bins) {
-      mean.points.push_back({bin.k, bin.power});
-      if (!bin.error) continue;
-      error.points.push_back({bin.k, 100 * *bin.error / bin.power});
-      above.points.push_back({bin.k, bin.power + *bin.error});
-      below.points.push_back({bin.k, bin.power - *bin.error});
+      mean.points.push_back({bin.k, bin.power, is_crowded ? 0 : bin.error.value_or(0)});
+      if (bin.error) error.points.push_back({bin.k, 100 * *bin.error / bin.power});
     }
     powers.push_back(mean);
-    if (!is_crowded) powers.insert(powers.end(), {above, below});
     errors.push_back(error);
   }
-  const html::Axis k{"k", html::Scale::log};
+  const html::Axis k = words.wave_number_axis();
   return html::section(
-      fmt::format("At time {:.6g}", time),
-      html::card("Mean power spectrum", html::plot(k, {"P(k)", html::Scale::log}, powers),
+      "At " + words.moment(first_spectrum->time),
+      html::card("Mean power spectrum", html::plot(k, words.power_axis(), powers),
                  is_crowded ? "A line for each group."
-                            : "With several seeds, dashed lines lie one standard error away.") +
+                            : "With several seeds, the bars are one standard error.") +
           html::card("Standard error of the mean",
-                     html::plot(k, {"error / P(k), %", html::Scale::log}, errors)));
+                     html::plot(k, {"error / P(k) [%]", html::Scale::log}, errors)));
 }
 
 }  // namespace
 
 std::string ensemble_page(const Ensembles& ensembles) {
   const std::size_t shown = std::min(ensembles.groups.size(), kMostGroups);
-  std::map<double, Spectra, std::greater<>> by_time;
+  // Groups in different units share no plot.
+  std::map<std::tuple<double, std::string, std::string>, Spectra> by_time;
   std::vector<std::vector<std::string>> rows;
   for (std::size_t index = 0; index < shown; ++index) {
     const Ensemble& group = ensembles.groups[index];
-    for (const MeanSpectrum& spectrum : group.spectra) by_time[spectrum.time][index] = &spectrum;
+    const html::Notation words(group.universe);
+    for (const MeanSpectrum& spectrum : group.spectra)
+      by_time[{spectrum.time, words.length, words.moment(spectrum.time)}][index] = &spectrum;
     rows.push_back({html::escaped(label(ensembles, index)), html::count(group.members),
                     html::count(group.samples)});
   }
+  std::vector<Spectra> times;
+  for (const auto& [time, spectra] : by_time) times.push_back(spectra);
   std::string body;
-  std::size_t times = 0;
-  for (const auto& [time, spectra] : by_time) {
-    if (times++ < kMostTimes) body += time_section(ensembles, time, spectra);
-  }
-  body +=
-      html::section("Groups", html::card("", html::table({"", "members", "samples"}, rows)), false);
+  for (const Spectra& spectra : html::evenly_chosen(times, kMostSections))
+    body += time_section(ensembles, spectra);
+  body += html::section("Groups",
+                        html::card("", html::table({"group", "members", "samples"}, rows)), false);
 
   std::string subtitle =
-      "A group is the finished members that differ only in seed or pairing; a pair is one sample. "
-      "Lengths are in the runs' unit, and in a comoving run a time is a scale factor.";
-  if (shown < ensembles.groups.size() || times > kMostTimes) {
-    subtitle +=
-        fmt::format(" The page has at most {} groups and the last {} times; the CSV file has all.",
-                    kMostGroups, kMostTimes);
+      "A group is the finished members that differ only in seed or pairing; a pair is one sample.";
+  if (shown < ensembles.groups.size() || times.size() > kMostSections) {
+    subtitle += fmt::format(" The page has at most {} groups and {} times; the CSV file has all.",
+                            kMostGroups, kMostSections);
   }
   return html::page("Mean power spectra", subtitle, body);
 }

@@ -1,11 +1,11 @@
 #include "io/report/html.hpp"
 
+#include <array>
 #include <cmath>
 #include <cstdint>
 
 #include <fmt/format.h>
 
-#include "io/output/colour_map.hpp"
 #include "io/report/style.hpp"
 #include "io/text/words.hpp"
 #include "io/version.hpp"
@@ -37,9 +37,21 @@ std::string base64(std::string_view bytes) {
   return text;
 }
 
-std::string number(double value) {
+std::string number(double value, int digits) {
   const double size = std::abs(value);
-  return size >= 999.5 && size < 1e6 ? count(std::llround(value)) : fmt::format("{:.3g}", value);
+  std::string text = size >= std::pow(10, digits) - 0.5 && size < 1e6
+                         ? count(std::llround(size))
+                         : fmt::format("{:.{}g}", size, digits);
+  if (const std::size_t e = text.find('e'); e != std::string::npos)
+    text = text.substr(0, e) + "×10" + superscript(std::stoi(text.substr(e + 1)));
+  return value < 0 ? "−" + text : text;
+}
+
+std::string superscript(int value) {
+  constexpr std::array kDigits{"⁰", "¹", "²", "³", "⁴", "⁵", "⁶", "⁷", "⁸", "⁹"};
+  std::string text;
+  for (const char sign : std::to_string(value)) text += sign == '-' ? "⁻" : kDigits.at(sign - '0');
+  return text;
 }
 
 std::string count(long long value) {
@@ -70,6 +82,10 @@ std::string card(std::string_view title, std::string_view html, std::string_view
                      caption.empty() ? "" : "<p class=\"caption\">" + escaped(caption) + "</p>");
 }
 
+std::string wide(std::string_view html) {
+  return html.empty() ? "" : fmt::format("<div class=\"wide\">{}</div>\n", html);
+}
+
 std::string section(std::string_view title, std::string_view html, bool side_by_side) {
   if (html.empty()) return {};
   return fmt::format("<section><h2>{}</h2><div class=\"{}\">\n{}</div></section>\n", escaped(title),
@@ -81,17 +97,6 @@ std::string bar(double fraction, double inner) {
   return fmt::format(
       R"(<span class="bar"><i style="width:{:.1f}%"></i><b style="width:{:.1f}%"></b></span>)",
       per_cent(fraction), per_cent(inner < fraction ? inner : fraction));
-}
-
-std::string colour_scale(double low, double high) {
-  std::string stops;
-  for (int shade = 0; shade < 256; shade += 17) {
-    const Rgb& colour = colour_map()[shade];
-    stops += fmt::format(",#{:02x}{:02x}{:02x}", colour.red, colour.green, colour.blue);
-  }
-  return fmt::format(
-      R"html(<div class="scale">{:.3g}<span style="background:linear-gradient(90deg{})"></span>{:.3g}</div>)html",
-      low, stops, high);
 }
 
 std::string share_of_peak_rate(double share, std::string_view bound) {

@@ -2,99 +2,22 @@
 
 #include <algorithm>
 #include <cmath>
-#include <limits>
+#include <span>
 
 #include <fmt/format.h>
 
+#include "io/output/colour_map.hpp"
 #include "io/report/html.hpp"
+#include "io/report/ruler.hpp"
+
+// Places are in per cent of the frame, so a plot takes any size and its text keeps its own. The
+// labels lie outside the frame, in the padding that the style gives it.
 
 namespace gpusim::html {
 namespace {
 
-constexpr double kWidth = 460;
-constexpr double kHeight = 310;
-constexpr double kLeft = 72;
-constexpr double kRight = kWidth - 26;
-constexpr double kTop = 8;
-constexpr double kBottom = kHeight - 44;
 constexpr int kColours = 6;
 constexpr std::size_t kMostPoints = 600;
-
-struct Tick {
-  double place;
-  std::string html;
-};
-
-/// Maps an axis's values, or their decimal logarithms, to places in the drawing.
-class Ruler {
- public:
-  Ruler(const Axis& axis, const std::vector<Series>& series, double Point::*value, double from,
-        double to)
-      : log_(axis.scale == Scale::log), from_(from), to_(to) {
-    for (const Series& each : series) {
-      for (const Point& point : each.points) include(coordinate(point.*value));
-    }
-    if (axis.scale == Scale::from_zero) include(0);
-    const bool flat = high_ - low_ <= 1e-9 * std::abs(high_);
-    const double margin = !flat                ? 0.04 * (high_ - low_)
-                          : log_ || high_ == 0 ? 0.5
-                                               : std::abs(high_) / 8;
-    if (axis.scale != Scale::from_zero || low_ < 0) low_ -= margin;
-    high_ += margin;
-  }
-
-  [[nodiscard]] double place(double value) const {
-    return from_ + (to_ - from_) * (coordinate(value) - low_) / (high_ - low_);
-  }
-
-  [[nodiscard]] std::vector<Tick> ticks() const {
-    if (!log_) return even_ticks(low_, high_);
-    if (high_ - low_ < 0.9) return even_ticks(std::pow(10, low_), std::pow(10, high_));
-    std::vector<Tick> ticks;
-    const int stride = static_cast<int>((high_ - low_) / 8) + 1;
-    const bool plain = low_ > -3.5 && high_ < 4.5;
-    for (int power = static_cast<int>(std::floor(low_)); power <= high_; ++power) {
-      for (const int digit : {1, 2, 5}) {
-        const double value = digit * std::pow(10, power);
-        const bool wanted = digit == 1 ? power % stride == 0 : high_ - low_ < 2.1;
-        if (!wanted || coordinate(value) < low_ || coordinate(value) > high_) continue;
-        ticks.push_back({place(value), plain ? fmt::format("{:g}", value) : raised(digit, power)});
-      }
-    }
-    return ticks;
-  }
-
- private:
-  [[nodiscard]] double coordinate(double value) const { return log_ ? std::log10(value) : value; }
-
-  void include(double coordinate) {
-    low_ = std::min(low_, coordinate);
-    high_ = std::max(high_, coordinate);
-  }
-
-  static std::string raised(int digit, int power) {
-    return fmt::format(R"({}10<tspan dy="-5" font-size="75%">{}</tspan>)",
-                       digit == 1 ? "" : fmt::format("{}×", digit), power);
-  }
-
-  [[nodiscard]] std::vector<Tick> even_ticks(double low, double high) const {
-    const double rough = (high - low) / (high < 1e5 ? 7 : 4);  // Long labels need room.
-    const double decade = std::pow(10, std::floor(std::log10(rough)));
-    const double step = decade * (rough > 5 * decade ? 10 : rough > 2 * decade ? 5 : 2);
-    std::vector<Tick> ticks;
-    for (int i = 0; i < 9; ++i) {
-      const double value = (std::ceil(low / step) + i) * step + 0.0;
-      if (value <= high) ticks.push_back({place(value), fmt::format("{:.5g}", value)});
-    }
-    return ticks;
-  }
-
-  bool log_;
-  double from_;
-  double to_;
-  double low_ = std::numeric_limits<double>::infinity();
-  double high_ = -low_;
-};
 
 /// Of each stretch of a long series, keeps the lowest and the highest point.
 void thin(std::vector<Point>& points) {
@@ -112,32 +35,107 @@ void thin(std::vector<Point>& points) {
   points = kept;
 }
 
-std::string draw(const Series& series, const Ruler& across, const Ruler& up) {
-  const std::string colour = fmt::format("var(--c{})", series.colour % kColours);
-  const bool dots = series.points.size() == 1 ||
-                    (series.stroke == Stroke::dotted_line && series.points.size() <= 64);
-  std::string corners;
-  std::string circles;
-  for (const Point& point : series.points) {
-    const double x = across.place(point.x);
-    const double y = up.place(point.y);
-    corners += fmt::format("{:.1f},{:.1f} ", x, y);
-    if (dots) circles += fmt::format(R"(<circle cx="{:.1f}" cy="{:.1f}" r="2.8"/>)", x, y);
+Ruler ruler_for(const Axis& axis, const std::vector<Series>& series, double Point::*value) {
+  double low = INFINITY;
+  double high = -low;
+  for (const Series& each : series) {
+    for (const Point& point : each.points) {
+      low = std::min(low, point.*value);
+      high = std::max(high, point.*value + (value == &Point::y ? point.error : 0));
+    }
   }
-  return fmt::format(
-      R"(<polyline class="line" style="stroke:{0}{1}" points="{2}"/><g style="fill:{0}">{3}</g>)",
-      colour, series.stroke == Stroke::dashed ? ";stroke-dasharray:5 4;stroke-width:1.2" : "",
-      corners, circles);
+  return {axis.scale, low, high, 0.04};
+}
+
+std::string colour_of(const Series& series) {
+  return series.colour == kGrey ? "var(--soft)"
+                                : fmt::format("var(--c{})", series.colour % kColours);
+}
+
+struct Frame {
+  Ruler across, up;
+
+  [[nodiscard]] double left(double x) const { return across.place(x); }
+
+  /// The end of an error bar may lie outside, or below the zero of a log scale.
+  [[nodiscard]] double top(double y) const {
+    const double place = up.place(y);
+    return place > 0 ? 100 - std::min(place, 100.0) : 100;
+  }
+
+  [[nodiscard]] std::string line(std::span<const Point> points, std::string_view style) const {
+    std::string corners;
+    for (const Point& point : points)
+      corners += fmt::format("{:.2f},{:.2f} ", left(point.x), top(point.y));
+    return fmt::format(R"(<svg viewBox="0 0 100 100" preserveAspectRatio="none">)"
+                       R"(<polyline class="line {}" points="{}"/></svg>)",
+                       style, corners);
+  }
+};
+
+std::string draw(const Series& series, const Frame& frame) {
+  const std::span<const Point> points = series.points;
+  const auto trusted = static_cast<std::size_t>(
+      std::ranges::count_if(points, [&](const Point& p) { return p.x <= series.trusted_to; }));
+  std::string svg =
+      frame.line(points.first(trusted), series.stroke == Stroke::dashed ? "dashed" : "solid");
+  if (trusted < points.size())
+    svg += frame.line(points.subspan(std::max<std::size_t>(trusted, 1) - 1), "untrusted");
+  const bool has_dots = trusted == 1 || (series.stroke == Stroke::dotted_line && trusted <= 64);
+  for (const Point& point : points.first(trusted)) {
+    const double x = frame.left(point.x);
+    if (has_dots)
+      svg += fmt::format(R"(<circle cx="{:.2f}%" cy="{:.2f}%" r="2"/>)", x, frame.top(point.y));
+    if (point.error > 0) {
+      svg += fmt::format(R"(<line x1="{0:.2f}%" x2="{0:.2f}%" y1="{1:.2f}%" y2="{2:.2f}%"/>)", x,
+                         frame.top(point.y - point.error), frame.top(point.y + point.error));
+    }
+  }
+  return fmt::format(R"(<g style="stroke:{0};fill:{0}">{1}</g>)", colour_of(series), svg);
+}
+
+/// Below the frame. Its named ticks also rule it, if it `has_grid`.
+std::string level_axis(const Axis& axis, const Ruler& ruler, bool has_grid) {
+  std::string svg;
+  for (const auto& [place, html] : ruler.ticks()) {
+    if (has_grid && !html.empty())
+      svg += fmt::format(R"(<line class="grid" x1="{0:.2f}%" x2="{0:.2f}%" y2="100%"/>)", place);
+    svg += fmt::format(R"(<svg x="{:.2f}%" y="100%"><path class="tick" d="M0 0v{}"/>{}</svg>)",
+                       place, html.empty() ? 3 : 6,
+                       html.empty() ? "" : R"(<text y="20">)" + html + "</text>");
+  }
+  return svg + fmt::format(R"(<text class="label" x="50%" y="100%" dy="40">{}</text>)",
+                           escaped(axis.label));
+}
+
+std::string upright_axis(const Axis& axis, const Ruler& ruler) {
+  std::string svg;
+  for (const auto& [place, html] : ruler.ticks()) {
+    svg += fmt::format(R"(<svg y="{:.2f}%"><path class="tick" d="M0 0h-{}"/>{}</svg>)", 100 - place,
+                       html.empty() ? 3 : 6,
+                       html.empty()
+                           ? ""
+                           : R"(<line class="grid" x2="100%"/><text class="end" x="-9" y="4">)" +
+                                 html + "</text>");
+  }
+  return svg +
+         fmt::format(
+             R"svg(<svg y="50%"><text class="label" transform="rotate(-90)" y="-80">{}</text></svg>)svg",
+             escaped(axis.label));
 }
 
 std::string legend(const std::vector<Series>& series) {
   std::string html;
+  const auto add = [&](std::string_view stroke, const std::string& colour, std::string_view text) {
+    html += fmt::format(R"(<span><i style="border-top:2px {} {}"></i>{}</span>)", stroke, colour,
+                        escaped(text));
+  };
   for (const Series& each : series) {
-    if (each.label.empty()) continue;
-    html += fmt::format(R"html(<span><i style="border-top:2px {} var(--c{})"></i>{}</span>)html",
-                        each.stroke == Stroke::dashed ? "dashed" : "solid", each.colour % kColours,
-                        escaped(each.label));
+    if (!each.label.empty())
+      add(each.stroke == Stroke::dashed ? "dashed" : "solid", colour_of(each), each.label);
   }
+  if (std::ranges::any_of(series, [](const Series& s) { return s.points.back().x > s.trusted_to; }))
+    add("dotted", "var(--soft)", "not converged: no result");
   return html.empty() ? html : "<div class=\"legend\">" + html + "</div>";
 }
 
@@ -156,29 +154,24 @@ std::string plot(const Axis& x, const Axis& y, std::vector<Series> series) {
   std::erase_if(series, [](const Series& each) { return each.points.empty(); });
   if (series.empty()) return {};
 
-  const Ruler across(x, series, &Point::x, kLeft, kRight);
-  const Ruler up(y, series, &Point::y, kBottom, kTop);
-  std::string svg =
-      fmt::format(R"(<svg viewBox="0 0 {} {}" role="img" aria-label="{} against {}">)", kWidth,
-                  kHeight, escaped(y.label), escaped(x.label));
-  for (const Tick& tick : across.ticks()) {
-    svg += fmt::format(R"(<path class="grid" d="M{0:.1f} {1}V{2}"/>)"
-                       R"(<text x="{0:.1f}" y="{3}" text-anchor="middle">{4}</text>)",
-                       tick.place, kTop, kBottom, kBottom + 18, tick.html);
+  const Frame frame{ruler_for(x, series, &Point::x), ruler_for(y, series, &Point::y)};
+  std::string svg = level_axis(x, frame.across, true) + upright_axis(y, frame.up) +
+                    R"(<rect class="tick" width="100%" height="100%"/>)";
+  for (const Series& each : series) svg += draw(each, frame);
+  return fmt::format(R"(<svg class="plot" role="img" aria-label="{} against {}">{}</svg>{})",
+                     escaped(y.label), escaped(x.label), svg, legend(series));
+}
+
+std::string colour_bar(const Axis& axis, double darkest, double brightest) {
+  if (!can_show(axis, darkest) || !can_show(axis, brightest)) return {};
+  std::string stops;
+  for (int shade = 0; shade < 256; shade += 17) {
+    const Rgb& colour = colour_map()[shade];
+    stops += fmt::format(",#{:02x}{:02x}{:02x}", colour.red, colour.green, colour.blue);
   }
-  for (const Tick& tick : up.ticks()) {
-    svg += fmt::format(R"(<path class="grid" d="M{1} {0:.1f}H{2}"/>)"
-                       R"(<text x="{3}" y="{0:.1f}" dy="4" text-anchor="end">{4}</text>)",
-                       tick.place, kLeft, kRight, kLeft - 6, tick.html);
-  }
-  svg += fmt::format(R"(<path class="grid" fill="none" d="M{} {}V{}H{}"/>)", kLeft, kTop, kBottom,
-                     kRight);
-  svg += fmt::format(
-      R"svg(<text x="{}" y="{}" text-anchor="middle">{}</text>)svg"
-      R"svg(<text transform="rotate(-90)" x="{}" y="13" text-anchor="middle">{}</text>)svg",
-      (kLeft + kRight) / 2, kHeight - 6, escaped(x.label), -(kTop + kBottom) / 2, escaped(y.label));
-  for (const Series& each : series) svg += draw(each, across, up);
-  return svg + "</svg>" + legend(series);
+  return fmt::format(
+      R"svg(<svg class="colours" style="background-image:linear-gradient(90deg{})">{}</svg>)svg",
+      stops, level_axis(axis, Ruler(axis.scale, darkest, brightest, 0), false));
 }
 
 }  // namespace gpusim::html

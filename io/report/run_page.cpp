@@ -2,56 +2,30 @@
 
 #include <algorithm>
 #include <array>
-#include <cmath>
 #include <utility>
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include "io/cgs.hpp"
 #include "io/config/value_names.hpp"
 #include "io/report/html.hpp"
 #include "io/report/run_sections.hpp"
 
 namespace gpusim {
-namespace html {
-
-Wording::Wording(const Universe& universe) : comoving(universe.cosmology.has_value()) {
-  if (!universe.units) return;
-  const std::string over_h = comoving ? "/h" : "";
-  const double megaparsecs = universe.units->length_cm / cgs::megaparsec;
-  for (const auto& [name, size] : {std::pair{"Mpc", 1.0}, {"kpc", 1e-3}, {"pc", 1e-6}}) {
-    if (std::abs(megaparsecs / size - 1) < 1e-3) length = name + over_h;
-  }
-  mass = "Msun" + over_h;
-  mass_factor = universe.units->mass_g / cgs::solar_mass;
-}
-
-std::string Wording::base() const {
-  return length.ends_with("/h") ? fmt::format("({})", length) : length;
-}
-
-std::string Wording::moment(double time) const {
-  if (!comoving) return fmt::format("t = {:.4g}", time);
-  return fmt::format("z = {:.4g}", std::round((1 / time - 1) * 1e4) / 1e4 + 0.0);
-}
-
-}  // namespace html
-
 namespace {
 
 std::string title(const RunRecord& run) {
-  const html::Wording words(run.universe);
+  const html::Notation words(run.universe);
   const std::string particles = html::count(run.timings.particles) + " particles";
   if (!run.config.external.empty()) return particles + " in an external potential";
   if (run.universe.isolated) return particles + " in open space";
-  return words.length == "length"
+  return !words.has_units()
              ? fmt::format("{} in a periodic box of side {:g}", particles, run.universe.box_size)
-             : fmt::format("{} in {:g} {}", particles, run.universe.box_size, words.length);
+             : fmt::format("{} in {}", particles, words.distance(run.universe.box_size));
 }
 
 std::string subtitle(const RunRecord& run) {
-  const html::Wording words(run.universe);
+  const html::Notation words(run.universe);
   const TimeConfig& time = run.config.time;
   const GravityConfig& gravity = run.config.gravity;
   std::string text = run.config.input ? run.config.input->file.filename().string() + ", "
@@ -108,7 +82,19 @@ std::string headline_figures(const RunRecord& run) {
   return html::facts(facts);
 }
 
-std::string checks_section(const std::vector<Check>& checks) {
+/// For sentences that are the log's too, whose numbers are in the config's units.
+std::string units_caption(const RunRecord& run) {
+  const html::Notation words(run.universe);
+  if (!words.has_units()) return "Lengths and times are in code units.";
+  if (words.comoving)
+    return fmt::format("Lengths are comoving, in {}, and k is in {}.", words.length,
+                       words.length_to(-1));
+  return fmt::format("Lengths are in {}, and times in the config's unit of {} {}.", words.length,
+                     html::number(words.time_factor, 4), words.time);
+}
+
+std::string checks_section(const RunRecord& run) {
+  const std::vector<Check> checks = checks_of(run);
   if (checks.empty()) return {};
   constexpr std::array kVerdicts{"passed", "warning", "note", "failed"};
   std::string list;
@@ -118,7 +104,24 @@ std::string checks_section(const std::vector<Check>& checks) {
                         check.verdict == Verdict::error ? "warning" : verdict, verdict,
                         html::escaped(check.text));
   }
-  return html::section("Checks", html::card("", "<ul class=\"checks\">" + list + "</ul>"), false);
+  return html::section("Checks",
+                       html::card("", "<ul class=\"checks\">" + list + "</ul>", units_caption(run)),
+                       false);
+}
+
+/// A choice reads "subject: value and reason".
+std::string choices_section(const RunRecord& run) {
+  if (run.choices.empty()) return {};
+  std::string list;
+  for (const std::string_view choice : run.choices) {
+    const std::size_t colon = choice.find(": ");
+    const std::size_t subject = colon < 32 ? colon + 1 : 0;
+    list += fmt::format("<li><b>{}</b>{}</li>", html::escaped(choice.substr(0, subject)),
+                        html::escaped(choice.substr(subject)));
+  }
+  return html::section(
+      "What gpusim chose",
+      html::card("", "<ul class=\"choices\">" + list + "</ul>", units_caption(run)), false);
 }
 
 }  // namespace
@@ -130,8 +133,8 @@ std::string run_page(const RunRecord& run) {
                   run.timings.state_hash));
   return html::page(
       title(run), subtitle(run),
-      headline_figures(run) + html::pictures_section(run) + checks_section(checks_of(run)) +
-          html::structure_section(run) + html::remnant_section(run) +
+      headline_figures(run) + choices_section(run) + html::pictures_section(run) +
+          checks_section(run) + html::structure_section(run) + html::remnant_section(run) +
           fmt::to_string(fmt::join(run.analyses.sections, "")) + html::accuracy_section(run) +
           html::speed_section(run) + html::section("Config", config, false));
 }

@@ -18,6 +18,7 @@ struct RunRecord {
   const AnalysisResults& analyses;
   const std::vector<DiagnosticsRow>& diagnostics;
   const TimingReport& timings;
+  const std::vector<std::string>& choices;  ///< The plan's, each with its reason.
 };
 
 /// The text of report.html. It reads the pictures' files, and holds copies of them.

@@ -1,7 +1,9 @@
 #pragma once
 
 #include <string>
+#include <vector>
 
+#include "io/report/notation.hpp"
 #include "io/report/plot.hpp"
 #include "io/report/run_page.hpp"
 
@@ -9,23 +11,20 @@
 
 namespace gpusim::html {
 
-/// How the page names a run's times and units.
-struct Wording {
-  bool comoving = false;
-  std::string length = "length";
-  std::string mass = "mass";
-  double mass_factor = 1;  ///< Turns the run's masses into that unit.
+/// At most `most` items, evenly spread from the first to the last.
+template <class T>
+std::vector<T> evenly_chosen(const std::vector<T>& items, std::size_t most = 6) {
+  if (items.size() <= most) return items;
+  std::vector<T> chosen;
+  for (std::size_t i = 0; i < most; ++i)
+    chosen.push_back(items[i * (items.size() - 1) / (most - 1)]);
+  return chosen;
+}
 
-  explicit Wording(const Universe& universe);
+/// Up to which k a run vouches for its spectrum at `time`, to 5 %. Infinite if it has no estimate.
+double trusted_wave_number(const std::vector<PowerAccuracy>& accuracy, double time);
 
-  /// The length, in brackets if a power of it would need them.
-  [[nodiscard]] std::string base() const;
-
-  /// As "z = 0.5" or "t = 3".
-  [[nodiscard]] std::string moment(double time) const;
-};
-
-/// dn / dlog10 M against M.
+/// dn / dlog10 M against M, with Poisson errors.
 Series mass_function(const Universe& universe, double time,
                      const std::vector<HaloResult::Bin>& bins);
 

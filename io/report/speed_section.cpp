@@ -71,7 +71,7 @@ std::string step_plot(const TimingReport& timings, const std::vector<StepCost>& 
                             timings.peak_rates().arithmetic_ms(cost.multiply_adds);
     if (least_ms > 0) limit.points.push_back({static_cast<double>(cost.step), least_ms});
   }
-  return plot({"step"}, {"ms", Scale::from_zero}, {taken, limit});
+  return plot({"step number"}, {"time of the step [ms]", Scale::from_zero}, {taken, limit});
 }
 
 std::string running_total_plot(const TimingReport& timings, const std::vector<StageSummary>& stages,
@@ -88,12 +88,12 @@ std::string running_total_plot(const TimingReport& timings, const std::vector<St
   for (const std::size_t i : longest) {
     lines.push_back({stages[i].stage, {}, static_cast<int>(lines.size())});
     for (const StepCost& cost : steps) {
-      if (i >= cost.stage_ms_so_far.size()) continue;
-      lines.back().points.push_back(
-          {static_cast<double>(cost.step), cost.stage_ms_so_far[i] / (in_seconds ? 1e3 : 1)});
+      const double ms = i < cost.stage_ms_so_far.size() ? cost.stage_ms_so_far[i] : 0;
+      lines.back().points.push_back({static_cast<double>(cost.step), ms / (in_seconds ? 1e3 : 1)});
     }
   }
-  return plot({"step"}, {in_seconds ? "s so far" : "ms so far", Scale::from_zero}, lines);
+  return plot({"step number"},
+              {with_unit("time so far", in_seconds ? "s" : "ms"), Scale::from_zero}, lines);
 }
 
 std::string rank_card(const TimingReport& timings) {
@@ -143,10 +143,9 @@ std::string speed_section(const RunRecord& run) {
   const TimingReport& timings = run.timings;
   const StageTotals& totals = *timings.totals;
   const std::vector<StageSummary> stages = totals.summaries();
-  const std::string advice = advice_card(run, stages);
   return section(
       "Speed",
-      (advice.empty() ? "" : "<div class=\"wide\">" + advice + "</div>") +
+      wide(advice_card(run, stages)) +
           card("Time by stage", stage_table(timings, stages, true), peak_rates_caption(timings)) +
           card("Cost through the run", running_total_plot(timings, stages, totals.steps()),
                "A line steepens where its stage grows dearer.") +

@@ -26,40 +26,56 @@ h3 { margin: 0 0 8px; font-size: 15px; }
 footer { padding: 36px 0; color: var(--soft); font-size: 13px; }
 article, .facts div { min-width: 0; padding: 16px; background: var(--card);
   border: 1px solid var(--rule); border-radius: 10px; }
-.facts { display: grid; grid-template-columns: repeat(auto-fit, minmax(140px, 1fr)); gap: 10px;
-  margin: 0; }
-.facts div { padding: 10px 14px; }
+article { display: flex; flex-direction: column; }
+.facts { display: flex; flex-wrap: wrap; gap: 10px; margin: 0; }
+.facts div { flex: 1 1 140px; padding: 10px 14px; }
 dt { color: var(--soft); font-size: 13px; }
 dd { margin: 0; font-size: 20px; font-weight: 600; }
-.cards, .stack { display: grid; gap: 14px; grid-template-columns: minmax(0, 1fr); }
-@media (min-width: 760px) { .cards { grid-template-columns: repeat(2, minmax(0, 1fr)); } }
-@media (min-width: 1100px) {
-  .cards:has(> :nth-child(3):last-child, > :nth-child(5) img):not(:has(table .bar)) {
-    grid-template-columns: repeat(3, minmax(0, 1fr)); } }
-.wide { grid-column: 1 / -1; }
+article .facts div { padding: 0; border: 0; }
+.cards, .stack { display: flex; flex-wrap: wrap; gap: 14px; }
+.cards > *, .stack > * { flex: 1 1 100%; min-width: 0; }
+@media (min-width: 760px) { .cards > article { flex-basis: 40%; } }
 .caption { margin: 8px 0 0; color: var(--soft); font-size: 13px; }
-img, svg { display: block; width: 100%; height: auto; }
-img { border-radius: 6px; }
-img.sky { border-radius: 50%; }
-.scale { display: flex; gap: 8px; align-items: center; margin-top: 8px; font-size: 13px; }
-.scale span { flex: 1; height: 10px; border-radius: 5px; }
-svg text { fill: var(--soft); font-size: 12.5px; }
-article { container-type: inline-size; }
-@container (max-width: 400px) { svg text { font-size: 15px; } }
+.pictures { display: grid; gap: 10px; grid-template-columns: minmax(0, 1fr); }
+.pictures:has(> :only-child) { width: min(100%, 760px); margin: 0 auto; }
+@media (min-width: 600px) { .pictures { grid-template-columns: repeat(var(--columns), 1fr); } }
+figure { position: relative; margin: 0; color: #fff; font-size: 13px;
+  text-shadow: 0 0 3px #000, 0 0 3px #000; }
+figcaption { position: absolute; top: 6px; left: 10px; font-size: 15px; font-weight: 600; }
+figcaption small { display: block; color: inherit; font-size: 12px; font-weight: 400; }
+.length { position: absolute; bottom: 12px; left: 12px; border-bottom: 3px solid #fff;
+  white-space: nowrap; }
+img { display: block; width: 100%; height: auto; border-radius: 6px; }
+img.sky { max-width: 760px; margin: auto; border-radius: 50%; }
+svg { overflow: visible; }
+.plot { flex: none; width: 100%; height: 310px; padding: 6px 12px 46px 92px; }
+article:has(table) + article .plot, article:has(+ article table) .plot { flex-grow: 1; }
+.colours { width: min(100%, 760px); height: 60px; margin: 12px auto 0; padding: 0 16px 46px;
+  background-clip: content-box; background-origin: content-box; }
+svg text { fill: var(--soft); font-size: 12.5px; text-anchor: middle; }
+svg .end { text-anchor: end; }
+svg .label { fill: var(--ink); font-size: 13px; }
 svg .grid { stroke: var(--rule); }
-svg .line { fill: none; stroke-width: 1.8; stroke-linejoin: round; }
+svg .tick { fill: none; stroke: var(--soft); }
+svg .line { fill: none; stroke-width: 2; stroke-linejoin: round; vector-effect: non-scaling-stroke; }
+svg .dashed { stroke-dasharray: 5 4; stroke-width: 1.2; }
+svg .untrusted { stroke-dasharray: 1.5 3; stroke-width: 1.5; opacity: .5; }
 .legend { display: flex; flex-wrap: wrap; gap: 2px 16px; margin-top: 4px; font-size: 13px; }
 .legend i { display: inline-block; width: 18px; margin-right: 6px; vertical-align: middle; }
 .checks { margin: 0; padding: 0; list-style: none; }
 .checks li { display: grid; grid-template-columns: 76px minmax(0, 1fr); padding: 5px 0; }
+.choices { margin: 0; padding: 0; list-style: none; }
+.choices li { padding: 5px 0; overflow-wrap: anywhere; }
+.choices li + li { border-top: 1px solid var(--rule); }
+.checks span { overflow-wrap: anywhere; }
 .checks b { font-size: 13px; line-height: 22px; color: var(--soft); }
 .checks .passed, .best { color: var(--good); font-weight: 600; }
 .checks .warning { color: var(--warn); }
-.scroll { overflow-x: auto; }
+.scroll { display: grid; flex: auto; overflow-x: auto; }
 table { width: 100%; border-collapse: collapse; font-size: 13.5px; }
-th, td { padding: 5px 0 5px 10px; text-align: right; white-space: nowrap; }
-td { border-top: 1px solid var(--rule); }
-th { color: var(--soft); font-weight: 500; }
+th, td { padding: 5px 0 5px 10px; text-align: right; }
+td { white-space: nowrap; border-top: 1px solid var(--rule); }
+th { color: var(--soft); font-weight: 500; vertical-align: bottom; }
 th:first-child, td:first-child { padding-left: 0; text-align: left; white-space: normal; }
 small { color: var(--soft); font-size: inherit; }
 td:has(.bar) { width: 30%; }

@@ -42,23 +42,23 @@ std::function<double(double mass)> tinker_function(const Plan& plan, double a) {
 
 /// The report's section on spherical masses, beside Tinker's mass function, and on satellites.
 std::string interior_section(const Plan& plan, const HaloResult& halos) {
-  const html::Wording words(plan.universe);
+  const html::Notation words(plan.universe);
   const auto series_of = std::bind_front(html::mass_function, plan.universe, halos.time);
-  html::Series theory{"Tinker et al. (2008)", {}, 1, html::Stroke::dashed};
+  html::Series theory{"Tinker et al. (2008)", {}, html::kGrey, html::Stroke::dashed};
   if (!halos.sphere_bins.empty() && !plan.input->halo_linking) {
     const auto expected = tinker_function(plan, halos.time);
     for (const HaloResult::Bin& bin : halos.sphere_bins)
       theory.points.push_back({bin.mass * words.mass_factor, expected(bin.mass)});
   }
-  const html::Axis counts{fmt::format("dn/dlog₁₀M, in 1/{}³", words.base()), html::Scale::log};
+  const html::Axis counts = words.abundance_axis();
   return html::section(
       "Inside the halos",
-      html::card("Spherical masses",
-                 html::plot({"M200m, in " + words.mass, html::Scale::log}, counts,
-                            {series_of(halos.sphere_bins), theory}),
-                 "At 200 times the mean density. Any theory is for the config's linear spectrum.") +
+      html::card(
+          "Spherical masses",
+          html::plot(words.mass_axis("M200m"), counts, {series_of(halos.sphere_bins), theory}),
+          "At 200 times the mean density. Any theory is for the config's linear spectrum.") +
           html::card("Satellites",
-                     html::plot({"bound mass, in " + words.mass, html::Scale::log}, counts,
+                     html::plot(words.mass_axis("bound mass M"), counts,
                                 {series_of(halos.satellite_bins)}),
                      fmt::format("Of {} subhalos, those that are not their halo's largest.",
                                  html::count(halos.subhalos))));

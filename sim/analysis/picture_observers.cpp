@@ -70,7 +70,7 @@ class Camera : public RunObserver {
   std::optional<Pictures> pictures_;
 };
 
-/// A picture at each output time, each exposed for itself.
+/// A picture at each output time, each exposed for itself. The report puts them on one scale.
 class Stills final : public Camera {
  public:
   static bool is_asked(const OutputConfig& output) { return output.images; }
@@ -82,10 +82,12 @@ class Stills final : public Camera {
   }
 
   void observe(const Readout& seen) override {
-    const auto view = frame_of(context_.plan.config.output.view, context_, seen);
+    auto view = frame_of(context_.plan.config.output.view, context_, seen);
     context_.clock.time_on_host("image", [&] {
-      const Picture picture =
-          pictures_->take(seen.moment.output->time, seen.by_row(), std::nullopt, view);
+      const ReadoutSource source = seen.by_row();
+      if (!view && !results_.empty())
+        view = pictures_->frame_after(results_.latest().info.width, source);
+      const Picture picture = pictures_->take(seen.moment.output->time, source, std::nullopt, view);
       write(picture, kPictureFiles, seen.moment.output->index);
       results_.add({kPictureFiles.name(seen.moment.output->index), picture.info});
     });

@@ -44,7 +44,9 @@ Exposure expose(const PictureFrame& frame, const std::vector<Projector::Level>& 
     return level;
   };
   const int brightest = quantile(1 - 1e-5);
-  return {frame, std::clamp(quantile(2e-3), brightest - 15 * kOctave, brightest - kOctave / 8),
+  return {frame,
+          std::clamp(quantile(2e-3), brightest - PictureInfo::kMostOctaves * kOctave,
+                     brightest - kOctave / 8),
           brightest};
 }
 
@@ -66,6 +68,15 @@ Pictures::Pictures(const ParticleSystem& system, int size, Device& device, Scrat
   sample_rows_ = {device, kSampleSize, MemorySpace::staging};
   sample_positions_ = {device, 3 * kSampleSize, MemorySpace::staging};
   draw_by_mass(*system.labels, sample_rows_.data());
+}
+
+PictureFrame Pictures::frame_after(double earlier_width, const ReadoutSource& source) const {
+  const PictureFrame best = choose_frame(source);
+  const auto width = static_cast<float>(earlier_width / system_.scales.length);
+  if (!system_.universe.isolated || width < 0.7F * best.width || width > 3 * best.width)
+    return best;
+  const float shift = (best.width - width) / 2;
+  return {best.left + shift, best.bottom + shift, width};
 }
 
 PictureFrame Pictures::choose_frame(const ReadoutSource& source) const {

@@ -28,6 +28,10 @@ class Pictures {
                              const std::optional<Exposure>& exposure = std::nullopt,
                              const std::optional<PictureFrame>& view = std::nullopt) const;
 
+  /// The frame that shows these particles best, but with the width of an earlier picture, in the
+  /// run's units, if that still suits them.
+  [[nodiscard]] PictureFrame frame_after(double earlier_width, const ReadoutSource& source) const;
+
   /// One exposure for all the frames of a film that starts from these particles.
   [[nodiscard]] Exposure film_exposure(const ReadoutSource& source,
                                        const std::optional<PictureFrame>& view) const;

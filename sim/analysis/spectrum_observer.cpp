@@ -5,6 +5,7 @@
 
 #include "io/report/html.hpp"
 #include "io/report/run_sections.hpp"
+#include "sim/analysis/power_accuracy.hpp"
 #include "sim/analysis/result_entries.hpp"
 #include "sim/analysis/spectra.hpp"
 #include "sim/analysis/spectrum_checks.hpp"
@@ -23,32 +24,35 @@ SpectrumSpec spectrum_spec(const OutputConfig& output) {
 /// The report's section on the multipoles, beside Kaiser's.
 std::string multipole_section(const Plan& plan, const SpectrumResult& spectrum) {
   if (!plan.config.output.multipoles) return {};
-  const html::Wording words(plan.universe);
+  const html::Notation words(plan.universe);
   const double smooth_rate =
       Background(plan.universe.cosmology.value()).growth(spectrum.time).first_rate;
   const auto extra = plan.input->linear.neutrino_growth(spectrum.time / 1.01, spectrum.time);
+  const double trusted = html::trusted_wave_number(power_accuracy(plan), spectrum.time);
   constexpr std::array kNames{"monopole", "quadrupole", "hexadecapole"};
   std::vector<html::Series> lines;
   for (int pole = 0; pole < 3; ++pole) {
-    html::Series measured{kNames[pole], {}, pole}, kaiser{"", {}, pole, html::Stroke::dashed};
+    html::Series measured{kNames[pole], {}, pole, html::Stroke::solid, trusted};
+    html::Series kaiser{"", {}, pole, html::Stroke::dashed};
     for (std::size_t i = 0; i < spectrum.linear.size(); ++i) {
       const PowerBin& bin = spectrum.measured[i];
       const double f = smooth_rate + std::log(extra(bin.k)) / std::log(1.01);
       const std::array factors{1 + 2 * f / 3 + f * f / 5, 4 * f / 3 + 4 * f * f / 7,
                                8 * f * f / 35};
-      measured.points.push_back({bin.k, bin.k * bin.multipoles.value().at(pole)});
+      if (pole < 2 || i >= 2)
+        measured.points.push_back({bin.k, bin.k * bin.multipoles.value().at(pole)});
       kaiser.points.push_back({bin.k, bin.k * factors[pole] * spectrum.linear[i]});
     }
     lines.insert(lines.end(), {measured, kaiser});
   }
   return html::section(
       "Redshift space",
-      html::card(
-          "Multipoles at " + words.moment(spectrum.time),
-          html::plot({fmt::format("k, in 1/{}", words.base()), html::Scale::log},
-                     {fmt::format("k P(k), in {}²", words.base())}, lines),
-          "Along z. Dashed: Kaiser's, from linear theory. The first shells have too few directions "
-          "for a hexadecapole, and motions in halos damp the small scales."));
+      html::card("Multipoles at " + words.moment(spectrum.time),
+                 html::plot(words.wave_number_axis(),
+                            {html::with_unit("k P(k)", words.length_to(2))}, lines),
+                 "Along z. Dashed: Kaiser's, from linear theory. The first two bins have too few "
+                 "directions "
+                 "for a hexadecapole, and motions in halos damp the small scales."));
 }
 
 /// Writes the power spectra, and holds a comoving run's to linear theory.

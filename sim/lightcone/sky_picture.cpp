@@ -7,6 +7,7 @@
 
 #include "io/output/picture_file.hpp"
 #include "io/report/html.hpp"
+#include "io/report/plot.hpp"
 #include "kernels/physics/healpix.hpp"
 
 namespace gpusim {
@@ -43,12 +44,13 @@ void SkyPicture::draw(std::span<const float> map, int nside) {
   png_base64 = html::base64(as_png(kWidth, shades));
 }
 
-std::string SkyPicture::card() const {
+std::string SkyPicture::card(const std::string& quantity, double factor) const {
   if (png_base64.empty()) return {};
   const std::string image = fmt::format(
       R"(<img class="sky" alt="{}" width="{}" height="{}" src="data:image/png;base64,{}">)",
       html::escaped(title), kWidth, kWidth / 2, html::escaped(png_base64));
-  return html::card(title, image + html::colour_scale(darkest, brightest), caption);
+  return html::card(
+      title, image + html::colour_bar({quantity}, factor * darkest, factor * brightest), caption);
 }
 
 }  // namespace gpusim

@@ -15,7 +15,9 @@ struct SkyPicture {
   std::string png_base64;
 
   void draw(std::span<const float> map, int nside);
-  [[nodiscard]] std::string card() const;
+
+  /// The colour bar shows the map's values times `factor`, as `quantity`.
+  [[nodiscard]] std::string card(const std::string& quantity = {}, double factor = 1) const;
 };
 
 }  // namespace gpusim

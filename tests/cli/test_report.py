@@ -1,6 +1,7 @@
 """Pictures, the pages, and what all the analyses have in common."""
 
 import base64
+import io
 import re
 from html.parser import HTMLParser
 
@@ -164,11 +165,57 @@ def test_the_report_holds_everything_and_keeps_text_as_text(gpusim):
     for words in (name, "Power spectrum", "Halo mass function", "Energy", "deposit", "[gravity]"):
         assert words in page.text
     assert run.state_hash in page.text
+    assert {"k [code units]", "t [code units]", "energy [code units]"} <= axis_labels(page)
     assert (
         base64.b64decode(page.links[0].split(",")[1]) == (run.out / "density_000.png").read_bytes()
     )
     stages = {stage["name"]: stage for stage in run.timings["stages"]}
     assert not any(stages[name]["in_loop"] for name in ("power_spectrum", "halos", "image"))
+
+
+def axis_labels(page):
+    return set(re.findall(r'<text class="label"[^>]*>([^<]*)', page.source))
+
+
+def shown_pictures(page):
+    return [Picture(io.BytesIO(base64.b64decode(link.split(",")[1]))) for link in page.links]
+
+
+def test_a_boxs_report_has_its_units_and_one_colour_scale(gpusim):
+    config = LCDM.config() | {"generate.per_side": 16, "box.size": 30, "time.steps": 6}
+    config |= {"gravity.method": "pm", "output.times": [0.1, 0.5], "output.linking_length": 0.5}
+    run = gpusim.run(config | EVERYTHING)
+    page = Page(run.out / "report.html")
+    page.assert_sound()
+    assert axis_labels(page) >= {
+        "k [h/Mpc]",
+        "P(k) [(Mpc/h)³]",
+        "M [Msun/h]",
+        "dn/dlog₁₀M [(h/Mpc)³]",
+        "comoving surface density [(Msun/h) / (Mpc/h)²]",
+    }
+    assert 'class="line untrusted"' in page.source
+    shown = shown_pictures(page)
+    assert [picture.facts["Time"] for picture in shown] == pytest.approx([0.1, 0.5, 1])
+    assert len({(picture.facts["Darkest"], picture.facts["Brightest"]) for picture in shown}) == 1
+    half_a_shade = np.log(shown[0].facts["Brightest"] / shown[0].facts["Darkest"]) / 510
+    for picture, path in zip(shown, sorted(run.out.glob("density_*")), strict=True):
+        assert np.abs(np.log(picture.density / Picture(path).density)).max() < 1.01 * half_a_shade
+
+
+def test_a_continued_backward_run_is_shown_in_order_of_time(gpusim):
+    config = {"generate.kind": "plummer", "generate.count": 500, "generate.mass": 1e4}
+    config |= {"units.length": "kpc", "units.mass": "Msun", "units.velocity": "km/s"}
+    config |= {"gravity.method": "direct", "gravity.softening": 0.1, "output.dir": "out"}
+    config |= {"output.images": True, "output.image_size": 32, "output.times": [-1]}
+    gpusim.run(config | {"time.end": -2, "time.steps": 4})
+    run = gpusim.run(config | {"time.end": -3, "time.steps": 6}, "--resume")
+    page = Page(run.out / "report.html")
+    shown = shown_pictures(page)
+    assert [picture.facts["Time"] for picture in shown] == [-3, -2, -1]
+    assert len({picture.facts["Width"] for picture in shown}) == 1
+    assert "t = −0.9778 Gyr" in page.text  # 1 kpc at 1 km/s.
+    assert axis_labels(page) >= {"t [Gyr]", "energy [Msun km²/s²]", "surface density [Msun / kpc²]"}
 
 
 def test_a_plain_run_has_a_report_and_overwriting_leaves_no_old_results(gpusim):

@@ -7,6 +7,7 @@
 
 #include "io/config/key_table.hpp"
 #include "io/output/output_folder.hpp"
+#include "io/report/run_sections.hpp"
 #include "sim/drivers/batch/member_folders.hpp"
 
 namespace gpusim {
@@ -42,15 +43,27 @@ std::vector<double> output_times(const Config& written) {
   return times;
 }
 
+/// What a page needs to name the units.
+Universe universe_of(const Config& written) {
+  Universe universe;
+  const UnitsConfig& units = written.units;
+  if (units.length_cm && units.mass_g && units.velocity_cm_per_s)
+    universe.units = CgsUnits{*units.length_cm, *units.mass_g, *units.velocity_cm_per_s};
+  if (written.cosmology) universe.cosmology = Cosmology{};
+  return universe;
+}
+
 struct Group {
   std::vector<std::string> values;
   std::vector<double> times;
+  Universe universe;
+  std::vector<PowerAccuracy> accuracy;  ///< Of its first member.
   /// By seed and then by pairing, so that a member that is listed twice counts once.
   std::map<std::uint64_t, std::map<bool, std::int64_t>> members{};
 };
 
 Ensemble average(const Sweep& sweep, const Group& group) {
-  Ensemble ensemble{group.values, 0, std::ssize(group.members), {}};
+  Ensemble ensemble{group.values, 0, std::ssize(group.members), {}, group.universe};
   for (const auto& [seed, pair] : group.members) ensemble.members += std::ssize(pair);
   for (int output = 0; output < std::ssize(group.times); ++output) {
     std::vector<std::vector<PowerSpectrum>> samples;
@@ -61,7 +74,8 @@ Ensemble average(const Sweep& sweep, const Group& group) {
             read_power(OutputFolder(sweep.folder(index), true, {}).power(output)));
       }
     }
-    ensemble.spectra.push_back({group.times[output], mean_power(samples)});
+    ensemble.spectra.push_back({group.times[output], mean_power(samples),
+                                html::trusted_wave_number(group.accuracy, group.times[output])});
   }
   return ensemble;
 }
@@ -86,7 +100,10 @@ Ensembles gather_ensembles(const Sweep& sweep, const SweepTable& table, const Lo
     const std::vector<std::string> values = without_sampling(table.keys, table.rows[index].values);
     const auto [place, is_new] =
         group_of.try_emplace({values, physics_of(*written)}, groups.size());
-    if (is_new) groups.push_back({values, times});
+    if (is_new) {
+      groups.push_back({values, times, universe_of(*written),
+                        table.rows[index].totals.value_or(RunTotals{}).power_accuracy});
+    }
     const GenerateConfig drawn = written->generate.value_or(GenerateConfig());
     groups[place->second].members[drawn.seed].emplace(drawn.paired, index);
   }

@@ -90,8 +90,9 @@ class Run {
     if (!ranks_.is_first()) return Status::done;
 
     report.power_accuracy = power_accuracy(job_.plan);
-    write_text_file(folder_.report(), run_page({job_.plan.config, job_.plan.universe,
-                                                results.analyses, results.diagnostics, report}));
+    write_text_file(folder_.report(),
+                    run_page({job_.plan.config, job_.plan.universe, results.analyses,
+                              results.diagnostics, report, job_.plan.remarks.notes}));
     write_entries(files_.to_write(kEndStateFile), end_state);
     // Checkpoints go only once the results are safe from a node that fails.
     const bool has_checkpoints = !folder_.checkpoints().empty();

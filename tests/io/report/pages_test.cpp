@@ -3,8 +3,10 @@
 
 #include <gtest/gtest.h>
 
+#include "io/cgs.hpp"
 #include "io/report/bench_page.hpp"
 #include "io/report/html.hpp"
+#include "io/report/notation.hpp"
 #include "io/report/plot.hpp"
 
 namespace gpusim::html {
@@ -19,6 +21,23 @@ TEST(Pages, Base64PadsEveryLength) {
   EXPECT_EQ(base64("\xff"), "/w==");
   EXPECT_EQ(base64("fo"), "Zm8=");
   EXPECT_EQ(base64("foobar"), "Zm9vYmFy");
+}
+
+TEST(Pages, NumbersAreSetAsInPrint) {
+  EXPECT_EQ(number(-0.25), "−0.25");
+  EXPECT_EQ(number(-0.0), "0");
+  EXPECT_EQ(number(12345.6), "12,346");
+  EXPECT_EQ(number(1.234e14), "1.23×10¹⁴");
+  EXPECT_EQ(number(2e-7), "2×10⁻⁷");
+}
+
+TEST(Pages, AUnitWithoutANameIsAMultipleOfOne) {
+  Universe universe;
+  universe.units = CgsUnits{10 * cgs::parsec, cgs::solar_mass, cgs::kilometre};
+  const Notation words(universe);
+  EXPECT_EQ(words.length_to(-3), "(10 pc)⁻³");
+  EXPECT_EQ(words.distance(2), "2 × 10 pc");
+  EXPECT_EQ(words.moment(1), "t = 9.778 Myr");
 }
 
 TEST(Pages, APlotLeavesOutWhatItCannotShow) {

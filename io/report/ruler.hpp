@@ -1,0 +1,32 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "io/report/plot.hpp"
+
+namespace gpusim::html {
+
+/// Maps an axis's values to places along it, in per cent of its length.
+class Ruler {
+ public:
+  struct Tick {
+    double place;
+    std::string html;  ///< Empty for a minor tick.
+  };
+
+  /// From `low` to `high`, and a `margin` of that range beyond each.
+  Ruler(Scale scale, double low, double high, double margin);
+
+  [[nodiscard]] double place(double value) const;
+  [[nodiscard]] std::vector<Tick> ticks() const;
+
+ private:
+  [[nodiscard]] double coordinate(double value) const;
+  [[nodiscard]] std::vector<Tick> even_ticks(double low, double high) const;
+
+  bool is_log_;
+  double low_, high_;  ///< Of the values, or of their decimal logarithms.
+};
+
+}  // namespace gpusim::html
