@@ -10,8 +10,8 @@
 #include "io/report/html.hpp"
 #include "io/report/ruler.hpp"
 
-// Places are in per cent of the frame, so a plot takes any size and its text keeps its own. The
-// labels lie outside the frame, in the padding that the style gives it.
+// Places are in per cent of the frame. The drawing stretches to any size, and the axes are HTML
+// around it, so that their text keeps its own.
 
 namespace gpusim::html {
 namespace {
@@ -67,9 +67,18 @@ struct Frame {
     std::string corners;
     for (const Point& point : points)
       corners += fmt::format("{:.2f},{:.2f} ", left(point.x), top(point.y));
-    return fmt::format(R"(<svg viewBox="0 0 100 100" preserveAspectRatio="none">)"
-                       R"(<polyline class="line {}" points="{}"/></svg>)",
-                       style, corners);
+    return fmt::format(R"(<polyline class="line {}" points="{}"/>)", style, corners);
+  }
+
+  [[nodiscard]] std::string grid() const {
+    std::string path;
+    for (const Ruler::Tick& tick : across.ticks()) {
+      if (!tick.html.empty()) path += fmt::format("M{:.2f} 0V100", tick.place);
+    }
+    for (const Ruler::Tick& tick : up.ticks()) {
+      if (!tick.html.empty()) path += fmt::format("M0 {:.2f}H100", 100 - tick.place);
+    }
+    return fmt::format(R"(<path class="grid" d="{}"/>)", path);
   }
 };
 
@@ -82,46 +91,27 @@ std::string draw(const Series& series, const Frame& frame) {
   if (trusted < points.size())
     svg += frame.line(points.subspan(std::max<std::size_t>(trusted, 1) - 1), "untrusted");
   const bool has_dots = trusted == 1 || (series.stroke == Stroke::dotted_line && trusted <= 64);
+  std::string dots;  // Round ends of lines, which do not stretch as circles would.
+  std::string bars;
   for (const Point& point : points.first(trusted)) {
     const double x = frame.left(point.x);
-    if (has_dots)
-      svg += fmt::format(R"(<circle cx="{:.2f}%" cy="{:.2f}%" r="2"/>)", x, frame.top(point.y));
+    if (has_dots) dots += fmt::format("M{:.2f} {:.2f}h.01", x, frame.top(point.y));
     if (point.error > 0) {
-      svg += fmt::format(R"(<line x1="{0:.2f}%" x2="{0:.2f}%" y1="{1:.2f}%" y2="{2:.2f}%"/>)", x,
-                         frame.top(point.y - point.error), frame.top(point.y + point.error));
+      bars += fmt::format("M{:.2f} {:.2f}V{:.2f}", x, frame.top(point.y - point.error),
+                          frame.top(point.y + point.error));
     }
   }
-  return fmt::format(R"(<g style="stroke:{0};fill:{0}">{1}</g>)", colour_of(series), svg);
+  return fmt::format(R"(<g style="stroke:{}">{}<path class="dots" d="{}"/><path d="{}"/></g>)",
+                     colour_of(series), svg, dots, bars);
 }
 
-/// Below the frame. Its named ticks also rule it, if it `has_grid`.
-std::string level_axis(const Axis& axis, const Ruler& ruler, bool has_grid) {
-  std::string svg;
-  for (const auto& [place, html] : ruler.ticks()) {
-    if (has_grid && !html.empty())
-      svg += fmt::format(R"(<line class="grid" x1="{0:.2f}%" x2="{0:.2f}%" y2="100%"/>)", place);
-    svg += fmt::format(R"(<svg x="{:.2f}%" y="100%"><path class="tick" d="M0 0v{}"/>{}</svg>)",
-                       place, html.empty() ? 3 : 6,
-                       html.empty() ? "" : R"(<text y="20">)" + html + "</text>");
-  }
-  return svg + fmt::format(R"(<text class="label" x="50%" y="100%" dy="40">{}</text>)",
-                           escaped(axis.label));
-}
-
-std::string upright_axis(const Axis& axis, const Ruler& ruler) {
-  std::string svg;
-  for (const auto& [place, html] : ruler.ticks()) {
-    svg += fmt::format(R"(<svg y="{:.2f}%"><path class="tick" d="M0 0h-{}"/>{}</svg>)", 100 - place,
-                       html.empty() ? 3 : 6,
-                       html.empty()
-                           ? ""
-                           : R"(<line class="grid" x2="100%"/><text class="end" x="-9" y="4">)" +
-                                 html + "</text>");
-  }
-  return svg +
-         fmt::format(
-             R"svg(<svg y="50%"><text class="label" transform="rotate(-90)" y="-80">{}</text></svg>)svg",
-             escaped(axis.label));
+/// Its ticks and its label, along the side of the frame that is called x or y.
+std::string axis_html(char side, const Axis& axis, const Ruler& ruler) {
+  std::string ticks;
+  for (const Ruler::Tick& tick : ruler.ticks())
+    ticks += fmt::format(R"(<span style="--at:{:.2f}%">{}</span>)", tick.place, tick.html);
+  return fmt::format(R"(<div class="axis {}">{}<p class="label">{}</p></div>)", side, ticks,
+                     escaped(axis.label));
 }
 
 std::string legend(const std::vector<Series>& series) {
@@ -155,11 +145,12 @@ std::string plot(const Axis& x, const Axis& y, std::vector<Series> series) {
   if (series.empty()) return {};
 
   const Frame frame{ruler_for(x, series, &Point::x), ruler_for(y, series, &Point::y)};
-  std::string svg = level_axis(x, frame.across, true) + upright_axis(y, frame.up) +
-                    R"(<rect class="tick" width="100%" height="100%"/>)";
+  std::string svg = frame.grid();
   for (const Series& each : series) svg += draw(each, frame);
-  return fmt::format(R"(<svg class="plot" role="img" aria-label="{} against {}">{}</svg>{})",
-                     escaped(y.label), escaped(x.label), svg, legend(series));
+  return fmt::format(R"(<div class="plot"><svg viewBox="0 0 100 100" preserveAspectRatio="none" )"
+                     R"(role="img" aria-label="{} against {}">{}</svg>{}{}</div>{})",
+                     escaped(y.label), escaped(x.label), svg, axis_html('x', x, frame.across),
+                     axis_html('y', y, frame.up), legend(series));
 }
 
 std::string colour_bar(const Axis& axis, double darkest, double brightest) {
@@ -170,8 +161,8 @@ std::string colour_bar(const Axis& axis, double darkest, double brightest) {
     stops += fmt::format(",#{:02x}{:02x}{:02x}", colour.red, colour.green, colour.blue);
   }
   return fmt::format(
-      R"svg(<svg class="colours" style="background-image:linear-gradient(90deg{})">{}</svg>)svg",
-      stops, level_axis(axis, Ruler(axis.scale, darkest, brightest, 0), false));
+      R"html(<div class="colours" style="background:linear-gradient(90deg{})">{}</div>)html", stops,
+      axis_html('x', axis, Ruler(axis.scale, darkest, brightest, 0)));
 }
 
 }  // namespace gpusim::html

@@ -10,11 +10,11 @@
 namespace gpusim::html {
 namespace {
 
-/// As 2×10⁵, in SVG.
+/// As 2×10⁵, in HTML.
 std::string times_ten_to(double factor, int power) {
   if (factor == 0) return "0";
-  return fmt::format(R"({}10<tspan dy="-5" font-size="75%">{}</tspan>)",
-                     factor == 1 ? "" : number(factor, 6) + "×", number(power));
+  return fmt::format("{}10<sup>{}</sup>", factor == 1 ? "" : number(factor, 6) + "×",
+                     number(power));
 }
 
 }  // namespace
@@ -42,7 +42,7 @@ double Ruler::place(double value) const {
 std::vector<Ruler::Tick> Ruler::ticks() const {
   if (!is_log_) return even_ticks(low_, high_);
   const double decades = high_ - low_;
-  if (decades < 0.9) return even_ticks(std::pow(10, low_), std::pow(10, high_));
+  if (decades < 0.7) return even_ticks(std::pow(10, low_), std::pow(10, high_));
   std::vector<Tick> ticks;
   const int stride = static_cast<int>(decades / 8) + 1;
   const bool is_plain = low_ > -3.5 && high_ < 4.5;
@@ -51,8 +51,9 @@ std::vector<Ruler::Tick> Ruler::ticks() const {
       const double value = digit * std::pow(10, power);
       if (coordinate(value) < low_ || coordinate(value) > high_) continue;
       const bool is_named = digit == 1 ? power % stride == 0
-                            : is_plain ? (digit == 2 || digit == 5) && decades < 2.1
-                                       : digit == 3 && decades < 2.1;
+                            : is_plain || decades < 1.1
+                                ? (digit == 2 || digit == 5) && decades < 2.1
+                                : digit == 3 && decades < 2.1;
       ticks.push_back({place(value), !is_named  ? ""
                                      : is_plain ? fmt::format("{:g}", value)
                                                 : times_ten_to(digit, power)});

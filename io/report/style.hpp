@@ -47,19 +47,30 @@ figcaption small { display: block; color: inherit; font-size: 12px; font-weight:
   white-space: nowrap; }
 img { display: block; width: 100%; height: auto; border-radius: 6px; }
 img.sky { max-width: 760px; margin: auto; border-radius: 50%; }
-svg { overflow: visible; }
-.plot { flex: none; width: 100%; height: 310px; padding: 6px 12px 46px 92px; }
+.plot { position: relative; height: 260px; margin: 4px 12px 46px 88px;
+  outline: 1px solid var(--soft); }
 article:has(table) + article .plot, article:has(+ article table) .plot { flex-grow: 1; }
-.colours { width: min(100%, 760px); height: 60px; margin: 12px auto 0; padding: 0 16px 46px;
-  background-clip: content-box; background-origin: content-box; }
-svg text { fill: var(--soft); font-size: 12.5px; text-anchor: middle; }
-svg .end { text-anchor: end; }
-svg .label { fill: var(--ink); font-size: 13px; }
+.colours { position: relative; width: min(100% - 32px, 728px); height: 14px; margin: 12px auto 46px; }
+.plot svg, .axis, .axis > *, .axis span::before { position: absolute; }
+.plot svg, .axis { width: 100%; height: 100%; overflow: visible; }
+.axis { color: var(--soft); font-size: 12.5px; line-height: 16px; white-space: nowrap; }
+.axis sup { font-size: 75%; line-height: 0; }
+.axis span::before { content: ""; background: var(--soft); }
+.x span { left: var(--at); top: 100%; padding-top: 8px; transform: translateX(-50%); }
+.x span::before { left: 50%; top: 0; width: 1px; height: 7px; }
+.x span:empty::before { height: 4px; }
+.y span { bottom: var(--at); right: 100%; padding-right: 10px; transform: translateY(50%); }
+.y span::before { top: 50%; right: 0; height: 1px; width: 7px; }
+.y span:empty::before { width: 4px; }
+.label { margin: 0; color: var(--ink); font-size: 13px; }
+.x .label { left: 50%; top: calc(100% + 28px); transform: translateX(-50%); }
+.y .label { left: -83px; top: 50%; transform: translate(-50%, -50%) rotate(-90deg); }
+svg * { fill: none; vector-effect: non-scaling-stroke; }
 svg .grid { stroke: var(--rule); }
-svg .tick { fill: none; stroke: var(--soft); }
-svg .line { fill: none; stroke-width: 2; stroke-linejoin: round; vector-effect: non-scaling-stroke; }
+svg .line { stroke-width: 2; stroke-linejoin: round; }
+svg .dots { stroke-width: 5.5; stroke-linecap: round; }
 svg .dashed { stroke-dasharray: 5 4; stroke-width: 1.2; }
-svg .untrusted { stroke-dasharray: 1.5 3; stroke-width: 1.5; opacity: .5; }
+svg .untrusted { stroke-dasharray: 1.5 3; stroke-width: 1.5; opacity: .55; }
 .legend { display: flex; flex-wrap: wrap; gap: 2px 16px; margin-top: 4px; font-size: 13px; }
 .legend i { display: inline-block; width: 18px; margin-right: 6px; vertical-align: middle; }
 .checks { margin: 0; padding: 0; list-style: none; }

@@ -174,7 +174,7 @@ def test_the_report_holds_everything_and_keeps_text_as_text(gpusim):
 
 
 def axis_labels(page):
-    return set(re.findall(r'<text class="label"[^>]*>([^<]*)', page.source))
+    return set(re.findall(r'<p class="label">([^<]*)', page.source))
 
 
 def shown_pictures(page):
