@@ -37,7 +37,7 @@ std::string group_card(std::span<const BenchRow> group, const BenchReport& repor
     if (has_steps) rows.back().push_back(html::duration(row.step_ms));
   }
   std::vector<std::string> headings{"", "median time", "", "of peak"};
-  if (has_steps) headings.emplace_back("time of a step");
+  if (has_steps) headings.emplace_back("step time");
   if (rows.empty()) return {};
   return html::card(group.front().group, html::table(headings, rows) + "\n", skipped);
 }

@@ -86,7 +86,7 @@ svg .untrusted { stroke-dasharray: 1.5 3; stroke-width: 1.5; opacity: .55; }
 table { width: 100%; border-collapse: collapse; font-size: 13.5px; }
 th, td { padding: 5px 0 5px 10px; text-align: right; }
 td { white-space: nowrap; border-top: 1px solid var(--rule); }
-th { color: var(--soft); font-weight: 500; vertical-align: bottom; }
+th { height: 0; color: var(--soft); font-weight: 500; vertical-align: bottom; }
 th:first-child, td:first-child { padding-left: 0; text-align: left; white-space: normal; }
 small { color: var(--soft); font-size: inherit; }
 td:has(.bar) { width: 30%; }
