@@ -97,7 +97,7 @@ struct FetchMember {
 
   GPUSIM_HD void operator()(std::int64_t member) const {
     const std::uint32_t halo = sets.set_of[member];
-    // In a deep zoom, a particle's fixed-point mass may round to zero.
+    // A tracer has no mass.
     const double mass = greater(source.masses(source.slot(rows[member])), 0x1p-60F);
     sets.bodies[member] = {source.offset(rows[member], halo),
                            static_cast<float>(mass / fixed_mass[halo])};

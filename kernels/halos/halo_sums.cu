@@ -8,7 +8,7 @@ namespace {
 
 constexpr std::uint32_t kRun = HaloSums::kRun;
 
-/// Stands for a fixed-point mass that rounds to zero, so that every halo has a centre.
+/// Stands for the mass of a tracer, so that every halo has a centre.
 constexpr float kLeastWeight = 0x1p-60F;
 
 struct MemberReader {

@@ -19,6 +19,7 @@ constexpr int kHalvings = 18;
 struct BodiesByCell {
   AnyView particles;
   SlotMasses masses;
+  float subunits;
   MeshGeometry cells;
   Body* bodies;
 
@@ -27,7 +28,7 @@ struct BodiesByCell {
     return (cells.cell(at.x) * cells.side + cells.cell(at.y)) * cells.side + cells.cell(at.z);
   }
   GPUSIM_HD void put(std::uint32_t place, std::int64_t slot, const Vec3& at) const {
-    bodies[place] = {at, masses(slot)};
+    bodies[place] = {at, rintf(masses(slot) * subunits)};
   }
 };
 
@@ -165,6 +166,7 @@ int cells_along_side(const Problem& whole) {
 SphereMasses::SphereMasses(const ParticleStore& particles, const Problem& whole)
     : device_(&particles.device()),
       ranks_(whole.ranks),
+      subunits_(whole.masses.subunits),
       cells_(cells_along_side(whole), whole.mesh.box),
       ends_(*device_, cells_.cells() + 1),
       bodies_(*device_, particles.count()) {
@@ -172,7 +174,7 @@ SphereMasses::SphereMasses(const ParticleStore& particles, const Problem& whole)
   const Scan scan(*device_, cells_.cells());
   counting_sort<Locality::clustered>(
       *device_, scan, particles.count(),
-      BodiesByCell{view, {view, whole.masses}, cells_, bodies_.data()}, ends_.data(),
+      BodiesByCell{view, {view, whole.masses}, subunits_, cells_, bodies_.data()}, ends_.data(),
       cells_.cells());
   device_->synchronize();
 }
@@ -182,6 +184,8 @@ std::vector<SphereMasses::ForEach> SphereMasses::find(const std::vector<Centre>&
   Device& device = *device_;
   const auto halos = static_cast<std::uint32_t>(centres.size());
   const float widest = cells_.box / 2;
+  ForEach thresholds = densities;
+  for (double& threshold : thresholds) threshold *= subunits_;
   std::vector<Bisection> searches(halos);
   for (std::uint32_t halo = 0; halo < halos; ++halo) {
     searches[halo].centre = centres[halo].position;
@@ -236,19 +240,21 @@ std::vector<SphereMasses::ForEach> SphereMasses::find(const std::vector<Centre>&
     const std::vector<std::uint64_t> inside = download(device, sums.data(), sums.size());
     for (std::size_t i = 0; i < inside.size(); ++i) {
       float& outer = searches[i / kSpheres].outer[i % kSpheres];
-      if (outer == widest || !is_denser(inside[i], outer, densities[i % kSpheres])) continue;
+      if (outer == widest || !is_denser(inside[i], outer, thresholds[i % kSpheres])) continue;
       outer = std::min(2 * outer, widest);
       has_grown = true;
     }
   }
   for (int halving = 0; halving < kHalvings; ++halving) {
     sum(false);
-    for_each(device, sums.size(), Halve{on_device.data(), sums.data(), densities});
+    for_each(device, sums.size(), Halve{on_device.data(), sums.data(), thresholds});
   }
   std::vector<ForEach> masses;
   masses.reserve(halos);
-  for (const Bisection& search : download(device, on_device.data(), halos))
-    std::ranges::copy(search.inner_fixed_mass, masses.emplace_back().begin());
+  for (const Bisection& search : download(device, on_device.data(), halos)) {
+    std::ranges::transform(search.inner_fixed_mass, masses.emplace_back().begin(),
+                           [&](std::uint64_t all) { return static_cast<double>(all) / subunits_; });
+  }
   return masses;
 }
 

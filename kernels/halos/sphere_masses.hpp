@@ -34,6 +34,7 @@ class SphereMasses {
  private:
   Device* device_;
   Ranks ranks_;
+  float subunits_;  ///< The bodies' masses and the sums count in these.
   MeshGeometry cells_;
   Buffer<std::uint32_t> ends_;  ///< Of each cell's bodies, after a 0.
   Buffer<Body> bodies_;

@@ -25,7 +25,7 @@ struct DepositOnNodes {
     MeshGeometry in_cells;
     in_cells.cells_per_length = 1;
     const Cloud<Order> cloud(Vec3{past[0], past[1], past[2]}, in_cells);
-    share_mass(cloud, double{masses.of(particles, slot)},
+    share_mass(cloud, double{masses.of(particles, slot) * masses.subunits},
                [&](int i, int j, int k, std::uint64_t share) {
                  add({base[0] + cloud.x.first + i, base[1] + cloud.y.first + j,
                       base[2] + cloud.z.first + k},
@@ -71,7 +71,7 @@ void deposit_on_nodes(const ParticleStore& particles, MassSource masses, const D
     for_each(device, particles.count(),
              DepositOnNodes<order()>{particles.view(), masses, nodes, fixed_mass.data()});
   });
-  scale_fixed_masses(device, fixed_mass.data(), fixed_mass.size(), unit, values);
+  scale_fixed_masses(device, fixed_mass.data(), fixed_mass.size(), unit / masses.subunits, values);
 }
 
 }  // namespace gpusim

@@ -36,6 +36,7 @@ struct Pixels {
 struct AddParticle {
   AnyView particles;
   SlotMasses masses;
+  float subunits;
   Pixels pixels;
   PictureFrame frame;
   std::uint64_t* fixed_mass;
@@ -47,7 +48,7 @@ struct AddParticle {
     if (!(u > -1 && u < size && v > -1 && v < size)) return;
     const AxisCloud<2> across = axis_cloud<2>(u);
     const AxisCloud<2> up = axis_cloud<2>(v);
-    const double mass = masses(slot);
+    const double mass = masses(slot) * subunits;
     repeat<4>([&](int corner) {
       const int i = pixels.wrap(across.first + corner % 2);
       const int j = pixels.wrap(up.first + corner / 2);
@@ -61,13 +62,14 @@ struct AddParticle {
 /// What a pixel holds above `limit` stays there. The rest goes on to a wider blur.
 struct KeepDense {
   const std::uint64_t* fixed_mass;  ///< Null after the first round.
+  float subunits;
   float* kept;
   float* spreading;
   float limit;
 
   GPUSIM_HD void operator()(std::int64_t pixel) const {
     const float held =
-        fixed_mass == nullptr ? spreading[pixel] : static_cast<float>(fixed_mass[pixel]);
+        fixed_mass == nullptr ? spreading[pixel] : static_cast<float>(fixed_mass[pixel]) / subunits;
     const float passed = held < limit ? held : limit;
     kept[pixel] = (fixed_mass == nullptr ? kept[pixel] : 0) + (held - passed);
     spreading[pixel] = passed;
@@ -120,9 +122,11 @@ std::vector<Projector::Level> Projector::project(const ParticleStore& particles,
   const std::int64_t count = std::int64_t{spec_.size} * spec_.size;
   const AnyView view = particles.view();
   const Arrays& a = arrays_;
+  const float subunits = spec_.masses.subunits;
   device_->clear(a.fixed_mass, count * sizeof(std::uint64_t));
-  for_each(*device_, particles.count(),
-           AddParticle{view, SlotMasses(view, spec_.masses), pixels, frame, a.fixed_mass});
+  for_each(
+      *device_, particles.count(),
+      AddParticle{view, SlotMasses(view, spec_.masses), subunits, pixels, frame, a.fixed_mass});
   if (spec_.ranks.are_several()) {
     time_exchange(*device_, "exchange_output", [&] {
       std::vector<std::uint64_t> fixed_mass = download(*device_, a.fixed_mass, count);
@@ -137,7 +141,7 @@ std::vector<Projector::Level> Projector::project(const ParticleStore& particles,
   float limit = kNeighbours * spec_.mean_fixed_mass / 2;
   for (int stride = 1; stride == 1 || stride * kWidestStride <= spec_.size; stride *= 2) {
     for_each(*device_, count,
-             KeepDense{stride == 1 ? a.fixed_mass : nullptr, a.kept, a.spreading, limit});
+             KeepDense{stride == 1 ? a.fixed_mass : nullptr, subunits, a.kept, a.spreading, limit});
     for_each(*device_, count, Blur{pixels, a.spreading, a.half_blurred, stride, true});
     for_each(*device_, count, Blur{pixels, a.half_blurred, a.spreading, stride, false});
     limit /= stride == 1 ? 7 : 4;

@@ -93,7 +93,7 @@ struct PieceDeposit {
         ((cloud.x.first - origin.x) * kWindowSide + cloud.y.first - origin.y) * kWindowSide +
         cloud.z.first - origin.z;
     std::uint32_t overflowed = 0;  // A bit for each node.
-    share_mass(cloud, mass, [&](int i, int j, int k, Word share) {
+    const auto add = [&](int i, int j, int k, Word share) {
       Word& cell = window[first + (i * kWindowSide + j) * kWindowSide + k];
 #ifdef __CUDA_ARCH__
       const Word before = atomicAdd(&cell, share);
@@ -102,7 +102,9 @@ struct PieceDeposit {
       cell += share;
 #endif
       if (before > ~share) overflowed |= 1U << ((i * kOrder + j) * kOrder + k);
-    });
+    };
+    mass < kLightMass ? share_light_mass(cloud, mass, Dither(moved), add)
+                      : share_mass(cloud, mass, add);
     for (int node = 0; overflowed != 0; ++node, overflowed >>= 1U) {
       if ((overflowed & 1U) == 0) continue;
       field.carries.add(field.mesh.wrap(cloud.x.first + node / (kOrder * kOrder)),

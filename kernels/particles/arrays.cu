@@ -3,6 +3,7 @@
 
 #include "kernels/backend/fold.cuh"
 #include "kernels/particles/arrays.hpp"
+#include "kernels/physics/mass_shares.hpp"
 
 namespace gpusim {
 namespace {
@@ -103,7 +104,8 @@ struct LoadArrays {
     if (mass.values.data != nullptr) {
       const auto fixed_mass =
           static_cast<float>(mass.values.get(row) * mass.scale / mass.mass_unit);
-      particles[Field::mass].set(row, mass.has_integer_masses ? rintf(fixed_mass) : fixed_mass);
+      particles[Field::mass].set(
+          row, mass.has_integer_masses ? rounded_unless_light(fixed_mass) : fixed_mass);
     }
     particles[Field::row][row] = static_cast<Row>(row);
     return {is_fault ? 1U : 0U, is_wrapped ? 1U : 0U};

@@ -3,7 +3,7 @@
 #include <cstdint>
 
 #include "kernels/particles/carry_table.hpp"
-#include "kernels/physics/mass_shares.hpp"
+#include "kernels/physics/light_shares.hpp"
 
 namespace gpusim {
 
@@ -65,9 +65,11 @@ GPUSIM_HD_OUTLINE void deposit_any_particle(Position position, float mass,
   const DensityField field = shared;
   const Cloud<Order> cloud(position, field.mesh);
   const WrappedNodes<Order> nodes(cloud.first(), 0, field.mesh);
-  share_mass(cloud, double{mass}, [&](int i, int j, int k, std::uint64_t share) {
+  const auto add = [&](int i, int j, int k, auto share) {
     field.add(nodes.x[i], nodes.y[j], nodes.z[k], share);
-  });
+  };
+  if (mass < kLightMass) return share_light_mass(cloud, mass, Dither(in_floats(position)), add);
+  share_mass(cloud, double{mass}, add);
 }
 
 }  // namespace gpusim

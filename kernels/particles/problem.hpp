@@ -26,7 +26,7 @@ struct Problem {
   MeshGeometry mesh;
   int order = 2;  ///< Of the mass assignment.
   MassSource masses;
-  std::uint64_t total_fixed_mass = 0;
+  std::uint64_t total_fixed_mass = 0;  ///< Without the particles' fractions of a unit.
 
   Method method = Method::periodic_mesh;
   Softening softening{};

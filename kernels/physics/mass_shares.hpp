@@ -14,6 +14,20 @@ namespace gpusim {
 /// Below this fixed-point mass, a particle's shares can be worked out in float. Double takes any.
 inline constexpr float kWideMass = 0x1p23F;
 
+/// A particle below this fixed-point mass is light. It keeps its fraction of a unit, and a mesh
+/// takes it as in light_shares.hpp. Rounding any other changes it by under 1e-5.
+inline constexpr float kLightMass = 0x1p16F;
+
+/// What a particle stores where there is a mesh.
+GPUSIM_HD float rounded_unless_light(float fixed_mass) {
+  return fixed_mass < kLightMass ? fixed_mass : rintf(fixed_mass);
+}
+
+/// Neither light nor wide: the main loop of a tiled deposit takes it.
+GPUSIM_HD bool is_ordinary_mass(float fixed_mass) {
+  return as_word(fixed_mass) - as_word(kLightMass) < as_word(kWideMass) - as_word(kLightMass);
+}
+
 /// fixed_mass * fraction, rounded once, to the nearest whole number.
 GPUSIM_HD float portion(float fixed_mass, float fraction) {
   return fmaf(fixed_mass, fraction, kWideMass) - kWideMass;
@@ -76,9 +90,15 @@ GPUSIM_HD void share_mass(const Cloud<Order>& cloud, Real fixed_mass, Add&& add)
   }
 }
 
-/// Gives each particle's fixed-point mass: a whole number, if the method has a mesh.
+/// Gives each particle's fixed-point mass. If the method has a mesh, that is whole or light.
 struct MassSource {
   float common = 0;  ///< Zero where each particle has its own.
+
+  /// Where there are light particles, 64-bit sums count in this many parts of a unit: the largest
+  /// power of two at which all the mass fits.
+  float subunits = 1;
+
+  [[nodiscard]] bool has_light() const { return subunits > 1; }
 
   template <class Position>
   [[nodiscard]] GPUSIM_HD float of(const BasicParticle<Position>& particle) const {

@@ -30,15 +30,21 @@ std::uint64_t MeshStages::bytes_for(DeviceKind kind, const Problem& problem) {
 
 void MeshStages::find_potential() {
   // The deposit is quickest when it ignores overflow. The mesh's total shows if there was any.
-  const std::uint64_t expected = work_.problem.total_fixed_mass;
+  const Problem& problem = work_.problem;
+  const std::uint64_t expected = problem.total_fixed_mass;
+  // Each light particle may be rounded up. With 2^32 of them, that could hide a lost carry.
+  const std::uint64_t most_excess =
+      problem.masses.has_light() ? (std::uint64_t{1} << problem.global_index_bits) - 1 : 0;
+  const auto is_all = [&](std::uint64_t found) { return found - expected <= most_excess; };
+  if (most_excess >> 32U != 0) work_.expects_carries = true;
   find_density(work_.expects_carries);
   MeshTotal total = solve(work_.expects_carries);
-  if (total.low_words != expected && !work_.expects_carries) {
+  if (!is_all(total.low_words) && !work_.expects_carries) {
     find_density(true);
     total = solve(true);
   }
   work_.expects_carries = total.carries != 0;
-  if (const std::uint64_t found = total.low_words + (total.carries << 32U); found != expected) {
+  if (const std::uint64_t found = total.low_words + (total.carries << 32U); !is_all(found)) {
     throw std::runtime_error(fmt::format(
         "the mesh holds a fixed-point mass of {}, and the particles {}", found, expected));
   }

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <limits>
 
 #include "io/input/fault.hpp"
 
@@ -12,11 +11,7 @@ namespace {
 LinkFilter link_filter(const HaloLinking& linking, const Scales& scales) {
   LinkFilter filter;
   for (const Interval& rows : linking.rows) filter.ranges[filter.range_count++] = rows;
-  // In a deep zoom, a fine particle's fixed-point mass may round to 0.
-  if (linking.heaviest > 0) {
-    filter.heaviest =
-        std::max(scales.fixed_mass(linking.heaviest), std::numeric_limits<float>::min());
-  }
+  filter.heaviest = scales.fixed_mass(linking.heaviest);
   return filter;
 }
 

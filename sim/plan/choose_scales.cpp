@@ -140,6 +140,8 @@ ScaledProblem choose_scales(const Config& config, const InputFacts& facts, Devic
   problem.masses.common = labels.masses.empty() ? scales.fixed_mass(labels.common_mass) : 0;
   problem.total_fixed_mass =
       problem.has_mesh() ? facts.fixed_masses.rounded_total : facts.fixed_masses.truncated_total;
+  if (problem.has_mass_array() && scales.fixed_mass(facts.lightest_mass) < kLightMass)
+    problem.masses.subunits = 0x1p62F * problem.pair_mass_per_unit();
   problem.lattice_side = smooth_field_side(facts);
   if (problem.has_mesh()) {
     problem.mesh = MeshGeometry(problem.mesh.side, universe.box_size / scales.length,

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "io/universe.hpp"
+#include "kernels/physics/mass_shares.hpp"
 
 namespace gpusim {
 
@@ -17,12 +18,12 @@ struct Scales {
   double mass_unit = 1;            ///< Of mass.
   double force = 1;                ///< Of G sum m dx / |dx|^3, for comoving x.
   double potential = 1;            ///< Of -G sum m / |dx|.
-  bool has_integer_masses = true;  ///< A mesh needs that.
+  bool has_integer_masses = true;  ///< But for light particles. A mesh needs that.
 
   [[nodiscard]] double peculiar_velocity(double a) const { return momentum / a; }
   [[nodiscard]] float fixed_mass(double mass) const {
     const auto exact = static_cast<float>(mass / mass_unit);
-    return has_integer_masses ? std::rint(exact) : exact;
+    return has_integer_masses ? rounded_unless_light(exact) : exact;
   }
 };
 

@@ -24,6 +24,8 @@ class ColumnWindow {
 
   [[nodiscard]] __device__ const Int3& size() const { return nodes_.size(); }
   [[nodiscard]] __device__ Int3 node(int i, int j, int k) const { return nodes_.node(i, j, k); }
+  [[nodiscard]] __device__ Int3 place(const Int3& first) const { return nodes_.place(first); }
+  [[nodiscard]] __device__ bool has_span_at(const Int3& at) const { return nodes_.has_span_at(at); }
   [[nodiscard]] __device__ int words() const { return (size().x + 3) / 4 * stride(0); }
   [[nodiscard]] __device__ int offset(int i, int j, int k) const {
     return offset_along(0, i) + offset_along(1, j) + k * kSheet;

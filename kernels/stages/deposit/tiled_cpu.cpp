@@ -36,9 +36,10 @@ class LockedMesh {
   void add_particle(const Position& position, float mass) const {
     const Cloud<Order> cloud(position, field_.mesh);
     const WrappedNodes<Order> nodes(cloud.first(), 0, field_.mesh);
-    std::uint64_t shares[Order][Order][Order];
-    share_mass(cloud, double{mass},
-               [&](int i, int j, int k, std::uint64_t share) { shares[i][j][k] = share; });
+    std::uint64_t shares[Order][Order][Order] = {};
+    const auto keep = [&](int i, int j, int k, std::uint64_t share) { shares[i][j][k] = share; };
+    mass < kLightMass ? share_light_mass(cloud, mass, Dither(in_floats(position)), keep)
+                      : share_mass(cloud, double{mass}, keep);
     for (int i = 0; i < Order; ++i) {
       const std::scoped_lock lock((*locks_)[field_.mesh.plane(nodes.x[i])]);
       for (int j = 0; j < Order; ++j) {
@@ -71,6 +72,19 @@ class LockedMesh {
   std::vector<std::mutex>* locks_;
 };
 
+/// Returns false if the window lacks a node of its cloud.
+template <int Order, class Position, class Cell>
+GPUSIM_HD_OUTLINE bool add_light_particle(Position position, float mass, MeshGeometry geometry,
+                                          DepositWindow<Order, kCpuPitch> window, Cell* cells) {
+  const Cloud<Order> cloud(position, geometry);
+  const int first = window.locate(cloud.first());
+  if (first < 0) return false;
+  share_light_mass(cloud, mass, Dither(in_floats(position)), [&](int i, int j, int k, Word share) {
+    cells[first + window.offset(i, j, k)] += share;
+  });
+  return true;
+}
+
 /// Adds a batch to the window, or where that cannot take a particle, to the mesh. Returns how many
 /// went to the mesh.
 template <int Order, class Position, class Cell>
@@ -82,7 +96,7 @@ int deposit_batch(const Batch<Position>& batch, int count,
   Word shares[Order][Order][Order][kBatchSize];
   for (int p = 0; p < count; ++p) {
     const Cloud<Order> cloud(batch.position(p), geometry);
-    first[p] = window.locate(cloud.first()) | (batch.mass[p] < kWideMass ? 0 : -1);
+    first[p] = window.locate(cloud.first()) | (is_ordinary_mass(batch.mass[p]) ? 0 : -1);
     share_mass(cloud, batch.mass[p],
                [&](int i, int j, int k, Word share) { shares[i][j][k][p] = share; });
   }
@@ -90,6 +104,9 @@ int deposit_batch(const Batch<Position>& batch, int count,
   int strays = 0;
   for (int p = 0; p < count; ++p) {
     if (first[p] < 0) [[unlikely]] {
+      if (batch.mass[p] < kLightMass &&
+          add_light_particle<Order>(batch.position(p), batch.mass[p], geometry, window, cells))
+        continue;
       mesh.add_particle<Order>(batch.position(p), batch.mass[p]);
       ++strays;
       continue;

@@ -87,6 +87,21 @@ struct RowWindow : DepositWindow<Order> {
   }
 };
 
+/// Returns false if the window lacks a node of its cloud. It is out of line, as the strays' path
+/// is.
+template <int Order, bool kCarries, class Position, class W>
+__device__ __noinline__ bool add_light_particle(Position position, float mass, W window,
+                                                Word* cells, const DensityField& field) {
+  const Cloud<Order> cloud(position, field.mesh);
+  const Int3 at = window.place(cloud.first());
+  if (!window.has_span_at(at)) return false;
+  share_light_mass(cloud, mass, Dither(in_floats(position)), [&](int i, int j, int k, Word share) {
+    const Word before = atomicAdd(&cells[window.offset(at.x + i, at.y + j, at.z + k)], share);
+    if (kCarries && before > ~share) carry_one(cloud.first(), {i, j, k}, field);
+  });
+  return true;
+}
+
 /// Sums a patch's mass in its window, then adds the window to the mesh.
 template <class Particles, int Order, bool kCarries>
 __global__ void __launch_bounds__(threads_for(Order),
@@ -110,14 +125,18 @@ __global__ void __launch_bounds__(threads_for(Order),
       [&](std::uint32_t /*slot*/, const auto& particle) {
         const float mass = masses.of(particle);
         const Cloud<Order> cloud(particle.position, field.mesh);
-        return mass < kWideMass &&
+        return is_ordinary_mass(mass) &&
                window.share(cloud, mass, cells, [&](Word& cell, Word share, auto step) {
                  const Word before = atomicAdd(&cell, share);
                  if (kCarries && before > ~share) carry_one(cloud.first(), step(), field);
                });
       },
       [&](std::uint32_t /*slot*/, const auto& particle) {
-        deposit_any_particle<Order>(particle.position, masses.of(particle), field);
+        const float mass = masses.of(particle);
+        if (mass < kLightMass &&
+            add_light_particle<Order, kCarries>(particle.position, mass, window, cells, field))
+          return;
+        deposit_any_particle<Order>(particle.position, mass, field);
         ++strays;
       });
   __syncthreads();

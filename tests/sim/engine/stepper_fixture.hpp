@@ -33,8 +33,11 @@ struct Scene {
     problem.cutoff = 5.2F / static_cast<float>(side);
     problem.softening = {false, 2, {0, static_cast<Row>(problem.count / 2)}, {0.01F, 0.004F}};
     if (equal_masses) problem.masses.common = particles[0].mass;
-    for (const Particle& p : particles)
+    for (const Particle& p : particles) {
       problem.total_fixed_mass += static_cast<std::uint64_t>(p.mass);
+      if (p.mass != std::floor(p.mass)) problem.masses.subunits = 2;
+    }
+    problem.global_index_bits = 20;
     return problem;
   }
 };

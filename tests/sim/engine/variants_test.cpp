@@ -115,6 +115,16 @@ TEST_P(Variants, AllPairsGiveTheSameBitsForEqualMassesOnAnAwkwardMesh) {
   expect_same_bits(scene, all_pairs());
 }
 
+TEST_P(Variants, AllPairsGiveTheSameBitsForLightParticles) {
+  for (const int order : {2, 3, 4}) {
+    Scene scene = clustered_scene(3001, 24, order);
+    for (Particle& particle : scene.particles) {
+      if (particle.row % 2 == 0) particle.mass *= particle.row % 4 == 0 ? 0x1p-21F : 0x1p-9F;
+    }
+    expect_same_bits(order == 3 ? extended(scene) : scene, all_pairs());
+  }
+}
+
 TEST_P(Variants, AllPairsGiveTheSameBitsUnderEveryMethod) {
   for (const Method method : kPairMethods) {
     Scene scene = clustered_scene(701, 24, method == Method::treepm ? 4 : 2);
