@@ -69,6 +69,15 @@ struct ConeParticles {
   std::vector<std::uint64_t> ids;
 };
 
+/// A spherical shell of a lightcone, in which the periodic box is seen from one place and turned
+/// one way. A particle at x in the box lies at rotation (x + whole boxes - observer) in the cone.
+struct BoxShell {
+  double inner_edge = 0;
+  double outer_edge = 0;
+  std::array<double, 3> observer{};
+  std::array<double, 9> rotation{1, 0, 0, 0, 1, 0, 0, 0, 1};  ///< Row by row.
+};
+
 /// A lightcone that is read in pieces, since it may be far larger than the memory.
 struct Lightcone {
   // As the keys of [lightcone]. `nside` is 0 without maps.
@@ -77,6 +86,8 @@ struct Lightcone {
   int nside = 0;
   int shells = 0;
   std::vector<double> source_redshifts{};
+
+  std::vector<BoxShell> box_shells{};  ///< Nearest first.
 
   std::uint64_t rows = 0;
   double common_mass = 0;  ///< 0 where they differ.

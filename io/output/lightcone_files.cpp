@@ -12,6 +12,19 @@
 namespace gpusim {
 namespace {
 
+void write_box_shells(const hdf5::Group& root, const std::vector<BoxShell>& shells) {
+  std::vector<double> edges{0}, observers;
+  hdf5::Dataset rotations = root.create_dataset<double>("BoxRotations", {shells.size(), 3, 3});
+  for (std::size_t i = 0; i < shells.size(); ++i) {
+    edges.push_back(shells[i].outer_edge);
+    observers.insert(observers.end(), shells[i].observer.begin(), shells[i].observer.end());
+    rotations.write_rows(i, 1, shells[i].rotation.data());
+  }
+  rotations.close();
+  root.write_dataset("BoxEdges", edges);
+  root.write_dataset("BoxObservers", observers, 3);
+}
+
 /// write(root, header) adds what is particular to the file.
 template <class Write>
 void write_cone_file(const std::filesystem::path& file, const Lightcone& cone,
@@ -28,6 +41,7 @@ void write_cone_file(const std::filesystem::path& file, const Lightcone& cone,
     header.write_array("Observer", cone.observer);
     header.write_scalar("Redshift", cone.redshift);
     write_cosmology_and_units(header, universe);
+    write_box_shells(root, cone.box_shells);
     write(root, header);
   }
   root.close();

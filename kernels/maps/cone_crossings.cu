@@ -4,6 +4,7 @@
 #include "kernels/backend/for_each.cuh"
 #include "kernels/maps/cone_crossings.hpp"
 #include "kernels/physics/healpix.hpp"
+#include "kernels/physics/light_shares.hpp"
 #include "kernels/physics/pair_force.hpp"
 #include "kernels/physics/push.hpp"
 
@@ -14,9 +15,9 @@ namespace {
 constexpr std::int64_t kRowsAtOnce = 1 << 20;
 
 struct Crossing {
-  Vec3 position;  ///< In the run's units.
+  Vec3 position;  ///< In the cone, in the run's units.
   float distance;
-  Vec3 displacement;  ///< Of the whole drift.
+  Vec3 displacement;  ///< Of the whole drift, in the box.
 };
 
 GPUSIM_HD float value_at(const ConeSweep::Curve& curve, const ConeSweep& sweep, float distance) {
@@ -31,6 +32,13 @@ GPUSIM_HD Vec3 corner_of(const Vec3& boxes, const MeshGeometry& mesh, const Cone
   return multiply_add(mesh.box, boxes, Vec3{} - sweep.observer);
 }
 
+/// `factor` times a vector of the box, in the cone.
+GPUSIM_HD Vec3 in_cone(float factor, const Vec3& v, const ConeSweep& sweep) {
+  Vec3 turned{};
+  repeat<3>([&](int axis) { turned = multiply_add(v[axis], sweep.axes[axis], turned); });
+  return multiply_add(factor, turned, Vec3{});
+}
+
 template <class Finder>
 struct AddToMaps {
   Finder finder;
@@ -39,11 +47,14 @@ struct AddToMaps {
   int first_place = maps.first % maps.held;  ///< Spares each crossing a division.
 
   GPUSIM_HD void operator()(std::int64_t slot) const {
-    const auto fixed_mass = static_cast<std::uint64_t>(masses.of(finder.particles, slot));
+    const float mass = masses.of(finder.particles, slot);
     finder(slot, [&](const Crossing& crossing) {
       int shell = maps.shell_at(crossing.distance);
       shell = shell < maps.nearest ? maps.nearest : shell > maps.farthest ? maps.farthest : shell;
       if (shell < maps.first || shell > maps.last) return;
+      const std::uint64_t fixed_mass = mass < kLightMass
+                                           ? whole_units(mass, Dither(crossing.position))
+                                           : static_cast<std::uint64_t>(mass);
       const int place = first_place + shell - maps.first;
       atomic_add(maps.pixels[(place < maps.held ? place : place - maps.held) *
                                  healpix::pixel_count(maps.nside) +
@@ -86,8 +97,7 @@ struct WriteRows {
     finder(slots[i], [&](const Crossing& crossing) {
       if (rows != nullptr) {
         const float speed = value_at(sweep.speed, sweep, crossing.distance);
-        rows[counts[i] + found] = {crossing.position,
-                                   multiply_add(speed, crossing.displacement, Vec3{}),
+        rows[counts[i] + found] = {crossing.position, in_cone(speed, crossing.displacement, sweep),
                                    value_at(sweep.scale_factor, sweep, crossing.distance),
                                    masses.of(finder.particles, slots[i]), global_indices[i]};
       }
@@ -120,8 +130,8 @@ struct ConeCrossings::Finder {
     const Vec3 wraps{wrapped(0), wrapped(1), wrapped(2)};
     // The polynomial of shares runs a little past 0 and 1.
     const float margin = fmaf(1.1F, sqrtf(squared_length(displacement)), sweep.rounding);
-    const float nearest = greater(sweep.inner - margin, 0);
-    const float farthest = lesser(sweep.outer, sweep.depth + margin);
+    const float nearest = greater(greater(sweep.inner, sweep.near_edge) - margin, 0);
+    const float farthest = lesser(sweep.outer, sweep.far_edge + margin);
     const float nearest2 = nearest * nearest, farthest2 = farthest * farthest;
     for (const BoxCopy* copy = copies; copy != copies + copy_count; ++copy) {
       const Vec3 start = multiply_add(1, from, copy->corner);
@@ -138,8 +148,8 @@ struct ConeCrossings::Finder {
         at = multiply_add(value_at(sweep.share, sweep, distance), displacement, start);
         distance = sqrtf(squared_length(at));
       }
-      if (distance <= sweep.depth)
-        visit(Crossing{multiply_add(sweep.length_unit, at, Vec3{}), distance, displacement});
+      if (distance > sweep.near_edge && distance <= sweep.far_edge)
+        visit(Crossing{in_cone(sweep.length_unit, at, sweep), distance, displacement});
     }
   }
 };

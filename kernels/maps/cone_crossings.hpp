@@ -10,7 +10,8 @@
 
 namespace gpusim {
 
-/// What one drift sweeps of the past lightcone. Lengths are internal, and from the observer.
+/// What one drift sweeps of one BoxShell of the past lightcone. Lengths are internal, and from the
+/// observer.
 struct ConeSweep {
   /// A polynomial in the distance, which is mapped to +-1 about `middle`.
   struct Curve {
@@ -19,11 +20,13 @@ struct ConeSweep {
   };
 
   Vec3 observer{};
-  float outer = 0;     ///< The cone's radius at the drift's start,
-  float inner = 0;     ///< and at its end; negative once that is past the observer's time.
-  float depth = 0;     ///< Crossings beyond it are left out.
-  float margin = 0;    ///< More than any particle moves.
-  float rounding = 0;  ///< More than a distance's error.
+  Triple<Vec3> axes{};  ///< The box's, as they lie in the cone.
+  float outer = 0;      ///< The cone's radius at the drift's start,
+  float inner = 0;      ///< and at its end; negative once that is past the observer's time.
+  float depth = 0;      ///< Of the whole cone.
+  float near_edge = 0, far_edge = 0;  ///< Only crossings past the one and up to the other count.
+  float margin = 0;                   ///< More than any particle moves.
+  float rounding = 0;                 ///< More than a distance's error.
 
   float middle = 0, per_half_width = 1;
   Curve share{};         ///< Of the drift that is done when the cone has that radius.

@@ -111,12 +111,17 @@ nb::dict halo_columns(HeldSimulation& held, std::optional<double> linking_length
 
 nb::dict lightcone_arrays(HeldSimulation& held) {
   std::optional<ConeParticles> particles;
-  std::vector<double> edges;
+  std::vector<double> edges, box_edges{0}, observers, rotations;
   std::vector<float> mass, convergence;
   {
     const nb::gil_scoped_release release;
     held.it->read_lightcone([&](const Lightcone& cone) {
       if (cone.particles) particles = cone.particles(0, cone.rows);
+      for (const BoxShell& shell : cone.box_shells) {
+        box_edges.push_back(shell.outer_edge);
+        std::ranges::copy(shell.observer, std::back_inserter(observers));
+        std::ranges::copy(shell.rotation, std::back_inserter(rotations));
+      }
       edges = cone.shell_edges;
       for (int shell = 0; shell + 1 < std::ssize(edges); ++shell)
         std::ranges::copy(cone.mass(shell), std::back_inserter(mass));
@@ -125,6 +130,9 @@ nb::dict lightcone_arrays(HeldSimulation& held) {
     });
   }
   nb::dict arrays;
+  arrays["BoxEdges"] = as_array(std::move(box_edges));
+  arrays["BoxObservers"] = as_array(std::move(observers), 3);
+  arrays["BoxRotations"] = as_array(std::move(rotations), 9).attr("reshape")(-1, 3, 3);
   if (particles) {
     arrays["Coordinates"] = as_array(std::move(particles->positions), 3);
     arrays["Velocities"] = as_array(std::move(particles->velocities), 3);

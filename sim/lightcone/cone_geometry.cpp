@@ -6,6 +6,7 @@
 #include <numeric>
 
 #include "sim/cosmology/background.hpp"
+#include "sim/lightcone/box_shells.hpp"
 
 namespace gpusim {
 namespace {
@@ -38,14 +39,6 @@ ConeSweep::Curve polynomial_through(AtNodes values) {
 
 }  // namespace
 
-double hubble_distance(const Plan& plan) { return 2997.92458 / plan.input->linear.length_unit; }
-
-double distance_to(const Plan& plan, double a) {
-  const double light_time = Background(plan.universe.cosmology.value())
-                                .time_integral(std::min(a, 1.0), std::max(a, 1.0), 1);
-  return (a < 1 ? 1 : -1) * hubble_distance(plan) * light_time;
-}
-
 // Hermite's cubic between two nodes.
 double ConeGeometry::Table::at(double log_a) const {
   const double place = log_a / kNodeSpacing - first;
@@ -72,7 +65,7 @@ double ConeGeometry::Table::inverse(double value) const {
 }
 
 ConeGeometry::ConeGeometry(const Plan& plan)
-    : plan_(plan), depth_(distance_to(plan, 1 / (1 + plan.config.lightcone->redshift.value()))) {
+    : plan_(plan), depth_(cone_depth(plan)), shells_(box_shells(plan)) {
   const Background background(*plan.universe.cosmology);
   distance_.first = growth_.first =
       static_cast<int>(std::floor(std::log(*plan.config.time.start) / kNodeSpacing)) - 1;
@@ -102,7 +95,7 @@ bool ConeGeometry::meets(const DriftSpan& span) const {
   return distance_.at(log_time(span.from)) > 0 && distance_.at(log_time(span.to)) < depth_;
 }
 
-ConeSweep ConeGeometry::sweep(const DriftSpan& span) const {
+ConeSweep ConeGeometry::whole_sweep(const DriftSpan& span) const {
   const Universe& universe = plan_.universe;
   const Background background(*universe.cosmology);
   const double unit = plan_.scales.length;
@@ -125,12 +118,7 @@ ConeSweep ConeGeometry::sweep(const DriftSpan& span) const {
                 growth_.slope_at(log_a) / grown;
   }
   const auto internal = [&](double length) { return static_cast<float>(length / unit); };
-  const auto observer = [&](int axis) {
-    const double x = plan_.config.lightcone->observer[axis];
-    return internal(x - universe.box_size * std::floor(x / universe.box_size));
-  };
-  return {.observer = {observer(0), observer(1), observer(2)},
-          .outer = internal(outer),
+  return {.outer = internal(outer),
           .inner = internal(inner),
           .depth = internal(depth_),
           .margin = internal(margin + rounding),
@@ -143,11 +131,39 @@ ConeSweep ConeGeometry::sweep(const DriftSpan& span) const {
           .length_unit = static_cast<float>(unit)};
 }
 
+std::vector<ConeSweep> ConeGeometry::sweeps(const DriftSpan& span) const {
+  const double box = plan_.universe.box_size;
+  const auto internal = [&](double x) { return static_cast<float>(x / plan_.scales.length); };
+  ConeSweep sweep = whole_sweep(span);
+  std::vector<ConeSweep> found;
+  for (const BoxShell& shell : shells_) {
+    const float near = internal(shell.inner_edge), far = internal(shell.outer_edge);
+    if (near >= sweep.outer || (far <= sweep.inner && far < sweep.depth)) continue;
+    // Only an edge within the sweep divides it, so that rounding leaves no crossing without a
+    // shell.
+    sweep.near_edge = near > 0 && near > sweep.inner ? near : -1;
+    sweep.far_edge = far < sweep.outer ? far : sweep.depth;
+    const auto observer = [&](int axis) {
+      return internal(shell.observer[axis] - box * std::floor(shell.observer[axis] / box));
+    };
+    const auto column = [&](int axis) {
+      const auto at = [&](int row) { return static_cast<float>(shell.rotation[3 * row + axis]); };
+      return Vec3{at(0), at(1), at(2)};
+    };
+    sweep.observer = {observer(0), observer(1), observer(2)};
+    sweep.axes = {column(0), column(1), column(2)};
+    found.push_back(sweep);
+  }
+  std::ranges::reverse(found);
+  return found;
+}
+
 std::vector<Vec3> ConeGeometry::copies(const ConeSweep& sweep) const {
   const double box = plan_.internal_box();
-  const double farthest =
-      std::min<double>(sweep.outer, sweep.depth) + std::min<double>(sweep.margin, box);
-  const double nearest = std::max<double>(sweep.inner - sweep.margin, 0);
+  const double longest_move = std::min<double>(sweep.margin, box);
+  const double farthest = std::min(sweep.outer, sweep.far_edge) + longest_move;
+  const double nearest =
+      std::max<double>({sweep.inner - sweep.margin, sweep.near_edge - longest_move, 0});
   const int most = static_cast<int>(farthest / box) + 1;
   std::vector<Vec3> found;
   for (int x = -most; x <= most; ++x) {

@@ -2,17 +2,12 @@
 
 #include <vector>
 
+#include "gpusim/results.hpp"
 #include "kernels/maps/cone_crossings.hpp"
 #include "sim/engine/drift_watcher.hpp"
-#include "sim/plan/plan.hpp"
+#include "sim/plan/choose_lightcone.hpp"
 
 namespace gpusim {
-
-/// c / H0, in the run's unit of length.
-double hubble_distance(const Plan& plan);
-
-/// The comoving distance to what is seen as it was at `a`, from a = 1. It is negative after that.
-double distance_to(const Plan& plan, double a);
 
 /// The past lightcone of [lightcone], in flat space.
 class ConeGeometry {
@@ -22,12 +17,13 @@ class ConeGeometry {
   /// In the run's unit.
   [[nodiscard]] double depth() const { return depth_; }
   [[nodiscard]] double scale_factor_at(double distance) const;
+  [[nodiscard]] const std::vector<BoxShell>& shells() const { return shells_; }
 
   [[nodiscard]] bool meets(const DriftSpan& span) const;
 
-  /// Within a drift, positions are taken as linear in the growth factor. That is exact for bulk
-  /// flows, however long the step.
-  [[nodiscard]] ConeSweep sweep(const DriftSpan& span) const;
+  /// One for each shell that the drift meets, the farthest first. Within a drift, positions are
+  /// taken as linear in the growth factor. That is exact for bulk flows, however long the step.
+  [[nodiscard]] std::vector<ConeSweep> sweeps(const DriftSpan& span) const;
 
   /// The copies of the box that a sweep may find a crossing in.
   [[nodiscard]] std::vector<Vec3> copies(const ConeSweep& sweep) const;
@@ -44,9 +40,12 @@ class ConeGeometry {
   };
 
   [[nodiscard]] double log_time(const DriftSpan::Instant& instant) const;
+  /// Without what belongs to a shell.
+  [[nodiscard]] ConeSweep whole_sweep(const DriftSpan& span) const;
 
   const Plan& plan_;
   double depth_;
+  std::vector<BoxShell> shells_;
   Table distance_, growth_;
 };
 

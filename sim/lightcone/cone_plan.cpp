@@ -12,8 +12,11 @@ namespace {
 
 constexpr double kMostBoxesDeep = 40;
 
-double depth_of(const Plan& plan) {
-  return distance_to(plan, 1 / (1 + *plan.config.lightcone->redshift));
+/// The volume that the run fills.
+double boxes_in_cone(const Plan& plan) {
+  const double reached = std::max(distance_to(plan, *plan.config.time.end), 0.0);
+  return 4 * M_PI / 3 * (std::pow(cone_depth(plan), 3) - std::pow(reached, 3)) /
+         std::pow(plan.universe.box_size, 3);
 }
 
 }  // namespace
@@ -37,7 +40,7 @@ void check_lightcone_limits(const Plan& plan) {
         "lightcone.redshift: the cone begins at z = {:g}, and the run ends before, at z = {:.6g}",
         redshift, 1 / *config.time.end - 1);
   }
-  const double depth = depth_of(plan);
+  const double depth = cone_depth(plan);
   // By this share, a sphere's area differs from that in flat space.
   if (std::abs(universe.cosmology->omega_curvature()) * std::pow(depth / hubble_distance(plan), 2) /
           3 >
@@ -56,10 +59,7 @@ void check_lightcone_limits(const Plan& plan) {
 std::string describe_lightcone(const Plan& plan) {
   if (!plan.config.lightcone) return {};
   const LightconeConfig& cone = *plan.config.lightcone;
-  const double depth = depth_of(plan),
-               reached = std::max(distance_to(plan, *plan.config.time.end), 0.0);
-  const double boxes = 4 * M_PI / 3 * (std::pow(depth, 3) - std::pow(reached, 3)) /
-                       std::pow(plan.universe.box_size, 3);
+  const double depth = cone_depth(plan), boxes = boxes_in_cone(plan);
   std::string text =
       fmt::format("lightcone: {:.5g} deep, with the volume of {:.3g} boxes\n", depth, boxes);
   if (cone.has_particles()) {
@@ -79,7 +79,7 @@ std::string describe_lightcone(const Plan& plan) {
 
 std::vector<Check> check_lightcone(const Plan& plan) {
   const LightconeConfig& cone = *plan.config.lightcone;
-  const double depth = depth_of(plan), box = plan.universe.box_size;
+  const double depth = cone_depth(plan), box = plan.universe.box_size;
   std::vector<Check> checks;
   if (const double missing = distance_to(plan, *plan.config.time.end); missing > 0) {
     checks.push_back(
@@ -88,14 +88,29 @@ std::vector<Check> check_lightcone(const Plan& plan) {
                      "leaves the nearest {:.4g} of its {:.4g} empty",
                      *plan.config.time.end, missing, depth)});
   }
-  if (depth > box / 2) {
+  if (depth > box && cone.rotate != true) {
+    checks.push_back(
+        {Verdict::warning,
+         fmt::format("lightcone.rotate is false in a cone {:.3g} boxes deep, so its structures "
+                     "line up along the box's axes",
+                     depth / box)});
+  } else if (depth > box / 2) {
     checks.push_back(
         {Verdict::note,
-         fmt::format("the lightcone is {:.3g} boxes across, so the same structures recur "
-                     "in it, most plainly along the box's axes",
+         fmt::format("the lightcone is {:.3g} boxes across, so each structure is seen in several "
+                     "directions, and none is longer than the box",
                      2 * depth / box)});
   }
-  if (!cone.nside || plan.config.gravity.method != GravityMethod::pm) return checks;
+  if (!cone.nside) return checks;
+  const double per_pixel = boxes_in_cone(plan) * static_cast<double>(plan.labels->count) /
+                           static_cast<double>(healpix::pixel_count(*cone.nside));
+  if (per_pixel < 1) {
+    checks.push_back({Verdict::warning,
+                      fmt::format("lightcone.nside = {} leaves {:.2g} particles to a pixel in the "
+                                  "whole cone, so the maps' pixels show mostly shot noise",
+                                  *cone.nside, per_pixel)});
+  }
+  if (plan.config.gravity.method != GravityMethod::pm) return checks;
   // The power is about 5 % low from a quarter of the mesh's Nyquist frequency on.
   const double nearest = cone.source_redshifts.empty()
                              ? depth

@@ -55,12 +55,13 @@ class LightconeObserver final : public RunObserver {
 
   void watch(Workspace& work, const KickDrift& update, const DriftSpan& span) override {
     context_.clock.time("lightcone", "", [&] {
-      const ConeSweep sweep = geometry_.sweep(span);
-      const std::vector<Vec3> copies = geometry_.copies(sweep);
-      crossings_->begin(work, update, sweep, copies);
-      if (maps_) maps_->add(*crossings_, sweep);
-      if (keys_.has_particles()) record_rows();
-      return work.problem.count * 2 * sizeof(Vec3);
+      const std::vector<ConeSweep> sweeps = geometry_.sweeps(span);
+      for (const ConeSweep& sweep : sweeps) {
+        crossings_->begin(work, update, sweep, geometry_.copies(sweep));
+        if (maps_) maps_->add(*crossings_, sweep);
+        if (keys_.has_particles()) record_rows();
+      }
+      return sweeps.size() * work.problem.count * 2 * sizeof(Vec3);
     });
   }
 
@@ -147,6 +148,7 @@ class LightconeObserver final : public RunObserver {
                    .nside = keys_.nside.value_or(0),
                    .shells = keys_.shells,
                    .source_redshifts = keys_.source_redshifts,
+                   .box_shells = geometry_.shells(),
                    .rows = rows_,
                    .common_mass = context_.plan.problem.has_mass_array() ? 0 : labels.common_mass};
     if (spool_) cone.particles = std::bind_front(&LightconeObserver::read_rows, this);

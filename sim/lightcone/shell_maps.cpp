@@ -28,8 +28,8 @@ int halvings(const Plan& plan) { return plan.config.lightcone->source_redshifts.
 int even_layers(const Plan& plan) {
   const LightconeConfig& cone = *plan.config.lightcone;
   if (cone.source_redshifts.empty()) return cone.shells;
-  const double share = distance_to(plan, 1 / (1 + std::ranges::min(cone.source_redshifts))) /
-                       distance_to(plan, 1 / (1 + *cone.redshift));
+  const double share =
+      distance_to(plan, 1 / (1 + std::ranges::min(cone.source_redshifts))) / cone_depth(plan);
   return cone.shells * static_cast<int>(std::ceil(std::min(16 / share, 1024.0) / cone.shells));
 }
 
@@ -110,7 +110,7 @@ void ShellMaps::add(const ConeCrossings& crossings, const ConeSweep& sweep) {
                 .shells_per_length = static_cast<float>(even_layers(plan_)) / sweep.depth,
                 .halvings = halvings(plan_),
                 .farthest = open_};
-  maps.nearest = std::min(maps.shell_at(std::max(sweep.inner, 0.0F)), open_);
+  maps.nearest = std::min(maps.shell_at(std::max({sweep.inner, sweep.near_edge, 0.0F})), open_);
   for (maps.last = maps.farthest; maps.last >= maps.nearest; maps.last = maps.first - 1) {
     maps.first = std::max(maps.nearest, maps.last - held_ + 1);
     while (spooled_from_ - maps.first > held_) spool_next();

@@ -34,7 +34,14 @@ def test_the_arrays_are_those_of_the_files(tmp_path):
     with h5py.File(out / "lightcone.hdf5") as rows, h5py.File(out / "maps.hdf5") as maps:
         for name, data in rows["PartType1"].items():
             np.testing.assert_array_equal(cone[name], data)
-        for name in ("Mass", "ShellEdges", "Convergence"):
+        for name in (
+            "Mass",
+            "ShellEdges",
+            "Convergence",
+            "BoxEdges",
+            "BoxObservers",
+            "BoxRotations",
+        ):
             np.testing.assert_array_equal(cone[name], maps[name])
     table = np.genfromtxt(out / "power_000.csv", delimiter=",", names=True)
     np.testing.assert_allclose(spectrum["quadrupole"], table["quadrupole"], rtol=1e-8)
