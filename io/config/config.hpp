@@ -99,19 +99,18 @@ struct AccuracyConfig {
   std::optional<std::int64_t> halo_members{};  ///< Counts above this M200c are right to 3 %.
 };
 
-enum class GravityMethod { pm, treepm, tree, direct, none };
+enum class GravityMethod { automatic, pm, treepm, tree, direct, none };
 enum class SofteningKernel { spline, plummer };
 enum class Green { corrected, plain };  ///< The Green's function of the mesh force.
 
 struct GravityConfig {
-  GravityMethod method = GravityMethod::pm;
+  GravityMethod method = GravityMethod::automatic;
   std::optional<int> mesh;   ///< Always empty for tree and direct.
   int assignment_order = 2;  ///< Cells that a cloud spans along an axis: cic 2, tsc 3, pcs 4.
   /// Plummer-equivalent and comoving: one value for all, or one for each GADGET type number.
   std::vector<double> softening;
   SofteningKernel kernel = SofteningKernel::spline;
-  double tolerance = 1e-3;             ///< Rms force error over rms force.
-  std::vector<std::string> idle_keys;  ///< Given, but of no effect under `method`.
+  double tolerance = 1e-3;  ///< Rms force error over rms force.
   std::optional<Green> green{};
   std::optional<bool> lattice_correction{};
   bool balance_slabs = true;
@@ -138,20 +137,23 @@ struct ExternalConfig {
 using ExternalTables = std::map<std::string, ExternalConfig, std::less<>>;  ///< By "external.NAME".
 
 enum class StepSpacing { linear, log };
-enum class Integrator { leapfrog, fastpm, bullfrog };
+enum class Integrator { automatic, leapfrog, fastpm, bullfrog };
 enum class Stepping { individual, shared };
 
 struct TimeConfig {
   std::optional<double> start;
   std::optional<double> end;
   std::optional<std::int64_t> steps;
-  std::optional<double> accuracy;  ///< Of adaptive steps; never together with `steps`.
+  std::optional<double> accuracy;  ///< Of adaptive steps. With `steps`, of those within each.
   StepSpacing spacing = StepSpacing::linear;
-  Integrator integrator = Integrator::leapfrog;
+  Integrator integrator = Integrator::automatic;
   std::vector<double> earlier_ends{};  ///< From which a finished run has been continued.
   std::optional<Stepping> stepping{};  ///< Only with `accuracy`.
 
   [[nodiscard]] bool runs_backwards() const { return start && end && *end < *start; }
+  [[nodiscard]] bool has_fixed_steps() const { return steps && !accuracy; }
+  /// Adaptive steps within each of `steps`.
+  [[nodiscard]] bool has_long_steps() const { return steps && accuracy; }
 };
 
 enum class DeviceChoice { automatic, gpu, cpu };
@@ -203,6 +205,8 @@ struct OutputConfig {
   bool multipoles = false;
   bool halo_masses = false;
   bool subhalos = false;
+
+  bool were_halos_asked_for = false;  ///< No key. It outlasts `halos` where no files are written.
 };
 
 struct LightconeConfig {
@@ -283,7 +287,7 @@ struct Config {
            gravity.lattice_correction.value_or(generates_lpt());
   }
   [[nodiscard]] bool has_individual_steps() const {
-    return !time.steps && stepping() == Stepping::individual;
+    return !time.has_fixed_steps() && stepping() == Stepping::individual;
   }
 };
 

@@ -80,11 +80,7 @@ void check_method(const Config& config, const Document& document) {
                               "tree or direct",
                               method));
   }
-  if (gravity.method != GravityMethod::pm && gravity.method != GravityMethod::none &&
-      gravity.softening.empty()) {
-    document.fail("gravity.softening", fmt::format("missing; {} needs it", method));
-  }
-  if (config.output.density && !gravity.has_mesh()) {
+  if (config.output.density && !gravity.has_mesh() && gravity.method != GravityMethod::automatic) {
     document.fail("output.fields", fmt::format("\"density\" is the mesh, and {} has none", method));
   }
 }
@@ -128,9 +124,6 @@ void check_consistency(const Config& config, const Document& document) {
   if (config.lightcone) check_lightcone(*config.lightcone, document);
   if (config.cosmology && config.cosmology->m_nu.size() > 3)
     document.fail("cosmology.m_nu", "there are no more than three neutrinos");
-  if (config.time.steps && config.time.accuracy) {
-    document.fail("time.accuracy", "give either this or time.steps, not both");
-  }
   if (config.has_individual_steps() && config.gravity.method == GravityMethod::pm) {
     document.fail("time.stepping",
                   "a mesh finds all forces at once, so \"individual\" is not for gravity.method = "

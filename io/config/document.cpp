@@ -185,7 +185,7 @@ void add_override(Document& document, std::string_view assignment) {
   }
 }
 
-/// For two keys that exclude each other.
+/// For two keys that stand for each other.
 void let_override_replace(Document& document, const std::string& key, const std::string& rival) {
   const auto is_override = [&](const std::string& name) {
     return document.entries.contains(name) && document.entries.at(name).origin == override_origin;
@@ -194,7 +194,9 @@ void let_override_replace(Document& document, const std::string& key, const std:
 }
 
 void add_overrides(Document& document, const std::vector<std::string>& overrides) {
+  const bool keeps_both = document.has_long_steps();
   for (const std::string& assignment : overrides) add_override(document, assignment);
+  if (keeps_both) return;
   let_override_replace(document, "time.steps", "time.accuracy");
   let_override_replace(document, "time.accuracy", "time.steps");
 }

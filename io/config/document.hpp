@@ -39,6 +39,11 @@ struct Document {
   std::map<std::string, Entry> entries;       ///< By "table.key".
   std::map<std::string, std::string> tables;  ///< The origin of each table, empty ones too.
 
+  /// Whether it has both time.steps and time.accuracy. Otherwise each replaces the other.
+  [[nodiscard]] bool has_long_steps() const {
+    return entries.contains("time.steps") && entries.contains("time.accuracy");
+  }
+
   /// Throws an InputError that names `key` and, if it was given, where.
   [[noreturn]] void fail(const std::string& key, std::string_view problem) const;
 

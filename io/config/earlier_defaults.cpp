@@ -21,6 +21,10 @@ bool is_other_choice(const Key& key, const Config& config, const Config& earlier
 
 /// Keys that another key stands for, and those by which a finished run is continued.
 bool is_spoken_for(const std::string& name, const Config& config, const Config& earlier) {
+  // A run without steps chose nothing for them.
+  const bool starts_now = earlier.time.steps == 0 && config.time.steps != 0;
+  if (name == "gravity.method" || name == "time.integrator") return starts_now;
+  if (name == "time.accuracy" && earlier.time.has_long_steps()) return false;
   if (name == "time.steps" || name == "time.accuracy")
     return config.time.steps || config.time.accuracy || earlier.time.steps == 0;
   if (name == "output.times") return config.output.times_from_redshifts;
@@ -49,7 +53,8 @@ std::vector<std::string> take_earlier_defaults(Config& config, const Config& ear
     if (key.may_change_on_resume || key.is_chosen_in(config) || !key.applies_to(config) ||
         !key.applies_to(earlier) || is_spoken_for(key.full_name(), config, earlier) ||
         (key.is_derived != nullptr && key.is_derived(config)) ||
-        !(takes_numbers || type == KeyType::choice || type == KeyType::boolean))
+        !(takes_numbers || key.full_name() == "time.accuracy" || type == KeyType::choice ||
+          type == KeyType::boolean))
       continue;
     const config::Value was = key.member.get(earlier, key);
     const bool is_from_input = config.input && key.table == "cosmology";

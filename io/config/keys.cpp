@@ -39,13 +39,20 @@ bool takes_table_as_it_is(const Config& config) {
 bool makes_spheres(const Config& config) { return config.generate->makes_spheres(); }
 bool is_king(const Config& config) { return config.generate->kind == GeneratorKind::king; }
 bool is_cut_off(const Config& config) { return makes_spheres(config) && !is_king(config); }
+// Until the plan has a method, the keys of every method apply.
+bool is_open(const Config& config) { return config.gravity.method == GravityMethod::automatic; }
+bool may_be(const Config& config, GravityMethod method) {
+  return is_open(config) || config.gravity.method == method;
+}
 bool has_gravity(const Config& config) { return config.gravity.method != GravityMethod::none; }
-bool has_mesh(const Config& config) { return config.gravity.has_mesh(); }
-bool has_tree(const Config& config) { return config.gravity.has_tree(); }
-bool is_pm(const Config& config) { return config.gravity.method == GravityMethod::pm; }
-bool is_treepm(const Config& config) { return config.gravity.method == GravityMethod::treepm; }
-bool is_adaptive(const Config& config) { return !config.time.steps; }
-bool has_pairs(const Config& config) { return has_gravity(config) && !is_pm(config); }
+bool has_mesh(const Config& config) { return is_open(config) || config.gravity.has_mesh(); }
+bool has_tree(const Config& config) { return is_open(config) || config.gravity.has_tree(); }
+bool is_pm(const Config& config) { return may_be(config, GravityMethod::pm); }
+bool is_treepm(const Config& config) { return may_be(config, GravityMethod::treepm); }
+bool has_pairs(const Config& config) {
+  return has_tree(config) || config.gravity.method == GravityMethod::direct;
+}
+bool is_adaptive(const Config& config) { return is_open(config) || !config.time.has_fixed_steps(); }
 
 double usual_pericentre(const Config& config) { return config.generate->merger->separation / 10; }
 double usual_truncation(const Config& config) {
@@ -53,9 +60,6 @@ double usual_truncation(const Config& config) {
 }
 double usual_assignment(const Config& config) {
   return config.gravity.method == GravityMethod::treepm ? 4 : 2;
-}
-double usual_green(const Config& config) {
-  return static_cast<int>(config.gives("gravity.assignment") ? Green::plain : Green::corrected);
 }
 double usual_correction(const Config& config) { return config.corrects_lattice() ? 1 : 0; }
 double usual_stepping(const Config& config) { return static_cast<int>(config.stepping()); }
@@ -147,8 +151,8 @@ constexpr Key rows[] = {
 
   Key("box.boundary", at<&BoxConfig::boundary>, one_of(boundary_names),
       "A comoving run must be periodic")
-      .by_default("isolated for tree, direct, none, the spheres and a snapshot of an isolated run; "
-                  "else periodic"),
+      .by_default("isolated for tree, direct, none, the spheres, a snapshot of an isolated run "
+                  "and a static file without a box; else periodic"),
   Key("box.size", at<&BoxConfig::size>, positive,
       "The side of the cube; comoving in a comoving run").by_default("the input's"),
 
@@ -210,11 +214,10 @@ constexpr Key rows[] = {
       "Mass assignment with clouds of 2, 3 or 4 cells a side").only_if(has_mesh)
       .by_default("pcs for treepm and the corrected force, else cic", usual_assignment),
   Key("gravity.green", at<&GravityConfig::green>, one_of(green_names),
-      "Periodic pm: the Green's function").only_if(is_pm)
-      .by_default("corrected; plain if an assignment is given", usual_green),
+      "Periodic pm: the Green's function").only_if(is_pm).by_default(0.0),
   Key("gravity.softening", at<&GravityConfig::softening>, number({0}).list(),
       "Plummer-equivalent and comoving: one value, or one for each particle type from 0")
-      .only_if(has_gravity).by_default("required, but refused for pm").written(Written::one_without_brackets),
+      .only_if(has_gravity).by_default("from the particles; refused for pm").written(Written::one_without_brackets),
   Key("gravity.kernel", at<&GravityConfig::kernel>, one_of(kernel_names),
       "The softening kernel; the spline is Newtonian beyond 2.8 softenings").only_if(has_pairs),
   Key("gravity.tolerance", at<&GravityConfig::tolerance>, number({1e-5, 0.1}),
@@ -232,16 +235,17 @@ constexpr Key rows[] = {
       "When the run ends, which may be before the start of a static one")
       .by_default("1 if comoving, else required"),
   Key("time.steps", at<&TimeConfig::steps>, step_count,
-      "The number of fixed steps; 0 writes the initial state").by_default("required for pm"),
+      "The number of steps; 0 writes the initial state").by_default("adaptive; required for pm"),
   Key("time.accuracy", at<&TimeConfig::accuracy>, fraction,
-      "Of adaptive steps, as GADGET's ErrTolIntAccuracy").by_default("0.025, without steps"),
+      "Of adaptive steps, as GADGET's ErrTolIntAccuracy; with time.steps, of those within each")
+      .by_default("0.025, or less for a few bodies"),
   Key("time.stepping", at<&TimeConfig::stepping>, one_of(stepping_names),
       "Adaptive steps: for each particle in powers of two, or one for all").only_if(is_adaptive)
       .by_default("individual; shared for pm", usual_stepping),
   Key("time.spacing", at<&TimeConfig::spacing>, one_of(spacing_names),
       "Of fixed steps"),
   Key("time.integrator", at<&TimeConfig::integrator>, one_of(integrator_names),
-      "fastpm and bullfrog need a comoving run with fixed steps"),
+      "auto is bullfrog for fixed comoving steps, and else leapfrog"),
   Key("time.earlier_ends", at<&TimeConfig::earlier_ends>, any_number.list(),
       "The ends from which the run has been continued; gpusim fills it in"),
 

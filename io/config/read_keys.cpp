@@ -16,12 +16,8 @@ namespace {
 void read_key(KeyReader& keys, KeyReader& defaults, const Key& key, Config& config) {
   const Accepts::Reader read = key.accepts.reader != nullptr ? key.accepts.reader : read_by_type;
   Value value = read(keys, key, config);
-  if (!key.applies_to(config)) {
-    // check_consistency() refuses such a key of [generate].
-    if (!value.empty() && key.table == "gravity")
-      config.gravity.idle_keys.push_back(key.full_name());
-    return;
-  }
+  // check_consistency() refuses such a key of [generate], and the plan notes one of [gravity].
+  if (!key.applies_to(config)) return;
   if (value.empty()) value = read(defaults, key, config);
   if (value.empty() && !key.member.get(config, key).empty()) value = key.stated_default(config);
   if (!value.empty()) key.member.set(config, key, value);
@@ -75,6 +71,7 @@ Config read_keys(Document document, const PipelineChoices& choices, bool is_stor
   config.output.halo_masses |= config.accuracy && config.accuracy->halo_members;
   config.output.power_spectrum |= config.output.multipoles;
   config.output.halos |= config.output.halo_masses || config.output.subhalos;
+  config.output.were_halos_asked_for = config.output.halos;
   return config;
 }
 

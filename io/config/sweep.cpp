@@ -159,8 +159,10 @@ config::Document Sweep::document(std::int64_t index) const {
     }
   }
   config::Document document = base_;
-  if (own.contains("time.steps")) document.entries.erase("time.accuracy");
-  if (own.contains("time.accuracy")) document.entries.erase("time.steps");
+  if (!base_.has_long_steps()) {
+    if (own.contains("time.steps")) document.entries.erase("time.accuracy");
+    if (own.contains("time.accuracy")) document.entries.erase("time.steps");
+  }
   for (auto& [key, entry] : own) {
     document.tables.emplace(key.substr(0, key.find('.')), entry.origin);
     document.entries[key] = std::move(entry);

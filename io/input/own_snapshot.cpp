@@ -35,6 +35,16 @@ CosmologyConfig read_cosmology(const hdf5::Group& group) {
           .m_nu = masses};
 }
 
+/// The particles stay readable where their config is not, as a later release's may be.
+GravityConfig read_gravity(const hdf5::Group& group) {
+  try {
+    const std::optional<std::string> text = group.text("Config");
+    return text ? parse_written_config(*text).gravity : GravityConfig{};
+  } catch (const InputError&) {
+    return {};
+  }
+}
+
 }  // namespace
 
 std::optional<FileFacts> read_own_facts(const hdf5::Group& root) {
@@ -55,6 +65,7 @@ std::optional<FileFacts> read_own_facts(const hdf5::Group& root) {
   facts.format = fmt::format("gpusim snapshot, {} format", format);
   facts.box_sides = read_box_sides(*group);
   facts.isolated = group->number("Isolated").value_or(0) != 0;
+  facts.gravity = read_gravity(*group);
   facts.time = required(*group, "Time");
   facts.units = read_gadget_units(*group);
   facts.gravitational_constant = required(*group, "G");

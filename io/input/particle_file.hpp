@@ -54,6 +54,9 @@ struct FileFacts {
   /// If the run is comoving, the box and G are 1 and the velocities are dx/dt.
   bool has_tipsy_units = false;
   bool constant_is_attribute = false;  ///< G is no parameter of GADGET's, nor gpusim's own.
+
+  /// Of the run that wrote one of gpusim's own snapshots. In any other file the method is "auto".
+  GravityConfig gravity{};
 };
 
 /// Consecutive rows of the run that lie together in one file.

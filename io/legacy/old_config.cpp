@@ -62,9 +62,12 @@ ConfigUpgrade upgrade_config(const KeyTexts& keys, bool is_stored) {
   } else if (edition == "2") {
     upgrade.defaults = {"input.convert_units=true", "particles.subtract_bulk_velocity=true",
                         "generate.check_spectrum=true"};
+    if (keys.contains("gravity.assignment")) upgrade.defaults.emplace_back("gravity.green=plain");
   } else {
     throw InputError("defaults.edition: expected 1 or 2; a new config leaves it out");
   }
+  upgrade.defaults.emplace_back("gravity.method=pm");
+  upgrade.defaults.emplace_back("time.integrator=leapfrog");
   return upgrade;
 }
 

@@ -46,7 +46,7 @@ Check check_softening(double softening, double least, double most, std::string_v
 /// its crossing time. That matters only where it is dense enough to withstand the tide.
 std::optional<Check> check_steps_in_host(const Plan& plan) {
   const TimeConfig& time = plan.config.time;
-  if (plan.config.external.empty() || !time.steps) return std::nullopt;
+  if (plan.config.external.empty() || !time.has_fixed_steps()) return std::nullopt;
   const HostOrbit& orbit = plan.input->orbit;
   const double crossing = plan.universe.radius / (plan.input->typical_speed / std::sqrt(2.0));
   const double distance =
@@ -93,10 +93,12 @@ std::vector<Check> check_resolution(const Plan& plan) {
   for (const TypeRange& range : plan.labels->types) {
     softening = std::min(softening, gravity.softening_of(range.type));
   }
+  if (plan.input->keys.softening.empty()) return checks;  // The plan's own.
   if (universe.isolated) {
     checks.push_back(check_softening(softening / universe.radius, 0, 0.5, "the system's radius"));
   } else {
-    const double least = plan.labels->masses.empty() ? 1e-3 : 0;  // A zoom needs less.
+    // A zoom needs less, and so does a clump in a static box.
+    const double least = plan.labels->masses.empty() && universe.cosmology ? 1e-3 : 0;
     checks.push_back(
         check_softening(softening * per_side / universe.box_size, least, 0.5, "a mean spacing"));
   }

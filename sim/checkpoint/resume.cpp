@@ -53,7 +53,10 @@ Config up_to_the_end_of(const Config& earlier, Config config) {
   config.time.earlier_ends.pop_back();
   config.time.end = earlier.time.end;
   config.time.steps = earlier.time.steps;
-  if (earlier.time.steps == 0) config.time.accuracy.reset();
+  if (earlier.time.steps == 0) {
+    config.time.accuracy.reset();
+    config.time.integrator = earlier.time.integrator;
+  }
   std::erase_if(config.output.times, [&](double time) {
     return (time - *earlier.time.end) * (end - *earlier.time.end) >= 0 &&
            std::ranges::count(earlier.output.times, time) == 0;

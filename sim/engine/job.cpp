@@ -39,7 +39,7 @@ Job job_for(const Config& request, const Input& input, Purpose purpose, const Lo
   if (const auto why = beyond_limits(outline, ranks.count); why && must_fit) throw InputError(*why);
   std::unique_ptr<Device> device = open_job_device(request.pipeline.device, venue, log, ranks);
   const DeviceKind kind = device ? device->kind() : DeviceKind::gpu;
-  const Pipeline pipeline = choose_pipeline(request, kind, log);
+  const Pipeline pipeline = choose_pipeline(outline.config, kind, log);
   require_one_kind_of_device(kind, ranks);
 
   // The survey of particles on the host takes time and memory, so first see whether they may fit.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <memory>
 #include <optional>
@@ -50,7 +51,8 @@ inline constexpr std::int64_t kGuessedSteps = 500;
 
 /// How many force evaluations the run will make, or a guess.
 inline std::int64_t planned_forces(const Plan& plan) {
-  return plan.config.time.steps.value_or(kGuessedSteps) + 1;
+  const TimeConfig& time = plan.config.time;
+  return std::max(time.steps.value_or(0), time.has_fixed_steps() ? 0 : kGuessedSteps) + 1;
 }
 
 /// As "tree, tolerance 0.001".

@@ -29,8 +29,9 @@ PropagatorRegistration::PropagatorRegistration(Factory make, int turn) {
   registered_propagators().emplace(turn, make);
 }
 
-std::unique_ptr<Propagator> make_propagator(const Plan& plan) {
+std::unique_ptr<Propagator> make_propagator(const Plan& plan, int first_turn) {
   for (const auto& [turn, make] : registered_propagators()) {
+    if (turn < first_turn) continue;
     if (auto propagator = make(plan)) return propagator;
   }
   throw std::logic_error("no propagator takes this [time] table: link all of gpusim::sim");

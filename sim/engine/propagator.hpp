@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <functional>
 #include <iterator>
+#include <limits>
 #include <memory>
 #include <vector>
 
@@ -87,7 +88,9 @@ struct PropagatorRegistration {
   explicit PropagatorRegistration(Factory make, int turn = 50);
 };
 
-std::unique_ptr<Propagator> make_propagator(const Plan& plan);
+/// One that wraps another asks for those from a later turn than its own.
+std::unique_ptr<Propagator> make_propagator(const Plan& plan,
+                                            int first_turn = std::numeric_limits<int>::min());
 
 /// All that a propagator and some force terms declare.
 inline ColumnSpecs declared_columns(const Propagator& propagator, const ForceTerms& terms) {

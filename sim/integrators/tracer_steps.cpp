@@ -43,7 +43,7 @@ class TracerSteps final : public SharedSteps {
     system.domain.clock().enter_loop();
     system.domain.order(state_.step, kGuessedSteps);
     const bool is_fused = host_ && are_all_external(system.forces.terms());
-    if (is_fused && config_.time.steps) {
+    if (is_fused && config_.time.has_fixed_steps()) {
       step_in_batch(system, stops_at);
     } else if (is_fused && config_.has_individual_steps()) {
       step_each_alone(system);
@@ -95,8 +95,9 @@ class TracerSteps final : public SharedSteps {
   void step_with_terms(const System& system) {
     find_forces(system);
     const LongestSteps longest =
-        config_.time.steps ? LongestSteps{}
-                           : longest_steps(plan_, state_, system.sums, system.forces.source());
+        config_.time.has_fixed_steps()
+            ? LongestSteps{}
+            : longest_steps(plan_, state_, system.sums, system.forces.source());
     system.forces.push(steps_.advance(schedule_, state_, longest));
     ++evaluations_;
   }

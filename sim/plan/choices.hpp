@@ -8,9 +8,10 @@
 
 namespace gpusim {
 
-/// The mesh, its force and the softenings.
-GravityConfig choose_gravity(const Config& request, const TimeConfig& time, const InputFacts& facts,
-                             Remarks& remarks);
+/// The method, its mesh and the mesh's force. The softening is the user's, or empty.
+GravityConfig choose_gravity(const Config& request, const InputFacts& facts, Remarks& remarks);
+
+int default_mesh(bool is_treepm, const InputFacts& facts);
 
 /// The frame that an isolated system is run in.
 struct MovingFrame {

@@ -7,6 +7,7 @@
 #include "sim/cosmology/background.hpp"
 #include "sim/plan/choices.hpp"
 #include "sim/plan/expansion_steps.hpp"
+#include "sim/plan/note_choice.hpp"
 
 namespace gpusim {
 
@@ -48,10 +49,10 @@ double first_step(const Config& config, const InputFacts& facts,
                   const LatticeCorrection& correction, double acceleration) {
   const TimeConfig& time = config.time;
   const double span = time_span(time);
-  if (!time.steps && !facts.universe.cosmology)
+  if (time.accuracy && !facts.universe.cosmology)
     return std::min(span,
                     std::sqrt(2 * *time.accuracy * least_softening(config, facts) / acceleration));
-  if (!time.steps) {
+  if (time.accuracy) {
     const bool is_early = config.has_individual_steps() && correction.end() > 0;
     const double log_step = is_early ? kLongestEarlyStep : kExpansionStep;
     return std::min(span, log_step * std::sqrt(*time.accuracy) * *time.start);
@@ -101,7 +102,7 @@ std::optional<std::string> why_host_wants_extended(const Config& config, const I
     return fmt::format("the system travels {:.3g} times its radius", radii);
   }
   if (facts.orbit.size < radius / 16) return "the tracers lie close together, far from the centre";
-  if (config.time.steps > 0 &&
+  if (config.time.has_fixed_steps() && config.time.steps > 0 &&
       facts.typical_speed * first_step(config, facts, {}, 0) < radius / 2048)
     return "an orbit takes over ten thousand steps";
   return std::nullopt;
@@ -143,9 +144,9 @@ PositionPrecision choose_precision(const Config& config, const InputFacts& facts
     return asked;
   }
   if (!why) why = why_host_wants_extended(config, facts, bulk_speed);
-  if (!why) return PositionPrecision::single;
-  remarks.note("positions: extended, since {}", *why);
-  return PositionPrecision::extended;
+  note_choice(remarks, "particles.precision", why ? R"("extended")" : R"("single")",
+              why.value_or("it resolves this run's forces and drifts"));
+  return why ? PositionPrecision::extended : PositionPrecision::single;
 }
 
 }  // namespace gpusim

@@ -22,6 +22,8 @@ Method method_of(const Config& config, const InputFacts& facts) {
       return Method::direct;
     case GravityMethod::none:
       return Method::none;
+    case GravityMethod::automatic:
+      break;
   }
   throw std::logic_error("no such gravity.method");
 }

@@ -1,28 +1,45 @@
 #include "sim/plan/choose_times.hpp"
 
+#include <algorithm>
+
 #include "io/config/value_names.hpp"
 #include "io/input/fault.hpp"
 #include "sim/cosmology/background.hpp"
 #include "sim/plan/nearly_equal.hpp"
+#include "sim/plan/note_choice.hpp"
 
 namespace gpusim {
 namespace {
 
-/// Nothing where the steps are counted.
-std::optional<double> choose_accuracy(const TimeConfig& time, GravityMethod method, bool comoving,
-                                      Remarks& remarks) {
-  constexpr double usual_accuracy = 0.025;
-  if (time.integrator != Integrator::leapfrog) {
-    const std::string& name = config::name_in(config::integrator_names, time.integrator);
-    if (!comoving) refuse("time.integrator: \"{}\" is only for a comoving run", name);
-    if (!time.steps) refuse("time.steps: missing; time.integrator = \"{}\" needs it", name);
+constexpr double kUsualAccuracy = 0.025;
+
+/// Whether time.steps are long steps, with adaptive ones within them. The user who names a method
+/// answers for the number of its steps.
+bool divides_steps(const Config& request, const GravityConfig& gravity, const InputFacts& facts) {
+  const auto is_softened = [&](const TypeRange& range) {
+    return gravity.softening.empty() || gravity.softening_of(range.type) > 0;
+  };
+  return request.gravity.method == GravityMethod::automatic &&
+         (gravity.has_tree() || gravity.method == GravityMethod::direct) &&
+         std::ranges::all_of(facts.labels->types, is_softened);
+}
+
+Integrator choose_integrator(const TimeConfig& time, bool comoving, Remarks& remarks) {
+  if (time.integrator == Integrator::automatic) {
+    if (time.steps == 0) return Integrator::leapfrog;
+    const bool is_growth = comoving && time.has_fixed_steps();
+    note_choice(remarks, "time.integrator", is_growth ? R"("bullfrog")" : R"("leapfrog")",
+                is_growth  ? "it keeps the growth of large scales in few steps"
+                : comoving ? "the steps are adaptive"
+                           : "the run is static");
+    return is_growth ? Integrator::bullfrog : Integrator::leapfrog;
   }
-  if (time.steps || time.accuracy) return time.accuracy;
-  if (method == GravityMethod::pm) {
-    refuse("time.steps: missing; give the number of steps, or 0 to take none");
-  }
-  remarks.note("assumed: adaptive steps, with time.accuracy = {}", usual_accuracy);
-  return usual_accuracy;
+  if (time.integrator == Integrator::leapfrog) return time.integrator;
+  const std::string& name = config::name_in(config::integrator_names, time.integrator);
+  if (!comoving) refuse("time.integrator: \"{}\" is only for a comoving run", name);
+  if (!time.steps) refuse("time.steps: missing; time.integrator = \"{}\" needs it", name);
+  if (time.accuracy) remarks.note("no effect on adaptive steps: time.integrator = \"{}\"", name);
+  return time.integrator;
 }
 
 double choose_end(const TimeConfig& time, double start, bool comoving) {
@@ -46,11 +63,39 @@ TimeConfig choose_times(const Config& request, const InputFacts& facts, Remarks&
   const double start = facts.keys.start;
   TimeConfig time = request.time;
   time.start = start;
-  time.accuracy = choose_accuracy(time, request.gravity.method, cosmology.has_value(), remarks);
-  time.stepping = time.steps ? std::nullopt : std::optional(request.stepping());
   time.end = time.steps == 0 ? start : choose_end(time, start, cosmology.has_value());
   if (time.runs_backwards()) remarks.note("time runs backwards, to t = {:.9g}", *time.end);
   if (cosmology) check_expansion(*cosmology, start, *time.end);
+  return time;
+}
+
+TimeConfig choose_steps(const Config& request, const Config& config, const InputFacts& facts,
+                        const std::optional<FewBodyScales>& few, Remarks& remarks) {
+  TimeConfig time = config.time;
+  if (!time.steps && !time.accuracy && config.gravity.method == GravityMethod::pm)
+    refuse("time.steps: missing; give the number of steps, or 0 to take none");
+  if (time.steps == 0) {
+    time.accuracy.reset();
+  } else if (!time.accuracy && (!time.steps || divides_steps(request, config.gravity, facts))) {
+    time.accuracy = std::min(kUsualAccuracy, few ? few->accuracy : 1);
+    if (few) few->require_affordable(*time.accuracy, std::abs(*time.end - *time.start));
+    note_choice(remarks, "time.accuracy", *time.accuracy,
+                fmt::format("adaptive steps{}{}",
+                            time.steps ? fmt::format(" within each of the {}", *time.steps) : "",
+                            few ? ", short enough for the closest orbit" : ""));
+  }
+  time.integrator = choose_integrator(time, facts.universe.cosmology.has_value(), remarks);
+  if (time.has_fixed_steps()) {
+    time.stepping.reset();
+  } else if (!time.stepping && config.gravity.method != GravityMethod::pm) {
+    const bool are_shared = few && std::ssize(facts.few_bodies) == facts.labels->count;
+    time.stepping = are_shared ? Stepping::shared : Stepping::individual;
+    note_choice(remarks, "time.stepping", are_shared ? R"("shared")" : R"("individual")",
+                are_shared ? "it keeps the energy in close encounters"
+                           : "most particles need far fewer steps than the fastest");
+  } else {
+    time.stepping = config.stepping();
+  }
   return time;
 }
 

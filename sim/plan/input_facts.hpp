@@ -42,6 +42,18 @@ struct FixedMasses {
   std::uint64_t truncated_total = 0;
 };
 
+/// What sets the softening of one type of particle. Both are 0 for a type without mass.
+struct TypeScales {
+  double light_mass = 0;     ///< Of its finest level of resolution.
+  double dense_spacing = 0;  ///< Between its particles where they are densest. Not if comoving.
+};
+
+/// In the run's units.
+struct PointMass {
+  double mass = 0;
+  std::array<double, 3> position{}, velocity{};
+};
+
 /// All that a plan needs to know of its input. These are plain values: choose() reads no particle.
 struct InputFacts {
   // Known from the headers, and from a sample of the positions.
@@ -65,6 +77,9 @@ struct InputFacts {
   int lattice_side = 0;       ///< Of the cubic lattice that the particles start near, or 0.
   HostOrbit orbit{};          ///< Of an isolated system.
 
+  bool are_tracers = false;                  ///< An isolated file has no masses that are meant.
+  std::vector<double> recorded_softening{};  ///< In one of gpusim's own snapshots.
+
   // Known once the masses have been read.
 
   double lightest_mass = 0;  ///< Of the particles that have any.
@@ -80,6 +95,12 @@ struct InputFacts {
   /// coordinate in an isolated system's body and clumps.
   double extent = 0;
   std::optional<HaloLinking> halo_linking{};  ///< If halos are asked for, and not all link.
+
+  // Measured only where the method or the softening is left to the plan.
+
+  bool is_zoom = false;                   ///< Its lightest particles fill only a part of the box.
+  std::vector<TypeScales> type_scales{};  ///< For each of labels->types.
+  std::vector<PointMass> few_bodies{};    ///< Where so few hold all the mass that matters.
 };
 
 /// Among the types that have particles; 0 for an empty list.

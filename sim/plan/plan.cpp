@@ -2,6 +2,7 @@
 
 #include "sim/plan/choices.hpp"
 #include "sim/plan/choose_outputs.hpp"
+#include "sim/plan/choose_softening.hpp"
 #include "sim/plan/choose_times.hpp"
 
 namespace gpusim {
@@ -13,13 +14,22 @@ Plan outline_plan(const Config& request, const InputFacts& facts) {
   plan.universe = facts.universe;
 
   Config& config = plan.config = request;
+  // What was given as "auto" must not pass for the user's choice once it is filled in.
+  std::erase_if(config.given_keys, [&](const std::string& key) {
+    return (key == "gravity.method" || key == "time.integrator" || key == "particles.precision") &&
+           !request.is_users_choice(key);
+  });
   config.input = facts.keys.input;
   config.box = facts.keys.box;
   config.units = facts.keys.units;
   config.cosmology = facts.keys.cosmology;
   config.time = choose_times(request, facts, plan.remarks);
   config.output = choose_outputs(request.output, config.time, facts, plan.remarks);
-  config.gravity = choose_gravity(request, config.time, facts, plan.remarks);
+  config.gravity = choose_gravity(request, facts, plan.remarks);
+  const ChosenSoftening softening = choose_softening(config, facts, plan.remarks);
+  config.gravity.softening = softening.lengths;
+  config.time = choose_steps(request, config, facts, softening.few, plan.remarks);
+  check_softening(config, facts);
   if (config.lightcone) config.lightcone->particles = config.lightcone->has_particles();
   plan.problem = outline_problem(config, facts);
   return plan;
@@ -37,8 +47,12 @@ Plan choose(const Config& request, const InputFacts& facts, DeviceKind device) {
   const ScaledProblem scaled = choose_scales(config, facts, device);
   plan.scales = scaled.scales;
   plan.problem = scaled.problem;
-  if (config.output.halos)
-    plan.halos = choose_halos(config.output, config.gravity, plan, facts.halo_linking);
+  if (config.output.halos) {
+    GravityConfig gravity = config.gravity;  // That shaped the halos.
+    if (config.time.steps == 0 && gravity.softening.empty())
+      gravity.softening = facts.recorded_softening;
+    plan.halos = choose_halos(config.output, gravity, plan, facts.halo_linking);
+  }
   return plan;
 }
 

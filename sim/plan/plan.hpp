@@ -18,8 +18,9 @@ namespace gpusim {
 /// Every choice that bears on a run's result. Nothing changes a plan once choose() has made it.
 /// The pipeline's variants are no part of it, since they change only the speed.
 struct Plan : ParticleSystem {
-  /// With every key that applies filled in: time.start, time.end (the start, without steps), one of
-  /// time.steps and time.accuracy, and under pm and treepm gravity.mesh and box.size.
+  /// With every key that applies filled in: time.start, time.end (the start, without steps), one or
+  /// both of time.steps and time.accuracy, and under pm and treepm gravity.mesh and box.size. No
+  /// method, integrator or precision of positions is "auto".
   Config config{};
   std::shared_ptr<const InputFacts> input{};
 
@@ -41,7 +42,8 @@ struct Plan : ParticleSystem {
 Plan choose(const Config& request, const InputFacts& facts, DeviceKind device);
 
 /// The part of that which needs only an input that has been opened: the keys but for the
-/// positions' precision, and the problem with equal masses. That gives a lower bound on the memory.
+/// positions' precision and a softening that is left out, and the problem with equal masses, under
+/// which a zoom is taken for a plain box. That gives a lower bound on the memory.
 Plan outline_plan(const Config& request, const InputFacts& facts);
 
 }  // namespace gpusim

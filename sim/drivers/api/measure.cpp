@@ -87,6 +87,12 @@ HaloCatalogue find_halos(const Job& job, const std::optional<HaloLinking>& linki
                          std::optional<int> min_members, const HaloParts& parts) {
   require_periodic(job, "the halo finder");
   const Plan& plan = job.plan;
+  if (plan.config.gravity.method == GravityMethod::pm && seen.moment.step > 0 &&
+      !plan.config.is_users_choice("gravity.method")) {
+    refuse(
+        "output.halos: a mesh leaves halos too few and too light, and this run was planned for "
+        "none; set it to true, or gravity.method = \"pm\" to take the mesh's");
+  }
   OutputConfig keys = plan.config.output;
   keys.linking_length = linking_length.value_or(keys.linking_length);
   keys.halo_masses = parts.masses.value_or(keys.halo_masses);

@@ -25,6 +25,8 @@ void require_differentiable(const Config& config) {
   if (config.generate->order > 2) refuse("generate.order: a model has no adjoint of third order");
   if (config.gravity.method != GravityMethod::pm)
     refuse("gravity.method: a model has an adjoint only for \"pm\"");
+  if (!config.gravity.softening.empty())
+    refuse("gravity.softening: a model has only a mesh, which softens itself; leave it out");
   if (config.time.accuracy)
     refuse("time.accuracy: a model has no adjoint of adaptive steps; give time.steps");
 }
@@ -110,8 +112,15 @@ class Model::State {
   }
 
  private:
-  Job prepare(const Config& request) {
+  Job prepare(Config request) {
+    if (request.gravity.method == GravityMethod::automatic)
+      request.gravity.method = GravityMethod::pm;
     require_differentiable(request);
+    if (request.lightcone) log_.warn("leaving out [lightcone]: a model gives only the density");
+    if (request.output.multipoles)
+      log_.warn("leaving out output.multipoles: a model gives the density in real space");
+    request.lightcone.reset();
+    request.output.multipoles = false;
     Job job = prepare_job(for_library(request, log_), Purpose::run, log_);
     for (const auto& term : make_force_terms(job.plan))
       refuse("{}: a model has no adjoint of this force", term->name());

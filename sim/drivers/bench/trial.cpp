@@ -15,7 +15,7 @@ namespace {
 /// the hash.
 KickDrift trial_update(const Plan& plan) {
   const TimeConfig& time = plan.config.time;
-  if (time.steps.value_or(0) > 0) {
+  if (time.has_fixed_steps() && time.steps > 0) {
     TimeState state = TimeState::synchronous(0, 0, *time.start);
     return LeapfrogSteps(plan).advance(Schedule(time, {}), state, {});
   }

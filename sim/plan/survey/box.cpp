@@ -3,7 +3,9 @@
 
 #include "io/config/value_names.hpp"
 #include "io/input/fault.hpp"
+#include "io/text/words.hpp"
 #include "sim/initial/generator.hpp"
+#include "sim/plan/note_choice.hpp"
 #include "sim/plan/survey/stages.hpp"
 
 namespace gpusim {
@@ -11,7 +13,7 @@ namespace {
 
 /// What rules out a periodic box, in words.
 std::optional<std::string> needs_isolated(const Config& config, const Generator* generator) {
-  if (!config.gravity.has_mesh()) {
+  if (!config.gravity.has_mesh() && config.gravity.method != GravityMethod::automatic) {
     return fmt::format("gravity.method = \"{}\"",
                        config::name_in(config::method_names, config.gravity.method));
   }
@@ -32,6 +34,13 @@ void check_isolated(const Config& config, bool comoving, const std::string& caus
   }
 }
 
+/// Where nothing says which it is. A mesh that the user names has always meant a periodic box.
+bool looks_isolated(const Config& request, const FileFacts& stated, bool comoving) {
+  if (comoving || request.gravity.method != GravityMethod::automatic) return false;
+  const bool wants_box = request.output.power_spectrum || request.output.halos;
+  return !request.external.empty() || (stated.box_sides.empty() && !request.box.size && !wants_box);
+}
+
 Boundary resolve_boundary(const Config& request, const FileFacts& facts, const Generator* generator,
                           bool comoving, Remarks& remarks) {
   std::optional<Boundary> boundary = request.box.boundary;
@@ -41,6 +50,12 @@ Boundary resolve_boundary(const Config& request, const FileFacts& facts, const G
     if (facts.isolated) remarks.warn("box.boundary = periodic overrides the input's isolated");
   }
   const std::string cause = need.value_or(boundary ? "this one" : "the input");
+  if (!boundary && !need && !facts.isolated && looks_isolated(request, facts, comoving)) {
+    boundary = Boundary::isolated;
+    note_choice(remarks, "box.boundary", in_quotes("isolated"),
+                request.external.empty() ? "the input states no box, and box.size is not given"
+                                         : "an external potential needs it");
+  }
   if (!boundary) boundary = need || facts.isolated ? Boundary::isolated : Boundary::periodic;
   if (boundary == Boundary::isolated) check_isolated(request, comoving, cause);
   return *boundary;

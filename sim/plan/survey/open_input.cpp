@@ -4,6 +4,7 @@
 #include "io/input/label_reader.hpp"
 #include "io/text/words.hpp"
 #include "sim/initial/generator.hpp"
+#include "sim/plan/choose_method.hpp"
 #include "sim/plan/survey/stages.hpp"
 
 namespace gpusim {
@@ -106,6 +107,10 @@ Input with_keys(Input input, const Config& request, std::optional<ParticleFile> 
                                      .cosmology = cosmology.values,
                                      .isolated = box.keys.boundary == Boundary::isolated});
   check_host(request, facts.universe, remarks);
+  if (particles.file) {
+    facts.are_tracers = facts.universe.isolated && are_tracers(request, *particles.file);
+    facts.recorded_softening = recorded_softening(request, *particles.file);
+  }
   facts.keys = {
       .input = cosmology.input,
       .box = box.keys,
@@ -172,7 +177,8 @@ Input open_input(const Config& request, const Ranks& ranks, const ParticleFile* 
       comoving && !request.cosmology && file->facts.comoving == Comoving::likely;
   return naming_guessed_cosmology(input.facts.comoving_is_guessed, [&] {
     Input keyed = with_keys(std::move(input), request, std::move(file), comoving);
-    Input placed = keyed.facts.universe.isolated ? with_frame(std::move(keyed), request)
+    const Config framed = with_isolated_method(request, keyed.facts);
+    Input placed = keyed.facts.universe.isolated ? with_frame(std::move(keyed), framed)
                                                  : with_lattice(std::move(keyed));
     if (const auto& opened = placed.particles.file) {
       note_absent_fields(*opened, comoving, placed.remarks);

@@ -82,6 +82,12 @@ struct ResolvedBox {
 ResolvedBox resolve_box(const Config& request, const FileFacts& stated, const Generator* generator,
                         const ResolvedCosmology& cosmology, Remarks& remarks);
 
+/// Whether the particles of a file are meant to feel an isolated host, and not each other.
+bool are_tracers(const Config& request, const ParticleFile& file);
+
+/// One of gpusim's own snapshots has the softening of its run. Empty unless it can be used again.
+std::vector<double> recorded_softening(const Config& request, const ParticleFile& file);
+
 /// With generate.spectrum read, checked and scaled to z = 0, and its sigma8.
 LinearTheory resolve_linear_theory(const Config& request, const Universe& universe,
                                    Remarks& remarks);
@@ -110,5 +116,9 @@ Masses read_labels(const Config& request, const Input& input, const Log& log);
 Motion measure_motion(const Config& request, const InputFacts& facts,
                       const ParticleSource& particles);
 double measure_extent(const InputFacts& facts, const ParticleSource& particles);
+
+/// `facts`, with what the choice of a method and a softening needs. It may read every position.
+InputFacts with_resolution(InputFacts facts, const Config& request,
+                           const ParticleSource& particles);
 
 }  // namespace gpusim

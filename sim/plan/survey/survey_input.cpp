@@ -3,6 +3,7 @@
 #include <cmath>
 #include <utility>
 
+#include "sim/plan/choose_method.hpp"
 #include "sim/plan/survey/stages.hpp"
 #include "sim/system/scales.hpp"
 
@@ -58,7 +59,8 @@ double typical_speed(const Config& request, const InputFacts& facts) {
 
 }  // namespace
 
-InputFacts survey_input(const Config& request, const Input& input, const Log& log) {
+InputFacts survey_input(const Config& given, const Input& input, const Log& log) {
+  const Config request = with_isolated_method(given, input.facts);
   InputFacts facts = input.facts;
   Universe& universe = facts.universe;
   Masses masses = read_labels(request, input, log);
@@ -78,7 +80,7 @@ InputFacts survey_input(const Config& request, const Input& input, const Log& lo
   facts.typical_speed = typical_speed(request, facts);
   facts.motion = measure_motion(request, facts, input.particles);
   facts.extent = measure_extent(facts, input.particles);
-  return facts;
+  return with_resolution(std::move(facts), request, input.particles);
 }
 
 }  // namespace gpusim

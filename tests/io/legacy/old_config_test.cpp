@@ -18,7 +18,7 @@ void expect_first_defaults(const Config& config) {
   EXPECT_EQ(config.particles.precision, PositionPrecision::single);
   EXPECT_FALSE(config.particles.subtract_bulk_velocity);
   EXPECT_EQ(config.cosmology.value().t_cmb, 0);
-  EXPECT_THAT(config.gravity.idle_keys, testing::IsEmpty());
+  EXPECT_EQ(config.time.integrator, Integrator::leapfrog);
 }
 
 TEST(OldConfig, OneThatIsStoredWithoutAVersionOrNamesEdition1HasTheFirstDefaults) {

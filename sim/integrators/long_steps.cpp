@@ -1,0 +1,86 @@
+// time.steps together with time.accuracy. Another propagator takes adaptive steps, which end at
+// every time of the schedule. Only those times are steps to the rest of the program.
+
+#include "io/checkpoint/entries.hpp"
+#include "sim/engine/propagator.hpp"
+#include "sim/engine/schedule.hpp"
+
+namespace gpusim {
+
+namespace {
+
+constexpr int kLongStepsTurn = 1;  // After the one that turns time round.
+
+/// Adaptive steps are the leapfrog's, after any early ones of BullFrog's.
+Plan with_leapfrog(Plan plan) {
+  plan.config.time.integrator = Integrator::leapfrog;
+  return plan;
+}
+
+class LongSteps final : public Propagator {
+ public:
+  explicit LongSteps(const Plan& plan)
+      : plan_(with_leapfrog(plan)),
+        schedule_(plan.config.time, plan.config.output.times),
+        adaptive_(make_propagator(plan_, kLongStepsTurn + 1)) {}
+
+  [[nodiscard]] Moment now() const override {
+    Moment moment = adaptive_->now();
+    moment.step = steps_;
+    return moment;
+  }
+
+  void step(const System& system, const StopsAt& /*stops_at*/) override {
+    const double end = schedule_.time(schedule_.split(now().time) + 1);
+    while (now().time < end || !adaptive_->can_be_saved())
+      adaptive_->step(system, [](const Moment&) { return true; });
+    ++steps_;
+  }
+
+  [[nodiscard]] bool offers(Need need) const override { return adaptive_->offers(need); }
+  Velocities synchronise(const System& system, Need need) override {
+    return adaptive_->synchronise(system, need);
+  }
+
+  double stop_at(double time) override {
+    schedule_.split(time);
+    return adaptive_->stop_at(time);
+  }
+
+  [[nodiscard]] std::int64_t evaluations() const override { return adaptive_->evaluations(); }
+  [[nodiscard]] StepCounts counts(std::int64_t particles) const override {
+    return adaptive_->counts(particles);
+  }
+  [[nodiscard]] ColumnSpecs columns() const override { return adaptive_->columns(); }
+  [[nodiscard]] std::uint64_t device_bytes() const override { return adaptive_->device_bytes(); }
+
+  [[nodiscard]] Entries save() const override {
+    Entries entries = adaptive_->save();
+    entries["adaptive_steps"] = entries["step"];
+    entries["step"] = steps_;
+    return entries;
+  }
+
+  void load(const Entries& entries) override {
+    steps_ = entries.at("step");
+    Entries own = entries;
+    own["step"] = entries.value("adaptive_steps", steps_);
+    adaptive_->load(own);
+  }
+
+ private:
+  const Plan plan_;
+  Schedule schedule_;
+  std::unique_ptr<Propagator> adaptive_;
+  std::int64_t steps_ = 0;
+};
+
+const PropagatorRegistration long_steps_registration(
+    [](const Plan& plan) -> std::unique_ptr<Propagator> {
+      return plan.config.time.has_long_steps() ? std::make_unique<LongSteps>(plan) : nullptr;
+    },
+    kLongStepsTurn);
+
+}  // namespace
+
+}  // namespace gpusim

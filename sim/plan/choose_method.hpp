@@ -1,0 +1,18 @@
+#pragma once
+
+#include "io/input/remarks.hpp"
+#include "sim/plan/input_facts.hpp"
+
+namespace gpusim {
+
+/// The user's, unless that is "auto".
+GravityMethod choose_method(const Config& request, const InputFacts& facts, Remarks& remarks);
+
+/// `request`, with its method if the system is isolated. That choice needs only the headers, and
+/// the rest of the survey depends on it.
+Config with_isolated_method(Config request, const InputFacts& facts);
+
+/// Whether most particles of a static, periodic file lie within a few cells of such a mesh.
+bool is_blurred_in_box(int mesh, const InputFacts& facts);
+
+}  // namespace gpusim

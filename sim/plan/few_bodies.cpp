@@ -1,0 +1,172 @@
+#include "sim/plan/few_bodies.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <cstdlib>
+#include <numeric>
+
+#include "io/input/fault.hpp"
+
+// A step is sqrt(2 accuracy softening / acceleration), and the spline is Newtonian beyond 2.8
+// softenings. So the product of those two keys sets the steps, and the softening alone what can be
+// resolved.
+
+namespace gpusim {
+namespace {
+
+/// Of the closest approach that can be foreseen. The margin is for those that cannot.
+constexpr double kSofteningOverApproach = 1e-4;
+
+/// The leapfrog's error in a binary's energy is about accuracy softening a / q^2, for a semi-major
+/// axis a and a pericentre q. This much keeps the phase for ten periods.
+constexpr double kBinaryError = 2.4e-5;
+
+/// Accuracy times softening, over the distance to its neighbour, for a body that is in no binary.
+constexpr double kChaoticError = 1e-7;
+
+constexpr double kMostSteps = 2e8;
+
+using Triple = std::array<double, 3>;
+
+double dot_product(const Triple& a, const Triple& b) {
+  return std::inner_product(a.begin(), a.end(), b.begin(), 0.0);
+}
+
+/// From `a` to `b`, through the faces of a periodic box if that is nearer.
+Triple offset_between(const PointMass& a, const PointMass& b, const Universe& universe) {
+  Triple offset{};
+  for (int axis = 0; axis < 3; ++axis) {
+    offset[axis] = b.position[axis] - a.position[axis];
+    if (!universe.isolated) offset[axis] = std::remainder(offset[axis], universe.box_size);
+  }
+  return offset;
+}
+
+double gap_between(const PointMass& a, const PointMass& b, const Universe& universe) {
+  const Triple offset = offset_between(a, b, universe);
+  return std::sqrt(dot_product(offset, offset));
+}
+
+/// What two bodies would do by themselves.
+struct KeplerOrbit {
+  double distance = 0;
+  double closest = 0;    ///< Within the run.
+  double mean_size = 0;  ///< The semi-major axis, if they are bound.
+  double farthest = 0;   ///< If they are bound; else the distance.
+  bool is_bound = false;
+};
+
+KeplerOrbit kepler_orbit(const PointMass& a, const PointMass& b, const Universe& universe,
+                         double span) {
+  const Triple x = offset_between(a, b, universe);
+  Triple v{};
+  std::ranges::transform(b.velocity, a.velocity, v.begin(), std::minus());
+  const Triple spin{x[1] * v[2] - x[2] * v[1], x[2] * v[0] - x[0] * v[2],
+                    x[0] * v[1] - x[1] * v[0]};
+  const double mu = universe.gravitational_constant * (a.mass + b.mass);
+  const double r = std::sqrt(dot_product(x, x));
+  if (r == 0) return {};
+  const double binding = 2 / r - dot_product(v, v) / mu;  // 1 / a
+  const double semi_latus = dot_product(spin, spin) / mu;
+  const double eccentricity = std::sqrt(std::max(1 - semi_latus * binding, 0.0));
+  const double pericentre = semi_latus / (1 + eccentricity);
+  const bool is_bound = binding > 0;
+  // Down to half their distance, they move no faster than this.
+  const double speed = std::sqrt(dot_product(v, v) + 2 * mu / r);
+  const double way = dot_product(x, v) * span;
+  const bool stay_apart = speed * std::abs(span) < r / 2 || (!is_bound && way > 0);
+  return {.distance = r,
+          .closest = stay_apart ? std::max(pericentre, r / 2) : pericentre,
+          .mean_size = is_bound ? 1 / binding : pericentre,
+          .farthest = is_bound ? (1 + eccentricity) / binding : r,
+          .is_bound = is_bound};
+}
+
+/// Whether the tide of the others is weak all along that orbit.
+bool is_undisturbed(const PointMass& a, const PointMass& b, const KeplerOrbit& orbit,
+                    const InputFacts& facts) {
+  constexpr double kWeakTide = 0.1;
+  double tide = 0;
+  for (const PointMass& other : facts.few_bodies) {
+    if (&other == &a || &other == &b) continue;
+    const double gap = gap_between(a.mass > b.mass ? a : b, other, facts.universe);
+    tide += 2 * other.mass / (a.mass + b.mass) * std::pow(std::min(orbit.farthest / gap, 1.0), 3);
+    if (tide > kWeakTide) return false;
+  }
+  return true;
+}
+
+/// Infinite for a body that is alone.
+double neighbour_distance(const PointMass& body, const InputFacts& facts) {
+  double nearest = INFINITY;
+  for (const PointMass& other : facts.few_bodies) {
+    const double gap = gap_between(body, other, facts.universe);
+    if (gap > 0) nearest = std::min(nearest, gap);
+  }
+  return nearest;
+}
+
+}  // namespace
+
+double three_digits(double value) {
+  return std::strtod(fmt::format("{:.3g}", value).c_str(), nullptr);
+}
+
+FewBodyScales few_body_scales(const InputFacts& facts, double span, bool has_host) {
+  const std::vector<PointMass>& bodies = facts.few_bodies;
+  const Universe& universe = facts.universe;
+  const bool are_at_rest = std::ranges::all_of(
+      bodies, [&](const PointMass& body) { return body.velocity == bodies.front().velocity; });
+  FewBodyScales scales;
+  double closest = INFINITY;
+  double product = INFINITY;  // Of accuracy and softening.
+  std::vector<bool> is_paired(bodies.size());
+  for (std::size_t i = 0; i < bodies.size(); ++i) {
+    for (std::size_t j = 0; j < i; ++j) {
+      const double mu = universe.gravitational_constant * (bodies[i].mass + bodies[j].mass);
+      if (mu == 0) continue;
+      const KeplerOrbit orbit = kepler_orbit(bodies[i], bodies[j], universe, span);
+      if (!are_at_rest && !is_undisturbed(bodies[i], bodies[j], orbit, facts)) continue;
+      if (orbit.closest <= 1e-6 * orbit.distance) {
+        if (has_host || span == 0) continue;  // A host's tide may well turn them aside.
+        refuse(
+            "gravity.softening: missing; two of the bodies, {:.3g} apart, fall straight at each "
+            "other, which point masses cannot do: give their size",
+            orbit.distance);
+      }
+      closest = std::min(closest, orbit.closest);
+      const double size = std::max(orbit.mean_size, orbit.closest);
+      product = std::min(product, kBinaryError * orbit.closest * orbit.closest / size);
+      if (!orbit.is_bound) continue;
+      scales.acceleration = std::max(scales.acceleration, mu / (size * size));
+      is_paired[i] = is_paired[j] = true;
+    }
+  }
+
+  std::vector<double> gaps;
+  for (std::size_t i = 0; i < bodies.size(); ++i) {
+    if (!is_paired[i]) gaps.push_back(neighbour_distance(bodies[i], facts));
+  }
+  std::ranges::sort(gaps);
+  const double gap = gaps.empty() ? INFINITY : gaps[gaps.size() / 2];
+  if (!std::isfinite(std::min(closest, gap))) {
+    // One body. The survey takes a softening for its radius, and must find the same one again.
+    constexpr double kAccuracyOfOne = 1e-6;
+    return {universe.isolated ? universe.radius : universe.box_size / 25,
+            has_host ? kAccuracyOfOne : 1};
+  }
+  scales.softening = three_digits(kSofteningOverApproach * std::min(closest, gap));
+  scales.accuracy = three_digits(std::min(product, kChaoticError * gap) / scales.softening);
+  return scales;
+}
+
+void FewBodyScales::require_affordable(double chosen_accuracy, double span) const {
+  const double steps = span * std::sqrt(acceleration / (2 * chosen_accuracy * softening));
+  if (steps <= kMostSteps) return;
+  refuse(
+      "gravity.softening: missing; as point masses, the tightest two bodies would take {:.1g} "
+      "steps: give a softening, or time.accuracy = {} to take them all",
+      steps, chosen_accuracy);
+}
+
+}  // namespace gpusim
