@@ -32,6 +32,7 @@ def walked_by_the_first_rank(run):
 def test_the_cuts_change_no_bit_of_a_mesh_run_or_of_its_analyses(gpusim, spread):
     device, ranks = spread
     keys = lopsided(gpusim) | ANALYSES | {"time.steps": 19, "pipeline.device": device}
+    keys |= {"gravity.method": "pm"}
     keys |= {"output.fields": ["density"], "output.times": [0.03]}
     even, balanced = (
         gpusim.run(keys | {"gravity.balance_slabs": flag}, ranks=ranks) for flag in (False, True)

@@ -18,6 +18,7 @@ from particles import small_run
 from runner import BINARY, ROOT
 
 ANALYSED = BOX | {
+    "gravity.method": "pm",
     "output.times": [0.3],
     "output.diagnostics_every": 4,
     "output.power_spectrum": True,
@@ -35,18 +36,22 @@ SPHERES = {
     "time.end": 0.5,
     "output.times": [0.2],
 }
+LEAPFROG = {"time.integrator": "leapfrog"}
 ADAPTIVE = {"time.steps": None, "time.accuracy": 0.1}
 METHODS = {
-    "pm": ANALYSED,
+    "pm": ANALYSED | LEAPFROG,
     "pm fastpm": ANALYSED | {"time.integrator": "fastpm"},
     "pm bullfrog": ANALYSED | {"time.integrator": "bullfrog"},
-    "pm adaptive": BOX | ADAPTIVE | {"time.start": 0.7},
-    "treepm": BOX | TREEPM,
+    "pm adaptive": BOX | ADAPTIVE | {"time.start": 0.7, "gravity.method": "pm"},
+    "treepm": BOX | TREEPM | LEAPFROG,
     "treepm fastpm": BOX | TREEPM | {"time.integrator": "fastpm"},
     "treepm bullfrog": BOX | TREEPM | {"time.integrator": "bullfrog"},
     # Several steps to each of the mesh's, so that some checkpoints fall inside those.
     "treepm adaptive": BOX | TREEPM | ADAPTIVE | {"time.start": 0.9, "gravity.softening": 0.002},
-    "isolated pm": SPHERES | {"gravity.mesh": 16, "box.size": 8, "time.steps": 4},
+    "isolated pm": SPHERES
+    | {"gravity.method": "pm", "gravity.mesh": 16, "box.size": 8, "time.steps": 4},
+    "treepm long steps": BOX | TREEPM | {"gravity.method": None, "time.end": 0.15, "time.steps": 3},
+    "direct long steps": SPHERES | {"time.steps": 3},
     "tree adaptive": SPHERES | ADAPTIVE | {"gravity.method": "tree", "gravity.softening": 0.05},
     "direct": SPHERES | {"gravity.method": "direct", "gravity.softening": 0.05, "time.steps": 4},
 }

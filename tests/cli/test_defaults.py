@@ -88,6 +88,7 @@ def test_the_corrected_force_between_two_points_is_newtons(gpusim, device, mesh)
         "pipeline.device": device,
         "input.file": write_arrays(gpusim.folder / "in.h5", positions),
         "box.size": 1,
+        "gravity.method": "pm",
         "gravity.mesh": mesh,
         "time.steps": 0,
         "output.fields": ["acceleration", "potential"],
@@ -103,11 +104,9 @@ def test_the_corrected_force_between_two_points_is_newtons(gpusim, device, mesh)
     assert read_potentials(file) == pytest.approx([potential] * 2, abs=0.02 / r)
 
 
-def test_an_assignment_keeps_the_plain_force(gpusim):
-    given = gpusim.run(BOX | {"gravity.assignment": "cic", "gravity.mesh": 24})
-    assert resolved(given, "green") == "plain"
-    plain = gpusim.run(BOX | {"gravity.mesh": 24, "gravity.green": "plain"})
-    assert plain.state_hash == given.state_hash
+def test_an_assignment_does_not_change_the_force(gpusim):
+    assert resolved(gpusim.run(BOX | {"gravity.assignment": "cic"}), "green") == "corrected"
+    assert gpusim.run(BOX | {"gravity.assignment": "pcs"}).state_hash == gpusim.run(BOX).state_hash
 
 
 @pytest.mark.parametrize(("side", "mesh"), [(22, 22), (11, 22), (17, 34), (6, 18)])
@@ -167,6 +166,7 @@ def test_velocities_that_are_not_the_growing_modes_are_warned_of(gpusim, device,
 
 def test_a_mesh_too_coarse_for_a_system_names_one_that_is_not(gpusim):
     config = {"generate.kind": "plummer", "generate.count": 5000, "time.end": 1e-3, "time.steps": 1}
+    config |= {"gravity.method": "pm"}
     (warning,) = gpusim.run(config).timings["warnings"]
     assert "blurred away" in warning
     run = gpusim.run(config | {"gravity.mesh": int(warning.split()[-1])})
@@ -178,8 +178,10 @@ def test_a_mesh_too_coarse_for_a_system_names_one_that_is_not(gpusim):
 def test_a_clump_in_a_few_cells_of_a_box_is_warned_of(gpusim, width, warns):
     clump = np.random.default_rng(1).normal(0, width, (5000, 3)) % 1
     config = {"input.file": write_arrays(gpusim.folder / "in.h5", clump), "box.size": 1}
-    warnings = gpusim.run(config | {"time.end": 1e-5, "time.steps": 1}).timings["warnings"]
+    config |= {"time.end": 1e-5, "time.steps": 1}
+    warnings = gpusim.run(config | {"gravity.method": "pm"}).timings["warnings"]
     assert ["blurred away" in text for text in warnings] == [True] * warns
+    assert ("gravity: treepm" in gpusim.run(config, "--dry-run").stdout) == warns
 
 
 @pytest.mark.parametrize("method", ["direct", "tree"])
@@ -204,7 +206,7 @@ def test_adaptive_steps_see_a_fast_flyby_coming(gpusim, device, method, distance
 
 
 @pytest.mark.parametrize(
-    "gravity", [{}, {"gravity.method": "treepm", "gravity.softening": 0.01}], ids=["pm", "treepm"]
+    "gravity", [{"gravity.method": "pm"}, {"gravity.softening": 0.01}], ids=["pm", "treepm"]
 )
 def test_adaptive_steps_follow_a_wave_that_starts_without_force(gpusim, device, gravity):
     sites, velocities, masses = wave(16, (0, 1, 0), 0.003)
@@ -219,7 +221,7 @@ def test_adaptive_steps_follow_a_wave_that_starts_without_force(gpusim, device, 
     run = gpusim.run(config)
     found = read_snapshot(run.snapshots[-1]).velocities
     assert relative_error(found, velocities * np.cosh(np.sqrt(4 * np.pi) * 0.7)) < 0.025
-    if not gravity:
+    if "gravity.method" in gravity:
         steps = np.diff(read_diagnostics(run)["time"])
         assert np.max(steps[1:] / steps[:-1]) < 1.4
 
@@ -266,7 +268,7 @@ def true_limit(k, error, limit):
     [
         ({}, 0.4),
         ({"gravity.mesh": 48}, 0.4),
-        ({"gravity.assignment": "cic"}, 0.3),
+        ({"gravity.green": "plain"}, 0.3),
         ({"time.integrator": "leapfrog", "time.steps": 60}, 0.3),
     ],
     ids=["default", "fine", "plain", "leapfrog"],
@@ -310,6 +312,6 @@ def test_the_defaults_match_converged_spectra(gpusim, device, shared, spacing, m
 
 def test_too_few_steps_for_any_scale_are_warned_of_without_a_spectrum(gpusim):
     config = {"generate.per_side": 16, "box.size": 400, "cosmology.omega_m": 0.3, "time.steps": 10}
-    (warning,) = gpusim.run(config).timings["warnings"]
+    (warning,) = gpusim.run(config | {"time.integrator": "leapfrog"}).timings["warnings"]
     assert "to 5% nowhere: raise time.steps" in warning
-    assert gpusim.run(config | {"time.integrator": "bullfrog"}).timings["warnings"] == []
+    assert gpusim.run(config).timings["warnings"] == []

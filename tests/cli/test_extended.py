@@ -9,9 +9,9 @@ from systems import cusp, read_diagnostics, vector_column
 
 EXTENDED = {"particles.precision": "extended"}
 METHODS = {
-    "pm": {"box.size": 7.3},
+    "pm": {"box.size": 7.3, "gravity.method": "pm"},
     "treepm": {"box.size": 7.3, "gravity.method": "treepm", "gravity.softening": 0.1},
-    "isolated pm": {"box.boundary": "isolated", "gravity.mesh": 32},
+    "isolated pm": {"gravity.method": "pm", "box.boundary": "isolated", "gravity.mesh": 32},
     "tree": {"gravity.method": "tree", "gravity.softening": 0.1, "gravity.tolerance": 1e-4},
     "direct": {"gravity.method": "direct", "gravity.softening": 0.1},
 }
@@ -44,7 +44,7 @@ def test_double_input_comes_back_and_slow_drifts_add_up(gpusim, device, method):
     velocities = random.normal(0, 1e-8, (37, 3))
     config = METHODS[method] | {"pipeline.device": device, "units.G": 1e-30, "time.end": 1}
     run = run_on(gpusim, config | {"time.steps": 50, "output.times": [0]}, positions, velocities)
-    assert "positions: extended, since a step's typical drift" in run.stderr
+    assert 'precision = "extended": a step' in run.stderr
     assert (
         np.abs(offset(config, read_snapshot(run.snapshots[0]).positions, positions)).max() < 1e-13
     )
@@ -65,7 +65,7 @@ def test_forces_resolve_a_clump_of_a_few_last_bits(gpusim, device, method, centr
         "output.fields": ["acceleration"],
     }
     run = run_on(gpusim, config, positions)
-    assert "positions: extended, since the softening" in run.stderr
+    assert 'precision = "extended": the softening' in run.stderr
     assert not any("force error" in text for text in run.timings["warnings"])
     assert (
         relative_error(last(run).accelerations[:300], plummer_forces(clump, np.ones(300), 1e-7))
@@ -105,7 +105,7 @@ def test_treepms_long_early_steps_need_no_extended_positions(gpusim, stepping, i
     config = {"generate.per_side": 256, "box.size": 1024, "cosmology.omega_m": 0.3}
     config |= {"gravity.method": "treepm", "gravity.softening": 0.04, "time.stepping": stepping}
     plan = gpusim.command("--config", gpusim.write_config(config), "--dry-run")
-    assert ("positions: extended" in plan.stdout + plan.stderr) == is_extended
+    assert ('precision = "extended":' in plan.stdout + plan.stderr) == is_extended
 
 
 @pytest.mark.parametrize(

@@ -17,6 +17,8 @@ def evaluate(gpusim, device, positions, masses, side, assignment="cic"):
         "box.size": BOX,
         "units.G": GRAVITY,
         "gravity.mesh": side,
+        "gravity.method": "pm",
+        "gravity.green": "plain",
         "gravity.assignment": assignment,
         "time.steps": 0,
         "pipeline.device": device,

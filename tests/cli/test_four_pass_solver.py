@@ -28,6 +28,8 @@ def forces(gpusim, gpu, particles, side, keys=None, ranks=None):
         "box.size": BOX,
         "units.G": 1,
         "gravity.mesh": side,
+        "gravity.method": "pm",
+        "gravity.green": "plain",
         "gravity.assignment": "cic",
         "time.steps": 0,
         "pipeline.device": gpu,

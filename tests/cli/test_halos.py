@@ -31,6 +31,7 @@ def test_halos_on_the_way_have_the_velocities_of_their_snapshot(gpusim, device, 
     config = LCDM.config() | {
         "generate.per_side": 20,
         "box.size": 20,
+        "gravity.method": "pm",
         "gravity.mesh": 48,
         "time.steps": 12,
         "time.integrator": integrator,

@@ -7,7 +7,7 @@ import pytest
 from particles import read_snapshot, write_arrays
 from systems import cusp
 
-ISOLATED = {"box.boundary": "isolated", "gravity.mesh": 16, "time.steps": 0}
+ISOLATED = {"gravity.method": "pm", "box.boundary": "isolated", "gravity.mesh": 16, "time.steps": 0}
 
 
 @pytest.mark.parametrize("form", ["gadget", "arrays"])

@@ -17,7 +17,7 @@ METHODS = {
     "direct": {"gravity.method": "direct", "gravity.softening": 0.02},
     "tree": {"gravity.method": "tree", "gravity.softening": 0.02},
     "treepm": {"gravity.method": "treepm", "gravity.softening": 0.02, "gravity.mesh": 32},
-    "isolated_pm": {"box.boundary": "isolated", "gravity.mesh": 16},
+    "isolated_pm": {"gravity.method": "pm", "box.boundary": "isolated", "gravity.mesh": 16},
 }
 
 

@@ -268,6 +268,8 @@ def test_wide_clouds_keep_their_bits_in_crowded_tiles_and_in_no_order(
         "input.file": "knot.h5",
         "box.size": 10,
         "gravity.mesh": 42,
+        "gravity.method": "pm",
+        "gravity.green": "plain",
         "gravity.assignment": assignment,
         "time.end": 0.01,
         "time.steps": 4,

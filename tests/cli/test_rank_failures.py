@@ -13,6 +13,7 @@ from particles import clustered, read_snapshot, separation, small_run, write_arr
 pytestmark = pytest.mark.usefixtures("mpi")
 
 ANALYSED = BOX | {
+    "gravity.method": "pm",
     "output.times": [0.3],
     "output.power_spectrum": True,
     "output.halos": True,

@@ -76,6 +76,7 @@ def test_the_mesh_is_exact_and_its_forces_agree(gpusim, spread, mesh, assignment
     positions[:8, 0] = [0, 0.25, 0.5, 0.75, 1 / 3, 1 - 6e-8, 0.5 - 3e-8, 0.499]
     masses[[5, 7]] = 2
     config = static_box(gpusim, positions, velocities, masses, shuffled_ids(20_000)) | FIELDS
+    config |= {"gravity.method": "pm", "gravity.green": "plain"}
     runs = both(gpusim, spread, config | {"gravity.mesh": mesh, "gravity.assignment": assignment})
     one, many = last_snapshots(runs)
     assert runs[0].state_hash == runs[1].state_hash
@@ -162,7 +163,7 @@ def test_no_variant_changes_a_bit(gpusim, device, mpi, method):
 def test_halos_are_joined_across_slabs(gpusim, spread, count, link, least):
     device, ranks = spread
     config = static_box(gpusim, *clustered(count, box=1), shuffled_ids(count)) | HALOS
-    config |= {"output.linking_length": link, "output.min_members": least}
+    config |= {"gravity.method": "pm", "output.linking_length": link, "output.min_members": least}
     run = gpusim.run(
         config | {"time.end": 0.02, "time.steps": 1, "pipeline.device": device}, ranks=ranks
     )

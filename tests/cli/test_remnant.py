@@ -102,7 +102,7 @@ def test_with_the_defaults_an_orbit_does_not_heat_a_cluster(gpusim, device):
         energies.append(np.mean(np.minimum(kinetic + potential, 0) - potential / 2))
     print(f"on the {device}, the internal energy changes by {energies[1] / energies[0] - 1:.1e}")
     assert energies[1] == pytest.approx(energies[0], rel=0.01)
-    assert "positions: extended" in run.stderr
+    assert 'precision = "extended":' in run.stderr
 
 
 def test_a_dissolving_cluster_loses_the_mass_of_an_independent_run(gpusim, device):

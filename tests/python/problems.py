@@ -13,11 +13,14 @@ BOX = {
     "cosmology.sigma8": 0.81,
     "cosmology.w0": -0.95,
     "cosmology.wa": 0.1,
+    "gravity.method": "pm",
     "gravity.mesh": 16,
+    "gravity.green": "plain",
     "gravity.assignment": "cic",
     "time.start": 0.05,
     "time.end": 1.0,
     "time.steps": 5,
+    "time.integrator": "leapfrog",
     "pipeline.device": "cpu",
 }
 

@@ -85,7 +85,12 @@ def test_gradients_are_the_finite_differences_of_other_configs(change, device):
 @pytest.mark.parametrize("integrator", ["leapfrog", "fastpm", "bullfrog"])
 def test_the_model_of_the_seeds_noise_is_the_simulation(integrator, device):
     config = BOX | {"time.integrator": integrator, "pipeline.device": device}
-    config |= {"gravity.assignment": None, "gravity.mesh": 32, "output.times": [0.5]}
+    config |= {
+        "gravity.assignment": None,
+        "gravity.green": None,
+        "gravity.mesh": 32,
+        "output.times": [0.5],
+    }
     model, sim = gpusim.Model(config), gpusim.Simulation(config)
     sim.run()
     density = np.asarray(sim.density())

@@ -50,7 +50,8 @@ TEST(Choose, PlansARunTooLargeForAnyMachineWithoutAFileOrADevice) {
   EXPECT_EQ(plan.config.time.stepping, Stepping::individual);
   // The softening is 164 ulps of a float in this box, and 256 are needed.
   EXPECT_EQ(plan.config.particles.precision, PositionPrecision::extended);
-  EXPECT_THAT(plan.remarks.notes, testing::Contains(testing::HasSubstr("since the softening")));
+  EXPECT_THAT(plan.remarks.notes,
+              testing::Contains(testing::HasSubstr("\"extended\": the softening")));
   EXPECT_DOUBLE_EQ(plan.halos.value().linking_length * plan.scales.length, 0.2);
 }
 
@@ -63,6 +64,41 @@ TEST(Choose, KeepsEveryChoiceWhenItIsAskedForItsOwnPlan) {
     EXPECT_EQ(again.problem.cutoff, plan.problem.cutoff);
     EXPECT_EQ(again.scales.length, plan.scales.length);
   }
+}
+
+/// The plan of a lattice with nothing given but these keys.
+Config chosen_for(const std::vector<std::string>& keys, InputFacts facts = facts_of_lattice(32)) {
+  facts.keys.softening.clear();
+  return choose(parse_config("input.file = 'any'", keys, {}, false), facts, DeviceKind::cpu).config;
+}
+
+TEST(Choose, ABoxGetsTreePmUnlessItsStepsAreCounted) {
+  const Config open = chosen_for({});
+  EXPECT_EQ(open.gravity.method, GravityMethod::treepm);
+  EXPECT_THAT(open.gravity.softening, testing::ElementsAre(0.04));
+  EXPECT_EQ(open.gravity.assignment_order, 4);
+
+  const Config counted = chosen_for({"time.steps=10", "gravity.method=auto"});
+  EXPECT_EQ(counted.gravity.method, GravityMethod::pm);
+  EXPECT_EQ(counted.time.integrator, Integrator::bullfrog);
+  EXPECT_FALSE(counted.is_users_choice("gravity.method"));
+  EXPECT_EQ(chosen_for({"time.steps=0", "output.halos=true"}).gravity.method, GravityMethod::pm);
+}
+
+TEST(Choose, WhatAMeshCannotGiveMakesTheStepsLongOnes) {
+  for (const char* key : {"output.halos=true", "output.subhalos=true", "gravity.softening=0.1",
+                          "gravity.tolerance=0.01", "time.accuracy=0.1"}) {
+    const Config config = chosen_for({"time.steps=10", "time.integrator=bullfrog", key});
+    EXPECT_EQ(config.gravity.method, GravityMethod::treepm) << key;
+    EXPECT_TRUE(config.time.has_long_steps() && config.has_individual_steps()) << key;
+  }
+  InputFacts zoom = facts_of_lattice(32);
+  zoom.is_zoom = true;
+  EXPECT_TRUE(chosen_for({"time.steps=10"}, zoom).time.has_long_steps());
+
+  const Config named = chosen_for({"time.steps=10", "gravity.method=treepm"});
+  EXPECT_TRUE(named.time.has_fixed_steps());
+  EXPECT_EQ(named.time.integrator, Integrator::bullfrog);
 }
 
 }  // namespace

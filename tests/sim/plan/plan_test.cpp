@@ -117,7 +117,7 @@ TEST_F(Planning, NamesTheKeyAtFault) {
   const Keys lpt = {"generate.kind=lpt", "generate.per_side=4", "box.size=10"};
   const std::vector<std::pair<Keys, std::string>> faults = {
       {uniform, "time.end: missing"},
-      {lpt + Keys{"cosmology.omega_m=0.3"}, "time.steps: missing"},
+      {lpt + Keys{"cosmology.omega_m=0.3", "gravity.method=pm"}, "time.steps: missing"},
       {lpt + Keys{"cosmology.omega_m=0.04"}, "cosmology.omega_b"},
       {uniform + Keys{"time.end=0"}, "time.end: 0 must be later or earlier"},
       {uniform + Keys{"time.end=1", "time.spacing=log"}, "time.spacing"},
@@ -141,7 +141,8 @@ TEST_F(Planning, TreePmPicksItsMeshAndItsSteps) {
 }
 
 TEST_F(Planning, RefusesWhatAMethodOrABoundaryRulesOut) {
-  const Keys isolated_pm = uniform + Keys{"box.boundary=isolated", "time.end=1"};
+  const Keys isolated_pm =
+      uniform + Keys{"gravity.method=pm", "box.boundary=isolated", "time.end=1"};
   const std::vector<std::pair<Keys, std::string>> faults = {
       {treepm + Keys{"gravity.mesh=8"}, "gravity.mesh"},
       {treepm + Keys{"gravity.softening=0.9"}, "gravity.softening: 0.9 is too large"},
@@ -176,7 +177,8 @@ TEST_F(Planning, AnIsolatedInputIsMeasuredFromItsMedian) {
   BinarySnapshot line;
   line.counts[1] = 1'500'001;  // More than the sample holds.
   line.wide_reals = true;
-  const Plan plan = resolve(reading(line) + Keys{"box.boundary=isolated", "time.end=1"});
+  const Plan plan =
+      resolve(reading(line) + Keys{"gravity.method=pm", "box.boundary=isolated", "time.end=1"});
   const Universe& universe = plan.universe;
   EXPECT_NEAR(universe.radius, 3.75e5 * std::sqrt(3), 5e3);
   EXPECT_THAT(universe.origin, testing::Each(23 * 32768));

@@ -1,0 +1,152 @@
+"""An input and the outputs wanted are a whole config."""
+
+import tomllib
+
+import numpy as np
+import pytest
+
+from batch import ONE_STEP, read_rows
+from hosts import TABLES, external
+from particles import lattice, read_snapshot, write_arrays
+from systems import ball, cusp, write_types
+
+SMALL_BOX = {"generate.per_side": 8, "box.size": 10, "cosmology.omega_m": 0.3, "gravity.mesh": 16}
+
+
+def written(run):
+    return tomllib.loads((run.out / "config.toml").read_text())
+
+
+def softening_of(gpusim, file, keys=None, **options):
+    config = {"input.file": file, "units.G": 1, "time.steps": 0, "output.snapshots": False}
+    return written(gpusim.run(config | (keys or {}), **options))["gravity"]["softening"]
+
+
+def bodies(gpusim, positions, velocities, masses, end):
+    arrays = map(np.array, (positions, velocities, masses))
+    return {"input.file": write_arrays(gpusim.folder / "in.h5", *arrays), "time.end": end}
+
+
+def test_the_written_config_has_no_choice_left_and_gives_the_same_bits(gpusim):
+    run = gpusim.run({"generate.kind": "plummer", "generate.count": 400, "time.end": 0.3})
+    assert '  chose gravity.method = "direct": the system is isolated' in run.stderr
+    tables = written(run)
+    assert "auto" not in [*tables["gravity"].values(), *tables["time"].values()]
+    state_hash = run.state_hash
+    again = gpusim.command("--config", run.out / "config.toml", "--overwrite")
+    assert "chose" not in again.stderr
+    assert run.state_hash == state_hash
+
+
+def test_a_cusp_with_too_few_steps_keeps_its_size(gpusim, device):
+    config = {"generate.kind": "hernquist", "generate.count": 1000, "pipeline.device": device}
+    run = gpusim.run(config | {"time.end": 8, "time.steps": 2, "output.times": [0]})
+    first, last = (read_snapshot(file).positions for file in run.snapshots)
+    radii = [np.quantile(np.linalg.norm(x, axis=1), [0.25, 0.5]) for x in (first, last)]
+    assert radii[1] == pytest.approx(radii[0], rel=0.15)
+    assert run.timings["steps"] == 2
+
+
+def test_each_type_and_each_clump_is_softened_by_its_own_spacing(gpusim):
+    """Two balls far apart, a thin disc, and a black hole."""
+    disc = ball(4000, seed=3) * [1, 1, 0.1]
+    positions = np.vstack([ball(1000), ball(1000, seed=2) + [500, 0, 0], disc, [[0, 0, 3]]])
+    file = write_types(gpusim.folder / "in.hdf5", positions, np.ones(6001), [0, 2000, 4000, 1])
+    _, of_balls, of_disc, of_hole = softening_of(gpusim, file)
+    # Chance makes the densest 2 % about a sixth closer than the mean.
+    spacings = np.cbrt(4 * np.pi / 3 * np.array([1 / 1000, 0.1 / 4000]))
+    assert [of_balls, of_disc] == pytest.approx(0.5 * spacings, rel=0.12)
+    assert of_hole == of_disc
+
+
+@pytest.mark.parametrize("ranks", [None, 3])
+@pytest.mark.parametrize("types", [1, 2])
+def test_a_late_zoom_gets_treepm_and_the_softening_of_its_levels(gpusim, request, types, ranks):
+    if ranks:
+        request.getfixturevalue("mpi")
+    coarse = lattice([8] * 3, 1, 0.5)
+    coarse = coarse[coarse.max(axis=1) > 2]
+    positions = np.vstack([lattice([8] * 3, 0.25, 0.125), coarse])
+    masses = 27.7537 * 0.3 * np.r_[np.full(512, 1 / 64), np.ones(len(coarse))]
+    counts = [0, 512, len(coarse)] if types == 2 else [0, len(masses)]
+    file = write_types(gpusim.folder / "in.hdf5", positions, masses, counts)
+    config = {"input.file": file, "box.size": 8, "cosmology.omega_m": 0.3, "time.start": 0.5}
+    log = gpusim.run(config | {"time.steps": 5}, "--dry-run", ranks=ranks).stderr
+    assert 'chose gravity.method = "treepm"' in log
+    assert f"softening = {'[0, 0.01, 0.04]' if types == 2 else 0.01}:" in log
+
+
+def test_a_snapshot_hands_on_its_softening(gpusim):
+    config = {"generate.kind": "plummer", "generate.count": 400, "gravity.softening": 0.0123}
+    assert softening_of(gpusim, gpusim.generate(config)) == 0.0123
+
+
+@pytest.mark.parametrize("masses", [None, np.zeros(300)], ids=["no_masses", "zeros"])
+def test_tracers_get_no_gravity_of_their_own(gpusim, masses):
+    file = write_arrays(gpusim.folder / "in.h5", cusp(300), cusp(300, seed=2), masses)
+    host = external(halo=TABLES["nfw"]) | {"units.G": 1, "time.steps": 3}
+    first = gpusim.run(host | {"input.file": file, "time.end": 0.01})
+    second = gpusim.run(host | {"input.file": first.snapshots[0], "time.end": 0.02})
+    for run in (first, second):
+        assert written(run)["gravity"]["method"] == "none"
+        assert "accuracy" not in written(run)["time"]
+
+
+@pytest.mark.parametrize("side", [1, -1], ids=["apocentre", "pericentre"])
+def test_an_eccentric_binary_keeps_its_orbit_for_ten_periods(gpusim, side):
+    distance = 1 + 0.9 * side
+    x, v = np.array([distance, 0, 0]), np.array([0, np.sqrt(2 / distance - 1), 0])
+    run = gpusim.run(bodies(gpusim, [x / 2, -x / 2], [v / 2, -v / 2], [0.5, 0.5], 20 * np.pi))
+    found = -np.diff(read_snapshot(run.snapshots[-1]).positions, axis=0)[0]
+    assert np.linalg.norm(found - x) < 0.01
+
+
+def test_the_figure_eight_closes(gpusim):
+    x, v = np.array([0.97000436, -0.24308753, 0]), np.array([-0.93240737, -0.86473146, 0])
+    positions = np.array([x, -x, 0 * x])
+    run = gpusim.run(bodies(gpusim, positions, [-v / 2, -v / 2, v], [1.0] * 3, 6.32591398))
+    np.testing.assert_allclose(read_snapshot(run.snapshots[-1]).positions, positions, atol=1e-3)
+
+
+@pytest.mark.parametrize(("speed", "end"), [(0, 10), (0.5, 1e7)], ids=["collide", "too_long"])
+def test_point_masses_that_cannot_be_followed_are_refused(gpusim, speed, end):
+    velocities = [[0, speed, 0], [0.0, -speed, 0]]
+    config = bodies(gpusim, [[0.5, 0, 0], [-0.5, 0, 0]], velocities, [0.5, 0.5], end)
+    run = gpusim.run(config, status=2)
+    assert "gravity.softening" in run.error
+    assert not run.out.exists()
+    gpusim.run(config | {"gravity.softening": 0.1}, "--dry-run")
+
+
+def test_an_isolated_density_field_needs_the_user_to_choose_a_mesh(gpusim):
+    config = {"generate.kind": "plummer", "generate.count": 400, "output.fields": ["density"]}
+    assert 'gravity.method = "pm"' in gpusim.run(config | {"time.end": 1}, status=2).error
+    assert written(gpusim.run(config | {"time.steps": 0}))["gravity"]["method"] == "pm"
+
+
+@pytest.mark.parametrize("ranks", [None, 2])
+def test_long_steps_are_adaptive_steps_that_stop_at_their_ends(gpusim, request, device, ranks):
+    if ranks:
+        request.getfixturevalue("mpi")
+    config = SMALL_BOX | {"output.halos": True, "pipeline.device": device}
+    config |= {"time.start": 0.0625, "time.end": 0.4375}
+    adaptive = gpusim.run(config | {"output.times": [0.1875, 0.3125]}, ranks=ranks)
+    config |= {"time.steps": 3, "time.integrator": "bullfrog", "output.diagnostics_every": 1}
+    config |= {"output.dir": "long"}
+    gpusim.run(config, *ONE_STEP, status=75, ranks=ranks)
+    run = gpusim.run(config, "--resume", ranks=ranks)
+    assert "at step 1" in run.stderr
+    assert run.state_hash == adaptive.state_hash
+    rows = read_rows(run.out / "diagnostics.csv")
+    assert [(int(row["step"]), float(row["time"])) for row in rows] == [
+        (step, 0.0625 + step / 8) for step in range(4)
+    ]
+    longer = gpusim.run(config | {"time.end": 0.5625, "time.steps": 4}, "--resume", ranks=ranks)
+    assert longer.timings["steps"] == 4
+
+
+def test_a_run_that_had_no_steps_goes_on_with_bullfrog(gpusim):
+    config = SMALL_BOX | {"output.dir": "out"}
+    gpusim.run(config | {"time.steps": 0})
+    run = gpusim.run(config | {"time.steps": 3}, "--resume")
+    assert written(run)["time"]["integrator"] == "bullfrog"
