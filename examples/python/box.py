@@ -14,7 +14,7 @@ sim = gpusim.Simulation(
         "generate": {"per_side": side, "seed": 1},
         "box": {"size": size},
         "cosmology": {"omega_m": 0.3, "sigma8": 0.8},
-        "time": {"start": 0.02, "end": 1.0, "steps": 20, "integrator": "bullfrog"},
+        "time": {"start": 0.02, "end": 1.0, "steps": 20},
     }
 )
 

@@ -20,7 +20,7 @@ def isotropic(lengths: NDArray[np.float64]) -> NDArray[np.float64]:
 radius = (random.uniform(0, 0.999, count) ** (-2 / 3) - 1) ** -0.5
 speed = np.sqrt(2 * random.beta(1.5, 4.5, count) / np.hypot(1, radius))
 sim = gpusim.Simulation(
-    {"units": {"G": 1}, "gravity": {"method": "tree", "softening": 0.05}, "time": {"end": 4}},
+    {"units": {"G": 1}, "time": {"end": 4}},
     position=isotropic(radius),
     velocity=isotropic(speed),
     mass=1 / count,

@@ -13,7 +13,6 @@ config = {
     "generate": {"per_side": 16 if "--quick" in sys.argv else 128},
     "box": {"size": 256.0},
     "cosmology": {"omega_m": 0.3},
-    "gravity": {"assignment": "cic"},
     "time": {"steps": 10},
 }
 

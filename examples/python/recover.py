@@ -14,7 +14,7 @@ model = gpusim.Model(
         "box": {"size": size},
         "cosmology": {"omega_m": 0.3, "sigma8": 0.8},
         "gravity": {"assignment": "tsc"},
-        "time": {"start": 0.05, "steps": 4, "integrator": "bullfrog"},
+        "time": {"start": 0.05, "steps": 4},
     }
 )
 truth = gpusim.to_numpy(model.noise())

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from particles import clustered, read_snapshot, relative_error, separation, write_arrays
+from reference_halos import read_halos
 from reference_pairs import energies
 from runner import ROOT
 from systems import read_diagnostics, vector_column
@@ -172,9 +173,41 @@ def test_two_galaxies_collide_and_keep_their_energy(gpusim, device, shared):
 def fourier_modes(snapshot, numbers):
     """Exact sums over the particles, for each triple of these wave numbers."""
     phases = np.exp(np.multiply.outer(2j * np.pi * numbers, snapshot.positions / snapshot.box))
-    return np.array(
-        [(phases[:, :, 1] * along_x) @ phases[:, :, 2].T for along_x in phases[:, :, 0]]
+    weighted = phases[:, :, 1] * (snapshot.masses / snapshot.masses.mean())
+    return np.array([(weighted * along_x) @ phases[:, :, 2].T for along_x in phases[:, :, 0]])
+
+
+def assert_halos_are_near(run, catalogue, largest):
+    """The number of groups, and M200c of so many of the heaviest."""
+    ours, theirs = read_halos(run.out / "halos_000.hdf5"), read_halos(catalogue)
+    masses = [np.sort(halos["_M_Crit200"])[::-1][:largest] for halos in (ours, theirs)]
+    print(f"{len(ours['Len'])} groups for {len(theirs['Len'])}; M200c: {masses[0] / masses[1]}")
+    assert len(ours["Len"]) == pytest.approx(len(theirs["Len"]), rel=0.08)
+    assert masses[0] == pytest.approx(masses[1], rel=0.06)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("name", "steps"), [("zoom", None), ("zoom", 5), ("gadget4", 5)])
+def test_a_file_and_its_outputs_are_a_whole_config(gpusim, device, shared, name, steps):
+    folder = shared / "reference" / name
+    keys = {"output.halo_masses": True, "time.steps": steps, "pipeline.device": device}
+    run = gpusim.run({"input.file": folder / "ic.hdf5"} | keys)
+    if name == "zoom":
+        assert_halos_are_near(run, folder / "subfind_z0.hdf5", 1)
+    else:
+        assert_halos_are_near(run, shared / "reference/subfind/subfind_z0.hdf5", 5)
+
+    shells = 8  # Half the Nyquist frequency, for both.
+    numbers = np.arange(-shells, shells + 1)
+    radius = np.linalg.norm(np.meshgrid(numbers, numbers, numbers), axis=0).round().astype(int)
+    own, other = (
+        np.bincount(
+            radius.ravel(), np.abs(fourier_modes(read_snapshot(file), numbers)).ravel() ** 2
+        )
+        for file in (run.snapshots[-1], folder / "snap_z0.hdf5")
     )
+    print(f"P(k): {(own / other)[1 : shells + 1].round(4)}")
+    assert own[1 : shells + 1] == pytest.approx(other[1 : shells + 1], rel=0.015)
 
 
 @pytest.mark.parametrize("ranks", [None, pytest.param(2, marks=pytest.mark.slow)])
@@ -182,8 +215,9 @@ def test_treepm_ends_where_gadget4_does(gpusim, device, shared, ranks, request):
     if ranks:
         request.getfixturevalue("mpi")
     folder = shared / "reference" / "gadget4"
-    keys = {"gravity.method": "treepm", "gravity.softening": 0.08, "pipeline.device": device}
+    keys = {"output.halo_masses": True, "pipeline.device": device}
     run = gpusim.run({"input.file": folder / "ic.hdf5"} | keys, ranks=ranks)
+    assert_halos_are_near(run, shared / "reference/subfind/subfind_z0.hdf5", 5)
     ours = read_snapshot(run.snapshots[-1])
     theirs = read_snapshot(folder / "snap_z0.hdf5")
 

@@ -92,13 +92,12 @@ def test_tracers_get_no_gravity_of_their_own(gpusim, masses):
         assert "accuracy" not in written(run)["time"]
 
 
-@pytest.mark.parametrize("side", [1, -1], ids=["apocentre", "pericentre"])
-def test_an_eccentric_binary_keeps_its_orbit_for_ten_periods(gpusim, side):
-    distance = 1 + 0.9 * side
-    x, v = np.array([distance, 0, 0]), np.array([0, np.sqrt(2 / distance - 1), 0])
+def test_an_eccentric_binary_keeps_its_orbit_for_ten_periods(gpusim):
+    x, v = np.array([1.9, 0, 0]), np.array([0, np.sqrt(0.1 / 1.9), 0])
     run = gpusim.run(bodies(gpusim, [x / 2, -x / 2], [v / 2, -v / 2], [0.5, 0.5], 20 * np.pi))
-    found = -np.diff(read_snapshot(run.snapshots[-1]).positions, axis=0)[0]
-    assert np.linalg.norm(found - x) < 0.01
+    end = read_snapshot(run.snapshots[-1])
+    assert np.linalg.norm(end.positions[0] - end.positions[1] - x) < 0.01
+    assert np.linalg.norm(end.velocities[0] - end.velocities[1] - v) < 0.01
 
 
 def test_the_figure_eight_closes(gpusim):

@@ -108,7 +108,7 @@ def clustered(runner: Runner) -> None:
     config = runner.scratch / "ball.toml"
     config.write_text(
         f'input.file = "ball.h5"\nbox.size = {side}\ngravity.mesh = {side}\n'
-        'gravity.assignment = "cic"\n'
+        'gravity.method = "pm"\ngravity.green = "plain"\n'
         f"time.end = {2 * free_fall}\ntime.steps = 20\noutput.snapshots = false\n"
     )
     single = "particles.precision=single"

@@ -9,7 +9,8 @@ BOX = """
 generate.per_side = 512
 box.size = 512
 cosmology = {omega_m = 0.31, t_cmb = 2.7255}
-time = {integrator = "bullfrog", steps = 20}
+gravity.method = "pm"
+time.steps = 20
 output.snapshots = false
 """
 ONE_HALO = """
