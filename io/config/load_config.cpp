@@ -63,7 +63,7 @@ bool Config::gives(std::string_view key) const { return std::ranges::count(given
 
 bool Config::is_users_choice(std::string_view key) const {
   const auto is_chosen = [&](const config::Key& row) {
-    return row.full_name() == key && row.is_chosen_in(*this);
+    return row.full_name() == key && row.applies_to(*this) && row.is_chosen_in(*this);
   };
   return std::ranges::count(kept_keys, key) == 0 &&
          std::ranges::any_of(config::fixed_keys(), is_chosen);

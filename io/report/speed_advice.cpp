@@ -51,7 +51,7 @@ class Adviser {
   }
 
   [[nodiscard]] std::string fewer_forces() const {
-    if (config_.time.steps)
+    if (config_.time.has_fixed_steps())
       return "Adaptive steps, with time.accuracy in place of time.steps, find fewer forces where "
              "few particles need them.";
     if (!config_.has_individual_steps())

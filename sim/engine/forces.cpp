@@ -18,7 +18,7 @@ std::int64_t sum_count(const Problem& problem, const ForceTerms& terms, bool slo
 
 std::int64_t frequency_count(const Problem& problem, const ForceTerms& terms,
                              const Config& config) {
-  return config.time.steps ? 0 : sum_count(problem, terms, false);
+  return config.time.has_fixed_steps() ? 0 : sum_count(problem, terms, false);
 }
 
 }  // namespace

@@ -1,6 +1,5 @@
 #include "sim/plan/failed_check.hpp"
 
-#include <algorithm>
 #include <sstream>
 #include <utility>
 
@@ -11,8 +10,7 @@ Check failed_check(const Config& config, std::initializer_list<KeyNames> depends
   for (const KeyNames names : depends_on) {
     std::istringstream keys{std::string(names)};
     for (std::string key; keys >> key;) {
-      if (config.is_users_choice(key) && std::ranges::count(config.gravity.idle_keys, key) == 0)
-        return {Verdict::warning, std::move(text)};
+      if (config.is_users_choice(key)) return {Verdict::warning, std::move(text)};
     }
   }
   return {Verdict::error, std::move(text)};
