@@ -21,7 +21,7 @@ double neutrinos_per_photon(double species) {
 
 /// Massive neutrinos have a temperature even in a run that leaves radiation out.
 double cmb_temperature(const Cosmology& cosmology) {
-  return cosmology.t_cmb > 0 ? cosmology.t_cmb : 2.7255;
+  return cosmology.t_cmb > 0 ? cosmology.t_cmb : kMeasuredTemperature;
 }
 
 double omega_if_massless(const Cosmology& cosmology) {
@@ -31,12 +31,15 @@ double omega_if_massless(const Cosmology& cosmology) {
 
 }  // namespace
 
+double Cosmology::massive_species() const {
+  return static_cast<double>(std::ranges::count_if(m_nu, [](double m) { return m > 0; })) *
+         kSpeciesOfOne;
+}
+
 double Cosmology::omega_radiation() const {
   if (t_cmb == 0) return 0;
-  const auto massive =
-      static_cast<double>(std::ranges::count_if(m_nu, [](double m) { return m > 0; }));
   return kPhotons * std::pow(t_cmb, 4) *
-         (1 + neutrinos_per_photon(std::max(n_eff - massive * kSpeciesOfOne, 0.0))) / (h * h);
+         (1 + neutrinos_per_photon(std::max(n_eff - massive_species(), 0.0))) / (h * h);
 }
 
 double Cosmology::neutrino_temperature() const {

@@ -13,6 +13,9 @@ struct CgsUnits {
   double velocity_cm_per_s = 0;
 };
 
+/// Of the CMB today, in K.
+inline constexpr double kMeasuredTemperature = 2.7255;
+
 struct Cosmology {
   double omega_m = 0.3;
   double omega_lambda = 0.7;
@@ -25,9 +28,13 @@ struct Cosmology {
   double t_cmb = 0;  ///< Today's, in K; 0 for no radiation.
   double n_eff =
       3.044;  ///< Species of neutrinos, with the massive ones. It counts only with t_cmb.
-  std::array<double, 3> m_nu{};  ///< In eV; 0 for one that is massless.
+  std::array<double, 3> m_nu{};      ///< In eV; 0 for one that is massless.
+  bool sigma8_is_of_matter = false;  ///< With the massive neutrinos; else of the particles alone.
 
   [[nodiscard]] bool has_massive_neutrinos() const { return m_nu != std::array<double, 3>{}; }
+
+  /// Their part of n_eff.
+  [[nodiscard]] double massive_species() const;
 
   /// Photons and massless neutrinos today, over the critical density.
   [[nodiscard]] double omega_radiation() const;

@@ -269,6 +269,7 @@ struct Config {
   std::optional<AccuracyConfig> accuracy{};
   std::vector<std::string> given_keys{};  ///< Each "table.key" that is not left to a default.
   std::vector<std::string> kept_keys{};   ///< Those of them that a resume took from its folder.
+  bool is_resumed = false;  ///< No key. The run has begun, so its input is not judged again.
 
   [[nodiscard]] bool gives(std::string_view key) const;
   /// Whether the value is the user's own: given, not as "auto", and not kept from an earlier run.

@@ -4,6 +4,7 @@
 
 #include "io/config/consistency.hpp"
 #include "io/config/key_table.hpp"
+#include "io/text/words.hpp"
 
 namespace gpusim {
 namespace {
@@ -29,6 +30,14 @@ bool is_spoken_for(const std::string& name, const Config& config, const Config& 
     return config.time.steps || config.time.accuracy || earlier.time.steps == 0;
   if (name == "output.times") return config.output.times_from_redshifts;
   return name == "time.end" || name == "time.earlier_ends";
+}
+
+/// Whether the survey may choose the key from an input or a table, and the earlier run left it at
+/// its default. It must then stay there, whatever this release would choose.
+bool stays_at_default(const Key& key, const Config& config, const Config& earlier) {
+  return is_one_of(key.full_name(), {"cosmology.t_cmb", "cosmology.m_nu", "cosmology.sigma8_of",
+                                     "generate.spectrum_redshift"}) &&
+         key.value_or_default_in(earlier) == key.value_or_default_in(config);
 }
 
 }  // namespace
@@ -58,6 +67,12 @@ std::vector<std::string> take_earlier_defaults(Config& config, const Config& ear
       continue;
     const config::Value was = key.member.get(earlier, key);
     const bool is_from_input = config.input && key.table == "cosmology";
+    if (stays_at_default(key, config, earlier)) {
+      if (!was.empty()) key.member.set(config, key, was);
+      config.given_keys.push_back(key.full_name());
+      config.kept_keys.push_back(key.full_name());
+      continue;
+    }
     if (was.empty() || (states_the_problem(key) && !is_from_input)) continue;
     const config::Value named = key.value_in(earlier);
     if (key.has_constant_default() && !is_from_input && named != key.value_or_default_in(config))

@@ -32,7 +32,8 @@ CosmologyConfig read_cosmology(const hdf5::Group& group) {
           .wa = group.number("Wa"),
           .t_cmb = t_cmb,
           .n_eff = t_cmb > 0 ? group.number("NEff") : std::nullopt,
-          .m_nu = masses};
+          .m_nu = masses,
+          .sigma8_of = group.text("Sigma8Of") == "matter" ? Sigma8Of::matter : Sigma8Of::particles};
 }
 
 /// The particles stay readable where their config is not, as a later release's may be.

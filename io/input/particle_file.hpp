@@ -45,6 +45,8 @@ struct FileFacts {
 
   std::optional<double> omega_radiation{};  ///< Where the density is stated, and not t_cmb.
   bool writer_assumes_radiation{};          ///< By default, whether it records that or not.
+  double omega_neutrinos = 0;          ///< Of the massive ones, where it is stated beside omega_m.
+  std::optional<int> neutrino_type{};  ///< The type that the format keeps for them.
 
   // What convert_units needs beside the arrays' own units.
   /// Where units say whether they are comoving, as yt's do: the a that makes them physical.

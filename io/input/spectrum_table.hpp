@@ -12,7 +12,7 @@ struct SpectrumTable {
   std::vector<double> power;  ///< (Mpc/h)^3; not negative.
 };
 
-/// The redshift that the lines above a table name.
+/// The redshift that the lines above a table name, or else the name of its file.
 struct StatedRedshift {
   double value = 0;
   bool is_certain = false;  ///< It is in CLASS's own words, and not in some other comment.
@@ -21,6 +21,8 @@ struct StatedRedshift {
 struct SpectrumFile {
   SpectrumTable table;
   std::optional<StatedRedshift> redshift;
+  bool k_lacks_h = false;      ///< By its title, the column is in 1/Mpc.
+  bool power_lacks_h = false;  ///< Likewise, in Mpc^3.
 };
 
 /// Reads a table as CAMB, CLASS or a spreadsheet writes it. Throws InputError.

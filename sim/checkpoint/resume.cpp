@@ -166,6 +166,7 @@ Config as_resumed(Config config, const Ranks& ranks, const Log& log) {
   const OutputFolder folder(config.output.dir, true, {});
   const std::optional<Config> earlier = earlier_config(folder, ranks);
   if (!earlier || !earlier->time.end) return config;
+  config.is_resumed = true;
   const bool has_state =
       ranks.any(ranks.is_first() && (folder.is_finished() || !folder.checkpoints().empty()));
   if (const auto kept = take_earlier_defaults(config, *earlier, has_state); !kept.empty())

@@ -37,6 +37,9 @@ class Background {
   [[nodiscard]] Growth growth(double a) const;
   [[nodiscard]] ThirdOrderGrowth third_order_growth(double a) const;
 
+  /// D(1) / D(a).
+  [[nodiscard]] double growth_since(double a) const { return growth(1).first / growth(a).first; }
+
  private:
   /// The terms of (H / H0)^2.
   struct Densities {

@@ -21,18 +21,23 @@ LinearTheory::Curve table_or_fit(const LinearTheory& linear) {
   return [fit = EisensteinHu(cosmology)](double k) { return fit.power(k); };
 }
 
-/// P(k) at z = 0, in Mpc/h. Growth is taken to be the same on all scales by a table since its own
-/// redshift, and by the fit at all times; so the neutrinos' part is added here.
-LinearTheory::Curve spectrum_in_mpc(const LinearTheory& linear) {
-  LinearTheory::Curve given = table_or_fit(linear);
-  if (!linear.neutrinos) return given;
+/// Growth is taken to be the same on all scales by a table since its own redshift, and by the fit
+/// at all times; so the neutrinos' part is added here.
+LinearTheory::Curve with_neutrino_growth(const LinearTheory& linear) {
   const double since = linear.table ? 1 / (1 + linear.table_redshift) : 1e-4;
-  LinearTheory::Curve shape = [given, today = linear.neutrinos->extra_growth(1),
-                               then = linear.neutrinos->extra_growth(since)](double k) {
+  return [given = table_or_fit(linear), today = linear.neutrinos->extra_growth(1),
+          then = linear.neutrinos->extra_growth(since)](double k) {
     return given(k) * std::pow(today(k) / then(k), 2);
   };
+}
+
+/// P(k) at z = 0, in Mpc/h.
+LinearTheory::Curve spectrum_in_mpc(const LinearTheory& linear) {
+  if (!linear.neutrinos) return table_or_fit(linear);
+  LinearTheory::Curve shape = with_neutrino_growth(linear);
   if (linear.table && !linear.is_normalised) return shape;
-  const double scale = sigma8_squared(given, 1e-3, 10) / sigma8_squared(shape, 1e-3, 10);
+  const double scale =
+      std::pow(linear.neutrinos_on_sigma8(linear.cosmology.sigma8_is_of_matter), -2);
   return [shape, scale](double k) { return scale * shape(k); };
 }
 
@@ -56,6 +61,13 @@ LinearTheory::Curve LinearTheory::matter_over_particles(double a) const {
                          cosmology.omega_per_electronvolt();
   return [gain = neutrinos->gain(a), share = cosmology.omega_m / (cosmology.omega_m + at_rest),
           unit = length_unit](double k) { return std::pow(share * gain(k / unit), 2); };
+}
+
+double LinearTheory::neutrinos_on_sigma8(bool of_matter) const {
+  if (!neutrinos) return 1;
+  const auto power = [&, shape = with_neutrino_growth(*this), all = matter_over_particles(1)](
+                         double k) { return shape(k) * (of_matter ? all(k * length_unit) : 1); };
+  return std::sqrt(sigma8_squared(power, 1e-3, 10) / sigma8_squared(table_or_fit(*this), 1e-3, 10));
 }
 
 std::vector<double> LinearTheory::variances(double box, double a, int largest) const {

@@ -33,6 +33,10 @@ struct LinearTheory {
   /// P(k) of all matter, with the massive neutrinos, over that of the particles.
   [[nodiscard]] Curve matter_over_particles(double a) const;
 
+  /// sigma8 today, of the particles or of all matter, over what the table or the fit would have if
+  /// neutrinos did not cluster.
+  [[nodiscard]] double neutrinos_on_sigma8(bool of_matter) const;
+
   /// The mean |delta|^2 of one mode of a box at `a`, by its squared wave vector in fundamentals,
   /// up to `largest`.
   [[nodiscard]] std::vector<double> variances(double box, double a, int largest) const;

@@ -113,6 +113,14 @@ NeutrinoResponse::NeutrinoResponse(const Cosmology& cosmology)
   }
 }
 
+NeutrinoResponse::Curve NeutrinoResponse::gain(double a) const {
+  return a < kFirstTime ? Curve({1, 1}) : at(gains_, a);
+}
+
+NeutrinoResponse::Curve NeutrinoResponse::extra_rate(double a) const {
+  return a < kFirstTime ? Curve({0, 0}) : at(rates_, a);
+}
+
 NeutrinoResponse::Curve NeutrinoResponse::at(const Table& table, double a) {
   std::vector<double> values;
   for (const std::vector<double>& history : table)

@@ -7,7 +7,7 @@
 namespace gpusim {
 
 /// How massive neutrinos follow the matter in linear theory, and what that adds to its growth.
-/// Wave numbers are in h/Mpc.
+/// Before about the time of equality they are taken to be smooth. Wave numbers are in h/Mpc.
 class NeutrinoResponse {
  public:
   explicit NeutrinoResponse(const Cosmology& cosmology);
@@ -23,13 +23,13 @@ class NeutrinoResponse {
   };
 
   /// The perturbation of all the mass over that of the matter alone. It scales the mesh's force.
-  [[nodiscard]] Curve gain(double a) const { return at(gains_, a); }
+  [[nodiscard]] Curve gain(double a) const;
 
   /// The matter's growth over Background's, in which the neutrinos are smooth.
   [[nodiscard]] Curve extra_growth(double a) const { return at(growths_, a); }
 
   /// The derivative of its logarithm by ln a.
-  [[nodiscard]] Curve extra_rate(double a) const { return at(rates_, a); }
+  [[nodiscard]] Curve extra_rate(double a) const;
 
  private:
   using Table = std::vector<std::vector<double>>;  ///< By wave number, then by time.

@@ -23,6 +23,7 @@ Plan outline_plan(const Config& request, const InputFacts& facts) {
   config.box = facts.keys.box;
   config.units = facts.keys.units;
   config.cosmology = facts.keys.cosmology;
+  if (facts.linear.table) config.generate->spectrum_redshift = facts.linear.table_redshift;
   config.time = choose_times(request, facts, plan.remarks);
   config.output = choose_outputs(request.output, config.time, facts, plan.remarks);
   config.gravity = choose_gravity(request, facts, plan.remarks);

@@ -5,6 +5,7 @@
 #include "io/text/words.hpp"
 #include "sim/initial/generator.hpp"
 #include "sim/plan/choose_method.hpp"
+#include "sim/plan/survey/neutrinos.hpp"
 #include "sim/plan/survey/stages.hpp"
 
 namespace gpusim {
@@ -124,7 +125,10 @@ Input with_keys(Input input, const Config& request, std::optional<ParticleFile> 
   if (!comoving) return input;
 
   facts.linear = resolve_linear_theory(request, facts.universe, remarks);
-  facts.keys.cosmology->sigma8 = facts.universe.cosmology->sigma8 = facts.linear.cosmology.sigma8;
+  facts.universe.cosmology = facts.linear.cosmology;
+  facts.keys.cosmology->sigma8 = facts.linear.cosmology.sigma8;
+  if (facts.linear.cosmology.sigma8_is_of_matter)
+    facts.keys.cosmology->sigma8_of = Sigma8Of::matter;
   if (cosmology.input && cosmology.input->velocity_convention == VelocityConvention::gadget)
     particles.velocity_factor = std::sqrt(facts.keys.start);
   return input;
@@ -170,6 +174,7 @@ Input open_input(const Config& request, const Ranks& ranks, const ParticleFile* 
   std::optional<ParticleFile> file;
   if (request.input)
     file = arrays != nullptr ? *arrays : open_particle_file(*request.input, input.remarks);
+  if (file) file = without_neutrino_particles(std::move(*file), request, input.remarks);
   input.facts = count_particles(request, file);
   input.facts.ranks = ranks;
   const bool comoving = is_comoving(request, file ? file->facts : FileFacts{}, input.remarks);

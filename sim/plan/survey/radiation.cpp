@@ -7,7 +7,6 @@
 namespace gpusim {
 namespace {
 
-constexpr double kMeasuredTemperature = 2.7255;  // K
 constexpr double kMostSpecies = 5;
 
 /// What matter and dark energy leave of the critical density; 0 unless both are known.
