@@ -49,16 +49,38 @@ GPUSIM_HD int root_above(int squared) {
   return root * root < squared ? root + 1 : root;
 }
 
-/// Sums the ring where one bin in k cuts one plane of constant x. Since x and y count alike, it
-/// does not matter if the transform has swapped them.
-struct SumRing {
+/// The mean of the two meshes' transforms, without the window.
+struct InterlacedModes {
   MeshGeometry mesh;
   const FourierMode* plain;
   const FourierMode* shifted;
   const AxisFactor* factors;
+
+  [[nodiscard]] GPUSIM_HD FourierMode at(int x, int y, int z) const {
+    const std::int64_t index = mesh.index(x, y, 0) / 2 + z;
+    const FourierMode first = plain[index];
+    const FourierMode second =
+        turned(turned(turned(shifted[index], factors[x]), factors[y]), factors[z]);
+    const float scale =
+        0.5F * factors[x].inverse_window * factors[y].inverse_window * factors[z].inverse_window;
+    return {scale * (first.re + second.re), scale * (first.im + second.im)};
+  }
+};
+
+InterlacedModes interlaced(const MeshGeometry& own, const float* plain, const float* shifted,
+                           const AxisFactor* factors) {
+  return {own, reinterpret_cast<const FourierMode*>(plain),
+          reinterpret_cast<const FourierMode*>(shifted), factors};
+}
+
+/// Sums the ring where one bin in k cuts one plane of constant x. Since x and y count alike, it
+/// does not matter if the transform has swapped them.
+struct SumRing {
+  InterlacedModes modes;
   Bin* by_plane;
 
   GPUSIM_HD void operator()(std::int64_t index) const {
+    const MeshGeometry& mesh = modes.mesh;
     const int bins = mesh.side / 2;
     const int x = mesh.first_plane + static_cast<int>(index / bins);
     const int bin = static_cast<int>(index % bins) + 1;
@@ -86,15 +108,32 @@ struct SumRing {
   }
 
   [[nodiscard]] GPUSIM_HD double power(int x, int y, int z) const {
-    const std::int64_t at = mesh.index(x, y, 0) / 2 + z;
-    const FourierMode first = plain[at];
-    const FourierMode second =
-        turned(turned(turned(shifted[at], factors[x]), factors[y]), factors[z]);
-    const float scale =
-        0.5F * factors[x].inverse_window * factors[y].inverse_window * factors[z].inverse_window;
-    const double re = scale * (first.re + second.re);
-    const double im = scale * (first.im + second.im);
+    const FourierMode mode = modes.at(x, y, z);
+    const double re = mode.re;
+    const double im = mode.im;
     return re * re + im * im;
+  }
+};
+
+/// Copies those of LargeModes that this rank has, and clears the others.
+struct CopyLargeModes {
+  InterlacedModes modes;
+  bool is_swapped;  ///< In x and y.
+  FourierMode* large;
+
+  GPUSIM_HD void operator()(std::int64_t index) const {
+    constexpr int kMost = LargeModes::kMost;
+    const MeshGeometry& mesh = modes.mesh;
+    const int row = static_cast<int>(index) / (kMost + 1);
+    const int nx = row / LargeModes::kSide - kMost;
+    const int ny = row % LargeModes::kSide - kMost;
+    const int z = static_cast<int>(index) % (kMost + 1);
+    const int x = ((is_swapped ? ny : nx) + mesh.side) % mesh.side;
+    const int y = ((is_swapped ? nx : ny) + mesh.side) % mesh.side;
+    large[index] = {0, 0};
+    if (4 * (nx * nx + ny * ny + z * z) >= mesh.side * mesh.side) return;
+    if (x >= mesh.first_plane && x < mesh.first_plane + mesh.planes)
+      large[index] = modes.at(x, y, z);
   }
 };
 
@@ -153,6 +192,7 @@ SpectrumMeter::Arrays::Arrays(Scratch& scratch, const Spec& spec)
       by_plane(
           scratch.take<Bin>(spec.problem.ranks.share(spec.mesh.side).count * (spec.mesh.side / 2))),
       bins(scratch.take<Bin>(spec.mesh.side / 2)),
+      large(scratch.take<FourierMode>(LargeModes::kCount)),
       moved_z(scratch.take<Word>(spec.in_redshift_space ? spec.problem.count : 0)) {}
 
 SpectrumMeter::SpectrumMeter(Device& device, const Spec& spec, Scratch scratch)
@@ -214,9 +254,9 @@ std::vector<Bin> SpectrumMeter::measure(const AnyView& particles, std::int64_t c
   transform(particles, count, 0, arrays_.plain);
   transform(particles, count, 0.5F, arrays_.shifted);
   for_each(*device_, std::int64_t{own_.planes} * (side / 2),
-           SumRing{own_, reinterpret_cast<const FourierMode*>(arrays_.plain + own_start_),
-                   reinterpret_cast<const FourierMode*>(arrays_.shifted + own_start_),
-                   arrays_.factors, arrays_.by_plane});
+           SumRing{interlaced(own_, arrays_.plain + own_start_, arrays_.shifted + own_start_,
+                              arrays_.factors),
+                   arrays_.by_plane});
   for_each(*device_, side / 2, SumPlanes{side, own_.planes, arrays_.by_plane, arrays_.bins});
 
   const std::vector<Bin> parts =
@@ -224,6 +264,23 @@ std::vector<Bin> SpectrumMeter::measure(const AnyView& particles, std::int64_t c
   std::vector<Bin> bins(side / 2);
   for (std::size_t i = 0; i < parts.size(); ++i) bins[i % bins.size()].add(parts[i]);
   return bins;
+}
+
+LargeModes SpectrumMeter::large_modes() const {
+  const Ranks& ranks = spec_.problem.ranks;
+  for_each(*device_, LargeModes::kCount,
+           CopyLargeModes{interlaced(own_, arrays_.plain + own_start_, arrays_.shifted + own_start_,
+                                     arrays_.factors),
+                          ranks.are_several(), arrays_.large});
+  const std::vector<FourierMode> parts =
+      ranks.join(download(*device_, arrays_.large, LargeModes::kCount));
+  const auto cells = static_cast<float>(spec_.mesh.cells());
+  LargeModes modes{std::vector<FourierMode>(LargeModes::kCount)};
+  for (std::size_t i = 0; i < parts.size(); ++i) {
+    modes.values[i % LargeModes::kCount].re += parts[i].re / cells;
+    modes.values[i % LargeModes::kCount].im += parts[i].im / cells;
+  }
+  return modes;
 }
 
 }  // namespace gpusim

@@ -5,6 +5,7 @@
 #include <optional>
 #include <vector>
 
+#include "kernels/maps/large_modes.hpp"
 #include "kernels/maps/tile_deposit.hpp"
 #include "kernels/particles/readout.hpp"
 #include "kernels/ranks/ghost_planes.hpp"
@@ -62,6 +63,9 @@ class SpectrumMeter {
   /// Likewise, with each particle moved along z by `factor` times its velocity.
   std::vector<Bin> measure_in_redshift_space(const ReadoutSource& source, float factor);
 
+  /// Collective. Of the last measurement, if nothing has used the scratch since.
+  [[nodiscard]] LargeModes large_modes() const;
+
  private:
   struct Arrays {
     TileDeposit::Arrays list;
@@ -71,6 +75,7 @@ class SpectrumMeter {
     AxisFactor* factors;
     Bin* by_plane;
     Bin* bins;
+    FourierMode* large;
     Word* moved_z;
 
     Arrays(Scratch& scratch, const Spec& spec);

@@ -120,41 +120,53 @@ class DiagnosticsObserver final : public RunObserver {
   /// Of all the particles. Each type is also checked alone, since the strong forces on one can hide
   /// the errors of another.
   double force_error(const Readout& seen) {
-    const ParticleLabels& labels = *context_.plan.labels;
-    const double error = force_error(seen, {0, labels.count}, "");
-    if (labels.types.size() == 1) return error;
+    constexpr std::int64_t kFew = 32;
+    const Plan& plan = context_.plan;
+    // Where a box is nearly uniform, as a glass is, forces cancel and their errors do not. Under
+    // PCS those are noise that is unrelated to the modes, so only their square enters P(k).
+    const bool is_noise = plan.problem.is_periodic() && plan.problem.order == 4;
+    const double least_force = is_noise ? force_of_neighbour(plan.problem) : 0;
+    const ForceError of_all = force_error(seen, {0, plan.labels->count}, "", least_force);
+    if (plan.labels->types.size() == 1) return of_all.relative();
     std::int64_t first = 0;
-    for (const TypeRange& range : labels.types) {
-      force_error(seen, {first, range.count}, fmt::format(" of type {}", range.type));
+    for (const TypeRange& range : plan.labels->types) {
+      // A few bodies may sit where the force vanishes, as a galaxy's black hole does.
+      force_error(seen, {first, range.count}, fmt::format(" of type {}", range.type),
+                  std::max(least_force, range.count < kFew ? of_all.force : 0));
       first += range.count;
     }
-    return error;
+    return of_all.relative();
   }
 
-  double force_error(const Readout& seen, const Interval& rows, const std::string& of_whom) {
+  /// The tolerance is a share of the particles' rms force, or of `least_force` if that is more.
+  ForceError force_error(const Readout& seen, const Interval& rows, const std::string& of_whom,
+                         double least_force) {
     Gravity& gravity = seen.forces->gravity();
     ReadoutSource source = seen.by_row();
     source.forces = gravity.forces();  // Without any force terms.
-    double error = 0;
+    ForceError found;
     context_.clock.time("force_check", "", [&] {
-      error = force_check_->measure(gravity, source, seen.moment.step, rows);
+      found = force_check_->measure(gravity, source, seen.moment.step, rows);
     });
     context_.log.note(fmt::format(
         "force error{}: {:.1e} at step {}, rms over rms, for {} particles against exact sums",
-        of_whom, error, seen.moment.step, std::min(force_check_->sample_size(), rows.count)));
+        of_whom, found.relative(), seen.moment.step,
+        std::min(force_check_->sample_size(), rows.count)));
     const Plan& plan = context_.plan;
+    const double tolerance = plan.config.gravity.tolerance;
     // The exact sums are of the particles alone.
-    const double of_neutrinos = NeutrinoForce(plan).largest_share(seen.moment.time);
-    if (const double tolerance = plan.config.gravity.tolerance; error > tolerance + of_neutrinos) {
-      record(
-          failed_check(
-              plan.config, {kForceKeys},
-              fmt::format("the force error{}, {:.2e}, is above gravity.tolerance = {:g}; a lower "
-                          "tolerance makes it smaller",
-                          of_whom, error, tolerance)),
-          force_checks_, context_.log);
+    const double of_neutrinos = NeutrinoForce(plan).largest_share(seen.moment.time) * found.force;
+    if (!(found.least_error <= tolerance * std::max(found.force, least_force) + of_neutrinos)) {
+      const bool is_coarse = plan.problem.has_mesh() && plan.problem.order < 4;
+      record(failed_check(
+                 plan.config, {kForceKeys},
+                 fmt::format("the force error{}, {:.2e}, is above gravity.tolerance = {:g}; {} "
+                             "makes it smaller",
+                             of_whom, found.relative(), tolerance,
+                             is_coarse ? R"(gravity.assignment = "pcs")" : "a lower tolerance")),
+             force_checks_, context_.log);
     }
-    return error;
+    return found;
   }
 
   ObserverContext context_;

@@ -40,16 +40,26 @@ void add_bulk_motion(const ParticleSystem& system, const Vector& moment, Diagnos
 }
 
 /// What sound runs stay under: see docs/checks.md. A mesh's force is not quite the gradient of its
-/// potential, and a comoving balance has an integral that is only sampled.
+/// potential: once halos are a cell wide, that alone gives 30% however short the steps are. A
+/// comoving balance also has an integral that is only sampled.
 double allowed_change(const Plan& plan) {
   const bool is_mesh = plan.config.gravity.method == GravityMethod::pm;
-  if (plan.universe.cosmology) return is_mesh ? 0.25 : 0.05;
+  if (plan.universe.cosmology) return is_mesh ? 0.5 : 0.05;
   return is_mesh ? 0.1 : 0.01;
+}
+
+/// Then the energy of the rest is lost in the rounding of the body's own: on a mesh, in that of its
+/// potential on itself.
+bool is_one_body(const Plan& plan) {
+  const GravityConfig& gravity = plan.config.gravity;
+  const double least_share = gravity.has_mesh() ? 1e-3 : gravity.has_tree() ? 1e-5 : 1e-14;
+  return plan.config.external.empty() &&
+         plan.input->heaviest_mass > (1 - least_share) * plan.labels->total_mass;
 }
 
 std::string remedy(const Config& config) {
   const TimeConfig& time = config.time;
-  const std::string steps = time.steps
+  const std::string steps = !time.accuracy
                                 ? fmt::format("raise time.steps from {}", *time.steps)
                                 : fmt::format("lower time.accuracy from {:g}", *time.accuracy);
   if (config.gravity.method == GravityMethod::none) return steps;
@@ -138,9 +148,15 @@ void EnergyBalance::add(const Plan& plan, const DiagnosticsRow& row) {
     of_frame += speed * (row.momentum[axis] - plan.labels->total_mass * speed / 2);
   }
   if (!first) first = row.balance - of_frame;
-  largest_change = std::max(largest_change, std::abs(row.balance - of_frame - *first));
-  scale = std::max(scale, scale_factor(plan.universe, row.time) *
-                              std::max(row.kinetic - of_frame, std::abs(row.potential)));
+  const double change = std::abs(row.balance - of_frame - *first);
+  const double energy = scale_factor(plan.universe, row.time) *
+                        std::max(row.kinetic - of_frame, std::abs(row.potential));
+  largest_change = std::max(largest_change, change);
+  scale = std::max(scale, energy);
+  if (plan.universe.cosmology) return;
+  if (row.step == 0) first_scale = energy;
+  if (first_scale > 0)
+    largest_share = std::max(largest_share, change / std::max(first_scale, energy));
 }
 
 Check EnergyBalance::verdict(const Plan& plan) const {
@@ -150,14 +166,19 @@ Check EnergyBalance::verdict(const Plan& plan) const {
             "the energy is not checked: the external potentials stand still in no frame, so "
             "neither it nor a Jacobi integral is conserved"};
   }
-  const double change = largest_change == 0 ? 0 : largest_change / scale;
+  if (is_one_body(plan)) {
+    return {Verdict::note,
+            "the energy is not checked: one body has nearly all the mass, so the total says "
+            "nothing of the others' orbits"};
+  }
+  const double change = largest_change == 0 ? 0 : std::max(largest_change / scale, largest_share);
   const std::string fact =
       fmt::format("the {} changed by {:.3g}% of {}",
                   plan.universe.cosmology        ? "Layzer-Irvine energy balance"
                   : rotation->pattern_speed != 0 ? "Jacobi integral"
                                                  : "total energy",
                   100 * change,
-                  plan.config.external.empty() ? "the largest kinetic or potential energy"
+                  plan.config.external.empty() ? "the kinetic or potential energy"
                                                : "twice the orbits' kinetic energy");
   if (change <= allowed_change(plan)) return {Verdict::passed, fact};
   const bool has_own_gravity = plan.config.gravity.method != GravityMethod::none;

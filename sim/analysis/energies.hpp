@@ -42,6 +42,11 @@ struct EnergyBalance {
   double largest_change = 0;
   double scale = 0;  ///< The largest kinetic or potential energy, times a.
 
+  /// Of a static run without a host. Each row's change is measured by its own energy or the first
+  /// row's, so that a row at a close approach cannot hide the changes at the others.
+  double first_scale = 0;
+  double largest_share = 0;
+
   void add(const Plan& plan, const DiagnosticsRow& row);
 
   /// A failure names the key to change.

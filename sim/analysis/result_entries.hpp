@@ -12,7 +12,7 @@ GPUSIM_ENTRIES(DiagnosticsRow, step, time, kinetic, potential, balance, momentum
                force_error)
 GPUSIM_ENTRIES(Remnant, time, mass, count, centre, velocity, radii)
 GPUSIM_ENTRIES(KineticIntegral, time, kinetic, integral)
-GPUSIM_ENTRIES(EnergyBalance, first, largest_change, scale)
+GPUSIM_ENTRIES(EnergyBalance, first, largest_change, scale, first_scale, largest_share)
 GPUSIM_ENTRIES(Check, verdict, text)
 GPUSIM_ENTRIES(PowerBin, k, power, modes, multipoles)
 GPUSIM_ENTRIES(SpectrumResult, time, measured, linear)

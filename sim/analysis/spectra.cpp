@@ -36,14 +36,14 @@ PowerSpectrum Spectra::measure(const ParticleStore& particles) {
 }
 
 PowerSpectrum Spectra::measure(const ReadoutSource& source, double a) {
-  PowerSpectrum spectrum = measure(*source.particles);
-  if (!spec_.with_multipoles) return spectrum;
+  if (!spec_.with_multipoles) return measure(*source.particles);
   const Universe& universe = system_.universe;
   const double hubble =
       universe.hubble_constant * Background(*universe.cosmology).expansion_rate(a);
   const double factor = system_.scales.peculiar_velocity(a) / (a * hubble * system_.scales.length);
   const std::vector<Bin> bins =
       meter_.measure_in_redshift_space(source, static_cast<float>(factor));
+  PowerSpectrum spectrum = measure(*source.particles);  // Last, for large_modes().
   for (std::size_t i = 0; i < bins.size(); ++i) {
     const double unit = std::pow(box_, 3) / bins[i].modes;
     spectrum[i].multipoles = {unit * bins[i].power, 5 * unit * bins[i].power_2,

@@ -33,7 +33,10 @@ class Spectra {
   /// With the multipoles, if they are asked for. The velocities must then be those at `a`.
   PowerSpectrum measure(const ReadoutSource& source, double a);
 
-  /// What that must read and write on a rank that has `count` particles.
+  /// In real space, straight after either.
+  [[nodiscard]] LargeModes large_modes() const { return meter_.large_modes(); }
+
+  /// What a measurement must read and write on a rank that has `count` particles.
   [[nodiscard]] std::uint64_t least_bytes(std::int64_t count) const;
 
  private:

@@ -12,7 +12,15 @@
 
 namespace gpusim {
 
+GPUSIM_ENTRIES(ModeGrowth::Mode, n, orders)
+GPUSIM_ENTRIES(ModeGrowth, modes, damping)
+
 namespace {
+
+/// Those by which a user changes what a file's velocities and masses mean.
+constexpr KeyNames kReadingKeys =
+    "input.velocity input.velocity_convention input.mass input.per_h input.check_mass "
+    "input.check_velocities input.convert_units units.G";
 
 int bins_below_nyquist(const Plan& plan, const PowerSpectrum& spectrum) {
   return static_cast<int>(
@@ -58,45 +66,71 @@ std::optional<Check> check_initial_spectrum(const PowerSpectrum& measured,
                   worst));
 }
 
-/// Of the bins of `linear`, which is the initial spectrum grown by linear theory.
-Check check_growth(std::span<const PowerBin> linear, const PowerSpectrum& last,
-                   const Config& config) {
-  constexpr double kLinear = 0.3;  // The most variance per log k that counts as linear.
-  double bins = 0;
-  double ratio = 0;
-  double coupling = 0;
-  for (std::size_t bin = 0; bin < linear.size(); ++bin) {
-    const double expected = linear[bin].power;
-    const double variance = std::pow(linear[bin].k, 3) * expected / (2 * M_PI * M_PI);
-    if (variance > kLinear || !(variance > 1e-12)) break;
-    ++bins;
-    ratio += last[bin].power / expected;
-    coupling += variance / static_cast<double>(linear[bin].modes);
-  }
-  if (bins == 0) {
-    return {
-        Verdict::note,
-        "growth is not checked: the box has no large modes that are both excited and still linear"};
-  }
-  ratio /= bins;
-  // Smaller modes push a few large ones this way or that, by about their own amplitude.
-  const double allowed = 0.03 + 3.5 * std::sqrt(coupling) / bins;
+bool has_failed(const Check& check) {
+  return check.verdict == Verdict::warning || check.verdict == Verdict::error;
+}
+
+bool checks_growth(const Plan& plan) {
+  const Config& config = plan.config;
+  return plan.universe.cosmology && config.time.steps != 0 &&
+         config.gravity.method != GravityMethod::none && (config.input || config.generates_lpt());
+}
+
+/// Along a side, of the coarsest among the particles and the spectrum's mesh.
+double resolved_side(const Plan& plan) {
+  return std::min<double>(std::cbrt(plan.labels->total_mass / plan.input->heaviest_mass),
+                          *plan.config.output.power_mesh);
+}
+
+/// Nothing where theory cannot tell a fault from mode coupling.
+std::optional<Check> check_growth(const Plan& plan, const ModeGrowth& theory,
+                                  const LargeModes& measured, double a, double k) {
+  constexpr double kLeastError = 0.02;  // In the power, that counts as a failure.
+  constexpr double kMostToPass = 0.1;
+  constexpr double kMostToFail = 0.3;
+  const Config& config = plan.config;
+  const Background background(*plan.universe.cosmology);
+  const double start = *config.time.start;
+  const double growth = background.growth(a).first / background.growth(start).first *
+                        plan.input->linear.neutrino_growth(start, a)(k);
+  const auto [amplitude, uncertainty] = theory.compare(measured, growth);
+  // Under exact forces, a lattice falls behind a fluid by (k / k_Nyquist)^2 / 4 in each e-fold of
+  // growth. Twice that is allowed, and less where the force makes up for it.
+  const bool is_corrected =
+      config.generates_lpt() && (plan.problem.is_corrected || config.corrects_lattice());
+  const double of_nyquist = k * plan.universe.box_size / (M_PI * resolved_side(plan));
+  const double of_theory =
+      2 * uncertainty + (is_corrected ? 0.15 : 0.5) * of_nyquist * of_nyquist * std::log(growth);
+  const double allowed =
+      of_theory + std::max(kLeastError, config.accuracy ? config.accuracy->power.value_or(0) : 0);
+  const double ratio = amplitude * std::abs(amplitude);
+  const bool fails = std::abs(ratio - 1) > allowed;
+  if (!(of_theory + kLeastError <= (fails ? kMostToFail : kMostToPass))) return std::nullopt;
+
   const std::string fact = fmt::format(
-      "the power of the largest modes grew by {:.3f} of what linear theory says, where {:.2g}% "
-      "either way is natural",
-      ratio, 100 * allowed);
-  if (std::abs(ratio - 1) <= allowed) return {Verdict::passed, fact};
-  return failed_check(config, {kForceKeys, kStepKeys, kStartKeys},
-                      fact +
-                          ": take more steps, or bullfrog's, or a finer mesh; or else the "
-                          "initial velocities are not those of the growing mode");
+      "by a = {:.4g}, the power of the largest modes grew by {:.3f} of what perturbation theory "
+      "says for these phases, where {:.2g}% either way is allowed",
+      a, ratio, 100 * allowed);
+  if (!fails) return Check{Verdict::passed, fact};
+  return failed_check(
+      config, {kForceKeys, kStepKeys, kStartKeys, config.input ? kReadingKeys : ""},
+      fmt::format("{}: {}{}", fact,
+                  config.time.steps ? "raise time.steps or gravity.mesh" : "lower time.accuracy",
+                  config.input ? "; or else the input does not start on the growing mode of this "
+                                 "cosmology"
+                               : ""));
 }
 
 }  // namespace
 
-void SpectrumChecks::begin(const Spectra& /*spectra*/, const PowerSpectrum& spectrum) {
+void SpectrumChecks::begin(const Spectra& spectra, const PowerSpectrum& spectrum) {
   const Plan& plan = context_.plan;
-  initial_ = spectrum;
+  // The theory's modes must all lie below the Nyquist frequency, and grow as in a fluid.
+  if (checks_growth(plan) && resolved_side(plan) > 2.5 * LargeModes::kMost) {
+    PowerSpectrum fluid = spectrum;
+    fluid.resize(std::min(fluid.size(), static_cast<std::size_t>(0.4 * resolved_side(plan))));
+    theory_ = ModeGrowth::from(spectra.large_modes(), fluid, plan.universe.box_size);
+  }
   if (!plan.config.generates_lpt()) return;
   const std::vector<double> asked =
       linear_power(plan.input->linear, plan.universe.box_size, *plan.config.time.start, spectrum,
@@ -105,31 +139,37 @@ void SpectrumChecks::begin(const Spectra& /*spectra*/, const PowerSpectrum& spec
     record(*check, checks_, context_.log);
 }
 
-void SpectrumChecks::observe(const Spectra& /*spectra*/, double a, const PowerSpectrum& spectrum) {
-  last_ = {a, spectrum, {}};
+void SpectrumChecks::observe(const Spectra& spectra, double a, const PowerSpectrum& spectrum) {
+  const Plan& plan = context_.plan;
+  if (theory_.modes.empty() || a == *plan.config.time.start) return;
+  if (!growth_.empty() && has_failed(growth_.front())) return;
+  if (const auto check =
+          check_growth(plan, theory_, spectra.large_modes(), a, spectrum.front().k)) {
+    growth_.clear();
+    record(*check, growth_, context_.log);
+  }
 }
 
 void SpectrumChecks::end() {
-  const Plan& plan = context_.plan;
-  const Config& config = plan.config;
-  const bool at_rest = config.generate && !config.generates_lpt();
-  if (initial_.empty() || last_.measured.empty() || config.time.steps == 0 || at_rest) return;
-  const Background background(*plan.universe.cosmology);
-  const double start = *config.time.start;
-  const double growth = background.growth(last_.time).first / background.growth(start).first;
-  const auto extra = plan.input->linear.neutrino_growth(start, last_.time);
-  // Nearer their Nyquist frequency, particles do not grow as a fluid does.
-  PowerSpectrum grown = initial_;
-  grown.resize(std::min(4, (bins_below_nyquist(plan, initial_) + 1) / 8));
-  for (PowerBin& bin : grown) bin.power *= std::pow(growth * extra(bin.k), 2);
-  record(check_growth(grown, last_.measured, config), checks_, context_.log);
+  if (!growth_.empty() || !checks_growth(context_.plan)) return;
+  growth_ = {{Verdict::note,
+              "growth is not checked: at no output time did theory know the box's largest modes to "
+              "10%; that takes at least 16^3 particles, and a larger box or an earlier output"}};
 }
 
-void SpectrumChecks::save(Entries& entries) const { entries["checks"] = checks_; }
+void SpectrumChecks::save(Entries& entries) const {
+  entries.update(Entries{{"checks", checks_}, {"mode_growth", theory_}, {"growth_check", growth_}});
+}
 
 void SpectrumChecks::load(const Entries& entries) {
-  load_entry(entries, "initial", initial_);
   load_entry(entries, "checks", checks_);
+  load_entry(entries, "mode_growth", theory_);
+  load_entry(entries, "growth_check", growth_);
+}
+
+void SpectrumChecks::report(Results& results) const {
+  results.add(checks_);
+  results.add(growth_);
 }
 
 }  // namespace gpusim

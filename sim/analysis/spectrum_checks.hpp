@@ -2,6 +2,7 @@
 
 #include <vector>
 
+#include "sim/analysis/mode_growth.hpp"
 #include "sim/analysis/spectra.hpp"
 #include "sim/engine/run_observer.hpp"
 
@@ -21,12 +22,13 @@ class SpectrumChecks {
 
   void save(Entries& entries) const;
   void load(const Entries& entries);
-  void report(Results& results) const { results.add(checks_); }
+  void report(Results& results) const;
 
  private:
   const ObserverContext& context_;
-  PowerSpectrum initial_;
-  SpectrumResult last_;
+  ModeGrowth theory_;  ///< Without modes where the particles are too few for it.
+  std::vector<Check>
+      growth_;  ///< The first failure, or else the latest time that could be checked.
   std::vector<Check> checks_;
 };
 

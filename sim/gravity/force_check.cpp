@@ -44,40 +44,43 @@ std::vector<ForceCheck::Sample> ForceCheck::read_sample(const ReadoutSource& sou
   return sample;
 }
 
-double ForceCheck::measure(Gravity& gravity, const ReadoutSource& source, std::int64_t draw,
-                           const Interval& rows) const {
-  return compare([&](const TreeVisitor& visit) { gravity.for_each_tree(visit); },
-                 read_sample(source, draw, rows));
+double force_of_neighbour(const Problem& whole) {
+  return 1 / (std::cbrt(static_cast<double>(whole.count)) * std::pow(whole.mesh.box, 2));
 }
 
-double ForceCheck::compare(const std::function<void(const TreeVisitor&)>& for_each_tree,
-                           const std::vector<Sample>& own) const {
-  const std::vector<Sample> sample = whole_.ranks.join(own);
+ForceError ForceCheck::measure(Gravity& gravity, const ReadoutSource& source, std::int64_t draw,
+                               const Interval& rows) const {
+  const std::vector<Sample> sample = whole_.ranks.join(read_sample(source, draw, rows));
   std::vector<ExactForces::Target> targets(sample.size());
   for (std::size_t i = 0; i < sample.size(); ++i) targets[i] = sample[i].target;
   std::vector<Double3> parts;
-  for_each_tree([&](const Tree& tree) {
+  gravity.for_each_tree([&](const Tree& tree) {
     std::ranges::copy(exact_(tree, targets), std::back_inserter(parts));
   });
   const std::vector<Double3> of_ranks = whole_.ranks.join(parts);
 
+  // The means of the error's square, of its fourth power, and of the force's square.
+  const auto size = static_cast<double>(sample.size());
   double error = 0;
+  double fourth = 0;
   double force = 0;
   for (std::size_t i = 0; i < sample.size(); ++i) {
+    double squared = 0;
     for (int axis = 0; axis < 3; ++axis) {
       double exact = 0;
       for (std::size_t at = i; at < of_ranks.size(); at += sample.size())
         exact += of_ranks[at][axis];
-      error += std::pow(sample[i].force[axis] - exact, 2);
-      force += exact * exact;
+      squared += std::pow(sample[i].force[axis] - exact, 2);
+      force += exact * exact / size;
     }
+    error += squared / size;
+    fourth += squared * squared / size;
   }
   // Where symmetry cancels every force in a box, a small part of a neighbour's force stands in.
-  const double neighbour =
-      1 / (std::cbrt(static_cast<double>(whole_.count)) * std::pow(whole_.mesh.box, 2));
-  if (whole_.is_periodic())
-    force += static_cast<double>(sample.size()) * std::pow(0.01 * neighbour, 2);
-  return error == 0 ? 0 : std::sqrt(error / force);
+  if (whole_.is_periodic()) force += std::pow(0.01 * force_of_neighbour(whole_), 2);
+  const double unsampled = 1 - size / static_cast<double>(rows.count);
+  const double scatter = std::sqrt(std::max(fourth - error * error, 0.0) * unsampled / size);
+  return {std::sqrt(error), std::sqrt(force), std::sqrt(std::max(error - 3 * scatter, 0.0))};
 }
 
 }  // namespace gpusim

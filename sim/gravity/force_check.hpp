@@ -11,6 +11,18 @@
 
 namespace gpusim {
 
+/// Root mean squares over a sample, in internal units.
+struct ForceError {
+  double error = 0;
+  double force = 0;
+  double least_error = 0;  ///< Of all the particles: three standard errors under the sample's.
+
+  [[nodiscard]] double relative() const { return error == 0 ? 0 : error / force; }
+};
+
+/// Between two particles of a periodic box that are a mean spacing apart.
+double force_of_neighbour(const Problem& whole);
+
 /// Measures a tree's or TreePM's error on a sample of the particles.
 class ForceCheck {
  public:
@@ -27,16 +39,9 @@ class ForceCheck {
     return std::min(whole_.count, ExactForces::kMostTargets);
   }
 
-  /// The rms error over the rms force. Each `draw` has a sample of its own. It is collective.
-  [[nodiscard]] double measure(const Tree& tree, const ReadoutSource& source,
-                               std::int64_t draw) const {
-    return compare([&](const TreeVisitor& visit) { visit(tree); },
-                   read_sample(source, draw, {0, whole_.count}));
-  }
-
-  /// Likewise, on a sample of some rows of the input.
-  [[nodiscard]] double measure(Gravity& gravity, const ReadoutSource& source, std::int64_t draw,
-                               const Interval& rows) const;
+  /// On a sample of some rows of the input. Each `draw` has a sample of its own. It is collective.
+  [[nodiscard]] ForceError measure(Gravity& gravity, const ReadoutSource& source, std::int64_t draw,
+                                   const Interval& rows) const;
 
  private:
   struct Sample {
@@ -44,12 +49,7 @@ class ForceCheck {
     Vec3 force;
   };
 
-  using TreeVisitor = std::function<void(const Tree&)>;
-
-  [[nodiscard]] double compare(const std::function<void(const TreeVisitor&)>& for_each_tree,
-                               const std::vector<Sample>& own) const;
-
-  /// The part of it that this rank has.
+  /// The part of the sample that this rank has.
   [[nodiscard]] std::vector<Sample> read_sample(const ReadoutSource& source, std::int64_t draw,
                                                 const Interval& among) const;
 
