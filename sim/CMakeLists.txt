@@ -1,7 +1,8 @@
 find_package(cxxopts REQUIRED)
 
 gpusim_folder_units(sources . EXCEPT main.cpp
-                    SELDOM_RUN checkpoint drivers/batch drivers/bench drivers/commands timing)
+                    SELDOM_RUN checkpoint drivers/batch drivers/bench drivers/commands
+                               drivers/verify timing)
 add_library(gpusim_sim_archive STATIC ${sources})
 set_target_properties(gpusim_sim_archive PROPERTIES OUTPUT_NAME gpusim_sim)
 target_link_libraries(gpusim_sim_archive PUBLIC gpusim_io gpusim_kernels PRIVATE ${CMAKE_DL_LIBS})

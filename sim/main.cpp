@@ -23,6 +23,7 @@
 #include "sim/drivers/batch/launcher.hpp"
 #include "sim/drivers/batch/sweep_overwrite.hpp"
 #include "sim/drivers/commands/commands.hpp"
+#include "sim/drivers/verify/verify_command.hpp"
 #include "sim/engine/device_choice.hpp"
 #include "sim/gravity/plugins.hpp"
 
@@ -35,6 +36,7 @@ Usage:
   gpusim --config FILE [--resume | --overwrite]      run a simulation
   mpirun -n R gpusim --config FILE                   run it on R GPUs, or R sets of cores
   gpusim launch mpirun -n R gpusim --config FILE     the same, and SIGTERM gives a checkpoint
+  gpusim verify --config FILE                        measure its errors against a tighter twin
   gpusim sweep --config FILE                         run the unfinished members of [sweep]
   gpusim generate --config FILE --out FILE           write its initial conditions
   gpusim bench --config FILE                         time every stage and variant on its particles
@@ -60,8 +62,8 @@ Options:
 
 Exit status: 0 done; 1 failure while running; 2 bad command line, config or input;
 3 compare found a slower stage; 4 the outputs are written, but a check failed although gpusim
-chose every setting that it depends on; 75 stopped early with a checkpoint, by SIGTERM,
-SIGUSR1, SIGINT or a time limit.
+chose every setting that it depends on, or verify found [accuracy] missed; 75 stopped early
+with a checkpoint, by SIGTERM, SIGUSR1, SIGINT or a time limit.
 )";
 
 cxxopts::ParseResult parse(int argc, char** argv) {
@@ -87,6 +89,7 @@ std::string checked_command(const cxxopts::ParseResult& arguments) {
   const std::map<std::string, std::set<std::string>> options_of{
       {"run", {"config", "set", "dry-run", "gpu-memory", "overwrite", "resume"}},
       {"sweep", {"config", "set", "dry-run", "overwrite", "resume", "index", "slurm", "status"}},
+      {"verify", {"config", "set", "dry-run", "overwrite", "resume"}},
       {"generate", {"config", "set", "out", "overwrite"}},
       {"bench", {"config", "set", "overwrite", "noise", "seconds"}},
       {"compare", {"threshold"}},
@@ -97,7 +100,8 @@ std::string checked_command(const cxxopts::ParseResult& arguments) {
   const auto allowed = options_of.find(command);
   if (allowed == options_of.end()) {
     refuse(
-        "unknown command \"{}\": the commands are sweep, generate, bench, compare, list and keys, "
+        "unknown command \"{}\": the commands are verify, sweep, generate, bench, compare, list "
+        "and keys, "
         "and a run takes --config FILE",
         command);
   }
@@ -237,6 +241,9 @@ Status dispatch(int argc, char** argv, const Ranks& ranks) {
         config, out, log,
         {.noise = amount(arguments, "noise", "a percentage", 100 * Effort{}.noise) / 100,
          .seconds = amount(arguments, "seconds", "a number of seconds", Effort{}.seconds)});
+  } else if (command == "verify") {
+    if (!flag("dry-run")) catch_stop_signals();
+    return verify_command(config, flag("overwrite"), flag("dry-run"), out, log, ranks);
   } else if (flag("dry-run")) {
     dry_run_command(config, earlier, out, log, ranks, gpu_gb);
   } else {

@@ -1,12 +1,14 @@
 """A check that fails under gpusim's own settings gives exit status 4, and keeps the outputs."""
 
+import re
 import subprocess
 
 import numpy as np
 import pytest
 
 from batch import BOX, ONE_STEP, contents, read_rows
-from hosts import TABLES, external, tracers
+from hosts import TABLES, external, orbits, tracers
+from particles import write_arrays
 
 
 @pytest.fixture
@@ -62,3 +64,66 @@ def test_a_failure_at_the_start_outlasts_a_resume_on_other_ranks(gpusim, mpi):
     (error,) = gpusim.run(box, *ONE_STEP, status=75).errors
     assert "the initial spectrum is not" in error
     assert gpusim.run(box, "--resume", status=4, ranks=2).errors == [error]
+
+
+GROWING = {
+    "generate.per_side": 20,
+    "box.size": 150,
+    "cosmology.omega_m": 0.31,
+    "gravity.method": "pm",
+    "time.integrator": "bullfrog",
+    "time.steps": 8,
+    "output.power_spectrum": True,
+    "output.snapshots": False,
+}
+
+
+def growth_check(run):
+    """The verdict, and the growth over theory's."""
+    page = (run.out / "report.html").read_text()
+    verdict, ratio = re.search(r"(\w+)</b><span>[^<]* grew by (\S+) ", page).groups()
+    return verdict, float(ratio)
+
+
+def test_growth_is_held_to_theory_for_the_runs_own_phases(gpusim, device):
+    # Mode coupling moves the two boxes of a pair in opposite ways, and theory must follow both.
+    powers = []
+    for paired in (False, True):
+        keys = {"generate.seed": 3, "generate.paired": paired, "pipeline.device": device}
+        run = gpusim.run(GROWING | keys)
+        assert growth_check(run) == ("passed", pytest.approx(1, abs=0.025))
+        powers.append(float(read_rows(run.out / "power_000.csv")[0]["power"]))
+    assert abs(powers[0] / powers[1] - 1) > 0.1
+
+
+def test_a_tenth_of_the_power_is_not_lost_unnoticed(gpusim):
+    run = gpusim.run(GROWING | {"time.integrator": "leapfrog", "time.steps": 20})
+    assert growth_check(run)[0] == "warning"
+
+
+def test_a_box_too_small_for_theory_is_not_passed(gpusim):
+    run = gpusim.run(GROWING | {"box.size": 20, "time.steps": 2})
+    assert "growth is not checked" in (run.out / "report.html").read_text()
+
+
+def test_growth_is_checked_across_a_resume_on_other_ranks(gpusim, mpi, device):
+    config = GROWING | {"box.size": 400, "time.steps": 4, "output.multipoles": True}
+    config |= {"output.dir": "out", "pipeline.device": device}
+    gpusim.run(config, *ONE_STEP, status=75)
+    run = gpusim.run(config, "--resume", ranks=2)
+    assert growth_check(run) == ("passed", pytest.approx(1, abs=0.02))
+
+
+def test_forces_that_nearly_cancel_fail_no_check(gpusim):
+    config = GROWING | {"box.size": 1000, "time.steps": 0, "time.integrator": None}
+    config |= {"gravity.method": "treepm", "gravity.softening": 1, "gravity.mesh": 20}
+    assert gpusim.run(config).timings["warnings"] == []
+
+
+def test_one_body_among_tracers_is_not_told_to_take_more_steps(gpusim):
+    x, v = (np.r_[[[0, 0, 0]], values] for values in orbits(40))
+    file = write_arrays(gpusim.folder / "star.h5", x + 0.1, v, np.r_[1, np.zeros(40)])
+    config = {"input.file": file, "box.boundary": "isolated", "box.size": 8, "gravity.mesh": 32}
+    run = gpusim.run(config | {"gravity.method": "pm", "time.end": 1, "time.steps": 10})
+    assert "time.steps" not in " ".join(run.timings["warnings"])
+    assert "energy is not checked" in (run.out / "report.html").read_text()
