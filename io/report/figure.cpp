@@ -8,6 +8,7 @@
 
 #include "io/report/html.hpp"
 #include "io/report/ruler.hpp"
+#include "io/text/words.hpp"
 
 namespace gpusim::html {
 namespace {
@@ -33,8 +34,10 @@ Ruler spanning(const Axis& axis, const std::vector<Series>& series, double Point
   return {axis.scale, low, high, 0.04};
 }
 
-std::string text_at(double x, double y, std::string_view anchor, std::string_view html) {
+std::string text_at(double x, double y, std::string_view anchor, std::string html) {
   if (html.empty()) return {};
+  replace_all(html, "<sup>", R"(<tspan dy="-5" font-size="9">)");
+  replace_all(html, "</sup>", "</tspan>");
   return fmt::format("<text x=\"{:.1f}\" y=\"{:.1f}\" text-anchor=\"{}\">{}</text>\n", x, y, anchor,
                      html);
 }
