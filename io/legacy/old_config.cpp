@@ -30,11 +30,12 @@ long first_mesh(long per_side, bool is_treepm) {
 }
 
 void add_first_edition(const KeyTexts& keys, ConfigUpgrade& upgrade) {
-  upgrade.defaults = {"input.convert_units=false",    "particles.subtract_bulk_velocity=false",
-                      "particles.precision=single",   "gravity.green=plain",
-                      "gravity.balance_slabs=false",  "gravity.lattice_correction=false",
-                      "time.stepping=shared",         "generate.normalise=false",
-                      "generate.spectrum_redshift=0", "generate.check_spectrum=false"};
+  upgrade.defaults.insert(
+      upgrade.defaults.end(),
+      {"input.convert_units=false", "particles.subtract_bulk_velocity=false",
+       "particles.precision=single", "gravity.green=plain", "gravity.balance_slabs=false",
+       "gravity.lattice_correction=false", "time.stepping=shared", "generate.normalise=false",
+       "generate.spectrum_redshift=0", "generate.check_spectrum=false"});
   if (!keys.contains("cosmology.m_nu")) upgrade.defaults.emplace_back("cosmology.t_cmb=0");
   if (const long per_side =
           std::strtol(text_of(keys, "generate.per_side", "").c_str(), nullptr, 10);
@@ -54,14 +55,17 @@ void add_first_edition(const KeyTexts& keys, ConfigUpgrade& upgrade) {
 
 ConfigUpgrade upgrade_config(const KeyTexts& keys, bool is_stored) {
   ConfigUpgrade upgrade{.dropped = {"defaults", "defaults.edition"}, .defaults = {}};
+  if (is_stored || keys.contains("defaults.edition"))
+    upgrade.defaults.emplace_back("lightcone.rotate=false");
   if (!keys.contains("defaults.edition") && (!is_stored || keys.contains("format.version")))
     return upgrade;
   const std::string edition = text_of(keys, "defaults.edition", "1");
   if (edition == "1") {
     add_first_edition(keys, upgrade);
   } else if (edition == "2") {
-    upgrade.defaults = {"input.convert_units=true", "particles.subtract_bulk_velocity=true",
-                        "generate.check_spectrum=true"};
+    upgrade.defaults.insert(upgrade.defaults.end(),
+                            {"input.convert_units=true", "particles.subtract_bulk_velocity=true",
+                             "generate.check_spectrum=true"});
     if (keys.contains("gravity.assignment")) upgrade.defaults.emplace_back("gravity.green=plain");
   } else {
     throw InputError("defaults.edition: expected 1 or 2; a new config leaves it out");

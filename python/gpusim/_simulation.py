@@ -173,7 +173,8 @@ class Simulation(Run):
         """All that has crossed the config's [lightcone] so far, on the host.
 
         The keys are the datasets of lightcone.hdf5 and maps.hdf5: `Coordinates`, `Velocities`,
-        `Ascale`, `Masses` and `ParticleIDs`; `Mass`, `ShellEdges` and `Convergence`.
+        `Ascale`, `Masses` and `ParticleIDs`; `Mass`, `ShellEdges` and `Convergence`; and
+        `BoxEdges`, `BoxObservers` and `BoxRotations`.
         """
         return self._it.lightcone()
 

@@ -1,6 +1,7 @@
 #include "sim/plan/plan.hpp"
 
 #include "sim/plan/choices.hpp"
+#include "sim/plan/choose_lightcone.hpp"
 #include "sim/plan/choose_outputs.hpp"
 #include "sim/plan/choose_softening.hpp"
 #include "sim/plan/choose_times.hpp"
@@ -31,7 +32,7 @@ Plan outline_plan(const Config& request, const InputFacts& facts) {
   config.gravity.softening = softening.lengths;
   config.time = choose_steps(request, config, facts, softening.few, plan.remarks);
   check_softening(config, facts);
-  if (config.lightcone) config.lightcone->particles = config.lightcone->has_particles();
+  if (config.lightcone) config.lightcone = choose_lightcone(plan, plan.remarks);
   plan.problem = outline_problem(config, facts);
   return plan;
 }

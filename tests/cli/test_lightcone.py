@@ -47,6 +47,20 @@ def read_maps(run):
         return {name: data[:] for name, data in file.items() if name != "Header"}
 
 
+def read_box_shells(path):
+    with h5py.File(path) as file:
+        return [file[name][:] for name in ("BoxEdges", "BoxObservers", "BoxRotations")]
+
+
+def read_rows_in_the_box(path):
+    """By the manual's recipe."""
+    rows, (edges, observers, rotations) = read_rows(path), read_box_shells(path)
+    shell = np.searchsorted(edges[1:-1], np.linalg.norm(rows["Coordinates"], axis=1))
+    for name in ("Coordinates", "Velocities"):
+        rows[name] = np.einsum("nji,nj->ni", rotations[shell], rows[name])
+    return rows | {"Coordinates": rows["Coordinates"] + observers[shell]}
+
+
 def nearest_of_the_same_id(rows, ids, positions):
     tree = KDTree(np.column_stack([rows["Coordinates"], 1e4 * rows["ParticleIDs"]]))
     return tree.query(np.column_stack([positions, 1e4 * ids]))
@@ -75,7 +89,7 @@ def test_long_steps_follow_the_growing_mode(gpusim, device, integrator):
     config = CONE | {"cosmology.sigma8": 0.02, "generate.order": 1, "time.steps": 2}
     config |= {"time.integrator": integrator, "pipeline.device": device, "lightcone.redshift": 0.2}
     run = gpusim.run(config)
-    rows, end = read_rows(run.out / "lightcone.hdf5"), read_snapshot(run.snapshots[-1])
+    rows, end = read_rows_in_the_box(run.out / "lightcone.hdf5"), read_snapshot(run.snapshots[-1])
     start = read_snapshot(gpusim.run(config | NO_CONE | {"time.steps": 0}).snapshots[0])
     times = np.linspace(0.8, 1, 21)
     growths = [LCDM.growth(a) for a in times]
@@ -85,7 +99,7 @@ def test_long_steps_follow_the_growing_mode(gpusim, device, integrator):
     index = np.searchsorted(end.ids, rows["ParticleIDs"])
     field = separation(end.positions, start.positions, 200)[index] / (last - first)
     expected = start.positions[index] + field * (growth - first)[:, None]
-    errors = separation(rows["Coordinates"] + OBSERVER, expected, 200)
+    errors = separation(rows["Coordinates"], expected, 200)
     assert np.std(errors) < 0.01 * np.std(field * last)
     speeds = field * (rate * rows["Ascale"] * LCDM.hubble(rows["Ascale"]))[:, None]
     assert np.std(rows["Velocities"] - speeds) < 0.08 * np.std(speeds)
@@ -97,7 +111,8 @@ def test_long_steps_follow_the_growing_mode(gpusim, device, integrator):
     ids=["pm", "treepm", "leapfrog", "extended"],
 )
 def test_each_copy_of_a_particle_crosses_once(gpusim, device, keys):
-    run = gpusim.run(CONE | keys | {"pipeline.device": device, "output.redshifts": [0.12]})
+    config = CONE | keys | {"lightcone.rotate": False, "output.redshifts": [0.12]}
+    run = gpusim.run(config | {"pipeline.device": device})
     rows, entering = read_rows(run.out / "lightcone.hdf5"), read_snapshot(run.snapshots[0])
     radii = np.linalg.norm(rows["Coordinates"], axis=1)
     assert np.abs(radii - distance_to(rows["Ascale"])).max() < 2e-3
@@ -109,6 +124,55 @@ def test_each_copy_of_a_particle_crosses_once(gpusim, device, keys):
     distances, match = nearest_of_the_same_id(rows, ids[depths < -0.05], places[depths < -0.05])
     assert distances.max() < 5
     assert len(set(match)) == len(match)
+
+
+@pytest.mark.parametrize("steps", [1, 9])
+def test_each_shell_is_the_box_turned_and_shifted(gpusim, device, steps):
+    """The particles move by under 0.02. One step crosses all three shells."""
+    config = CONE | {"cosmology.sigma8": 5e-4, "lightcone.redshift": 0.19, "time.steps": steps}
+    run = gpusim.run(config | {"pipeline.device": device})
+    rows, end = read_rows(run.out / "lightcone.hdf5"), read_snapshot(run.snapshots[-1])
+    edges, observers, rotations = read_box_shells(run.out / "lightcone.hdf5")
+    assert edges == pytest.approx([0, 200, 400, distance_to(1 / 1.19)])
+    assert np.array_equal(observers[0], OBSERVER)
+    assert np.array_equal(rotations[0], np.eye(3))
+    assert np.allclose(rotations @ rotations.transpose(0, 2, 1), np.eye(3))
+    assert np.linalg.det(rotations) == pytest.approx(1)
+
+    copies = 200 * (np.indices((7, 7, 7)).reshape(3, -1).T - 3)
+    ids = np.tile(end.ids, len(copies))
+    counts, _ = np.histogram(np.linalg.norm(rows["Coordinates"], axis=1), edges)
+    assert counts == pytest.approx(4 * np.pi / 3 * np.diff(edges**3) * (15 / 200) ** 3, rel=0.01)
+    for near, far, observer, rotation, count in zip(
+        edges[:-1], edges[1:], observers, rotations, counts, strict=True
+    ):
+        places = (end.positions - observer % 200 + copies[:, None]).reshape(-1, 3) @ rotation.T
+        outside = np.abs(np.linalg.norm(places, axis=1) - (near + far) / 2) - (far - near) / 2
+        is_in = outside < -0.02
+        assert np.sum(is_in) <= count <= np.sum(outside < 0.02)
+        distances, match = nearest_of_the_same_id(rows, ids[is_in], places[is_in])
+        assert distances.max() < 0.02
+        assert len(set(match)) == len(match)
+
+
+def test_a_deep_sky_has_no_pattern_along_the_axes(gpusim):
+    healpy = pytest.importorskip("healpy")
+    config = LCDM.config() | {"generate.per_side": 12, "box.size": 128, "time.steps": 5}
+    config |= {"lightcone.redshift": 0.4, "lightcone.source_redshifts": [0.4]}
+    config |= {"lightcone.nside": 32, "output.snapshots": False}
+    runs = [gpusim.run(config | {"generate.seed": seed}) for seed in range(3)]
+    assert "lightcone.rotate = true: the cone is 8.5" in runs[0].stderr
+    assert "rotate = true" in (runs[0].out / "config.toml").read_text()
+    kappa = np.array([read_maps(run)["Convergence"][0] for run in runs])
+    is_on_axis = np.abs(healpy.pix2vec(32, np.arange(12 * 32**2))).max(axis=0) > np.cos(0.1)
+    assert kappa[:, is_on_axis].var() / kappa[:, ~is_on_axis].var() == pytest.approx(1, abs=0.3)
+
+
+def test_a_cone_within_one_box_is_not_turned(gpusim):
+    config = CONE | {"lightcone.redshift": 0.06, "lightcone.source_redshifts": None}
+    run = gpusim.run(config)
+    assert "rotate = false" in (run.out / "config.toml").read_text()
+    assert cone_files(gpusim.run(config | {"lightcone.rotate": True})) == cone_files(run)
 
 
 def test_the_maps_hold_the_rows_mass(gpusim, device):
