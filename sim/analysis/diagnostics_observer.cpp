@@ -124,8 +124,10 @@ class DiagnosticsObserver final : public RunObserver {
     const Plan& plan = context_.plan;
     // Where a box is nearly uniform, as a glass is, forces cancel and their errors do not. Under
     // PCS those are noise that is unrelated to the modes, so only their square enters P(k).
+    // No cutoff is blind to a glass, whose noise is about three times a lattice's.
     const bool is_noise = plan.problem.is_periodic() && plan.problem.order == 4;
-    const double least_force = is_noise ? force_of_neighbour(plan.problem) : 0;
+    const double neighbours = plan.input->lattice_side > 0 ? 1 : 3;
+    const double least_force = is_noise ? neighbours * force_of_neighbour(plan.problem) : 0;
     const ForceError of_all = force_error(seen, {0, plan.labels->count}, "", least_force);
     if (plan.labels->types.size() == 1) return of_all.relative();
     std::int64_t first = 0;

@@ -20,7 +20,7 @@ namespace {
 /// Those by which a user changes what a file's velocities and masses mean.
 constexpr KeyNames kReadingKeys =
     "input.velocity input.velocity_convention input.mass input.per_h input.check_mass "
-    "input.check_velocities input.convert_units units.G";
+    "input.check_values input.convert_units units.G";
 
 int bins_below_nyquist(const Plan& plan, const PowerSpectrum& spectrum) {
   return static_cast<int>(
