@@ -109,15 +109,17 @@ std::string checks_section(const RunRecord& run) {
                        false);
 }
 
-/// A choice reads "subject: value and reason".
+/// A choice reads "chose key = value: reason"; other remarks may have neither part.
 std::string choices_section(const RunRecord& run) {
   if (run.choices.empty()) return {};
   std::string list;
-  for (const std::string_view choice : run.choices) {
+  for (std::string_view choice : run.choices) {
+    if (choice.starts_with("chose ")) choice.remove_prefix(6);
     const std::size_t colon = choice.find(": ");
-    const std::size_t subject = colon < 32 ? colon + 1 : 0;
-    list += fmt::format("<li><b>{}</b>{}</li>", html::escaped(choice.substr(0, subject)),
-                        html::escaped(choice.substr(subject)));
+    list += colon < 80 ? fmt::format("<li><b>{}</b><span>{}</span></li>",
+                                     html::escaped(choice.substr(0, colon)),
+                                     html::escaped(choice.substr(colon + 2)))
+                       : "<li>" + html::escaped(choice) + "</li>";
   }
   return html::section(
       "What gpusim chose",

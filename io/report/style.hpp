@@ -76,7 +76,9 @@ svg .untrusted { stroke-dasharray: 1.5 3; stroke-width: 1.5; opacity: .55; }
 .checks { margin: 0; padding: 0; list-style: none; }
 .checks li { display: grid; grid-template-columns: 76px minmax(0, 1fr); padding: 5px 0; }
 .choices { margin: 0; padding: 0; list-style: none; }
-.choices li { padding: 5px 0; overflow-wrap: anywhere; }
+.choices li { display: flex; flex-wrap: wrap; gap: 0 14px; padding: 4px 0; overflow-wrap: anywhere; }
+.choices b { flex: 0 1 320px; font-weight: 600; }
+.choices span { flex: 1 1 320px; }
 .choices li + li { border-top: 1px solid var(--rule); }
 .checks span { overflow-wrap: anywhere; }
 .checks b { font-size: 13px; line-height: 22px; color: var(--soft); }

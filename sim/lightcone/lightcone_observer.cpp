@@ -5,6 +5,7 @@
 #include "io/checkpoint/entries.hpp"
 #include "io/output/lightcone_files.hpp"
 #include "io/report/html.hpp"
+#include "io/report/notation.hpp"
 #include "sim/engine/run_observer.hpp"
 #include "sim/lightcone/cone_plan.hpp"
 #include "sim/lightcone/shell_maps.hpp"
@@ -17,6 +18,7 @@ GPUSIM_ENTRIES(SkyPicture, title, caption, darkest, brightest, png_base64)
 
 namespace {
 
+constexpr const char* kShellTitle = "The farthest shell";
 constexpr FileSeries kRowSpool{"lightcone", ".rows", 0};
 
 /// Records the particles as they cross the cone, and writes its files at the end.
@@ -95,16 +97,20 @@ class LightconeObserver final : public RunObserver {
   void report(Results& results) const override {
     results.add(checks_);
     std::string cards;
-    for (const SkyPicture& picture : pictures_) cards += picture.card();
-    std::vector<std::vector<std::string>> rows{
-        {"Depth",
-         fmt::format("z = {:g}, or {}", *keys_.redshift, html::number(geometry_.depth()))}};
+    const html::Notation words(plan_.universe);
+    for (const SkyPicture& picture : pictures_) {
+      cards += picture.title == kShellTitle
+                   ? picture.card(html::with_unit("mass in a pixel", words.mass), words.mass_factor)
+                   : picture.card("convergence κ", 1);
+    }
+    std::vector<html::Fact> rows{{"Depth", fmt::format("z = {:g}", *keys_.redshift)},
+                                 {"Comoving distance", words.distance(geometry_.depth())}};
     if (keys_.has_particles())
       rows.push_back({"Particles", html::count(static_cast<long long>(rows_))});
     if (maps_)
       rows.push_back({"Maps", fmt::format("{} shells of nside {}", keys_.shells, *keys_.nside)});
     results.analyses.sections.push_back(
-        html::section("Lightcone", cards + html::card("The cone", html::table({"", ""}, rows))));
+        html::section("Lightcone", cards + html::wide(html::facts(rows))));
   }
 
  private:
@@ -177,8 +183,7 @@ class LightconeObserver final : public RunObserver {
     cone.mass = [&, read = cone.mass](int shell) {
       std::vector<float> map = read(shell);
       if (shell + 1 == keys_.shells)
-        draw(map, "The farthest shell",
-             "The mass in each pixel, over the whole sky. The z axis points up.");
+        draw(map, kShellTitle, "The mass in each pixel, over the whole sky. The z axis points up.");
       return map;
     };
     cone.convergence = [&, read = cone.convergence](int source) {

@@ -17,7 +17,7 @@ struct SkyPicture {
   void draw(std::span<const float> map, int nside);
 
   /// The colour bar shows the map's values times `factor`, as `quantity`.
-  [[nodiscard]] std::string card(const std::string& quantity = {}, double factor = 1) const;
+  [[nodiscard]] std::string card(const std::string& quantity, double factor) const;
 };
 
 }  // namespace gpusim
