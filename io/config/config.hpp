@@ -28,6 +28,7 @@ struct InputConfig {
       per_h;               ///< Whether the file's lengths and masses are in units with h, as Mpc/h.
   bool check_mass = true;  ///< Refuse a total mass that disagrees with omega_m.
   bool convert_units = true;  ///< Heed the units of the file's arrays, and a G beside them.
+  bool check_values = true;   ///< Refuse particles that cannot be meant.
 };
 
 enum class GeneratorKind { lpt, uniform, plummer, hernquist, king, nfw };

@@ -99,6 +99,8 @@ constexpr Key rows[] = {
       "Comoving runs: whether the file's lengths and masses are in units with h").by_default("the format's"),
   Key("input.check_mass", at<&InputConfig::check_mass>, flag,
       "Refuse a total mass over 1 % away from what omega_m implies").may_change(),
+  Key("input.check_values", at<&InputConfig::check_values>, flag,
+      "Refuse particles that cannot be meant, such as those of a half-written file").may_change(),
   Key("input.convert_units", at<&InputConfig::convert_units>, flag,
       "false takes the numbers as they are stored, whatever units or G the arrays state"),
 

@@ -37,10 +37,10 @@ CosmologyConfig read_cosmology(const hdf5::Group& group) {
 }
 
 /// The particles stay readable where their config is not, as a later release's may be.
-GravityConfig read_gravity(const hdf5::Group& group) {
+Config read_run_config(const hdf5::Group& group) {
   try {
     const std::optional<std::string> text = group.text("Config");
-    return text ? parse_written_config(*text).gravity : GravityConfig{};
+    return text ? parse_written_config(*text) : Config{};
   } catch (const InputError&) {
     return {};
   }
@@ -66,8 +66,11 @@ std::optional<FileFacts> read_own_facts(const hdf5::Group& root) {
   facts.format = fmt::format("gpusim snapshot, {} format", format);
   facts.box_sides = read_box_sides(*group);
   facts.isolated = group->number("Isolated").value_or(0) != 0;
-  facts.gravity = read_gravity(*group);
   facts.time = required(*group, "Time");
+  const Config run = read_run_config(*group);
+  facts.gravity = run.gravity;
+  facts.is_evolved =
+      run.time.start && std::abs(*facts.time - *run.time.start) > 1e-9 * std::abs(*facts.time);
   facts.units = read_gadget_units(*group);
   facts.gravitational_constant = required(*group, "G");
   facts.comoving = required(*group, "ComovingIntegrationOn") != 0 ? Comoving::yes : Comoving::no;

@@ -59,6 +59,7 @@ struct FileFacts {
 
   /// Of the run that wrote one of gpusim's own snapshots. In any other file the method is "auto".
   GravityConfig gravity{};
+  bool is_evolved = false;  ///< That run had moved the particles.
 };
 
 /// Consecutive rows of the run that lie together in one file.

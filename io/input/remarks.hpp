@@ -16,6 +16,8 @@ namespace gpusim {
 struct Remarks {
   std::vector<std::string> notes;
   std::vector<std::string> warnings;
+  /// Why a particle file may be misread. Each refuses a new run, and names the key that settles it.
+  std::vector<std::string> doubts{};
 
   template <typename... Args>
   void note(fmt::format_string<Args...> line, Args&&... args) {
@@ -24,6 +26,10 @@ struct Remarks {
   template <typename... Args>
   void warn(fmt::format_string<Args...> line, Args&&... args) {
     add(warnings, fmt::format(line, std::forward<Args>(args)...));
+  }
+  template <typename... Args>
+  void doubt(fmt::format_string<Args...> line, Args&&... args) {
+    add(doubts, fmt::format(line, std::forward<Args>(args)...));
   }
 
   void print(const Log& log) const {

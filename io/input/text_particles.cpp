@@ -24,9 +24,21 @@ struct TextColumn {
   std::string fault;  ///< Why it is no array of numbers, from "line N" on.
   DecimalMarks marks;
   std::string comma_cell;  ///< The first with a comma.
+  /// Lengths without a sign: of the latest cell, and the extremes of those before it.
+  std::size_t latest = 0, shortest = SIZE_MAX, longest = 0;
+
+  /// Whether the last cell is shorter than a program would have written it.
+  [[nodiscard]] bool ends_short() const {
+    return !is_integer && words.size() > 8 && shortest > 4 &&
+           latest + (shortest == longest ? 0 : 3) < shortest;
+  }
 
   void add(std::string_view cell, std::int64_t line) {
     if (!fault.empty()) return;
+    if (latest > 0)
+      std::tie(shortest, longest) =
+          std::pair(std::min(shortest, latest), std::max(longest, latest));
+    latest = cell.size() - (cell.starts_with('-') ? 1 : 0);
     if (is_integer) {
       std::int64_t integer = 0;
       const auto [stop, error] = std::from_chars(cell.data(), cell.data() + cell.size(), integer);
@@ -118,8 +130,7 @@ bool take_units(const HeadLine& line, const TableHead& head, std::vector<std::st
 }
 
 /// A damaged first row must not pass for a heading.
-void check_heading(const HeadLine& line, const TableHead& head, const std::string& file,
-                   Remarks& remarks) {
+void check_heading(const HeadLine& line, const TableHead& head, const std::string& file) {
   const std::vector<std::string> words = words_of(line.body, head.separator);
   const std::size_t numbers = count_numbers(words);
   const bool is_above_titles = line.number < head.title_line;
@@ -132,9 +143,30 @@ void check_heading(const HeadLine& line, const TableHead& head, const std::strin
         "with #",
         file, line.number, head.first_row);
   }
-  if (!is_above_titles && numbers > 1) {
-    remarks.warn("{}: line {} is left out, as it is no whole row", file, line.number);
+}
+
+/// Many programs begin with the number of particles, alone or with the time.
+void check_count_line(const HeadLine& line, const TableHead& head, std::int64_t rows,
+                      const std::string& file, Remarks& remarks) {
+  const std::vector<std::string> words = words_of(line.body, head.separator);
+  if (line.is_comment || words.empty()) return;
+  const double count = is_whole_number(words[0]) ? parse_cell(words[0]).value_or(0) : 0;
+  if (count == static_cast<double>(rows)) return;
+  if (count > static_cast<double>(rows) && count_numbers(words) == words.size()) {
+    remarks.doubt(
+        "{}: line {} announces {} particles, but there are {} rows, so the file is truncated; if "
+        "it is no count, mark it with #",
+        file, line.number, words[0], rows);
+  } else if (line.number > head.title_line && count_numbers(words) > 1) {
+    remarks.doubt("{}: line {} is no whole row, and would be left out; mend it, or mark it with #",
+                  file, line.number);
   }
+}
+
+bool ends_with_newline(const std::filesystem::path& file) {
+  std::ifstream stream(file, std::ios::binary);
+  const int last = stream.seekg(-1, std::ios::end).get();
+  return last == '\n' || last == '\r' || last == 0;  // In UTF-16, a zero may follow.
 }
 
 /// What the lines above the rows say, apart from the titles.
@@ -144,7 +176,7 @@ struct Preamble {
   std::int64_t line_on_units = 0;                ///< The first other line that mentions any.
 };
 
-Preamble read_preamble(const TableHead& head, const std::string& file, Remarks& remarks) {
+Preamble read_preamble(const TableHead& head, const std::string& file) {
   Preamble found;
   std::vector<std::string> yaml;
   std::int64_t unit_line = 0;
@@ -163,7 +195,7 @@ Preamble read_preamble(const TableHead& head, const std::string& file, Remarks& 
     if (found.line_on_units == 0 && mentions_units(line.text)) found.line_on_units = line.number;
     const std::size_t sign = line.body.find_first_of("=:");
     if (!line.is_comment) {
-      check_heading(line, head, file, remarks);
+      check_heading(line, head, file);
     } else if (sign != std::string::npos && trimmed(line.body.substr(0, sign)) == "G") {
       const std::vector<std::string> value = words_of(line.body.substr(sign + 1), kBlanks);
       if (!value.empty()) found.gravitational_constant = parse_cell(value.front());
@@ -194,13 +226,25 @@ ParticleFile open_text_particles(const std::filesystem::path& file, const InputC
   }
   if (head.has_column_numbers)
     remarks.note("line {} is taken for the numbers of the columns", head.title_line);
-  const Preamble preamble = read_preamble(head, name, remarks);
+  const Preamble preamble = read_preamble(head, name);
 
   std::vector<TextColumn> columns = read_text_columns(table);
   const TextColumn& first = columns.front();
   if (head.has_index && (!first.fault.empty() || !first.is_integer ||
                          !std::ranges::is_sorted(first.words, std::less_equal()))) {
     refuse("{}: the rows have one value more than there are titles, and it is no index", name);
+  }
+  const std::int64_t rows =
+      std::ssize(std::ranges::max_element(columns, {}, [](const TextColumn& column) {
+                   return column.words.size();
+                 })->words);
+  for (const HeadLine& line : head.above) {
+    if (line.number != head.title_line) check_count_line(line, head, rows, name, remarks);
+  }
+  if (columns.back().ends_short() && !ends_with_newline(file)) {
+    remarks.doubt(
+        "{}: line {} seems truncated within its last number; if it is whole, end it with a newline",
+        name, table.line());
   }
   std::vector<ListedColumn> fields;
   for (std::size_t i = head.has_index ? 1 : 0; i < columns.size(); ++i) {

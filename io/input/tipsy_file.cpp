@@ -89,9 +89,12 @@ ParticleFile open_tipsy(const std::filesystem::path& file, Remarks& remarks) {
   if (!std::isfinite(header->time)) refuse("{}: the header's time is not finite", raw.name());
   const Layout layout = find_layout(*header, raw);
 
-  if (layout.header_bytes == unpadded_header_bytes) {
-    remarks.warn("{}: the header lacks its 4 bytes of padding, or else the file lacks its last 4",
-                 raw.name());
+  // Without the padding, its place holds the first particle's mass.
+  if (layout.header_bytes == unpadded_header_bytes && header->padding == 0) {
+    remarks.doubt(
+        "{}: this Tipsy file is truncated by 4 bytes; if instead its header has no padding and its "
+        "first mass is 0, set input.check_values = false",
+        raw.name());
   }
 
   Piece piece;

@@ -29,7 +29,8 @@ def test_back_and_then_forward_returns_a_tracer_to_its_start(gpusim, device):
     [
         {"time.steps": 4000},
         {"time.accuracy": 0.001},
-        {"gravity.method": "direct", "gravity.softening": 1e-4, "units.G": 1e-12},
+        {"gravity.method": "direct", "gravity.softening": 1e-4, "units.G": 1e-12}
+        | {"input.mass": "none"},
     ],
     ids=["fixed", "adaptive", "live"],
 )

@@ -1,7 +1,6 @@
 """With its defaults a run is right, or it says that it is not."""
 
 import json
-import re
 
 import numpy as np
 import pytest
@@ -150,18 +149,6 @@ def test_a_mesh_that_aliases_is_warned_of_with_one_that_would_not(gpusim, per_si
     assert gpusim.run(config | {"gravity.mesh": 28}).timings["warnings"] == []
     write_arrays(config["input.file"], np.random.default_rng(1).random(sites.shape))
     assert gpusim.run(config).timings["warnings"] == []
-
-
-@pytest.mark.parametrize("gravity", [{}, {"gravity.method": "treepm", "gravity.softening": 0.1}])
-@pytest.mark.parametrize("factor", [1, 0, 0.02**0.5, 0.02**-0.5, -1])
-def test_velocities_that_are_not_the_growing_modes_are_warned_of(gpusim, device, gravity, factor):
-    start = read_snapshot(gpusim.generate(LCDM | {"generate.per_side": 16, "box.size": 200}))
-    source = write_arrays(gpusim.folder / "in.h5", start.positions, factor * start.velocities)
-    config = {k: v for k, v in LCDM.items() if "cosmology" in k} | gravity
-    config |= {"input.file": source, "box.size": 200, "pipeline.device": device}
-    run = gpusim.run(config | {"time.start": 0.02, "time.end": 0.0201, "time.steps": 1})
-    shares = re.findall(r"^warning: the initial velocities are (\S+) times", run.stderr, re.M)
-    assert list(map(float, shares)) == pytest.approx([factor] * (factor != 1), rel=0.15)
 
 
 def test_a_mesh_too_coarse_for_a_system_names_one_that_is_not(gpusim):

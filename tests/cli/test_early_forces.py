@@ -23,6 +23,11 @@ def displaced_lattice(gpusim, side, start):
     return keys, sites + separation(made.positions, sites, BOX), made.masses[0]
 
 
+def at_rest(gpusim, positions, masses):
+    file = write_arrays(gpusim.folder / "in.h5", positions, masses=masses)
+    return {"input.file": file, "input.velocity": "none"}
+
+
 def zoom(gpusim, coarse_side, start):
     keys, moved, mass = displaced_lattice(gpusim, 4 * coarse_side, start)
     blocks = moved.reshape([coarse_side, 4] * 3 + [3]).transpose(0, 2, 4, 1, 3, 5, 6)
@@ -30,7 +35,7 @@ def zoom(gpusim, coarse_side, start):
     is_fine = np.linalg.norm(blocks.mean(axis=1) - BOX / 2, axis=1) < BOX / 5
     positions = np.r_[blocks[is_fine].reshape(-1, 3), blocks[~is_fine].mean(axis=1)] % BOX
     masses = mass * np.repeat([1, 64], [64 * is_fine.sum(), (~is_fine).sum()])
-    return keys | {"input.file": write_arrays(gpusim.folder / "in.h5", positions, masses=masses)}
+    return keys | at_rest(gpusim, positions, masses)
 
 
 def with_gas(gpusim, side, start):
@@ -38,7 +43,7 @@ def with_gas(gpusim, side, start):
     shift = BOX / side / 2
     positions = np.r_[moved - 0.16 * shift, moved + 0.84 * shift] % BOX
     masses = mass * np.repeat([0.84, 0.16], side**3)
-    return keys | {"input.file": write_arrays(gpusim.folder / "in.h5", positions, masses=masses)}
+    return keys | at_rest(gpusim, positions, masses)
 
 
 @pytest.mark.parametrize(

@@ -97,7 +97,8 @@ def test_linear_growth_on_a_coarse_mesh(gpusim, cosmology):
 def test_doubling_the_steps_quarters_the_error(gpusim, device, comoving):
     if comoving:
         positions, _, _ = clustered(4000, BOX)
-        config = comoving_run(gpusim, LCDM, positions, None) | {"time.start": 0.6}
+        config = comoving_run(gpusim, LCDM, positions, None)
+        config |= {"time.start": 0.6, "input.velocity": "none"}
     else:
         config = small_run(gpusim.folder, 4000) | {"time.end": 0.1}
     config |= {"gravity.mesh": 16, "pipeline.device": device}

@@ -43,6 +43,7 @@ def test_double_input_comes_back_and_slow_drifts_add_up(gpusim, device, method):
     positions[:2] = [[1e-11, 7.3 - 1e-11, 0], [7.3 - 1e-9, 3, 1e-9]]
     velocities = random.normal(0, 1e-8, (37, 3))
     config = METHODS[method] | {"pipeline.device": device, "units.G": 1e-30, "time.end": 1}
+    config |= {"input.mass": "none"}
     run = run_on(gpusim, config | {"time.steps": 50, "output.times": [0]}, positions, velocities)
     assert 'precision = "extended": a step' in run.stderr
     assert (

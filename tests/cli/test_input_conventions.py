@@ -212,7 +212,7 @@ def test_a_snapshot_is_an_input_with_nothing_lost(gpusim, keys, form):
             return facts, {name: file[name][:] for name in file if name != "gpusim"}
 
     file = write_snapshot(gpusim.folder / "in.hdf5", {0: P[:20], 4: P[20:]}, {"Time": None})
-    convert = {"time.steps": 0, "gravity.mesh": 8}
+    convert = {"time.steps": 0, "gravity.mesh": 8, "input.check_mass": False}
     direct = gpusim.run(convert | keys | ARRAYS | {"input.file": file})
     middle = gpusim.run(convert | keys | {"input.file": file, "output.format": form})
     last = gpusim.run(convert | ARRAYS | {"input.file": middle.snapshots[0]})

@@ -128,7 +128,7 @@ def test_a_glass_is_at_rest(gpusim, path, order):
     path.write_bytes(whole[: 264 + 8 + 12 * len(P)])
     run = convert(gpusim, path)
     assert_read_as(run, replace(P, vel=0 * P.vel, mass=np.ones(len(P))), ids=False)
-    assert "glass, or else it is truncated" in run.stderr
+    assert "as a glass does" in run.stderr
 
 
 def test_openpmd_offsets_units_and_constants(gpusim, path):
@@ -270,7 +270,7 @@ def test_the_reference_cases(gpusim, shared):
     }
     (folder / "expected.json").write_text(json.dumps(of_files))
     check = [sys.executable, shared / "inputs" / "check_cases.py", folder, BINARY]
-    result = subprocess.run(check, capture_output=True, text=True)
+    result = subprocess.run([*check, "--strict"], capture_output=True, text=True)
     assert result.returncode == 0, result.stdout
 
 

@@ -230,8 +230,8 @@ def test_keys_settle_what_a_file_leaves_open(gpusim, path, plain_hash, datasets,
 
 
 def test_absent_fields_take_their_defaults_with_a_notice(gpusim, path):
-    bare = gpusim.run(STATIC | {"input.file": write_tree(path, {"pos": P.pos, "speed": P.vel})})
-    for notice in ("at rest", "unit mass", "1..60", "warning: .* among speed"):
+    bare = gpusim.run(STATIC | {"input.file": write_tree(path, {"pos": P.pos})})
+    for notice in ("at rest", "unit mass", "1..60"):
         assert re.search(notice, bare.stderr)
     full = {"pos": P.pos, "vel": 0 * P.vel, "mass": np.ones(60), "id": np.arange(1, 61)}
     assert gpusim.run(STATIC | {"input.file": write_tree(path, full)}).state_hash == bare.state_hash
@@ -255,13 +255,6 @@ def test_positions_outside_the_box_are_wrapped_and_counted(gpusim, path, plain_h
     run = gpusim.run(STATIC | {"input.file": write_tree(path, vars(P) | {"pos": centred})})
     assert run.state_hash == plain_hash
     assert re.search(rf"\b{outside}\b.*wrapped|wrapped.*\b{outside}\b", run.stderr)
-
-
-def test_signs_of_a_misread_bring_a_warning(gpusim, path):
-    unfinished = np.vstack([P.pos[:50], np.zeros((10, 3))])
-    for positions, warning in [(unfinished, "at the origin"), (P.pos * 1000, "same unit")]:
-        run = gpusim.run(STATIC | {"input.file": write_tree(path, {"pos": positions})}, "--dry-run")
-        assert re.search(f"warning: .*{warning}", run.stderr)
 
 
 def test_a_file_that_another_program_has_locked_is_read(gpusim, path, plain_hash):

@@ -174,6 +174,7 @@ def test_every_format_and_a_subsample_have_the_flags(gpusim):
 def test_where_nothing_is_bound_the_row_has_no_centre(gpusim, device):
     x = np.random.default_rng(1).normal(size=(50, 3))
     keys = {"input.file": write_arrays(gpusim.folder / "hot.h5", x, 1e3 * x), "time.steps": 0}
+    keys |= {"input.mass": "none", "units.G": 1}
     keys |= {"gravity.method": "direct", "gravity.softening": 0.1, "pipeline.device": device}
     run = gpusim.run(keys | {"output.bound": True, "output.images": True, "output.view": "remnant"})
     (row,) = diagnostics(run)

@@ -243,7 +243,14 @@ Piece read_binary_piece(const std::filesystem::path& file, Remarks& remarks) {
   piece.facts = facts_of(header, *dialect, remarks);
   piece.blocks = read_blocks(walk, header, raw.name(), *dialect);
   if (!piece.blocks.empty() && piece.blocks.front().velocity.empty()) {
-    remarks.warn("the input ends after its positions: it is a glass, or else it is truncated");
+    if (header.box > 0) {
+      remarks.note("the input ends after its positions, as a glass does");
+    } else {
+      remarks.doubt(
+          "{}: the file is truncated after its positions, and has no box as a glass would; "
+          "input.check_values = false starts it at rest",
+          raw.name());
+    }
   }
   piece.files = header.files;
   piece.totals_are_low_words = true;

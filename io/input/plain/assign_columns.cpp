@@ -152,7 +152,7 @@ class ColumnAssignment {
       refuse("{}: {} may be momenta; if they are velocities, name them with input.velocity", where_,
              names_of(entries));
     } else {
-      remarks_.warn("{}: there are no masses, so {} are taken as velocities, not momenta", where_,
+      remarks_.note("{}: there are no masses, so {} are taken as velocities, not momenta", where_,
                     names_of(entries));
     }
   }
@@ -181,9 +181,36 @@ class ColumnAssignment {
       refuse("{0}: no {1} here, but {2} may hold it; set input.{1} to its path, or to \"{3}\"",
              where_, key, *stray, unread);
     }
-    if (unused.empty()) return;
-    remarks_.warn("{0}: no {1} found; if it is among {2}, name it with input.{1}", where_, key,
-                  names_of(unused));
+    const bool is_mass = field == PlainField::mass;
+    Entries suspects;
+    int columns = 0;
+    for (const TableEntry& entry : unused) {
+      const int width = width_of(entry, count);
+      if (width == 0 || (is_mass && width > 1)) continue;
+      suspects.push_back(entry);
+      columns += width;
+    }
+    if (columns < (is_mass ? 1 : 2)) return;
+    remarks_.doubt(
+        "{0}: no {1} found, and {2} would go unread; name it with input.{1}, or set that to "
+        "\"{3}\"",
+        where_, key, names_of(suspects), unread);
+  }
+
+  /// How many numbers an unread entry has for each particle; 0 if it is surely no velocity or mass.
+  int width_of(const TableEntry& entry, std::int64_t count) const {
+    const std::string name = plain_name(entry.label.empty() ? entry.name : entry.label);
+    if (is_one_of(name, {"type", "index", "axis1", "time", "redshift", "boxsize", "pot",
+                         "potential", "phi", "eps", "softening", "rho", "density", "ax", "ay", "az",
+                         "acc", "acceleration"}))
+      return 0;
+    try {
+      if (source_.is_vector(entry)) return 3;
+      const std::int64_t rows = source_.column(entry, PlainField::id).rows;
+      return rows == count || (rows == 1 && name.starts_with('m')) ? 1 : 0;
+    } catch (const std::runtime_error&) {
+      return 0;  // It holds text, or has another shape.
+    }
   }
 
   const ColumnSource& source_;

@@ -51,7 +51,7 @@ class ListedColumns final : public ColumnSource {
       refuse("{}: {} has one value for each particle, not three", where, entry.name);
     }
     if (arrays.front().rows == 3) {
-      remarks.warn("{}: {} is 3 x 3; each row is taken to be a particle", where, entry.name);
+      remarks.note("{}: {} is 3 x 3; each row is taken to be a particle", where, entry.name);
     }
     return arrays;
   }

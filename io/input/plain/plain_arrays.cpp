@@ -174,7 +174,7 @@ class Hdf5Columns final : public ColumnSource {
   VectorArrays vectors(const TableEntry& entry, PlainField field, Remarks& remarks) const override {
     const Hdf5Field opened = open_entry(root_, entry);
     if (opened.dataset.shape() == hdf5::Shape{3, 3}) {
-      remarks.warn("{} is 3 x 3; each row is taken to be a particle", opened.dataset.where());
+      remarks.note("{} is 3 x 3; each row is taken to be a particle", opened.dataset.where());
     }
     VectorArrays arrays = describe_vectors(opened);
     for (NumberArray& array : arrays) array.unit = metadata_.unit_of(entry, powers_of(field));
@@ -228,7 +228,7 @@ ParticleFile open_plain_arrays(const hdf5::Group& root, const InputConfig& input
   if (root.has_attribute("openPMD")) file.facts.format = "openPMD";
   metadata.add_facts(file.facts);
   if (table.path.find("PartType") != std::string::npos && !metadata.is_from_yt()) {
-    remarks.warn("{} is read as plain arrays: GADGET's conventions need a /Header in the root",
+    remarks.note("{} is read as plain arrays: GADGET's conventions need a /Header in the root",
                  table.path);
   }
   return file;

@@ -23,10 +23,10 @@ struct ColumnSample {
   [[nodiscard]] bool has_negative() const {
     return std::ranges::any_of(values, [](double value) { return value < 0; });
   }
-  [[nodiscard]] bool counts_up() const {
+  [[nodiscard]] bool counts_up() const { return counts_up_over(rows_for_a_pattern); }
+  [[nodiscard]] bool counts_up_over(std::size_t rows) const {
     const auto skips = [](double a, double b) { return b != a + 1; };
-    return values.size() >= rows_for_a_pattern &&
-           std::ranges::adjacent_find(values, skips) == values.end();
+    return values.size() >= rows && std::ranges::adjacent_find(values, skips) == values.end();
   }
   [[nodiscard]] bool may_be_masses() const {
     if (!std::ranges::all_of(values, [](double value) { return value > 0; })) return false;
@@ -99,7 +99,14 @@ InputConfig infer_columns(const ColumnSource& source, InputConfig input, Remarks
       open.front().counts_up() != open.back().counts_up()) {
     input.id = take(open, open.front().counts_up());
   }
-  if (open.size() > 3 && open.size() % 3 == 1 && !input.mass) input.mass = take_masses(open);
+  bool masses_count_up = false;  // In too few rows to be sure that they are ids.
+  if (open.size() > 3 && open.size() % 3 == 1 && !input.mass) {
+    const std::vector<ColumnSample> before = open;
+    input.mass = take_masses(open);
+    masses_count_up = std::ranges::any_of(before, [&](const ColumnSample& column) {
+      return column.number == input.mass && column.counts_up_over(2);
+    });
+  }
   if (open.size() != 3 && open.size() != 6) refuse_as_ambiguous(source);
   input.position = {open[0].number, open[1].number, open[2].number};
   std::string reading = fmt::format("x, y, z in columns {} to {}", open[0].number, open[2].number);
@@ -109,10 +116,12 @@ InputConfig infer_columns(const ColumnSource& source, InputConfig input, Remarks
   }
   if (input.mass) reading += ", the mass in " + *input.mass;
   if (input.id) reading += ", the id in " + *input.id;
-  if (open.size() == unnamed) {
-    remarks.note("assumed: {}", reading);
-  } else {
-    remarks.warn("{}: the columns have no titles; their values suggest {}", source.where, reading);
+  remarks.note("assumed: {}", reading);
+  if (std::ranges::any_of(open, &ColumnSample::counts_up) || masses_count_up) {
+    remarks.doubt(
+        "{}: the columns have no titles and would be read as {}, but one counts up like an id; "
+        "give their numbers with input.position, input.velocity, input.mass and input.id",
+        source.where, reading);
   }
   return input;
 }

@@ -6,6 +6,7 @@
 #include "io/cgs.hpp"
 #include "io/input/fault.hpp"
 #include "io/input/storage/derived_arrays.hpp"
+#include "io/text/words.hpp"
 
 namespace gpusim {
 namespace {
@@ -117,7 +118,10 @@ class UnitConversion {
         return other->unit && other->unit->text != text;
       };
       if (facts_.units) {
-        remarks_.warn("{}; the header's is used", fault);
+        // Such a name stands for the header's unit.
+        if (plain_name(text).starts_with("code") || plain_name(text).starts_with("internal"))
+          continue;
+        remarks_.doubt("{}; input.convert_units = false takes the header's", fault);
       } else if (std::ranges::any_of(arrays, differs)) {
         refuse("{}, and differs from that of the other components", fault);
       } else if (keys_.*base.key || keys_.gravitational_constant) {
@@ -176,11 +180,8 @@ class UnitConversion {
     units_.*base.value = base.usual_cgs;
     const std::vector<NumberArray*> arrays = arrays_of(file_, base);
     const bool is_habit = facts_.may_be_in_kpc || target_.comoving || config_has_base_units();
-    if (is_habit || (&base == &velocity && arrays.empty())) {
+    if (is_habit || (arrays.empty() && (&base == &velocity || !file_.blocks.front().common_mass))) {
       remarks_.note("assumed: units.{} is {}", base.name, base.usual_name);
-    } else if (arrays.empty() && !file_.blocks.front().common_mass) {
-      remarks_.warn("the input states no unit of {0}, so units.{0} is {1}", base.name,
-                    base.usual_name);
     } else {
       refuse("{0}: the {1} has no unit, though other fields have; give units.{1}, or units.G",
              arrays.empty() ? file_.pieces.front().string() : arrays.front()->where, base.name);

@@ -5,7 +5,7 @@
 #include "io/input/fault.hpp"
 #include "io/input/label_reader.hpp"
 #include "sim/initial/generator.hpp"
-#include "sim/plan/survey/stages.hpp"
+#include "sim/plan/survey/vet_input.hpp"
 
 namespace gpusim {
 namespace {
@@ -30,7 +30,7 @@ struct Slip {
 };
 
 /// Names the mistake that would give this ratio of masses, if a usual one does.
-std::string likely_slip(double ratio, const Cosmology& cosmology) {
+std::optional<std::string> likely_slip(double ratio, const Cosmology& cosmology) {
   const std::vector<Slip> of_unit = {
       {1, ""},
       {1e-9, "lengths are in kpc, not Mpc (a factor of 1000; units.length)"},
@@ -49,8 +49,7 @@ std::string likely_slip(double ratio, const Cosmology& cosmology) {
       {1 / h, "the masses lack a factor of h"},
       {h, "the masses have a factor of h too many"},
       {h * h * h, "the box lacks a factor of h"},
-      {1 / (h * h * h), "the box has a factor of h too many"},
-      {1 - cosmology.omega_b / cosmology.omega_m, "the baryons' mass is left out"}};
+      {1 / (h * h * h), "the box has a factor of h too many"}};
   for (const Slip& second : of_h) {
     for (const Slip& first : of_unit) {
       if (!is_near(ratio, first.ratio * second.ratio)) continue;
@@ -58,33 +57,7 @@ std::string likely_slip(double ratio, const Cosmology& cosmology) {
       return "probably " + first.text + (both ? ", and " : "") + second.text;
     }
   }
-  return "check box.size, [units] and factors of h";
-}
-
-/// Kpc/h, if the file states no units and its total mass says so.
-std::optional<ResolvedUnits> units_of_total_mass(double total, const InputFacts& facts) {
-  // Loosely, so that a mass that is also a little wrong is judged in the right unit.
-  const double ratio_in_kpc = 1e9 * total / mass_of_box(facts.universe);
-  if (!facts.length_unit_is_open || !(ratio_in_kpc > 0.2 && ratio_in_kpc < 5)) return std::nullopt;
-  CgsUnits units = facts.universe.units.value();
-  units.length_cm = cgs::kiloparsec;
-  return units_from(units, true);
-}
-
-void check_total_mass(double total, const Universe& universe, const Config& request,
-                      const Log& log) {
-  const Cosmology& cosmology = *universe.cosmology;
-  const double expected = mass_of_box(universe);
-  const double ratio = total / expected;
-  if (is_near(ratio, 1)) return;
-  const std::string fault = fmt::format(
-      "{}: the total mass {:.6g} means omega_m = {:.4g}, but omega_m = {:.6g} needs {:.6g}; {}",
-      request.input->file.string(), total, ratio * cosmology.omega_m, cosmology.omega_m, expected,
-      likely_slip(ratio, cosmology));
-  if (request.input->check_mass && request.time.steps != 0) {
-    refuse("{}; input.check_mass = false runs it anyway", fault);
-  }
-  log.warn(fault);
+  return std::nullopt;
 }
 
 void imply_masses(const InputFacts& facts, ParticleLabels& labels) {
@@ -99,6 +72,43 @@ void imply_masses(const InputFacts& facts, ParticleLabels& labels) {
 }
 
 }  // namespace
+
+std::optional<ResolvedUnits> units_of_total_mass(double total, const InputFacts& facts) {
+  // Loosely, so that a mass that is also a little wrong is judged in the right unit.
+  const double ratio_in_kpc = 1e9 * total / mass_of_box(facts.universe);
+  if (!facts.length_unit_is_open || !(ratio_in_kpc > 0.2 && ratio_in_kpc < 5)) return std::nullopt;
+  CgsUnits units = facts.universe.units.value();
+  units.length_cm = cgs::kiloparsec;
+  return units_from(units, true);
+}
+
+bool holds_mass_of_box(const ParticleLabels& labels, std::int64_t massless,
+                       const Universe& universe, const Config& request, const FileFacts& stated,
+                       const Log& log) {
+  const Cosmology& cosmology = *universe.cosmology;
+  const double expected = mass_of_box(universe);
+  const double ratio = labels.total_mass / expected;
+  if (is_near(ratio, 1)) return true;
+  std::optional<std::string> slip = likely_slip(ratio, cosmology);
+  if (massless > 0 && ratio < 1)
+    slip = fmt::format("{} masses are zero, as if they were never written", massless);
+  // A cut-out, or one type, can be converted and measured if its units are certain.
+  const bool is_only_read = request.time.steps == 0;
+  if (is_only_read && ratio < 1 && !slip && (stated.units || request.input->group)) {
+    log.note(fmt::format("  the particles hold {:.3g} of the box's mass", ratio));
+    return false;
+  }
+  if (!slip && is_near(ratio, 1 - cosmology.omega_b / cosmology.omega_m))
+    slip = "probably the baryons' mass is left out";
+  const std::string fault = fmt::format(
+      "{}: the total mass {:.6g} means omega_m = {:.4g}, but omega_m = {:.6g} needs {:.6g}; {}",
+      request.input->file.string(), labels.total_mass, ratio * cosmology.omega_m, cosmology.omega_m,
+      expected, slip.value_or("check box.size, [units] and factors of h"));
+  if (request.input->check_mass && !(is_only_read && request.is_resumed))
+    refuse("{}; input.check_mass = false runs it anyway", fault);
+  log.warn(fault);
+  return false;
+}
 
 Masses read_labels(const Config& request, const Input& input, const Log& log) {
   const InputFacts& facts = input.facts;
@@ -115,23 +125,23 @@ Masses read_labels(const Config& request, const Input& input, const Log& log) {
     } catch (const InputError&) {
       // Tracers may all be without mass. The diagnostics then weigh them equally.
       if (request.gravity.method != GravityMethod::none || labels.total_mass != 0) throw;
+      if (request.external.empty() && !request.is_users_choice("gravity.method") &&
+          !request.is_resumed) {
+        refuse(
+            "{}: all masses are zero, as if they were never written; gravity.method = \"none\" "
+            "lets the particles drift without gravity",
+            request.input->file.string());
+      }
       log.note("  all masses are 0: each tracer has unit mass");
       imply_masses(facts, labels);
-    }
-    if (Universe universe = facts.universe; universe.cosmology) {
-      found.other_units = units_of_total_mass(labels.total_mass, facts);
-      if (found.other_units) {
-        universe = found.other_units->applied_to(universe);
-        log.note(
-            fmt::format("  the total mass says that lengths are in kpc/h: G = {:.8g}, H0 = {:.8g}",
-                        universe.gravitational_constant, universe.hubble_constant));
-      }
-      check_total_mass(labels.total_mass, universe, request, log);
     }
   } else {
     imply_masses(facts, labels);
   }
-  if (file != nullptr) read_ids(*file, labels, share);
+  if (file != nullptr) {
+    read_ids(*file, labels, share);
+    found.other_units = vet_input(request, input, labels, log);
+  }
   log.note(
       labels.masses.empty()
           ? fmt::format("  mass: {:.9g} each, {:.9g} in all", labels.common_mass, labels.total_mass)

@@ -40,34 +40,6 @@ void note_absent_fields(const ParticleFile& file, bool comoving, Remarks& remark
   if (!block.id) remarks.note("no ids: the particles are numbered 1..{}", file.count);
 }
 
-/// Looks at the last rows of each block for signs of an unfinished file or of a wrong unit.
-void inspect_positions(const ParticleFile& file, const InputFacts& facts, Remarks& remarks) {
-  constexpr std::int64_t sample_rows = 8;
-  constexpr double suspect_boxes = 10;
-  const double box_size = facts.universe.box_size;
-  double farthest = 0;
-  for (const ParticleBlock& block : file.blocks) {
-    const std::int64_t rows = std::min(block.count, sample_rows);
-    bool all_zero = rows == sample_rows;
-    for (const NumberArray& array : block.position) {
-      for (const double value : read_tile<double>(*open_reader(array), block.count - rows, rows)) {
-        all_zero = all_zero && value == 0;
-        if (std::isfinite(value)) farthest = std::max(farthest, std::abs(value));
-      }
-    }
-    // HDF5 keeps no record of which rows of a contiguous dataset were written.
-    if (all_zero) {
-      remarks.warn("{}: the last particles are all at the origin; was the file written to its end?",
-                   block.position.front().where);
-    }
-  }
-  farthest *= facts.factor_of_h;
-  if (!facts.universe.isolated && farthest > suspect_boxes * box_size) {
-    remarks.warn("positions reach {:.6g} in a box of {:.6g}; are both in the same unit?", farthest,
-                 box_size);
-  }
-}
-
 /// What needs no key to be resolved: how many particles there are, and in which files.
 InputFacts count_particles(const Config& request, const std::optional<ParticleFile>& file) {
   InputFacts facts;
@@ -185,10 +157,7 @@ Input open_input(const Config& request, const Ranks& ranks, const ParticleFile* 
     const Config framed = with_isolated_method(request, keyed.facts);
     Input placed = keyed.facts.universe.isolated ? with_frame(std::move(keyed), framed)
                                                  : with_lattice(std::move(keyed));
-    if (const auto& opened = placed.particles.file) {
-      note_absent_fields(*opened, comoving, placed.remarks);
-      if (!opened->pieces.empty()) inspect_positions(*opened, placed.facts, placed.remarks);
-    }
+    if (placed.particles.file) note_absent_fields(*placed.particles.file, comoving, placed.remarks);
     return placed;
   });
 }

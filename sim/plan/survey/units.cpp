@@ -2,7 +2,6 @@
 
 #include "io/cgs.hpp"
 #include "io/input/fault.hpp"
-#include "io/input/label_reader.hpp"
 #include "io/input/storage/derived_arrays.hpp"
 #include "io/input/units/convert_units.hpp"
 #include "sim/plan/survey/stages.hpp"
@@ -80,12 +79,9 @@ ResolvedUnits from_constant(const UnitsConfig& keys, const FileFacts& facts, boo
   const std::optional<double> key =
       given_or_stated(keys.gravitational_constant, facts.gravitational_constant, "units.G", remarks,
                       constant_tolerance);
-  if (!key && facts.may_be_in_kpc) {
-    remarks.warn(
-        "the input states no units, so G = 1; GADGET's kpc, 1e10 Msun and km/s would need "
-        "[units]");
-  } else if (!key) {
-    remarks.note("assumed: G = 1");
+  if (!key) {
+    remarks.note("assumed: G = 1{}",
+                 facts.may_be_in_kpc ? ", unless the virial ratio says GADGET's kpc" : "");
   }
   if (comoving && !facts.hubble_constant) remarks.note("assumed: H0 = 100, as in Mpc/h and km/s");
   ResolvedUnits resolved{keys};
@@ -119,13 +115,6 @@ ParticleFile in_one_set_of_units(ParticleFile file, const Config& request,
     return file;
   }
   const bool comoving = cosmology.values.has_value();
-  // With masses, the total would show a box of the wrong size.
-  if (file.facts.box_sides.empty() && file.blocks.front().position.front().unit &&
-      cosmology.factor_of_h() != 1 && !has_masses(file)) {
-    remarks.warn(
-        "the input's lengths are without h, and box.size is in units with h; input.per_h = true "
-        "says that both are");
-  }
   convert_units(file,
                 {request.units, comoving, comoving ? cosmology.values->h : file.facts.cosmology.h},
                 remarks);

@@ -284,6 +284,7 @@ id = "i"
 velocity_convention = "gadget"
 per_h = false
 check_mass = false
+check_values = false
 convert_units = false
 )";
   const std::string lpt = R"([generate]

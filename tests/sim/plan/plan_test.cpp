@@ -270,10 +270,9 @@ TEST_F(Planning, AMassThatDisagreesWithOmegaIsRefusedUnlessOverridden) {
   EXPECT_THAT(fault(reading(snapshot)), HasSubstr("means omega_m = 0.3033, but omega_m = 0.3"));
   snapshot.mass_table[1] = cosmological().mass_table[1] / snapshot.h;
   EXPECT_THAT(fault(reading(snapshot)), HasSubstr("the masses lack a factor of h"));
-  for (const char* key : {"time.steps=0", "input.check_mass=false"}) {
-    resolve(reading(snapshot) + Keys{key});
-    EXPECT_THAT(log.str(), testing::ContainsRegex("warning: .*total mass")) << key;
-  }
+  EXPECT_THAT(fault(reading(snapshot) + Keys{"time.steps=0"}), HasSubstr("total mass"));
+  resolve(reading(snapshot) + Keys{"input.check_mass=false"});
+  EXPECT_THAT(log.str(), testing::ContainsRegex("warning: .*total mass"));
 }
 
 TEST_F(Planning, TheFilledConfigRepeatsTheRunWithoutWarnings) {

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "sim/plan/survey/particle_scan.hpp"
+
+// The signs that a file's particles cannot be meant as they were read. Each function returns the
+// text of its refusal, which names the cause and the key that settles it.
+
+namespace gpusim {
+
+using Doubt = std::optional<std::string>;
+
+struct Evidence {
+  const Config& request;
+  const InputFacts& facts;   ///< Those of open_input().
+  const Universe& universe;  ///< In its final units.
+  const ParticleFile& file;
+  const ParticleLabels& labels;
+  const ParticleScan& scan;
+
+  [[nodiscard]] std::string name() const { return request.input->file.string(); }
+  [[nodiscard]] bool has_gravity() const { return request.gravity.method != GravityMethod::none; }
+};
+
+/// Rows that hold zeros or a fill value.
+Doubt doubt_unwritten_rows(const Evidence& seen);
+
+/// Positions in another unit than a periodic box, or a box that is taken for an isolated system.
+Doubt doubt_position_scale(const Evidence& seen);
+
+/// A comoving run's velocities against the growing mode of its density.
+Doubt doubt_growing_mode(const Evidence& seen);
+
+/// 2 T / |U| of a static run's particles, under its G.
+struct VirialRatio {
+  double whole = 0;
+  /// From the motion between neighbours, which an orbit or an expansion does not add to. It is 0
+  /// for a few bodies.
+  double local = 0;
+};
+VirialRatio measure_virial_ratio(const Evidence& seen);
+
+/// Whether a GADGET file that states no units is in equilibrium in kpc, 1e10 Msun and km/s.
+bool is_in_gadget_units(const Evidence& seen, const VirialRatio& ratio);
+
+/// A G, a unit or masses that were assumed, and do not fit the velocities.
+Doubt doubt_virial_ratio(const Evidence& seen, const VirialRatio& ratio);
+
+}  // namespace gpusim
