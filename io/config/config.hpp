@@ -65,6 +65,7 @@ struct GenerateConfig {
   // Spheres
   double w0 = 6;  ///< king: the depth of the centre, over sigma^2.
   std::vector<double> position{0, 0, 0}, velocity{0, 0, 0};  ///< Of the centre of mass.
+  bool equilibrium = true;  ///< Velocities heed the softening and the cut.
 
   [[nodiscard]] bool makes_spheres() const { return kind >= GeneratorKind::plummer; }
 };

@@ -141,6 +141,9 @@ constexpr Key rows[] = {
       "Spheres: x, y, z of the centre of mass").only_if(makes_spheres).by_default("the origin"),
   Key("generate.velocity", at<&GenerateConfig::velocity>, vector,
       "Spheres: the velocity of the centre of mass").only_if(makes_spheres).by_default("at rest"),
+  Key("generate.equilibrium", at<&GenerateConfig::equilibrium>, flag,
+      "Spheres: velocities balance the run's softened forces and any cut; if false, they are those "
+      "of the unsoftened, uncut model").only_if(makes_spheres),
   Key("generate.separation", at<&MergerConfig::separation>, positive,
       "Makes two spheres, this far apart along x").only_if(makes_spheres).by_default("none"),
   Key("generate.pericentre", at<&MergerConfig::pericentre>, positive,
