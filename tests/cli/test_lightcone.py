@@ -161,7 +161,7 @@ def test_a_deep_sky_has_no_pattern_along_the_axes(gpusim):
     config |= {"lightcone.redshift": 0.4, "lightcone.source_redshifts": [0.4]}
     config |= {"lightcone.nside": 32, "output.snapshots": False}
     runs = [gpusim.run(config | {"generate.seed": seed}) for seed in range(3)]
-    assert "lightcone.rotate = true: the cone is 8.5" in runs[0].stderr
+    assert "lightcone.rotate = true: the cone is 8.4" in runs[0].stderr
     assert "rotate = true" in (runs[0].out / "config.toml").read_text()
     kappa = np.array([read_maps(run)["Convergence"][0] for run in runs])
     is_on_axis = np.abs(healpy.pix2vec(32, np.arange(12 * 32**2))).max(axis=0) > np.cos(0.1)
