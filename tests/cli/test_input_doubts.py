@@ -94,6 +94,14 @@ def test_velocities_are_held_to_the_growing_mode(gpusim, load):
         assert float(found) == pytest.approx(factor, rel=0.03)
 
 
+def test_random_positions_may_rest_but_no_lattice_with_their_power(gpusim):
+    particles, sites = zeldovich().scaled(speed=0), LOADS["lattice"][0]
+    random = np.random.default_rng(4).uniform(0, BOX, sites.shape)
+    check(gpusim, vars(particles) | {"pos": random}, COSMIC)
+    strong = sites + 20 * (particles.pos - sites)
+    check(gpusim, vars(particles) | {"pos": strong}, COSMIC, "all zero")
+
+
 def test_a_chosen_convention_converts_or_only_warns(gpusim):
     stored = zeldovich().scaled(speed=A**-0.5)
     check(gpusim, stored, COSMIC, 'input.velocity_convention = "gadget"')

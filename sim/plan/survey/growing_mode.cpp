@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <cmath>
+#include <span>
 
 #include "sim/cosmology/background.hpp"
 #include "sim/plan/lattice.hpp"
@@ -33,7 +34,7 @@ struct GrowthFit {
     if (ratio() > 5 * tolerance()) return true;
     const double r = correlation();
     const double sure = std::abs(r) - 4 * std::sqrt(std::max(0.0, 1 - r * r) / (values - 1));
-    if (!(sure > 0)) return false;
+    if (!(sure > 0) || clustering > 3) return false;  // One halo may hold all the mass.
     return (r < 0 && clustering < 1) || ratio() * sure > tolerance() ||
            ratio() * tolerance() < sure;
   }
@@ -55,6 +56,18 @@ GrowthFit fit_growth(const Evidence& seen, int harmonics) {
     }
   }
   return fit;
+}
+
+/// Whether the positions are random. A displaced lattice may have as much power in its longest
+/// waves, but then has far less in short ones.
+bool is_shot_noise(const ParticleScan::Sums& sums, const GrowthFit& longest) {
+  double short_power = 0;
+  for (const auto& axes : std::span(sums.waves).last(ParticleScan::kShortWaves)) {
+    for (const ParticleScan::Wave& wave : axes)
+      short_power += std::norm(wave.density) / (3 * ParticleScan::kShortWaves);
+  }
+  return std::min(longest.density, short_power) > 0.15 * sums.mass_squares &&
+         longest.density < 4 * sums.mass_squares;
 }
 
 /// Names the mistake that would give velocities of `ratio` times the right ones.
@@ -87,8 +100,7 @@ Doubt doubt_growing_mode(const Evidence& seen) {
   const ParticleScan::Sums& sums = seen.scan.sums;
   const GrowthFit longest = fit_growth(seen, 2);
   constexpr double kRounding = 1e-11;  // Of |delta|^2 on a lattice in single precision.
-  const bool is_random =
-      longest.density > 0.15 * sums.mass_squares && longest.density < 4 * sums.mass_squares;
+  const bool is_random = is_shot_noise(sums, longest);
   if (longest.growth < kRounding && (longest.density < kRounding || is_random)) return std::nullopt;
   if (longest.growth == 0) {
     return fmt::format(

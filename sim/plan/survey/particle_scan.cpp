@@ -192,7 +192,7 @@ void ParticleScan::Sums::add(const Sums& other) {
     Spread& own = spread[axis];
     own = {std::min(own.lowest, more.lowest), std::max(own.highest, more.highest),
            own.mean + more.mean, own.mean_square + more.mean_square};
-    for (int n = 0; n < kHarmonics; ++n) {
+    for (std::size_t n = 0; n < waves.size(); ++n) {
       waves[n][axis].density += other.waves[n][axis].density;
       waves[n][axis].convergence += other.waves[n][axis].convergence;
     }
@@ -219,8 +219,10 @@ ParticleScan scan_particles(const Input& input, const ParticleLabels& labels) {
     sums.add(worker.found.sums);
     for (int axis = 0; axis < 3; ++axis) gradients[axis].add(worker.gradients[axis]);
   }
-  for (int n = 0; input.facts.universe.cosmology && n < ParticleScan::kHarmonics; ++n) {
-    for (int axis = 0; axis < 3; ++axis) sums.waves[n][axis] = gradients[axis].wave(n + 1);
+  const auto short_wave = static_cast<int>(std::cbrt(static_cast<double>(labels.count)) / 3);
+  for (int i = 0; input.facts.universe.cosmology && i < std::ssize(sums.waves); ++i) {
+    const int n = i < ParticleScan::kHarmonics ? i + 1 : short_wave + i - ParticleScan::kHarmonics;
+    for (int axis = 0; axis < 3; ++axis) sums.waves[i][axis] = gradients[axis].wave(n);
   }
 
   const Ranks& ranks = input.facts.ranks;

@@ -30,11 +30,12 @@ struct ParticleScan {
     std::complex<double> density;      ///< Of the density contrast.
     std::complex<double> convergence;  ///< Of -div((1 + delta) v), times the box's side.
   };
-  static constexpr int kHarmonics = 8;
+  static constexpr int kHarmonics = 8;   ///< The first ones.
+  static constexpr int kShortWaves = 4;  ///< They follow, and are about three spacings long.
 
   struct Sums {
     std::array<Spread, 3> spread{};
-    std::array<std::array<Wave, 3>, kHarmonics> waves{};  ///< Of a comoving run; by n - 1 and axis.
+    std::array<std::array<Wave, 3>, kHarmonics + kShortWaves> waves{};  ///< If comoving; by axis.
     double mass_squares = 0;  ///< Over the total's square: the shot noise of a wave's |density|^2.
     double lightest = std::numeric_limits<double>::infinity();  ///< Of those with any mass.
     double heaviest = 0;
