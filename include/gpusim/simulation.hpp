@@ -34,7 +34,7 @@ struct Numbers {
 struct Particles {
   std::int64_t count = 0;  ///< On a communicator, this rank's, which follow the lower ranks'.
   Numbers position{};      ///< x, y, z for each.
-  Numbers velocity{};      ///< Likewise, and peculiar. Without them, the particles are at rest.
+  Numbers velocity{};      ///< Likewise, and peculiar. Without them, a static system is at rest.
   Numbers mass{};          ///< Without them, each has unit mass, or what omega_m implies.
   const std::uint64_t* id = nullptr;  ///< Without them, the particles count from 1.
   Memory memory = Memory::host;

@@ -58,7 +58,7 @@ def test_several_lattices_draw_no_warning_under_treepm(gpusim, device, make, sid
 
 
 def test_a_mesh_alone_vouches_for_gas_and_not_for_a_zoom(gpusim):
-    steps = {"time.end": 0.03, "time.steps": 10}
+    steps = {"gravity.method": "pm", "time.end": 0.03, "time.steps": 10}
     timings = gpusim.run(zoom(gpusim, 10, 0.02) | steps).timings
     assert any("those of a zoom" in text and "treepm" in text for text in timings["warnings"])
     assert timings["power_accuracy"] == []

@@ -177,8 +177,8 @@ TEST_F(Planning, AnIsolatedInputIsMeasuredFromItsMedian) {
   BinarySnapshot line;
   line.counts[1] = 1'500'001;  // More than the sample holds.
   line.wide_reals = true;
-  const Plan plan =
-      resolve(reading(line) + Keys{"gravity.method=pm", "box.boundary=isolated", "time.end=1"});
+  const Plan plan = resolve(reading(line) + Keys{"gravity.method=pm", "units.G=1",
+                                                 "box.boundary=isolated", "time.end=1"});
   const Universe& universe = plan.universe;
   EXPECT_NEAR(universe.radius, 3.75e5 * std::sqrt(3), 5e3);
   EXPECT_THAT(universe.origin, testing::Each(23 * 32768));
