@@ -4,6 +4,7 @@
 #include <cctype>
 #include <cmath>
 #include <fstream>
+#include <regex>
 
 #include "io/input/fault.hpp"
 #include "io/text/table_reader.hpp"
@@ -61,7 +62,7 @@ std::optional<std::string_view> remedy_for(const std::string& title) {
   return std::nullopt;
 }
 
-/// Refuses titles of another quantity, or with kpc, or with Mpc and no h.
+/// Refuses titles of another quantity.
 void check_spectrum_titles(const Reading& reading, const std::string& file) {
   const std::vector<std::string>& titles = reading.words;
   if (titles.empty()) return;
@@ -73,18 +74,36 @@ void check_spectrum_titles(const Reading& reading, const std::string& file) {
              *remedy);
     }
   }
-  if (!is_k_first && !names_spectrum(reading, 0)) return;
-  for (const auto is_wanted : {is_wavenumber, is_power}) {
-    const auto title = std::ranges::find_if(titles, is_wanted);
-    const std::string name = title == titles.end() ? "" : plain_name(*title);
-    if (name.find("kpc") != name.npos ||
-        (name.find("mpc") != name.npos && name.find('h') == name.npos)) {
-      refuse(
-          "{}: the column '{}' is in other units than h/Mpc and (Mpc/h)^3; from 1/Mpc and Mpc^3, "
-          "give k / h and P h^3",
-          file, *title);
+}
+
+/// Whether k is in 1/Mpc, and P in Mpc^3. That is certain only if both titles state a unit; any
+/// other title with Mpc and no h is refused, and so is one with kpc.
+std::pair<bool, bool> units_without_h(const std::vector<Reading>& readings,
+                                      const std::string& file) {
+  const auto has = [](const std::string& title, const char* word) {
+    return plain_name(title).find(word) != std::string::npos;
+  };
+  const auto lacks_h = [&](const std::string& title) {
+    return has(title, "mpc") && !has(title, "h");
+  };
+  std::string other;
+  for (const Reading& reading : readings) {
+    const std::vector<std::string>& titles = reading.words;
+    if (titles.empty() || !(is_wavenumber(titles[0]) || names_spectrum(reading, 0))) continue;
+    const std::string k = *std::ranges::find_if(titles, is_wavenumber);
+    const auto found = std::ranges::find_if(titles, is_power);
+    const std::string power = found == titles.end() ? "" : *found;
+    if (has(k, "mpc") && has(power, "mpc") && (lacks_h(k) || lacks_h(power)))
+      return {lacks_h(k), lacks_h(power)};
+    for (const std::string& title : {power, k}) {
+      if (has(title, "kpc") || lacks_h(title)) other = title;
     }
   }
+  if (other.empty()) return {false, false};
+  refuse(
+      "{}: the column '{}' is in other units than h/Mpc and (Mpc/h)^3; from 1/Mpc and Mpc^3, give "
+      "k / h and P h^3",
+      file, other);
 }
 
 /// The number in "redshift 2", "redshift: 2" or "z = 2", but not in "z_eq = 3400".
@@ -93,7 +112,8 @@ std::optional<StatedRedshift> find_redshift(const std::vector<HeadLine>& lines) 
   std::optional<StatedRedshift> first;
   for (const HeadLine& line : lines) {
     if (const std::size_t at = line.text.find(class_words); at != std::string::npos) {
-      return StatedRedshift{std::strtod(&line.text[at + class_words.size()], nullptr), true};
+      const double value = std::strtod(&line.text[at + class_words.size()], nullptr);
+      if (value >= 0 && value <= 1e4) return StatedRedshift{value, true};
     }
     const std::string text = ' ' + lower_case(line.text);
     for (const std::string_view word : {"redshift", "z"}) {
@@ -108,6 +128,15 @@ std::optional<StatedRedshift> find_redshift(const std::vector<HeadLine>& lines) 
     }
   }
   return first;
+}
+
+/// The number in "pk_z2.dat", "pk_z0p5.dat" or "pk_z=0.5.dat".
+std::optional<StatedRedshift> redshift_in_name(const std::filesystem::path& file) {
+  const std::string name = lower_case(file.filename().string());
+  std::smatch match;
+  if (!std::regex_search(name, match, std::regex(R"((?:^|[^a-z])z[_=]?(\d+)(?:[.p](\d+))?)")))
+    return std::nullopt;
+  return StatedRedshift{std::strtod((match.str(1) + '.' + match.str(2)).c_str(), nullptr)};
 }
 
 /// The rows so far, in the file's order.
@@ -189,8 +218,12 @@ SpectrumFile read_spectrum_file(const std::filesystem::path& file) {
   const std::size_t power = column(is_power, 1);
 
   SpectrumRows rows{name};
+  std::vector<Reading> all_titles;
   for (const HeadLine& line : head.above) {
-    for (const Reading& titles : readings_of(line.body, true)) check_spectrum_titles(titles, name);
+    for (const Reading& titles : readings_of(line.body, true)) {
+      check_spectrum_titles(titles, name);
+      all_titles.push_back(titles);
+    }
     if (line.is_comment || line.number == head.title_line) continue;
     // A damaged row must not pass for a heading.
     const std::vector<std::string> cells = words_of(line.body, head.separator);
@@ -219,7 +252,9 @@ SpectrumFile read_spectrum_file(const std::filesystem::path& file) {
         name, rows.marks.comma_line);
   }
   if (!is_titled && !head.has_index && width > 2) rows.check_not_numbered();
-  return {rows.ascending(), find_redshift(head.above)};
+  const auto [k_lacks_h, power_lacks_h] = units_without_h(all_titles, name);
+  const std::optional<StatedRedshift> redshift = find_redshift(head.above);
+  return {rows.ascending(), redshift ? redshift : redshift_in_name(file), k_lacks_h, power_lacks_h};
 }
 
 }  // namespace gpusim

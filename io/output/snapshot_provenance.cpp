@@ -53,6 +53,7 @@ void write_provenance(const hdf5::Group& root, const SnapshotInfo& info, std::in
     group.write_scalar("HubbleParam", cosmology->h);
     group.write_scalar("SpectralIndex", cosmology->n_s);
     group.write_scalar("Sigma8", cosmology->sigma8);
+    if (cosmology->sigma8_is_of_matter) group.write_text("Sigma8Of", "matter");
     group.write_scalar("W0", cosmology->w0);
     group.write_scalar("Wa", cosmology->wa);
     group.write_scalar("CMBTemperature", cosmology->t_cmb);

@@ -6,6 +6,7 @@
 #include "kernels/halos/halo_structure.hpp"
 #include "kernels/halos/sphere_masses.hpp"
 #include "sim/cosmology/background.hpp"
+#include "sim/cosmology/spherical_collapse.hpp"
 #include "sim/system/io_ranks.hpp"
 
 namespace gpusim {
@@ -36,16 +37,15 @@ std::array<double, 3> position_in_box(const ParticleSystem& system, const Vec3& 
   return {along(internal.x), along(internal.y), along(internal.z)};
 }
 
-/// Comoving, in the order of kSphereNames. The last is Bryan and Norman's.
+/// Comoving, in the order of kSphereNames.
 SphereMasses::ForEach threshold_densities(const Universe& universe, double a) {
   const Cosmology& cosmology = universe.cosmology.value();
   const double mean = 3 * cosmology.omega_m * std::pow(universe.hubble_constant, 2) /
                       (8 * M_PI * universe.gravitational_constant);
   const double omega =
       cosmology.omega_m / (a * a * a * std::pow(Background(cosmology).expansion_rate(a), 2));
-  const double x = omega - 1;
   return {200 * mean / omega, 500 * mean / omega, 200 * mean,
-          (18 * M_PI * M_PI + 82 * x - 39 * x * x) * mean / omega};
+          virial_density(cosmology, a) * mean / omega};
 }
 
 }  // namespace

@@ -4,6 +4,7 @@
 
 #include <fmt/format.h>
 
+#include "io/input/fault.hpp"
 #include "sim/cosmology/background.hpp"
 #include "sim/plan/choices.hpp"
 #include "sim/plan/expansion_steps.hpp"
@@ -18,11 +19,11 @@ namespace {
 constexpr double kLeastDrift = 128;
 constexpr double kLeastSoftening = 256;
 
-/// The rms displacement of generated particles at the start, in linear theory.
+/// The rms displacement from a lattice at the start, in linear theory.
 double lpt_displacement(const Config& config, const InputFacts& facts) {
   constexpr int kSamples = 32;
   const auto power = facts.linear.spectrum_today();
-  const double width = std::log(static_cast<double>(config.generate->per_side)) / kSamples;
+  const double width = std::log(static_cast<double>(facts.lattice_side)) / kSamples;
   double variance = 0;
   for (int i = 0; i < kSamples; ++i) {
     const double k = M_PI / facts.universe.box_size * std::exp((i + 0.5) * width);
@@ -31,6 +32,27 @@ double lpt_displacement(const Config& config, const InputFacts& facts) {
   const Background background(*facts.universe.cosmology);
   return std::sqrt(variance) * background.growth(*config.time.start).first /
          background.growth(1).first;
+}
+
+/// The mesh rounds positions to 2^-24 of the box, and masses to 2^-20 of a particle's, in any
+/// precision. Displacements of 100 such units put P(k) about 0.2 % off, and of 20 about 5 %.
+void check_early_start(const Config& config, const InputFacts& facts, Remarks& remarks) {
+  const double start = *config.time.start;
+  if (!facts.universe.cosmology || facts.lattice_side < 2 || config.time.steps == 0 ||
+      start >= 0.005)
+    return;
+  const double least =
+      100 * facts.universe.box_size * std::max(0x1p-24, 0x1p-20 / facts.lattice_side);
+  const double displacement = lpt_displacement(config, facts);
+  if (displacement >= least) return;
+  const std::string fault = fmt::format(
+      "time.start: at a = {:g} the particles are displaced by {:.2g}, and the mesh's rounding "
+      "spoils "
+      "their growth below {:.2g}; start later",
+      start, displacement, least);
+  if (!config.is_resumed && !config.is_users_choice("particles.precision"))
+    refuse("{}, or state particles.precision to run it anyway", fault);
+  remarks.warn("{}", fault);
 }
 
 double least_softening(const Config& config, const InputFacts& facts) {
@@ -131,6 +153,7 @@ std::optional<std::string> why_single_fails(const Config& config, const InputFac
 PositionPrecision choose_precision(const Config& config, const InputFacts& facts,
                                    const LatticeCorrection& correction, double bulk_speed,
                                    Remarks& remarks) {
+  check_early_start(config, facts, remarks);
   const PositionPrecision asked = config.particles.precision;
   if (asked == PositionPrecision::extended) {
     remarks.note("positions: extended, as particles.precision says");

@@ -2,6 +2,7 @@
 
 import tomllib
 
+import h5py
 import numpy as np
 import pytest
 
@@ -92,7 +93,7 @@ def test_the_run_ends_at_the_spectrum_that_was_asked_for(gpusim, device, keys):
         {"time.steps": 1},
         {"time.steps": 4},
         {"time.steps": 4, "time.integrator": "fastpm"},
-        {"time.steps": 4, "time.start": 1e-3},
+        {"time.steps": 4, "time.start": 0.002},
     ],
     ids=str,
 )
@@ -136,3 +137,108 @@ def test_a_snapshot_keeps_its_neutrinos(gpusim):
 @pytest.mark.parametrize("masses", [[-0.06], [0.02] * 4, [60]], ids=str)
 def test_bad_masses_are_refused_by_name(gpusim, masses):
     assert "cosmology.m_nu" in gpusim.run(SMALL | {"cosmology.m_nu": masses}, status=2).error
+
+
+def written(run):
+    return tomllib.loads((run.out / "config.toml").read_text())["cosmology"]
+
+
+def has_warnings(run):
+    return "warning:" in run.stderr
+
+
+START = SMALL | {"generate.per_side": 8, "time.steps": 0, "output.redshifts": None}
+START |= {"time.integrator": None}
+
+
+def test_sigma8_may_be_that_of_all_matter(gpusim):
+    camb = pytest.importorskip("camb")
+    keys = {"H0": 100 * H, "ombh2": OMEGA_B * H**2, "omch2": (OMEGA_M - OMEGA_B) * H**2}
+    results = camb.get_results(
+        camb.set_params(**keys, mnu=0.3, num_massive_neutrinos=3, ns=0.96, redshifts=[0], kmax=2)
+    )
+    k, _, (power,) = results.get_linear_matter_power_spectrum("delta_nonu", "delta_nonu")
+    np.savetxt(gpusim.folder / "p.txt", np.c_[k, power])
+    matter = {"cosmology.sigma8": float(results.get_sigma8_0())}
+    particles = {"cosmology.sigma8": results.get_sigmaR(8, 0, "delta_nonu", "delta_nonu").item()}
+    of_matter = matter | {"cosmology.sigma8_of": "matter"}
+
+    def power_of(keys):
+        run = gpusim.run(START | keys)
+        assert not has_warnings(run)
+        assert written(run)["sigma8"] == pytest.approx(keys["cosmology.sigma8"], rel=1e-3)
+        return spectra(run)[0, 0, 1]
+
+    assert power_of(of_matter) == pytest.approx(power_of(particles), rel=1e-3)
+    table = {"generate.spectrum": "p.txt"}
+    expected = power_of(table | particles)
+    for keys in (matter, of_matter):
+        for scaled in (False, True):
+            found = power_of(table | keys | {"generate.normalise": scaled})
+            assert found == pytest.approx(expected, rel=2e-3)
+    wrong = gpusim.run(START | table | of_matter | particles, status=2).error
+    assert "sigma8_of" in wrong
+    assert "normalise" not in wrong
+
+
+def test_a_snapshot_says_whose_sigma8_it_has(gpusim):
+    file = gpusim.generate(START | {"cosmology.sigma8_of": "matter", "output.format": "swift"})
+    run = gpusim.run({"input.file": file, "time.steps": 0, "cosmology.m_nu": [0.1] * 3})
+    assert (written(run)["sigma8"], written(run)["sigma8_of"]) == (0.8, "matter")
+    assert not has_warnings(run)
+
+
+def foreign_file(gpusim, form, attributes):
+    """It has 0.3 eV of neutrinos, and lacks the group by which gpusim knows its own."""
+    file = gpusim.generate(START | {"output.format": form})
+    with h5py.File(file, "r+") as hdf5:
+        del hdf5["gpusim"]
+        for group in ("Cosmology", "Parameters", "Header"):
+            if group in hdf5:
+                hdf5[group].attrs.update(attributes)
+    return {"input.file": file, "time.steps": 0}
+
+
+# By SWIFT's formulas, with its default temperature of the neutrinos.
+SWIFT = {"M_nu_eV": [0.1], "deg_nu": [3.0], "N_ur": 0.046, "N_eff": 3.046, "Omega_r": 5.404e-5}
+SWIFT |= {"Omega_nu_0": 0.3 / 94.06 / H**2}
+SWIFT |= {"Omega_lambda": 1 - OMEGA_M - SWIFT["Omega_r"] - SWIFT["Omega_nu_0"]}
+
+
+def test_the_neutrinos_of_swift_are_taken_and_its_type_6_is_left_out(gpusim):
+    config = foreign_file(gpusim, "swift", SWIFT)
+    with h5py.File(config["input.file"], "r+") as hdf5:
+        hdf5.copy("PartType1", "PartType6")
+        for name in ("NumPart_ThisFile", "NumPart_Total"):
+            hdf5["Header"].attrs[name] = [0, 512, 0, 0, 0, 0, 512]
+    run = gpusim.run(config)
+    assert written(run)["m_nu"] == [0.1] * 3
+    assert written(run)["n_eff"] == 3.046
+    assert "type 6 is neutrinos" in run.stderr
+    assert "curvature" not in run.stderr
+    assert not has_warnings(run)
+
+
+def test_a_density_of_neutrinos_needs_their_masses(gpusim):
+    config = foreign_file(gpusim, "swift", {})
+    assert "cosmology.m_nu" in gpusim.run(config, status=2).error
+    run = gpusim.run(config | {"cosmology.m_nu": [0.1] * 3})
+    assert written(run)["n_eff"] == pytest.approx(3.044, abs=1e-3)
+    assert not has_warnings(run)
+
+
+def test_an_omega0_that_includes_the_neutrinos(gpusim):
+    masses = {"cosmology.m_nu": [0.04] * 3}
+    total = OMEGA_M + 0.12 / 93.14 / H**2
+    config = foreign_file(gpusim, "gadget", {"Omega0": total, "OmegaLambda": 1 - total})
+    assert written(gpusim.run(config | masses))["omega_m"] == pytest.approx(OMEGA_M, abs=1e-5)
+    assert "cosmology.m_nu to 0.12 eV" in gpusim.run(config | {"time.steps": 2}, status=2).error
+    stated = {"cosmology.omega_m": total, "cosmology.omega_lambda": 0.68}
+    assert "includes the neutrinos" in gpusim.run(config | masses | stated, status=2).error
+
+
+def test_neutrinos_are_not_counted_twice(gpusim):
+    config = foreign_file(gpusim, "gadget", {"OmegaLambda": 1 - OMEGA_M})
+    assert "count them twice" in gpusim.run(config | {"cosmology.m_nu": [0.06]}, status=2).error
+    flat = START | {"cosmology.omega_lambda": 1 - OMEGA_M}
+    assert "cosmology.omega_m" in gpusim.run(flat, status=2).error

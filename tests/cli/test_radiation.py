@@ -35,10 +35,9 @@ def test_the_default_omega_lambda_closes_the_universe(gpusim):
     assert "curvature" not in run.stderr
 
 
-def test_n_eff_counts_only_with_t_cmb(gpusim):
-    run = gpusim.run(SMALL | {"cosmology.n_eff": 4})
-    assert "cosmology.t_cmb" in warnings(run)
-    assert run.state_hash == gpusim.run(SMALL | {"cosmology.t_cmb": 0}).state_hash
+@pytest.mark.parametrize("keys", [{"cosmology.n_eff": 3.046}, {"cosmology.m_nu": [0.06]}], ids=str)
+def test_neutrinos_bring_radiation_with_them(gpusim, keys):
+    assert written(gpusim.run(SMALL | keys))["t_cmb"] == 2.7255
 
 
 @pytest.mark.parametrize("cosmology", [MEASURED, HOT])
@@ -105,7 +104,7 @@ def with_header(gpusim, omega_lambda, groups=None):
     header |= {"Omega0": OMEGA_M, "OmegaLambda": omega_lambda}
     file = gpusim.folder / "in.hdf5"
     write_snapshot(file, {1: cosmological_particles()}, header=header, groups=groups)
-    return COMOVING | {"input.file": file}
+    return COMOVING | {"input.file": file, "gravity.method": "pm"}
 
 
 @pytest.mark.parametrize("n_eff", [0.046, 2.046, 3.046])
@@ -135,7 +134,6 @@ def test_a_stated_density_of_radiation_is_taken(gpusim, omega):
         (0, {}, None),
         (0.01, {}, None),
         (-8e-5, {}, None),
-        (1e-4, {}, "cosmology.t_cmb = 2.7255"),
         (1e-4, {"cosmology.t_cmb": 0}, None),
         (8e-5, {"cosmology.t_cmb": 0}, "overrides"),
     ],
@@ -146,10 +144,14 @@ def test_what_is_run_without_radiation(gpusim, lack, keys, warning):
     assert warning in warnings(run) if warning else "radiation" not in warnings(run)
 
 
-def test_a_writer_that_records_no_cosmology_draws_a_warning(gpusim):
+def test_a_remainder_that_may_be_radiation_is_refused(gpusim):
+    assert "cosmology.t_cmb" in gpusim.run(with_header(gpusim, 1 - OMEGA_M - 1e-4), status=2).error
+
+
+def test_a_writer_that_records_no_cosmology_needs_t_cmb(gpusim):
     groups = {"ICs_parameters": {"Code": np.bytes_("MUSIC2 - monofonIC")}}
     config = with_header(gpusim, None, groups)
-    assert "cosmology.t_cmb = 2.7255" in warnings(gpusim.run(config))
+    assert "cosmology.t_cmb = 2.7255" in gpusim.run(config, status=2).error
     assert "radiation" not in warnings(gpusim.run(config | {"cosmology.t_cmb": 2.7255}))
 
 
@@ -177,3 +179,13 @@ def test_a_file_of_monofonic_is_flat_with_radiation(gpusim, shared):
     assert written(run)["n_eff"] == pytest.approx(2.046, abs=2e-3)
     assert "curvature" not in run.stderr
     assert not warnings(run)
+
+
+@pytest.mark.parametrize("keys", [{"cosmology.t_cmb": 0}, {"cosmology.m_nu": [0.33] * 3}], ids=str)
+def test_an_early_start_ends_as_a_late_one_or_is_refused(gpusim, keys):
+    config = {"generate.per_side": 16, "generate.fixed": True, "box.size": 1000} | keys
+    config |= {"time.steps": 20, "time.spacing": "log", "output.power_spectrum": True}
+    runs = [gpusim.run(config | {"time.start": start}) for start in (0.02, 0.001)]
+    late, early = (np.loadtxt(r.out / "power_000.csv", delimiter=",", skiprows=1) for r in runs)
+    assert early[:2, 1] == pytest.approx(late[:2, 1], rel=3e-3)
+    assert "time.start" in gpusim.run(config | {"time.start": 1e-5}, status=2).error

@@ -6,6 +6,7 @@
 
 #include "io/input/fault.hpp"
 #include "io/input/gadget/epoch.hpp"
+#include "io/input/gadget/swift_neutrinos.hpp"
 #include "io/input/units/hdf5_units.hpp"
 
 namespace gpusim {
@@ -252,6 +253,7 @@ FileFacts read_hdf5_facts(const Group& root, Remarks& remarks) {
 
   const bool swift = is_for_swift(root);
   facts.per_h = !swift;
+  if (swift) facts.neutrino_type = 6;
   if (!swift && facts.comoving != Comoving::no) {
     facts.velocity_convention = VelocityConvention::gadget;
   }
@@ -267,10 +269,8 @@ FileFacts read_hdf5_facts(const Group& root, Remarks& remarks) {
   if (const std::optional<Group> writer = root.find_group("ICs_parameters")) {
     facts.writer_assumes_radiation = writer->text("Code").value_or("").starts_with("MUSIC2");
   }
-  if (const auto omega = anywhere.number({"Omega_nu_0"}); omega > 0.0) {
-    remarks.warn("Omega_nu_0 = {:.4g} is left out: gpusim's expansion has no massive neutrinos",
-                 *omega);
-  }
+  if (const std::optional<Group> cosmology = root.find_group("Cosmology"))
+    read_swift_neutrinos(*cosmology, facts);
   return facts;
 }
 

@@ -5,6 +5,8 @@
 #include "io/config/key_table.hpp"
 #include "io/input/fault.hpp"
 #include "io/text/words.hpp"
+#include "sim/plan/survey/neutrinos.hpp"
+#include "sim/plan/survey/spectrum_checks.hpp"
 #include "sim/plan/survey/stages.hpp"
 
 namespace gpusim {
@@ -59,6 +61,7 @@ bool shapes_run(std::string_view name, const Config& config, const Cosmology& co
 Cosmology fill_defaults(CosmologyConfig& keys, const Config& config, Remarks& remarks) {
   Cosmology cosmology;
   std::ranges::copy(keys.m_nu, cosmology.m_nu.begin());
+  cosmology.sigma8_is_of_matter = keys.sigma8_of == Sigma8Of::matter;
   std::vector<std::string> defaults;
   for (const Parameter& parameter : parameters) {
     if (parameter.value == &Cosmology::omega_lambda) {
@@ -94,30 +97,33 @@ ResolvedCosmology resolve_cosmology(const Config& request, const FileFacts& stat
     return {input};
   }
   CosmologyConfig keys = request.cosmology.value_or(CosmologyConfig{});
+  const CosmologyConfig of_file = stated_with_neutrinos(request, stated, remarks);
+  if (!keys.sigma8_of) keys.sigma8_of = of_file.sigma8_of.value_or(Sigma8Of::particles);
+  keys.m_nu = of_file.m_nu;
   for (const Parameter& parameter : parameters) {
-    keys.*parameter.key = given_or_stated(keys.*parameter.key, stated.cosmology.*parameter.key,
+    keys.*parameter.key = given_or_stated(keys.*parameter.key, of_file.*parameter.key,
                                           fmt::format("cosmology.{}", parameter.name), remarks);
-  }
-  if (keys.m_nu.empty()) {
-    keys.m_nu = stated.cosmology.m_nu;
-  } else if (!stated.cosmology.m_nu.empty() && keys.m_nu != stated.cosmology.m_nu) {
-    remarks.warn("cosmology.m_nu overrides the input's");
   }
   if (input) {
     input = with_conventions(*input, stated, remarks);
     require_for_input(keys, *input);
   }
   keys = with_radiation(keys, stated, input.has_value(), remarks);
+  if (!keys.t_cmb && table_implies_radiation(request)) {
+    keys.t_cmb = kMeasuredTemperature;
+    remarks.note("assumed: t_cmb = {}, since the table grows to today with radiation", *keys.t_cmb);
+  }
   const Cosmology cosmology = fill_defaults(keys, request, remarks);
   if (request.generates_lpt() && cosmology.omega_b >= cosmology.omega_m) {
     refuse("cosmology.omega_b: {} must be less than omega_m, {}", cosmology.omega_b,
            cosmology.omega_m);
   }
   if (const double omega = cosmology.neutrinos(1).density;
-      std::abs(cosmology.omega_curvature() + omega) < omega / 10) {
-    remarks.warn(
-        "omega_m and omega_lambda add up to 1, so the neutrinos' {:.3g} makes space curved: "
-        "omega_m is the particles' matter alone; lower it or cosmology.omega_lambda by that much",
+      std::abs(cosmology.omega_curvature() + omega) < omega / 10 && !request.is_resumed) {
+    refuse(
+        "cosmology.omega_m: with omega_lambda it adds up to 1, so the neutrinos' {:.3g} would make "
+        "space curved; it is baryons and cold dark matter alone, so lower it or "
+        "cosmology.omega_lambda by that much",
         omega);
   }
   return {input, keys, cosmology};

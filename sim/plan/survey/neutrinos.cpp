@@ -89,8 +89,13 @@ ParticleFile without_neutrino_particles(ParticleFile file, const Config& request
   return file;
 }
 
-void check_neutrino_share(const Config& request, const Cosmology& cosmology, double weighed) {
-  if (!request.input->check_mass || request.is_resumed) return;
+void check_neutrino_share(const Config& request, const Universe& universe, double total_mass) {
+  if (!request.input || !request.input->check_mass || !universe.cosmology || request.is_resumed)
+    return;
+  const Cosmology& cosmology = *universe.cosmology;
+  const double weighed =
+      total_mass * 8 * M_PI * universe.gravitational_constant /
+      (3 * std::pow(universe.hubble_constant, 2) * std::pow(universe.box_size, 3));
   const double omega = cosmology.neutrinos(1).density, lack = cosmology.omega_m - weighed;
   const std::string fault = fmt::format("{}: the particles' mass means omega_m = {:.6g}",
                                         request.input->file.string(), weighed);

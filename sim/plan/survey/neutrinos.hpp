@@ -14,8 +14,7 @@ CosmologyConfig stated_with_neutrinos(const Config& request, const FileFacts& st
 /// Leaves out SWIFT's type 6, whose place the neutrinos' linear response takes.
 ParticleFile without_neutrino_particles(ParticleFile file, const Config& request, Remarks& remarks);
 
-/// Throws InputError if the particles, whose density over the critical one is `weighed`, differ
-/// from omega_m by the neutrinos.
-void check_neutrino_share(const Config& request, const Cosmology& cosmology, double weighed);
+/// Throws InputError if a file's particles differ in mass from omega_m by the neutrinos.
+void check_neutrino_share(const Config& request, const Universe& universe, double total_mass);
 
 }  // namespace gpusim

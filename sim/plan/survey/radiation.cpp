@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "io/input/fault.hpp"
 #include "sim/plan/survey/six_digits.hpp"
 #include "sim/plan/survey/stages.hpp"
 
@@ -30,21 +31,32 @@ std::optional<double> radiation_of_input(const FileFacts& facts, double h) {
   return std::nullopt;
 }
 
-/// The neutrinos make up the density, since writers count massive ones as matter. Where they
-/// cannot, the temperature does.
+/// The massive neutrinos' part of n_eff, which no file counts as radiation.
+double massive_species(const CosmologyConfig& keys) {
+  Cosmology cosmology;
+  std::ranges::copy(keys.m_nu, cosmology.m_nu.begin());
+  return cosmology.massive_species();
+}
+
+double massless_species(const CosmologyConfig& keys) {
+  return std::max(keys.n_eff.value_or(0) - massive_species(keys), 0.0);
+}
+
+/// The massless neutrinos make up the density. Where they cannot, the temperature does.
 void match_density(double omega, double h, CosmologyConfig& keys) {
   const double t_cmb = keys.t_cmb.value_or(kMeasuredTemperature);
   const double photons = omega_radiation(h, t_cmb, 0);
   const double species = (omega - photons) / (omega_radiation(h, t_cmb, 1) - photons);
-  if (!keys.n_eff) keys.n_eff = to_six_digits(std::clamp(species, 0.0, kMostSpecies));
+  if (!keys.n_eff)
+    keys.n_eff = to_six_digits(std::clamp(species, 0.0, kMostSpecies) + massive_species(keys));
   if (keys.t_cmb) return;
-  keys.t_cmb =
-      to_six_digits(t_cmb * std::pow(omega / omega_radiation(h, t_cmb, *keys.n_eff), 0.25));
+  keys.t_cmb = to_six_digits(
+      t_cmb * std::pow(omega / omega_radiation(h, t_cmb, massless_species(keys)), 0.25));
 }
 
 void adopt_radiation(double omega, double h, CosmologyConfig& keys, Remarks& remarks) {
   if (keys.t_cmb != 0.0) match_density(omega, h, keys);
-  const double used = omega_radiation(h, *keys.t_cmb, keys.n_eff.value_or(0));
+  const double used = omega_radiation(h, *keys.t_cmb, massless_species(keys));
   // A fifth of the usual density changes P(k) by 0.3 % from redshift 49.
   if (nearly_equal(used, omega, 0.2)) {
     remarks.note("the input was made with radiation of density {:.4g}, and is run with it", omega);
@@ -56,17 +68,21 @@ void adopt_radiation(double omega, double h, CosmologyConfig& keys, Remarks& rem
   }
 }
 
-void warn_of_possible_radiation(const FileFacts& facts, const CosmologyConfig& keys,
-                                Remarks& remarks) {
+void refuse_possible_radiation(const FileFacts& facts, const CosmologyConfig& keys) {
   constexpr std::string_view kRemedy =
       "set cosmology.t_cmb = 2.7255 if the input was made with radiation, or 0 if not";
   const double remainder = remainder_of(keys);
   if (remainder > 2e-5 && remainder < 3e-4) {
-    remarks.warn("1 - omega_m - omega_lambda = {:.3g} is taken for curvature; {}", remainder,
-                 kRemedy);
-  } else if (facts.writer_assumes_radiation && !facts.cosmology.omega_lambda) {
-    remarks.warn("the input's writer includes radiation by default, and does not record it; {}",
-                 kRemedy);
+    refuse(
+        "cosmology.t_cmb: missing; 1 - omega_m - omega_lambda = {:.3g} may be radiation or "
+        "curvature; {}",
+        remainder, kRemedy);
+  }
+  if (facts.writer_assumes_radiation && !facts.cosmology.omega_lambda) {
+    refuse(
+        "cosmology.t_cmb: missing; the input's writer includes radiation by default, with "
+        "n_eff = 2.046, and does not record it; {}",
+        kRemedy);
   }
 }
 
@@ -74,19 +90,21 @@ void warn_of_possible_radiation(const FileFacts& facts, const CosmologyConfig& k
 
 CosmologyConfig with_radiation(CosmologyConfig keys, const FileFacts& stated, bool is_file,
                                Remarks& remarks) {
+  const bool has_neutrinos = keys.n_eff || massive_species(keys) > 0;
   // An input that states its temperature leaves nothing to work out.
   if (is_file && !stated.cosmology.t_cmb) {
     const double h = keys.h.value_or(Cosmology{}.h);
     const std::optional<double> omega = radiation_of_input(stated, h);
-    if (omega > 0.0) {
-      adopt_radiation(*omega, h, keys, remarks);
-    } else if (!omega && !keys.t_cmb) {
-      warn_of_possible_radiation(stated, keys, remarks);
-    }
+    if (omega > 0.0) adopt_radiation(*omega, h, keys, remarks);
+    if (omega && !keys.t_cmb && !keys.n_eff) keys.t_cmb = 0;
+    if (!keys.t_cmb && !has_neutrinos) refuse_possible_radiation(stated, keys);
   }
-  if (keys.n_eff && !keys.t_cmb) {
-    remarks.warn("cosmology.n_eff has no effect without cosmology.t_cmb, such as 2.7255");
+  if (!keys.t_cmb && has_neutrinos) {
+    keys.t_cmb = kMeasuredTemperature;
+    remarks.note("assumed: t_cmb = {}, since a universe with neutrinos has radiation", *keys.t_cmb);
   }
+  if (keys.t_cmb == 0.0 && keys.n_eff && keys.n_eff != Cosmology{}.n_eff && !stated.cosmology.n_eff)
+    remarks.warn("cosmology.n_eff has no effect with cosmology.t_cmb = 0");
   return keys;
 }
 

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "sim/plan/choose_method.hpp"
+#include "sim/plan/survey/neutrinos.hpp"
 #include "sim/plan/survey/stages.hpp"
 #include "sim/system/scales.hpp"
 
@@ -70,6 +71,7 @@ InputFacts survey_input(const Config& given, const Input& input, const Log& log)
     universe = units->applied_to(universe);
     facts.linear.length_unit = length_unit_in_mpc(universe);
   }
+  check_neutrino_share(request, universe, facts.labels->total_mass);
   if (request.output.halos) {
     const auto source = input.particles.open(universe);
     facts.halo_linking = find_halo_linking(

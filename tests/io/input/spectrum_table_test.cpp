@@ -73,7 +73,7 @@ TEST(SpectrumTable, NamesEachFault) {
       {"0.1 5\n0.3 4\n0.2 3\n", "line 3"},
       {"0.1\t5,000\n0.2\t4.5\n", "line 1: a number has a comma"},
       {"1 0.1 5\n2 0.2 4\n", "counts the rows"},
-      {"# k (1/Mpc) P (Mpc^3)\n0.1 5\n0.2 4\n", "other units"},
+      {"# k (1/Mpc) P\n0.1 5\n0.2 4\n", "other units"},
       {"# k/h CDM baryon\n0.1 5 5\n0.2 4 4\n", "not k and P(k)"},
       {"# 1:k (h/Mpc) 2:-T_cdm/k2\n0.1 5\n0.2 4\n", "not a transfer function"},
       {"# 1:k (h/Mpc) 2:d_m\n0.1 5\n0.2 4\n", "not a transfer function"},

@@ -8,6 +8,7 @@
 #include "sim/cosmology/linear_theory.hpp"
 #include "sim/cosmology/neutrino_response.hpp"
 #include "sim/cosmology/quadrature.hpp"
+#include "sim/cosmology/spherical_collapse.hpp"
 #include "sim/engine/schedule.hpp"
 
 namespace gpusim {
@@ -26,6 +27,32 @@ TEST(LinearTheory, AllMatterOverTheParticlesIsCambs) {
                                         {1, 0.88152, 0.87889}}) {
     EXPECT_NEAR(linear.matter_over_particles(1)(k / 1000), today, 2e-3) << k;
     EXPECT_NEAR(linear.matter_over_particles(0.25)(k / 1000), early, 2e-3) << k;
+  }
+}
+
+TEST(VirialDensity, IsTheExactOneWithoutDarkEnergy) {
+  EXPECT_NEAR(collapsed_density({.omega_m = 1, .omega_lambda = 0}, 0.5), 18 * M_PI * M_PI, 0.4);
+  // A sphere's radius depends only on its time of collapse, t: the density is 8 pi^2 / (H t)^2.
+  for (const double omega : {0.1, 0.3, 2.0}) {
+    const double root = std::sqrt(std::abs(1 - omega));
+    const double angle = omega < 1 ? std::acosh(2 / omega - 1) : std::acos(2 / omega - 1);
+    const double age = (1 - omega * angle / (2 * root)) / (1 - omega);
+    EXPECT_NEAR(
+        virial_density({.omega_m = omega, .omega_lambda = 0}, 1) * age * age / (8 * M_PI * M_PI), 1,
+        2e-3)
+        << omega;
+  }
+}
+
+TEST(VirialDensity, FollowsThePublishedFitsWithDarkEnergy) {
+  EXPECT_NEAR(virial_density({}, 1), 18 * M_PI * M_PI - 82 * 0.7 - 39 * 0.49, 1e-9);
+  EXPECT_NEAR(collapsed_density({}, 1), virial_density({}, 1), 1);
+  // Weinberg and Kamionkowski (2003), for a constant w.
+  for (const double w : {-0.8, -0.6}) {
+    const double factor = 0.399 - 1.309 * (std::pow(-w, 0.426) - 1);
+    const double power = 0.941 - 0.205 * (std::pow(-w, 0.938) - 1);
+    const double fit = 0.3 * 18 * M_PI * M_PI * (1 + factor * std::pow(0.7 / 0.3, power));
+    EXPECT_NEAR(virial_density({.w0 = w}, 1) / fit, 1, 0.02) << w;
   }
 }
 
