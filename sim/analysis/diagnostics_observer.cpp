@@ -155,7 +155,10 @@ class DiagnosticsObserver final : public RunObserver {
         of_whom, found.relative(), seen.moment.step,
         std::min(force_check_->sample_size(), rows.count)));
     const Plan& plan = context_.plan;
-    const double tolerance = plan.config.gravity.tolerance;
+    // The plan may aim lower than the usual tolerance, in order to keep that.
+    const double tolerance =
+        std::max(plan.config.gravity.tolerance,
+                 plan.config.is_users_choice("gravity.tolerance") ? 0 : GravityConfig().tolerance);
     // The exact sums are of the particles alone.
     const double of_neutrinos = NeutrinoForce(plan).largest_share(seen.moment.time) * found.force;
     if (!(found.least_error <= tolerance * std::max(found.force, least_force) + of_neutrinos)) {

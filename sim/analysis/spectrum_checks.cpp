@@ -27,11 +27,32 @@ int bins_below_nyquist(const Plan& plan, const PowerSpectrum& spectrum) {
       std::min<std::int64_t>(std::ssize(spectrum), (std::llround(plan.per_side()) - 1) / 2));
 }
 
+/// The first bins of `asked`, up to any cutoff such as warm dark matter has. Beyond that, the
+/// second order of longer modes has more power than the linear spectrum.
+std::span<const double> before_cutoff(std::span<const double> asked,
+                                      const PowerSpectrum& measured) {
+  double peak = 0;
+  for (std::size_t bin = 0; bin < asked.size(); ++bin) {
+    const double per_log_k = std::pow(measured[bin].k, 3) * asked[bin];
+    peak = std::max(peak, per_log_k);
+    if (!(per_log_k > peak / 2)) return asked.first(bin);
+  }
+  return asked;
+}
+
 /// Compares the bins for which `asked` is given. Free amplitudes are allowed their scatter.
 std::optional<Check> check_initial_spectrum(const PowerSpectrum& measured,
-                                            std::span<const double> asked, const Config& config) {
+                                            std::span<const double> asked, const Plan& plan) {
+  const Config& config = plan.config;
   const bool fixed_amplitudes = config.generate->fixed;
   if (asked.empty()) return std::nullopt;
+  // At second order the power grows by about twice the variance, which a small box has from the
+  // start. Past 0.1, perturbation theory is no good.
+  double variance = 0;
+  for (std::size_t bin = 0; bin < asked.size(); ++bin)
+    variance +=
+        static_cast<double>(measured[bin].modes) * asked[bin] / std::pow(plan.universe.box_size, 3);
+  const double most = 1.05 + 3 * std::min(variance, 0.1);
   // Octave by octave, so that the many small modes do not hide a fault in the large ones.
   double worst_excess = -1;
   std::string worst;
@@ -45,8 +66,10 @@ std::optional<Check> check_initial_spectrum(const PowerSpectrum& measured,
       ratio += static_cast<double>(measured[bin].modes) * measured[bin].power / asked[bin];
     }
     ratio /= modes;
-    const double allowed = 0.05 + (fixed_amplitudes ? 0 : 4.5 * std::sqrt(2 / modes));
-    if (const double excess = std::abs(std::log(ratio)) / allowed; !(excess <= worst_excess)) {
+    // The cube root of a chi-square variable is nearly normal, even for 18 modes.
+    const double scatter = fixed_amplitudes ? 0 : 6 * std::sqrt(2 / (9 * modes));
+    const double allowed = scatter + std::abs(std::cbrt(ratio > 1 ? most : 0.95) - 1);
+    if (const double excess = std::abs(std::cbrt(ratio) - 1) / allowed; !(excess <= worst_excess)) {
       worst_excess = excess;
       worst = fmt::format("{:.3f} of it near k = {:.3g}", ratio, measured[(first + end) / 2].k);
     }
@@ -135,7 +158,7 @@ void SpectrumChecks::begin(const Spectra& spectra, const PowerSpectrum& spectrum
   const std::vector<double> asked =
       linear_power(plan.input->linear, plan.universe.box_size, *plan.config.time.start, spectrum,
                    bins_below_nyquist(plan, spectrum) / 2);
-  if (const auto check = check_initial_spectrum(spectrum, asked, plan.config))
+  if (const auto check = check_initial_spectrum(spectrum, before_cutoff(asked, spectrum), plan))
     record(*check, checks_, context_.log);
 }
 

@@ -89,6 +89,20 @@ void check_system_is_resolved(int mesh, const InputFacts& facts, Remarks& remark
   }
 }
 
+/// The least mesh is so fine for a few particles that the usual cutoff would fall short of their
+/// neighbours. The mesh then carries the strongest forces, and errs by three times the tolerance.
+double choose_treepm_tolerance(const Config& request, int mesh, const InputFacts& facts,
+                               Remarks& remarks) {
+  constexpr double kForFew = 3e-5;  // The cutoff is then about a quarter of the box.
+  const double tolerance = request.gravity.tolerance;
+  const bool is_open = !request.gives("gravity.tolerance") && !request.gravity.mesh &&
+                       tolerance == GravityConfig().tolerance;
+  if (!is_open || mesh < 4.1 * std::cbrt(static_cast<double>(facts.labels->count)))
+    return tolerance;
+  note_choice(remarks, "gravity.tolerance", kForFew, "so few particles need a wide cutoff");
+  return kForFew;
+}
+
 void note_idle_keys(const Config& request, const GravityConfig& gravity, Remarks& remarks) {
   Config chosen = request;
   chosen.gravity = gravity;
@@ -142,6 +156,7 @@ GravityConfig choose_gravity(const Config& request, const InputFacts& facts, Rem
   }
   if (gravity.method == GravityMethod::treepm) {
     gravity.green.reset();
+    gravity.tolerance = choose_treepm_tolerance(request, *gravity.mesh, facts, remarks);
     gravity.lattice_correction = gravity.lattice_correction.value_or(request.generates_lpt());
     const bool corrects = *gravity.lattice_correction && moves;
     if (corrects && has_smooth_start(*gravity.mesh, facts)) {

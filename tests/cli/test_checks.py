@@ -127,3 +127,21 @@ def test_one_body_among_tracers_is_not_told_to_take_more_steps(gpusim):
     run = gpusim.run(config | {"gravity.method": "pm", "time.end": 1, "time.steps": 10})
     assert "time.steps" not in " ".join(run.timings["warnings"])
     assert "energy is not checked" in (run.out / "report.html").read_text()
+
+
+@pytest.mark.parametrize(("side", "size"), [(8, 5), (10, 5), (20, 0.1)])
+def test_a_tiny_box_fails_no_check(gpusim, side, size):
+    config = {"generate.per_side": side, "box.size": size, "cosmology.omega_m": 0.31}
+    config |= {"generate.fixed": True, "time.end": 0.0201, "output.power_spectrum": True}
+    run = gpusim.run(config)
+    assert float(read_rows(run.out / "diagnostics.csv")[0]["force_error"]) < 1e-3
+
+
+def test_the_power_beyond_a_warm_cutoff_fails_no_check(gpusim):
+    k = np.logspace(-4, 3, 300)
+    power = 2e6 * k / (1 + (k / 0.02) ** 1.9) ** 2 * (1 + (k / 2) ** 2.24) ** -8.9
+    np.savetxt(gpusim.folder / "warm.txt", np.c_[k, power])
+    config = {"generate.spectrum": "warm.txt", "generate.normalise": True, "generate.fixed": True}
+    config |= {"generate.check_spectrum": False, "generate.per_side": 32, "box.size": 10}
+    run = gpusim.run(GROWING | config | {"time.steps": 0})
+    assert "spectrum is the one asked for" in (run.out / "report.html").read_text()
