@@ -51,8 +51,12 @@ std::vector<std::string> take_earlier_defaults(Config& config, const Config& ear
                                                bool has_state) {
   const std::vector<Key>& keys = config::fixed_keys();
   const auto differs = [&](const Key& key) { return is_other_choice(key, config, earlier); };
-  if (config.input.has_value() != earlier.input.has_value() || std::ranges::any_of(keys, differs))
+  if (config.input.has_value() != earlier.input.has_value() || std::ranges::any_of(keys, differs)) {
+    // So that the refusal names what the user changed, and not what another method would.
+    if (config.gravity.method == GravityMethod::automatic)
+      config.gravity.method = earlier.gravity.method;
     return {};
+  }
   const bool takes_numbers = has_state || !config.input;
   if (takes_numbers && earlier.cosmology && !config.cosmology) config.cosmology.emplace();
 

@@ -20,11 +20,11 @@ namespace {
 
 /// The time line of individual steps, from one moment at which all of them end to the next. It is
 /// counted in ticks, which are the steps of the deepest level that there can be.
-class LongStep {
+class BaseStep {
  public:
   /// Between those times of the run. With p = a^2 dx/dt and g the comoving pair sum, dp = g dt / a
   /// and dx = p dt / a^2.
-  LongStep(const ParticleSystem& system, double start, double end) : start_(start), end_(end) {
+  BaseStep(const ParticleSystem& system, double start, double end) : start_(start), end_(end) {
     const Universe& universe = system.universe;
     const auto rate = [&](int power, double unit) {
       const auto at = [&](double a) {
@@ -65,8 +65,8 @@ class LongStep {
   std::uint64_t tick_ = 0;
 };
 
-/// The leapfrog with a step for each particle: the long step over a power of two. A step() goes to
-/// the next moment at which any particle's step ends. At the end of a long step, positions and
+/// The leapfrog with a step for each particle: the base step over a power of two. A step() goes to
+/// the next moment at which any particle's step ends. At the end of a base step, positions and
 /// velocities share a time and no level outlasts it, so only there is the run saved.
 class IndividualSteps final : public SharedSteps {
  public:
@@ -81,24 +81,24 @@ class IndividualSteps final : public SharedSteps {
     }
     system.domain.clock().enter_loop();
     if (!early_.state.are_over) return take_early_step(system);
-    if (long_step_) {
+    if (base_step_) {
       kick_active(system);
     } else {
-      begin_long_step(system);
+      begin_base_step(system);
     }
-    const float drift = long_step_->advance(deepest_level());
-    system.domain.drift({.drift = drift}, {state_.time, long_step_->time()});
-    state_.time = long_step_->time();
+    const float drift = base_step_->advance(deepest_level());
+    system.domain.drift({.drift = drift}, {state_.time, base_step_->time()});
+    state_.time = base_step_->time();
     ++state_.step;
     ++short_steps_;
-    if (long_step_->is_done()) end_long_step(system);
+    if (base_step_->is_done()) end_base_step(system);
   }
 
   [[nodiscard]] bool offers(Need need) const override {
-    return need == Need::positions || !long_step_;
+    return need == Need::positions || !base_step_;
   }
 
-  [[nodiscard]] bool can_be_saved() const override { return !long_step_; }
+  [[nodiscard]] bool can_be_saved() const override { return !base_step_; }
 
   Velocities synchronise(const System& system, Need need) override {
     if (need >= Need::forces) find_all(system, early_.state.are_over);
@@ -192,7 +192,7 @@ class IndividualSteps final : public SharedSteps {
     count_evaluation(plan_.problem.count);
   }
 
-  void begin_long_step(const System& system) {
+  void begin_base_step(const System& system) {
     find_all_for_step(system);
     LongestSteps longest;
     system.domain.clock().time("step_size", "", [&] {
@@ -207,11 +207,11 @@ class IndividualSteps final : public SharedSteps {
                               ? std::min(longest.far_step, coarsest)
                               : longest.far_step;
     const double end = step_toward(state_, next_stop(), wanted);
-    long_step_.emplace(plan_, state_.time, end);
+    base_step_.emplace(plan_, state_.time, end);
     short_steps_ = 0;
     coarsest_level_ = 0;
     while (coarsest_level_ < kLevels - 1 &&
-           std::ldexp(long_step_->length(), -coarsest_level_) > 1.001 * coarsest) {
+           std::ldexp(base_step_->length(), -coarsest_level_) > 1.001 * coarsest) {
       ++coarsest_level_;
     }
 
@@ -220,7 +220,7 @@ class IndividualSteps final : public SharedSteps {
     note_levels();
   }
 
-  /// The next long step may be twice the coarsest that any particle takes in this one.
+  /// The next base step may be twice the coarsest that any particle takes in this one.
   void note_levels() {
     int level = coarsest_level_;
     while (all_on_level_[level] == 0) ++level;
@@ -231,7 +231,7 @@ class IndividualSteps final : public SharedSteps {
   }
 
   void kick_active(const System& system) {
-    const int least = long_step_->least_level();
+    const int least = base_step_->least_level();
     const auto count = [&](const LevelCounts& on_level) {
       return static_cast<std::int64_t>(std::reduce(on_level.begin() + least, on_level.end()));
     };
@@ -242,38 +242,38 @@ class IndividualSteps final : public SharedSteps {
     kick(system, active, 0);
   }
 
-  void end_long_step(const System& system) {
-    arrive_at(long_step_->time());
+  void end_base_step(const System& system) {
+    arrive_at(base_step_->time());
     state_.last_step.allowed *= std::pow(kMostGrowth, std::min<std::int64_t>(short_steps_, 64) - 1);
     if (plan_.problem.ranks.are_several()) system.domain.balance_and_migrate();
     system.forces.find(state_.time, true);
     count_evaluation(plan_.problem.count);
     has_forces_ = are_forces_counted_ = true;
     kick(system, {}, long_range_kick(0.5));
-    long_step_.reset();
+    base_step_.reset();
   }
 
   [[nodiscard]] float long_range_kick(double from) const {
-    return has_long_range() ? long_step_->kick_rate().factor(from, 0.5) : 0;
+    return has_long_range() ? base_step_->kick_rate().factor(from, 0.5) : 0;
   }
 
   /// Ends the steps of the active particles, and begins their next.
   void kick(const System& system, const ActiveSet& active, float far_kick) {
     LevelKick kick{
-        active, long_step_->share(), long_step_->kick_rate(), far_kick,
-        level_rule(plan_, state_.time, long_step_->length(), speed_, system.forces.source())};
+        active, base_step_->share(), base_step_->kick_rate(), far_kick,
+        level_rule(plan_, state_.time, base_step_->length(), speed_, system.forces.source())};
     kick.rule.least_level = std::max(active.least_level, coarsest_level_);
     LevelCounts begun{};
     system.domain.clock().time("kick", "", [&] {
       begun = kicker_->kick(system.domain.workspace(), system.forces.source().forces, kick);
     });
-    if (long_step_->is_done()) return;
+    if (base_step_->is_done()) return;
     std::copy(begun.begin() + active.least_level, begun.end(),
               own_on_level_.begin() + active.least_level);
     plan_.problem.ranks.sum_all(begun);
     std::copy(begun.begin() + active.least_level, begun.end(),
               all_on_level_.begin() + active.least_level);
-    if (begun.back() > 0) refuse_step(state_, std::ldexp(long_step_->length(), 1 - kLevels));
+    if (begun.back() > 0) refuse_step(state_, std::ldexp(base_step_->length(), 1 - kLevels));
     counts_.levels.resize(std::max<std::size_t>(counts_.levels.size(), deepest_level() + 1));
     for (std::size_t i = 0; i < counts_.levels.size(); ++i)
       counts_.levels[i].steps += static_cast<std::int64_t>(begun[i]);
@@ -288,8 +288,8 @@ class IndividualSteps final : public SharedSteps {
   bool has_forces_ = false;  ///< For all particles, at the state's time.
   bool are_forces_counted_ = false;
 
-  // Within a long step.
-  std::optional<LongStep> long_step_;
+  // Within a base step.
+  std::optional<BaseStep> base_step_;
   std::optional<LevelKicker> kicker_;
   LevelCounts own_on_level_{}, all_on_level_{};  ///< Of this rank, and of all.
   int coarsest_level_ = 0;

@@ -24,6 +24,12 @@ bool divides_steps(const Config& request, const GravityConfig& gravity, const In
          std::ranges::all_of(facts.labels->types, is_softened);
 }
 
+/// Their motion is known once the masses are.
+bool expands_from_rest(const Config& request, const InputFacts& facts) {
+  return facts.universe.cosmology && !request.generates_lpt() && facts.lightest_mass > 0 &&
+         facts.motion.relative_speed == 0;
+}
+
 Integrator choose_integrator(const TimeConfig& time, bool comoving, Remarks& remarks) {
   if (time.integrator == Integrator::automatic) {
     if (time.steps == 0) return Integrator::leapfrog;
@@ -87,6 +93,11 @@ TimeConfig choose_steps(const Config& request, const Config& config, const Input
   time.integrator = choose_integrator(time, facts.universe.cosmology.has_value(), remarks);
   if (time.has_fixed_steps()) {
     time.stepping.reset();
+    if (time.steps > 0 && !request.gives("time.spacing") && expands_from_rest(request, facts)) {
+      time.spacing = StepSpacing::log;
+      note_choice(remarks, "time.spacing", R"("log")",
+                  "particles at rest need short steps until the growing mode takes over");
+    }
   } else if (!time.stepping && config.gravity.method != GravityMethod::pm) {
     const bool are_shared = few && std::ssize(facts.few_bodies) == facts.labels->count;
     time.stepping = are_shared ? Stepping::shared : Stepping::individual;

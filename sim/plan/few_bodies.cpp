@@ -24,6 +24,12 @@ constexpr double kBinaryError = 2.4e-5;
 /// Accuracy times softening, over the distance to its neighbour, for a body that is in no binary.
 constexpr double kChaoticError = 1e-7;
 
+/// In a crowd, pairs form and part by chance, and only their energy counts. These two stand for
+/// kSofteningOverApproach and for accuracy softening / q.
+constexpr double kSofteningInCrowd = 0.05;
+constexpr double kErrorInCrowd = 3e-4;
+constexpr std::size_t kCrowd = 16;  ///< So many bodies that are in no binary.
+
 constexpr double kMostSteps = 2e8;
 
 using Triple = std::array<double, 3>;
@@ -155,7 +161,11 @@ FewBodyScales few_body_scales(const InputFacts& facts, double span, bool has_hos
     return {universe.isolated ? universe.radius : universe.box_size / 25,
             has_host ? kAccuracyOfOne : 1};
   }
-  scales.softening = three_digits(kSofteningOverApproach * std::min(closest, gap));
+  const bool is_crowd = gaps.size() >= kCrowd && 2 * gaps.size() > bodies.size();
+  if (is_crowd) product = kErrorInCrowd * closest;
+  scales.softening =
+      three_digits(std::min((is_crowd ? kSofteningInCrowd : kSofteningOverApproach) * closest,
+                            kSofteningOverApproach * gap));
   scales.accuracy = three_digits(std::min(product, kChaoticError * gap) / scales.softening);
   return scales;
 }

@@ -117,6 +117,29 @@ def test_point_masses_that_cannot_be_followed_are_refused(gpusim, speed, end):
     gpusim.run(config | {"gravity.softening": 0.1}, "--dry-run")
 
 
+def test_a_chance_binary_does_not_make_a_cluster_unaffordable(gpusim):
+    config = {"generate.kind": "plummer", "generate.count": 100, "generate.seed": 7}
+    assert "point masses" in gpusim.run(config | {"time.end": 30}, "--dry-run").stderr
+
+
+def test_a_box_at_rest_grows_as_linear_theory_says(gpusim):
+    """In an Einstein-de Sitter universe, by 3/5 a + 2/5 a^(-3/2)."""
+    sites = lattice([16] * 3, 1, 0.5)
+    wave = 1e-3 * np.sin(2 * np.pi * sites / 16) * [1, 0, 0]
+    config = {"input.file": write_arrays(gpusim.folder / "in.h5", sites + wave), "box.size": 16}
+    config |= {"input.velocity": "none", "cosmology.omega_m": 1, "time.start": 0.02}
+    end = read_snapshot(gpusim.run(config | {"time.steps": 20}).snapshots[-1])
+    assert (end.positions - sites).std() / wave.std() == pytest.approx(30, rel=0.01)
+
+
+def test_halos_are_not_added_to_a_mesh_run_that_gpusim_chose(gpusim):
+    config = SMALL_BOX | {"time.steps": 2, "output.dir": "out"}
+    gpusim.run(config, *ONE_STEP, status=75)
+    config |= {"output.halos": True}
+    assert 'gravity.method = "pm"' in gpusim.run(config, "--resume", status=2).error
+    gpusim.run(config | {"gravity.method": "pm"}, "--resume")
+
+
 def test_an_isolated_density_field_needs_the_user_to_choose_a_mesh(gpusim):
     config = {"generate.kind": "plummer", "generate.count": 400, "output.fields": ["density"]}
     assert 'gravity.method = "pm"' in gpusim.run(config | {"time.end": 1}, status=2).error

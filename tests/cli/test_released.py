@@ -4,6 +4,7 @@ keep their form."""
 import json
 import struct
 import tomllib
+from itertools import product
 
 import h5py
 import numpy as np
@@ -130,8 +131,13 @@ def test_a_run_of_edition_1_resumes_under_a_config_that_does_not_say_so(gpusim, 
     assert error_of_end(run_stored(gpusim, config.parent, config, "--resume"), name) < ROUNDING
 
 
-@pytest.mark.parametrize("name", ["edition_1_moving", "edition_1_table", "lightcone"])
-@either_config
+@pytest.mark.parametrize(
+    ("name", "config"),
+    [
+        *product(["edition_1_moving", "edition_1_table"], ["run.toml", "out/config.toml"]),
+        ("lightcone", "out/config.toml"),
+    ],
+)
 def test_a_config_that_names_an_edition_runs_as_it_did(gpusim, name, config):
     name = f"4d7d3d9/stopped/{name}"
     run = run_stored(gpusim, STORED / name, config, out=gpusim.folder / "new")
