@@ -43,7 +43,7 @@ def refusal(gpusim, config, *arguments):
         (["--set", "gravity.mesh=15"], ["gravity.mesh", "even"]),
         (["--set", "box.size=-1"], ["box.size"]),
         (["--set", "pipeline.layout=flaot3"], ["pipeline.layout", '"float3"']),
-        (["--set", "gravity.method=tree"], ["gravity.softening", "missing"]),
+        (["--set=gravity.method=pm", "--set=gravity.softening=1"], ["gravity.softening", "pm"]),
         (["--set", "input.file=absent.h5"], ["absent.h5"]),
         (["--resume"], ["--resume", "--overwrite"]),
         (["--sett", "gravity.mesh=16"], ["sett"]),

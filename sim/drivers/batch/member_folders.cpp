@@ -118,6 +118,27 @@ void require_own_folder(const Sweep& sweep, std::int64_t index) {
                                difference.describe()));
 }
 
+Config member_to_resume(const Sweep& sweep, std::int64_t index) {
+  Config member = sweep.member(index);
+  const std::optional<Config> ran = config_in(sweep.folder(0));
+  if (!ran || config_in(sweep.folder(index))) return member;
+  const Config first = sweep.member(0);
+  const auto is_open = [&](const char* key) {
+    return !first.is_users_choice(key) && !member.is_users_choice(key);
+  };
+  if (is_open("gravity.method") && ran->gravity.method == GravityMethod::pm) {
+    const std::optional<Config> today = resolved(first, sweep.folder(0), *ran);
+    if (today && today->gravity.method != GravityMethod::pm)
+      member.gravity.method = GravityMethod::pm;
+  }
+  if (!ran->time.has_fixed_steps() || ran->time.steps == 0) return member;
+  if (is_open("gravity.green") && ran->gravity.green == Green::plain)
+    member.gravity.green = Green::plain;
+  if (is_open("time.integrator") && ran->time.integrator == Integrator::leapfrog && ran->cosmology)
+    member.time.integrator = Integrator::leapfrog;
+  return member;
+}
+
 std::vector<std::string> swept_values(const Sweep& sweep, const Config& config) {
   const std::vector<std::string> swept = sweep.keys();
   std::vector<std::string> values;

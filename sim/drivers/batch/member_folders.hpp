@@ -36,6 +36,11 @@ MemberDifference compare_member(const Sweep& sweep, std::int64_t index,
 /// member no longer gives. The member's resume refuses any other difference.
 void require_own_folder(const Sweep& sweep, std::int64_t index);
 
+/// The member's config. One that is yet to start takes the method, the force and the integrator of
+/// the first member's run, where those were defaults of an earlier release: an ensemble must not
+/// mix them.
+Config member_to_resume(const Sweep& sweep, std::int64_t index);
+
 /// Those that are numbers, flags or choices: a quick way to find the runs that may be a member's.
 std::vector<std::string> swept_values(const Sweep& sweep, const Config& config);
 

@@ -70,7 +70,9 @@ bool run_member(const Sweep& sweep, std::int64_t index, Earlier earlier, MemberO
   try {
     if (earlier == Earlier::resume) require_own_folder(sweep, index);
     std::ostream silence(nullptr);
-    const Status status = run_command(sweep.member(index), earlier, silence, own_log);
+    const Config member =
+        earlier == Earlier::resume ? member_to_resume(sweep, index) : sweep.member(index);
+    const Status status = run_command(member, earlier, silence, own_log);
     outcome.state = status == Status::stopped ? State::stopped : State::done;
     if (status == Status::done) own_log.note("done");
     return true;

@@ -115,7 +115,9 @@ Status sweep_member_command(const Sweep& sweep, std::int64_t index, Earlier earl
   if (earlier == Earlier::resume) require_own_folder(sweep, index);
   if (earlier == Earlier::overwrite)
     SweepInputs(sweep).require_safe_to_overwrite(sweep.folder(index));
-  const Status status = run_command(sweep.member(index), earlier, out, log, ranks);
+  const Config member =
+      earlier == Earlier::resume ? member_to_resume(sweep, index) : sweep.member(index);
+  const Status status = run_command(member, earlier, out, log, ranks);
   if (!ranks.is_first()) return status;
   // The member that finishes last writes the table.
   for (std::int64_t other = sweep.size(); other-- > 0;) {

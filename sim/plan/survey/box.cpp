@@ -34,10 +34,12 @@ void check_isolated(const Config& config, bool comoving, const std::string& caus
   }
 }
 
-/// Where nothing says which it is. A mesh that the user names has always meant a periodic box.
+/// Where nothing says which it is. Whoever gives a mesh, or asks for what only a box has, may just
+/// have forgotten its size.
 bool looks_isolated(const Config& request, const FileFacts& stated, bool comoving) {
   if (comoving || request.gravity.method != GravityMethod::automatic) return false;
-  const bool wants_box = request.output.power_spectrum || request.output.halos;
+  const bool wants_box =
+      request.gravity.mesh || request.output.power_spectrum || request.output.were_halos_asked_for;
   return !request.external.empty() || (stated.box_sides.empty() && !request.box.size && !wants_box);
 }
 
