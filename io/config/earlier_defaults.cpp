@@ -79,7 +79,10 @@ std::vector<std::string> take_earlier_defaults(Config& config, const Config& ear
     }
     if (was.empty() || (states_the_problem(key) && !is_from_input)) continue;
     const config::Value named = key.value_in(earlier);
-    if (key.has_constant_default() && !is_from_input && named != key.value_or_default_in(config))
+    const bool is_planned =
+        key.full_name() == "gravity.method" || key.full_name() == "time.integrator";
+    if ((key.has_constant_default() || is_planned) && !is_from_input &&
+        named != key.value_or_default_in(config))
       departures.push_back(key.full_name() + " = " + key.spelling(named));
     key.member.set(config, key, was);
     config.given_keys.push_back(key.full_name());

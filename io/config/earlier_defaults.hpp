@@ -23,8 +23,9 @@ bool states_the_problem(const config::Key& key);
 /// Unless the earlier run `has_state`, nothing shows that the input file is still the same, and no
 /// number is taken, since it may have come from that file.
 ///
-/// Returns "table.key = value" for each key that thus departs from a constant default. Throws
-/// InputError if the keys then do not go together.
+/// Returns "table.key = value" for each key that thus departs from a constant default, and for a
+/// method or an integrator that the plan would have chosen. Throws InputError if the keys then do
+/// not go together.
 std::vector<std::string> take_earlier_defaults(Config& config, const Config& earlier,
                                                bool has_state);
 

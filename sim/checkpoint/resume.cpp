@@ -177,6 +177,14 @@ Config as_resumed(Config config, const Ranks& ranks, const Log& log) {
   const double further = ended < earlier->time.start ? ended - end : end - ended;
   if (config.time.steps != 0 && further > 1e-9 * std::abs(ended))
     config.time.earlier_ends.push_back(ended);
+  const bool adds_halos = config.output.halos && !earlier->output.halos && earlier->time.steps != 0;
+  const bool is_finished = ranks.any(ranks.is_first() && folder.is_finished());
+  if (adds_halos && (!is_finished || goes_on_from(config, *earlier)) &&
+      config.gravity.method == GravityMethod::pm && !config.is_users_choice("gravity.method")) {
+    refuse_to_resume(config,
+                     "output.halos: it is a mesh run, whose halos are too few and too light; "
+                     "gravity.method = \"pm\" takes them as they are");
+  }
   return config;
 }
 
