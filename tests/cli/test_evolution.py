@@ -138,6 +138,7 @@ def test_free_particles_slow_with_the_expansion(gpusim, device):
         "gravity.mesh": 8,
         "time.start": 0.25,
         "time.steps": 3,
+        "time.integrator": "leapfrog",  # Its drifts are exact.
         "output.redshifts": [2, 0.5],
         "pipeline.device": device,
     }
