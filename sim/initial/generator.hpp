@@ -10,6 +10,7 @@
 #include "io/config/config.hpp"
 #include "kernels/particles/particle_store.hpp"
 #include "sim/cosmology/linear_theory.hpp"
+#include "sim/initial/smoothing.hpp"
 #include "sim/system/particle_system.hpp"
 #include "sim/timing/stage_clock.hpp"
 
@@ -61,6 +62,13 @@ class Generator {
 
   /// Throws InputError if the keys give no such system.
   [[nodiscard]] virtual std::unique_ptr<ParticleModel> model(const Universe& universe) const;
+
+  /// The same positions, with velocities that are in equilibrium under softened forces. Null if
+  /// those of model() serve.
+  [[nodiscard]] virtual std::unique_ptr<ParticleModel> model_in_equilibrium(
+      const Universe& /*universe*/, const Smoothing& /*softening*/) const {
+    return nullptr;
+  }
 
   /// Fills `particles` with rows(). It is collective.
   virtual void generate(const Target& target, ParticleStore& particles) const;

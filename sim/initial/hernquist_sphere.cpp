@@ -8,6 +8,8 @@
 namespace gpusim {
 namespace {
 
+double hernquist_density(double r) { return 1 / (r * (1 + r) * (1 + r) * (1 + r)); }
+
 double hernquist_mass(double r) { return r * r / ((1 + r) * (1 + r)); }
 
 double hernquist_radius(double mass) { return std::sqrt(mass) / (1 - std::sqrt(mass)); }
@@ -34,7 +36,7 @@ double hernquist_speed(double r, RowRandom& random) {
 }
 
 SphereModel hernquist_model(const GenerateConfig& keys) {
-  return {hernquist_radius, hernquist_speed, hernquist_mass(keys.truncation)};
+  return {hernquist_radius, hernquist_speed, hernquist_density, hernquist_mass(keys.truncation)};
 }
 
 const GeneratorRegistration hernquist_registration(GeneratorKind::hernquist,

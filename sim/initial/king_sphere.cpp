@@ -29,12 +29,13 @@ TabulatedSphere king_sphere(double w0) {
   State state{3 * kFirst * kFirst * kFirst, 1.5 * kFirst * kFirst};
   std::vector<TabulatedSphere::Shell> shells;
   for (double log_radius = std::log(kFirst); state[1] < w0; log_radius += kStep) {
-    shells.push_back({std::exp(log_radius), state[0], state[1], std::expm1(w0 - state[1])});
+    shells.push_back({std::exp(log_radius), state[0], state[1], std::expm1(w0 - state[1]),
+                      king_density(w0 - state[1])});
     stepper.do_step(poisson, state, log_radius, kStep);
   }
   // The last step has all but no mass, so the potential there is a point's.
   const TabulatedSphere::Shell last = shells.back();
-  shells.push_back({1 / (1 / last.radius - (w0 - last.height) / state[0]), state[0], w0, 0});
+  shells.push_back({1 / (1 / last.radius - (w0 - last.height) / state[0]), state[0], w0, 0, 0});
   return {std::move(shells), 2.5};
 }
 

@@ -34,7 +34,7 @@ TabulatedSphere nfw_sphere(double edge) {
   std::vector<double> falls;  // Of the density with the height.
   for (int i = 0; i < kShells; ++i) {
     const double r = radius_at(first + i * step);
-    shells.push_back({r, state[0], state[1], 0});
+    shells.push_back({r, state[0], state[1], 0, density(r)});
     falls.push_back(-density(r) * log_slope(r) * r * r / state[0]);
     stepper.do_step(poisson, state, first + i * step, step);
   }

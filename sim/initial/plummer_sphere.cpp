@@ -7,6 +7,8 @@
 namespace gpusim {
 namespace {
 
+double plummer_density(double r) { return std::pow(1 + r * r, -2.5); }
+
 double plummer_mass(double r) { return std::pow(r * r / (1 + r * r), 1.5); }
 
 double plummer_radius(double mass) {
@@ -28,7 +30,7 @@ double plummer_speed(double r, RowRandom& random) {
 }
 
 SphereModel plummer_model(const GenerateConfig& keys) {
-  return {plummer_radius, plummer_speed, plummer_mass(keys.truncation)};
+  return {plummer_radius, plummer_speed, plummer_density, plummer_mass(keys.truncation)};
 }
 
 const GeneratorRegistration plummer_registration(GeneratorKind::plummer,

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "io/input/fault.hpp"
+#include "sim/initial/sphere_equilibrium.hpp"
 
 namespace gpusim {
 namespace {
@@ -22,7 +23,8 @@ Vector plus_scaled(const Vector& a, double factor, const Vector& b) {
 
 class Spheres final : public ParticleModel {
  public:
-  Spheres(SphereModel model, const GenerateConfig& config, double gravitational_constant);
+  Spheres(SphereModel model, const GenerateConfig& config, double gravitational_constant,
+          const std::optional<Smoothing>& softening);
 
   [[nodiscard]] Vector middle() const override { return middle_; }
   void centre() override;
@@ -37,11 +39,13 @@ class Spheres final : public ParticleModel {
     double speed = 1;
     Vector position{};
     Vector velocity{};
+    std::optional<SphereEquilibrium> equilibrium{};
   };
 
   [[nodiscard]] const Sphere& sphere_of(std::int64_t row) const;
   [[nodiscard]] Vector model_position(const Sphere& sphere, std::int64_t row) const;
-  [[nodiscard]] Vector model_velocity(std::int64_t row, const Vector& position) const;
+  [[nodiscard]] Vector model_velocity(const Sphere& sphere, std::int64_t row,
+                                      const Vector& position) const;
   void put_on_orbit(const MergerConfig& merger, double gravity_times_mass);
 
   SphereModel model_;
@@ -51,7 +55,8 @@ class Spheres final : public ParticleModel {
   bool is_centred_ = false;
 };
 
-Spheres::Spheres(SphereModel model, const GenerateConfig& config, double gravitational_constant)
+Spheres::Spheres(SphereModel model, const GenerateConfig& config, double gravitational_constant,
+                 const std::optional<Smoothing>& softening)
     : model_(std::move(model)), seed_(config.seed) {
   std::ranges::copy(config.position, middle_.begin());
   const auto count = static_cast<double>(config.count);
@@ -69,6 +74,10 @@ Spheres::Spheres(SphereModel model, const GenerateConfig& config, double gravita
     sphere.speed = std::sqrt(gravitational_constant * mass / sphere.length);
     if (!(sphere.speed > 1e-100 && sphere.speed < 1e100)) {
       refuse("generate.mass: with generate.radius and G it gives speeds of {:.3g}", sphere.speed);
+    }
+    if (softening) {
+      sphere.equilibrium.emplace(model_,
+                                 Smoothing{softening->kernel, softening->length / sphere.length});
     }
   }
   if (config.merger) put_on_orbit(*config.merger, gravitational_constant * config.mass);
@@ -111,7 +120,7 @@ void Spheres::centre() {
       for (std::int64_t row = sphere.first + block * block_rows; row < end; ++row) {
         const Vector x = model_position(sphere, row);
         sum = {plus_scaled(sum.position, 1, x),
-               plus_scaled(sum.velocity, 1, model_velocity(row, x))};
+               plus_scaled(sum.velocity, 1, model_velocity(sphere, row, x))};
       }
       sums[block] = sum;
     }
@@ -131,7 +140,7 @@ Vector Spheres::position(std::int64_t row) const {
 Vector Spheres::velocity(std::int64_t row) const {
   const Sphere& sphere = sphere_of(row);
   return plus_scaled(sphere.velocity, sphere.speed,
-                     model_velocity(row, model_position(sphere, row)));
+                     model_velocity(sphere, row, model_position(sphere, row)));
 }
 
 const Spheres::Sphere& Spheres::sphere_of(std::int64_t row) const {
@@ -151,8 +160,9 @@ Vector Spheres::model_position(const Sphere& sphere, std::int64_t row) const {
   return own.vector(model_.radius_holding(own.uniform() * unpaired_mass * model_.kept_mass));
 }
 
-Vector Spheres::model_velocity(std::int64_t row, const Vector& x) const {
+Vector Spheres::model_velocity(const Sphere& sphere, std::int64_t row, const Vector& x) const {
   RowRandom random(seed_, row, RowRandom::Use::velocity);
+  if (sphere.equilibrium) return sphere.equilibrium->draw_velocity(x, random);
   const double radius = std::sqrt(x[0] * x[0] + x[1] * x[1] + x[2] * x[2]);
   return random.vector(model_.draw_speed(radius, random));
 }
@@ -160,8 +170,9 @@ Vector Spheres::model_velocity(std::int64_t row, const Vector& x) const {
 }  // namespace
 
 std::unique_ptr<ParticleModel> make_spheres(SphereModel model, const GenerateConfig& keys,
-                                            double gravitational_constant) {
-  return std::make_unique<Spheres>(std::move(model), keys, gravitational_constant);
+                                            double gravitational_constant,
+                                            const std::optional<Smoothing>& softening) {
+  return std::make_unique<Spheres>(std::move(model), keys, gravitational_constant, softening);
 }
 
 }  // namespace gpusim

@@ -2,6 +2,8 @@
 
 #include <functional>
 #include <memory>
+#include <optional>
+#include <utility>
 
 #include "sim/initial/generator.hpp"
 #include "sim/initial/row_random.hpp"
@@ -12,12 +14,16 @@ namespace gpusim {
 struct SphereModel {
   std::function<double(double mass)> radius_holding;
   std::function<double(double radius, RowRandom& random)> draw_speed;
-  double kept_mass = 1;  ///< The part inside the truncation.
+  std::function<double(double radius)> density;  ///< Up to a factor, and uncut.
+  double kept_mass = 1;                          ///< The part inside the truncation.
 };
 
-/// One such sphere, or two on an orbit. Throws InputError if one would have no particle.
+/// One such sphere, or two on an orbit. With a `softening`, the velocities are in equilibrium under
+/// it and with the cut; without, they are the model's. Throws InputError if a sphere would be
+/// empty.
 std::unique_ptr<ParticleModel> make_spheres(SphereModel model, const GenerateConfig& keys,
-                                            double gravitational_constant);
+                                            double gravitational_constant,
+                                            const std::optional<Smoothing>& softening);
 
 template <SphereModel (*ModelOf)(const GenerateConfig&)>
 class SphereGenerator : public Generator {
@@ -27,7 +33,13 @@ class SphereGenerator : public Generator {
   [[nodiscard]] std::optional<double> total_mass() const override { return keys_.mass; }
   [[nodiscard]] bool needs_isolation() const override { return true; }
   [[nodiscard]] std::unique_ptr<ParticleModel> model(const Universe& universe) const override {
-    return make_spheres(ModelOf(keys_), keys_, universe.gravitational_constant);
+    return make_spheres(ModelOf(keys_), keys_, universe.gravitational_constant, std::nullopt);
+  }
+  [[nodiscard]] std::unique_ptr<ParticleModel> model_in_equilibrium(
+      const Universe& universe, const Smoothing& softening) const override {
+    SphereModel model = ModelOf(keys_);
+    if (softening.length == 0 && model.kept_mass > 0.995) return nullptr;
+    return make_spheres(std::move(model), keys_, universe.gravitational_constant, softening);
   }
 };
 

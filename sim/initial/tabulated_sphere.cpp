@@ -33,6 +33,10 @@ double TabulatedSphere::radius_holding(double mass) const {
   return look_up(&Shell::mass, mass, &Shell::radius).second;
 }
 
+double TabulatedSphere::density(double radius) const {
+  return look_up(&Shell::radius, radius, &Shell::density).second;
+}
+
 /// Draws the kinetic energy w as if f were (height + core + w)^(-5/2): then s = w / (height + core
 /// + w) has the distribution s^(3/2). The table accepts or rejects it.
 double TabulatedSphere::draw_speed(double radius, RowRandom& random) const {

@@ -15,6 +15,7 @@ class TabulatedSphere {
     double mass;          ///< Inside it.
     double height;        ///< Of the potential, above the centre's.
     double distribution;  ///< f at that energy, up to a factor.
+    double density;       ///< Likewise.
   };
 
   /// `shells` run from near the centre to the edge, with G = 1 and any total mass. Speeds are drawn
@@ -22,11 +23,13 @@ class TabulatedSphere {
   TabulatedSphere(std::vector<Shell> shells, double core);
 
   [[nodiscard]] double radius_holding(double mass) const;
+  [[nodiscard]] double density(double radius) const;
   [[nodiscard]] double draw_speed(double radius, RowRandom& random) const;
 
   [[nodiscard]] SphereModel model() const {
     return {std::bind_front(&TabulatedSphere::radius_holding, *this),
-            std::bind_front(&TabulatedSphere::draw_speed, *this)};
+            std::bind_front(&TabulatedSphere::draw_speed, *this),
+            std::bind_front(&TabulatedSphere::density, *this)};
   }
 
  private:
