@@ -44,7 +44,7 @@ bool stays_at_default(const Key& key, const Config& config, const Config& earlie
 
 bool states_the_problem(const Key& key) {
   return (key.table == "generate" || key.table == "cosmology") && key.has_constant_default() &&
-         key.full_name() != "generate.check_spectrum";
+         key.full_name() != "generate.check_spectrum" && key.full_name() != "generate.equilibrium";
 }
 
 std::vector<std::string> take_earlier_defaults(Config& config, const Config& earlier,

@@ -56,12 +56,14 @@ void add_first_edition(const KeyTexts& keys, ConfigUpgrade& upgrade) {
 ConfigUpgrade upgrade_config(const KeyTexts& keys, bool is_stored) {
   ConfigUpgrade upgrade{.dropped = {"defaults", "defaults.edition"}, .defaults = {}};
   if (is_stored || keys.contains("defaults.edition"))
-    upgrade.defaults.emplace_back("lightcone.rotate=false");
+    upgrade.defaults = {"lightcone.rotate=false", "generate.equilibrium=false"};
   if (!keys.contains("defaults.edition") && (!is_stored || keys.contains("format.version"))) {
-    // A config.toml of ed31198, run afresh, states all that it had but its only Green's function.
-    if (!keys.contains("format.version") && keys.contains("gravity.assignment") &&
-        keys.contains("pipeline.shuffle_every") && keys.contains("output.subsample_seed"))
-      upgrade.defaults = {"gravity.green=plain"};
+    // A config.toml of ed31198, run afresh, states all that it had a key for.
+    if (!keys.contains("format.version") && keys.contains("pipeline.shuffle_every") &&
+        keys.contains("output.subsample_seed")) {
+      upgrade.defaults = {"generate.equilibrium=false"};
+      if (keys.contains("gravity.assignment")) upgrade.defaults.emplace_back("gravity.green=plain");
+    }
     return upgrade;
   }
   const std::string edition = text_of(keys, "defaults.edition", "1");
