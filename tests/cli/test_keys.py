@@ -76,7 +76,7 @@ WITHOUT_VALUE = (
 # These bear only on some runs.
 LPT = names("generate", "per_side order fixed paired spectrum normalise spectrum_redshift")
 LPT |= {"generate.check_spectrum"}
-SPHERES = names("generate", "count mass radius truncation w0 position velocity")
+SPHERES = names("generate", "count mass radius truncation w0 position velocity equilibrium")
 MESH = names("gravity", "mesh assignment green lattice_correction balance_slabs")
 PAIRS = names("gravity", "softening kernel tolerance lattice_correction")
 ADAPTIVE = names("time", "accuracy stepping")

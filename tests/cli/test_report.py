@@ -135,6 +135,7 @@ def results(run):
 
 def test_the_pipeline_changes_no_bit_of_an_analysis(gpusim, device):
     plain = small_run(gpusim.folder, 20_000) | {"output.times": [0.125], "pipeline.device": device}
+    plain |= {"gravity.method": "pm"}  # Halos would otherwise get TreePM.
     first = gpusim.run(plain | EVERYTHING, env={"OMP_NUM_THREADS": "1"})
     assert len(results(first)) == 2 * (2 + 6)
     assert first.state_hash == gpusim.run(plain).state_hash
