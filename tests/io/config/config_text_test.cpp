@@ -47,7 +47,7 @@ TEST(ConfigText, AnEarlierRunsIsTakenAsItIs) {
 }
 
 TEST(ConfigText, ComparesByValueWithDefaultsFilledIn) {
-  const std::string earlier = lattice + "[format]\nversion = 1\n";
+  const std::string earlier = lattice + "[gravity]\nmethod = 'pm'\n[format]\nversion = 1\n";
   EXPECT_EQ(changes(earlier, {"cosmology.wa=0", "generate.seed=1.0", "time.spacing=Linear"}), "");
   EXPECT_EQ(changes(earlier, {"output.halos=true", "slurm.cpus=2", "gravity.tolerance=0.01"}), "");
   EXPECT_EQ(changes(earlier, {"time.steps=4", "cosmology.wa=0.1", "output.redshifts=1"}),

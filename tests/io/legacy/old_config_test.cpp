@@ -40,9 +40,9 @@ TEST(OldConfig, TheSigma8BesideATableIsDropped) {
   EXPECT_FALSE(config.cosmology.value().sigma8);
 }
 
-TEST(OldConfig, Edition2HasTodaysDefaultsAndNoOtherExists) {
+TEST(OldConfig, Edition2HasTheLeapfrogAndNoOtherExists) {
   EXPECT_EQ(to_toml(parse_config(kOldBox, {"defaults.edition=2.0"}, {}, false)),
-            to_toml(parse_config(kOldBox, {}, {}, false)));
+            to_toml(parse_config(kOldBox, {"time.integrator=leapfrog"}, {}, false)));
   EXPECT_THAT([] { parse_config(kOldBox, {"defaults.edition=3"}, {}, false); },
               testing::ThrowsMessage<InputError>(testing::HasSubstr("defaults.edition: expected")));
 }
