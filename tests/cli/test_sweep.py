@@ -77,10 +77,10 @@ def test_a_finished_member_is_not_taken_for_another(gpusim):
 
 def test_a_sweep_goes_on_past_failures(gpusim):
     names = ['=absent,"1".txt', "eisenstein_hu"]
-    table = {'sweep."gravity.method"': ["tree", "pm"], 'sweep."generate.spectrum"': names}
+    table = {'sweep."generate.kind"': ["uniform", "lpt"], 'sweep."generate.spectrum"': names}
     run = sweep(gpusim, BASE | table, status=1)
     assert column(gpusim, "status") == ["failed", "failed", "failed", "done"]
-    assert "gravity.softening" in column(gpusim, "error")[0]
+    assert "generate.per_side" in column(gpusim, "error")[0]
     assert re.search("member 2 failed: .*absent", run.stdout)
     assert column(gpusim, "generate.spectrum")[0] == "'" + names[0]
 
@@ -93,7 +93,7 @@ def test_a_sweep_goes_on_past_failures(gpusim):
         ({'sweep."gravity.mesh"': []}, [], "expected a list"),
         ({'sweep."output.dir"': ["a"]}, [], "output.dir"),
         ({'sweep."generate.seed"': None}, [], "sweep: missing"),
-        ({"gravity.method": "tree"}, [], "gravity.softening"),
+        ({"gravity.method": "pm", "gravity.softening": 1}, [], "gravity.softening"),
         ({}, ["--set", "generate.seed=4"], "is swept"),
         ({}, ["--index", "3"], "from 0 to 2"),
         ({}, ["--index", "1", "--slurm"], "does not go with"),

@@ -119,7 +119,7 @@ def test_overwrite_removes_nothing_unless_every_member_is_sound(gpusim, faulty):
 
 def test_overwrite_lets_combinations_be_that_never_run(gpusim):
     for arguments in ([], ["--overwrite"]):
-        log = sweep(gpusim, {"gravity.method": ["pm", "tree"]}, *arguments, status=1).stderr
+        log = sweep(gpusim, {"generate.kind": ["lpt", "uniform"]}, *arguments, status=1).stderr
         assert "done already" not in log
         assert column(gpusim, "status") == ["done", "failed"]
 
