@@ -3,6 +3,7 @@
 #include <array>
 #include <cstdint>
 #include <functional>
+#include <limits>
 #include <optional>
 #include <string>
 #include <vector>
@@ -17,6 +18,11 @@ struct PowerBin {
   double power = 0;
   std::int64_t modes = 0;
   std::optional<std::array<double, 3>> multipoles{};  ///< Of orders 0, 2 and 4, in redshift space.
+
+  /// An upper estimate of the relative error of `power`. NaN where the run has none.
+  double error = std::numeric_limits<double>::quiet_NaN();
+  bool is_trusted = true;
+  std::optional<double> matter_power{};  ///< With the massive neutrinos, if there are any.
 };
 
 using PowerSpectrum = std::vector<PowerBin>;

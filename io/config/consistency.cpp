@@ -39,7 +39,8 @@ void check_generator(const Config& config, const GenerateConfig& generate,
       fmt::format("generate.kind = \"{}\"", name_in(generator_names, generate.kind));
   if (generate.kind == GeneratorKind::lpt) {
     forbid(document, {"generate.count"}, kind + " takes per_side instead");
-    require(document, "generate.per_side", kind);
+    if (!config.accuracy || !config.accuracy->power)
+      require(document, "generate.per_side", kind + ", without accuracy.power,");
     if (!config.cosmology) {
       document.fail("cosmology", fmt::format("missing; {} needs this table", kind));
     }

@@ -111,7 +111,7 @@ constexpr Key rows[] = {
   Key("generate.count", at<&GenerateConfig::count>, from_1,
       "All but lpt: the number of particles").only_if(is_not_lpt).by_default("required"),
   Key("generate.per_side", at<&GenerateConfig::per_side>, integer(2, 4096),
-      "lpt: particles along a side").only_if(is_lpt).by_default("required"),
+      "lpt: particles along a side").only_if(is_lpt).by_default("from accuracy.power, or required"),
   Key("generate.order", at<&GenerateConfig::order>, integer(1, 3),
       "lpt: the order of Lagrangian perturbation theory; 1 is Zel'dovich").only_if(is_lpt),
   Key("generate.fixed", at<&GenerateConfig::fixed>, flag,
@@ -235,7 +235,7 @@ constexpr Key rows[] = {
 
   Key("time.start", at<&TimeConfig::start>, any_number,
       "A scale factor in a comoving run, as every time is")
-      .by_default("the input's; else 0, or 0.02 for generated comoving particles"),
+      .by_default("the input's; else 0, or 0.02 or earlier for generated comoving particles"),
   Key("time.end", at<&TimeConfig::end>, any_number,
       "When the run ends, which may be before the start of a static one")
       .by_default("1 if comoving, else required"),

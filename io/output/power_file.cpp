@@ -11,11 +11,15 @@ namespace gpusim {
 
 void write_power(const std::filesystem::path& file, const PowerSpectrum& spectrum) {
   const bool has_multipoles = !spectrum.empty() && spectrum.front().multipoles;
-  std::string text =
-      has_multipoles ? "k,power,modes,monopole,quadrupole,hexadecapole\n" : "k,power,modes\n";
+  const bool has_matter = !spectrum.empty() && spectrum.front().matter_power;
+  std::string text = fmt::format("k,power,modes{},error,trusted{}\n",
+                                 has_multipoles ? ",monopole,quadrupole,hexadecapole" : "",
+                                 has_matter ? ",matter_power" : "");
   for (const PowerBin& bin : spectrum) {
     text += fmt::format("{:.9g},{:.9g},{}", bin.k, bin.power, bin.modes);
     if (bin.multipoles) text += fmt::format(",{:.9g}", fmt::join(*bin.multipoles, ","));
+    text += fmt::format(",{:.3g},{:d}", bin.error, bin.is_trusted);
+    if (bin.matter_power) text += fmt::format(",{:.9g}", *bin.matter_power);
     text += '\n';
   }
   write_text_file(file, text);

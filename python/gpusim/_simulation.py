@@ -144,14 +144,16 @@ class Simulation(Run):
     def power_spectrum(
         self, mesh: int | None = None, *, multipoles: bool | None = None
     ) -> dict[str, NDArray[Any]]:
-        """The columns of power_000.csv, on the host: `k`, `power` and `modes`.
+        """The columns of power_000.csv, on the host: `k`, `power`, `modes`, `error` and `trusted`.
 
-        With `multipoles` also `monopole`, `quadrupole` and `hexadecapole`.
+        With `multipoles` also `monopole`, `quadrupole` and `hexadecapole`, and with massive
+        neutrinos `matter_power`.
         """
         side = None if mesh is None else operator.index(mesh)
-        columns = np.transpose(self._it.power_spectrum(side, multipoles))
-        names = ("k", "power", "modes", "monopole", "quadrupole", "hexadecapole")
-        return dict(zip(names, columns, strict=False)) | {"modes": columns[2].astype(np.int64)}
+        found = self._it.power_spectrum(side, multipoles)
+        order = "k power modes monopole quadrupole hexadecapole error trusted matter_power"
+        types = {"modes": np.int64, "trusted": np.bool_}
+        return {n: np.array(found[n], types.get(n, float)) for n in order.split() if n in found}
 
     def halos(
         self,

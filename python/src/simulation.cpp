@@ -3,6 +3,7 @@
 
 #include <nanobind/stl/array.h>
 #include <nanobind/stl/filesystem.h>
+#include <nanobind/stl/map.h>
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/tuple.h>
@@ -69,14 +70,21 @@ void read_into(HeldSimulation& held, int property, const Array& values) {
   is_double(values) ? read(values_of<double>(values)) : read(values_of<float>(values));
 }
 
-auto power_rows(HeldSimulation& held, std::optional<int> mesh, std::optional<bool> multipoles) {
-  std::vector<std::vector<double>> rows;
+auto power_columns(HeldSimulation& held, std::optional<int> mesh, std::optional<bool> multipoles) {
+  std::map<std::string, std::vector<double>> columns;
   for (const PowerBin& bin : held.it->power_spectrum(mesh, multipoles)) {
-    rows.push_back({bin.k, bin.power, static_cast<double>(bin.modes)});
-    if (bin.multipoles)
-      rows.back().insert(rows.back().end(), bin.multipoles->begin(), bin.multipoles->end());
+    columns["k"].push_back(bin.k);
+    columns["power"].push_back(bin.power);
+    columns["modes"].push_back(static_cast<double>(bin.modes));
+    columns["error"].push_back(bin.error);
+    columns["trusted"].push_back(bin.is_trusted ? 1 : 0);
+    if (bin.matter_power) columns["matter_power"].push_back(*bin.matter_power);
+    if (!bin.multipoles) continue;
+    columns["monopole"].push_back((*bin.multipoles)[0]);
+    columns["quadrupole"].push_back((*bin.multipoles)[1]);
+    columns["hexadecapole"].push_back((*bin.multipoles)[2]);
   }
-  return rows;
+  return columns;
 }
 
 /// A NumPy array that owns the values: of so many columns, or of one dimension for 0.
@@ -176,7 +184,7 @@ void bind_simulation(nb::module_& module) {
                              values_of<float>(values));
           },
           maybe, maybe, any, WithoutGil())
-      .def("power_spectrum", power_rows, maybe, maybe, WithoutGil())
+      .def("power_spectrum", power_columns, maybe, maybe, WithoutGil())
       .def("halos", halo_columns, maybe, maybe, maybe, maybe)
       .def("lightcone", lightcone_arrays)
       .def("step", in_turn(&Simulation::step), WithoutGil())

@@ -82,6 +82,7 @@ class SpectrumObserver final : public RunObserver {
     PowerSpectrum spectrum;
     context_.clock.time_on_host("power_spectrum", [&] {
       spectrum = spectra_->measure(seen.source, time);
+      notes_.add_to(spectrum, time);
       if (plan_.ranks().is_first())
         write_power(context_.files->to_write(kPowerFiles, seen.moment.output->index), spectrum);
       return spectra_->least_bytes(seen.source.particles->count());
@@ -166,6 +167,7 @@ class SpectrumObserver final : public RunObserver {
   PowerSpectrum initial_;  ///< Of a comoving run.
   EvenSample<SpectrumResult> results_;
   SpectrumChecks checks_{context_};
+  SpectrumNotes notes_{plan_, *plan_.config.output.power_mesh};
 };
 
 void check_spectra(const Plan& plan) {

@@ -12,8 +12,6 @@
 namespace gpusim {
 namespace {
 
-constexpr double kShareOfMeanSpacing = 1.0 / 25;
-
 /// Of TypeScales::dense_spacing. It gives 0.02 scale radii for 10^5 particles of a Plummer or a
 /// Hernquist sphere, which is about where their force errors are least.
 constexpr double kShareOfDenseSpacing = 0.6;

@@ -8,6 +8,9 @@
 
 namespace gpusim {
 
+/// The usual softening in a periodic box.
+inline constexpr double kShareOfMeanSpacing = 1.0 / 25;
+
 struct ChosenSoftening {
   std::vector<double> lengths{};       ///< As GravityConfig::softening.
   std::optional<FewBodyScales> few{};  ///< Where the particles are taken for point masses.

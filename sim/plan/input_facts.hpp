@@ -84,6 +84,7 @@ struct InputFacts {
 
   double lightest_mass = 0;  ///< Of the particles that have any.
   double heaviest_mass = 0;
+  bool has_other_spectrum = false;  ///< A file's initial P(k) is far from that of `linear`.
   FixedMasses fixed_masses{};
 
   /// Of an orbit in the whole mass, at the size of the box or of the system. For tracers, it is

@@ -1,5 +1,6 @@
 #include "sim/plan/plan.hpp"
 
+#include "sim/plan/accuracy/meet_accuracy.hpp"
 #include "sim/plan/choices.hpp"
 #include "sim/plan/choose_lightcone.hpp"
 #include "sim/plan/choose_outputs.hpp"
@@ -8,25 +9,29 @@
 
 namespace gpusim {
 
-Plan outline_plan(const Config& request, const InputFacts& facts) {
+Plan outline_plan(const Config& given, const InputFacts& facts) {
   Plan plan;
   plan.input = std::make_shared<const InputFacts>(facts);
   plan.labels = facts.labels;
   plan.universe = facts.universe;
 
-  Config& config = plan.config = request;
+  Config& config = plan.config = given;
   // What was given as "auto" must not pass for the user's choice once it is filled in.
   std::erase_if(config.given_keys, [&](const std::string& key) {
     return (key == "gravity.method" || key == "time.integrator" || key == "particles.precision") &&
-           !request.is_users_choice(key);
+           !given.is_users_choice(key);
   });
   config.input = facts.keys.input;
   config.box = facts.keys.box;
   config.units = facts.keys.units;
   config.cosmology = facts.keys.cosmology;
   if (facts.linear.table) config.generate->spectrum_redshift = facts.linear.table_redshift;
-  config.time = choose_times(request, facts, plan.remarks);
-  config.output = choose_outputs(request.output, config.time, facts, plan.remarks);
+  config.time = choose_times(given, facts, plan.remarks);
+  config.output = choose_outputs(given.output, config.time, facts, plan.remarks);
+  if (given.generates_lpt()) config.generate->per_side = facts.lattice_side;
+  const Config request = given.accuracy ? meet_accuracy(given, config, facts, plan.remarks) : given;
+  config.time.steps = request.time.steps;
+  config.time.accuracy = request.time.accuracy;
   config.gravity = choose_gravity(request, facts, plan.remarks);
   const ChosenSoftening softening = choose_softening(config, facts, plan.remarks);
   config.gravity.softening = softening.lengths;

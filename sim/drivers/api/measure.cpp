@@ -3,6 +3,7 @@
 #include "io/config/key_table.hpp"
 #include "io/input/fault.hpp"
 #include "kernels/maps/mesh_density.hpp"
+#include "sim/analysis/power_accuracy.hpp"
 #include "sim/analysis/spectra.hpp"
 #include "sim/engine/limits.hpp"
 #include "sim/halos/halos.hpp"
@@ -78,8 +79,10 @@ PowerSpectrum measure_power(const Job& job, const Readout& seen, std::optional<i
   if (spec.with_multipoles) require_redshift_space(plan.universe);
   const Buffer<char> scratch = scratch_for(
       job, "the spectrum's mesh", SpectrumMeter::scratch_bytes(meter_spec(plan, spec, count)));
-  return Spectra(plan, spec, count, *job.device, Scratch(scratch.data()))
-      .measure(seen.source, seen.moment.time);
+  PowerSpectrum spectrum = Spectra(plan, spec, count, *job.device, Scratch(scratch.data()))
+                               .measure(seen.source, seen.moment.time);
+  SpectrumNotes(plan, spec.mesh).add_to(spectrum, seen.moment.time);
+  return spectrum;
 }
 
 HaloCatalogue find_halos(const Job& job, const std::optional<HaloLinking>& linking,

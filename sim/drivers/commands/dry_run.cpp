@@ -10,6 +10,8 @@
 #include "sim/engine/limits.hpp"
 #include "sim/engine/observers.hpp"
 #include "sim/engine/schedule.hpp"
+#include "sim/plan/accuracy/loop_time.hpp"
+#include "sim/plan/accuracy/meet_accuracy.hpp"
 
 namespace gpusim {
 namespace {
@@ -36,6 +38,29 @@ std::string gpus_line(const Job& job, const Pipeline& on_gpu, double gpu_gb) {
   return label + (job.plan.problem.is_periodic()
                       ? ": no number of them is enough\n"
                       : ": too small, and an isolated run stays on one\n");
+}
+
+/// Of the steps alone, where there is a model of them.
+std::string time_line(const Job& job) {
+  const Plan& plan = job.plan;
+  const TimeConfig& time = plan.config.time;
+  if (time.steps == 0 || !has_error_model(plan.config, *plan.input)) return {};
+  const LoopTime loop =
+      estimate_loop_time({plan.input->linear, plan.universe.box_size, *time.start, *time.end},
+                         numerics_of(plan.config, *plan.input));
+  const auto roughly = [](double seconds) {
+    return seconds < 100    ? fmt::format("{:.2g} s", seconds)
+           : seconds < 5940 ? fmt::format("{:.2g} min", seconds / 60)
+                            : fmt::format("{:.3g} h", seconds / 3600);
+  };
+  std::string line = fmt::format("time: the steps take about {} on one H100",
+                                 roughly(loop.gpu_work + loop.gpu_latency));
+  if (job.pipeline.kind() == DeviceKind::cpu) {
+    const int cores = cpu_threads() * plan.ranks().count;
+    line += fmt::format(", or {} on {} {}", roughly(loop.one_core / std::pow(cores, 0.8)), cores,
+                        cores == 1 ? "core" : "cores");
+  }
+  return line + '\n';
 }
 
 std::string describe_analysis(const OutputConfig& output) {
@@ -87,6 +112,7 @@ void dry_run_command(Config config, Earlier earlier, std::ostream& out, const Lo
       << Observers::describe(job.plan) << memory_line("peak device memory", job, job.pipeline);
   if (const auto check = check_power_accuracy(job.plan))
     out << fmt::format("accuracy: {}\n", check->text);
+  out << time_line(job);
 
   // A job is often checked on a login node, and then run on a GPU.
   if (keys.pipeline.device == DeviceChoice::cpu && !gpu_gb) return;

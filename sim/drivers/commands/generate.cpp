@@ -7,6 +7,7 @@
 #include "sim/drivers/commands/commands.hpp"
 #include "sim/engine/job.hpp"
 #include "sim/engine/limits.hpp"
+#include "sim/plan/survey_input.hpp"
 
 namespace gpusim {
 
@@ -18,6 +19,11 @@ void generate_command(Config config, const std::filesystem::path& file, bool ove
   const fs::path own_file = ranks.are_several() ? piece_of(file, ranks.rank) : file;
   if (fs::exists(own_file) && !overwrite)
     refuse("{} exists: pass --overwrite to replace it", own_file.string());
+  if (config.accuracy && config.generates_lpt()) {  // What it chooses depends on the run's times.
+    const InputFacts facts = open_input(config).facts;
+    config.generate->per_side = facts.lattice_side;
+    config.time.start = facts.keys.start;
+  }
   // Initial conditions are all of the particles at the start, and nothing else.
   config.time.steps = 0;
   config.time.accuracy.reset();

@@ -67,7 +67,7 @@ double resolve_start(const Config& request, const FileFacts& stated,
   }
   if (!start) {
     start = comoving ? usual_first_scale_factor : 0;
-    remarks.note("assumed: time.start = {}", *start);
+    if (!request.generates_lpt()) remarks.note("assumed: time.start = {}", *start);
   }
   if (comoving && *start <= 0) {
     refuse("time.start: {} is no scale factor, and {} makes the run comoving", *start,

@@ -33,6 +33,9 @@ Doubt doubt_position_scale(const Evidence& seen);
 /// A comoving run's velocities against the growing mode of its density.
 Doubt doubt_growing_mode(const Evidence& seen);
 
+/// Whether the waves of initial conditions are far from the spectrum of the run's cosmology.
+bool has_other_spectrum(const Evidence& seen);
+
 /// 2 T / |U| of a static run's particles, under its G.
 struct VirialRatio {
   double whole = 0;

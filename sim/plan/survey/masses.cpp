@@ -140,7 +140,7 @@ Masses read_labels(const Config& request, const Input& input, const Log& log) {
   }
   if (file != nullptr) {
     read_ids(*file, labels, share);
-    found.other_units = vet_input(request, input, labels, log);
+    found.vetted = vet_input(request, input, labels, log);
   }
   log.note(
       labels.masses.empty()

@@ -4,7 +4,10 @@
 #include "io/input/label_reader.hpp"
 #include "io/text/words.hpp"
 #include "sim/initial/generator.hpp"
+#include "sim/plan/accuracy/choose_start.hpp"
+#include "sim/plan/accuracy/meet_accuracy.hpp"
 #include "sim/plan/choose_method.hpp"
+#include "sim/plan/note_choice.hpp"
 #include "sim/plan/survey/neutrinos.hpp"
 #include "sim/plan/survey/stages.hpp"
 
@@ -98,6 +101,10 @@ Input with_keys(Input input, const Config& request, std::optional<ParticleFile> 
 
   facts.linear = resolve_linear_theory(request, facts.universe, remarks);
   facts.universe.cosmology = facts.linear.cosmology;
+  if (request.generates_lpt() && !request.time.start) {
+    facts.keys.start = choose_start(request, facts, facts.generator->lattice_side());
+    note_choice(remarks, "time.start", facts.keys.start, "the lattice is still linear then");
+  }
   facts.keys.cosmology->sigma8 = facts.linear.cosmology.sigma8;
   if (facts.linear.cosmology.sigma8_is_of_matter)
     facts.keys.cosmology->sigma8_of = Sigma8Of::matter;
@@ -142,6 +149,12 @@ Input with_lattice(Input input) {
 }  // namespace
 
 Input open_input(const Config& request, const Ranks& ranks, const ParticleFile* arrays) {
+  if (request.generates_lpt() && request.generate->per_side == 0) {
+    Config sized = request;
+    sized.generate->per_side = 16;  // For the universe and its spectrum, any will do.
+    sized.generate->per_side = choose_per_side(request, open_input(sized).facts);
+    return open_input(sized, ranks);
+  }
   Input input;
   std::optional<ParticleFile> file;
   if (request.input)

@@ -219,9 +219,8 @@ ParticleScan scan_particles(const Input& input, const ParticleLabels& labels) {
     sums.add(worker.found.sums);
     for (int axis = 0; axis < 3; ++axis) gradients[axis].add(worker.gradients[axis]);
   }
-  const auto short_wave = static_cast<int>(std::cbrt(static_cast<double>(labels.count)) / 3);
   for (int i = 0; input.facts.universe.cosmology && i < std::ssize(sums.waves); ++i) {
-    const int n = i < ParticleScan::kHarmonics ? i + 1 : short_wave + i - ParticleScan::kHarmonics;
+    const int n = ParticleScan::harmonic(i, labels.count);
     for (int axis = 0; axis < 3; ++axis) sums.waves[i][axis] = gradients[axis].wave(n);
   }
 

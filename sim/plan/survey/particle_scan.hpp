@@ -33,6 +33,12 @@ struct ParticleScan {
   static constexpr int kHarmonics = 8;   ///< The first ones.
   static constexpr int kShortWaves = 4;  ///< They follow, and are about three spacings long.
 
+  /// The harmonic that Sums::waves has at `index`, for `count` particles.
+  static int harmonic(int index, std::int64_t count) {
+    const auto first_short = static_cast<int>(std::cbrt(static_cast<double>(count)) / 3);
+    return index < kHarmonics ? index + 1 : first_short + index - kHarmonics;
+  }
+
   struct Sums {
     std::array<Spread, 3> spread{};
     std::array<std::array<Wave, 3>, kHarmonics + kShortWaves> waves{};  ///< If comoving; by axis.

@@ -106,9 +106,13 @@ Frame find_frame(const Config& request, const ParticleSource& particles, std::in
 /// have 1, 2 or 4 particles to a site, as gas and dark matter together do, or have holes.
 int find_lattice(const Vectors& positions, double box, std::int64_t count);
 
+struct VettedInput {
+  std::optional<ResolvedUnits> other_units{};  ///< If the particles show that they are meant.
+  bool has_other_spectrum = false;
+};
 struct Masses {
-  ParticleLabels labels{};                   ///< With the ids.
-  std::optional<ResolvedUnits> other_units;  ///< If their total shows that lengths are in kpc/h.
+  ParticleLabels labels{};  ///< With the ids.
+  VettedInput vetted{};
 };
 Masses read_labels(const Config& request, const Input& input, const Log& log);
 

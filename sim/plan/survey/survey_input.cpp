@@ -66,7 +66,8 @@ InputFacts survey_input(const Config& given, const Input& input, const Log& log)
   Universe& universe = facts.universe;
   Masses masses = read_labels(request, input, log);
   facts.labels = std::make_shared<const ParticleLabels>(std::move(masses.labels));
-  if (const std::optional<ResolvedUnits>& units = masses.other_units) {
+  facts.has_other_spectrum = masses.vetted.has_other_spectrum;
+  if (const std::optional<ResolvedUnits>& units = masses.vetted.other_units) {
     facts.keys.units = units->keys;
     universe = units->applied_to(universe);
     facts.linear.length_unit = length_unit_in_mpc(universe);

@@ -53,8 +53,8 @@ Doubt doubt_mesh_halos(const Config& request, const Input& input) {
 
 }  // namespace
 
-std::optional<ResolvedUnits> vet_input(const Config& request, const Input& input,
-                                       const ParticleLabels& labels, const Log& log) {
+VettedInput vet_input(const Config& request, const Input& input, const ParticleLabels& labels,
+                      const Log& log) {
   const ParticleFile& file = *input.particles.file;
   // A run that has begun is never stopped by these checks.
   const bool refuses = request.input->check_values && !request.is_resumed;
@@ -79,8 +79,8 @@ std::optional<ResolvedUnits> vet_input(const Config& request, const Input& input
   }
 
   // Even without the checks, the motion may have to show the units.
-  const bool scans =
-      refuses || (!universe.cosmology && file.facts.may_be_in_kpc && !universe.units);
+  const bool scans = universe.cosmology ? request.input->check_values
+                                        : refuses || (file.facts.may_be_in_kpc && !universe.units);
   const ParticleScan scan = scans ? scan_particles(input, labels) : ParticleScan{};
   const Evidence seen{request, input.facts, universe, file, labels, scan};
   // Loading names the row of a value that is not finite.
@@ -104,7 +104,7 @@ std::optional<ResolvedUnits> vet_input(const Config& request, const Input& input
       settle(doubt_virial_ratio(seen, ratio));
     }
   }
-  return units;
+  return {units, universe.cosmology && scans && has_other_spectrum(seen)};
 }
 
 }  // namespace gpusim

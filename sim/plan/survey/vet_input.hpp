@@ -4,10 +4,9 @@
 
 namespace gpusim {
 
-/// Throws InputError for a file that cannot be meant as it was read. Returns the units, if the
-/// particles show them to be others than were assumed. It is collective.
-std::optional<ResolvedUnits> vet_input(const Config& request, const Input& input,
-                                       const ParticleLabels& labels, const Log& log);
+/// Throws InputError for a file that cannot be meant as it was read. It is collective.
+VettedInput vet_input(const Config& request, const Input& input, const ParticleLabels& labels,
+                      const Log& log);
 
 /// Kpc/h, if a comoving file states no units and its total mass says so.
 std::optional<ResolvedUnits> units_of_total_mass(double total, const InputFacts& facts);
