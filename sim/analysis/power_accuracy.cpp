@@ -56,12 +56,12 @@ std::optional<Check> check_power_accuracy(const Plan& plan) {
   const std::string fact = fmt::format("P(k) at a = {:g} is good to 1% {}, and to 5% {}", end.time,
                                        up_to(end.k_1_percent), up_to(end.k_5_percent));
   const OutputConfig& output = plan.config.output;
-  if (end.k_5_percent > 0 || !output.power_spectrum) return Check{Verdict::note, fact};
+  if (end.k_5_percent > 0 || !(output.snapshots || output.power_spectrum || output.halos))
+    return Check{Verdict::note, fact};
   // The particles are the user's choice too, unless [accuracy] chose them.
-  return failed_check(plan.config, {kForceKeys, kStepKeys, "generate.per_side input.file"},
-                      fact +
-                          ": it needs more time.steps or more particles, which [accuracy] "
-                          "would choose");
+  return failed_check(
+      plan.config, {kForceKeys, kStepKeys, "generate.per_side input.file"},
+      fact + ": raise time.steps, or take more particles; [accuracy] would choose both");
 }
 
 SpectrumNotes::SpectrumNotes(const Plan& plan, int mesh) : plan_(plan) {

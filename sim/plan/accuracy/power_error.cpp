@@ -112,7 +112,9 @@ double PowerError::of_fixed_steps(const Mode& mode) const {
   const Cosmology& cosmology = field_.cosmology();
   const bool is_midway = steps_.growth < 0.999 * field_.growth(*run_.time.end);
   const double neutrinos = is_midway ? cosmology.neutrinos(1).density / cosmology.omega_m : 0;
-  return of_coupling * mode.variance + of_heating + 0.2 * neutrinos * square(steps_.coarseness);
+  const double doubt = *run_.time.steps < 3 ? 2.5 : 1;  // The fit had no such runs.
+  return doubt * (of_coupling * mode.variance + of_heating) +
+         0.2 * neutrinos * square(steps_.coarseness);
 }
 
 double PowerError::of_adaptive_steps(const Mode& mode) const {
@@ -143,10 +145,8 @@ double PowerError::of_measurement(const Mode& mode) const {
 
 double PowerError::at(double k) const {
   const double nyquist = M_PI / run_.spacing;
-  const bool has_too_few_steps =
-      run_.time.has_fixed_steps() && *run_.time.steps < 3 && steps_.growth > steps_.first_growth;
   // Until it has dissolved, the lattice shows from its Nyquist frequency on.
-  if (k > (lattice_variance_ > 2 ? 1.5 : 0.9) * nyquist || has_too_few_steps) return INFINITY;
+  if (k > (lattice_variance_ > 2 ? 1.5 : 0.9) * nyquist) return INFINITY;
   const Mode mode{.k = k,
                   .by_spacing = square(k * run_.spacing),
                   .by_halo = square(k * halo_size_),
