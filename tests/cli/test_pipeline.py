@@ -51,6 +51,7 @@ def clustered(tmp_path):
     return {
         "input.file": "in.h5",
         "box.size": 10,
+        "gravity.method": "pm",
         "gravity.mesh": 36,
         "time.end": 0.3,
         "time.steps": 10,
