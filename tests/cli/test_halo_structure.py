@@ -154,7 +154,7 @@ def test_a_planted_satellite_is_found_and_a_hot_clump_is_not(gpusim, device):
 def test_the_centre_has_the_least_potential(gpusim, device):
     """In the lumpy groups of a real box, summed over all pairs."""
     config = {"generate.per_side": 32, "box.size": 16, "cosmology.omega_m": OMEGA_M}
-    config |= {"gravity.mesh": 64, "time.integrator": "bullfrog", "time.steps": 20}
+    config |= {"gravity.method": "pm", "gravity.mesh": 64, "time.steps": 20}
     run = gpusim.run(config | ALL | {"pipeline.device": device})
     snapshot, halos = read_snapshot(run.snapshots[0]), read_halos(run.out / "halos_000.hdf5")
     assert halos["Len"][0] > 1000

@@ -27,6 +27,7 @@ def test_a_pair_attracts_by_newtons_law_past_cell_2_to_the_32(gpusim, gpu, tmp_p
     config = {
         "input.file": "pair.h5",
         "box.size": 2048,
+        "gravity.method": "pm",
         "gravity.mesh": 2048,
         "time.steps": 0,
         "pipeline.device": gpu,
