@@ -60,7 +60,7 @@ ChosenMethod method_of_box(const Config& request, const InputFacts& facts) {
     return {GravityMethod::pm, "no steps are taken, and it costs least"};
   if (moves && (output.halos || output.were_halos_asked_for))
     return {GravityMethod::treepm, "halos need forces below the mesh"};
-  if (facts.is_zoom || starts_as_zoom(facts))
+  if (facts.is_zoom || (starts_as_zoom(facts) && facts.labels->count >= kFewestOfAField))
     return {GravityMethod::treepm, "no one mesh suits the coarse and the fine particles of a zoom"};
   if (is_blurred_in_box(request.gravity.mesh.value_or(default_mesh(false, facts)), facts))
     return {GravityMethod::treepm, "most particles lie within a few cells of a mesh"};

@@ -69,7 +69,7 @@ def test_initial_conditions_follow_both_growth_factors(gpusim, cosmology):
     "stepping",
     [
         {"time.steps": 100, "time.spacing": "log"},
-        {"time.accuracy": 0.025},
+        {"time.accuracy": 0.025, "gravity.method": "pm"},
         {"time.steps": 4, "time.integrator": "fastpm"},
         {"time.steps": 4, "time.integrator": "bullfrog"},
     ],
