@@ -161,7 +161,10 @@ class DiagnosticsObserver final : public RunObserver {
                  plan.config.is_users_choice("gravity.tolerance") ? 0 : GravityConfig().tolerance);
     // The exact sums are of the particles alone.
     const double of_neutrinos = NeutrinoForce(plan).largest_share(seen.moment.time) * found.force;
-    if (!(found.least_error <= tolerance * std::max(found.force, least_force) + of_neutrinos)) {
+    // Under the lattice correction, these are not the forces that move the particles.
+    const bool is_in_use = !plan.lattice_correction.filter_at(seen.moment.time);
+    const double allowed = tolerance * std::max(found.force, least_force) + of_neutrinos;
+    if (is_in_use && !(found.least_error <= allowed)) {
       const bool is_coarse = plan.problem.has_mesh() && plan.problem.order < 4;
       record(failed_check(
                  plan.config, {kForceKeys},

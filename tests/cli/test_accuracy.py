@@ -106,6 +106,13 @@ def test_large_scales_take_a_mesh_and_halos_a_tree(gpusim):
     assert chosen["time.accuracy"] <= 0.025
 
 
+def test_a_planned_tree_passes_its_own_checks(gpusim, device):
+    config = BOX | {"box.size": 20, "accuracy.halo_members": 1000, "pipeline.device": device}
+    run = gpusim.run(config | {"generate.per_side": 24, "time.end": 0.5})
+    assert "gravity.tolerance = 0.003" in run.stderr
+    assert run.timings["warnings"] == []
+
+
 def test_keys_that_are_given_stay(gpusim):
     config = LARGE | {"accuracy.power": 0.01, "accuracy.k": 0.5, "gravity.mesh": 1024}
     chosen, text = plan_of(gpusim, config | {"gravity.method": "pm"})

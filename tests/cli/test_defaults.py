@@ -265,7 +265,7 @@ def test_the_stated_wave_numbers_are_true_and_of_use(gpusim, device, finer_run, 
     stated = run.timings["power_accuracy"]
     assert [each["time"] for each in stated] == [0.25, 1]
     for index, each in enumerate(stated):
-        found, true = read_power(run, index)[:9], read_power(finer_run, index)[:9]
+        found, true = read_power(run, index)[:11], read_power(finer_run, index)[:11]
         error = found["power"] / true["power"] - 1
         assert each["k_1_percent"] < true_limit(true["k"], error, 0.01)
         limit = true_limit(true["k"], error, 0.05)

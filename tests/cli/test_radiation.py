@@ -68,7 +68,7 @@ def test_initial_conditions_follow_both_growth_factors(gpusim, cosmology):
 @pytest.mark.parametrize(
     "stepping",
     [
-        {"time.steps": 100, "time.spacing": "log"},
+        {"time.steps": 100, "time.spacing": "log", "time.integrator": "leapfrog"},
         {"time.accuracy": 0.025, "gravity.method": "pm"},
         {"time.steps": 4, "time.integrator": "fastpm"},
         {"time.steps": 4, "time.integrator": "bullfrog"},
@@ -89,7 +89,7 @@ def test_a_wave_grows_as_with_radiation(gpusim, device, stepping):
             start * cosmology.hubble(start) * growth.first_rate / today * wave,
         )
         config = {"input.file": file, "input.velocity_convention": "peculiar", "box.size": box}
-        config |= {"gravity.mesh": 16, "gravity.assignment": "cic", "pipeline.device": device}
+        config |= {"gravity.mesh": 16, "gravity.green": "plain", "pipeline.device": device}
         run = gpusim.run(cosmology.config() | config | stepping | {"time.start": start})
         moved = separation(read_snapshot(run.snapshots[-1]).positions, q, box)
         return (moved * wave).sum() / (wave**2).sum()

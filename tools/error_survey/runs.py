@@ -47,7 +47,7 @@ def read_run(out: Path) -> Settings:
 
 
 def suits_a_core(run: Settings) -> bool:
-    side = run.get("generate.per_side", np.inf)
+    side = run.get("generate.per_side") or np.inf
     if run.get("gravity.method") != "pm":
         return bool(side <= 32)
     return bool(run["time.steps"] * (4 * side**3 + run["gravity.mesh"] ** 3) < 1.3e8)

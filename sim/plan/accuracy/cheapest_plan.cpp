@@ -127,7 +127,16 @@ class Search {
     const Numerics run = numerics_of(trial, facts_);
     const double seconds = estimate_loop_time(field_, run).gpu_work;
     if ((!best_ || seconds < best_->seconds) && meets(run))
-      best_ = {trial.gravity, trial.time, seconds};
+      best_ = {trial.gravity, trial.time, seconds, may_loosen_tree(run)};
+  }
+
+  /// Under long steps the usual tolerance gains nothing. But near a lattice a looser one errs by
+  /// per cents, so the lattice correction must cover the start, and the end lie far beyond it.
+  [[nodiscard]] bool may_loosen_tree(const Numerics& run) const {
+    const double variance =
+        std::pow(field_.growth(*run.time.end), 2) * field_.variance_below(M_PI / run.spacing);
+    return run.corrects_lattice && variance > 2 && run.count >= 4096 &&
+           run.time.accuracy.value_or(1) >= 0.05 && wanted_.power.value_or(1) >= 0.005;
   }
 
   [[nodiscard]] bool meets(const Numerics& run) const {

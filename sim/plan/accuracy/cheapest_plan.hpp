@@ -12,6 +12,7 @@ struct CheapestPlan {
   GravityConfig gravity;
   TimeConfig time;
   double seconds = 0;  ///< LoopTime::gpu_work.
+  bool may_loosen_tree = false;
 };
 
 /// Searches the methods, meshes, softenings and steps that `config` leaves open, for those that

@@ -24,12 +24,13 @@ double halo_count_error(const LinearField& field, const Numerics& run, const Ste
       cosmology.omega_m / (a * a * a * std::pow(Background(cosmology).expansion_rate(a), 2));
   const double softening = run.fine_softening / (lagrangian_radius * std::cbrt(omega / 200));
   const double of_softening = 2.5 * softening * softening;
-  const double of_particles = 1 / members;
+  const double of_particles = 0.5 / members;
   if (run.time.accuracy) return kMargin * (of_softening + of_particles + 0.18 * *run.time.accuracy);
   // Fixed steps do worst by rare halos, whose number is steep in mass, and by old and dense ones.
+  // A small softening leaves cores that they cannot follow.
   const double of_steps = 0.033 * std::pow(steps.last_step / 0.01, 0.6) *
                           std::pow(std::max(peak_height, 2.1 / peak_height) / 2, 1.8) *
-                          std::sqrt(std::max(1.0, 0.1 / softening));
+                          std::max(1.0, std::pow(0.085 / softening, 4));
   return kMargin * (of_softening + of_particles + of_steps);
 }
 

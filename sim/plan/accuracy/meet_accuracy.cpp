@@ -185,10 +185,7 @@ Config meet_accuracy(Config request, const Config& config, const InputFacts& fac
   planned.gravity = plan->gravity;
   planned.time.steps = plan->time.steps;
   planned.time.accuracy = plan->time.accuracy;
-  // Under such steps the tree's usual tolerance gains nothing.
-  const bool is_coarse = plan->time.accuracy.value_or(1) >= 0.05 && facts.labels->count >= 4096 &&
-                         request.accuracy->power.value_or(1) >= 0.005;
-  if (planned.gravity.has_tree() && is_coarse && !request.gives("gravity.tolerance"))
+  if (plan->may_loosen_tree && !request.gives("gravity.tolerance"))
     planned.gravity.tolerance = 3e-3;
   if (request.generate && !request.gives("generate.per_side")) {
     note_choice(remarks, "generate.per_side", facts.lattice_side,

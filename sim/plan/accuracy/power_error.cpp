@@ -76,7 +76,7 @@ double PowerError::of_linear_force(const Mode& mode) const {
 }
 
 double PowerError::of_wide_halos(const Mode& mode) const {
-  const double resolution = run_.has_tree          ? 1.64 * run_.softening
+  const double resolution = run_.has_tree          ? 2.3 * run_.softening
                             : run_.has_plain_force ? 1.48 * run_.cell
                                                    : run_.cell;
   const double by_force = square(mode.k * resolution);
@@ -99,15 +99,14 @@ double PowerError::of_fixed_steps(const Mode& mode) const {
   const double of_coupling =
       is_bullfrog
           ? 0.0853 * std::pow(steps_.coarseness, 1.78) / (1 + 0.251 * mode.variance)
-          : (0.473 * steps_.coarseness + 16.6 * steps_.linear_error) / (1 + 0.6 * mode.variance);
+          : (0.473 * steps_.coarseness + 3 * steps_.linear_error) / (1 + 0.6 * mode.variance);
   // Halos are heated once a step takes particles across the cores that the force resolves.
   const double core = run_.has_tree ? 6.43 * (run_.softening + 0.0076 * run_.spacing)
                                     : run_.cell + 0.443 * run_.spacing;
   const double crossed = (is_bullfrog ? 14.2 : 16.8) * steps_.longest_path / core /
                          std::pow(std::min(halo_size_ / run_.spacing, 5.0), 0.25);
-  const double of_heating = (run_.has_tree ? 2.51 : 1.09) * onset(crossed, 5) *
-                            steps_.longest_path / run_.spacing * mode.by_spacing /
-                            (1 + 0.25 * mode.by_spacing);
+  const double of_heating = (run_.has_tree ? 3.5 : 1.09) * onset(crossed, 5) * steps_.longest_path /
+                            run_.spacing * mode.by_spacing / (1 + 0.25 * mode.by_spacing);
   // Long steps follow the neutrinos' part in the growth exactly only at the end.
   const Cosmology& cosmology = field_.cosmology();
   const bool is_midway = steps_.growth < 0.999 * field_.growth(*run_.time.end);
