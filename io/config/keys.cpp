@@ -198,11 +198,11 @@ constexpr Key rows[] = {
       "The masses of up to three neutrinos, in eV; they are no part of omega_m"),
 
   Key("accuracy.power", at<&AccuracyConfig::power>, number(Range::above(0, 0.5)),
-      "The relative error of P(k) that is acceptable at every output time").by_default("none"),
+      "The relative error of P(k) that is acceptable at every output time").by_default("none").may_change(),
   Key("accuracy.k", at<&AccuracyConfig::k>, positive,
-      "The wave number up to which accuracy.power holds").by_default("none"),
+      "The wave number up to which accuracy.power holds").by_default("none").may_change(),
   Key("accuracy.halo_members", at<&AccuracyConfig::halo_members>, from_1,
-      "Counts of halos above the M200c of this many particles are right to 3 %").by_default("none"),
+      "Counts of halos above the M200c of this many particles are right to 3 %").by_default("none").may_change(),
 
   Key("particles.precision", at<&ParticlesConfig::precision>, one_of(position_precision_names),
       "Of the positions; auto takes extended where single would spoil the run"),

@@ -68,6 +68,7 @@ Config read_keys(Document document, const PipelineChoices& choices, bool is_stor
   if (!document.tables.contains("cosmology")) config.cosmology.reset();
   if (!document.tables.contains("lightcone")) config.lightcone.reset();
   if (!document.tables.contains("accuracy")) config.accuracy.reset();
+  config.output.power_spectrum |= config.accuracy && config.accuracy->power;
   config.output.halo_masses |= config.accuracy && config.accuracy->halo_members;
   config.output.power_spectrum |= config.output.multipoles;
   config.output.halos |= config.output.halo_masses || config.output.subhalos;

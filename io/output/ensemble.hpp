@@ -18,6 +18,7 @@ struct MeanBin {
   double power = 0;
   std::optional<double> error;  ///< The standard error of the mean; none with one sample.
   std::int64_t modes = 0;       ///< In one member.
+  bool is_trusted = true;       ///< In every member.
 };
 
 struct MeanSpectrum {

@@ -61,13 +61,13 @@ std::optional<Check> check_power_accuracy(const Plan& plan) {
   // The particles are the user's choice too, unless [accuracy] chose them.
   return failed_check(
       plan.config, {kForceKeys, kStepKeys, "generate.per_side input.file"},
-      fact + ": raise time.steps, or take more particles; [accuracy] would choose both");
+      fact + ": it takes shorter steps or more particles; [accuracy] would choose both");
 }
 
 SpectrumNotes::SpectrumNotes(const Plan& plan, int mesh) : plan_(plan) {
   if (!knows_errors(plan)) return;
   run_ = numerics_of(plan.config, *plan.input);
-  run_.power_cell = plan.universe.box_size / mesh;
+  run_.measure_on(mesh, *plan.input);
   rehearsal_.emplace(field_.emplace(field_of(plan)), run_);
 }
 

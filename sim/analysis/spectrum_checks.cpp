@@ -136,7 +136,7 @@ std::optional<Check> check_growth(const Plan& plan, const ModeGrowth& theory,
       a, ratio, 100 * allowed);
   if (!fails) return Check{Verdict::passed, fact};
   return failed_check(
-      config, {kForceKeys, kStepKeys, kStartKeys, config.input ? kReadingKeys : ""},
+      config, {kForceKeys, kStepKeys, config.input ? kReadingKeys : kStartKeys},
       fmt::format("{}: {}{}", fact,
                   config.time.steps ? "raise time.steps or gravity.mesh" : "lower time.accuracy",
                   config.input ? "; or else the input does not start on the growing mode of this "

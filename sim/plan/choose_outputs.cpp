@@ -5,6 +5,7 @@
 
 #include "io/input/fault.hpp"
 #include "sim/plan/choose_times.hpp"
+#include "sim/plan/lattice.hpp"
 #include "sim/plan/nearly_equal.hpp"
 
 namespace gpusim {
@@ -63,12 +64,14 @@ OutputConfig choose_outputs(OutputConfig output, const TimeConfig& time, const I
   std::ranges::sort(output.times);
   output.times = times_within(output, start, end, remarks);
   output.times_from_redshifts = false;
-  if (output.power_spectrum && !output.power_mesh)
-    output.power_mesh = default_power_mesh(facts.labels->count);
+  if (output.power_spectrum && !output.power_mesh) output.power_mesh = default_power_mesh(facts);
   return output;
 }
 
-int default_power_mesh(std::int64_t particles) {
+int default_power_mesh(const InputFacts& facts) {
+  if (const int lattice = facts.lattice_side; lattice > 1 && lattice <= 2048)
+    return mesh_for_lattice(lattice, lattice < 512 ? std::max(32, 2 * lattice) : lattice);
+  const std::int64_t particles = facts.labels->count;
   for (int side = 32;; side += 2) {
     const std::int64_t spacings = side < 512 ? side / 2 : side;
     if (has_small_factors(side) && spacings * spacings * spacings >= particles) return side;

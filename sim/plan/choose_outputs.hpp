@@ -11,7 +11,8 @@ namespace gpusim {
 OutputConfig choose_outputs(OutputConfig output, const TimeConfig& time, const InputFacts& facts,
                             Remarks& remarks);
 
-/// Two cells to a mean spacing, up to 512 a side; and beyond that, one.
-int default_power_mesh(std::int64_t particles);
+/// Two cells to a mean spacing, and one from 512^3 particles on. It is a multiple of any lattice's
+/// side, or the lattice's harmonics would alias into spikes.
+int default_power_mesh(const InputFacts& facts);
 
 }  // namespace gpusim

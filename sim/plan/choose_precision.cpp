@@ -6,6 +6,7 @@
 
 #include "io/input/fault.hpp"
 #include "sim/cosmology/background.hpp"
+#include "sim/plan/accuracy/linear_field.hpp"
 #include "sim/plan/choices.hpp"
 #include "sim/plan/expansion_steps.hpp"
 #include "sim/plan/note_choice.hpp"
@@ -34,22 +35,20 @@ double lpt_displacement(const Config& config, const InputFacts& facts) {
          background.growth(1).first;
 }
 
-/// The mesh rounds positions to 2^-24 of the box, and masses to 2^-20 of a particle's, in any
-/// precision. Displacements of 100 such units put P(k) about 0.2 % off, and of 20 about 5 %.
 void check_early_start(const Config& config, const InputFacts& facts, Remarks& remarks) {
   const double start = *config.time.start;
-  if (!facts.universe.cosmology || facts.lattice_side < 2 || config.time.steps == 0 ||
-      start >= 0.005)
+  // A file's spectrum is only assumed.
+  if (!facts.universe.cosmology || facts.lattice_side < 4 || config.time.steps == 0 ||
+      (config.input && start >= 0.005))
     return;
-  const double least =
-      100 * facts.universe.box_size * std::max(0x1p-24, 0x1p-20 / facts.lattice_side);
-  const double displacement = lpt_displacement(config, facts);
-  if (displacement >= least) return;
+  const double box = facts.universe.box_size;
+  const LinearField field(facts.linear, box, start, start);
+  const double error = field.rounding_error(field.growth(start), box / facts.lattice_side);
+  if (error <= 0.004) return;
   const std::string fault = fmt::format(
-      "time.start: at a = {:g} the particles are displaced by {:.2g}, and the mesh's rounding "
-      "spoils "
-      "their growth below {:.2g}; start later",
-      start, displacement, least);
+      "time.start: at a = {:g} the particles have hardly moved, and the mesh's rounding would put "
+      "P(k) about {:.2g}% off; start later, or raise cosmology.sigma8",
+      start, 100 * std::min(error, 0.99));
   if (!config.is_resumed && !config.is_users_choice("particles.precision"))
     refuse("{}, or state particles.precision to run it anyway", fault);
   remarks.warn("{}", fault);

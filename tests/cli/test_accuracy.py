@@ -133,7 +133,8 @@ def test_too_few_particles_are_told_how_many_would_do(gpusim):
 @pytest.mark.parametrize(
     ("changes", "words"),
     [
-        ({"accuracy.power": 1e-4, "accuracy.k": 0.1}, "not even"),
+        ({"accuracy.power": 1e-4, "accuracy.k": 0.3}, "not even"),
+        ({"accuracy.power": 0.01, "accuracy.k": 0.1}, "longest wave"),
         ({"accuracy.halo_members": 20}, "accuracy.halo_members = "),
         ({"accuracy.power": 0.01}, "accuracy.k: missing"),
         ({"accuracy.halo_members": 300, "generate.per_side": None}, "per_side: missing"),
@@ -171,3 +172,28 @@ def test_a_lattice_starts_while_it_is_linear(gpusim):
     # sigma^2 is 2 (8 k)^3 / (9 pi) below k, and grows as a^2.
     sigma = np.sqrt(2 * (8 * np.pi * 2) ** 3 / (9 * np.pi))
     assert 0.2 < plan_of(gpusim, config)[0]["time.start"] * sigma <= 0.4
+
+
+@pytest.mark.parametrize("side", [17, 19, 23])
+def test_an_odd_lattice_leaves_no_spike(gpusim, side):
+    config = BOX | {"box.size": 3000, "time.steps": 2, "time.end": 0.1}
+    (rows,), (true_rows,) = (
+        spectra(gpusim.run(config | {"generate.per_side": n})) for n in (side, 32)
+    )
+    assert rows["power"][:5] == pytest.approx(true_rows["power"][:5], rel=0.02)
+
+
+def test_a_faint_field_starts_late_enough_or_is_refused(gpusim):
+    config = BOX | {"box.size": 1000, "time.steps": 4}
+    (faint,), (rows,) = (
+        spectra(gpusim.run(config | {"cosmology.sigma8": sigma8})) for sigma8 in (0.005, 0.1)
+    )
+    assert faint["power"][:3] == pytest.approx(rows["power"][:3] / 400, rel=5e-3)
+    assert "rounding" in gpusim.run(config | {"cosmology.sigma8": 1e-4}, status=2).error
+
+
+def test_a_run_is_continued_past_its_plan_only_without_the_promise(gpusim):
+    config = BOX | {"output.dir": "out", "output.snapshots": True}
+    gpusim.run(config | WANTED | {"time.end": 0.2})
+    assert "--overwrite" in gpusim.run(config | WANTED, "--resume", status=2).error
+    gpusim.run(config, "--resume")

@@ -300,5 +300,5 @@ def test_the_defaults_match_converged_spectra(gpusim, device, shared, spacing, m
 def test_too_few_steps_for_any_scale_are_warned_of_without_a_spectrum(gpusim):
     config = {"generate.per_side": 16, "box.size": 400, "cosmology.omega_m": 0.3, "time.steps": 10}
     (warning,) = gpusim.run(config | {"time.integrator": "leapfrog"}).timings["warnings"]
-    assert "to 5% nowhere: raise time.steps" in warning
+    assert "to 5% nowhere: it takes shorter steps" in warning
     assert gpusim.run(config).timings["warnings"] == []

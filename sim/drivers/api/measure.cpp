@@ -72,8 +72,9 @@ PowerSpectrum measure_power(const Job& job, const Readout& seen, std::optional<i
   const Plan& plan = job.plan;
   const OutputConfig& output = plan.config.output;
   const std::int64_t count = plan.problem.count;
-  const SpectrumSpec spec{mesh.value_or(output.power_mesh.value_or(default_power_mesh(count))),
-                          multipoles.value_or(output.multipoles)};
+  const SpectrumSpec spec{
+      mesh.value_or(output.power_mesh.value_or(default_power_mesh(*plan.input))),
+      multipoles.value_or(output.multipoles)};
   if (spec.mesh < 4 || spec.mesh > 4096 || spec.mesh % 2 != 0)
     refuse("mesh: {} is not an even number from 4 to 4096", spec.mesh);
   if (spec.with_multipoles) require_redshift_space(plan.universe);

@@ -57,7 +57,7 @@ std::vector<BenchRow> time_analyses(const Job& job, const Effort& effort, const 
   });
   if (plan.universe.isolated) return rows;
 
-  const SpectrumSpec spec{output.power_mesh.value_or(default_power_mesh(count))};
+  const SpectrumSpec spec{output.power_mesh.value_or(default_power_mesh(*job.plan.input))};
   add("power_spectrum", SpectrumMeter::scratch_bytes(meter_spec(plan, spec, count)),
       [&](Scratch scratch) {
         Spectra spectra(plan, spec, count, device, scratch);

@@ -8,7 +8,6 @@
 
 #include "sim/engine/job.hpp"
 #include "sim/gravity/pipeline.hpp"
-#include "sim/plan/choose_outputs.hpp"
 
 namespace gpusim {
 namespace {
@@ -117,8 +116,8 @@ Config twin_of(const Plan& run, bool has_more_particles, const std::filesystem::
         Compared(run).positions ? PositionPrecision::extended : PositionPrecision::automatic;
   }
   if (twin.output.power_mesh) {
-    const std::int64_t count = run.labels->count * refinement * refinement * refinement;
-    twin.output.power_mesh = std::max(*twin.output.power_mesh, default_power_mesh(count));
+    const int mesh = *twin.output.power_mesh;
+    twin.output.power_mesh = mesh < 1024 ? refinement * mesh : mesh;  // So that it still fits.
   }
   // Read back, so that it is checked and planned as a config that a user wrote.
   Config stated = parse_config(to_toml(twin), {}, pipeline_choices(), false);

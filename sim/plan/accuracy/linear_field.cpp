@@ -67,4 +67,10 @@ LinearField::Displacements LinearField::displacements(double growth, double spac
   return sums;
 }
 
+double LinearField::rounding_error(double growth, double spacing) const {
+  // Displacements of 100 such units were measured to cost 0.2 %, and of 20 units 5 %.
+  const double unit = std::max(0x1p-24 * box_, 0x1p-20 * spacing);
+  return 20 * unit * unit / (3 * displacements(growth, spacing).held);
+}
+
 }  // namespace gpusim

@@ -30,6 +30,10 @@ class LinearField {
   };
   [[nodiscard]] Displacements displacements(double growth, double spacing) const;
 
+  /// The relative error of P(k) from a start at that growth factor. In any precision, the mesh
+  /// rounds positions to 2^-24 of the box, and masses to 2^-20 of a particle's.
+  [[nodiscard]] double rounding_error(double growth, double spacing) const;
+
  private:
   static constexpr int kWaveNumbers = 256;
   static constexpr double kLogStep = 0.045;  ///< So they reach 24 times beyond 4096^3 particles.

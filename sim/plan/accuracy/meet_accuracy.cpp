@@ -60,7 +60,10 @@ std::optional<CheapestPlan> plan_for_side(const Config& request, const InputFact
 
 /// Without any setting that could stand in the way of the accuracy.
 Config with_every_choice_open(Config request) {
-  request.gravity = {};
+  // A model has only a mesh.
+  const bool keeps_method = !request.gives("gravity.method");
+  const GravityMethod method = std::exchange(request.gravity, {}).method;
+  if (keeps_method) request.gravity.method = method;
   const TimeConfig given = std::exchange(request.time, {});
   request.time.end = given.end;
   if (request.input) request.time.start = given.start;
@@ -98,16 +101,20 @@ std::string what_would_do(const Config& request, InputFacts facts, const LinearF
   if (request.generate) facts.keys.start = choose_start(open, facts, facts.lattice_side);
   const Config config = with_times(open, facts);
   if (find_cheapest_plan(config, facts, field)) {
+    if (request.is_resumed) {
+      return "the run in output.dir was not planned for that; start afresh with --overwrite, or "
+             "leave [accuracy] out";
+    }
     std::vector<std::string> keys;
     for (const char* key : kPlannedKeys) {
       if (request.gives(key)) keys.emplace_back(key);
     }
-    return keys.empty() ? "a mesh alone cannot reach it"
-                        : fmt::format(
-                              "it cannot be met with the {} that the run has; leave out "
-                              "what gpusim may choose",
-                              listed(keys));
+    return fmt::format(
+        "it cannot be met with the {} that the run has; leave out what gpusim may choose",
+        listed(keys));
   }
+  if (wanted.halo_members && open.gravity.method == GravityMethod::pm)
+    return "a mesh alone cannot resolve halos";
   if (const std::int64_t least = wanted.halo_members ? least_members(config, facts, field) : 0;
       least > wanted.halo_members.value_or(0)) {
     return fmt::format(
@@ -169,6 +176,10 @@ Config meet_accuracy(Config request, const Config& config, const InputFacts& fac
                           request.time.earlier_ends.empty();
   if (is_settled && !has_error_model(request, facts)) return request;
   require_error_model(request, facts);
+  if (const double least = 2 * M_PI / facts.universe.box_size;
+      request.accuracy->k.value_or(least) < least)
+    refuse("accuracy.k: {:g} is below the box's longest wave, which has k = {:.4g}",
+           *request.accuracy->k, least);
   const LinearField field = field_for(config, facts);
   const std::optional<CheapestPlan> plan = find_cheapest_plan(config, facts, field);
   if (!plan) {

@@ -4,9 +4,15 @@
 #include <cmath>
 
 #include "sim/plan/choose_outputs.hpp"
+#include "sim/plan/lattice.hpp"
 #include "sim/plan/lattice_correction.hpp"
 
 namespace gpusim {
+
+void Numerics::measure_on(int mesh, const InputFacts& facts) {
+  power_cell = facts.universe.box_size / mesh;
+  power_mesh_fits = facts.lattice_side == 0 || mesh_fits_lattice(mesh, facts.lattice_side);
+}
 
 Numerics numerics_of(const Config& config, const InputFacts& facts) {
   const GravityConfig& gravity = config.gravity;
@@ -30,8 +36,8 @@ Numerics numerics_of(const Config& config, const InputFacts& facts) {
       .has_plain_force = !gravity.has_tree() && gravity.green == Green::plain,
       .corrects_lattice = config.corrects_lattice() && has_smooth_start(*gravity.mesh, facts),
       .time = config.time,
-      .output_times = config.output.times,
-      .power_cell = box / config.output.power_mesh.value_or(default_power_mesh(labels.count))};
+      .output_times = config.output.times};
+  run.measure_on(config.output.power_mesh.value_or(default_power_mesh(facts)), facts);
   run.fine_softening = run.softening;
   for (const TypeRange& range : labels.types)
     run.fine_softening = std::min(run.fine_softening, gravity.softening_of(range.type));

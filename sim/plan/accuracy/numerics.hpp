@@ -25,6 +25,9 @@ struct Numerics {
   TimeConfig time{};  ///< Adaptive wherever it has an accuracy.
   std::vector<double> output_times{};
   double power_cell = 0;  ///< Of the mesh on which P(k) is measured.
+  bool power_mesh_fits = true;
+
+  void measure_on(int mesh, const InputFacts& facts);
 
   /// Whether the force is filtered to be that of a smooth field.
   [[nodiscard]] bool is_filtered() const {

@@ -33,7 +33,8 @@ PowerError::PowerError(const LinearField& field, const Numerics& run, const Step
       steps_(steps),
       displacements_(field.displacements(steps.growth, run.spacing)),
       lattice_variance_(square(steps.growth) * field.variance_below(M_PI / run.spacing)),
-      halo_size_(std::sqrt(displacements_.collapsed) + 1e-6 * run.spacing) {}
+      halo_size_(std::sqrt(displacements_.collapsed) + 1e-6 * run.spacing),
+      rounding_error_(field.rounding_error(steps.first_growth, run.spacing)) {}
 
 double PowerError::of_particles(const Mode& mode) const {
   const double x2 = mode.by_spacing;
@@ -138,7 +139,11 @@ double PowerError::of_start(const Mode& mode) const {
 /// near its Nyquist frequency.
 double PowerError::of_measurement(const Mode& mode) const {
   const double cell = run_.power_cell;
-  return 0.0142 * square(mode.k * cell) * std::exp(-100 * displacements_.held / square(cell)) +
+  // One that does not fit the lattice turns its harmonics into spikes.
+  const double spikes =
+      run_.power_mesh_fits ? 0 : std::exp(-40 * displacements_.held / square(run_.spacing));
+  return spikes +
+         0.0142 * square(mode.k * cell) * std::exp(-100 * displacements_.held / square(cell)) +
          0.005 * std::pow(mode.k * cell / M_PI, 4);
 }
 
@@ -155,7 +160,8 @@ double PowerError::at(double k) const {
                      (run_.time.accuracy ? of_adaptive_steps(mode) : of_fixed_steps(mode)) +
                      of_start(mode) + of_measurement(mode);
   // A bin of few modes strays further from the mean.
-  return 5e-4 + 1.1 * steps_.linear_error + 1.3 * (1 + 1.57 / std::pow(mode.count, 0.25)) * sum;
+  return 5e-4 + 1.5 * rounding_error_ + 1.1 * steps_.linear_error +
+         1.3 * (1 + 1.57 / std::pow(mode.count, 0.25)) * sum;
 }
 
 double PowerError::up_to(double k) const {

@@ -35,6 +35,7 @@ class PowerError {
   LinearField::Displacements displacements_;
   double lattice_variance_;  ///< V at the particles' Nyquist frequency.
   double halo_size_;
+  double rounding_error_;
 };
 
 }  // namespace gpusim

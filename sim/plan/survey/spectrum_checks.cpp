@@ -141,15 +141,17 @@ struct TableJudge {
 
   /// Perturbed radiation drives the longest waves, and drags the baryons until z = 1000. No growth
   /// factor has either. The error is a fit to CAMB's spectra from z = 20 to 1000.
-  void check_epoch() const {
-    const double error = std::pow(1 + linear.table_redshift, 2) *
-                         std::max(1.45e-10 / std::pow(modes.lowest_k, 2), 7.5e-8);
+  void check_epoch(double redshift) const {
+    const double error =
+        std::pow(1 + redshift, 2) * std::max(1.45e-10 / std::pow(modes.lowest_k, 2), 7.5e-8);
     const bool is_without_radiation = request.cosmology->t_cmb == 0.0;
-    if (error <= 0.01 || is_made_up || is_without_radiation) return;
+    const std::optional<double> asked = request.accuracy ? request.accuracy->power : std::nullopt;
+    if (error <= std::min(0.01, asked.value_or(1) / 4) || is_made_up || is_without_radiation)
+      return;
     object(fmt::format("is for redshift {:g}, when radiation still perturbed the matter, so P(k) "
-                       "would end about {:.0f} % off in this box; give a table for redshift 0",
-                       linear.table_redshift, 100 * std::min(error, 1.0)),
-           error < 0.05 && request.is_users_choice("generate.spectrum_redshift"));
+                       "would end about {:.2g}% off in this box; give a table for redshift 0",
+                       redshift, 100 * std::min(error, 0.99)),
+           error < 0.05 && !asked && request.is_users_choice("generate.spectrum_redshift"));
   }
 };
 
@@ -182,7 +184,11 @@ void check_spectrum_table(const Config& request, const LinearTheory& linear,
   if (judge.check_shape() && !linear.is_normalised && judge.check_redshift(named_redshift))
     judge.check_amplitude();
   judge.check_sampling();
-  judge.check_epoch();
+  // Under `normalise`, a redshift in the table's header or name counts if its amplitude bears it
+  // out.
+  const double by_amplitude =
+      linear.is_normalised && sigma8.given < 0.1 ? named_redshift.value_or(0) : 0;
+  judge.check_epoch(std::max(linear.table_redshift, by_amplitude));
 }
 
 }  // namespace gpusim
