@@ -12,10 +12,6 @@
 namespace gpusim {
 namespace {
 
-/// Of TypeScales::dense_spacing. It gives 0.02 scale radii for 10^5 particles of a Plummer or a
-/// Hernquist sphere, which is about where their force errors are least.
-constexpr double kShareOfDenseSpacing = 0.6;
-
 /// Infinite where the type does not say.
 double softening_of_type(const TypeScales& type, const InputFacts& facts) {
   const Universe& universe = facts.universe;
@@ -69,6 +65,12 @@ ChosenSoftening choose_softening(const Config& config, const InputFacts& facts, 
       if (recorded > 0 && !is_one) {
         few.accuracy = three_digits(few.accuracy * few.softening / recorded);
         few.softening = recorded;
+      } else if (!facts.type_scales.empty()) {
+        const double least = std::min(few.softening, std::ranges::min(softening_of_field(facts)));
+        few.accuracy = three_digits(few.accuracy * few.softening / least);
+        few.softening = least;
+        chosen.lengths = {least};
+        why = "a few bodies hold most of the mass, and it is well below their closest approach";
       } else {
         chosen.lengths = {few.softening};
         why = is_one ? "one body has no pairs, and it only sets the steps"

@@ -11,6 +11,10 @@ namespace gpusim {
 /// The usual softening in a periodic box.
 inline constexpr double kShareOfMeanSpacing = 1.0 / 25;
 
+/// Of TypeScales::dense_spacing. It gives 0.02 scale radii for 10^5 particles of a Plummer or a
+/// Hernquist sphere, which is about where their force errors are least.
+inline constexpr double kShareOfDenseSpacing = 0.6;
+
 struct ChosenSoftening {
   std::vector<double> lengths{};       ///< As GravityConfig::softening.
   std::optional<FewBodyScales> few{};  ///< Where the particles are taken for point masses.

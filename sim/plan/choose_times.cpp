@@ -1,10 +1,12 @@
 #include "sim/plan/choose_times.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 #include "io/config/value_names.hpp"
 #include "io/input/fault.hpp"
 #include "sim/cosmology/background.hpp"
+#include "sim/plan/choose_softening.hpp"
 #include "sim/plan/nearly_equal.hpp"
 #include "sim/plan/note_choice.hpp"
 
@@ -19,9 +21,21 @@ bool divides_steps(const Config& request, const GravityConfig& gravity, const In
   const auto is_softened = [&](const TypeRange& range) {
     return gravity.softening.empty() || gravity.softening_of(range.type) > 0;
   };
-  return request.gravity.method == GravityMethod::automatic &&
-         (gravity.has_tree() || gravity.method == GravityMethod::direct) &&
+  // BullFrog's steps suit the mesh of a comoving run.
+  const bool is_comoving_mesh = gravity.method == GravityMethod::pm && facts.universe.cosmology;
+  return request.gravity.method == GravityMethod::automatic && !is_comoving_mesh &&
          std::ranges::all_of(facts.labels->types, is_softened);
+}
+
+/// With nothing to expand, neighbours in a box fall through each other at once. A softening that
+/// is chosen by their mean spacing leaves those encounters hard.
+bool has_hard_encounters(const Config& request, const GravityConfig& gravity,
+                         const InputFacts& facts) {
+  const Universe& universe = facts.universe;
+  if (universe.isolated || universe.cosmology || !request.gravity.softening.empty()) return false;
+  const double spacing = universe.box_size / std::cbrt(static_cast<double>(facts.labels->count));
+  return largest_softening(gravity.softening, facts.labels->types) >
+         kShareOfMeanSpacing * spacing / 4;
 }
 
 /// Their motion is known once the masses are.
@@ -99,7 +113,8 @@ TimeConfig choose_steps(const Config& request, const Config& config, const Input
                   "particles at rest need short steps until the growing mode takes over");
     }
   } else if (!time.stepping && config.gravity.method != GravityMethod::pm) {
-    const bool are_shared = few && std::ssize(facts.few_bodies) == facts.labels->count;
+    const bool are_shared = (few && std::ssize(facts.few_bodies) == facts.labels->count) ||
+                            has_hard_encounters(request, config.gravity, facts);
     time.stepping = are_shared ? Stepping::shared : Stepping::individual;
     note_choice(remarks, "time.stepping", are_shared ? R"("shared")" : R"("individual")",
                 are_shared ? "it keeps the energy in close encounters"

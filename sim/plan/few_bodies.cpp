@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <cstdlib>
+#include <numbers>
 #include <numeric>
 
 #include "io/input/fault.hpp"
@@ -16,6 +17,9 @@ namespace {
 
 /// Of the closest approach that can be foreseen. The margin is for those that cannot.
 constexpr double kSofteningOverApproach = 1e-4;
+
+/// The same amid a field of light particles, which should not scatter each other.
+constexpr double kSofteningInField = 1e-2;
 
 /// The leapfrog's error in a binary's energy is about accuracy softening a / q^2, for a semi-major
 /// axis a and a pericentre q. This much keeps the phase for ten periods.
@@ -32,15 +36,15 @@ constexpr std::size_t kCrowd = 16;  ///< So many bodies that are in no binary.
 
 constexpr double kMostSteps = 2e8;
 
-using Triple = std::array<double, 3>;
+using Vector3 = std::array<double, 3>;
 
-double dot_product(const Triple& a, const Triple& b) {
+double dot_product(const Vector3& a, const Vector3& b) {
   return std::inner_product(a.begin(), a.end(), b.begin(), 0.0);
 }
 
 /// From `a` to `b`, through the faces of a periodic box if that is nearer.
-Triple offset_between(const PointMass& a, const PointMass& b, const Universe& universe) {
-  Triple offset{};
+Vector3 offset_between(const PointMass& a, const PointMass& b, const Universe& universe) {
+  Vector3 offset{};
   for (int axis = 0; axis < 3; ++axis) {
     offset[axis] = b.position[axis] - a.position[axis];
     if (!universe.isolated) offset[axis] = std::remainder(offset[axis], universe.box_size);
@@ -49,43 +53,8 @@ Triple offset_between(const PointMass& a, const PointMass& b, const Universe& un
 }
 
 double gap_between(const PointMass& a, const PointMass& b, const Universe& universe) {
-  const Triple offset = offset_between(a, b, universe);
+  const Vector3 offset = offset_between(a, b, universe);
   return std::sqrt(dot_product(offset, offset));
-}
-
-/// What two bodies would do by themselves.
-struct KeplerOrbit {
-  double distance = 0;
-  double closest = 0;    ///< Within the run.
-  double mean_size = 0;  ///< The semi-major axis, if they are bound.
-  double farthest = 0;   ///< If they are bound; else the distance.
-  bool is_bound = false;
-};
-
-KeplerOrbit kepler_orbit(const PointMass& a, const PointMass& b, const Universe& universe,
-                         double span) {
-  const Triple x = offset_between(a, b, universe);
-  Triple v{};
-  std::ranges::transform(b.velocity, a.velocity, v.begin(), std::minus());
-  const Triple spin{x[1] * v[2] - x[2] * v[1], x[2] * v[0] - x[0] * v[2],
-                    x[0] * v[1] - x[1] * v[0]};
-  const double mu = universe.gravitational_constant * (a.mass + b.mass);
-  const double r = std::sqrt(dot_product(x, x));
-  if (r == 0) return {};
-  const double binding = 2 / r - dot_product(v, v) / mu;  // 1 / a
-  const double semi_latus = dot_product(spin, spin) / mu;
-  const double eccentricity = std::sqrt(std::max(1 - semi_latus * binding, 0.0));
-  const double pericentre = semi_latus / (1 + eccentricity);
-  const bool is_bound = binding > 0;
-  // Down to half their distance, they move no faster than this.
-  const double speed = std::sqrt(dot_product(v, v) + 2 * mu / r);
-  const double way = dot_product(x, v) * span;
-  const bool stay_apart = speed * std::abs(span) < r / 2 || (!is_bound && way > 0);
-  return {.distance = r,
-          .closest = stay_apart ? std::max(pericentre, r / 2) : pericentre,
-          .mean_size = is_bound ? 1 / binding : pericentre,
-          .farthest = is_bound ? (1 + eccentricity) / binding : r,
-          .is_bound = is_bound};
 }
 
 /// Whether the tide of the others is weak all along that orbit.
@@ -114,6 +83,46 @@ double neighbour_distance(const PointMass& body, const InputFacts& facts) {
 
 }  // namespace
 
+KeplerOrbit kepler_orbit(const PointMass& a, const PointMass& b, const Universe& universe,
+                         double span) {
+  const Vector3 x = offset_between(a, b, universe);
+  Vector3 v{};
+  std::ranges::transform(b.velocity, a.velocity, v.begin(), std::minus());
+  const Vector3 spin{x[1] * v[2] - x[2] * v[1], x[2] * v[0] - x[0] * v[2],
+                     x[0] * v[1] - x[1] * v[0]};
+  const double mu = universe.gravitational_constant * (a.mass + b.mass);
+  const double r = std::sqrt(dot_product(x, x));
+  if (r == 0) return {};
+  const double binding = 2 / r - dot_product(v, v) / mu;  // 1 / a
+  const double semi_latus = dot_product(spin, spin) / mu;
+  const double eccentricity = std::sqrt(std::max(1 - semi_latus * binding, 0.0));
+  const double pericentre = semi_latus / (1 + eccentricity);
+  const bool is_bound = binding > 0;
+  // They cannot meet sooner than this, with a margin for the pull of others.
+  const double recession = std::copysign(1.0, span) * dot_product(x, v) / r;
+  const double free_fall = std::numbers::pi / 2 * std::sqrt(r * r * r / (2 * mu));
+  const double meeting = 0.9 / (1 / free_fall + std::max(-recession, 0.0) / r);
+  const double share_left = !is_bound && recession > 0 ? 1 : 1 - std::abs(span) / meeting;
+  return {.distance = r,
+          .closest = std::max(pericentre, r * std::min(share_left, 0.5)),
+          .mean_size = is_bound ? 1 / binding : pericentre,
+          .farthest = is_bound ? (1 + eccentricity) / binding : r,
+          .is_bound = is_bound};
+}
+
+std::size_t count_heavy(const std::vector<PointMass>& bodies) {
+  constexpr std::size_t kSwarm = 24;
+  if (bodies.size() < kSwarm) return bodies.size();
+  return std::ranges::count_if(
+      bodies, [&](const PointMass& body) { return body.mass > 10 * bodies[kSwarm - 1].mass; });
+}
+
+double mass_of(const std::vector<PointMass>& bodies, std::size_t count) {
+  double mass = 0;
+  for (std::size_t i = 0; i < count; ++i) mass += bodies[i].mass;
+  return mass;
+}
+
 double three_digits(double value) {
   return std::strtod(fmt::format("{:.3g}", value).c_str(), nullptr);
 }
@@ -123,12 +132,18 @@ FewBodyScales few_body_scales(const InputFacts& facts, double span, bool has_hos
   const Universe& universe = facts.universe;
   const bool are_at_rest = std::ranges::all_of(
       bodies, [&](const PointMass& body) { return body.velocity == bodies.front().velocity; });
+  const double total = facts.labels->total_mass;
+  const bool has_field = mass_of(bodies, bodies.size()) < kNearlyAllMass * total;
+  const double margin = has_field ? kSofteningInField : kSofteningOverApproach;
+  // Where heavy bodies rule, it does not matter how close the light ones come to each other.
+  const std::size_t heavy = count_heavy(bodies);
+  const std::size_t ruling = 2 * mass_of(bodies, heavy) > total ? heavy : bodies.size();
   FewBodyScales scales;
   double closest = INFINITY;
   double product = INFINITY;  // Of accuracy and softening.
   std::vector<bool> is_paired(bodies.size());
   for (std::size_t i = 0; i < bodies.size(); ++i) {
-    for (std::size_t j = 0; j < i; ++j) {
+    for (std::size_t j = 0; j < std::min(i, ruling); ++j) {
       const double mu = universe.gravitational_constant * (bodies[i].mass + bodies[j].mass);
       if (mu == 0) continue;
       const KeplerOrbit orbit = kepler_orbit(bodies[i], bodies[j], universe, span);
@@ -137,14 +152,18 @@ FewBodyScales few_body_scales(const InputFacts& facts, double span, bool has_hos
         if (has_host || span == 0) continue;  // A host's tide may well turn them aside.
         refuse(
             "gravity.softening: missing; two of the bodies, {:.3g} apart, fall straight at each "
-            "other, which point masses cannot do: give their size",
-            orbit.distance);
+            "other, which point masses cannot do: give their size, such as {:.1g} with "
+            "time.accuracy = 1e-4",
+            orbit.distance, orbit.distance / 100);
       }
       closest = std::min(closest, orbit.closest);
       const double size = std::max(orbit.mean_size, orbit.closest);
       product = std::min(product, kBinaryError * orbit.closest * orbit.closest / size);
       if (!orbit.is_bound) continue;
-      scales.acceleration = std::max(scales.acceleration, mu / (size * size));
+      if (mu / (size * size) > scales.acceleration) {
+        scales.acceleration = mu / (size * size);
+        scales.tightest = size;
+      }
       is_paired[i] = is_paired[j] = true;
     }
   }
@@ -164,8 +183,7 @@ FewBodyScales few_body_scales(const InputFacts& facts, double span, bool has_hos
   const bool is_crowd = gaps.size() >= kCrowd && 2 * gaps.size() > bodies.size();
   if (is_crowd) product = kErrorInCrowd * closest;
   scales.softening =
-      three_digits(std::min((is_crowd ? kSofteningInCrowd : kSofteningOverApproach) * closest,
-                            kSofteningOverApproach * gap));
+      three_digits(std::min((is_crowd ? kSofteningInCrowd : margin) * closest, margin * gap));
   scales.accuracy = three_digits(std::min(product, kChaoticError * gap) / scales.softening);
   return scales;
 }
@@ -175,8 +193,9 @@ void FewBodyScales::require_affordable(double chosen_accuracy, double span) cons
   if (steps <= kMostSteps) return;
   refuse(
       "gravity.softening: missing; as point masses, the tightest two bodies would take {:.1g} "
-      "steps: give a softening, or time.accuracy = {} to take them all",
-      steps, chosen_accuracy);
+      "steps: give a softening, such as {:.1g} to blur their orbit, or time.accuracy = {} to take "
+      "them all",
+      steps, tightest, chosen_accuracy);
 }
 
 }  // namespace gpusim

@@ -1,5 +1,6 @@
 """An input and the outputs wanted are a whole config."""
 
+import re
 import tomllib
 
 import numpy as np
@@ -89,7 +90,6 @@ def test_tracers_get_no_gravity_of_their_own(gpusim, masses):
     second = gpusim.run(host | {"input.file": first.snapshots[0], "time.end": 0.02})
     for run in (first, second):
         assert written(run)["gravity"]["method"] == "none"
-        assert "accuracy" not in written(run)["time"]
 
 
 def test_an_eccentric_binary_keeps_its_orbit_for_ten_periods(gpusim):
@@ -120,6 +120,100 @@ def test_point_masses_that_cannot_be_followed_are_refused(gpusim, speed, end):
 def test_a_chance_binary_does_not_make_a_cluster_unaffordable(gpusim):
     config = {"generate.kind": "plummer", "generate.count": 100, "generate.seed": 7}
     assert "point masses" in gpusim.run(config | {"time.end": 30}, "--dry-run").stderr
+
+
+def ring(radii):
+    """Circular orbits around a unit mass."""
+    phase = np.random.default_rng(1).uniform(0, 2 * np.pi, len(radii))
+    outward = np.c_[np.cos(phase), np.sin(phase), 0 * phase]
+    return radii[:, None] * outward, np.cross([0, 0, 1], outward) / np.sqrt(radii)[:, None]
+
+
+def warm_ball(count, seed=1):
+    """Of unit mass and radius, and near virial equilibrium."""
+    return ball(count, seed), ball(count, seed + 100)
+
+
+def chosen_softening(gpusim, config):
+    log = gpusim.run(config, "--dry-run").stderr
+    return float(re.search(r"chose gravity.softening = (\S+):", log)[1])
+
+
+@pytest.mark.parametrize(("count", "planet"), [(400, 1e-3), (1000, 1e-3), (1000, 2e-6)])
+def test_a_planet_keeps_its_orbit_inside_a_belt(gpusim, count, planet):
+    x, v = ring(np.linspace(20, 40, count))
+    x, v = np.r_[[[0, 0, 0], [1, 0, 0]], x], np.r_[[[0, 0, 0], [0, np.sqrt(1 + planet), 0]], v]
+    config = bodies(gpusim, x, v, np.r_[1, planet, np.full(count, 2e-3 / count)], 2)
+    assert chosen_softening(gpusim, config) > 1e-5
+    sun, body = read_snapshot(gpusim.run(config).snapshots[-1]).positions[:2]
+    phase = 2 * np.sqrt(1 + planet)
+    assert body - sun == pytest.approx([np.cos(phase), np.sin(phase), 0], abs=3e-3)
+
+
+def test_a_small_dense_satellite_lowers_the_softening(gpusim):
+    positions = np.vstack([ball(4000), 0.01 * ball(60, seed=2) + [3, 0, 0]])
+    file = write_types(gpusim.folder / "in.hdf5", positions, np.ones(4060), [0, 4060])
+    spacing = 0.01 * np.cbrt(4 * np.pi / 3 / 60)
+    assert softening_of(gpusim, file) == pytest.approx(0.5 * spacing, rel=0.3)
+
+
+@pytest.mark.parametrize(
+    ("pairs", "size", "mass"), [(150, 3e-3, 1 / 450), (1, 1e-3, 1 / 450), (1, 0.05, 0.05)]
+)
+def test_binaries_that_the_softening_would_undo_are_refused(gpusim, pairs, size, mass):
+    x, v = warm_ball(300)
+    x = np.r_[x, x[:pairs] + [size, 0, 0]]
+    v = np.r_[v, v[:pairs] + [0, np.sqrt(2 * mass / size), 0]]
+    masses = np.r_[np.full(pairs, mass), np.full(300 - pairs, 1 / 450), np.full(pairs, mass)]
+    config = bodies(gpusim, x, v, masses, 1)
+    error = gpusim.run(config, status=2).error
+    assert "gravity.softening" in error
+    softening = float(re.search(r"give (\S+) and", error)[1])
+    assert size / 50 < softening < size / 10
+    gpusim.run(config | {"gravity.softening": softening}, "--dry-run")
+
+
+@pytest.mark.parametrize("thickness", [0, 1], ids=["disc", "ball"])
+def test_chance_pairs_are_no_binaries(gpusim, thickness):
+    x, v = (values * [1, 1, thickness] for values in warm_ball(5000))
+    assert chosen_softening(gpusim, bodies(gpusim, x, v, np.full(5000, 1 / 5000), 1)) > 0.01
+
+
+@pytest.mark.parametrize("count", [33, 256])
+def test_dozens_of_bodies_at_rest_are_a_cloud(gpusim, count):
+    config = bodies(gpusim, ball(count), np.zeros((count, 3)), np.full(count, 1 / count), 3)
+    spacing = np.cbrt(4 * np.pi / 3 / count)
+    assert chosen_softening(gpusim, config) == pytest.approx(0.5 * spacing, rel=0.3)
+
+
+def test_bodies_may_fall_at_each_other_until_they_meet(gpusim):
+    """On a cycloid, they are half as far apart after (pi / 2 + 1) / sqrt(8)."""
+    end = (np.pi / 2 + 1) / np.sqrt(8)
+    config = bodies(gpusim, [[0.5, 0, 0], [-0.5, 0, 0]], np.zeros((2, 3)), [0.5, 0.5], end)
+    positions = read_snapshot(gpusim.run(config).snapshots[-1]).positions
+    assert positions[:, 0] == pytest.approx([0.25, -0.25], abs=1e-4)
+
+
+def test_tracers_keep_their_orbits_in_too_few_steps(gpusim):
+    x, v = np.array([[1.9, 0, 0]]), np.array([[0, 19**-0.5, 0]])
+    config = external(sun={"kind": "plummer", "mass": 1, "radius": 0})
+    config |= {"input.file": write_arrays(gpusim.folder / "in.h5", x, v), "units.G": 1}
+    run = gpusim.run(config | {"time.end": 4 * np.pi, "time.steps": 20})
+    np.testing.assert_allclose(read_snapshot(run.snapshots[-1]).positions, x, atol=0.01)
+
+
+def test_a_jeans_mode_grows_in_too_few_steps(gpusim):
+    sites = lattice([12] * 3, 1, 0.5)
+    wave = 0.01 * np.sin(2 * np.pi * sites / 12) * [1, 0, 0]
+    config = bodies(gpusim, sites + wave, 0 * sites, np.ones(12**3), 3 / np.sqrt(4 * np.pi))
+    end = read_snapshot(gpusim.run(config | {"box.size": 12, "time.steps": 2}).snapshots[-1])
+    assert (end.positions - sites).std() / wave.std() == pytest.approx(np.cosh(3), rel=0.01)
+
+
+def test_a_static_box_keeps_its_energy(gpusim):
+    config = {"generate.kind": "uniform", "generate.count": 1000, "box.size": 1}
+    first, *_, last = read_rows(gpusim.run(config | {"time.end": 0.005}).out / "diagnostics.csv")
+    assert abs(float(last["total"]) - float(first["total"])) < 0.01 * float(last["kinetic"])
 
 
 def test_a_box_at_rest_grows_as_linear_theory_says(gpusim):
