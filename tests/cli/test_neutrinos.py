@@ -205,18 +205,37 @@ SWIFT |= {"Omega_nu_0": 0.3 / 94.06 / H**2}
 SWIFT |= {"Omega_lambda": 1 - OMEGA_M - SWIFT["Omega_r"] - SWIFT["Omega_nu_0"]}
 
 
-def test_the_neutrinos_of_swift_are_taken_and_its_type_6_is_left_out(gpusim):
-    config = foreign_file(gpusim, "swift", SWIFT)
+def with_type_6(config):
     with h5py.File(config["input.file"], "r+") as hdf5:
         hdf5.copy("PartType1", "PartType6")
         for name in ("NumPart_ThisFile", "NumPart_Total"):
             hdf5["Header"].attrs[name] = [0, 512, 0, 0, 0, 0, 512]
-    run = gpusim.run(config)
+        hdf5["Header"].attrs["MassTable"] = hdf5["Header"].attrs["MassTable"][[*range(6), 1]]
+    return config
+
+
+def test_the_neutrinos_of_swift_are_taken_and_its_type_6_is_left_out(gpusim):
+    run = gpusim.run(with_type_6(foreign_file(gpusim, "swift", SWIFT)))
     assert written(run)["m_nu"] == [0.1] * 3
     assert written(run)["n_eff"] == 3.046
     assert "type 6 is neutrinos" in run.stderr
     assert "curvature" not in run.stderr
     assert not has_warnings(run)
+
+
+@pytest.mark.parametrize("began_with_them", [True, False])
+def test_a_resume_keeps_type_6_as_the_run_began(gpusim, began_with_them):
+    """Earlier releases ran SWIFT's type 6 as they do any other code's."""
+    config = with_type_6(foreign_file(gpusim, "gadget", {}))
+    config |= {"cosmology.m_nu": [0.1] * 3, "input.check_mass": False, "input.check_values": False}
+    config |= {"input.per_h": True, "input.velocity_convention": "gadget", "output.dir": "out"}
+    for steps in (1, 2, 3):
+        if steps > 1 or not began_with_them:
+            with h5py.File(config["input.file"], "r+") as hdf5:
+                hdf5["Header"].attrs["Code"] = "SWIFT"
+        run = gpusim.run(config | {"time.steps": steps, "time.end": 0.1 * steps}, "--resume")
+        with h5py.File(run.snapshots[-1]) as snapshot:
+            assert ("PartType6" in snapshot) == began_with_them
 
 
 def test_a_density_of_neutrinos_needs_their_masses(gpusim):

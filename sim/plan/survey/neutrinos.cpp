@@ -3,7 +3,11 @@
 #include <algorithm>
 #include <cmath>
 
+#include "io/checkpoint/checkpoint_file.hpp"
+#include "io/checkpoint/entries.hpp"
 #include "io/input/fault.hpp"
+#include "io/output/file_series.hpp"
+#include "io/output/output_folder.hpp"
 #include "sim/plan/nearly_equal.hpp"
 #include "sim/plan/survey/six_digits.hpp"
 
@@ -24,6 +28,20 @@ Cosmology neutrinos_of(const std::vector<double>& masses, const CosmologyConfig&
   std::ranges::copy(masses, cosmology.m_nu.begin());
   std::ranges::sort(cosmology.m_nu);
   return cosmology;
+}
+
+/// The number of particles in the saved state of a run, or 0.
+std::int64_t saved_count(const std::filesystem::path& dir) {
+  std::vector<std::filesystem::path> states = OutputFolder(dir, true, {}).checkpoints();
+  if (const auto end = dir / kEndStateFile.name(); exists(end)) states.push_back(end);
+  for (const std::filesystem::path& state : states) {
+    try {
+      return CheckpointReader(state).entries().value("count", std::int64_t{0});
+    } catch (const DamagedCheckpoint&) {
+      continue;  // The resume reports it.
+    }
+  }
+  return 0;
 }
 
 }  // namespace
@@ -62,7 +80,7 @@ CosmologyConfig stated_with_neutrinos(const Config& request, const FileFacts& st
 }
 
 ParticleFile without_neutrino_particles(ParticleFile file, const Config& request,
-                                        Remarks& remarks) {
+                                        const Ranks& ranks, Remarks& remarks) {
   const FileFacts& facts = file.facts;
   const bool may_be_comoving =
       request.cosmology || facts.comoving == Comoving::yes || facts.comoving == Comoving::likely;
@@ -79,6 +97,11 @@ ParticleFile without_neutrino_particles(ParticleFile file, const Config& request
           type);
     }
     remarks.warn("type {} is neutrinos, and without cosmology.m_nu runs as ordinary matter", type);
+    return file;
+  }
+  if (request.is_resumed &&
+      ranks.any(ranks.is_first() && saved_count(request.output.dir) == file.count)) {
+    remarks.warn("type {} is neutrinos, and stays in this run, which began with them", type);
     return file;
   }
   remarks.note("type {} is neutrinos, and is left out: their linear response takes its place",

@@ -159,7 +159,7 @@ Input open_input(const Config& request, const Ranks& ranks, const ParticleFile* 
   std::optional<ParticleFile> file;
   if (request.input)
     file = arrays != nullptr ? *arrays : open_particle_file(*request.input, input.remarks);
-  if (file) file = without_neutrino_particles(std::move(*file), request, input.remarks);
+  if (file) file = without_neutrino_particles(std::move(*file), request, ranks, input.remarks);
   input.facts = count_particles(request, file);
   input.facts.ranks = ranks;
   const bool comoving = is_comoving(request, file ? file->facts : FileFacts{}, input.remarks);
