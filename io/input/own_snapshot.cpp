@@ -69,6 +69,7 @@ std::optional<FileFacts> read_own_facts(const hdf5::Group& root) {
   facts.time = required(*group, "Time");
   const Config run = read_run_config(*group);
   facts.gravity = run.gravity;
+  facts.external = run.external;
   facts.is_evolved =
       run.time.start && std::abs(*facts.time - *run.time.start) > 1e-9 * std::abs(*facts.time);
   facts.units = read_gadget_units(*group);

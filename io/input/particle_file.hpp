@@ -59,6 +59,7 @@ struct FileFacts {
 
   /// Of the run that wrote one of gpusim's own snapshots. In any other file the method is "auto".
   GravityConfig gravity{};
+  ExternalTables external{};
   bool is_evolved = false;  ///< That run had moved the particles.
 };
 

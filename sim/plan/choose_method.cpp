@@ -94,6 +94,8 @@ GravityMethod choose_method(const Config& request, const InputFacts& facts, Rema
 
 Config with_isolated_method(Config request, const InputFacts& facts) {
   Remarks said_by_the_plan;
+  // A stated "auto" must not pass for the user's choice of what replaces it.
+  if (!request.is_users_choice("gravity.method")) std::erase(request.given_keys, "gravity.method");
   if (facts.universe.isolated)
     request.gravity.method = choose_method(request, facts, said_by_the_plan);
   return request;

@@ -46,7 +46,8 @@ def orbits(count=64):
 
 def tracers(gpusim, x, v=None, device="cpu"):
     file = write_arrays(gpusim.folder / f"tracers_{gpusim.configs_written}.h5", x, v)
-    return {"input.file": file, "gravity.method": "none", "pipeline.device": device}
+    keys = {"input.file": file, "gravity.method": "none", "pipeline.device": device}
+    return keys | ({"input.velocity": "none"} if v is None else {})
 
 
 def diagnostics(run):

@@ -6,6 +6,7 @@ import h5py
 import numpy as np
 import pytest
 
+from hosts import TABLES, external, orbits
 from input_files import G_IN_MPC, Particles, write_binary, write_snapshot, write_tree
 from particles import lattice
 from table_files import convert, facts_of, write_tipsy
@@ -199,6 +200,86 @@ def test_systems_out_of_equilibrium_keep_g_of_1(gpusim):
     cold = [plummer(mass=600).scaled(speed=speed) for speed in (0, 0.2)]
     for system in (flyby, disc, *cold, plummer(3).scaled(speed=200), without(plummer(), "vel")):
         assert "warning" not in check(gpusim, system, ISOLATED).stderr
+
+
+MOVING = {"time.steps": None, "time.end": 1}
+IN_PARSECS = MOVING | {"units.length": "pc", "units.mass": "Msun", "units.velocity": "km/s"}
+
+
+@pytest.mark.parametrize("units", [IN_PARSECS, MOVING | {"units.G": 4.3e-3}], ids=["named", "G"])
+def test_a_cluster_must_suit_its_stated_units(gpusim, units):
+    cluster = plummer(mass=600, constant=4.3e-3)
+    for speed in (0, 0.05, 1, 10):
+        check(gpusim, cluster.scaled(speed=speed), units)
+    for slip in ({"speed": 1000}, {"length": 1000}, {"mass": 1e-10}, {"mass": 2e30}):
+        check(gpusim, cluster.scaled(**slip), units, "virial ratio.*input.check_values")
+    check(gpusim, cluster.scaled(speed=1000), units | {"input.check_values": False})
+
+
+def test_kilograms_are_not_taken_for_suns_even_at_rest(gpusim):
+    check(gpusim, plummer(3, mass=6e30).scaled(speed=0), IN_PARSECS, "faster than light")
+
+
+def test_tracers_must_suit_their_host(gpusim):
+    x, v = orbits()
+    host = IN_PARSECS | {"units.length": "kpc", "external.mw.kind": "milky_way"}
+    for speed in (20, 220, 3000):
+        check(gpusim, {"pos": 8 * x, "vel": speed * v}, host)
+    for speed in (0.22, 220e3):
+        check(gpusim, {"pos": 8 * x, "vel": speed * v}, host, "median speed.*input.check_values")
+    check(gpusim, {"pos": 8 * x}, host, 'no velocities.*input.velocity = "none"')
+    check(gpusim, {"pos": 8 * x}, host | {"input.velocity": "none"})
+    core = external(core={"kind": "plummer", "mass": 1e4, "radius": 1})
+    check(gpusim, {"pos": 1e-4 * x, "vel": 5 * v}, IN_PARSECS | core)
+
+
+@pytest.mark.parametrize("masses", [{}, {"mass": np.full(64, 1e-3)}], ids=["tracers", "live"])
+def test_a_snapshot_does_not_lose_its_host(gpusim, masses):
+    host = external(halo=TABLES["nfw"])
+    x, v = orbits()
+    source = write_tree(gpusim.folder / "in.h5", {"pos": x, "vel": v} | masses)
+    (file,) = gpusim.run(host | {"input.file": source, "time.steps": 0}).snapshots
+    for keys in ({}, {"gravity.method": "auto"}):
+        check(gpusim, file, MOVING | keys, r"\[external.halo\].*gravity.method")
+    for keys in (host, {"gravity.method": "none"}, {"time.steps": 0}):
+        check(gpusim, file, MOVING | keys)
+
+
+def test_tracers_need_a_force(gpusim):
+    file = gpusim.generate(
+        {"generate.kind": "plummer", "generate.count": 50, "gravity.method": "none"}
+    )
+    check(gpusim, file, MOVING, "no force.*gravity.method")
+
+
+def pair(offset, velocity, masses):
+    return {"pos": [[0.0] * 3, offset], "vel": [[0.0] * 3, velocity], "mass": masses}
+
+
+@pytest.mark.parametrize(
+    ("distance", "speed", "mass", "constant"),
+    [
+        (1.496e11, 29780, 2e30, 6.674e-11),
+        (1.496e13, 2.978e6, 2e33, 6.674e-8),
+        (1, 6.283, 1, 39.48),
+        (1, 0.0172, 1, 2.959e-4),
+        (4.848e-6, 29.78, 1, 4.301e-3),
+        (4.848e-9, 29.78, 1, 4.301e-6),
+    ],
+)
+def test_the_earth_shows_its_units(gpusim, distance, speed, mass, constant):
+    bodies = pair([distance, 0, 0], [0, speed, 0], [mass, 3e-6 * mass])
+    keys = MOVING | {"time.end": distance / speed}
+    found = float(re.search(r"units.G = (\S+)", check(gpusim, bodies, keys, "units.G").error)[1])
+    assert found == pytest.approx(constant, rel=1e-3)
+    check(gpusim, bodies, keys | {"units.G": found})
+
+
+def test_flybys_and_binaries_keep_g_of_1(gpusim):
+    for offset, speed in (([-20, 2, 0], 1.4), ([-10, 5, 0], 2), ([-5, 5, 0], 3), ([0, 1, 0], 3)):
+        check(gpusim, pair(offset, [speed, 0, 0], [0.5, 0.5]), MOVING)
+    for eccentricity in (0, 0.9, 0.99, 0.999):
+        check(gpusim, pair([1, 0, 0], [0, (1 - eccentricity) ** 0.5, 0], [0.5, 0.5]), MOVING)
 
 
 def test_missing_masses_are_refused_where_unit_masses_cannot_be_meant(gpusim):

@@ -12,6 +12,14 @@ namespace gpusim {
 
 using Doubt = std::optional<std::string>;
 
+inline constexpr std::size_t kFewestOfASystem = 32;
+/// No cold collapse that has any velocities comes near this virial ratio.
+inline constexpr double kFarTooCold = 2e-5;
+
+inline bool is_within(double factor, double value, double expected) {
+  return value > expected / factor && value < expected * factor;
+}
+
 struct Evidence {
   const Config& request;
   const InputFacts& facts;   ///< Those of open_input().
@@ -22,6 +30,10 @@ struct Evidence {
 
   [[nodiscard]] std::string name() const { return request.input->file.string(); }
   [[nodiscard]] bool has_gravity() const { return request.gravity.method != GravityMethod::none; }
+  [[nodiscard]] bool states_constant() const {
+    return request.units.gravitational_constant || file.facts.gravitational_constant ||
+           file.facts.units || file.facts.has_tipsy_units;
+  }
 };
 
 /// Rows that hold zeros or a fill value.
@@ -42,6 +54,7 @@ struct VirialRatio {
   /// From the motion between neighbours, which an orbit or an expansion does not add to. It is 0
   /// for a few bodies.
   double local = 0;
+  double binding_speed = 0;  ///< The rms speed that would make `whole` 1.
 };
 VirialRatio measure_virial_ratio(const Evidence& seen);
 
@@ -50,5 +63,8 @@ bool is_in_gadget_units(const Evidence& seen, const VirialRatio& ratio);
 
 /// A G, a unit or masses that were assumed, and do not fit the velocities.
 Doubt doubt_virial_ratio(const Evidence& seen, const VirialRatio& ratio);
+
+/// Speeds that are orders of magnitude from those of any orbit. `ratio` is empty for tracers.
+Doubt doubt_orbits(const Evidence& seen, const VirialRatio& ratio);
 
 }  // namespace gpusim

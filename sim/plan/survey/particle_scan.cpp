@@ -147,11 +147,12 @@ struct ScanWorker {
     for (std::int64_t i = 0; i < rows.count; ++i) {
       const std::int64_t row = rows.first + i;
       const double lot = 0x1p-64 * static_cast<double>((row + 1) * kGoldenRatio);
-      if (labels.mass(row) <= lot * least_mass) continue;
-      found.bodies.push_back({row,
-                              {x(i, 0), x(i, 1), x(i, 2)},
-                              {v(i, 0), v(i, 1), v(i, 2)},
-                              std::max(labels.mass(row), least_mass)});
+      const auto body = [&](double mass) -> ParticleScan::Body {
+        return {row, {x(i, 0), x(i, 1), x(i, 2)}, {v(i, 0), v(i, 1), v(i, 2)}, mass};
+      };
+      const double mass = labels.mass(row);
+      if (mass > lot * least_mass) found.bodies.push_back(body(std::max(mass, least_mass)));
+      if (lot * static_cast<double>(labels.count) < 256) found.sample.push_back(body(mass));
     }
   }
 };
@@ -210,12 +211,13 @@ ParticleScan scan_particles(const Input& input, const ParticleLabels& labels) {
     ParticleScan::Columns columns;
   };
   std::vector<OfType> repeats;
-  std::vector<ParticleScan::Body> bodies;
+  std::vector<ParticleScan::Body> bodies, sample;
   ParticleScan::Sums sums;
   std::array<Gradients, 3> gradients;
   for (const ScanWorker& worker : scan_share(input, labels)) {
     for (const auto& [type, columns] : worker.found.repeats) repeats.push_back({type, columns});
     bodies.insert(bodies.end(), worker.found.bodies.begin(), worker.found.bodies.end());
+    sample.insert(sample.end(), worker.found.sample.begin(), worker.found.sample.end());
     sums.add(worker.found.sums);
     for (int axis = 0; axis < 3; ++axis) gradients[axis].add(worker.gradients[axis]);
   }
@@ -230,6 +232,7 @@ ParticleScan scan_particles(const Input& input, const ParticleLabels& labels) {
   for (const auto& [type, columns] : ranks.join(repeats)) {
     for (std::size_t i = 0; i < columns.size(); ++i) scan.repeats[type][i].add(columns[i]);
   }
+  scan.sample = ranks.join(sample);
   scan.bodies = ranks.join(bodies);
   std::ranges::sort(scan.bodies, {}, &ParticleScan::Body::row);
   return scan;

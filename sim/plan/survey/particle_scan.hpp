@@ -59,6 +59,7 @@ struct ParticleScan {
     double mass;
   };
   std::vector<Body> bodies;
+  std::vector<Body> sample;  ///< About 256 more, drawn evenly, with their own masses.
 };
 
 /// It is collective, and each rank reads its own share on all threads.

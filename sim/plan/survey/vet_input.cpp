@@ -2,6 +2,7 @@
 
 #include "io/cgs.hpp"
 #include "io/input/label_reader.hpp"
+#include "io/text/words.hpp"
 #include "sim/plan/survey/doubts.hpp"
 
 namespace gpusim {
@@ -12,12 +13,19 @@ Doubt doubt_absent_fields(const Config& request, const Input& input) {
   const ParticleFile& file = *input.particles.file;
   const Universe& universe = input.facts.universe;
   const std::string name = request.input->file.string();
+  const bool lacks_velocities =
+      file.blocks.front().velocity.empty() && request.input->velocity.empty();
   if (universe.cosmology) {
-    if (!file.blocks.front().velocity.empty() || !request.input->velocity.empty())
-      return std::nullopt;
+    if (!lacks_velocities) return std::nullopt;
     return fmt::format(
         "{}: there are no velocities, and a comoving run needs those of the growing mode; "
         "input.velocity = \"none\" starts it at rest",
+        name);
+  }
+  if (lacks_velocities && !request.external.empty() && request.time.steps != 0) {
+    return fmt::format(
+        "{}: there are no velocities, so the particles would fall straight into the external "
+        "potential; add them, or set input.velocity = \"none\" to start at rest",
         name);
   }
   if (has_masses(file) || request.input->mass || request.units.mass_g ||
@@ -33,6 +41,28 @@ Doubt doubt_absent_fields(const Config& request, const Input& input) {
   return fmt::format(
       "{}: there are no masses, and the other fields have physical units; add them, or give the "
       "mass of each particle as units.mass",
+      name);
+}
+
+/// A snapshot does not hand on the external potentials of its run.
+Doubt doubt_missing_host(const Config& request, const Input& input) {
+  if (!request.external.empty() || request.time.steps == 0 ||
+      request.is_users_choice("gravity.method"))
+    return std::nullopt;
+  const std::string name = request.input->file.string();
+  std::vector<std::string> tables;
+  for (const auto& [table, external] : input.particles.file->facts.external)
+    tables.push_back(fmt::format("[{}]", table));
+  if (!tables.empty()) {
+    return fmt::format(
+        "{}: this snapshot's run had {}, and the config has no external potential; copy from that "
+        "run's config.toml, or state gravity.method to go on without",
+        name, listed(tables));
+  }
+  if (request.gravity.method != GravityMethod::none) return std::nullopt;
+  return fmt::format(
+      "{}: the particles are tracers, and no force would act on them; add an [external.NAME] "
+      "table, or state gravity.method, whose \"none\" lets them drift",
       name);
 }
 
@@ -64,6 +94,7 @@ VettedInput vet_input(const Config& request, const Input& input, const ParticleL
   };
   for (const std::string& doubt : input.remarks.doubts) settle(doubt);
   settle(doubt_absent_fields(request, input));
+  settle(doubt_missing_host(request, input));
   settle(doubt_mesh_halos(request, input));
 
   Universe universe = input.facts.universe;
@@ -95,13 +126,14 @@ VettedInput vet_input(const Config& request, const Input& input, const ParticleL
   if (universe.cosmology) {
     if (judges_scales)
       settle(doubt_growing_mode(seen), request.is_users_choice("input.velocity_convention"));
-  } else if (seen.has_gravity() && scan.sums.is_finite) {
-    const VirialRatio ratio = measure_virial_ratio(seen);
+  } else if (scan.sums.is_finite) {
+    const VirialRatio ratio = seen.has_gravity() ? measure_virial_ratio(seen) : VirialRatio{};
     if (is_in_gadget_units(seen, ratio)) {
       adopt(units_from({cgs::kiloparsec, 1e10 * cgs::solar_mass, cgs::kilometre}, false),
             "the virial ratio says that the units are kpc, 1e10 Msun and km/s");
     } else if (judges_scales) {
       settle(doubt_virial_ratio(seen, ratio));
+      settle(doubt_orbits(seen, ratio));
     }
   }
   return {units, universe.cosmology && scans && has_other_spectrum(seen)};

@@ -7,17 +7,11 @@
 namespace gpusim {
 namespace {
 
-constexpr std::size_t kFewestOfASystem = 32;
-constexpr double kFarTooHot = 20;     ///< No merger or unfinished cut-out comes near this ratio,
-constexpr double kFarTooCold = 2e-5;  ///< nor a cold collapse that has any velocities near this.
+constexpr double kFarTooHot = 20;  ///< No merger or unfinished cut-out comes near this ratio.
 
 // G for velocities in km/s.
 constexpr double kInGadgetUnits = 43007;  ///< kpc and 1e10 Msun.
 constexpr double kInParsecs = 4.3e-3;     ///< pc and Msun.
-
-bool is_within(double factor, double value, double expected) {
-  return value > expected / factor && value < expected * factor;
-}
 
 /// To the nearest image, if there is a period.
 double squared_distance(const std::array<double, 3>& a, const std::array<double, 3>& b,
@@ -31,14 +25,9 @@ double squared_distance(const std::array<double, 3>& a, const std::array<double,
   return sum;
 }
 
-bool states_constant(const Evidence& seen) {
-  return seen.request.units.gravitational_constant || seen.file.facts.gravitational_constant ||
-         seen.file.facts.units || seen.file.facts.has_tipsy_units;
-}
-
 Doubt doubt_assumed_units(const Evidence& seen, const VirialRatio& ratio) {
   const UnitsConfig& given = seen.request.units;
-  if (states_constant(seen) || (given.length_cm && given.mass_g && given.velocity_cm_per_s))
+  if (seen.states_constant() || (given.length_cm && given.mass_g && given.velocity_cm_per_s))
     return std::nullopt;
   const bool is_gadget = seen.file.facts.may_be_in_kpc && !seen.universe.units;
   const bool is_many = seen.scan.bodies.size() >= kFewestOfASystem;
@@ -87,11 +76,12 @@ VirialRatio measure_virial_ratio(const Evidence& seen) {
   if (!(binding > 0)) return {};
   std::ranges::sort(ratios);
   return {kinetic / (2 * mass * binding),
-          ratios.size() < kFewestOfASystem ? 0 : ratios[ratios.size() / 2]};
+          ratios.size() < kFewestOfASystem ? 0 : ratios[ratios.size() / 2],
+          std::sqrt(binding / mass)};
 }
 
 bool is_in_gadget_units(const Evidence& seen, const VirialRatio& ratio) {
-  return seen.file.facts.may_be_in_kpc && !states_constant(seen) && !seen.universe.units &&
+  return seen.file.facts.may_be_in_kpc && !seen.states_constant() && !seen.universe.units &&
          seen.request.external.empty() && ratio.local > kFarTooHot &&
          (is_within(3, ratio.local, kInGadgetUnits) || is_within(3, ratio.whole, kInGadgetUnits));
 }
