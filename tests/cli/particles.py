@@ -43,6 +43,7 @@ def small_run(folder, count=1000):
         "input.file": write_arrays(folder / "input.h5", *clustered(count, box=1)),
         "box.size": 1,
         "units.G": 1,
+        "gravity.method": "pm",
         "gravity.mesh": 16,
         "time.start": 0,
         "time.end": 0.25,
