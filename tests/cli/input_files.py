@@ -13,7 +13,8 @@ G_IN_MPC = 43.018708
 
 BOX = 16.0
 STATIC = {"box.size": BOX, "units.G": 1, "gravity.mesh": 8, "time.end": 0.5, "time.steps": 2}
-COMOVING = {"gravity.mesh": 8, "time.end": 0.5, "time.steps": 3}
+COMOVING = {"gravity.method": "pm", "gravity.mesh": 8, "time.end": 0.5, "time.steps": 3}
+COMOVING |= {"time.integrator": "leapfrog"}  # These particles are on no growing mode.
 
 # Powers of two, so that the factors of h and sqrt(a) are exact.
 OMEGA_M, H, A = 0.25, 0.5, 1 / 16

@@ -168,7 +168,7 @@ def shell_power(snapshot, shells):
     return np.array([np.mean(np.abs(modes[radius == n]) ** 2) for n in range(1, shells + 1)])
 
 
-@pytest.mark.parametrize("ranks", [None, 2])
+@pytest.mark.parametrize("ranks", [None, pytest.param(2, marks=pytest.mark.slow)])
 def test_power_spectrum_matches_gadget4(gpusim, device, shared, ranks, request):
     if ranks:
         request.getfixturevalue("mpi")

@@ -230,7 +230,7 @@ def test_one_sample_has_no_error_and_a_lost_spectrum_is_left_out(gpusim):
 
 def test_a_value_stays_text_in_the_page_and_the_means(gpusim):
     name = '=<b>"a".txt'
-    (gpusim.folder / name).write_text("0.001 1000\n0.1 5000\n100 0.01\n")
+    (gpusim.folder / name).write_text("0.001 1e6\n0.1 1e4\n100 10\n")
     sweep(gpusim, {"generate.spectrum": [name]}, base=BASE | {"output.power_spectrum": True})
     assert "=&lt;b&gt;" in (gpusim.folder / "out/sweep_power.html").read_text()
     assert read_rows(gpusim.folder / "out/sweep_power.csv")[0]["generate.spectrum"] == "'" + name

@@ -175,4 +175,4 @@ def test_readme(tmp_path, gpusim):
     gpusim.command("--config", "box.toml", *at_start)
     start, today = (table(tmp_path / out / "power_000.csv")[:4] for out in ("start", "out/box"))
     growth = np.average(today["power"] / start["power"], weights=start["modes"])
-    assert growth == pytest.approx(linear_growth(1), rel=0.02)
+    assert growth == pytest.approx(linear_growth(1) / linear_growth(0.01), rel=0.02)

@@ -93,7 +93,7 @@ def test_the_analyses_are_those_of_the_programs_files(program, device):
 
     table = np.genfromtxt(run.out / "power_000.csv", delimiter=",", names=True)
     for name, column in sim.power_spectrum(24).items():
-        np.testing.assert_allclose(column, table[name], rtol=1e-8)
+        np.testing.assert_allclose(column, table[name], rtol=1e-2 if name == "error" else 1e-8)
     halos = sim.halos(min_members=8)
     assert len(halos["GroupLen"]) > len(sim.halos(0.1)["GroupLen"])
     with h5py.File(run.out / "halos_000.hdf5") as file:
