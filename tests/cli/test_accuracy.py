@@ -109,7 +109,7 @@ def test_large_scales_take_a_mesh_and_halos_a_tree(gpusim):
 def test_a_planned_tree_passes_its_own_checks(gpusim, device):
     config = BOX | {"box.size": 20, "accuracy.halo_members": 1000, "pipeline.device": device}
     run = gpusim.run(config | {"generate.per_side": 24, "time.end": 0.5})
-    assert "gravity.tolerance = 0.003" in run.stderr
+    assert "gravity.tolerance = 0.014" in run.stderr
     assert run.timings["warnings"] == []
 
 

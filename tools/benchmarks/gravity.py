@@ -191,24 +191,20 @@ def seeds(runner: Runner, count: int = 20) -> None:
 
 def lattice(runner: Runner) -> None:
     """128^3 particles against 256^3 of the same phases, at z = 3."""
-    header("Spacing | Correction | To 1/4 of Nyquist, % | To 1/2 | Good to 1 %: stated / true k")
+    header("Spacing | Correction | To 1/4 of Nyquist, % | To 1/2")
     for spacing in (1, 4):
         keys = ("generate.seed=11", "time.end=0.25", *spectrum(256))
         timings_of(runner, "treepm_box", *box(256, 128 * spacing, spacing / 50), *keys)
         finer = power_of(runner)
         for correction in ("true", "false"):
-            timings = timings_of(
+            timings_of(
                 runner,
                 "treepm_box",
                 *box(128, 128 * spacing, spacing / 25),
                 *(*keys, f"gravity.lattice_correction={correction}"),
             )
             errors = power_of(runner) / finer - 1
-            good = runner.rows("power_000.csv")[np.argmax(np.abs(errors) > 0.01) - 1]["k"]
-            print(
-                f"| {spacing} | {correction} | {worst(errors[:16])} | {worst(errors[:32])}"
-                f" | {timings['power_accuracy'][-1]['k_1_percent']:.3g} / {float(good):.3g} |"
-            )
+            print(f"| {spacing} | {correction} | {worst(errors[:16])} | {worst(errors[:32])} |")
 
 
 def relative_error(found: Vectors, exact: Vectors) -> float:

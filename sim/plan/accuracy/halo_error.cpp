@@ -31,7 +31,9 @@ double halo_count_error(const LinearField& field, const Numerics& run, const Ste
   const double of_steps = 0.033 * std::pow(steps.last_step / 0.01, 0.6) *
                           std::pow(std::max(peak_height, 2.1 / peak_height) / 2, 1.8) *
                           std::max(1.0, std::pow(0.085 / softening, 4));
-  return kMargin * (of_softening + of_particles + of_steps);
+  // That holds closely for the typical halos of a large box, and to a factor of two elsewhere.
+  const bool is_typical = peak_height > 1.25 && peak_height < 1.7 && run.count > 2e6;
+  return (is_typical ? 1 : 2) * (of_softening + of_particles + of_steps);
 }
 
 }  // namespace gpusim

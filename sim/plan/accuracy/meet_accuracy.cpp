@@ -197,7 +197,7 @@ Config meet_accuracy(Config request, const Config& config, const InputFacts& fac
   planned.time.steps = plan->time.steps;
   planned.time.accuracy = plan->time.accuracy;
   if (plan->may_loosen_tree && !request.gives("gravity.tolerance"))
-    planned.gravity.tolerance = 3e-3;
+    planned.gravity.tolerance = request.accuracy->power ? 3e-3 : 1.4e-2;  // Counts need less.
   if (request.generate && !request.gives("generate.per_side")) {
     note_choice(remarks, "generate.per_side", facts.lattice_side,
                 "part of the cheapest plan that meets [accuracy]");

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numbers>
 
 #include "sim/plan/choose_outputs.hpp"
 #include "sim/plan/lattice.hpp"
@@ -11,7 +12,14 @@ namespace gpusim {
 
 void Numerics::measure_on(int mesh, const InputFacts& facts) {
   power_cell = facts.universe.box_size / mesh;
-  power_mesh_fits = facts.lattice_side == 0 || mesh_fits_lattice(mesh, facts.lattice_side);
+  first_spike = INFINITY;
+  const int lattice = facts.lattice_side;
+  if (lattice == 0 || mesh_fits_lattice(mesh, lattice)) return;
+  // Interlacing cancels the aliases whose numbers have an odd sum.
+  const double along_axis = std::abs(std::remainder(2 * mesh, lattice));
+  const double along_diagonal = std::numbers::sqrt2 * std::abs(std::remainder(mesh, lattice));
+  const double waves = along_axis > 0 ? std::min(along_axis, along_diagonal) : along_diagonal;
+  first_spike = 2 * M_PI * (waves - 0.5) / facts.universe.box_size;
 }
 
 Numerics numerics_of(const Config& config, const InputFacts& facts) {

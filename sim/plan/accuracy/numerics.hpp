@@ -24,8 +24,8 @@ struct Numerics {
 
   TimeConfig time{};  ///< Adaptive wherever it has an accuracy.
   std::vector<double> output_times{};
-  double power_cell = 0;  ///< Of the mesh on which P(k) is measured.
-  bool power_mesh_fits = true;
+  double power_cell = 0;   ///< Of the mesh on which P(k) is measured.
+  double first_spike = 0;  ///< The least k to which that mesh aliases the lattice; may be infinite.
 
   void measure_on(int mesh, const InputFacts& facts);
 

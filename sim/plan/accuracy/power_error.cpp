@@ -141,7 +141,7 @@ double PowerError::of_measurement(const Mode& mode) const {
   const double cell = run_.power_cell;
   // One that does not fit the lattice turns its harmonics into spikes.
   const double spikes =
-      run_.power_mesh_fits ? 0 : std::exp(-40 * displacements_.held / square(run_.spacing));
+      mode.k < run_.first_spike ? 0 : std::exp(-40 * displacements_.held / square(run_.spacing));
   return spikes +
          0.0142 * square(mode.k * cell) * std::exp(-100 * displacements_.held / square(cell)) +
          0.005 * std::pow(mode.k * cell / M_PI, 4);
