@@ -13,7 +13,7 @@
 #include "io/error.hpp"
 #include "io/output/file_series.hpp"
 #include "sim/checkpoint/run_identity.hpp"
-#include "sim/engine/schedule.hpp"
+#include "sim/plan/schedule.hpp"
 #include "sim/plan/survey_input.hpp"
 
 namespace gpusim {

@@ -4,10 +4,10 @@
 #include <vector>
 
 #include "kernels/physics/push.hpp"
-#include "sim/engine/schedule.hpp"
 #include "sim/integrators/growth_steps.hpp"
 #include "sim/integrators/time_state.hpp"
 #include "sim/plan/plan.hpp"
+#include "sim/plan/schedule.hpp"
 
 namespace gpusim {
 

@@ -3,8 +3,8 @@
 #include <cmath>
 
 #include "kernels/physics/push.hpp"
-#include "sim/engine/schedule.hpp"
 #include "sim/integrators/time_state.hpp"
+#include "sim/plan/schedule.hpp"
 #include "sim/system/particle_system.hpp"
 
 namespace gpusim {

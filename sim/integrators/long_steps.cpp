@@ -3,7 +3,7 @@
 
 #include "io/checkpoint/entries.hpp"
 #include "sim/engine/propagator.hpp"
-#include "sim/engine/schedule.hpp"
+#include "sim/plan/schedule.hpp"
 
 namespace gpusim {
 

@@ -3,8 +3,8 @@
 #include <cstdint>
 
 #include "sim/engine/propagator.hpp"
-#include "sim/engine/schedule.hpp"
 #include "sim/integrators/time_state.hpp"
+#include "sim/plan/schedule.hpp"
 
 namespace gpusim {
 

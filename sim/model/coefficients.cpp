@@ -5,8 +5,8 @@
 #include <utility>
 
 #include "io/input/fault.hpp"
-#include "sim/engine/schedule.hpp"
 #include "sim/integrators/growth_steps.hpp"
+#include "sim/plan/schedule.hpp"
 
 namespace gpusim::model {
 namespace {

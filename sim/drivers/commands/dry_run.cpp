@@ -9,9 +9,9 @@
 #include "sim/engine/job.hpp"
 #include "sim/engine/limits.hpp"
 #include "sim/engine/observers.hpp"
-#include "sim/engine/schedule.hpp"
 #include "sim/plan/accuracy/loop_time.hpp"
 #include "sim/plan/accuracy/meet_accuracy.hpp"
+#include "sim/plan/schedule.hpp"
 
 namespace gpusim {
 namespace {

@@ -22,8 +22,8 @@
 #include "sim/engine/engine.hpp"
 #include "sim/engine/observers.hpp"
 #include "sim/engine/run_warnings.hpp"
-#include "sim/engine/schedule.hpp"
 #include "sim/engine/step_loop.hpp"
+#include "sim/plan/schedule.hpp"
 #include "sim/timing/timeline.hpp"
 #include "sim/timing/timing_history.hpp"
 

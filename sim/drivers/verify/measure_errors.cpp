@@ -15,7 +15,7 @@
 #include "io/text/words.hpp"
 #include "sim/analysis/power_accuracy.hpp"
 #include "sim/drivers/verify/twin.hpp"
-#include "sim/engine/schedule.hpp"
+#include "sim/plan/schedule.hpp"
 
 namespace gpusim {
 namespace {

@@ -2,9 +2,9 @@
 
 #include <cstdint>
 
-#include "sim/engine/schedule.hpp"
 #include "sim/plan/accuracy/linear_field.hpp"
 #include "sim/plan/accuracy/numerics.hpp"
+#include "sim/plan/schedule.hpp"
 
 namespace gpusim {
 

@@ -113,7 +113,7 @@ bool holds_mass_of_box(const ParticleLabels& labels, std::int64_t massless,
 Masses read_labels(const Config& request, const Input& input, const Log& log) {
   const InputFacts& facts = input.facts;
   const ParticleFile* file = input.particles.file.get();
-  Masses found{*facts.labels, std::nullopt};
+  Masses found{*facts.labels};
   ParticleLabels& labels = found.labels;
   const RowShare share{facts.ranks.share(labels.count),
                        [&](bool is_so) { return !facts.ranks.any(!is_so); },

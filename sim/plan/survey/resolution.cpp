@@ -35,7 +35,8 @@ std::vector<std::int64_t> spread_rows(const Interval& rows, const Interval& own,
   std::vector<std::int64_t> chosen;
   for (std::int64_t i = 0; i < size; ++i) {
     const std::int64_t first = i * rows.count / size;
-    const auto stretch = static_cast<double>((i + 1) * rows.count / size - first);
+    const std::int64_t next = (i + 1) * rows.count / size;
+    const auto stretch = static_cast<double>(next - first);
     const double share = std::fmod(static_cast<double>(i) * std::numbers::phi, 1);
     const std::int64_t row = rows.first + first + static_cast<std::int64_t>(share * stretch);
     if (row >= own.first && row < own.end()) chosen.push_back(row);

@@ -9,7 +9,7 @@
 #include "sim/cosmology/neutrino_response.hpp"
 #include "sim/cosmology/quadrature.hpp"
 #include "sim/cosmology/spherical_collapse.hpp"
-#include "sim/engine/schedule.hpp"
+#include "sim/plan/schedule.hpp"
 
 namespace gpusim {
 namespace {

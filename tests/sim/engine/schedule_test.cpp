@@ -1,4 +1,4 @@
-#include "sim/engine/schedule.hpp"
+#include "sim/plan/schedule.hpp"
 
 #include <algorithm>
 #include <random>
