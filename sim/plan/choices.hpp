@@ -11,6 +11,9 @@ namespace gpusim {
 /// The method, its mesh and the mesh's force. The softening is the user's, or empty.
 GravityConfig choose_gravity(const Config& request, const InputFacts& facts, Remarks& remarks);
 
+/// Of treepm, of an isolated run, and of any default.
+inline constexpr int kSmallestMesh = 16;
+
 int default_mesh(bool is_treepm, const InputFacts& facts);
 
 /// The frame that an isolated system is run in.

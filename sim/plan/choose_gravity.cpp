@@ -10,7 +10,6 @@
 namespace gpusim {
 namespace {
 
-constexpr int smallest_mesh = 16;
 constexpr int largest_mesh = 4096;
 constexpr int largest_padded_mesh = 2048;
 
@@ -62,10 +61,10 @@ int choose_mesh(const GravityConfig& gravity, const InputFacts& facts, Remarks& 
                             mesh / std::cbrt(static_cast<double>(facts.labels->count)),
                             facts.lattice_side > 0 ? ", and it fits the lattice" : ""));
   }
-  if (is_treepm && mesh < smallest_mesh)
-    refuse("gravity.mesh: treepm needs at least {}, not {}", smallest_mesh, mesh);
-  if (facts.universe.isolated && (mesh < smallest_mesh || mesh > largest_padded_mesh)) {
-    refuse("gravity.mesh: an isolated run takes {} to {}, not {}", smallest_mesh,
+  if (is_treepm && mesh < kSmallestMesh)
+    refuse("gravity.mesh: treepm needs at least {}, not {}", kSmallestMesh, mesh);
+  if (facts.universe.isolated && (mesh < kSmallestMesh || mesh > largest_padded_mesh)) {
+    refuse("gravity.mesh: an isolated run takes {} to {}, not {}", kSmallestMesh,
            largest_padded_mesh, mesh);
   }
   return mesh;
@@ -130,11 +129,11 @@ int default_mesh(bool is_treepm, const InputFacts& facts) {
   if (lattice > 1) {
     const auto spacings = static_cast<int>(std::lround(std::cbrt(static_cast<double>(count))));
     const int side =
-        mesh_for_lattice(lattice, is_treepm ? std::max<int>(48, cells * spacings) : smallest_mesh);
+        mesh_for_lattice(lattice, is_treepm ? std::max<int>(48, cells * spacings) : kSmallestMesh);
     if (side <= largest_mesh) return side;
   }
   return std::min(largest_mesh, is_treepm ? smooth_side(48, cells * cells * cells * count)
-                                          : smooth_side(smallest_mesh, count));
+                                          : smooth_side(kSmallestMesh, count));
 }
 
 GravityConfig choose_gravity(const Config& request, const InputFacts& facts, Remarks& remarks) {

@@ -62,7 +62,8 @@ ChosenMethod method_of_box(const Config& request, const InputFacts& facts) {
     return {GravityMethod::treepm, "halos need forces below the mesh"};
   if (facts.is_zoom || (starts_as_zoom(facts) && facts.labels->count >= kFewestOfAField))
     return {GravityMethod::treepm, "no one mesh suits the coarse and the fine particles of a zoom"};
-  if (is_blurred_in_box(request.gravity.mesh.value_or(default_mesh(false, facts)), facts))
+  const int mesh = request.gravity.mesh.value_or(default_mesh(false, facts));
+  if (mesh >= kSmallestMesh && is_blurred_in_box(mesh, facts))
     return {GravityMethod::treepm, "most particles lie within a few cells of a mesh"};
   return {GravityMethod::pm, "the box is periodic, and time.steps is given"};
 }

@@ -266,3 +266,16 @@ def test_a_run_that_had_no_steps_goes_on_with_bullfrog(gpusim):
     gpusim.run(config | {"time.steps": 0})
     run = gpusim.run(config | {"time.steps": 3}, "--resume")
     assert written(run)["time"]["integrator"] == "bullfrog"
+
+
+def test_a_nearly_radial_binary_in_n_body_units_is_not_taken_for_one_in_days(gpusim):
+    file = gpusim.folder / "pair.txt"
+    file.write_text("x y z vx vy vz mass\n-0.5 0 0 0 -0.01 0 0.5\n0.5 0 0 0 0.01 0 0.5\n")
+    gpusim.run({"input.file": file, "gravity.softening": 1e-3, "time.end": 2}, "--dry-run")
+
+
+def test_a_mesh_that_is_too_small_for_treepm_stays_a_mesh(gpusim):
+    file = gpusim.folder / "pair.txt"
+    file.write_text("x y z\n0.1 0.1 0.1\n90 90 90\n")
+    config = {"input.file": file, "box.size": 100, "gravity.mesh": 4, "time.steps": 2}
+    assert "gravity: pm" in gpusim.run(config | {"time.end": 1}, "--dry-run").stdout

@@ -78,7 +78,11 @@ Doubt doubt_assumed_constant(const Evidence& seen, const VirialRatio& ratio) {
   for (const Body& body : seen.scan.sample) {
     if (const auto motion = pair_motion(body, bodies)) motions.push_back(*motion);
   }
+  // Like bodies with a total mass of 1 are in N-body units, however slow they are.
+  const double total = seen.labels.total_mass;
+  const bool is_normalised = std::abs(total - 1) < 1e-6 && seen.scan.sums.heaviest < 0.9;
   for (const UsualUnits& usual : kUsualUnits) {
+    if (is_normalised && usual.constant < 1) continue;
     const auto orbits = std::ranges::count_if(
         motions, [&](const PairMotion& motion) { return motion.is_orbit(usual.constant); });
     // A small cluster has no pairs. A ratio above 1 may be a flyby's.
