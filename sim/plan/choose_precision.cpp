@@ -36,10 +36,11 @@ double lpt_displacement(const Config& config, const InputFacts& facts) {
 }
 
 void check_early_start(const Config& config, const InputFacts& facts, Remarks& remarks) {
+  constexpr double kEarly = 0.005;
   const double start = *config.time.start;
   // A file's spectrum is only assumed.
   if (!facts.universe.cosmology || facts.lattice_side < 4 || config.time.steps == 0 ||
-      (config.input && start >= 0.005))
+      (config.input && start >= kEarly))
     return;
   const double box = facts.universe.box_size;
   const LinearField field(facts.linear, box, start, start);
@@ -49,7 +50,9 @@ void check_early_start(const Config& config, const InputFacts& facts, Remarks& r
       "time.start: at a = {:g} the particles have hardly moved, and the mesh's rounding would put "
       "P(k) about {:.2g}% off; start later, or raise cosmology.sigma8",
       start, 100 * std::min(error, 0.99));
-  if (!config.is_resumed && !config.is_users_choice("particles.precision"))
+  const bool is_meant = config.is_users_choice("particles.precision") ||
+                        (config.is_users_choice("time.start") && start >= kEarly);
+  if (!config.is_resumed && !is_meant)
     refuse("{}, or state particles.precision to run it anyway", fault);
   remarks.warn("{}", fault);
 }

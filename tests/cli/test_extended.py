@@ -96,9 +96,10 @@ def test_a_large_box_gains_nothing_and_loses_nothing_by_many_steps(gpusim, devic
     few, many = (gpusim.run(config | {"time.steps": steps}) for steps in (10, 600))
     sites = lattice([8] * 3, 3e4 / 8, 3e4 / 16)
     assert relative_error(last(many).positions - sites, last(few).positions - sites) < 0.03
-    assert many.timings["warnings"] == []
+    assert "the mesh's rounding" in many.stderr  # No precision of the positions mends that.
+    assert "rounding will spoil" not in many.stderr
     forced = gpusim.run(config | {"time.steps": 2, "particles.precision": "single"})
-    assert 'particles.precision = "extended"' in forced.timings["warnings"][0]
+    assert 'rounding will spoil the run: set particles.precision = "extended"' in forced.stderr
 
 
 @pytest.mark.parametrize(("stepping", "is_extended"), [("individual", False), ("shared", True)])

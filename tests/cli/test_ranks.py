@@ -116,7 +116,9 @@ def test_a_mesh_run_ends_with_the_same_results(gpusim, spread, integrator):
         np.testing.assert_allclose(*(read_diagnostics(run)[column] for run in runs), rtol=1e-4)
 
 
-@pytest.mark.parametrize("method", [{"gravity.mesh": 32}, TREEPM], ids=["pm", "treepm"])
+@pytest.mark.parametrize(
+    "method", [{"gravity.method": "pm", "gravity.mesh": 32}, TREEPM], ids=["pm", "treepm"]
+)
 def test_a_crowd_leaps_from_slab_to_slab_and_leaves_the_rest_empty(gpusim, spread, method):
     random = np.random.default_rng(1)
     positions = random.random((9000, 3), dtype=np.float32) * np.float32([0.05, 1, 1])

@@ -33,7 +33,7 @@ def found_by(run):
 
 def test_the_error_of_long_steps_is_their_distance_from_linear_theory(gpusim):
     config = BOX | {"time.integrator": "leapfrog", "time.steps": 20, "output.times": [0.02]}
-    run = verify(gpusim, config | {"cosmology.sigma8": 0.1})
+    run = verify(gpusim, config | {"cosmology.sigma8": 0.25})
     first, last = (float(read_rows(run.out / f"power_00{i}.csv")[0]["power"]) for i in (0, 1))
     true_error = last / first * (LCDM.growth(0.02).first / LCDM.growth(1).first) ** 2 - 1
     start, end = (output["power"] for output in found_by(run)["outputs"])
