@@ -8,17 +8,12 @@
 
 #include "sim/engine/job.hpp"
 #include "sim/gravity/pipeline.hpp"
+#include "sim/plan/lattice.hpp"
 
 namespace gpusim {
 namespace {
 
 constexpr std::int64_t kFewBodies = 64;
-
-/// The least even multiple of `side` from `least` on.
-int multiple_from(int least, int side) {
-  const int step = side % 2 == 0 ? side : 2 * side;
-  return (least + step - 1) / step * step;
-}
 
 /// `refinement` is the twin's particles along a side, over the run's.
 int twin_mesh(const Plan& run, int refinement) {
@@ -28,7 +23,7 @@ int twin_mesh(const Plan& run, int refinement) {
   const auto spacings = static_cast<int>(std::lround(refinement * run.per_side()));
   // TreePM's force is as good as its tolerance, whatever the mesh.
   const int finer = (run.config.gravity.has_tree() ? refinement : 2) * mesh;
-  return std::min(multiple_from(std::max(finer, 2 * spacings), std::max(lattice, 1)), 4096);
+  return std::min(mesh_for_lattice(std::max(lattice, 1), std::max(finer, 2 * spacings)), 4096);
 }
 
 GravityConfig tighter_gravity(const Plan& run, int refinement) {
