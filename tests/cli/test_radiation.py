@@ -13,6 +13,7 @@ from reference_cosmology import LCDM
 
 MEASURED = replace(LCDM, t_cmb=2.7255, n_eff=3.044)
 HOT = replace(LCDM, t_cmb=8.0, n_eff=2.0)  # Matter takes over only at a = 0.02.
+THE_FIT = {"generate.spectrum": "eisenstein_hu"}  # Under HOT, it must be asked for.
 SMALL = {"generate.per_side": 8, "box.size": 100, "time.steps": 2}
 
 
@@ -47,7 +48,7 @@ def test_initial_conditions_follow_both_growth_factors(gpusim, cosmology):
 
     def fields(universe):
         """Each order's displacements and velocities, over what theory scales them by."""
-        config = universe.config() | {"generate.per_side": side, "box.size": box}
+        config = THE_FIT | universe.config() | {"generate.per_side": side, "box.size": box}
         config |= {"time.start": start, "cosmology.sigma8": 4}
         one, two = (read_snapshot(gpusim.generate(config | {"generate.order": n})) for n in (1, 2))
         growth, today = universe.growth(start), universe.growth(1).first
@@ -157,7 +158,7 @@ def test_a_writer_that_records_no_cosmology_needs_t_cmb(gpusim):
 
 @pytest.mark.parametrize("form", ["gadget", "arrays"])
 def test_own_snapshots_give_radiation_back(gpusim, form):
-    file = gpusim.generate(SMALL | HOT.config() | {"output.format": form})
+    file = gpusim.generate(SMALL | THE_FIT | HOT.config() | {"output.format": form})
     keys = written(gpusim.run({"input.file": file, "time.steps": 0}))
     assert (keys["t_cmb"], keys["n_eff"]) == (HOT.t_cmb, HOT.n_eff)
 
@@ -189,3 +190,9 @@ def test_an_early_start_ends_as_a_late_one_or_is_refused(gpusim, keys):
     late, early = (np.loadtxt(r.out / "power_000.csv", delimiter=",", skiprows=1) for r in runs)
     assert early[:2, 1] == pytest.approx(late[:2, 1], rel=3e-3)
     assert "time.start" in gpusim.run(config | {"time.start": 1e-5}, status=2).error
+
+
+def test_the_fit_is_not_taken_for_unusual_radiation_unless_it_is_named(gpusim):
+    config = SMALL | HOT.config()
+    assert "generate.spectrum" in gpusim.run(config, "--dry-run", status=2).error
+    assert "usual radiation" in warnings(gpusim.run(config | THE_FIT, "--dry-run"))

@@ -133,9 +133,12 @@ LinearTheory resolve_linear_theory(const Config& request, const Universe& univer
   if (cosmology.t_cmb > 0 &&
       !nearly_equal(Cosmology{.t_cmb = cosmology.t_cmb, .n_eff = cosmology.n_eff}.omega_radiation(),
                     Cosmology{.t_cmb = kMeasuredTemperature}.omega_radiation(), 0.02)) {
-    remarks.warn(
+    constexpr std::string_view kFault =
         "the Eisenstein-Hu fit has the shape of the usual radiation, not of cosmology.t_cmb and "
-        "cosmology.n_eff; give a table as generate.spectrum");
+        "cosmology.n_eff; give a table as generate.spectrum";
+    if (!request.is_users_choice("generate.spectrum") && !request.is_resumed)
+      refuse("{}, or set it to \"eisenstein_hu\" to take the fit all the same", kFault);
+    remarks.warn("{}", kFault);
   }
   return linear;
 }
