@@ -66,6 +66,19 @@ struct HaloCatalogue {
   std::optional<std::vector<Subhalo>> subhalos{};  ///< By halo, and then longest first.
 };
 
+/// The particles that their own gravity binds, in the run's units. Where none is, it has only a
+/// time.
+struct Remnant {
+  static constexpr std::array kShares{0.1, 0.25, 0.5, 0.75, 0.9};
+
+  double time = 0;
+  double mass = 0;
+  std::int64_t count = 0;
+  std::array<double, 3> centre{};              ///< The peak of their density.
+  std::array<double, 3> velocity{};            ///< Their mean, by mass.
+  std::array<double, kShares.size()> radii{};  ///< About that centre, which hold those shares.
+};
+
 /// Particles on the cone, in the run's units.
 struct ConeParticles {
   std::vector<float> positions;   ///< x, y, z of each: comoving, from the observer.

@@ -200,6 +200,10 @@ struct OutputConfig {
   std::vector<int> halo_types{};  ///< The particle types that link.
   bool trace = false;
   bool bound = false;
+  // Those that the remnant is sought among. Each turns `bound` on.
+  std::vector<int> bound_types{};
+  std::vector<std::int64_t> bound_ids{};
+  std::vector<std::int64_t> bound_id_range{};  ///< The first and the last.
   PictureView view = PictureView::automatic;
   std::optional<double> view_width{};
 

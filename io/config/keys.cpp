@@ -323,6 +323,12 @@ constexpr Key rows[] = {
   // The columns of diagnostics.csv must stay.
   Key("output.bound", at<&OutputConfig::bound>, flag,
       "Isolated runs: the bound remnant in diagnostics.csv, and its particles in the snapshots"),
+  Key("output.bound_types", at<&OutputConfig::bound_types>, integer(0, 255).list(),
+      "Seek the remnant among these particle types").by_default("all"),
+  Key("output.bound_ids", at<&OutputConfig::bound_ids>, from_0.list(),
+      "Seek the remnant among the particles with these ids").by_default("all"),
+  Key("output.bound_id_range", at<&OutputConfig::bound_id_range>, from_0.list(),
+      "Seek the remnant among the ids from a first to a last").by_default("all"),
   Key("output.trace", at<&OutputConfig::trace>, flag,
       "Write trace.json, a timeline of every call of a stage").may_change(),
 

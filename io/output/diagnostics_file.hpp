@@ -6,6 +6,8 @@
 #include <string>
 #include <string_view>
 
+#include "gpusim/results.hpp"
+
 namespace gpusim {
 
 /// The totals over all particles at one time, in the run's units.
@@ -19,19 +21,6 @@ struct DiagnosticsRow {
   std::array<double, 3> momentum{};
   std::array<double, 3> angular_momentum{};
   std::optional<double> force_error;  ///< Rms error over rms force, where it was measured.
-};
-
-/// The particles that their own gravity binds, in the run's units. Where none is, it has only a
-/// time.
-struct Remnant {
-  static constexpr std::array kShares{0.1, 0.25, 0.5, 0.75, 0.9};
-
-  double time = 0;
-  double mass = 0;
-  std::int64_t count = 0;
-  std::array<double, 3> centre{};  ///< Of mass.
-  std::array<double, 3> velocity{};
-  std::array<double, kShares.size()> radii{};  ///< About that centre, which hold those shares.
 };
 
 inline constexpr std::string_view kDiagnosticsHeading =

@@ -70,7 +70,7 @@ def names(table, words):
 # other form, or have no value where they are not asked for.
 WITHOUT_VALUE = (
     names("input", "group position velocity mass id")
-    | names("output", "redshifts view_width halo_types")
+    | names("output", "redshifts view_width halo_types bound_types bound_ids bound_id_range")
     | names("generate", "separation pericentre eccentricity mass_ratio")
 )
 # These bear only on some runs.
