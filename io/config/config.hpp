@@ -29,6 +29,7 @@ struct InputConfig {
   bool check_mass = true;  ///< Refuse a total mass that disagrees with omega_m.
   bool convert_units = true;  ///< Heed the units of the file's arrays, and a G beside them.
   bool check_values = true;   ///< Refuse particles that cannot be meant.
+  bool read_types = true;     ///< A table's column "type" holds the particle types.
 };
 
 enum class GeneratorKind { lpt, uniform, plummer, hernquist, king, nfw };

@@ -103,6 +103,8 @@ constexpr Key rows[] = {
       "Refuse particles that cannot be meant, such as those of a half-written file").may_change(),
   Key("input.convert_units", at<&InputConfig::convert_units>, flag,
       "false takes the numbers as they are stored, whatever units or G the arrays state"),
+  Key("input.read_types", at<&InputConfig::read_types>, flag,
+      "false leaves a table's column type unread, and gives every particle type 1"),
 
   Key("generate.kind", at<&GenerateConfig::kind>, one_of(generator_names),
       "A displaced lattice, random positions at rest, or isolated spheres"),

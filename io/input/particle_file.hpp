@@ -61,6 +61,9 @@ struct FileFacts {
   GravityConfig gravity{};
   ExternalTables external{};
   bool is_evolved = false;  ///< That run had moved the particles.
+
+  std::string unread_types{};       ///< Why a table's column of types was left unread.
+  bool ids_may_have_flags = false;  ///< In their highest bits, even in a signed array.
 };
 
 /// Consecutive rows of the run that lie together in one file.

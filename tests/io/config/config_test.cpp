@@ -287,6 +287,7 @@ per_h = false
 check_mass = false
 check_values = false
 convert_units = false
+read_types = false
 )";
   const std::string lpt = R"([generate]
 kind = "lpt"
