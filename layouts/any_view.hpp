@@ -23,7 +23,8 @@ struct FieldView {
 /// once and not once for each layout.
 class AnyView {
  public:
-  AnyView(const Mapping& mapping, const ParticlePointers& pointers) : codec_(pointers.positions) {
+  AnyView(const Mapping& mapping, const ParticlePointers& pointers)
+      : codec_(pointers.positions), velocity_remainders_(pointers.velocity_remainders) {
     for (int field = 0; field < kFieldCount; ++field) {
       const auto [column, member] = mapping.place(static_cast<Field>(field));
       if (Word* words = pointers.column[column]) {
@@ -85,9 +86,43 @@ class AnyView {
     return {remainder(slot, 0), remainder(slot, 1), remainder(slot, 2)};
   }
 
+  [[nodiscard]] GPUSIM_HD bool has_velocity_remainders() const {
+    return velocity_remainders_.first != nullptr;
+  }
+
+  /// With its remainder, if it has one.
+  [[nodiscard]] GPUSIM_HD Triple<double> exact_velocity(std::int64_t slot) const {
+    if (!has_velocity_remainders()) return in_doubles(velocity(slot));
+    return in_doubles(ExtendedCodec(velocity_remainders_).decode(slot, velocity(slot)));
+  }
+
+  /// Keeps as much of it as the run can. Returns the new velocity(slot).
+  GPUSIM_HD Vec3 set_velocity(std::int64_t slot, const Triple<double>& exact) const {
+    const Extended<Vec3> split = split_each(exact, [](double v) { return split_coordinate(v); });
+    return set_rounded_velocity(slot, has_velocity_remainders()
+                                          ? ExtendedCodec(velocity_remainders_).encode(slot, split)
+                                          : split.rounded);
+  }
+
+  /// Stores kicked(the velocity), which is in doubles if it has a remainder, and else in floats.
+  /// Returns the new velocity(slot).
+  template <class Kick>
+  GPUSIM_HD Vec3 kick(std::int64_t slot, Kick kicked) const {
+    return has_velocity_remainders() ? set_velocity(slot, kicked(exact_velocity(slot)))
+                                     : set_rounded_velocity(slot, kicked(velocity(slot)));
+  }
+
  private:
+  GPUSIM_HD Vec3 set_rounded_velocity(std::int64_t slot, const Vec3& rounded) const {
+    fields_[3].set(slot, rounded.x);
+    fields_[4].set(slot, rounded.y);
+    fields_[5].set(slot, rounded.z);
+    return rounded;
+  }
+
   FieldView fields_[kFieldCount];
   AnyCodec codec_;
+  ColumnView<float> velocity_remainders_;
 };
 
 }  // namespace gpusim

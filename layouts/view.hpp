@@ -16,6 +16,7 @@ struct ColumnPointers {
 /// Where some particles lie.
 struct ParticlePointers : ColumnPointers {
   AnyCodec positions{};
+  ColumnView<float> velocity_remainders{};  ///< Null where the run keeps none.
 };
 
 /// One particle's words in a column, aligned so that the compiler uses the widest accesses.

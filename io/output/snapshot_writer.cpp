@@ -74,11 +74,11 @@ class TypedSnapshotWriter final : public SnapshotWriter {
     write_triples(field, first, triples, unit);
   }
 
-  void write_positions(std::int64_t first, std::span<const float> rounded,
-                       std::span<const float> remainders, double unit) override {
+  void write_extended(VectorField field, std::int64_t first, std::span<const float> rounded,
+                      std::span<const float> remainders, double unit) override {
     std::vector<double> triples(rounded.size());
     for (std::size_t i = 0; i < triples.size(); ++i) triples[i] = joined(rounded[i], remainders[i]);
-    write_triples<double>(VectorField::position, first, triples, unit);
+    write_triples<double>(field, first, triples, unit);
   }
 
   void write_potential(std::int64_t first, std::span<const float> values, double unit) override {

@@ -68,9 +68,9 @@ class SnapshotWriter {
   virtual void write_vectors(VectorField field, std::int64_t first, std::span<const float> triples,
                              double unit) = 0;
 
-  /// Likewise for extended positions.
-  virtual void write_positions(std::int64_t first, std::span<const float> rounded,
-                               std::span<const float> remainders, double unit) = 0;
+  /// Likewise for values that are each the sum of two floats.
+  virtual void write_extended(VectorField field, std::int64_t first, std::span<const float> rounded,
+                              std::span<const float> remainders, double unit) = 0;
 
   /// Likewise one value a particle: the comoving potential, without the particle's own term.
   virtual void write_potential(std::int64_t first, std::span<const float> values, double unit) = 0;

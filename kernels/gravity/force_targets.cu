@@ -13,10 +13,10 @@ struct KickByTerms {
 
   GPUSIM_HD void operator()(std::int64_t slot) const {
     const Row row = particles[Field::row][slot];
-    Vec3 velocity =
-        update.kicked(particles.velocity(slot), fast == nullptr ? Vec3{} : fast[row].force);
-    if (slow != nullptr) velocity = multiply_add(update.far_kick, slow[row].force, velocity);
-    repeat<3>([&](int axis) { particles[velocity_field(axis)].set(slot, velocity[axis]); });
+    particles.kick(slot, [&](const auto& from) {
+      const auto to = update.kicked(from, fast == nullptr ? Vec3{} : fast[row].force);
+      return slow == nullptr ? to : multiply_add(update.far_kick, slow[row].force, to);
+    });
   }
 };
 

@@ -14,11 +14,12 @@ struct PushByAccelerations {
 
   GPUSIM_HD void operator()(std::int64_t slot) const {
     const Row row = particles[Field::row][slot];
-    Vec3 velocity = update.kicked(particles.velocity(slot), accelerations[row].force);
-    if (update.far_kick != 0)
-      velocity = multiply_add(update.far_kick, far_accelerations[row].force, velocity);
+    const Vec3 velocity = particles.kick(slot, [&](const auto& from) {
+      const auto to = update.kicked(from, accelerations[row].force);
+      return update.far_kick == 0 ? to
+                                  : multiply_add(update.far_kick, far_accelerations[row].force, to);
+    });
     space.move(particles, slot, velocity, update);
-    repeat<3>([&](int axis) { particles[velocity_field(axis)].set(slot, velocity[axis]); });
   }
 };
 

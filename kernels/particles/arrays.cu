@@ -77,6 +77,10 @@ GPUSIM_HD LoadedValue load_value(const LoadedVectors& how, std::int64_t row, int
           image != value};
 }
 
+GPUSIM_HD double exact_value(const LoadedVectors& how, std::int64_t row, int axis) {
+  return (how.values.get(3 * row + axis) * how.scale - how.origin[axis]) / how.unit;
+}
+
 struct LoadArrays {
   LoadedVectors position, velocity;
   LoadedMasses mass;
@@ -89,9 +93,7 @@ struct LoadArrays {
       LoadedValue x = load_value(position, row, axis);
       const LoadedValue v = load_value(velocity, row, axis);
       if (particles.is_extended()) {
-        const double exact =
-            (position.values.get(3 * row + axis) * position.scale - position.origin[axis]) /
-            position.unit;
+        const double exact = exact_value(position, row, axis);
         const auto split = position.period > 0 ? split_wrapped(exact) : split_coordinate(exact);
         x.value = split.rounded;
         particles.remainders()(row, axis) = split.remainder;
@@ -101,6 +103,10 @@ struct LoadArrays {
       is_fault = is_fault || x.is_fault || v.is_fault;
       is_wrapped = is_wrapped || x.is_wrapped;
     });
+    if (particles.has_velocity_remainders() && velocity.values.data != nullptr) {
+      particles.set_velocity(row, {exact_value(velocity, row, 0), exact_value(velocity, row, 1),
+                                   exact_value(velocity, row, 2)});
+    }
     if (mass.values.data != nullptr) {
       const auto fixed_mass =
           static_cast<float>(mass.values.get(row) * mass.scale / mass.mass_unit);

@@ -122,9 +122,11 @@ ParticlePointers ParticleStore::pointers() const {
   ParticlePointers pointers;
   for (int c = 0; c < kFieldCount; ++c) pointers.column[c] = fields_[c].data();
   pointers.positions.codec = format_.codec;
-  if (column_of(format_.codec).width > 0) {
-    const AnyColumn own = declared_.front().view();
-    pointers.positions.values = {reinterpret_cast<float*>(own.first), own.stride};
+  for (const Declared& column : declared_) {
+    const AnyColumn any = column.view();
+    const ColumnView<float> floats{reinterpret_cast<float*>(any.first), any.stride};
+    if (column.spec == column_of(format_.codec)) pointers.positions.values = floats;
+    if (column.spec == kVelocityRemainder) pointers.velocity_remainders = floats;
   }
   return pointers;
 }

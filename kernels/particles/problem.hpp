@@ -51,6 +51,9 @@ struct Problem {
 
   [[nodiscard]] bool is_extended() const { return codec == Codec::extended; }
 
+  /// Orbits in open space may take any number of steps. In a box, a kick is never that small.
+  [[nodiscard]] bool has_velocity_remainders() const { return is_extended() && !is_periodic(); }
+
   /// What the deposit and the gather see. TreePM's long-range force needs no more than floats.
   [[nodiscard]] Codec mesh_codec() const {
     return method == Method::periodic_mesh ? codec : Codec::single;
@@ -58,7 +61,8 @@ struct Problem {
 
   /// Of its particles, before a propagator or a force term declares any column.
   [[nodiscard]] ParticleFormat format() const {
-    return {has_mass_array(), codec, ranks.are_several()};
+    return {has_mass_array(), codec, ranks.are_several(),
+            has_velocity_remainders() ? ColumnSpecs{kVelocityRemainder} : ColumnSpecs{}};
   }
 
   [[nodiscard]] bool has_mass_array() const { return masses.common == 0; }

@@ -40,6 +40,10 @@ struct ReadComponent {
     if (quantity == Quantity::position) return particles[position_field(axis)].get(slot);
     if (quantity == Quantity::remainder) return particles.remainder(slot, axis);
     if (quantity == Quantity::velocity) return source.velocity<Order>(particles, slot)[axis];
+    if (quantity == Quantity::velocity_remainder) {
+      return static_cast<float>(source.exact_velocity<Order>(particles, slot)[axis] -
+                                source.velocity<Order>(particles, slot)[axis]);
+    }
     return source.forces.force<Order>(particles, slot)[axis] +
            source.forces.far_acceleration(particles, slot).force[axis];
   }

@@ -22,8 +22,8 @@ std::vector<std::uint64_t> read_global_indices(const ParticleStore& particles,
 std::vector<Row> find_rows(const ParticleStore& particles,
                            std::vector<std::uint64_t>& global_indices);
 
-/// `remainder` is that of an extended position.
-enum class Quantity { position, velocity, force, remainder };
+/// `remainder` is that of an extended position. A whole velocity is the sum of its two quantities.
+enum class Quantity { position, velocity, force, remainder, velocity_remainder };
 
 /// Where the particles are, and the force on them.
 struct ReadoutSource {
@@ -37,6 +37,15 @@ struct ReadoutSource {
   template <int Order>
   [[nodiscard]] GPUSIM_HD Vec3 velocity(const AnyView& view, std::int64_t slot) const {
     return forces.kicked<Order>(view, slot, kick, far_kick);
+  }
+
+  /// With its remainder, if it has one. Such a run has no long-range kicks.
+  template <int Order>
+  [[nodiscard]] GPUSIM_HD Triple<double> exact_velocity(const AnyView& view,
+                                                        std::int64_t slot) const {
+    if (!view.has_velocity_remainders()) return in_doubles(velocity<Order>(view, slot));
+    const Triple<double> stored = view.exact_velocity(slot);
+    return kick == 0 ? stored : multiply_add(kick, forces.force<Order>(view, slot), stored);
   }
 };
 

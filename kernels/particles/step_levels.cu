@@ -39,20 +39,20 @@ struct KickOnLevel {
     const Row row = particles[Field::row][slot];
     Vec3 force = forces.accelerations[row].force;
     if (forces.fast_terms != nullptr) force = multiply_add(1, forces.fast_terms[row].force, force);
-    Vec3 velocity = particles.velocity(slot);
     const double before = kick.now > 0 ? half_step(levels[slot]) : 0;
     double after = 0;
     if (kick.now < 1) {
-      const int level = level_for(force, velocity, row);
+      const int level = level_for(force, particles.velocity(slot), row);
       levels[slot] = static_cast<std::uint8_t>(level);
       count_one(counts + slot / 1024 % LevelKicker::kCountCopies * kLevels, level);
       after = half_step(level);
     }
-    velocity = multiply_add(kick.rate.factor(kick.now - before, before + after), force, velocity);
-    if (kick.far_kick != 0)
-      velocity =
-          multiply_add(kick.far_kick, forces.far_acceleration(particles, slot).force, velocity);
-    repeat<3>([&](int axis) { particles[velocity_field(axis)].set(slot, velocity[axis]); });
+    particles.kick(slot, [&](const auto& from) {
+      const auto to =
+          multiply_add(kick.rate.factor(kick.now - before, before + after), force, from);
+      if (kick.far_kick == 0) return to;
+      return multiply_add(kick.far_kick, forces.far_acceleration(particles, slot).force, to);
+    });
   }
 };
 

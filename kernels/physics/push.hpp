@@ -15,6 +15,12 @@ GPUSIM_HD Triple<T> multiply_add(float factor, const Triple<T>& a, const Triple<
           multiply_add(factor, a.z, b.z)};
 }
 
+/// For a velocity that has a remainder.
+GPUSIM_HD Triple<double> multiply_add(double factor, const Vec3& a, const Triple<double>& b) {
+  return {fma(factor, double{a.x}, b.x), fma(factor, double{a.y}, b.y),
+          fma(factor, double{a.z}, b.z)};
+}
+
 /// The fall of the potential over two cells around a node: the force there, up to a constant.
 template <class Potential>
 GPUSIM_HD auto node_force(const Potential& potential, int i, int j, int k) {
@@ -108,9 +114,12 @@ struct KickDrift {
   float damping = 1;     ///< The share of the old velocity that is kept.
   float next_drift = 0;  ///< The next step's first drift, if it has one and follows at once.
 
-  [[nodiscard]] GPUSIM_HD Vec3 kicked(const Vec3& velocity, const Vec3& force) const {
-    return multiply_add(kick, force,
-                        Vec3{damping * velocity.x, damping * velocity.y, damping * velocity.z});
+  template <class Real>
+  [[nodiscard]] GPUSIM_HD Triple<Real> kicked(const Triple<Real>& velocity,
+                                              const Vec3& force) const {
+    return multiply_add(
+        kick, force,
+        Triple<Real>{damping * velocity.x, damping * velocity.y, damping * velocity.z});
   }
 
   /// After both drifts: in open space, or else in the periodic box of a mesh or in a Space.

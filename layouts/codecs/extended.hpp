@@ -70,6 +70,10 @@ GPUSIM_HD Vec3 operator-(const Extended<Vec3>& to, const Extended<Vec3>& from) {
   return {along(0), along(1), along(2)};
 }
 
+/// What rounding to floats takes from the velocities, in a run that keeps it. Without it, a kick of
+/// under half an ulp is lost, however many follow.
+inline constexpr DeclaredColumn<float> kVelocityRemainder("velocity_remainder", 3, Saved::yes);
+
 class ExtendedCodec {
  public:
   using Position = Extended<Vec3>;

@@ -166,11 +166,15 @@ std::uint64_t Snapshots::write(const std::filesystem::path& file, double time,
            [&](auto first, auto triples) { writer->write_vectors(field, first, triples, unit); });
   };
   if (info_.is_extended) {
-    write_extended_positions(*writer, source);
+    write_extended(*writer, source, VectorField::position, scales.length);
   } else {
     write_vectors(VectorField::position, Quantity::position, scales.length);
   }
-  write_vectors(VectorField::velocity, Quantity::velocity, scales.peculiar_velocity(a));
+  if (plan_->problem.has_velocity_remainders()) {
+    write_extended(*writer, source, VectorField::velocity, scales.peculiar_velocity(a));
+  } else {
+    write_vectors(VectorField::velocity, Quantity::velocity, scales.peculiar_velocity(a));
+  }
   if (info_.output.acceleration)
     write_vectors(VectorField::acceleration, Quantity::force, scales.force / (a * a));
   if (info_.output.potential) {
@@ -223,13 +227,16 @@ void Snapshots::stream(const ReadoutSource& source, int width, const RowReader& 
   }
 }
 
-void Snapshots::write_extended_positions(SnapshotWriter& writer, const ReadoutSource& source) {
-  const RowReader rounded = std::bind_front(read_vectors, source, Quantity::position, rows_.data());
-  const RowReader remainders =
-      std::bind_front(read_vectors, source, Quantity::remainder, rows_.data());
+void Snapshots::write_extended(SnapshotWriter& writer, const ReadoutSource& source,
+                               VectorField field, double unit) {
+  const auto [nearest, rest] = field == VectorField::position
+                                   ? std::pair(Quantity::position, Quantity::remainder)
+                                   : std::pair(Quantity::velocity, Quantity::velocity_remainder);
+  const RowReader rounded = std::bind_front(read_vectors, source, nearest, rows_.data());
+  const RowReader remainders = std::bind_front(read_vectors, source, rest, rows_.data());
   if (info_.set) {
     const std::vector<float> own = collect(source, 3, rounded);
-    return writer.write_positions(0, own, collect(source, 3, remainders), plan_->scales.length);
+    return writer.write_extended(field, 0, own, collect(source, 3, remainders), unit);
   }
   for (std::int64_t first = 0; first < labels().count; first += piece_rows_) {
     const std::int64_t rows = std::min(piece_rows_, labels().count - first);
@@ -237,8 +244,7 @@ void Snapshots::write_extended_positions(SnapshotWriter& writer, const ReadoutSo
     rounded(first, rows, piece.data());
     remainders(first, rows, piece.data() + 3 * rows);
     device_->synchronize();
-    writer.write_positions(first, piece.first(3 * rows), piece.last(3 * rows),
-                           plan_->scales.length);
+    writer.write_extended(field, first, piece.first(3 * rows), piece.last(3 * rows), unit);
   }
 }
 

@@ -37,7 +37,8 @@ class Snapshots {
   /// Calls write(first, values) for pieces that cover the file's particles.
   void stream(const ReadoutSource& source, int width, const RowReader& read,
               const std::function<void(std::int64_t, std::span<const float>)>& write);
-  void write_extended_positions(SnapshotWriter& writer, const ReadoutSource& source);
+  void write_extended(SnapshotWriter& writer, const ReadoutSource& source, VectorField field,
+                      double unit);
   void write_bound(SnapshotWriter& writer, const std::uint8_t* is_bound) const;
   void write_density(SnapshotWriter& writer, const DensityField& field) const;
 

@@ -93,8 +93,8 @@ void restore_column(const SavedRun& saved, const ColumnSpec& column, int before,
 
 /// A column that the checkpoint lacks stays zero, and one that the run lacks is passed over.
 void restore_columns(const SavedRun& saved, const Plan& plan, ParticleStore& particles) {
-  ColumnList list =
-      list_of(plan.problem.format().columns());  // Without a list, it has the codec's.
+  // Without a list, it has the codec's.
+  ColumnList list = list_of({column_of(plan.problem.codec)});
   load_entry(*saved.entries, "columns", list);
   particles.declare(saved_among(declared_columns(*make_propagator(plan), make_force_terms(plan))));
   const ColumnSpecs wanted = particles.format().columns();

@@ -56,6 +56,11 @@ class SnapshotSource final : public PhaseSpaceSource {
     return positions_.read_extended(first, count, position_, rounded, remainders);
   }
 
+  void read_extended_velocities(std::int64_t first, std::int64_t count, double /*unit*/,
+                                Columns rounded, Columns remainders) override {
+    velocities_.read_extended(first, count, velocity_, rounded, remainders);
+  }
+
  private:
   ParticleFile file_;
   VectorReader positions_{file_, &ParticleBlock::position};

@@ -29,9 +29,9 @@ class PieceReader {
 
   [[nodiscard]] int fields() const { return plan_->labels->masses.empty() ? 6 : 7; }
   [[nodiscard]] bool is_extended() const { return plan_->problem.is_extended(); }
-  /// After the fields, a piece has any remainders.
+  /// After the fields, a piece has any remainders: the positions', and then the velocities'.
   [[nodiscard]] std::int64_t piece_size() const {
-    return (fields() + (is_extended() ? 3 : 0)) * stride_;
+    return (fields() + (is_extended() ? 6 : 0)) * stride_;
   }
   [[nodiscard]] std::int64_t stride() const { return stride_; }
 
@@ -47,7 +47,12 @@ class PieceReader {
     } else {
       wrapped_ += source_->read_positions(row, rows, scales_.length, arrays(0));
     }
-    source_->read_velocities(row, rows, scales_.peculiar_velocity(a), arrays(3));
+    const double speed = scales_.peculiar_velocity(a);
+    if (plan_->problem.has_velocity_remainders()) {
+      source_->read_extended_velocities(row, rows, speed, arrays(3), arrays(fields() + 3));
+    } else {
+      source_->read_velocities(row, rows, speed, arrays(3));
+    }
     const std::vector<double>& masses = plan_->labels->masses;
     if (masses.empty()) return;
 #pragma omp parallel for
@@ -70,9 +75,12 @@ class PieceReader {
   /// the slots of `particles` from `first`.
   void copy(const float* piece, std::int64_t rows, ParticleStore& arrays, ParticleStore& particles,
             std::int64_t first) const {
-    for (int axis = 0; is_extended() && axis < 3; ++axis) {
-      arrays.device().copy(&particles[ExtendedCodec::kColumn](first, axis),
-                           piece + (fields() + axis) * stride_, rows * sizeof(float));
+    const float* remainders = piece + fields() * stride_;
+    for (const ColumnSpec& column : particles.format().columns()) {
+      for (int axis = 0; axis < 3; ++axis, remainders += stride_) {
+        arrays.device().copy(particles.find(column).address(first, axis), remainders,
+                             rows * sizeof(float));
+      }
     }
     for (int field = 0; field < fields(); ++field) {
       arrays.device().copy(arrays.column(field).data(), piece + field * stride_,

@@ -56,9 +56,15 @@ std::vector<double> Readout::read(const ParticleSystem& system, Property propert
           });
       return x;
     }
-    case Property::velocity:
-      return in_units(vectors(Quantity::velocity), scales.peculiar_velocity(a),
-                      universe.bulk_velocity);
+    case Property::velocity: {
+      const double unit = scales.peculiar_velocity(a);
+      std::vector<double> v = in_units(vectors(Quantity::velocity), unit, universe.bulk_velocity);
+      if (system.problem.has_velocity_remainders()) {
+        std::ranges::transform(v, in_units(vectors(Quantity::velocity_remainder), unit), v.begin(),
+                               std::plus{});
+      }
+      return v;
+    }
     case Property::acceleration:
       return in_units(vectors(Quantity::force), scales.force / (a * a));
     case Property::potential:

@@ -40,6 +40,13 @@ class FileSource final : public PhaseSpaceSource {
     return positions_.read_extended(first, count, position_conversion_, rounded, remainders);
   }
 
+  void read_extended_velocities(std::int64_t first, std::int64_t count, double unit,
+                                Columns rounded, Columns remainders) override {
+    for (float* values : remainders) std::fill_n(values, count, 0.0F);  // For blocks at rest.
+    velocity_conversion_.unit = unit;
+    velocities_.read_extended(first, count, velocity_conversion_, rounded, remainders);
+  }
+
  private:
   std::shared_ptr<const ParticleFile> file_;
   VectorReader positions_;
@@ -72,6 +79,13 @@ class ModelSource final : public PhaseSpaceSource {
         count, origin_, unit, rounded, [&](std::int64_t i) { return model_->position(first + i); },
         remainders);
     return 0;
+  }
+
+  void read_extended_velocities(std::int64_t first, std::int64_t count, double unit,
+                                Columns rounded, Columns remainders) override {
+    fill(
+        count, bulk_velocity_, unit, rounded,
+        [&](std::int64_t i) { return model_->velocity(first + i); }, remainders);
   }
 
  private:

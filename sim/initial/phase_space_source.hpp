@@ -32,6 +32,13 @@ class PhaseSpaceSource {
     for (float* values : remainders) std::fill_n(values, count, 0.0F);
     return read_positions(first, count, unit, rounded);
   }
+
+  /// Likewise for read_velocities.
+  virtual void read_extended_velocities(std::int64_t first, std::int64_t count, double unit,
+                                        Columns rounded, Columns remainders) {
+    for (float* values : remainders) std::fill_n(values, count, 0.0F);
+    read_velocities(first, count, unit, rounded);
+  }
 };
 
 }  // namespace gpusim

@@ -80,8 +80,12 @@ void read_in_place(const Readout& seen, const ParticleSystem& system, Property p
   Device& device = source.particles->device();
   const std::int64_t count = source.particles->count();
   const int width = width_of(property);
-  const bool is_extended = property == Property::position && system.problem.is_extended();
-  const Quantity quantity = property == Property::position   ? Quantity::position
+  const bool is_position = property == Property::position;
+  const bool is_extended =
+      is_position ? system.problem.is_extended()
+                  : property == Property::velocity && system.problem.has_velocity_remainders();
+  const Quantity remainder = is_position ? Quantity::remainder : Quantity::velocity_remainder;
+  const Quantity quantity = is_position                      ? Quantity::position
                             : property == Property::velocity ? Quantity::velocity
                                                              : Quantity::force;
   const Buffer<float> stored(device, width * std::min(count, kPiece));
@@ -91,8 +95,7 @@ void read_in_place(const Readout& seen, const ParticleSystem& system, Property p
     property == Property::potential
         ? read_potentials(source, nullptr, first, rows, stored.data())
         : read_vectors(source, quantity, nullptr, first, rows, stored.data());
-    if (is_extended)
-      read_vectors(source, Quantity::remainder, nullptr, first, rows, remainders.data());
+    if (is_extended) read_vectors(source, remainder, nullptr, first, rows, remainders.data());
     const std::int64_t skipped = width * first * (values.is_double ? 8 : 4);
     convert_to_units(device, stored.data(), remainders.data(), width, rows,
                      units_of(property, system, seen.moment.time),
