@@ -21,12 +21,14 @@ struct Probes {
   /// The square of the fastest rate at which a component's force changes. With the potential, it
   /// is that of a point at rest.
   Real rate2[kLanes] = {};
+  Real per_length2[kLanes] = {};  ///< With the potential: the largest of any component's.
+  Real per_height2[kLanes] = {};
 
   template <With kWith>
   GPUSIM_HD void sum(const Host<Real>& host) {
     for (int lane = 0; lane < kLanes; ++lane) {
       acceleration[0][lane] = acceleration[1][lane] = acceleration[2][lane] = 0;
-      potential[lane] = rate2[lane] = 0;
+      potential[lane] = rate2[lane] = per_length2[lane] = per_height2[lane] = 0;
     }
     for (int i = 0; i < host.count; ++i) add<kWith>(Catalogue{}, host.components[i], host.tiny);
   }
@@ -48,7 +50,12 @@ struct Probes {
       acceleration[2][lane] += field.acceleration.z;
       if constexpr (kWith == With::potential) {
         potential[lane] += field.potential;
-        rate2[lane] = field.frequency2 > rate2[lane] ? field.frequency2 : rate2[lane];
+        const auto spin2 = static_cast<Real>(own.pattern_speed * own.pattern_speed);
+        const auto raise = [](Real& most, Real value) { most = value > most ? value : most; };
+        raise(rate2[lane],
+              field.frequency2 + spin2 * (at.x * at.x + at.y * at.y) * field.per_length2);
+        raise(per_length2[lane], field.per_length2);
+        raise(per_height2[lane], field.per_height2);
       }
       if constexpr (kWith == With::rate) {
         const auto spin = static_cast<Real>(own.pattern_speed);
