@@ -10,7 +10,7 @@ endif()
 add_library(gpusim_kernels_archive STATIC ${sources})
 gpusim_precompile(gpusim_kernels_archive)
 target_include_directories(gpusim_kernels_archive SYSTEM PRIVATE ${FFTW_INCLUDE_DIR})
-target_link_libraries(gpusim_kernels_archive PUBLIC gpusim_layouts PRIVATE gpusim::fftw)
+target_link_libraries(gpusim_kernels_archive PUBLIC gpusim_layouts PRIVATE gpusim::fftw ${CMAKE_DL_LIBS})
 
 if(GPUSIM_HAS_MPI)
   # Only one file gets MPI's flags, so that a compiler cache serves builds with and without it.
@@ -25,7 +25,7 @@ if(GPUSIM_HAS_CUDA)
   # nvcc finds the toolkit's headers, CCCL among them, by itself. So the C++ files compile with the
   # same flags with and without CUDA, and a compiler cache serves both builds.
   target_link_libraries(gpusim_kernels_archive INTERFACE $<LINK_ONLY:CUDA::cufft>
-                        $<LINK_ONLY:CUDA::cudart_static> ${CMAKE_DL_LIBS})
+                        $<LINK_ONLY:CUDA::cudart_static>)
 else()
   # What a .cu file has for the GPU alone stands under #ifdef __CUDACC__.
   list(FILTER sources INCLUDE REGEX "[.]cu$")

@@ -66,6 +66,9 @@ class Model {
   /// As TOML, with every default filled in.
   [[nodiscard]] std::string config() const;
 
+  /// From which from_toml() makes this model again: config(), but a flat universe is left flat.
+  [[nodiscard]] std::string recipe() const;
+
  private:
   class State;
   explicit Model(std::unique_ptr<State> state);

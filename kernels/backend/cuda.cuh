@@ -13,15 +13,21 @@ namespace gpusim {
 inline constexpr int kWarpSize = 32;
 inline constexpr unsigned kWholeWarp = 0xffffffffU;
 
-inline void check(cudaError_t status, const char* action) {
-  if (status != cudaSuccess) {
-    throw std::runtime_error(std::string("CUDA failed to ") + action + ": " +
-                             cudaGetErrorString(status));
-  }
+/// For destructors. A fault that matters is sticky, and the next checked call reports it. Any other
+/// is cleared, or check_launch() would blame it on the next kernel.
+inline void check_later(cudaError_t status) {
+  if (status != cudaSuccess) cudaGetLastError();
 }
 
-/// For destructors. A fault that matters is sticky, and the next checked call reports it.
-inline void check_later(cudaError_t /*status*/) {}
+inline void check(cudaError_t status, const char* action) {
+  if (status != cudaSuccess) {
+    cudaGetLastError();
+    const char* const hint =
+        status == cudaErrorInitializationError ? ", as in a process forked after CUDA started" : "";
+    throw std::runtime_error(std::string("CUDA failed to ") + action + ": " +
+                             cudaGetErrorString(status) + hint);
+  }
+}
 
 inline void check_launch() { check(cudaGetLastError(), "launch a kernel"); }
 

@@ -28,6 +28,18 @@ class CudaGraph {
  private:
   using Graph = std::unique_ptr<CUgraph_st, decltype(&cudaGraphDestroy)>;
 
+  /// Ends the recording even if the work throws, or the stream would never run anything again.
+  template <class Work>
+  static void record(Work work, cudaGraph_t& graph) {
+    try {
+      work();
+    } catch (...) {
+      check_later(cudaStreamEndCapture(cudaStreamPerThread, &graph));
+      throw;
+    }
+    check(cudaStreamEndCapture(cudaStreamPerThread, &graph), "record a graph");
+  }
+
   template <class Enqueue>
   static Graph side_by_side(int lanes, Enqueue& enqueue) {
     cudaGraph_t recorded = nullptr;
@@ -37,8 +49,7 @@ class CudaGraph {
       check(cudaStreamBeginCaptureToGraph(cudaStreamPerThread, recorded, nullptr, nullptr, 0,
                                           cudaStreamCaptureModeRelaxed),
             "start recording a graph");
-      enqueue(lane);
-      check(cudaStreamEndCapture(cudaStreamPerThread, &recorded), "record a graph");
+      record([&] { enqueue(lane); }, recorded);
     }
     return graph;
   }
@@ -49,9 +60,12 @@ class CudaGraph {
   static Graph in_a_row(int lanes, Enqueue& enqueue) {
     check(cudaStreamBeginCapture(cudaStreamPerThread, cudaStreamCaptureModeRelaxed),
           "start recording a graph");
-    for (int lane = 0; lane < lanes; ++lane) enqueue(lane);
     cudaGraph_t recorded = nullptr;
-    check(cudaStreamEndCapture(cudaStreamPerThread, &recorded), "record a graph");
+    record(
+        [&] {
+          for (int lane = 0; lane < lanes; ++lane) enqueue(lane);
+        },
+        recorded);
     return {recorded, cudaGraphDestroy};
   }
 

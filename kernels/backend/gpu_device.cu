@@ -1,9 +1,11 @@
 #include "kernels/backend/device.hpp"
+#include "kernels/backend/gpu_scope.hpp"
 
 #ifdef __CUDACC__
 #include <nvtx3/nvToolsExt.h>
 
 #include "kernels/backend/cuda.cuh"
+#include "kernels/backend/cuda_driver.hpp"
 #include "kernels/backend/mig.hpp"
 
 namespace gpusim {
@@ -38,28 +40,45 @@ class GpuEvent final : public Event {
 
 __global__ void do_nothing() {}
 
+/// One at least. Throws NoGpu only if there is none to be seen, and not for one that fails.
+int visible_gpus() {
+  int count = 0;
+  const cudaError_t status = cudaGetDeviceCount(&count);
+  if (status == cudaSuccess && count > 0) return count;
+  check_later(status);
+  // The runtime turns down an old driver before it looks for a GPU, so ask the driver itself. Its
+  // codes are the runtime's. It stays loaded, as a driver that has been started must.
+  dlopen("libcuda.so.1", RTLD_LAZY);
+  const std::optional<int> started = call_driver("cuInit", 0U);
+  if (!started || *started == cudaErrorStubLibrary) throw NoGpu("no NVIDIA driver is loaded");
+  if (status == cudaSuccess || *started == cudaErrorNoDevice)
+    throw NoGpu(cudaGetErrorString(cudaErrorNoDevice));
+  if (status == cudaErrorInsufficientDriver) {
+    throw std::runtime_error("its driver is older than this build's CUDA " +
+                             std::to_string(CUDART_VERSION / 1000));
+  }
+  check(status, "start");
+  return count;
+}
+
 class GpuDevice final : public Device {
  public:
-  explicit GpuDevice(int turn) {
-    int count = 0;
-    if (const cudaError_t status = cudaGetDeviceCount(&count); status != cudaSuccess) {
-      throw NoGpu(status == cudaErrorInsufficientDriver
-                      ? "no NVIDIA driver is loaded, or it is older than this build's CUDA"
-                      : cudaGetErrorString(status));
-    }
-    check(cudaSetDevice(turn % count), "choose the device");
-    check(cudaGetDeviceProperties(&properties_, turn % count), "describe the device");
+  explicit GpuDevice(int turn) : ordinal_(turn % visible_gpus()) {
+    cudaGetLastError();  // The caller's own may be left.
+    check(cudaSetDevice(ordinal_), "choose the device");
+    check(cudaGetDeviceProperties(&properties_, ordinal_), "describe the device");
     do_nothing<<<1, 1>>>();
     const cudaError_t status = cudaGetLastError();
     if (status == cudaErrorNoKernelImageForDevice) {
-      throw NoGpu("this build has no code for the " + std::string(properties_.name) +
-                  "; configure it with -DCMAKE_CUDA_ARCHITECTURES=" +
-                  std::to_string(10 * properties_.major + properties_.minor));
+      throw std::runtime_error("this build has no code for the " + std::string(properties_.name) +
+                               "; configure it with -DCMAKE_CUDA_ARCHITECTURES=" +
+                               std::to_string(10 * properties_.major + properties_.minor));
     }
     check(status, "start on the device");
     check(cudaDeviceSynchronize(), "start on the device");
   }
 
+  [[nodiscard]] int ordinal() const { return ordinal_; }
   [[nodiscard]] DeviceKind kind() const override { return DeviceKind::gpu; }
   [[nodiscard]] std::string name() const override { return properties_.name; }
   [[nodiscard]] std::uint64_t cache_bytes() const override { return properties_.l2CacheSize; }
@@ -102,16 +121,20 @@ class GpuDevice final : public Device {
   void pop_range() override { nvtxRangePop(); }
 
  private:
+  int ordinal_;
   cudaDeviceProp properties_{};
 };
 
 }  // namespace
 
 std::unique_ptr<Device> open_gpu(int turn) {
-  try {
-    return std::make_unique<GpuDevice>(select_mig_instance(turn));
-  } catch (const std::runtime_error& error) {
-    throw NoGpu(error.what());
+  return std::make_unique<GpuDevice>(select_mig_instance(turn));
+}
+
+void make_current(const Device& device) {
+  if (const auto* gpu = dynamic_cast<const GpuDevice*>(&device)) {
+    cudaSetDevice(gpu->ordinal());
+    cudaGetLastError();  // Its own, or one that the caller has left.
   }
 }
 
@@ -122,5 +145,7 @@ std::unique_ptr<Device> open_gpu(int turn) {
 std::unique_ptr<gpusim::Device> gpusim::open_gpu(int /*turn*/) {
   throw NoGpu("this build has no CUDA");
 }
+
+void gpusim::make_current(const Device& /*device*/) {}
 
 #endif

@@ -8,7 +8,7 @@ from numpy.typing import DTypeLike, NDArray
 from . import _core
 from ._core import InputError
 
-CUDA, CUDA_MANAGED = 2, 13  # DLPack's kinds of device.
+CPU, CUDA, CUDA_MANAGED = 1, 2, 13  # DLPack's kinds of device.
 
 # gpusim's own streams wait for this one, and PyTorch will not export to theirs.
 LEGACY_STREAM = 1
@@ -32,8 +32,20 @@ class DeviceArray:
         _core.copy(values, self._view)
         return values
 
-    def __dlpack__(self, *, stream: Any = None, **options: Any) -> Any:
-        return self._view.__dlpack__(**options)
+    def __dlpack__(
+        self,
+        *,
+        stream: Any = None,
+        dl_device: tuple[int, int] | None = None,
+        copy: bool | None = None,
+        **options: Any,
+    ) -> Any:
+        if dl_device == (CPU, 0) and copy is not False:
+            return self.numpy().__dlpack__(**options)
+        if dl_device not in (None, self.__dlpack_device__()):
+            raise BufferError(f"an array on the GPU cannot be shared with device {dl_device}")
+        source = copied(self, to_gpu=True) if copy else self
+        return view(source).__dlpack__(**options)
 
     def __dlpack_device__(self) -> tuple[int, int]:
         return CUDA, 0
@@ -74,8 +86,10 @@ def empty(shape: tuple[int, ...], dtype: DTypeLike, on_gpu: bool) -> Array:
 
 
 def moved(array: Array, to_gpu: bool) -> Array:
-    if isinstance(array, DeviceArray) == to_gpu:
-        return array
+    return array if isinstance(array, DeviceArray) == to_gpu else copied(array, to_gpu)
+
+
+def copied(array: Array, to_gpu: bool) -> Array:
     copy = empty(array.shape, array.dtype, to_gpu)
     _core.copy(view(copy), view(array))
     return copy
@@ -91,6 +105,10 @@ def dense(values: Any, name: str, dtype: DTypeLike | None = None) -> Array:
     """On the device that they are on. Without a `dtype`, floats stay and all else is double."""
     if hasattr(values, "resolve_neg"):  # A tensor may have a history, and a sign that is pending.
         values = values.detach().resolve_neg()
+        if values.is_floating_point() and values.element_size() < (2 if values.is_cuda else 4):
+            values = values.double()  # NumPy has no bfloat16, and gpusim's kernel no float8.
+    elif is_on_gpu(values) and str(getattr(values, "dtype", "")).startswith("float8"):
+        values = values.astype(np.float32)
     try:
         return (
             _dense_on_gpu(values, name, dtype) if is_on_gpu(values) else _dense(values, name, dtype)
@@ -114,7 +132,8 @@ def _dense(values: Any, name: str, dtype: DTypeLike | None) -> NDArray[Any]:
     if np.ma.is_masked(values):
         raise InputError(f"{name}: some of its values are masked")
     array = np.asarray(values)
-    if array.dtype.kind not in "fiu":
+    is_added_type = array.dtype.kind == "V" and np.can_cast(array.dtype, float)  # As bfloat16.
+    if array.dtype.kind not in "fiu" and not is_added_type:
         raise InputError(f"{name}: its type, {array.dtype}, is no real number")
     if dtype is None:
         dtype = np.float32 if array.dtype.char == "f" else np.float64

@@ -14,7 +14,7 @@ class Model(Run):
 
     `config` and `overrides` are as for `Simulation`. What has no adjoint raises `InputError`. Plans
     and buffers are made here, once. Arrays may come from any framework and device, and are taken
-    as float32.
+    as float32. A pickle holds the config, from which the model is made again.
     """
 
     _it: _core.Model
@@ -25,6 +25,15 @@ class Model(Run):
             self._it.open(*_config.source(config), _config.overrides(overrides))
         self._reversal_error: float | None = None
         warn(self._it.take_warnings(), depth=1)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_it": self._it.recipe()}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, _it=_core.Model())
+        with _config.without_line_numbers():
+            self._it.open(None, state["_it"], [])
+        self._it.take_warnings()  # The original has given them.
 
     @property
     def noise_shape(self) -> tuple[int, ...]:

@@ -6,6 +6,7 @@
 #include <nanobind/stl/vector.h>
 
 #include "io/input/fault.hpp"
+#include "kernels/backend/gpu_scope.hpp"
 #include "python/src/bindings.hpp"
 
 namespace gpusim::python {
@@ -17,12 +18,19 @@ using Shape = std::vector<std::size_t>;
 /// Never closed, since arrays outlive everything else.
 Device& gpu_of_arrays() {
   try {
+    const GpuScope callers;
     static Device* const gpu = open_gpu().release();
     return *gpu;
   } catch (const NoGpu& fault) {
     refuse("an array is on a GPU, but there is no usable one: {}", fault.what());
   }
 }
+
+/// Without the GIL, and with that GPU as the current one.
+class OnGpu {
+  NoGil released_;
+  GpuScope scope_{&gpu_of_arrays()};
+};
 
 Exported exported(void* data, const Shape& shape, bool as_double, const nb::capsule& owner) {
   const auto type = as_double ? nb::dtype<double>() : nb::dtype<float>();
@@ -33,9 +41,13 @@ Exported exported(void* data, const Shape& shape, bool as_double, const nb::caps
 Exported empty_on_gpu(const Shape& shape, bool as_double) {
   std::size_t bytes = as_double ? 8 : 4;
   for (const std::size_t extent : shape) bytes *= std::max<std::size_t>(extent, 1);
-  void* data = gpu_of_arrays().allocate(bytes, MemorySpace::device);
+  void* data = nullptr;
+  {
+    const OnGpu on_gpu;
+    data = gpu_of_arrays().allocate(bytes, MemorySpace::device);
+  }
   const nb::capsule owner(data, [](void* memory) noexcept {
-    const nb::gil_scoped_release release;
+    const OnGpu on_gpu;
     gpu_of_arrays().release(memory, MemorySpace::device);
   });
   return exported(data, shape, as_double, owner);
@@ -85,7 +97,7 @@ Exported dense_on_gpu(const Array& array, const std::string& name, std::optional
     return exported(values_of<void>(array), shape, to_double, owner);
   }
   Exported dense = empty_on_gpu(shape, to_double);
-  const nb::gil_scoped_release release;
+  const OnGpu on_gpu;
   copy_densely(gpu_of_arrays(), from, {dense.data(), to_double});
   gpu_of_arrays().synchronize();
   return dense;
@@ -102,8 +114,8 @@ void copy_array(const Array& to, const Array& from) {
 void bind_arrays(nb::module_& module) {
   module.def("empty_on_gpu", empty_on_gpu);
   module.def("dense_on_gpu", dense_on_gpu, nb::arg(), nb::arg(), nb::arg().none());
-  module.def("copy", copy_array, WithoutGil());
-  module.def("wait_for_stream", wait_for_stream, WithoutGil());
+  module.def("copy", copy_array, nb::call_guard<OnGpu>());
+  module.def("wait_for_stream", wait_for_stream, nb::call_guard<OnGpu>());
   module.def("describe", [](const Array& array) {
     return std::tuple(reinterpret_cast<std::uintptr_t>(array.data()),
                       Shape(array.shape_ptr(), array.shape_ptr() + array.ndim()), is_double(array));

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <chrono>
+#include <memory>
 #include <optional>
 #include <sstream>
 
@@ -8,20 +9,17 @@
 #include <nanobind/ndarray.h>
 
 #include "gpusim.hpp"
-#include "sim/drivers/api/common.hpp"
+#include "python/src/threads.hpp"
 
 // The private module gpusim._core. The package has checked every array that it passes: each is
 // dense, and has the right shape, type and device.
-//
-// A call gives up the GIL before it waits for its turn, since the call whose turn it is may need
-// it.
 
 namespace gpusim::python {
 
 namespace nb = nanobind;
 
 using Array = nb::ndarray<nb::ro>;
-using WithoutGil = nb::call_guard<nb::gil_scoped_release>;
+using WithoutGil = nb::call_guard<InTurn>;
 
 template <class T>
 T* values_of(const Array& array) {
@@ -45,8 +43,7 @@ template <class Get>
 nb::list texts_from(Get get) {
   std::vector<std::string> texts;
   {
-    const nb::gil_scoped_release release;
-    const std::scoped_lock lock(api::turn);
+    const InTurn turn;
     texts = get();
   }
   nb::list list;
@@ -72,19 +69,16 @@ class Ticker {
 /// A simulation or a model, with its log.
 template <class T>
 struct Held {
-  std::ostringstream log;
-  std::optional<T> it;
+  std::shared_ptr<std::ostringstream> log = std::make_shared<std::ostringstream>();
+  std::unique_ptr<T> it;
 
   Held() = default;
   Held(const Held&) = delete;
   Held& operator=(const Held&) = delete;
-  ~Held() {
-    const nb::gil_scoped_release release;
-    it.reset();
-  }
+  ~Held() { drop(std::make_shared<std::pair<decltype(log), decltype(it)>>(log, std::move(it))); }
 
   [[nodiscard]] nb::object log_text() const {
-    return texts_from([&] { return std::vector{log.str()}; })[0];
+    return texts_from([&] { return std::vector{log->str()}; })[0];
   }
 };
 

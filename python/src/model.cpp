@@ -15,12 +15,11 @@ using HeldModel = Held<api::Model>;
 void open_model(HeldModel& held, const std::optional<std::filesystem::path>& file,
                 const std::string& toml, const std::vector<std::string>& overrides) {
   const auto check_signals = [ticker = std::make_shared<Ticker>()] {
-    if (!ticker->is_due()) return;
-    const nb::gil_scoped_acquire acquire;
-    if (PyErr_CheckSignals() != 0) throw nb::python_error();
+    if (ticker->is_due()) call_python();
   };
-  const api::ModelOptions options{overrides, &held.log, check_signals};
-  held.it = file ? api::Model::from_file(*file, options) : api::Model::from_toml(toml, options);
+  const api::ModelOptions options{overrides, held.log.get(), check_signals};
+  held.it = std::make_unique<api::Model>(file ? api::Model::from_file(*file, options)
+                                              : api::Model::from_toml(toml, options));
 }
 
 void model_density(HeldModel& held, const Array& noise, const Array& contrast,
@@ -57,6 +56,7 @@ void bind_model(nb::module_& module) {
       .def("mesh", [](HeldModel& held) { return held.it->mesh(); })
       .def("is_on_gpu", [](HeldModel& held) { return held.it->memory() == api::Memory::device; })
       .def("toml", [](HeldModel& held) { return held.it->config(); })
+      .def("recipe", [](HeldModel& held) { return held.it->recipe(); })
       .def("log", &HeldModel::log_text);
 }
 

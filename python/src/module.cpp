@@ -11,6 +11,7 @@ NB_MODULE(_core, module) {
   using namespace gpusim::python;
   nb::set_leak_warnings(false);  // JAX's caches keep a model until the process ends.
   respect_cpu_grant();
+  handle_fork_and_exit();
 
   PyObject* input_error = PyErr_NewExceptionWithDoc(
       "gpusim.InputError",

@@ -28,7 +28,7 @@ void open_simulation(HeldSimulation& held, const std::optional<std::filesystem::
                      const std::string& toml, const std::vector<std::string>& overrides,
                      const MaybeArray& position, const MaybeArray& velocity,
                      const MaybeArray& mass) {
-  api::Options options{.overrides = overrides, .log = &held.log};
+  api::Options options{.overrides = overrides, .log = held.log.get()};
   if (position) {
     options.particles = api::Particles{.count = static_cast<std::int64_t>(position->shape(0)),
                                        .position = numbers_of(position),
@@ -36,31 +36,29 @@ void open_simulation(HeldSimulation& held, const std::optional<std::filesystem::
                                        .mass = numbers_of(mass),
                                        .memory = memory_of(*position)};
   }
-  held.it =
-      file ? api::Simulation::from_file(*file, options) : api::Simulation::from_toml(toml, options);
+  held.it = std::make_unique<api::Simulation>(file ? api::Simulation::from_file(*file, options)
+                                                   : api::Simulation::from_toml(toml, options));
 }
 
 /// To `time` or the end. Now and then it calls show(step, time). If that or a signal's handler
 /// raises, the run first stops where it can be read and can go on.
 void advance(HeldSimulation& held, std::optional<double> time, const nb::callable& show) {
-  std::optional<nb::python_error> raised;
+  std::exception_ptr raised;
   Ticker ticker;
   const api::Watcher watcher = [&](const Moment& now) {
     if (!ticker.is_due()) return true;
-    const nb::gil_scoped_acquire acquire;
     try {
-      if (PyErr_CheckSignals() != 0) throw nb::python_error();
-      show(now.step, now.time);
-    } catch (nb::python_error& error) {
-      raised.emplace(std::move(error));
+      call_python([&] { show(now.step, now.time); });
+    } catch (const nb::python_error&) {
+      raised = std::current_exception();
     }
     return !raised;
   };
   {
-    const nb::gil_scoped_release release;
+    const InTurn turn;
     time ? held.it->advance_to(*time, watcher) : held.it->run(watcher);
   }
-  if (raised) throw nb::python_error(std::move(*raised));
+  if (raised) std::rethrow_exception(raised);
 }
 
 void read_into(HeldSimulation& held, int property, const Array& values) {
@@ -103,7 +101,7 @@ nb::dict halo_columns(HeldSimulation& held, std::optional<double> linking_length
                       std::optional<bool> subhalos) {
   std::vector<HaloColumn> columns;
   {
-    const nb::gil_scoped_release release;
+    const InTurn turn;
     columns = columns_of(held.it->halos(linking_length, min_members, {masses, subhalos}));
   }
   nb::dict arrays;
@@ -122,7 +120,7 @@ nb::dict lightcone_arrays(HeldSimulation& held) {
   std::vector<double> edges, box_edges{0}, observers, rotations;
   std::vector<float> mass, convergence;
   {
-    const nb::gil_scoped_release release;
+    const InTurn turn;
     held.it->read_lightcone([&](const Lightcone& cone) {
       if (cone.particles) particles = cone.particles(0, cone.rows);
       for (const BoxShell& shell : cone.box_shells) {
@@ -156,13 +154,9 @@ nb::dict lightcone_arrays(HeldSimulation& held) {
   return arrays;
 }
 
-/// For a method without arguments. It waits for its turn, so that it sees no step half done.
 template <class Method>
-auto in_turn(Method method) {
-  return [method](HeldSimulation& held) {
-    const std::scoped_lock lock(api::turn);
-    return std::invoke(method, *held.it);
-  };
+auto without_arguments(Method method) {
+  return [method](HeldSimulation& held) { return std::invoke(method, *held.it); };
 }
 
 }  // namespace
@@ -187,18 +181,18 @@ void bind_simulation(nb::module_& module) {
       .def("power_spectrum", power_columns, maybe, maybe, WithoutGil())
       .def("halos", halo_columns, maybe, maybe, maybe, maybe)
       .def("lightcone", lightcone_arrays)
-      .def("step", in_turn(&Simulation::step), WithoutGil())
-      .def("time", in_turn(&Simulation::time), WithoutGil())
-      .def("steps", in_turn(&Simulation::steps), WithoutGil())
-      .def("is_done", in_turn(&Simulation::is_done), WithoutGil())
-      .def("state_hash", in_turn(&Simulation::state_hash), WithoutGil())
-      .def("timings", in_turn(&Simulation::timings), WithoutGil())
+      .def("step", without_arguments(&Simulation::step), WithoutGil())
+      .def("time", without_arguments(&Simulation::time), WithoutGil())
+      .def("steps", without_arguments(&Simulation::steps), WithoutGil())
+      .def("is_done", without_arguments(&Simulation::is_done), WithoutGil())
+      .def("state_hash", without_arguments(&Simulation::state_hash), WithoutGil())
+      .def("timings", without_arguments(&Simulation::timings), WithoutGil())
       .def("warnings",
            [](HeldSimulation& held) { return texts_from([&] { return held.it->warnings(); }); })
       .def(
           "failed_checks",
           [](HeldSimulation& held) { return texts_from([&] { return held.it->failed_checks(); }); })
-      .def("toml", in_turn([](Simulation& sim) { return sim.config(); }), WithoutGil())
+      .def("toml", without_arguments([](Simulation& sim) { return sim.config(); }), WithoutGil())
       .def("count", [](HeldSimulation& held) { return held.it->rows().count; })
       .def("is_on_gpu",
            [](HeldSimulation& held) { return held.it->memory() == api::Memory::device; })

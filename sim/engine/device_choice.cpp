@@ -46,8 +46,9 @@ void warn_of_binding(const Log& log) {
 std::unique_ptr<Device> open_device(DeviceChoice choice, const Log& log, const Ranks& ranks) {
   std::string why_cpu;
   if (choice != DeviceChoice::cpu) {
+    const int turn = node_ranks(ranks).rank;
     try {
-      std::unique_ptr<Device> gpu = open_gpu(node_ranks(ranks).rank);
+      std::unique_ptr<Device> gpu = open_gpu(turn);
       log.note("device: GPU, " + gpu->name());
       return gpu;
     } catch (const NoGpu& fault) {
@@ -62,6 +63,10 @@ std::unique_ptr<Device> open_device(DeviceChoice choice, const Log& log, const R
             *grant, fault.what()));
       }
       why_cpu = fmt::format(" (no GPU: {})", fault.what());
+    } catch (const std::runtime_error& fault) {
+      throw InputError(
+          fmt::format("the GPU does not work: {}; set pipeline.device = \"cpu\" to run without it",
+                      fault.what()));
     }
   }
   std::unique_ptr<Device> cpu = open_cpu();

@@ -10,7 +10,7 @@
 namespace gpusim {
 
 /// Opens the device that pipeline.device names, and says which it is. Throws InputError where a GPU
-/// is asked for, or was granted by a scheduler, and does not work.
+/// is there but does not work, or is missing although it was asked for or granted by a scheduler.
 /// The ranks on a node take its GPUs in turn.
 std::unique_ptr<Device> open_device(DeviceChoice choice, const Log& log, const Ranks& ranks);
 

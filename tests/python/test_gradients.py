@@ -1,11 +1,13 @@
 """Model and its adjoint."""
 
+import pickle
+
 import numpy as np
 import pytest
 
 import gpusim
 from problems import BOX, relative_error, white_noise
-from runner import ROOT
+from runner import ROOT, toml_text
 
 CORRECTED = {"gravity.green": "corrected"}
 SMOOTH = BOX | {"gravity.assignment": "pcs"}
@@ -190,6 +192,8 @@ def test_a_run_too_chaotic_to_reverse_says_so(device):
         ({"time.steps": None, "time.accuracy": 0.02}, "time.accuracy"),
         ({"generate.kind": "uniform", "generate.count": 8, "generate.per_side": None}, "kind"),
         ({"generate.per_side": 1600, "gravity.mesh": 1600}, "too large for the memory"),
+        ({"lightcone.redshift": 0.02}, "lightcone: a model"),
+        ({"output.multipoles": True}, "output.multipoles: a model"),
     ],
 )
 def test_what_has_no_adjoint_is_refused_by_name(change, name):
@@ -218,3 +222,14 @@ def test_bad_arguments_are_refused_by_name_and_harm_nothing(device):
         with pytest.raises(gpusim.InputError, match=message):
             call()
     assert bits(model.vjp(noise, noise)) == before
+
+
+@pytest.mark.parametrize("change", [{}, {"cosmology.omega_lambda": 0.69}, TABLE])
+def test_a_pickled_model_has_the_same_bits_without_its_config_file(change, tmp_path, device):
+    file = tmp_path / "model.toml"
+    file.write_text(toml_text(BOX | change))
+    model = gpusim.Model(file, overrides={"pipeline.device": device, "time.steps": 2})
+    file.unlink()
+    twin, noise = pickle.loads(pickle.dumps(model)), model.noise()
+    assert twin.config == model.config
+    assert bits(twin.vjp(twin.noise(), noise, w0=-0.9)) == bits(model.vjp(noise, noise, w0=-0.9))

@@ -56,3 +56,50 @@ def test_jax_arrays_go_in_and_come_out(platform, device):
     position = jnp.from_dlpack(sim.read("position", np.float32))
     assert position.device.platform == device
     np.testing.assert_allclose(position, arrays["position"], atol=1e-5)
+
+
+def test_bad_values_give_nan_and_harm_nothing(platform, device):
+    density = gpusim.jax.wrap(gpusim.Model(BOX | {"pipeline.device": device}))
+
+    def loss(noise, parameters):
+        return (density(noise, **parameters) ** 2).sum()
+
+    both = jax.jit(jax.value_and_grad(loss, (0, 1)))
+    noise, good = white_noise((16, 16, 16)), {"omega_m": 0.3, "w0": -1.0}
+    before = both(noise, good)[0]
+    cases = [(np.where(noise > 2, bad, noise), good) for bad in (np.nan, np.inf, 1e30)]
+    cases += [(noise, good | {"omega_m": bad}) for bad in (0.01, -1.0, np.nan)]
+    for case in [*cases, (noise, {"omega_m": 3.0, "w0": 0.5})]:
+        assert all(np.isnan(each).all() for each in jax.tree.leaves(both(*case)))
+    assert both(noise, good)[0] == before
+
+
+def test_shard_map_sums_the_gradient_by_a_shared_parameter(platform, device):
+    model = gpusim.Model(BOX | {"pipeline.device": device})
+    density, spec = gpusim.jax.wrap(model), jax.sharding.PartitionSpec
+    devices = jax.devices(platform)[: 2 if platform == "cpu" else 1]
+    noises = np.stack([white_noise(model.noise_shape, seed) for seed in range(len(devices))])
+    weights = white_noise(model.density_shape, 9)
+
+    def loss(noise, sigma8):
+        return jax.lax.psum((density(noise[0], sigma8=sigma8) * weights).sum(), "members")
+
+    def sharded(function, out_specs):
+        mesh, in_specs = jax.sharding.Mesh(devices, "members"), (spec("members"), spec())
+        return jax.shard_map(function, mesh=mesh, in_specs=in_specs, out_specs=out_specs)
+
+    inside = sharded(jax.grad(loss, (0, 1)), (spec("members"), spec()))
+    outside = jax.grad(sharded(loss, spec()), (0, 1))
+    expected = [model.vjp(noise, weights, sigma8=0.75) for noise in noises]
+    for gradient in (jax.jit(inside), jax.jit(outside)):
+        by_noises, by_sigma8 = gradient(noises, 0.75)
+        np.testing.assert_array_equal(by_noises, [np.asarray(by["noise"]) for by in expected])
+        assert by_sigma8 == pytest.approx(sum(by["sigma8"] for by in expected), rel=1e-5)
+
+
+@pytest.mark.parametrize("name", ["bfloat16", "float8_e4m3fn"])
+def test_narrow_floats_are_converted(name, platform):
+    x = jnp.array([[1, 2, 3], [-4, 0.5, 6], [0, -2, 1.5]], name)
+    for form in (x, np.asarray(x)):
+        sim = gpusim.Simulation(CLUSTER | {"time.steps": 0}, form)
+        np.testing.assert_allclose(sim.position, np.asarray(x, float), atol=1e-5)

@@ -1,3 +1,5 @@
+import pickle
+
 import numpy as np
 import pytest
 
@@ -74,3 +76,53 @@ def test_work_on_another_stream_is_waited_for(cuda):
         del delta  # Its memory must last until the copy is made.
         model(-noise)
         np.testing.assert_array_equal(copy.cpu(), expected)
+
+
+def test_bfloat16_is_taken_on_the_host():
+    x = torch.tensor(cluster(20)["position"] - [40, 0, -7]).bfloat16()
+    np.testing.assert_allclose(gpusim.Simulation(CLUSTER, x).position, x.double(), atol=1e-5)
+
+
+@pytest.fixture
+def loss(place, device):
+    """With its noise and sigma8."""
+    model = gpusim.Model(BOX | {"pipeline.device": device})
+    density = pickle.loads(pickle.dumps(gpusim.torch.wrap(model)))
+    noise = torch.tensor(white_noise(model.noise_shape), device=place)
+    return lambda x, s: density(x, sigma8=s).square().sum(), noise, noise.new_tensor(0.8)
+
+
+def test_a_derivative_that_the_model_lacks_raises(loss):
+    f, noise, sigma8 = loss
+    functional, forward_ad = torch.autograd.functional, torch.autograd.forward_ad
+
+    def forward_mode():
+        with forward_ad.dual_level():
+            f(noise, forward_ad.make_dual(sigma8, torch.ones_like(sigma8)))
+
+    asks = [
+        forward_mode,
+        lambda: functional.hessian(lambda s: f(noise, s), sigma8),
+        lambda: functional.jvp(lambda s: f(noise, s), sigma8, sigma8),
+        lambda: functional.hvp(lambda x: f(x, sigma8) + x.square().sum(), noise, noise),
+    ]
+    if hasattr(torch, "func"):
+        asks.append(lambda: torch.func.hessian(f, 1)(noise, sigma8))
+        asks.append(lambda: torch.func.grad(torch.func.grad(f, 1), 1)(noise, sigma8))
+    for ask in asks:
+        with pytest.raises(RuntimeError, match="a gpusim model has no"):
+            ask()
+
+
+@pytest.mark.skipif(not hasattr(torch, "func"), reason="it needs PyTorch 2")
+def test_func_and_vmap_give_autograds_gradients(loss):
+    f, noise, sigma8 = loss
+    noises, sigmas = torch.stack([noise, -noise], dim=1), torch.stack([sigma8, sigma8 / 2])
+    by_noises, by_sigmas = torch.vmap(torch.func.grad(f, (0, 1)), (1, 0))(noises, sigmas)
+    for member in range(2):
+        inputs = [each.clone().requires_grad_() for each in (noises[:, member], sigmas[member])]
+        expected = torch.autograd.grad(f(*inputs), inputs)
+        torch.testing.assert_close((by_noises[member], by_sigmas[member]), expected)
+        torch.testing.assert_close(torch.func.jacrev(f, (0, 1))(*inputs), expected)
+    by_both = torch.func.grad(lambda x: torch.vmap(f, (1, 0))(x, sigmas).sum())(noises)
+    torch.testing.assert_close(by_both.transpose(0, 1), by_noises)

@@ -1,14 +1,9 @@
 #pragma once
 
-#include <mutex>
-
 #include "io/config/config.hpp"
 #include "io/log.hpp"
 
 namespace gpusim::api {
-
-/// FFTW's planner, HDF5 and the GPU's constant memory are each one for the whole process.
-inline std::recursive_mutex turn;
 
 /// Without what is the command's alone. The outputs that would be files then need no memory.
 inline Config for_library(Config config, const Log& log) {

@@ -4,6 +4,7 @@
 #include "io/input/fault.hpp"
 #include "kernels/adjoint/fields.hpp"
 #include "sim/drivers/api/common.hpp"
+#include "sim/drivers/api/turn.hpp"
 #include "sim/engine/limits.hpp"
 #include "sim/model/reversible_run.hpp"
 #include "sim/timing/timing_history.hpp"
@@ -29,6 +30,10 @@ void require_differentiable(const Config& config) {
     refuse("gravity.softening: a model has only a mesh, which softens itself; leave it out");
   if (config.time.accuracy)
     refuse("time.accuracy: a model has no adjoint of adaptive steps; give time.steps");
+  if (config.lightcone)
+    refuse("lightcone: a model gives only the density at time.end; leave the table out");
+  if (config.output.multipoles)
+    refuse("output.multipoles: a model gives the density in real space; set it to false");
 }
 
 }  // namespace
@@ -38,7 +43,8 @@ class Model::State {
   State(const Config& request, const ModelOptions& options)
       : log_(options.log != nullptr ? *options.log : silence_),
         job_(prepare(request)),
-        parameters_(job_.plan, !request.cosmology->omega_lambda),
+        is_flat_(!request.cosmology->omega_lambda),
+        parameters_(job_.plan, is_flat_),
         values_(values_of(parameters_.with({}))),
         clock_(*job_.device) {
     model::Coefficients coefficients = find_coefficients(parameters_.with({}));
@@ -58,15 +64,21 @@ class Model::State {
 
   [[nodiscard]] int per_side() const { return job_.plan.problem.lattice_side; }
   [[nodiscard]] int mesh() const { return job_.plan.problem.mesh.side; }
+  [[nodiscard]] const Device* device() const { return job_.device.get(); }
   [[nodiscard]] bool is_on_gpu() const { return job_.device->kind() == DeviceKind::gpu; }
   [[nodiscard]] std::string config() const { return to_toml(job_.plan.config); }
+  [[nodiscard]] std::string recipe() const {
+    Config config = job_.plan.config;
+    if (is_flat_) config.cosmology->omega_lambda.reset();
+    return to_toml(config);
+  }
   [[nodiscard]] Parameters own_values() const { return values_of(parameters_.with({})); }
   [[nodiscard]] std::vector<std::string> take_warnings() const { return log_.take_warnings(); }
 
   /// In its turn. No work is left on the device, since another thread would not wait for it.
   template <class Work>
   void call(Work work) {
-    const std::scoped_lock lock(turn);
+    const Turn turn(device());
     try {
       work();
     } catch (...) {
@@ -116,11 +128,6 @@ class Model::State {
     if (request.gravity.method == GravityMethod::automatic)
       request.gravity.method = GravityMethod::pm;
     require_differentiable(request);
-    if (request.lightcone) log_.warn("leaving out [lightcone]: a model gives only the density");
-    if (request.output.multipoles)
-      log_.warn("leaving out output.multipoles: a model gives the density in real space");
-    request.lightcone.reset();
-    request.output.multipoles = false;
     Job job = prepare_job(for_library(request, log_), Purpose::run, log_);
     for (const auto& term : make_force_terms(job.plan))
       refuse("{}: a model has no adjoint of this force", term->name());
@@ -163,6 +170,7 @@ class Model::State {
   std::ostream silence_{nullptr};
   Log log_;
   const Job job_;
+  bool is_flat_;  ///< Whether omega_lambda follows omega_m.
   model::Parameters parameters_;
   Parameters values_;  ///< Those that the run and the slopes are for.
   std::vector<model::Coefficients> slopes_;
@@ -174,13 +182,13 @@ class Model::State {
 };
 
 Model Model::from_file(const std::filesystem::path& config, const ModelOptions& options) {
-  const std::scoped_lock lock(turn);
+  const Turn turn;
   return Model(
       std::make_unique<State>(load_config(config, options.overrides, pipeline_choices()), options));
 }
 
 Model Model::from_toml(std::string_view config, const ModelOptions& options) {
-  const std::scoped_lock lock(turn);
+  const Turn turn;
   return Model(std::make_unique<State>(
       parse_config(config, options.overrides, pipeline_choices(), false), options));
 }
@@ -189,13 +197,13 @@ Model::Model(std::unique_ptr<State> state) : state_(std::move(state)) {}
 Model::Model(Model&&) noexcept = default;
 
 Model& Model::operator=(Model&& other) noexcept {
-  const std::scoped_lock lock(turn);
+  const Turn turn(state_ ? state_->device() : nullptr);
   state_ = std::move(other.state_);
   return *this;
 }
 
 Model::~Model() {
-  const std::scoped_lock lock(turn);
+  const Turn turn(state_ ? state_->device() : nullptr);
   state_.reset();
 }
 
@@ -204,6 +212,7 @@ int Model::mesh() const { return state_->mesh(); }
 Memory Model::memory() const { return state_->is_on_gpu() ? Memory::device : Memory::host; }
 Parameters Model::parameters() const { return state_->own_values(); }
 std::string Model::config() const { return state_->config(); }
+std::string Model::recipe() const { return state_->recipe(); }
 
 void Model::draw_noise(float* noise) {
   state_->call([&] { state_->draw_noise(noise); });
@@ -228,7 +237,7 @@ Timings Model::timings() {
 }
 
 std::vector<std::string> Model::take_warnings() {
-  const std::scoped_lock lock(turn);
+  const Turn turn;
   return state_->take_warnings();
 }
 

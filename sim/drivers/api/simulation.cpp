@@ -8,6 +8,7 @@
 #include "sim/drivers/api/in_place.hpp"
 #include "sim/drivers/api/measure.hpp"
 #include "sim/drivers/api/own_particles.hpp"
+#include "sim/drivers/api/turn.hpp"
 #include "sim/drivers/bench/tuner.hpp"
 #include "sim/engine/engine.hpp"
 #include "sim/engine/observers.hpp"
@@ -20,7 +21,6 @@ namespace gpusim::api {
 class Simulation::State {
  public:
   State(const std::function<Config()>& read_config, const Options& options) {
-    const std::scoped_lock lock(turn);
     if (options.communicator) ranks_ = group_.emplace(*options.communicator).ranks();
     if (options.log != nullptr && ranks_.is_first()) log_ = Log(*options.log);
     together([&] {
@@ -32,7 +32,7 @@ class Simulation::State {
   /// Does the work in its turn. If it throws on one rank, it throws on all.
   template <class Work>
   void together(Work work) {
-    const std::scoped_lock lock(turn);
+    const Turn turn(device());
     constexpr int kBadInput = 2;
     Ending ending;
     try {
@@ -70,6 +70,7 @@ class Simulation::State {
     });
   }
 
+  [[nodiscard]] const Device* device() const { return job ? job->device.get() : nullptr; }
   [[nodiscard]] Memory memory() const {
     return job->device->kind() == DeviceKind::gpu ? Memory::device : Memory::host;
   }
@@ -93,11 +94,12 @@ class Simulation::State {
     const std::vector<double> values = read(property);
     if (memory == Memory::host) return static_cast<void>(std::ranges::copy(values, destination));
     const std::vector<T> converted(values.begin(), values.end());
+    const Turn turn(device());
     const std::unique_ptr<Device> gpu =
         job->device->kind() == DeviceKind::gpu ? nullptr : open_gpu(node_ranks(ranks_).rank);
-    Device& device = gpu ? *gpu : *job->device;
-    device.copy(destination, converted.data(), converted.size() * sizeof(T));
-    device.synchronize();
+    Device& holder = gpu ? *gpu : *job->device;
+    holder.copy(destination, converted.data(), converted.size() * sizeof(T));
+    holder.synchronize();
   }
 
   const std::vector<std::string>& warnings() { return warnings_->collect(); }
@@ -145,6 +147,7 @@ Simulation Simulation::from_file(const std::filesystem::path& config, const Opti
     return load_config(config, options.overrides, pipeline_choices(),
                        options.particles.has_value());
   };
+  const Turn turn;
   return Simulation(std::make_unique<State>(read, options));
 }
 
@@ -153,6 +156,7 @@ Simulation Simulation::from_toml(std::string_view config, const Options& options
     return parse_config(config, options.overrides, pipeline_choices(),
                         options.particles.has_value());
   };
+  const Turn turn;
   return Simulation(std::make_unique<State>(read, options));
 }
 
@@ -160,13 +164,13 @@ Simulation::Simulation(std::unique_ptr<State> state) : state_(std::move(state)) 
 Simulation::Simulation(Simulation&&) noexcept = default;
 
 Simulation& Simulation::operator=(Simulation&& other) noexcept {
-  const std::scoped_lock lock(turn);
+  const Turn turn(state_ ? state_->device() : nullptr);
   state_ = std::move(other.state_);
   return *this;
 }
 
 Simulation::~Simulation() {
-  const std::scoped_lock lock(turn);
+  const Turn turn(state_ ? state_->device() : nullptr);
   state_.reset();
 }
 
