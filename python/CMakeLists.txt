@@ -4,8 +4,12 @@ execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir OUTPUT_VARI
 find_package(nanobind CONFIG REQUIRED)
 
 gpusim_folder_units(sources src)
-nanobind_add_module(gpusim_python NB_STATIC NB_SUPPRESS_WARNINGS ${sources})
-target_link_libraries(gpusim_python PRIVATE gpusim_sim)
+set(nanobind_mode NB_STATIC)
+if(SKBUILD_SABI_VERSION)  # One wheel for every Python: what depends on its version is on PyPI.
+  set(nanobind_mode BACKEND_MODULE nanobind_backend)
+endif()
+nanobind_add_module(gpusim_python ${nanobind_mode} NB_SUPPRESS_WARNINGS ${sources})
+target_link_libraries(gpusim_python PRIVATE gpusim_core)
 # Other packages in the process have their own fmt, CUDA runtime and more.
 target_link_options(gpusim_python PRIVATE LINKER:--exclude-libs,ALL)
 
@@ -19,6 +23,7 @@ foreach(name IN LISTS files ITEMS py.typed)
 endforeach()
 
 if(SKBUILD)
-  install(TARGETS gpusim_python DESTINATION gpusim)
-  install(TARGETS gpusim DESTINATION ${SKBUILD_SCRIPTS_DIR})
+  set_target_properties(gpusim gpusim_python PROPERTIES INSTALL_RPATH $ORIGIN)
+  install(TARGETS gpusim gpusim_core gpusim_python DESTINATION gpusim)
+  install(PROGRAMS command.py DESTINATION ${SKBUILD_SCRIPTS_DIR} RENAME gpusim)
 endif()

@@ -16,6 +16,19 @@ target_link_libraries(gpusim_sim INTERFACE
   "$<BUILD_INTERFACE:$<LINK_LIBRARY:WHOLE_ARCHIVE,gpusim_sim_archive>>"
   "$<INSTALL_INTERFACE:$<LINK_LIBRARY:WHOLE_ARCHIVE,gpusim::sim_archive>>")
 
+# What the program and Python's module link. In a wheel they share one copy.
+if(SKBUILD)
+  file(CONFIGURE OUTPUT empty.cpp CONTENT "")
+  add_library(gpusim_core SHARED ${CMAKE_CURRENT_BINARY_DIR}/empty.cpp)
+  set_target_properties(gpusim_core PROPERTIES OUTPUT_NAME gpusim
+                        LINK_LIBRARY_OVERRIDE_gpusim_io WHOLE_ARCHIVE)
+  target_link_libraries(gpusim_core PRIVATE gpusim_sim
+                        PUBLIC gpusim_layouts HDF5::HDF5 fmt::fmt nlohmann_json::nlohmann_json)
+  target_link_options(gpusim_core PRIVATE LINKER:-Bsymbolic-functions)
+else()
+  add_library(gpusim_core ALIAS gpusim_sim)
+endif()
+
 add_executable(gpusim main.cpp)
-target_link_libraries(gpusim PRIVATE gpusim_sim cxxopts::cxxopts)
+target_link_libraries(gpusim PRIVATE gpusim_core cxxopts::cxxopts)
 set_target_properties(gpusim PROPERTIES ENABLE_EXPORTS ON)  # Plugins call into it.

@@ -14,6 +14,9 @@
 import importlib
 from types import ModuleType
 
+from . import _cufft  # noqa: F401
+
+# isort: split
 from . import _core
 from ._arrays import Array, DeviceArray, to_numpy
 from ._core import InputError

@@ -33,3 +33,11 @@ def test_the_stub_names_what_the_module_has():
     for node in stub:
         if isinstance(node, ast.ClassDef) and not node.bases:
             assert names(node.body) == public(getattr(_core, node.name))
+
+
+@pytest.mark.skipif(not (shutil.which("cmake") and shutil.which("nvcc")), reason="it needs nvcc")
+def test_a_gpu_that_nvcc_does_not_know_is_named(tmp_path):
+    command = ["cmake", "-S", ROOT, "-B", tmp_path, "-DCMAKE_CUDA_ARCHITECTURES=30"]
+    done = subprocess.run(command, capture_output=True, text=True)
+    assert done.returncode != 0
+    assert "cannot build for the GPU sm_30" in " ".join(done.stderr.split())

@@ -30,21 +30,41 @@ if(NOT CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS})
   set(CMAKE_CUDA_ARCHITECTURES ${architecture} CACHE STRING "GPU architectures, such as 80;90")
 endif()
 
-enable_language(CUDA)
-find_package(CUDAToolkit 12.3 REQUIRED)
-set(GPUSIM_HAS_CUDA ON)
-
-if(GPUSIM_ALL_GPUS)
+# CMake's own test of the compiler would fail without saying why.
+find_program(nvcc NAMES ${CMAKE_CUDA_COMPILER} $ENV{CUDACXX} nvcc NO_CACHE)
+execute_process(COMMAND ${nvcc} --list-gpu-code OUTPUT_VARIABLE codes ERROR_QUIET)
+string(REGEX MATCHALL "[0-9]+" known "${codes}")
+list(SORT known COMPARE NATURAL)
+if(GPUSIM_ALL_GPUS AND known)
   # Code for sm_X0 serves the whole generation X. Later generations compile the newest one's PTX.
-  execute_process(COMMAND ${CMAKE_CUDA_COMPILER} --list-gpu-code OUTPUT_VARIABLE codes
-                  COMMAND_ERROR_IS_FATAL ANY)
-  string(REGEX MATCHALL "[0-9]+" architectures "${codes}")
-  list(FILTER architectures INCLUDE REGEX "^(75|86|89|[89]0|[1-9][0-9]0)$")
-  list(SORT architectures COMPARE NATURAL)
+  set(architectures ${known})
+  list(FILTER architectures INCLUDE REGEX "^(75|[89]0|[1-9][0-9]0)$")
+  if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
+    list(REMOVE_ITEM architectures 110)  # Only Arm boards have it.
+  endif()
   list(POP_BACK architectures newest)
   list(TRANSFORM architectures APPEND -real)
   set(CMAKE_CUDA_ARCHITECTURES ${architectures} ${newest})
+  add_compile_options($<$<COMPILE_LANGUAGE:CUDA>:-Xfatbin=-compress-all>)
 endif()
+set(wanted ${CMAKE_CUDA_ARCHITECTURES})
+if(NOT wanted)
+  set(wanted $ENV{CUDAARCHS})
+endif()
+string(REGEX MATCHALL "[0-9]+" wanted "${wanted}")
+foreach(architecture IN LISTS wanted)
+  if(known AND NOT architecture IN_LIST known)
+    list(JOIN known ", " known)
+    message(FATAL_ERROR "${nvcc} cannot build for the GPU sm_${architecture}: it knows ${known}. "
+                        "Give a CUDA Toolkit that can in CUDACXX and a new build folder (a V100, "
+                        "sm_70, needs CUDA 12), or another GPU in -DCMAKE_CUDA_ARCHITECTURES, or "
+                        "build for the CPU with -DGPUSIM_CUDA=OFF.")
+  endif()
+endforeach()
+
+enable_language(CUDA)
+find_package(CUDAToolkit 12.3 REQUIRED)
+set(GPUSIM_HAS_CUDA ON)
 
 set(targets ${CMAKE_CUDA_ARCHITECTURES})
 list(TRANSFORM targets REPLACE "^([0-9]+[af]?)$" "sm_\\1 with PTX")
