@@ -1,12 +1,15 @@
 #include <algorithm>
 #include <cmath>
 
-#include "kernels/backend/counting_sort.cuh"
-#include "kernels/backend/search.hpp"
+#include "kernels/backend/atomics.hpp"
+#include "kernels/backend/for_each.cuh"
 #include "kernels/backend/sort.hpp"
 #include "kernels/halos/sphere_masses.hpp"
+#include "kernels/pairs/walk_rules.hpp"
 #include "kernels/particles/slot_masses.hpp"
-#include "kernels/physics/pair_force.hpp"
+
+// The bodies lie in Morton order, under levels of bounding boxes. A box that is wholly inside a
+// sphere adds its mass at once, so a sphere costs only as much as its surface.
 
 namespace gpusim {
 namespace {
@@ -16,19 +19,74 @@ constexpr int kSpheres = SphereMasses::kSpheres;
 /// Enough to bring a radius between two neighbouring particles.
 constexpr int kHalvings = 18;
 
-struct BodiesByCell {
+using Box = SphereMasses::Box;
+
+constexpr int kBodiesOfBox = 32;
+constexpr int kBoxesOfBox = 8;
+constexpr int kMostLevels = 10;  // For 2^32 bodies.
+
+/// Level 0 holds the bodies, and the last level has one box.
+struct BoxLevels {
+  int count = 0;
+  std::uint32_t starts[kMostLevels + 1] = {};
+
+  explicit BoxLevels(std::int64_t bodies) {
+    for (std::int64_t size = (bodies + kBodiesOfBox - 1) / kBodiesOfBox; size > 0;
+         size = size > 1 ? (size + kBoxesOfBox - 1) / kBoxesOfBox : 0) {
+      starts[count + 1] = starts[count] + static_cast<std::uint32_t>(size);
+      ++count;
+    }
+  }
+
+  [[nodiscard]] GPUSIM_HD std::uint32_t size(int level) const {
+    return starts[level + 1] - starts[level];
+  }
+};
+
+struct MakeSphereKey {
+  AnyView particles;
+  float box;
+  SortArrays arrays;
+
+  GPUSIM_HD void operator()(std::int64_t slot) const {
+    arrays.keys[slot] = tree_key(particles.position(slot), box) >> kIdleBits;
+    arrays.values[slot] = static_cast<std::uint32_t>(slot);
+  }
+
+  static constexpr unsigned kIdleBits = 3;  ///< Without them, a sort takes a pass less.
+};
+
+struct FetchSphereBody {
   AnyView particles;
   SlotMasses masses;
   float subunits;
-  MeshGeometry cells;
+  const std::uint32_t* slots;
   Body* bodies;
 
-  [[nodiscard]] GPUSIM_HD Vec3 load(std::int64_t slot) const { return particles.position(slot); }
-  [[nodiscard]] GPUSIM_HD std::uint32_t bin(const Vec3& at) const {
-    return (cells.cell(at.x) * cells.side + cells.cell(at.y)) * cells.side + cells.cell(at.z);
+  GPUSIM_HD void operator()(std::int64_t place) const {
+    bodies[place] = {particles.position(slots[place]), rintf(masses(slots[place]) * subunits)};
   }
-  GPUSIM_HD void put(std::uint32_t place, std::int64_t slot, const Vec3& at) const {
-    bodies[place] = {at, rintf(masses(slot) * subunits)};
+};
+
+GPUSIM_HD Box box_of(const Box& box) { return box; }
+GPUSIM_HD Box box_of(const Body& body) {
+  return {body.position, body.position, static_cast<std::uint64_t>(body.mass)};
+}
+
+template <class Part, int kParts>
+struct Enclose {
+  const Part* parts;
+  std::int64_t count;
+  Box* boxes;
+
+  GPUSIM_HD void operator()(std::int64_t index) const {
+    Box all = box_of(parts[index * kParts]);
+    for (std::int64_t i = index * kParts + 1; i < (index + 1) * kParts && i < count; ++i) {
+      const Box part = box_of(parts[i]);
+      all = {lesser(all.low, part.low), greater(all.high, part.high),
+             all.fixed_mass + part.fixed_mass};
+    }
+    boxes[index] = all;
   }
 };
 
@@ -36,8 +94,6 @@ struct BodiesByCell {
 /// and `outer`.
 struct Bisection {
   Vec3 centre;
-  float search_radius;  ///< The largest first `outer`.
-  int rows;             ///< Of cells, along x and along y. They cover that radius.
   float inner[kSpheres], outer[kSpheres];
   std::uint64_t inner_fixed_mass[kSpheres];
 
@@ -46,91 +102,106 @@ struct Bisection {
   }
 };
 
-/// The rows of cells along z about all the halos.
-struct Rows {
-  MeshGeometry cells;
-  const std::uint32_t* ends;
-  const Bisection* searches;
-  const std::uint32_t* starts;  ///< Of each halo's rows.
-  std::uint32_t halos;
-
-  /// Calls visit(first, end) for the bodies of a halo's row that may lie within `radius`.
-  template <class Visit>
-  GPUSIM_HD void within(std::uint32_t halo, std::uint32_t row, float radius, Visit visit) const {
-    const Bisection& search = searches[halo];
-    const auto cell = [&](int axis, float offset) {
-      return static_cast<int>(floorf((search.centre[axis] + offset) * cells.cells_per_length +
-                                     copysignf(1e-3F, offset)));
-    };
-    const auto own = static_cast<int>(row - starts[halo]);
-    const int x = cell(0, -search.search_radius) + own / search.rows;
-    const int y = cell(1, -search.search_radius) + own % search.rows;
-    const auto is_beyond = [&](int axis, int at) {
-      // Rows that span the box are each there once, in whichever image.
-      return search.rows < cells.side && (at < cell(axis, -radius) || at > cell(axis, radius));
-    };
-    if (is_beyond(0, x) || is_beyond(1, y)) return;
-    const std::uint32_t* line = ends + (cells.wrap(x) * cells.side + cells.wrap(y)) * cells.side;
-    const int first = cells.wrap(cell(2, -radius)), more = cell(2, radius) - cell(2, -radius);
-    const int last = first + (more < cells.side ? more : cells.side - 1);
-    visit(line[first], line[last < cells.side ? last + 1 : cells.side]);
-    if (last >= cells.side) visit(line[0], line[last + 1 - cells.side]);
-  }
-};
-
-/// A row gets threads by its bodies, so that a dense core is not left to a few.
-struct CountLanes {
-  static constexpr std::uint32_t kBodiesOfLane = 64;
-
-  Rows rows;
-  std::uint32_t* lanes;
-
-  GPUSIM_HD void operator()(std::int64_t index) const {
-    const auto row = static_cast<std::uint32_t>(index);
-    const std::uint32_t halo = range_of(rows.starts, rows.halos, row);
-    std::uint32_t bodies = 0;
-    rows.within(halo, row, rows.searches[halo].search_radius,
-                [&](std::uint32_t first, std::uint32_t end) { bodies += end - first; });
-    lanes[row] = (bodies + kBodiesOfLane - 1) / kBodiesOfLane;
-  }
-};
-
+/// The `lanes` threads of a halo all visit the same boxes, and share out the bodies of each.
 struct SumInSpheres {
-  Rows rows;
+  MeshGeometry mesh;
+  BoxLevels levels;
+  const Box* boxes;
   const Body* bodies;
-  const std::uint32_t* lane_starts;  ///< Of each row's threads, and then their count.
-  std::uint32_t row_count;
+  std::uint32_t body_count;
+  const Bisection* searches;
+  std::uint32_t lanes;
   bool at_outer;
   std::uint64_t* sums;
 
+  struct Spheres {
+    Vec3 centre;
+    float squares[kSpheres];
+    std::uint64_t inside[kSpheres];
+  };
+
   GPUSIM_HD void operator()(std::int64_t thread) const {
-    const std::uint32_t row = range_of(lane_starts, row_count, static_cast<std::uint32_t>(thread));
-    const std::uint32_t lane = static_cast<std::uint32_t>(thread) - lane_starts[row];
-    const std::uint32_t lanes = lane_starts[row + 1] - lane_starts[row];
-    const std::uint32_t halo = range_of(rows.starts, rows.halos, row);
-    const Bisection search = rows.searches[halo];
-    const MeshGeometry& cells = rows.cells;
-    float squares[kSpheres], largest = 0;
-    repeat<kSpheres>([&](int i) {
-      squares[i] = search.trial(i, at_outer) * search.trial(i, at_outer);
-      largest = greater(largest, search.trial(i, at_outer));
-    });
-    std::uint64_t inside[kSpheres] = {};
-    rows.within(halo, row, largest, [&](std::uint32_t first, std::uint32_t end) {
-      for (std::uint32_t i = first + lane; i < end; i += lanes) {
-        const Body body = bodies[i];
-        const Vec3 d = body.position - search.centre;
-        const float square = squared_length(
-            {cells.nearest_image(d.x), cells.nearest_image(d.y), cells.nearest_image(d.z)});
-        const auto fixed_mass = static_cast<std::uint64_t>(body.mass);
-        repeat<kSpheres>([&](int s) { inside[s] += square < squares[s] ? fixed_mass : 0; });
+    const std::int64_t halo = thread / lanes;
+    const auto lane = static_cast<std::uint32_t>(thread % lanes);
+    const Bisection search = searches[halo];
+    Spheres spheres{search.centre, {}, {}};
+    repeat<kSpheres>(
+        [&](int s) { spheres.squares[s] = search.trial(s, at_outer) * search.trial(s, at_outer); });
+    // A box, and a bit for each sphere whose surface may cut it.
+    struct Visit {
+      std::uint32_t index;
+      std::uint16_t level, cuts;
+    } stack[kMostLevels * kBoxesOfBox];
+    int top = 0;
+    stack[top++] = {0, static_cast<std::uint16_t>(levels.count - 1), (1U << kSpheres) - 1};
+    while (top > 0) {
+      const Visit visit = stack[--top];
+      if (visit.level == 0) {
+        add_bodies(spheres, visit.index, lane, visit.cuts);
+        continue;
       }
-    });
+      const auto level = static_cast<std::uint16_t>(visit.level - 1);
+      const std::uint32_t first = visit.index * kBoxesOfBox;
+      for (std::uint32_t i = first; i < first + kBoxesOfBox && i < levels.size(level); ++i) {
+        const unsigned cuts = add_box(spheres, boxes[levels.starts[level] + i], lane, visit.cuts);
+        if (cuts != 0) stack[top++] = {i, level, static_cast<std::uint16_t>(cuts)};
+      }
+    }
     repeat<kSpheres>([&](int s) {
-      if (inside[s] > 0) atomic_add(sums[std::int64_t{kSpheres} * halo + s], inside[s]);
+      if (spheres.inside[s] > 0) atomic_add(sums[kSpheres * halo + s], spheres.inside[s]);
     });
   }
+
+  /// Adds it to those of the spheres `among` that hold all of it. Returns those that may cut it.
+  GPUSIM_HD unsigned add_box(Spheres& spheres, const Box box, std::uint32_t lane,
+                             unsigned among) const {
+    float nearest = 0, farthest = 0;
+    repeat<3>([&](int axis) {
+      const float half = (box.high[axis] - box.low[axis]) / 2;
+      const float apart = fabsf(mesh.nearest_image(box.low[axis] + half - spheres.centre[axis]));
+      // The margin exceeds all rounding, so the box is judged as each of its bodies would be.
+      const float extent = half + 0x1p-20F * mesh.box;
+      const float gap = greater(apart - extent, 0);
+      nearest += gap * gap;
+      farthest += (apart + extent) * (apart + extent);
+    });
+    unsigned cuts = 0;
+    repeat<kSpheres>([&](int s) {
+      if ((among >> s & 1U) == 0 || nearest >= spheres.squares[s]) return;
+      if (farthest >= spheres.squares[s]) {
+        cuts |= 1U << s;
+      } else if (lane == 0) {
+        spheres.inside[s] += box.fixed_mass;
+      }
+    });
+    return cuts;
+  }
+
+  GPUSIM_HD void add_bodies(Spheres& spheres, std::uint32_t box, std::uint32_t lane,
+                            unsigned among) const {
+    float squares[kSpheres];
+    repeat<kSpheres>([&](int s) { squares[s] = (among >> s & 1U) != 0 ? spheres.squares[s] : 0; });
+    const std::uint32_t first = box * kBodiesOfBox;
+    for (std::uint32_t i = first + lane; i < first + kBodiesOfBox && i < body_count; i += lanes) {
+      const Body body = bodies[i];
+      const Vec3 d = body.position - spheres.centre;
+      const float square = squared_length(
+          {mesh.nearest_image(d.x), mesh.nearest_image(d.y), mesh.nearest_image(d.z)});
+      const auto fixed_mass = static_cast<std::uint64_t>(body.mass);
+      repeat<kSpheres>([&](int s) { spheres.inside[s] += square < squares[s] ? fixed_mass : 0; });
+    }
+  }
 };
+
+void sum_in_spheres(Device& device, std::int64_t halos, SumInSpheres sum) {
+  if (sum.body_count == 0) return;
+  if (device.kind() == DeviceKind::gpu) {
+    sum.lanes = kBodiesOfBox;
+    return for_each(device, halos * sum.lanes, sum);
+  }
+#pragma omp parallel for schedule(dynamic, 8) if (halos > 64)
+  for (std::int64_t halo = 0; halo < halos; ++halo) sum(halo);
+}
 
 GPUSIM_HD bool is_denser(std::uint64_t fixed_mass, double radius, double density) {
   return static_cast<double>(fixed_mass) > 4 * M_PI / 3 * radius * radius * radius * density;
@@ -154,36 +225,45 @@ struct Halve {
   }
 };
 
-/// Two mean spacings wide, or as much wider as leaves each rank no more cells than an eighth of its
-/// particles. Every rank lists the whole box.
-int cells_along_side(const Problem& whole) {
-  const double spacings = std::cbrt(static_cast<double>(whole.count) / whole.ranks.count);
-  return std::clamp(static_cast<int>(spacings / 2), 1, 1024);
-}
-
 }  // namespace
 
 SphereMasses::SphereMasses(const ParticleStore& particles, const Problem& whole)
     : device_(&particles.device()),
       ranks_(whole.ranks),
       subunits_(whole.masses.subunits),
-      cells_(cells_along_side(whole), whole.mesh.box),
-      ends_(*device_, cells_.cells() + 1),
+      mesh_(whole.mesh),
       bodies_(*device_, particles.count()) {
+  Device& device = *device_;
   const AnyView view = particles.view();
-  const Scan scan(*device_, cells_.cells());
-  counting_sort<Locality::clustered>(
-      *device_, scan, particles.count(),
-      BodiesByCell{view, {view, whole.masses}, subunits_, cells_, bodies_.data()}, ends_.data(),
-      cells_.cells());
-  device_->synchronize();
+  const std::int64_t count = particles.count();
+  {
+    const Buffer<std::uint32_t> slots(device, 2 * count);
+    auto* keys = reinterpret_cast<std::uint64_t*>(bodies_.data());
+    SortArrays arrays{keys, slots.data(), keys + count, slots.data() + count};
+    for_each(device, count, MakeSphereKey{view, mesh_.box, arrays});
+    const ArraySort sort(device, count);
+    sort(arrays, count, 3 * kAxisBits - MakeSphereKey::kIdleBits);
+    for_each(device, count,
+             FetchSphereBody{view, {view, whole.masses}, subunits_, arrays.values, bodies_.data()});
+    device.synchronize();
+  }
+  const BoxLevels levels(count);
+  boxes_ = Buffer<Box>(device, levels.starts[levels.count]);
+  for_each(device, levels.size(0),
+           Enclose<Body, kBodiesOfBox>{bodies_.data(), count, boxes_.data()});
+  for (int level = 1; level < levels.count; ++level) {
+    for_each(
+        device, levels.size(level),
+        Enclose<Box, kBoxesOfBox>{boxes_.data() + levels.starts[level - 1], levels.size(level - 1),
+                                  boxes_.data() + levels.starts[level]});
+  }
 }
 
 std::vector<SphereMasses::ForEach> SphereMasses::find(const std::vector<Centre>& centres,
                                                       const ForEach& densities) const {
   Device& device = *device_;
   const auto halos = static_cast<std::uint32_t>(centres.size());
-  const float widest = cells_.box / 2;
+  const float widest = mesh_.box / 2;
   ForEach thresholds = densities;
   for (double& threshold : thresholds) threshold *= subunits_;
   std::vector<Bisection> searches(halos);
@@ -192,39 +272,13 @@ std::vector<SphereMasses::ForEach> SphereMasses::find(const std::vector<Centre>&
     std::ranges::fill(searches[halo].outer, std::min(centres[halo].radius, widest));
   }
   const Buffer<Bisection> on_device(device, halos);
-  const Buffer<std::uint32_t> starts(device, halos);
   const Buffer<std::uint64_t> sums(device, std::int64_t{kSpheres} * halos);
-  const Rows rows{cells_, ends_.data(), on_device.data(), starts.data(), halos};
-  Buffer<std::uint32_t> lane_starts;
-  std::uint32_t row_count = 0, threads = 0;
-  const auto upload = [&] {
-    std::vector<std::uint32_t> firsts(halos);
-    std::int64_t all = 0;
-    for (std::uint32_t halo = 0; halo < halos; ++halo) {
-      Bisection& search = searches[halo];
-      search.search_radius = std::ranges::max(search.outer);
-      search.rows =
-          std::min(static_cast<int>(2 * search.search_radius * cells_.cells_per_length + 2.01F),
-                   cells_.side);
-      firsts[halo] = static_cast<std::uint32_t>(all);
-      all += std::int64_t{search.rows} * search.rows;
-    }
-    require_sortable(all);
-    row_count = static_cast<std::uint32_t>(all);
-    device.copy(starts.data(), firsts.data(), starts.bytes());
-    device.copy(on_device.data(), searches.data(), on_device.bytes());
-    lane_starts = Buffer<std::uint32_t>(device, all + 1);
-    device.clear(lane_starts.data(), lane_starts.bytes());
-    for_each(device, all, CountLanes{rows, lane_starts.data()});
-    const Scan scan(device, all + 1);
-    scan(lane_starts.data(), all + 1);
-    threads = download(device, lane_starts.data() + all, 1)[0];
-  };
   const auto sum = [&](bool at_outer) {
     device.clear(sums.data(), sums.bytes());
-    for_each(
-        device, threads,
-        SumInSpheres{rows, bodies_.data(), lane_starts.data(), row_count, at_outer, sums.data()});
+    sum_in_spheres(
+        device, halos,
+        {mesh_, BoxLevels(bodies_.size()), boxes_.data(), bodies_.data(),
+         static_cast<std::uint32_t>(bodies_.size()), on_device.data(), 1, at_outer, sums.data()});
     if (!ranks_.are_several()) return;
     std::vector<std::uint64_t> all = download(device, sums.data(), sums.size());
     ranks_.sum_all(all);
@@ -234,7 +288,7 @@ std::vector<SphereMasses::ForEach> SphereMasses::find(const std::vector<Centre>&
 
   // Beside a larger halo, the first guess may still be too dense.
   for (bool has_grown = true; has_grown;) {
-    upload();
+    device.copy(on_device.data(), searches.data(), on_device.bytes());
     sum(true);
     has_grown = false;
     const std::vector<std::uint64_t> inside = download(device, sums.data(), sums.size());

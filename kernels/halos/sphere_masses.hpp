@@ -21,10 +21,18 @@ class SphereMasses {
     float radius;  ///< Within which to look first.
   };
 
+  /// Around some bodies.
+  struct Box {
+    Vec3 low, high;
+    std::uint64_t fixed_mass;
+  };
+
   SphereMasses(const ParticleStore& particles, const Problem& whole);
 
-  /// An upper bound: one byte a particle covers the cells and the searches.
-  static std::uint64_t bytes_for(std::int64_t count) { return count * (sizeof(Body) + 1); }
+  /// An upper bound, which the sort reaches. The boxes and the searches come after it.
+  static std::uint64_t bytes_for(std::int64_t count) {
+    return count * (sizeof(Body) + 2 * sizeof(std::uint32_t) + 1);
+  }
 
   /// The mass in each sphere. Where the density crosses a threshold more than once, it is that at
   /// any of the crossings. All ranks must give the same arguments.
@@ -34,10 +42,10 @@ class SphereMasses {
  private:
   Device* device_;
   Ranks ranks_;
-  float subunits_;  ///< The bodies' masses and the sums count in these.
-  MeshGeometry cells_;
-  Buffer<std::uint32_t> ends_;  ///< Of each cell's bodies, after a 0.
+  float subunits_;     ///< The bodies' masses and the sums count in these.
+  MeshGeometry mesh_;  ///< Gives the period.
   Buffer<Body> bodies_;
+  Buffer<Box> boxes_;
 };
 
 }  // namespace gpusim

@@ -8,7 +8,7 @@ from scipy.spatial.distance import pdist, squareform
 
 from batch import datasets
 from input_files import G_IN_MPC, KPC, MPC, SOLAR_MASS, Particles, write_snapshot
-from particles import lattice, read_snapshot, separation
+from particles import Snapshot, lattice, read_snapshot, separation, write_arrays
 from reference_halos import read_halos
 from systems import directions
 
@@ -149,6 +149,23 @@ def test_a_planted_satellite_is_found_and_a_hot_clump_is_not(gpusim, device):
     peak = np.sqrt(2 / 3**1.5 * G_IN_MPC * masses / radii)
     assert halos["SubhaloVmax"] == pytest.approx(peak, rel=0.06)
     assert halos["SubhaloHalfmassRad"] == pytest.approx(1.25 * radii, rel=0.12)
+
+
+def test_the_spheres_of_many_groups_in_one_cluster_hold_all_that_lies_in_them(gpusim, device):
+    """The cluster lies across the box's corner."""
+    random = np.random.default_rng(2)
+    x = plummer(random, 300, 1.5)[0]
+    file = write_arrays(gpusim.folder / "pairs.h5", np.r_[x, x + 1e-4] % BOX)
+    keys = {"input.file": file, "box.size": BOX, "cosmology.omega_m": OMEGA_M, "time.start": 1}
+    keys |= {"time.steps": 0, "output.snapshots": False, "output.halo_masses": True}
+    keys |= {"output.min_members": 2, "output.linking_length": 1e-3, "pipeline.device": device}
+    run = gpusim.run(keys | {"input.velocity": "none"})
+    with h5py.File(run.out / "halos_000.hdf5") as catalogue:
+        halos = {name: data[:] for name, data in catalogue["Group"].items()}
+    assert len(halos["GroupLen"]) == 300
+    masses = np.full(600, MEAN_DENSITY * BOX**3 / 600)
+    positions = np.r_[x, x + 1e-4] % BOX
+    assert_masses_are_at_crossings(Snapshot(1, BOX, positions, None, None, masses, None), halos)
 
 
 def test_the_centre_has_the_least_potential(gpusim, device):
