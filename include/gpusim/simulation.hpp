@@ -69,6 +69,16 @@ struct HaloParts {
   std::optional<bool> subhalos{};
 };
 
+/// As output.bound_types and output.bound_ids. With neither, the config's keys choose.
+struct RemnantChoice {
+  std::optional<std::vector<int>> types{};
+  std::optional<std::vector<std::uint64_t>> ids{};
+};
+
+struct BoundRemnant : Remnant {
+  std::vector<std::uint8_t> is_bound;  ///< 1 or 0 for each particle, in the input's order.
+};
+
 /// Particles that evolve under gravity. Any number can live in one process; if several threads call
 /// them, the calls take turns. Times are scale factors in a comoving run.
 class Simulation {
@@ -108,7 +118,7 @@ class Simulation {
   /// Where the run is. On one rank, arrays that lie there too are not staged on the host.
   [[nodiscard]] Memory memory() const;
 
-  // These three are for one rank. What is left out is as the config's [output] has it.
+  // These four are for one rank. What is left out is as the config's [output] has it.
 
   /// The comoving mass density on side^3 nodes, with z fastest, into memory().
   void density(const DensityMesh& mesh, float* values);
@@ -117,6 +127,7 @@ class Simulation {
   [[nodiscard]] HaloCatalogue halos(std::optional<double> linking_length = {},
                                     std::optional<int> min_members = {},
                                     const HaloParts& parts = {});
+  [[nodiscard]] BoundRemnant remnant(const RemnantChoice& among = {});
 
   /// Shows `use` all that has crossed the config's [lightcone] so far, which is kept in the host's
   /// memory. On a communicator, only the first rank's is called.

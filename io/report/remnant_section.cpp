@@ -36,10 +36,10 @@ std::string remnant_section(const RunRecord& run) {
                       std::string("What its own gravity binds, by iterated unbinding.") +
                           (is_sparse ? " output.diagnostics_every gives more points." : "")) +
                      card("Orbit", plot(time, {with_unit("position", words.length)}, orbit),
-                          "Of the bound particles' centre of mass, about the input's origin.") +
+                          "Of the peak of its density, about the input's origin.") +
                      card("Lagrangian radii",
                           plot(time, {with_unit("radius", words.length), Scale::log}, radii),
-                          "They hold these shares of the bound mass."));
+                          "About that peak, they hold these shares of the bound mass."));
 }
 
 }  // namespace gpusim::html

@@ -3,7 +3,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any, Literal
 
 import numpy as np
-from numpy.typing import DTypeLike, NDArray
+from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from . import _arrays, _config, _core
 from ._arrays import Array, DeviceArray
@@ -171,6 +171,26 @@ class Simulation(Run):
         """
         return self._it.halos(linking_length, min_members, masses, subhalos)
 
+    def remnant(
+        self, *, types: ArrayLike | None = None, ids: ArrayLike | None = None
+    ) -> dict[str, Any]:
+        """The most massive clump of an isolated system that its own gravity binds, on the host.
+
+        It is sought among the particles of these `types` and `ids`, or else as the config's
+        [output] says. The keys are `mass`, `count`, `centre` (the density's peak), `velocity`,
+        `radii` (of 10, 25, 50, 75 and 90 % of the mass) and `bound`, a flag for each particle.
+        Where nothing is bound, the three vectors are NaN.
+        """
+        mass, count, centre, velocity, radii, bound = self._it.remnant(
+            _whole_numbers(types, "types", 255), _whole_numbers(ids, "ids", 2**64 - 1)
+        )
+        vectors = {"centre": centre, "velocity": velocity, "radii": radii}
+        return (
+            {"mass": mass, "count": count}
+            | {name: np.where(count > 0, each, np.nan) for name, each in vectors.items()}
+            | {"bound": bound.view(np.bool_)}
+        )
+
     def lightcone(self) -> dict[str, NDArray[Any]]:
         """All that has crossed the config's [lightcone] so far, on the host.
 
@@ -208,6 +228,15 @@ class Simulation(Run):
         news = [text for text in self._it.warnings() if text not in self._warned]
         self._warned.update(news)
         warn(news, depth=2)
+
+
+def _whole_numbers(values: ArrayLike | None, name: str, most: int) -> list[int] | None:
+    if values is None:
+        return None
+    numbers: list[int] = np.ravel(values).tolist()
+    if not all(type(number) is int and 0 <= number <= most for number in numbers):
+        raise InputError(f"{name}: they must be whole numbers from 0 to {most}")
+    return numbers
 
 
 def _particle_arrays(position: Any, velocity: Any, mass: Any) -> list[Array | None]:

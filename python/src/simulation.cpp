@@ -115,6 +115,17 @@ nb::dict halo_columns(HeldSimulation& held, std::optional<double> linking_length
   return arrays;
 }
 
+nb::tuple remnant_values(HeldSimulation& held, const std::optional<std::vector<int>>& types,
+                         const std::optional<std::vector<std::uint64_t>>& ids) {
+  api::BoundRemnant found;
+  {
+    const InTurn turn;
+    found = held.it->remnant({types, ids});
+  }
+  return nb::make_tuple(found.mass, found.count, found.centre, found.velocity, found.radii,
+                        as_array(std::move(found.is_bound)));
+}
+
 nb::dict lightcone_arrays(HeldSimulation& held) {
   std::optional<ConeParticles> particles;
   std::vector<double> edges, box_edges{0}, observers, rotations;
@@ -180,6 +191,7 @@ void bind_simulation(nb::module_& module) {
           maybe, maybe, any, WithoutGil())
       .def("power_spectrum", power_columns, maybe, maybe, WithoutGil())
       .def("halos", halo_columns, maybe, maybe, maybe, maybe)
+      .def("remnant", remnant_values, maybe, maybe)
       .def("lightcone", lightcone_arrays)
       .def("step", without_arguments(&Simulation::step), WithoutGil())
       .def("time", without_arguments(&Simulation::time), WithoutGil())

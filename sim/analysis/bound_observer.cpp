@@ -1,5 +1,4 @@
-#include "io/input/fault.hpp"
-#include "kernels/halos/remnant_finder.hpp"
+#include "sim/analysis/remnants.hpp"
 #include "sim/engine/run_observer.hpp"
 
 namespace gpusim {
@@ -16,43 +15,21 @@ bool wants_remnant(const OutputConfig& output) {
 class BoundObserver final : public RunObserver {
  public:
   explicit BoundObserver(const ObserverContext& context)
-      : plan_(context.plan),
-        clock_(context.clock),
-        finder_(context.device, plan_.problem,
-                plan_.scales.potential / std::pow(plan_.scales.momentum, 2), Remnant::kShares) {
+      : clock_(context.clock),
+        finder_(context.plan, context.device,
+                choose_candidates(*context.plan.labels, context.plan.config.output)) {
     context.shared->find_bound = [this](const Readout& seen) { return find(seen); };
   }
 
  private:
   BoundParticles find(const Readout& seen) {
-    if (std::exchange(step_, seen.moment.step) != seen.moment.step) {
-      clock_.time("bound", "",
-                  [&] { remnant_ = in_run_units(finder_.find(seen.by_row()), seen.moment.time); });
-    }
+    if (std::exchange(step_, seen.moment.step) != seen.moment.step)
+      clock_.time("bound", "", [&] { remnant_ = finder_.find(seen); });
     return {remnant_, finder_.is_bound()};
   }
 
-  [[nodiscard]] Remnant in_run_units(const RemnantFinder::Result& found, double time) const {
-    if (found.count == 0) return {time};
-    const Scales& scales = plan_.scales;
-    const Universe& universe = plan_.universe;
-    Remnant remnant{time,
-                    found.mass * scales.mass_unit,
-                    found.count,
-                    universe.origin_at(time),
-                    universe.bulk_velocity,
-                    found.radii};
-    for (int axis = 0; axis < 3; ++axis) {
-      remnant.centre[axis] += found.centre[axis] * scales.length;
-      remnant.velocity[axis] += found.velocity[axis] * scales.momentum;
-    }
-    for (double& radius : remnant.radii) radius *= scales.length;
-    return remnant;
-  }
-
-  const Plan& plan_;
   StageClock& clock_;
-  RemnantFinder finder_;
+  Remnants finder_;
   std::int64_t step_ = -1;
   Remnant remnant_;
 };
@@ -60,11 +37,9 @@ class BoundObserver final : public RunObserver {
 void check_remnant_keys(const Plan& plan) {
   const OutputConfig& output = plan.config.output;
   if (!wants_remnant(output)) return;
-  const char* key = output.bound ? "output.bound" : "output.view";
-  if (!plan.universe.isolated)
-    refuse("{}: only an isolated system has a bound remnant, and this box is periodic", key);
-  if (plan.config.gravity.method == GravityMethod::none)
-    refuse(R"({}: nothing is bound under gravity.method = "none")", key);
+  require_self_gravity(plan, output.bound ? "output.bound" : "output.view");
+  if (!output.bound_types.empty() || !output.bound_ids.empty() || !output.bound_id_range.empty())
+    choose_candidates(*plan.labels, output);
 }
 
 const ObserverRegistration bound_observer_registration(

@@ -6,7 +6,8 @@ import pytest
 from PIL import Image
 from scipy.spatial.distance import cdist
 
-from hosts import diagnostics, external
+from hosts import diagnostics, directions, external
+from input_files import Particles, write_snapshot
 from particles import read_snapshot, rms, write_arrays
 from runner import ROOT
 
@@ -69,6 +70,10 @@ def unbind(x, v, masses, softening):
 def flags(path, name="PartType1/Bound"):
     with h5py.File(path) as file:
         return file[name][:].astype(bool)
+
+
+def centre_of(row):
+    return np.array([row[f"centre_{axis}"] for axis in "xyz"])
 
 
 @pytest.mark.parametrize("end", [0.5, 150], ids=["straight", "turning"])
@@ -148,9 +153,9 @@ def test_the_remnant_is_found_among_its_debris(gpusim, device, method):
     assert 300 < bound.sum() == row["bound_count"] < 500
     assert np.sum(bound != unbind(x, v, masses, 0.02)) <= 2
     weights = masses * bound
-    centre = np.average(x, axis=0, weights=weights)
+    centre = centre_of(row)
     assert row["bound_mass"] == pytest.approx(weights.sum(), rel=1e-6)
-    assert [row[f"centre_{axis}"] for axis in "xyz"] == pytest.approx(centre, abs=1e-4)
+    assert centre == pytest.approx([8e3, 0, 0], abs=0.3 * row["radius_50"])
     velocity = np.average(v, axis=0, weights=weights)
     assert [row[f"centre_v{axis}"] for axis in "xyz"] == pytest.approx(velocity, abs=1e-4)
     shares = [10, 25, 50, 75, 90]
@@ -159,6 +164,160 @@ def test_the_remnant_is_found_among_its_debris(gpusim, device, method):
     assert [row[f"radius_{share}"] for share in shares] == pytest.approx(radii, rel=1e-4)
     shuffled = gpusim.run(keys | {"pipeline.layout": "aos", "pipeline.order": "random"})
     assert diagnostics(shuffled).tobytes() == diagnostics(run).tobytes()
+
+
+def test_a_stripped_subhalo_is_followed_to_its_last_particles(gpusim, device):
+    count, host = 1200, {"kind": "nfw", "mass": 2000, "radius": 20}
+    keys = {"generate.kind": "nfw", "generate.count": count, "units.G": 1} | external(host=host)
+    keys |= {"generate.position": [6, 0, 0], "generate.velocity": [0, 3.24, 0]}
+    keys |= {"gravity.method": "direct", "gravity.kernel": "plummer", "gravity.softening": 0.05}
+    keys |= {"time.end": 15, "time.steps": 150, "output.times": [3, 6, 9, 12]}
+    run = gpusim.run(keys | {"output.bound": True, "pipeline.device": device})
+    expected = [
+        unbind(each.positions, each.velocities, each.masses / GRAVITY, 0.05).sum()
+        for each in map(read_snapshot, run.snapshots)
+    ]
+    print(f"bound on the {device}:", diagnostics(run)["bound_count"][1:], "against", expected)
+    assert min(expected) < 70
+    assert diagnostics(run)["bound_count"][1:] == pytest.approx(expected, rel=0.1)
+
+
+def plummer(count, mass=1.0, radius=1.0, at=(0, 0, 0), moving=(0, 0, 0), seed=1):
+    """Positions, velocities and masses for G = 1. They are in opposite pairs, each at half of the
+    escape speed."""
+    half = count // 2
+    r = (np.linspace(1 / count, 0.95, half) ** (-2 / 3) - 1)[:, None] ** -0.5
+    speeds = np.sqrt(mass / radius / np.hypot(r, 1) / 2)
+    x, v = radius * r * directions(half, seed), speeds * directions(half, seed + 1)
+    return np.r_[x, -x] + at, np.r_[v, -v] + moving, np.full(count, mass / count)
+
+
+def single(x, v, masses):
+    return np.atleast_2d(x) * 1.0, np.atleast_2d(v) * 1.0, np.atleast_1d(masses) * 1.0
+
+
+def joined(*parts):
+    return tuple(np.concatenate(each) for each in zip(*parts, strict=True))
+
+
+def binaries(bodies, axis, share=0.5, seed=5):
+    """Each body is split into a circular binary, whose second star has `share` of its mass."""
+    x, v, masses = bodies
+    apart = directions(len(x), seed)
+    along = np.cross(apart, directions(len(x), seed + 1))
+    along *= np.sqrt(masses / axis / (along**2).sum(axis=1))[:, None]
+    return joined(
+        *((x + f * axis * apart, v + f * along, masses * (1 - abs(f))) for f in (-share, 1 - share))
+    )
+
+
+def satellites(count, mass, about=1.0):
+    """On circular orbits in a ring."""
+    angles, r = np.linspace(0, 6, count), np.linspace(5, 6, count)[:, None]
+    out = np.c_[np.cos(angles), np.sin(angles), 0 * angles]
+    return r * out, np.sqrt(about / r) * np.cross([0, 0, 1], out), np.full(count, mass)
+
+
+def search(gpusim, device, bodies, **more):
+    """The row of diagnostics, and which are bound."""
+    keys = {"input.file": write_arrays(gpusim.folder / "bodies.h5", *bodies), "units.G": 1}
+    keys |= {"gravity.method": "direct", "gravity.softening": 1e-8, "time.steps": 0}
+    run = gpusim.run(keys | {"output.bound": True, "pipeline.device": device} | more)
+    return diagnostics(run)[0], flags(run.snapshots[0])
+
+
+def intruders():
+    escaped = plummer(20, 0.08, 30, at=[300, 0, 0], moving=[1, 0, 0])
+    passing = plummer(10, 0.04, 0.5, moving=[0, 2, 0], seed=3)
+    hot = np.random.default_rng(1).normal(size=(2, 3000, 3))
+    return {
+        "escaped binaries": binaries(escaped, 1e-4),
+        "passing binaries": binaries(passing, 1e-4, share=0.2),
+        "passing quadruples": binaries(binaries(passing, 2e-4), 1e-5, seed=7),
+        "an escaped dense clump": plummer(40, 0.1, 1e-3, at=[200, 0, 0], moving=[1, 0, 0]),
+        "a heavy passer": single([0, 3, 0], [9, 0, 0], 0.5),
+        "debris": (30 * hot[0] + [40, 0, 0], 9 * hot[1] + [0, 30, 0], np.full(3000, 0.01)),
+    }
+
+
+@pytest.mark.parametrize("kind", intruders())
+def test_what_is_not_bound_changes_nothing(gpusim, device, kind):
+    row, bound = search(gpusim, device, joined(plummer(400), intruders()[kind]))
+    assert np.flatnonzero(bound).tolist() == list(range(400))
+    assert np.linalg.norm(centre_of(row)) < 0.05
+    assert row["radius_50"] == pytest.approx((0.475 ** (-2 / 3) - 1) ** -0.5, rel=0.07)
+
+
+def test_hard_binaries_of_the_cluster_are_bound(gpusim, device):
+    bodies = binaries(plummer(300), 1e-5, share=0.3)
+    row, bound = search(gpusim, device, bodies)
+    assert bound.all()
+    assert np.linalg.norm(centre_of(row)) < 0.2
+    shuffled = {"pipeline.layout": "aos", "pipeline.order": "random"}
+    assert search(gpusim, device, bodies, **shuffled)[0].tobytes() == row.tobytes()
+
+
+def test_the_centre_is_the_densest_place_and_not_the_centre_of_mass(gpusim, device):
+    far = single([[300, 0, 0], [400, 90, 0]], np.zeros((2, 3)), [0.01, 0.01])
+    row, bound = search(gpusim, device, joined(plummer(1000), far, plummer(400, 0.4, 2, [9, 0, 0])))
+    assert bound.all()
+    assert np.linalg.norm(centre_of(row)) < 0.1
+
+
+@pytest.mark.parametrize(("count", "mass"), [(1, 1e-3), (8, 1e-4), (200, 1e-9), (200, 0)])
+def test_a_sun_keeps_its_satellites_and_is_their_centre(gpusim, device, count, mass):
+    sun, comet = single([0, 0, 0], [0, 0, 0], 1), single([0, 1, 0], [1.5, 0, 0], 1e-9)
+    row, bound = search(gpusim, device, joined(comet, satellites(count, mass), sun))
+    assert bound.tolist() == [False] + [True] * (count + 1)
+    assert np.linalg.norm(centre_of(row)) < 1e-6
+    assert row["radius_90"] < 1e-6
+
+
+@pytest.mark.parametrize(("speed", "count"), [(0.98, 2), (1.02, 0)])
+def test_two_bodies_are_bound_below_the_escape_speed(gpusim, speed, count):
+    bodies = single([[0, 0, 0], [1, 0, 0]], [[0, 0, 0], [0, 2 * speed, 0]], [1.2, 0.8])
+    assert search(gpusim, "cpu", bodies)[0]["bound_count"] == count
+
+
+def two_clusters(gpusim):
+    """The lighter is of type 4, and has the ids from 1000."""
+    clusters = plummer(200), plummer(100, 0.5, at=[3, 0, 0], moving=[0, 0.3, 0])
+    types = {
+        kind: Particles(*bodies, first + np.arange(len(bodies[0])))
+        for kind, first, bodies in zip((1, 4), (1, 1000), clusters, strict=True)
+    }
+    keys = {"input.file": write_snapshot(gpusim.folder / "two.hdf5", types, {"Time": 0.0})}
+    return keys | {"units.G": 1, "box.boundary": "isolated", "time.steps": 0}
+
+
+@pytest.mark.parametrize(
+    "choice",
+    [("types", [4]), ("ids", list(range(1000, 1100))), ("id_range", [201, 5000])],
+    ids=lambda choice: choice[0],
+)
+def test_it_follows_the_chosen_particles(gpusim, device, choice):
+    keys = {f"output.bound_{choice[0]}": choice[1], "pipeline.device": device}
+    run = gpusim.run(two_clusters(gpusim) | keys)
+    (row,) = diagnostics(run)
+    assert row["bound_mass"] == pytest.approx(0.5)
+    assert centre_of(row) == pytest.approx([3, 0, 0], abs=0.3)
+    assert not flags(run.snapshots[0]).any()
+    assert flags(run.snapshots[0], "PartType4/Bound").all()
+
+
+@pytest.mark.parametrize(
+    ("key", "value", "words"),
+    [
+        ("output.bound_types", [1, 2], "no particles of type 2"),
+        ("output.bound_ids", [1, 500], "no particle has the id 500"),
+        ("output.bound_id_range", [300, 400], "no particle is among"),
+        ("output.bound_id_range", [1, 2, 3], "[first, last]"),
+    ],
+)
+def test_particles_that_are_not_there_cannot_be_chosen(gpusim, key, value, words):
+    error = gpusim.run(two_clusters(gpusim) | {key: value}, status=2).error
+    assert key in error
+    assert words in error
 
 
 def test_every_format_and_a_subsample_have_the_flags(gpusim):

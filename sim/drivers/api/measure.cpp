@@ -4,6 +4,7 @@
 #include "io/input/fault.hpp"
 #include "kernels/maps/mesh_density.hpp"
 #include "sim/analysis/power_accuracy.hpp"
+#include "sim/analysis/remnants.hpp"
 #include "sim/analysis/spectra.hpp"
 #include "sim/engine/limits.hpp"
 #include "sim/halos/halos.hpp"
@@ -111,6 +112,21 @@ HaloCatalogue find_halos(const Job& job, const std::optional<HaloLinking>& linki
       scratch_for(job, "the search for halos", HaloFinder::scratch_bytes(plan.problem.count));
   return Halos(plan, spec, *job.device, Scratch(scratch.data()))
       .find(seen.moment.time, seen.by_row());
+}
+
+BoundRemnant find_remnant(const Job& job, const Readout& seen, const RemnantChoice& among) {
+  const Plan& plan = job.plan;
+  require_self_gravity(plan, "remnant");
+  require_capacity(job, "the search for a remnant", RemnantFinder::bytes_for(plan.problem));
+  if (among.types && among.types->empty()) refuse("types: the list is empty");
+  if (among.ids && among.ids->empty()) refuse("ids: the list is empty");
+  OutputConfig keys;
+  if (among.types) keys.bound_types = *among.types;
+  if (among.ids) keys.bound_ids.assign(among.ids->begin(), among.ids->end());
+  Remnants remnants(plan, *job.device,
+                    among.types || among.ids ? choose_candidates(*plan.labels, keys, "")
+                                             : choose_candidates(*plan.labels, plan.config.output));
+  return {remnants.find(seen), download(*job.device, remnants.is_bound(), plan.problem.count)};
 }
 
 }  // namespace gpusim::api

@@ -14,5 +14,6 @@ PowerSpectrum measure_power(const Job& job, const Readout& seen, std::optional<i
 HaloCatalogue find_halos(const Job& job, const std::optional<HaloLinking>& linking,
                          const Readout& seen, std::optional<double> linking_length,
                          std::optional<int> min_members, const HaloParts& parts);
+BoundRemnant find_remnant(const Job& job, const Readout& seen, const RemnantChoice& among);
 
 }  // namespace gpusim::api

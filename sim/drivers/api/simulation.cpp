@@ -244,6 +244,13 @@ HaloCatalogue Simulation::halos(std::optional<double> linking_length,
   return halos;
 }
 
+BoundRemnant Simulation::remnant(const RemnantChoice& among) {
+  BoundRemnant remnant;
+  state_->look(Need::phase_space,
+               [&](const Readout& seen) { remnant = find_remnant(*state_->job, seen, among); });
+  return remnant;
+}
+
 void Simulation::read_lightcone(const std::function<void(const Lightcone&)>& use) {
   state_->together([&] {
     state_->observers->observe(*state_->engine);

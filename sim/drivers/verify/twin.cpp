@@ -88,6 +88,8 @@ Config with_outputs_to_compare(Config config, const Compared& compared,
   output.acceleration = output.potential = output.density = false;
   output.multipoles = output.halo_members = output.subhalos = false;
   output.images = output.trace = output.bound = false;
+  output.bound_types = {};
+  output.bound_ids = output.bound_id_range = {};
   output.frames_every = 0;
   config.lightcone.reset();
   return config;
