@@ -46,10 +46,10 @@ struct Tracers : Probes<Real, kLanes> {
       const std::int64_t slot = first + lane < count ? first + lane : count - 1;
       const Vec3 position = particles.position(slot);
       const Vec3 remainder = kIsExtended ? particles.remainder(slot) : Vec3{};
-      const Vec3 velocity = particles.velocity(slot);
+      const Triple<double> velocity = particles.exact_velocity(slot);
       repeat<3>([&](int axis) {
         this->x[axis][lane] = Real{position[axis]} + Real{remainder[axis]};
-        this->v[axis][lane] = velocity[axis];
+        this->v[axis][lane] = static_cast<Real>(velocity[axis]);
       });
     }
   }
@@ -62,8 +62,9 @@ struct Tracers : Probes<Real, kLanes> {
         if constexpr (kIsExtended)
           particles.remainders()(slot, axis) = static_cast<float>(this->x[axis][lane] - rounded);
         particles[position_field(axis)].set(slot, static_cast<float>(rounded));
-        particles[velocity_field(axis)].set(slot, static_cast<float>(this->v[axis][lane]));
       });
+      particles.set_velocity(slot,
+                             Triple<double>{this->v[0][lane], this->v[1][lane], this->v[2][lane]});
     }
   }
 };
@@ -87,7 +88,7 @@ struct PushTracers {
           Real& x = tracers.x[axis][lane];
           Real& v = tracers.v[axis][lane];
           // Only what can be stored, so that the end of a batch changes nothing.
-          v = to_bits<kSingleBits>(std::fma(kick, tracers.acceleration[axis][lane], v));
+          v = to_bits<2 * kSingleBits>(std::fma(kick, tracers.acceleration[axis][lane], v));
           x = to_bits<2 * kSingleBits>(std::fma(drift, v, x));
         }
       });
@@ -96,68 +97,115 @@ struct PushTracers {
   }
 };
 
+/// A symplectic step of fourth order with six forces, SRKN6b of Blanes and Moan (2002): a kick, and
+/// then a drift and a kick for each stage. The values are shares of the step.
+template <class Real>
+struct FourthOrderStep {
+  static constexpr int kStages = 6;
+  static constexpr double kB1 = 0.0829844064174052, kB2 = 0.396309801498368,
+                          kB3 = -0.0390563049223486;
+  static constexpr double kA1 = 0.245298957184271, kA2 = 0.604872665711080, kA3 = 0.5 - kA1 - kA2;
+
+  Real kicks[kStages + 1] = {Real(kB1), Real(kB2), Real(kB3), Real(1 - 2 * (kB1 + kB2 + kB3)),
+                             Real(kB3), Real(kB2), Real(kB1)};
+  Real drifts[kStages] = {Real(kA1), Real(kA2), Real(kA3), Real(kA3), Real(kA2), Real(kA1)};
+};
+
 template <class Real, int kLanes>
 struct AdvanceTracers {
-  /// Steps may be this share of the interval, which takes a tracer through a singular centre. After
-  /// kMostShortSteps, as many again must finish it: one that is caught there cannot stall the run.
-  static constexpr double kShortestShare = 0x1p-30;
-  static constexpr int kMostShortSteps = 1 << 15;
+  using Group = Tracers<Real, kLanes>;
+  using Scheme = FourthOrderStep<Real>;
 
   AnyView particles;
   std::int64_t count;
   Host<Real> host;
   TracerInterval interval;
+  Scheme scheme{};
 
-  /// Returns how many forces it found.
-  GPUSIM_HD std::array<std::uint64_t, 1> operator()(std::int64_t index) const {
-    Tracers<Real, kLanes> tracers{};
+  /// Returns the members of TracerCounts.
+  GPUSIM_HD std::array<std::uint64_t, 2> operator()(std::int64_t index) const {
+    Group tracers{};
     tracers.load(particles, index * kLanes, count);
+    for (double& time : tracers.time) time = interval.start;
+    tracers.template sum<With::rate>(host);
+    const auto per_resolution = static_cast<Real>(1 / interval.resolution);
     double left[kLanes];
     Real step[kLanes];  // 0 for those that have arrived.
     for (int lane = 0; lane < kLanes; ++lane) {
-      left[lane] = index * kLanes + lane < count ? interval.duration : 0;
-      step[lane] = 0;
+      const bool moves = index * kLanes + lane < count && !rests_in_centre(tracers, lane);
+      left[lane] = moves ? interval.duration : 0;
+      step[lane] =
+          at_most(over(rate(tracers, lane) * per_resolution), static_cast<Real>(left[lane]));
     }
-    const auto kick = [&] {
-      repeat<3>([&](int axis) {
-        for (int lane = 0; lane < kLanes; ++lane) {
-          Real& v = tracers.v[axis][lane];
-          v = std::fma(step[lane] / 2, tracers.acceleration[axis][lane], v);
-        }
-      });
-    };
-    const double per_duration = 1 / interval.duration;
-    const auto per_resolution = static_cast<Real>(1 / interval.resolution);
     std::uint64_t forces = 0;
     for (int taken = 0;; ++taken) {
-      const auto most_rate = static_cast<Real>(
-          (taken < kMostShortSteps ? 1 / kShortestShare : kMostShortSteps) * per_duration);
-      for (int lane = 0; lane < kLanes; ++lane)
-        tracers.time[lane] = interval.start + (interval.duration - left[lane]);
-      tracers.template sum<With::rate>(host);
-      kick();
-      int moving = 0;
+      std::uint64_t moving = 0;
+      for (int lane = 0; lane < kLanes; ++lane) moving += left[lane] > 0 ? 1 : 0;
+      if (moving == 0 || taken == TracerInterval::kMostSteps) {
+        tracers.store(particles, index * kLanes, count);
+        return {forces, moving};
+      }
+      forces += Scheme::kStages * moving;
+      const Probes<Real, kLanes> middle = half_way(tracers, step);
       for (int lane = 0; lane < kLanes; ++lane) {
         const auto rest = static_cast<Real>(left[lane]);
-        const Real rate = std::sqrt(tracers.rate2[lane]) * per_resolution;
-        const Real steps = std::ceil(rest * at_most(rate, most_rate));
-        moving += rest > 0 ? 1 : 0;
+        const Real steps = std::ceil(rest * rate(middle, lane) * per_resolution);
         step[lane] = steps > 1 ? rest / steps : rest;
         left[lane] = steps > 1 ? left[lane] - step[lane] : 0;
       }
-      if (moving == 0) {
-        tracers.store(particles, index * kLanes, count);
-        return {forces};
-      }
-      forces += moving;
-      kick();
-      repeat<3>([&](int axis) {
-        for (int lane = 0; lane < kLanes; ++lane) {
-          Real& x = tracers.x[axis][lane];
-          x = std::fma(step[lane], tracers.v[axis][lane], x);
-        }
-      });
+      take(step, tracers);
     }
+  }
+
+ private:
+  /// The error in energy goes as v^2 step^4. So steps shrink as v^-1/2 from ten times the typical
+  /// speed on, which is 1, and a pericentre of any depth errs by no more than that one.
+  GPUSIM_HD static Real rate(const Probes<Real, kLanes>& at, int lane) {
+    const Triple<Real> v{at.v[0][lane], at.v[1][lane], at.v[2][lane]};
+    return std::sqrt(at.rate2[lane] * std::sqrt(squares(v, Real(100)) * Real(0.01)));
+  }
+
+  /// Whether its whole orbit lies deep within the softening of a singular centre. Its steps there
+  /// would be countless, and would move it by nothing.
+  [[nodiscard]] GPUSIM_HD bool rests_in_centre(const Group& at, int lane) const {
+    const Triple<Real> v{at.v[0][lane], at.v[1][lane], at.v[2][lane]};
+    const Real per_rate = over_root(at.rate2[lane]);
+    const Triple<Real> gain{at.acceleration[0][lane] * per_rate,
+                            at.acceleration[1][lane] * per_rate,
+                            at.acceleration[2][lane] * per_rate};
+    return squares(v, squares(gain, Real(0))) < at.rate2[lane] * host.tiny / 256;
+  }
+
+  /// The rates half a step ahead. A step that is chosen there is nearly the one that the reversed
+  /// orbit would take, so the errors of the ways in and out cancel.
+  [[nodiscard]] GPUSIM_HD Probes<Real, kLanes> half_way(const Group& from, const Real* step) const {
+    Probes<Real, kLanes> ahead = from;
+    add(Real(0.5), step, from.v, ahead.x);
+    add(Real(0.5), step, from.acceleration, ahead.v);
+    for (int lane = 0; lane < kLanes; ++lane) ahead.time[lane] += step[lane] / 2;
+    ahead.template sum<With::rate>(host);
+    return ahead;
+  }
+
+  /// The accelerations are those at the positions, before and after.
+  GPUSIM_HD void take(const Real* step, Group& tracers) const {
+    add(scheme.kicks[0], step, tracers.acceleration, tracers.v);
+    GPUSIM_NO_UNROLL
+    for (int stage = 0; stage < Scheme::kStages; ++stage) {
+      const Real drift = scheme.drifts[stage];
+      add(drift, step, tracers.v, tracers.x);
+      for (int lane = 0; lane < kLanes; ++lane) tracers.time[lane] += drift * step[lane];
+      tracers.template sum<With::nothing>(host);
+      add(scheme.kicks[stage + 1], step, tracers.acceleration, tracers.v);
+    }
+  }
+
+  GPUSIM_HD static void add(Real share, const Real* step, const Real (&rates)[3][kLanes],
+                            Real (&values)[3][kLanes]) {
+    repeat<3>([&](int axis) {
+      for (int lane = 0; lane < kLanes; ++lane)
+        values[axis][lane] = std::fma(share * step[lane], rates[axis][lane], values[axis][lane]);
+    });
   }
 };
 
@@ -179,20 +227,25 @@ void push_in(Workspace& work, const Host<Real>& host, const StepBatch& batch) {
 }
 
 template <class Real>
-std::uint64_t advance_in(Workspace& work, [[maybe_unused]] const FoldScratch& sums,
-                         const Host<Real>& host, const TracerInterval& interval) {
+TracerCounts advance_in(Workspace& work, [[maybe_unused]] const FoldScratch& sums,
+                        const Host<Real>& host, const TracerInterval& interval) {
   const std::int64_t count = work.problem.count;
 #ifdef __CUDACC__
   if (work.device.kind() == DeviceKind::gpu) {
-    return fold_words<Fold::sum>(
-        sums, count, AdvanceTracers<Real, 1>{work.particles.view(), count, host, interval})[0];
+    const auto words = fold_words<Fold::sum>(
+        sums, count, AdvanceTracers<Real, 1>{work.particles.view(), count, host, interval});
+    return {words[0], words[1]};
   }
 #endif
   const AdvanceTracers<Real, kCpuLanes> advance{work.particles.view(), count, host, interval};
-  std::uint64_t forces = 0;
-#pragma omp parallel for schedule(dynamic, 4) reduction(+ : forces) if (count > 256)
-  for (std::int64_t group = 0; group < cpu_groups(count); ++group) forces += advance(group)[0];
-  return forces;
+  std::uint64_t forces = 0, unfinished = 0;
+#pragma omp parallel for schedule(dynamic, 4) reduction(+ : forces, unfinished) if (count > 256)
+  for (std::int64_t group = 0; group < cpu_groups(count); ++group) {
+    const auto words = advance(group);
+    forces += words[0];
+    unfinished += words[1];
+  }
+  return {forces, unfinished};
 }
 
 }  // namespace
@@ -203,8 +256,8 @@ void push_tracers(Workspace& work, const Host<double>& host, const StepBatch& ba
   work.patches.boxes_outdated();
 }
 
-std::uint64_t advance_tracers(Workspace& work, const FoldScratch& sums, const Host<double>& host,
-                              const TracerInterval& interval) {
+TracerCounts advance_tracers(Workspace& work, const FoldScratch& sums, const Host<double>& host,
+                             const TracerInterval& interval) {
   work.patches.boxes_outdated();
   return work.problem.is_extended() ? advance_in(work, sums, host, interval)
                                     : advance_in(work, sums, in_precision<float>(host), interval);

@@ -26,16 +26,22 @@ struct StepBatch {
 
 void push_tracers(Workspace& work, const Host<double>& host, const StepBatch& batch);
 
-/// An interval that each tracer crosses in leapfrog steps of its own.
+/// An interval that each tracer crosses in steps of its own.
 struct TracerInterval {
+  static constexpr int kMostSteps = 1 << 22;
+
   double start;
   double duration;
   double resolution;  ///< The longest step, times the rate at which the force changes.
 };
 
-/// The velocities are at the time of the positions, before and after. Returns how many forces it
-/// found.
-std::uint64_t advance_tracers(Workspace& work, const FoldScratch& sums, const Host<double>& host,
-                              const TracerInterval& interval);
+struct TracerCounts {
+  std::uint64_t forces;
+  std::uint64_t unfinished;  ///< The tracers that kMostSteps did not take across.
+};
+
+/// The velocities are at the time of the positions, before and after.
+TracerCounts advance_tracers(Workspace& work, const FoldScratch& sums, const Host<double>& host,
+                             const TracerInterval& interval);
 
 }  // namespace gpusim::potentials

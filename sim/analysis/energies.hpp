@@ -1,10 +1,8 @@
 #pragma once
 
 #include <cstdint>
-#include <optional>
 
 #include "io/output/diagnostics_file.hpp"
-#include "io/report/analysis_results.hpp"
 #include "kernels/particles/motion.hpp"
 #include "sim/plan/plan.hpp"
 
@@ -34,23 +32,5 @@ bool is_row_due(const OutputConfig& output, const DiagnosticsRow* last, std::int
 /// `source` must be synchronised, and have its potentials.
 DiagnosticsRow measure_row(const Plan& plan, const FoldScratch& sums, const ReadoutSource& source,
                            std::int64_t step, double time, KineticIntegral& integral);
-
-/// How well the rows of diagnostics so far keep the energy balance, in the system's own frame, or
-/// in that of its host.
-struct EnergyBalance {
-  std::optional<double> first;
-  double largest_change = 0;
-  double scale = 0;  ///< The largest kinetic or potential energy, times a.
-
-  /// Of a static run without a host. Each row's change is measured by its own energy or the first
-  /// row's, so that a row at a close approach cannot hide the changes at the others.
-  double first_scale = 0;
-  double largest_share = 0;
-
-  void add(const Plan& plan, const DiagnosticsRow& row);
-
-  /// A failure names the key to change.
-  [[nodiscard]] Check verdict(const Plan& plan) const;
-};
 
 }  // namespace gpusim

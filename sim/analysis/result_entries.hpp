@@ -5,6 +5,7 @@
 #include "io/report/analysis_results.hpp"
 #include "kernels/maps/picture_frame.hpp"
 #include "sim/analysis/energies.hpp"
+#include "sim/analysis/energy_balance.hpp"
 
 namespace gpusim {
 

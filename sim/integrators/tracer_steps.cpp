@@ -1,6 +1,10 @@
 #include <algorithm>
+#include <stdexcept>
+
+#include <fmt/format.h>
 
 #include "io/checkpoint/entries.hpp"
+#include "kernels/potentials/tracer_energy.hpp"
 #include "kernels/potentials/tracers.hpp"
 #include "sim/engine/job.hpp"
 #include "sim/external/host.hpp"
@@ -24,9 +28,9 @@ std::optional<potentials::Host<double>> fused_host(const Plan& plan) {
   return parts.empty() ? potentials::Host<double>{} : parts.front();
 }
 
-/// The leapfrog of gravity.method = "none". No particle depends on another, so one kernel takes
-/// each through many steps. That kernel has neither a program's own forces nor shared adaptive
-/// steps.
+/// The steps of gravity.method = "none". No particle depends on another, so one kernel takes each
+/// through many steps. That kernel has no shared adaptive steps, knows no forces of a program's
+/// own, and shows no drift to a watcher.
 class TracerSteps final : public SharedSteps {
  public:
   explicit TracerSteps(const Plan& plan)
@@ -42,7 +46,9 @@ class TracerSteps final : public SharedSteps {
   void step(const System& system, const StopsAt& stops_at) override {
     system.domain.clock().enter_loop();
     system.domain.order(state_.step, kGuessedSteps);
-    const bool is_fused = host_ && are_all_external(system.forces.terms());
+    const bool is_fused =
+        host_ && are_all_external(system.forces.terms()) &&
+        !system.domain.is_watched({state_.time, schedule_.time(schedule_.steps())});
     if (is_fused && config_.time.has_fixed_steps()) {
       step_in_batch(system, stops_at);
     } else if (is_fused && config_.has_individual_steps()) {
@@ -64,6 +70,8 @@ class TracerSteps final : public SharedSteps {
   [[nodiscard]] StepCounts counts(std::int64_t particles) const override {
     return {own_forces_ > 0 ? static_cast<std::int64_t>(own_forces_) : evaluations_ * particles};
   }
+
+  [[nodiscard]] ColumnSpecs columns() const override { return {potentials::kFirstEnergy}; }
 
   [[nodiscard]] Entries save() const override {
     Entries entries = SharedSteps::save();
@@ -98,7 +106,9 @@ class TracerSteps final : public SharedSteps {
         config_.time.has_fixed_steps()
             ? LongestSteps{}
             : longest_steps(plan_, state_, system.sums, system.forces.source());
-    system.forces.push(steps_.advance(schedule_, state_, longest));
+    const double from = state_.time;
+    const KickDrift update = steps_.advance(schedule_, state_, longest);
+    system.forces.push(update, {from, state_.time});
     ++evaluations_;
   }
 
@@ -123,11 +133,22 @@ class TracerSteps final : public SharedSteps {
     const double longest = std::min(span / (kMeetings - 0.01), radian);
     static_cast<void>(steps_.advance(schedule_, state_, {.step = longest}));
     state_.kicked_to = state_.time;
+    potentials::TracerCounts counts{};
     system.domain.clock().time("tracers", "", [&] {
-      own_forces_ += advance_tracers(
+      counts = advance_tracers(
           system.domain.workspace(), system.sums, *host_,
-          {internal(from), internal(state_.time - from), std::sqrt(*config_.time.accuracy) / 8});
+          {internal(from), internal(state_.time - from), 0.75 * std::sqrt(*config_.time.accuracy)});
     });
+    if (counts.unfinished > 0) {
+      throw std::runtime_error(fmt::format(
+          "at step {}, {} of the tracers need over {} steps each for a time of {:.3g}, as they are "
+          "bound far more tightly than the rest: leave them out, or give their external potential "
+          "a radius; to follow them at any cost, set time.accuracy and many more time.steps than "
+          "{:.0f}",
+          state_.step, counts.unfinished, potentials::TracerInterval::kMostSteps,
+          state_.time - from, span / (state_.time - from)));
+    }
+    own_forces_ += counts.forces;
     ++evaluations_;
   }
 

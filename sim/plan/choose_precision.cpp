@@ -5,7 +5,9 @@
 #include <fmt/format.h>
 
 #include "io/input/fault.hpp"
+#include "kernels/potentials/host_field.hpp"
 #include "sim/cosmology/background.hpp"
+#include "sim/external/host.hpp"
 #include "sim/plan/accuracy/linear_field.hpp"
 #include "sim/plan/choices.hpp"
 #include "sim/plan/expansion_steps.hpp"
@@ -19,6 +21,7 @@ namespace {
 // at the softening about 0.3 % of its force.
 constexpr double kLeastDrift = 128;
 constexpr double kLeastSoftening = 256;
+constexpr double kLeastKick = 128;  ///< Of a velocity.
 
 /// The rms displacement from a lattice at the start, in linear theory.
 double lpt_displacement(const Config& config, const InputFacts& facts) {
@@ -115,6 +118,26 @@ double typical_drift(const Config& config, const InputFacts& facts,
   return speed * step / (universe.cosmology ? a * a * hubble : 1);
 }
 
+/// Whether an orbit near the centre of some external potential would lose 1e-5 of the typical
+/// energy to one rounding of its position, as it does near a point mass.
+bool has_deep_well(const Config& config, const InputFacts& facts) {
+  const Universe& universe = facts.universe;
+  const Components host = host_components(config.external, universe);
+  for (const auto& component : host) {
+    const auto [x, y, z] = component.centre;
+    const double offset =
+        std::hypot(x - universe.origin[0], y - universe.origin[1], z - universe.origin[2]);
+    const potentials::Host<double> alone = in_parts({component}, 0).front();
+    for (int halvings = 0; halvings < 30; ++halvings) {
+      const double distance = std::ldexp(universe.radius, -halvings);
+      const auto [ax, ay, az] = host_acceleration(alone, {x + distance, y, z + distance}, 0);
+      const double energy = 0x1p-24 * (offset + distance) * std::hypot(ax, ay, az);
+      if (energy > 1e-5 * facts.typical_speed * facts.typical_speed) return true;
+    }
+  }
+  return false;
+}
+
 /// Where single precision would do, but extended does better at little cost: the rounding of each
 /// drift adds up over the many steps of an orbit.
 std::optional<std::string> why_host_wants_extended(const Config& config, const InputFacts& facts,
@@ -129,7 +152,25 @@ std::optional<std::string> why_host_wants_extended(const Config& config, const I
   if (config.time.has_fixed_steps() && config.time.steps > 0 &&
       facts.typical_speed * first_step(config, facts, {}, 0) < radius / 2048)
     return "an orbit takes over ten thousand steps";
+  if (config.time.has_fixed_steps()) return std::nullopt;
+  if (facts.typical_speed * time_span(config.time) > 2000 * radius)
+    return "the tracers make hundreds of orbits";
+  if (has_deep_well(config, facts)) return "an external potential is nearly a point mass";
   return std::nullopt;
+}
+
+/// The kick of the farthest particle of an isolated system, as a share of its speed. It is infinite
+/// in a run of so few steps that losing all such kicks would not matter.
+double least_kick(const Config& config, const InputFacts& facts) {
+  const TimeConfig& time = config.time;
+  const double gravity = facts.universe.gravitational_constant;
+  const double softening = least_softening(config, facts);
+  double step =
+      first_step(config, facts, {}, gravity * facts.heaviest_mass / (softening * softening));
+  if (config.has_individual_steps())
+    step *= std::max(1.0, static_cast<double>(facts.labels->count) / 16);
+  if (time_span(time) < 1e4 * step) return INFINITY;
+  return step * std::sqrt(gravity * facts.labels->total_mass / std::pow(facts.extent, 3));
 }
 
 std::optional<std::string> why_single_fails(const Config& config, const InputFacts& facts,
@@ -146,8 +187,19 @@ std::optional<std::string> why_single_fails(const Config& config, const InputFac
     return in_bits("the softening", least_softening(config, facts));
   if (time.steps == 0) return std::nullopt;
   const double drift = typical_drift(config, facts, correction);
-  return drift < kLeastDrift * ulp ? std::optional(in_bits("a step's typical drift", drift))
-                                   : std::nullopt;
+  if (drift < kLeastDrift * ulp) return in_bits("a step's typical drift", drift);
+  if (!facts.universe.isolated) return std::nullopt;
+  const double kick = least_kick(config, facts) / 0x1p-24;
+  if (kick >= kLeastKick) return std::nullopt;
+  return fmt::format("a far particle's kick may be only {:.3g} ulps of a single-precision velocity",
+                     kick);
+}
+
+/// Each orbit of a few bodies is a result, however weakly the others bend it, and they cost little.
+bool are_few_bodies(const Config& config, const InputFacts& facts) {
+  const GravityMethod method = config.gravity.method;
+  return (method == GravityMethod::direct || method == GravityMethod::tree) &&
+         config.time.steps != 0 && facts.labels->count < 32;
 }
 
 }  // namespace
@@ -168,6 +220,7 @@ PositionPrecision choose_precision(const Config& config, const InputFacts& facts
                    *why);
     return asked;
   }
+  if (!why && are_few_bodies(config, facts)) why = "the bodies are few";
   if (!why) why = why_host_wants_extended(config, facts, bulk_speed);
   note_choice(remarks, "particles.precision", why ? R"("extended")" : R"("single")",
               why.value_or("it resolves this run's forces and drifts"));

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <cstdint>
+
+#include "kernels/backend/fold.hpp"
+#include "kernels/particles/readout.hpp"
+
+// Each tracer in a steady host conserves its own energy, or its Jacobi integral. Everything is in
+// internal units, and a source must be synchronised and have its potentials.
+
+namespace gpusim::potentials {
+
+/// A tracer's first energy, and the scale of its orbit's energy then. That is 0 until they are set.
+inline constexpr DeclaredColumn<float> kFirstEnergy("first_energy", 2, Saved::yes);
+
+/// The frame in which the host stands still. It turns about a line along z.
+struct HostFrame {
+  double pattern_speed = 0;
+  double x = 0, y = 0;
+};
+
+/// Sets that column for the tracers that lack it.
+void keep_first_energies(const ReadoutSource& source, const HostFrame& frame);
+
+struct EnergyChanges {
+  double largest = 0;        ///< As a share of the tracer's own scale.
+  Row row = 0;               ///< Of that tracer.
+  std::uint64_t beyond = 0;  ///< How many exceed the limit.
+};
+
+EnergyChanges measure_energy_changes(const FoldScratch& sums, const ReadoutSource& source,
+                                     const HostFrame& frame, double limit);
+
+}  // namespace gpusim::potentials
