@@ -1,8 +1,6 @@
 #include "io/report/figure.hpp"
 
-#include <algorithm>
 #include <array>
-#include <cmath>
 
 #include <fmt/format.h>
 
@@ -21,18 +19,6 @@ struct Sheet {
   static double x(double per_cent) { return kLeft + kWidth * per_cent / 100; }
   static double y(double per_cent) { return kBottom - kHeight * per_cent / 100; }
 };
-
-Ruler spanning(const Axis& axis, const std::vector<Series>& series, double Point::*value) {
-  double low = INFINITY;
-  double high = -low;
-  for (const Series& each : series) {
-    for (const Point& point : each.points) {
-      low = std::min(low, point.*value);
-      high = std::max(high, point.*value);
-    }
-  }
-  return {axis.scale, low, high, 0.04};
-}
 
 std::string text_at(double x, double y, std::string_view anchor, std::string html) {
   if (html.empty()) return {};
@@ -56,8 +42,8 @@ std::string inked(std::string_view path, const Series& series) {
 }  // namespace
 
 std::string figure(const Axis& x, const Axis& y, const std::vector<Series>& series) {
-  const Ruler across = spanning(x, series, &Point::x);
-  const Ruler up = spanning(y, series, &Point::y);
+  const Ruler across = ruler_for(x, series, &Point::x);
+  const Ruler up = ruler_for(y, series, &Point::y);
   std::string frame = fmt::format("M{} {}h{}v{}H{}z", Sheet::kLeft, Sheet::kTop, Sheet::kWidth,
                                   Sheet::kHeight, Sheet::kLeft);
   std::string svg;

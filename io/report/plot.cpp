@@ -35,18 +35,6 @@ void thin(std::vector<Point>& points) {
   points = kept;
 }
 
-Ruler ruler_for(const Axis& axis, const std::vector<Series>& series, double Point::*value) {
-  double low = INFINITY;
-  double high = -low;
-  for (const Series& each : series) {
-    for (const Point& point : each.points) {
-      low = std::min(low, point.*value);
-      high = std::max(high, point.*value + (value == &Point::y ? point.error : 0));
-    }
-  }
-  return {axis.scale, low, high, 0.04};
-}
-
 std::string colour_of(const Series& series) {
   return series.colour == kGrey ? "var(--soft)"
                                 : fmt::format("var(--c{})", series.colour % kColours);

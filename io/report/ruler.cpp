@@ -78,4 +78,16 @@ std::vector<Ruler::Tick> Ruler::even_ticks(double low, double high) const {
   return ticks;
 }
 
+Ruler ruler_for(const Axis& axis, const std::vector<Series>& series, double Point::*value) {
+  double low = INFINITY;
+  double high = -low;
+  for (const Series& each : series) {
+    for (const Point& point : each.points) {
+      low = std::min(low, point.*value);
+      high = std::max(high, point.*value + (value == &Point::y ? point.error : 0));
+    }
+  }
+  return {axis.scale, low, high, 0.04};
+}
+
 }  // namespace gpusim::html

@@ -29,4 +29,7 @@ class Ruler {
   double low_, high_;  ///< Of the values, or of their decimal logarithms.
 };
 
+/// One that spans all the points and their error bars, along Point::x or Point::y.
+Ruler ruler_for(const Axis& axis, const std::vector<Series>& series, double Point::*value);
+
 }  // namespace gpusim::html
