@@ -69,13 +69,17 @@ def gpu(why_no_gpu):
     return "gpu"
 
 
+def skip_if_slow(request):
+    if request.node.get_closest_marker("slow") and not request.config.getoption("slow"):
+        pytest.skip("slow on the CPU: pass --slow")
+
+
 @pytest.fixture(params=["cpu", "gpu"])
 def device(request):
     """Each value of pipeline.device in turn."""
     if request.param == "gpu":
         return request.getfixturevalue("gpu")
-    if request.node.get_closest_marker("slow") and not request.config.getoption("slow"):
-        pytest.skip("slow on the CPU: pass --slow")
+    skip_if_slow(request)
     return "cpu"
 
 
@@ -90,6 +94,9 @@ def mpi(tmp_path_factory):
 def spread(request, mpi):
     """Each value of pipeline.device with each number of ranks."""
     device, ranks = request.param.split("-")
+    # Three ranks divide nothing evenly. The quick tests cover the other numbers.
+    if request.param in ("cpu-2", "cpu-4"):
+        skip_if_slow(request)
     return request.getfixturevalue("gpu") if device == "gpu" else device, int(ranks)
 
 

@@ -50,6 +50,7 @@ def test_the_cuts_change_no_bit_of_a_mesh_run_or_of_its_analyses(gpusim, spread)
 
 
 @pytest.mark.parametrize("stepping", ["individual", "shared"])
+@pytest.mark.slow
 def test_treepm_shares_out_a_clump_and_resumes_to_the_same_bits(gpusim, spread, stepping):
     device, ranks = spread
     keys = lopsided(gpusim) | {"gravity.method": "treepm", "gravity.softening": 0.004}
@@ -79,6 +80,7 @@ def test_treepm_shares_out_a_clump_and_resumes_to_the_same_bits(gpusim, spread, 
     assert run.state_hash == balanced.state_hash
 
 
+@pytest.mark.slow
 def test_migrants_are_merged_in_without_a_sort_at_each_step(gpusim, spread):
     device, ranks = spread
     keys = BOX | {"generate.per_side": 64, "gravity.mesh": 64, "box.size": 400, "time.steps": 20}

@@ -97,7 +97,7 @@ def test_a_plugins_variant_is_like_any_other(plugin, gpusim, device):
 
     file = gpusim.write_config(config | {"output.dir": "bench"})
     assert "pairs" in gpusim.command("list", "--config", file).stdout
-    gpusim.command("bench", "--config", file)
+    gpusim.command("bench", "--config", file, "--seconds=0")
     rows = json.loads((gpusim.folder / "bench/bench.json").read_text())["stages"]
     assert [row["stage"] for row in rows if row["variant"] == "pairs" and "bytes" in row] == [
         "reset"

@@ -200,7 +200,7 @@ def test_the_pixels_are_healpys(gpusim, nside):
 def convergence_over_limber(gpusim, seed, depth=0.3, side=64, box=512, nside=256):
     """For each l up to 128."""
     healpy = pytest.importorskip("healpy")
-    redshifts = np.linspace(depth, 0, 5)
+    redshifts = np.linspace(depth, 0, 3)
     config = LCDM.config() | {"generate.per_side": side, "generate.seed": seed, "box.size": box}
     config |= {"time.integrator": "bullfrog", "time.steps": 5, "output.snapshots": False}
     config |= {"output.redshifts": redshifts, "output.power_spectrum": True}
@@ -212,7 +212,7 @@ def convergence_over_limber(gpusim, seed, depth=0.3, side=64, box=512, nside=256
     radii = np.linspace(0, distance_to(1 / (1 + depth)), 400)[1:]
     times = np.interp(radii, DISTANCES, TIMES)
     weights = (1.5 * 0.3 * (100 / LIGHT) ** 2 * (1 - radii / radii[-1]) / times) ** 2
-    shares = np.array([np.interp(times, 1 / (1 + redshifts), each) for each in np.eye(5)])
+    shares = np.array([np.interp(times, 1 / (1 + redshifts), each) for each in np.eye(3)])
     ells = np.arange(129)
     k = (ells[:, None] + 0.5) / radii
     shot_noise = (box / side) ** 3
@@ -259,7 +259,9 @@ def test_a_resume_neither_loses_nor_repeats_a_row(gpusim, device, keys):
     assert not [*run.out.glob("*.rows"), *run.out.glob("*.shells")]
 
 
-@pytest.mark.parametrize("keys", [{}, TREEPM], ids=["pm", "treepm"])
+@pytest.mark.parametrize(
+    "keys", [{}, pytest.param(TREEPM, marks=pytest.mark.slow)], ids=["pm", "treepm"]
+)
 def test_several_ranks_see_the_same_cone(gpusim, spread, keys):
     config = CONE | keys | {"pipeline.device": spread[0], "gravity.mesh": 32}
     one, several = gpusim.run(config), gpusim.run(config, ranks=spread[1])

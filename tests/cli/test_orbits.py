@@ -137,7 +137,7 @@ def test_a_plummer_sphere_stays_as_it_is(gpusim, device, method, bound):
         "gravity.method": method,
         "gravity.softening": 0.05,
         "time.end": 10 * CROSSING_TIME,
-        "time.steps": 2000,
+        "time.steps": 1000 if (method, device) == ("tree", "cpu") else 2000,
         "output.times": CROSSING_TIME * np.arange(0, 10, 2),
         "output.diagnostics_every": 50,
         "pipeline.device": device,

@@ -299,7 +299,14 @@ def test_a_stored_config_gives_the_same_end_and_files_of_the_same_form(gpusim, n
 
 
 def test_bench_keeps_its_form(gpusim):
-    gpusim.command("bench", "--config", STORED / "bench/run.toml", *ON_CPU, "--set=output.dir=new")
+    gpusim.command(
+        "bench",
+        "--config",
+        STORED / "bench/run.toml",
+        *ON_CPU,
+        "--set=output.dir=new",
+        "--seconds=0",
+    )
     for stored in (STORED / "bench/out").iterdir():
         assert form(stored) - form(gpusim.folder / "new" / stored.name) == set(), stored.name
 
