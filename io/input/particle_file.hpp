@@ -60,7 +60,8 @@ struct FileFacts {
   /// Of the run that wrote one of gpusim's own snapshots. In any other file the method is "auto".
   GravityConfig gravity{};
   ExternalTables external{};
-  bool is_evolved = false;  ///< That run had moved the particles.
+  bool is_evolved = false;   ///< That run had moved the particles.
+  bool holds_halos = false;  ///< Its rows are halos, and so only a part of the box's mass.
 
   std::string unread_types{};       ///< Why a table's column of types was left unread.
   bool ids_may_have_flags = false;  ///< In their highest bits, even in a signed array.

@@ -9,68 +9,10 @@
 namespace gpusim {
 namespace {
 
-/// The powers of a, h and the base units that make a stored value physical.
-struct Scaling {
-  double a = 0;
-  double h = 0;
-  double length = 0;
-  double mass = 0;
-  double velocity = 0;
-  /// pynbody takes the unit from this alone, and otherwise from those of position and velocity.
-  std::string_view for_pynbody{};
-};
-
-constexpr Scaling position_scaling{.a = 1, .h = -1, .length = 1};
 constexpr Scaling velocity_scaling{.a = 0.5, .velocity = 1};
 constexpr Scaling acceleration_scaling{
     .h = 1, .length = -1, .velocity = 2, .for_pynbody = "U_V^2 U_L^-1 [cm/s^2]"};
 constexpr Scaling potential_scaling{.a = -1, .velocity = 2, .for_pynbody = "U_V^2 [cm^2/s^2]"};
-constexpr Scaling mass_scaling{.h = -1, .mass = 1};
-
-void write_scaling(const hdf5::Dataset& dataset, Scaling scaling, const Universe& universe) {
-  const CgsUnits units = units_for_readers(universe);
-  dataset.write_scalar("a_scaling", universe.cosmology ? scaling.a : 0);
-  dataset.write_scalar("h_scaling", universe.cosmology ? scaling.h : 0);
-  dataset.write_scalar("length_scaling", scaling.length);
-  dataset.write_scalar("mass_scaling", scaling.mass);
-  dataset.write_scalar("velocity_scaling", scaling.velocity);
-  const double to_cgs = std::pow(units.length_cm, scaling.length) *
-                        std::pow(units.mass_g, scaling.mass) *
-                        std::pow(units.velocity_cm_per_s, scaling.velocity);
-  dataset.write_scalar("to_cgs", to_cgs);
-  if (scaling.for_pynbody.empty()) return;
-  dataset.write_text("VarDescription", scaling.for_pynbody);
-  dataset.write_scalar("CGSConversionFactor", to_cgs);
-  dataset.write_scalar("aexp-scale-exponent", universe.cosmology ? scaling.a : 0);
-  dataset.write_scalar("h-scale-exponent", universe.cosmology ? scaling.h : 0);
-}
-
-/// yt looks for these in /Header and pynbody in /Parameters, so both groups get them.
-void write_universe(const hdf5::Group& group, const SnapshotInfo& info) {
-  // yt takes a run for cosmological exactly when OmegaLambda is not zero.
-  constexpr double token_omega_lambda = 1e-30;
-  constexpr double gigayear_s = 3.15576e16;
-  const CgsUnits units = units_for_readers(info.universe);
-  const auto& cosmology = info.universe.cosmology;
-  group.write_scalar("BoxSize", stated_box_size(info));
-  group.write_scalar("ComovingIntegrationOn", cosmology ? 1 : 0);
-  write_units(group, units);
-  if (cosmology) {
-    group.write_scalar("Omega0", cosmology->omega_m);
-    group.write_scalar("OmegaLambda",
-                       cosmology->omega_lambda != 0 ? cosmology->omega_lambda : token_omega_lambda);
-    group.write_scalar("OmegaBaryon", cosmology->omega_b);
-    group.write_scalar("HubbleParam", cosmology->h);
-    group.write_scalar("Hubble", info.universe.hubble_constant);
-  } else {
-    group.write_scalar("Omega0", 0.0);
-    group.write_scalar("OmegaLambda", 0.0);
-    group.write_scalar("HubbleParam", 1.0);
-    // Without this, pynbody reports the age of a universe as the time.
-    group.write_scalar("Time_GYR",
-                       info.time * units.length_cm / units.velocity_cm_per_s / gigayear_s);
-  }
-}
 
 void write_header(const hdf5::Group& root, const SnapshotInfo& info,
                   const std::vector<TypeRange>& here, const std::vector<TypeTotal>& totals) {
@@ -80,8 +22,10 @@ void write_header(const hdf5::Group& root, const SnapshotInfo& info,
   header.write_scalar("NumFilesPerSnapshot", info.set ? info.set->files : 1);
   header.write_scalar("Time", info.time);
   header.write_scalar("Redshift", info.universe.cosmology ? 1 / info.time - 1 : 0);
-  write_universe(header, info);
-  write_universe(root.create_group("Parameters"), info);
+  // yt looks for these in /Header, and pynbody in /Parameters.
+  write_gadget_parameters(header, info.universe, info.time, stated_box_size(info));
+  write_gadget_parameters(root.create_group("Parameters"), info.universe, info.time,
+                          stated_box_size(info));
 }
 
 /// The mass that these rows share, or 0, which sends readers to the dataset Masses.
@@ -105,22 +49,67 @@ CgsUnits units_for_readers(const Universe& universe) {
   return {length, mass, velocity};
 }
 
+void write_scaling(const hdf5::Dataset& dataset, Scaling scaling, const Universe& universe) {
+  const CgsUnits units = units_for_readers(universe);
+  dataset.write_scalar("a_scaling", universe.cosmology ? scaling.a : 0);
+  dataset.write_scalar("h_scaling", universe.cosmology ? scaling.h : 0);
+  dataset.write_scalar("length_scaling", scaling.length);
+  dataset.write_scalar("mass_scaling", scaling.mass);
+  dataset.write_scalar("velocity_scaling", scaling.velocity);
+  const double to_cgs = std::pow(units.length_cm, scaling.length) *
+                        std::pow(units.mass_g, scaling.mass) *
+                        std::pow(units.velocity_cm_per_s, scaling.velocity);
+  dataset.write_scalar("to_cgs", to_cgs);
+  if (scaling.for_pynbody.empty()) return;
+  dataset.write_text("VarDescription", scaling.for_pynbody);
+  dataset.write_scalar("CGSConversionFactor", to_cgs);
+  dataset.write_scalar("aexp-scale-exponent", universe.cosmology ? scaling.a : 0);
+  dataset.write_scalar("h-scale-exponent", universe.cosmology ? scaling.h : 0);
+}
+
+void write_gadget_parameters(const hdf5::Group& group, const Universe& universe, double time,
+                             double box_size) {
+  // yt takes a run for cosmological exactly when OmegaLambda is not zero.
+  constexpr double token_omega_lambda = 1e-30;
+  constexpr double gigayear_s = 3.15576e16;
+  const CgsUnits units = units_for_readers(universe);
+  const auto& cosmology = universe.cosmology;
+  group.write_scalar("BoxSize", box_size);
+  group.write_scalar("ComovingIntegrationOn", cosmology ? 1 : 0);
+  group.write_scalar("UnitLength_in_cm", units.length_cm);
+  group.write_scalar("UnitMass_in_g", units.mass_g);
+  group.write_scalar("UnitVelocity_in_cm_per_s", units.velocity_cm_per_s);
+  if (cosmology) {
+    group.write_scalar("Omega0", cosmology->omega_m);
+    group.write_scalar("OmegaLambda",
+                       cosmology->omega_lambda != 0 ? cosmology->omega_lambda : token_omega_lambda);
+    group.write_scalar("OmegaBaryon", cosmology->omega_b);
+    group.write_scalar("HubbleParam", cosmology->h);
+    group.write_scalar("Hubble", universe.hubble_constant);
+  } else {
+    group.write_scalar("Omega0", 0.0);
+    group.write_scalar("OmegaLambda", 0.0);
+    group.write_scalar("HubbleParam", 1.0);
+    // Without this, pynbody reports the age of a universe as the time.
+    group.write_scalar("Time_GYR", time * units.length_cm / units.velocity_cm_per_s / gigayear_s);
+  }
+}
+
 void write_counts(const hdf5::Group& header, const std::vector<TypeRange>& here,
                   const std::vector<TypeTotal>& totals, int usual_type_count) {
   const int type_count = std::max(usual_type_count, totals.empty() ? 0 : totals.back().type + 1);
   std::vector<std::uint64_t> counts(type_count);
-  std::vector<std::uint32_t> low_words(type_count);
-  std::vector<std::uint32_t> high_words(type_count);
+  std::vector<std::uint64_t> sums(type_count);
   std::vector<double> masses(type_count);
   for (const TypeRange& range : here) counts[range.type] = range.count;
   for (const TypeTotal& total : totals) {
-    low_words[total.type] = static_cast<std::uint32_t>(total.count);
-    high_words[total.type] = static_cast<std::uint32_t>(total.count >> 32);
+    sums[total.type] = total.count;
     masses[total.type] = total.common_mass;
   }
   header.write_array("NumPart_ThisFile", counts);
-  header.write_array("NumPart_Total", low_words);
-  header.write_array("NumPart_Total_HighWord", high_words);
+  // GADGET-4 reads 64 bits and no high word. SWIFT reads 64 bits, and adds the high word.
+  header.write_array("NumPart_Total", sums);
+  header.write_array("NumPart_Total_HighWord", std::vector<std::uint32_t>(type_count));
   header.write_array("MassTable", masses);
 }
 
@@ -149,7 +138,7 @@ SnapshotColumns create_gadget_format(const hdf5::Group& root, const SnapshotInfo
       return column;
     };
     auto& vectors = columns.vectors;
-    vectors[VectorField::position].push_back(reals("Coordinates", {rows, 3}, position_scaling));
+    vectors[VectorField::position].push_back(reals("Coordinates", {rows, 3}, kComovingLength));
     vectors[VectorField::velocity].push_back(reals("Velocities", {rows, 3}, velocity_scaling));
     if (info.universe.cosmology) {
       vectors[VectorField::velocity].back().factor = 1 / std::sqrt(info.time);
@@ -168,7 +157,7 @@ SnapshotColumns create_gadget_format(const hdf5::Group& root, const SnapshotInfo
     columns.ids.push_back(
         {group.create_dataset("ParticleIDs", types.id, {rows}), first, range.count});
     if (std::ranges::find(totals, range.type, &TypeTotal::type)->common_mass == 0)
-      columns.masses.push_back(reals("Masses", {rows}, mass_scaling));
+      columns.masses.push_back(reals("Masses", {rows}, kMassScaling));
     first += range.count;
   }
   write_header(root, info, labels.types, totals);

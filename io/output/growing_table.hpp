@@ -3,16 +3,20 @@
 #include <cstdint>
 #include <string>
 #include <string_view>
+#include <utility>
 
 #include "io/log.hpp"
 #include "io/output/run_files.hpp"
+#include "io/output/universe_record.hpp"
 
 namespace gpusim {
 
 /// A CSV file to which a run appends, so that the lines before cost it neither memory nor time.
 class GrowingTable {
  public:
-  GrowingTable(const FileSeries& file, std::string_view heading) : file_(file), heading_(heading) {}
+  /// `record` ends every line, unless the file was begun without it.
+  GrowingTable(const FileSeries& file, std::string_view heading, RecordColumns record = {})
+      : file_(file), heading_(heading), record_(std::move(record)) {}
 
   void append(std::string_view line) { unwritten_ += line; }
   [[nodiscard]] bool is_buffer_full() const { return unwritten_.size() > 1 << 16; }
@@ -27,6 +31,7 @@ class GrowingTable {
  private:
   FileSeries file_;
   std::string_view heading_;
+  RecordColumns record_;
   std::string unwritten_;
   std::uint64_t size_ = 0;
 };

@@ -7,10 +7,16 @@
 #include "io/hdf5/file.hpp"
 #include "io/output/atomic_file.hpp"
 #include "io/output/snapshot_format.hpp"
+#include "io/output/universe_record.hpp"
 #include "io/version.hpp"
 
 namespace gpusim {
 namespace {
+
+// Besides comoving lengths, GADGET-4's catalogues have these.
+constexpr Scaling kPhysicalLength{.h = -1, .length = 1};
+constexpr Scaling kPeculiarVelocity{.velocity = 1};
+constexpr Scaling kGroupVelocity{.a = -1, .velocity = 1};
 
 void write_header(const hdf5::Group& header, const HaloCatalogue& halos, const Universe& universe) {
   constexpr int format_version = 1;
@@ -22,7 +28,6 @@ void write_header(const hdf5::Group& header, const HaloCatalogue& halos, const U
   header.write_text("Commit", commit());
   header.write_scalar("Time", halos.time);
   header.write_scalar("Redshift", universe.cosmology ? 1 / halos.time - 1 : 0.0);
-  header.write_scalar("BoxSize", universe.box_size);
   header.write_scalar("LinkingLength", halos.linking_length);
   header.write_scalar("MinMembers", halos.min_members);
   header.write_scalar("NumFiles", 1);
@@ -30,20 +35,22 @@ void write_header(const hdf5::Group& header, const HaloCatalogue& halos, const U
   header.write_scalar("Ngroups_Total", count);
   header.write_scalar("Nids_ThisFile", members);
   header.write_scalar("Nids_Total", members);
-  if (halos.subhalos) {
-    for (const char* name :
-         {"Nsubhalos_ThisFile", "Nsubhalos_Total", "Nsubgroups_ThisFile", "Nsubgroups_Total"})
-      header.write_scalar(name, std::uint64_t{halos.subhalos->size()});
-  }
-  write_cosmology_and_units(header, universe);
+  // yt needs these counts and the group /Subhalo, even where no subhalos were sought.
+  for (const char* name :
+       {"Nsubhalos_ThisFile", "Nsubhalos_Total", "Nsubgroups_ThisFile", "Nsubgroups_Total"})
+    header.write_scalar(name, std::uint64_t{halos.subhalos ? halos.subhalos->size() : 0});
+  write_record(header, universe);
 }
 
-void write_groups(const hdf5::Group& root, const HaloCatalogue& halos) {
+void write_groups(const hdf5::Group& root, const HaloCatalogue& halos, const Universe& universe) {
   const hdf5::Group group = root.create_group("Group");
-  if (halos.subhalos) static_cast<void>(root.create_group("Subhalo"));
-  for (const HaloColumn& column : columns_of(halos))
+  root.create_group("Subhalo").close();
+  for (const HaloColumn& column : columns_of(halos)) {
     std::visit([&](const auto& values) { root.write_dataset(column.name, values, column.width); },
                column.values);
+    if (std::holds_alternative<std::vector<double>>(column.values))
+      write_scaling(root.open_dataset(column.name), column.scaling, universe);
+  }
   if (!halos.next_member_ids) return;
   std::vector<std::int64_t> offsets(halos.lengths.size());
   std::exclusive_scan(halos.lengths.begin(), halos.lengths.end(), offsets.begin(), std::int64_t{0});
@@ -60,17 +67,18 @@ void write_groups(const hdf5::Group& root, const HaloCatalogue& halos) {
 
 /// One member of each item: a number, or an array of them.
 template <class Item, class Read>
-HaloColumn column_of(std::string name, const std::vector<Item>& items, Read read) {
+HaloColumn column_of(std::string name, const std::vector<Item>& items, Read read,
+                     Scaling scaling = {}) {
   using Field = std::remove_cvref_t<std::invoke_result_t<Read, const Item&>>;
   if constexpr (std::is_arithmetic_v<Field>) {
     std::vector<Field> values(items.size());
     std::ranges::transform(items, values.begin(), read);
-    return {std::move(name), std::move(values)};
+    return {std::move(name), std::move(values), 1, scaling};
   } else {
     std::vector<double> values;
     for (const Item& item : items)
       std::ranges::copy(std::invoke(read, item), std::back_inserter(values));
-    return {std::move(name), std::move(values), std::tuple_size_v<Field>};
+    return {std::move(name), std::move(values), std::tuple_size_v<Field>, scaling};
   }
 }
 
@@ -81,36 +89,41 @@ void add_subhalo_columns(const std::vector<Subhalo>& subhalos, std::size_t halos
     if (counts[subhalo.halo] == 0) firsts[subhalo.halo] = std::ssize(ranks);
     ranks.push_back(counts[subhalo.halo]++);
   }
-  columns.insert(columns.end(),
-                 {{"Group/GroupNsubs", counts},
-                  {"Group/GroupFirstSub", firsts},
-                  {"Subhalo/SubhaloRankInGr", ranks},
-                  column_of("Subhalo/SubhaloGroupNr", subhalos, &Subhalo::halo),
-                  column_of("Subhalo/SubhaloLen", subhalos, &Subhalo::length),
-                  column_of("Subhalo/SubhaloIDMostbound", subhalos, &Subhalo::most_bound_id),
-                  column_of("Subhalo/SubhaloMass", subhalos, &Subhalo::mass),
-                  column_of("Subhalo/SubhaloPos", subhalos, &Subhalo::position),
-                  column_of("Subhalo/SubhaloVel", subhalos, &Subhalo::velocity),
-                  column_of("Subhalo/SubhaloVmax", subhalos, &Subhalo::vmax),
-                  column_of("Subhalo/SubhaloVmaxRad", subhalos, &Subhalo::vmax_radius),
-                  column_of("Subhalo/SubhaloHalfmassRad", subhalos, &Subhalo::half_mass_radius)});
+  columns.insert(
+      columns.end(),
+      {{"Group/GroupNsubs", counts},
+       {"Group/GroupFirstSub", firsts},
+       {"Subhalo/SubhaloRankInGr", ranks},
+       column_of("Subhalo/SubhaloGroupNr", subhalos, &Subhalo::halo),
+       column_of("Subhalo/SubhaloLen", subhalos, &Subhalo::length),
+       column_of("Subhalo/SubhaloIDMostbound", subhalos, &Subhalo::most_bound_id),
+       column_of("Subhalo/SubhaloMass", subhalos, &Subhalo::mass, kMassScaling),
+       column_of("Subhalo/SubhaloPos", subhalos, &Subhalo::position, kComovingLength),
+       column_of("Subhalo/SubhaloVel", subhalos, &Subhalo::velocity, kPeculiarVelocity),
+       column_of("Subhalo/SubhaloVmax", subhalos, &Subhalo::vmax, kPeculiarVelocity),
+       column_of("Subhalo/SubhaloVmaxRad", subhalos, &Subhalo::vmax_radius, kPhysicalLength),
+       column_of("Subhalo/SubhaloHalfmassRad", subhalos, &Subhalo::half_mass_radius,
+                 kPhysicalLength)});
 }
 
 }  // namespace
 
 std::vector<HaloColumn> columns_of(const HaloCatalogue& halos) {
   std::vector<HaloColumn> columns{{"Group/GroupLen", halos.lengths},
-                                  {"Group/GroupMass", halos.masses},
-                                  {"Group/GroupPos", halos.positions, 3},
-                                  {"Group/GroupVel", halos.velocities, 3}};
+                                  {"Group/GroupMass", halos.masses, 1, kMassScaling},
+                                  {"Group/GroupPos", halos.positions, 3, kComovingLength},
+                                  {"Group/GroupVel", halos.velocities, 3, kGroupVelocity}};
   if (halos.spheres) {
-    columns.push_back(column_of("Group/GroupPosMinPot", *halos.spheres, &HaloSpheres::centre));
+    columns.push_back(
+        column_of("Group/GroupPosMinPot", *halos.spheres, &HaloSpheres::centre, kComovingLength));
     for (std::size_t i = 0; i < kSphereNames.size(); ++i) {
       const std::string name = kSphereNames[i];
-      columns.push_back(column_of("Group/Group_M_" + name, *halos.spheres,
-                                  [&](const HaloSpheres& each) { return each.masses[i]; }));
-      columns.push_back(column_of("Group/Group_R_" + name, *halos.spheres,
-                                  [&](const HaloSpheres& each) { return each.radii[i]; }));
+      columns.push_back(column_of(
+          "Group/Group_M_" + name, *halos.spheres,
+          [&](const HaloSpheres& each) { return each.masses[i]; }, kMassScaling));
+      columns.push_back(column_of(
+          "Group/Group_R_" + name, *halos.spheres,
+          [&](const HaloSpheres& each) { return each.radii[i]; }, kComovingLength));
     }
   }
   if (halos.subhalos) add_subhalo_columns(*halos.subhalos, halos.lengths.size(), columns);
@@ -122,7 +135,8 @@ void write_halos(const std::filesystem::path& file, const HaloCatalogue& halos,
   const PartialFile partial(file);
   hdf5::File root = hdf5::File::create(partial.path());
   write_header(root.create_group("Header"), halos, universe);
-  write_groups(root, halos);
+  write_gadget_parameters(root.create_group("Parameters"), universe, halos.time, universe.box_size);
+  write_groups(root, halos, universe);
   root.close();
   partial.commit();
 }

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "gpusim/results.hpp"
+#include "io/output/scaling.hpp"
 #include "io/universe.hpp"
 
 namespace gpusim {
@@ -16,6 +17,7 @@ struct HaloColumn {
   std::string name;
   std::variant<std::vector<double>, std::vector<std::int64_t>, std::vector<std::uint64_t>> values;
   int width = 1;
+  Scaling scaling{};
 };
 
 /// All but those of the members' ids.

@@ -6,7 +6,7 @@
 
 #include "io/hdf5/file.hpp"
 #include "io/output/atomic_file.hpp"
-#include "io/output/snapshot_format.hpp"
+#include "io/output/universe_record.hpp"
 #include "io/version.hpp"
 
 namespace gpusim {
@@ -37,10 +37,10 @@ void write_cone_file(const std::filesystem::path& file, const Lightcone& cone,
     header.write_scalar("FormatVersion", kFormatVersion);
     header.write_text("Version", version());
     header.write_text("Commit", commit());
-    header.write_scalar("BoxSize", universe.box_size);
     header.write_array("Observer", cone.observer);
     header.write_scalar("Redshift", cone.redshift);
-    write_cosmology_and_units(header, universe);
+    header.write_scalar("ObserverTime", 1.0);
+    write_record(header, universe);
     write_box_shells(root, cone.box_shells);
     write(root, header);
   }

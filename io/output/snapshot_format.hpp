@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "io/hdf5/group.hpp"
+#include "io/output/scaling.hpp"
 #include "io/output/snapshot_writer.hpp"
 
 namespace gpusim {
@@ -64,10 +65,11 @@ inline double stated_box_size(const SnapshotInfo& info) {
   return info.universe.isolated && info.mesh > 0 ? 0 : info.universe.box_size;
 }
 
-/// As attributes under GADGET's names.
-void write_units(const hdf5::Object& object, const CgsUnits& units);
+/// The box, the cosmology and units_for_readers(), as attributes under GADGET-4's names.
+void write_gadget_parameters(const hdf5::Group& group, const Universe& universe, double time,
+                             double box_size);
 
-/// Under GADGET's names, for the files that are no snapshots.
-void write_cosmology_and_units(const hdf5::Object& object, const Universe& universe);
+/// A dataset's unit, likewise.
+void write_scaling(const hdf5::Dataset& dataset, Scaling scaling, const Universe& universe);
 
 }  // namespace gpusim

@@ -202,10 +202,12 @@ class TypedSnapshotWriter final : public SnapshotWriter {
       }
     }
     for (const SnapshotColumn& column : columns_.types) {
-      std::int64_t first = 0;
+      std::int64_t first = -column.first_row;
       for (const TypeRange& range : labels.types) {
-        write<std::int32_t>(column.dataset, first, range.count, 1,
-                            [type = range.type](auto /*row*/) { return type; });
+        if (first >= 0 && first < column.rows) {
+          write<std::int32_t>(column.dataset, first, range.count, 1,
+                              [type = range.type](auto /*row*/) { return type; });
+        }
         first += range.count;
       }
     }

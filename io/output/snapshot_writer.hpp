@@ -49,6 +49,7 @@ struct SnapshotInfo {
   std::optional<SnapshotSet> set{};
   double age = 0;            ///< Of the universe at `time`, times H0. SWIFT's format records it.
   bool is_extended = false;  ///< The run's positions.
+  bool is_initial_conditions = false;  ///< The run takes no steps: it generates or converts.
 
   [[nodiscard]] Interval planes() const { return set ? set->planes : Interval{0, mesh}; }
 };

@@ -6,6 +6,8 @@
 #include <fmt/format.h>
 
 #include "io/output/snapshot_format.hpp"
+#include "io/output/swift_cosmology.hpp"
+#include "io/output/swift_types.hpp"
 
 namespace gpusim {
 namespace {
@@ -71,23 +73,7 @@ void write_cosmology(const hdf5::Group& group, const SnapshotInfo& info) {
   write_number(group, "Cosmological run", info.universe.cosmology ? 1 : 0);
   write_number(group, "Scale-factor", scale_factor_of(info));
   write_number(group, "Redshift", 1 / scale_factor_of(info) - 1);
-  if (!info.universe.cosmology) return;
-  const Cosmology& cosmology = *info.universe.cosmology;
-  write_number(group, "h", cosmology.h);
-  write_number(group, "H0 [internal units]", info.universe.hubble_constant * cosmology.h);
-  write_number(group, "Omega_m", cosmology.omega_m);
-  write_number(group, "Omega_b", cosmology.omega_b);
-  write_number(group, "Omega_cdm", cosmology.omega_m - cosmology.omega_b);
-  write_number(group, "Omega_lambda", cosmology.omega_lambda);
-  write_number(group, "Omega_r", cosmology.omega_radiation());
-  write_number(group, "Omega_k", cosmology.omega_curvature());
-  write_number(group, "Omega_nu_0", cosmology.neutrinos(1).density);
-  write_number(group, "w_0", cosmology.w0);
-  write_number(group, "w_a", cosmology.wa);
-  if (cosmology.t_cmb == 0) return;
-  write_number(group, "T_CMB_0 [K]", cosmology.t_cmb);
-  write_number(group, "N_eff", cosmology.n_eff);
-  write_number(group, "N_ur", cosmology.n_eff);
+  if (info.universe.cosmology) write_swift_cosmology(group, info.universe);
 }
 
 /// Under the names of SWIFT's parameter file, and as text. A run that starts here needs these.
@@ -98,13 +84,15 @@ void write_parameters(const hdf5::Group& group, const SnapshotInfo& info) {
   write("InitialConditions:periodic", info.universe.isolated ? 0 : 1);
   write("InitialConditions:cleanup_h_factors", 0);
   write("InitialConditions:cleanup_velocity_factors", 0);
-  if (!info.universe.cosmology) return;
-  const Cosmology& cosmology = *info.universe.cosmology;
-  write("Cosmology:h", cosmology.h);
-  write("Cosmology:a_begin", info.time);
-  write("Cosmology:Omega_cdm", cosmology.omega_m - cosmology.omega_b);
-  write("Cosmology:Omega_b", cosmology.omega_b);
-  write("Cosmology:Omega_lambda", cosmology.omega_lambda);
+  const CgsUnits units = units_for_readers(info.universe);
+  write("InternalUnitSystem:UnitLength_in_cgs", units.length_cm);
+  write("InternalUnitSystem:UnitMass_in_cgs", units.mass_g);
+  write("InternalUnitSystem:UnitVelocity_in_cgs", units.velocity_cm_per_s);
+  write("InternalUnitSystem:UnitCurrent_in_cgs", 1);
+  write("InternalUnitSystem:UnitTemp_in_cgs", 1);
+  write("PhysicalConstants:G", info.universe.gravitational_constant);
+  if (info.universe.cosmology)
+    write_swift_cosmology_parameters(group, *info.universe.cosmology, info.time);
 }
 
 void write_swift_header(const hdf5::Group& header, const SnapshotInfo& info,
@@ -167,14 +155,27 @@ void write_groups_for_readers(const hdf5::Group& root, const SnapshotInfo& info,
     counts.write_dataset(fmt::format("PartType{}", total.type), std::vector{total.count});
 }
 
+/// Where types are merged, gpusim's reader finds their own counts here.
+void write_type_counts(const hdf5::Group& group, const std::vector<TypeTotal>& totals) {
+  std::vector<std::uint64_t> counts(totals.back().type + 1);
+  for (const TypeTotal& total : totals) counts[total.type] = total.count;
+  group.write_array("TypeCounts", counts);
+}
+
 }  // namespace
 
 SnapshotColumns create_swift_format(const hdf5::Group& root, const SnapshotInfo& info,
                                     const ParticleLabels& labels, SnapshotTypes types) {
   const double h = hubble_parameter(info.universe);
+  const std::vector<TypeTotal> own_totals = info.set ? info.set->types : total_by_type(labels);
+  const bool merges = std::ranges::any_of(own_totals, [&](const TypeTotal& total) {
+    return swift_type(info, total.type) != total.type;
+  });
+  if (merges) write_type_counts(root.open_group("gpusim"), own_totals);
+  const std::vector<TypeRange> ranges = in_swift_types(info, labels.types);
   SnapshotColumns columns;
   std::int64_t first = 0;
-  for (const TypeRange& range : labels.types) {
+  for (const TypeRange& range : ranges) {
     const auto rows = static_cast<hsize_t>(range.count);
     const hdf5::Group group = root.create_group(fmt::format("PartType{}", range.type));
     const auto column = [&](const char* name, hid_t type, const hdf5::Shape& shape,
@@ -203,10 +204,14 @@ SnapshotColumns create_swift_format(const hdf5::Group& root, const SnapshotInfo&
     }
     columns.masses.push_back(column("Masses", types.real, {rows}, {.mass = 1}, 1 / h, "Masses"));
     columns.ids.push_back(column("ParticleIDs", types.id, {rows}, {}, 1, "Identifiers"));
+    if (merges) {
+      columns.types.push_back(column("OriginalTypes", hdf5::native_type<std::int32_t>(), {rows}, {},
+                                     1, "GADGET's type numbers"));
+    }
     first += range.count;
   }
-  const std::vector<TypeTotal> totals = info.set ? info.set->types : total_by_type(labels);
-  write_swift_header(root.create_group("Header"), info, labels.types, totals);
+  const std::vector<TypeTotal> totals = in_swift_types(info, own_totals);
+  write_swift_header(root.create_group("Header"), info, ranges, totals);
   write_units_and_constants(root, info.universe);
   write_cosmology(root.create_group("Cosmology"), info);
   write_parameters(root.create_group("Parameters"), info);

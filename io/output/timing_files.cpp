@@ -7,6 +7,7 @@
 #include "io/output/atomic_file.hpp"
 #include "io/output/stage_totals.hpp"
 #include "io/output/timing_report.hpp"
+#include "io/output/universe_record.hpp"
 #include "io/output/utc_now.hpp"
 #include "io/version.hpp"
 
@@ -68,6 +69,9 @@ std::string timings_json(const TimingReport& report) {
                   {"busiest_over_mean", report.busiest_over_mean()},
                   {"peak_device_bytes", report.peak_device_bytes},
                   {"state_hash", fmt::format("{:016x}", report.state_hash)},
+                  {"start_time", report.start_time},
+                  {"end_time", report.end_time},
+                  {"universe", record_as_json(report.universe)},
                   {"pipeline", report.pipeline},
                   {"warnings", report.warnings},
                   {"failed_checks", report.failed_checks},

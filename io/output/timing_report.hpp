@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "io/output/peak_rates.hpp"
+#include "io/universe.hpp"
 
 namespace gpusim {
 
@@ -80,6 +81,8 @@ struct TimingReport {
   std::int64_t particle_forces = 0;             ///< The sum of the active particles over `forces`.
   std::vector<StepLevel> step_levels{};         ///< Empty where all share their steps.
   double multiply_adds_per_s = 0;  ///< This device's measured rate; 0 if no stage counts them.
+  Universe universe{};
+  double start_time = 0, end_time = 0;
 
   [[nodiscard]] PeakRates peak_rates() const { return {copy_gb_per_s, multiply_adds_per_s}; }
 

@@ -6,6 +6,7 @@
 #include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
+#include "io/output/universe_record.hpp"
 #include "io/output/utc_now.hpp"
 #include "io/version.hpp"
 
@@ -186,6 +187,7 @@ std::string verification_json(const Verification& found) {
   Ordered json{{"schema", kSchema},
                {"commit", commit()},
                {"date", utc_now()},
+               {"universe", record_as_json(found.universe)},
                {"run", json_of(found.run)},
                {"twin", json_of(found.twin)},
                {"same_particles", found.has_same_particles},

@@ -97,7 +97,8 @@ class DiagnosticsObserver final : public RunObserver {
 
   [[nodiscard]] GrowingTable empty_table() const {
     return {kDiagnosticsFile,
-            has_remnant() ? diagnostics_heading_with_remnant() : kDiagnosticsHeading};
+            has_remnant() ? diagnostics_heading_with_remnant() : kDiagnosticsHeading,
+            record_as_columns(context_.plan.universe)};
   }
 
   [[nodiscard]] bool is_writer() const {

@@ -6,6 +6,7 @@
 
 #include "io/output/atomic_file.hpp"
 #include "io/output/output_folder.hpp"
+#include "io/output/swift_types.hpp"
 #include "kernels/physics/shuffle.hpp"
 #include "sim/cosmology/background.hpp"
 
@@ -126,6 +127,7 @@ Snapshots::Snapshots(const Plan& plan, std::string config_text, Device& device, 
             plan.config.gravity.mesh.value_or(0),
             std::move(config_text)} {
   info_.is_extended = plan.problem.is_extended();
+  info_.is_initial_conditions = plan.config.time.steps == 0;
   if (info_.output.subsample < 1) {
     chosen_ = draw_sample(plan);
     own_labels_ = sample_labels(plan, chosen_);
@@ -146,6 +148,7 @@ Snapshots::Snapshots(const Plan& plan, std::string config_text, Device& device, 
     plane_ = {device, std::int64_t{info_.mesh} * info_.mesh, MemorySpace::staging};
   }
   report_precision(info_, labels(), log);
+  report_swift_types(info_, plan.labels->types, log);
 }
 
 std::uint64_t Snapshots::write(const std::filesystem::path& file, double time,

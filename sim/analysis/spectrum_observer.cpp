@@ -84,7 +84,8 @@ class SpectrumObserver final : public RunObserver {
       spectrum = spectra_->measure(seen.source, time);
       notes_.add_to(spectrum, time);
       if (plan_.ranks().is_first())
-        write_power(context_.files->to_write(kPowerFiles, seen.moment.output->index), spectrum);
+        write_power(context_.files->to_write(kPowerFiles, seen.moment.output->index), spectrum,
+                    plan_.universe, time);
       return spectra_->least_bytes(seen.source.particles->count());
     });
     if (plan_.universe.cosmology && initial_.empty()) accept_initial(spectrum);

@@ -98,6 +98,9 @@ TimingReport describe_run(const Job& job, Engine& engine) {
   report.peak_device_bytes = ranks.max(job.device->peak_bytes());
   report.pipeline = job.pipeline.names();
   report.ranks = ranks.count;
+  report.universe = job.plan.universe;
+  report.start_time = job.plan.config.time.start.value_or(0);
+  report.end_time = engine.now().time;
   return report;
 }
 

@@ -120,7 +120,9 @@ def test_neither_a_layout_nor_a_resume_changes_a_bit(gpusim, device, keys):
     assert gpusim.run(config, "--resume").state_hash == unbroken.state_hash
 
 
-@pytest.mark.parametrize("keys", [{}, TREEPM], ids=["pm", "treepm"])
+@pytest.mark.parametrize(
+    "keys", [{}, pytest.param(TREEPM, marks=pytest.mark.slow)], ids=["pm", "treepm"]
+)
 def test_several_ranks_grow_as_one_cpu_does(gpusim, spread, keys):
     several = gpusim.run(SMALL | keys | {"pipeline.device": spread[0]}, ranks=spread[1])
     np.testing.assert_allclose(spectra(several), spectra(gpusim.run(SMALL | keys)), rtol=3e-4)
@@ -240,6 +242,9 @@ def test_a_resume_keeps_type_6_as_the_run_began(gpusim, began_with_them):
 
 def test_a_density_of_neutrinos_needs_their_masses(gpusim):
     config = foreign_file(gpusim, "swift", {})
+    assert written(gpusim.run(config))["m_nu"] == [0.1] * 3
+    with h5py.File(config["input.file"], "r+") as hdf5:
+        del hdf5["Cosmology"].attrs["M_nu_eV"]
     assert "cosmology.m_nu" in gpusim.run(config, status=2).error
     run = gpusim.run(config | {"cosmology.m_nu": [0.1] * 3})
     assert written(run)["n_eff"] == pytest.approx(3.044, abs=1e-3)

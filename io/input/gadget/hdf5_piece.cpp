@@ -3,6 +3,7 @@
 
 #include "io/input/fault.hpp"
 #include "io/input/formats.hpp"
+#include "io/input/gadget/group_catalogue.hpp"
 #include "io/input/gadget/hdf5_header.hpp"
 #include "io/input/storage/hdf5_arrays.hpp"
 #include "io/input/units/hdf5_units.hpp"
@@ -73,6 +74,14 @@ class PieceReader {
         piece.totals[type] = static_cast<std::int64_t>(total);
       }
       if (auto block = read_type(type, group)) piece.blocks.push_back(std::move(*block));
+    }
+    if (const std::optional<Group> own = root_.find_group("gpusim")) {
+      const PerType counts(*own, "TypeCounts");
+      for (int type = 0; type < counts.size(); ++type) {
+        if (counts[type] == 0) continue;
+        check_particle_count(counts[type], own->where());
+        piece.original_types.push_back({type, static_cast<std::int64_t>(counts[type])});
+      }
     }
     return piece;
   }
@@ -216,6 +225,7 @@ class PieceReader {
 }  // namespace
 
 bool is_gadget_hdf5(const Group& root, const InputConfig& input) {
+  if (is_group_catalogue(root, input)) return true;
   if (input.group && *input.group != "/" && !type_of_group(*input.group)) return false;
   const std::optional<Group> header = root.find_group("Header");
   if (!header) return false;
@@ -226,6 +236,7 @@ bool is_gadget_hdf5(const Group& root, const InputConfig& input) {
 }
 
 Piece read_hdf5_piece(const Group& root, const InputConfig& input, Remarks& remarks) {
+  if (is_group_catalogue(root, input)) return read_catalogue_piece(root, input, remarks);
   return PieceReader(root, input, remarks).read();
 }
 

@@ -106,6 +106,9 @@ ParticleFile join_pieces(const fs::path& file, Remarks& remarks,
     set.count += count;
   }
   check_particle_count(static_cast<double>(set.count), file.string());
+  std::int64_t original_count = 0;
+  for (const TypeRange& range : given.original_types) original_count += range.count;
+  if (original_count == set.count) set.types = given.original_types;
   for (const ParticleBlock& block : set.blocks) {
     if (block.velocity.empty() != set.blocks.front().velocity.empty()) {
       refuse("{}: a file of this set is truncated: it has only positions", file.string());

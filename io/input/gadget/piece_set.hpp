@@ -18,6 +18,8 @@ struct Piece {
   /// The header's count over all files, for each wanted type that has any. Empty if not stated.
   std::map<int, std::int64_t> totals;
   bool totals_are_low_words = false;  ///< Of 32 bits, as in a binary header.
+  /// Of the whole snapshot, where gpusim has merged its types for SWIFT.
+  std::vector<TypeRange> original_types{};
 };
 
 /// Reads the set that `file` belongs to, and orders its rows by type and then by piece.

@@ -94,12 +94,15 @@ bool holds_mass_of_box(const ParticleLabels& labels, std::int64_t massless,
     slip = fmt::format("{} masses are zero, as if they were never written", massless);
   // A cut-out, or one type, can be converted and measured if its units are certain.
   const bool is_only_read = request.time.steps == 0;
-  if (is_only_read && ratio < 1 && !slip && (stated.units || request.input->group)) {
+  if (is_only_read && ratio < 1 &&
+      (stated.holds_halos || (!slip && (stated.units || request.input->group)))) {
     log.note(fmt::format("  the particles hold {:.3g} of the box's mass", ratio));
     return false;
   }
   if (!slip && is_near(ratio, 1 - cosmology.omega_b / cosmology.omega_m))
     slip = "probably the baryons' mass is left out";
+  if (stated.holds_halos && ratio < 1)
+    slip = "a catalogue has only the mass in halos, which time.steps = 0 measures";
   const std::string fault = fmt::format(
       "{}: the total mass {:.6g} means omega_m = {:.4g}, but omega_m = {:.6g} needs {:.6g}; {}",
       request.input->file.string(), labels.total_mass, ratio * cosmology.omega_m, cosmology.omega_m,
