@@ -23,6 +23,11 @@ std::string plain_cause(std::string cause) {
     cause = cause.substr(begin, cause.find('\'', begin) - begin);
   }
   std::replace(cause.begin(), cause.end(), '\n', ' ');
+  if (cause.find("version number") != std::string::npos) {
+    cause +=
+        "; a newer HDF5 than this one may have written the file, so write it without "
+        "libver=\"latest\", or convert it with that version's h5repack";
+  }
   return cause.empty() ? "HDF5 gives no cause" : cause;
 }
 

@@ -5,6 +5,8 @@
 
 #include "io/input/formats.hpp"
 #include "io/input/storage/raw_file.hpp"
+#include "io/text/cells.hpp"
+#include "io/text/words.hpp"
 
 namespace gpusim {
 namespace {
@@ -47,6 +49,8 @@ constexpr Signature signatures[] = {
     {"\x92\x0B", "a NEMO snapshot", "snapprint or snaptipsy can convert it"},
     {"\x09\x92", "a NEMO snapshot", "snapprint or snaptipsy can convert it"},
     {"\x0B\x92", "a NEMO snapshot", "snapprint or snaptipsy can convert it"},
+    {"char Headline[", "a NEMO snapshot as tsf lists it", "snapprint can convert the snapshot"},
+    {"char History[", "a NEMO snapshot as tsf lists it", "snapprint can convert the snapshot"},
     {"(Particle", "a Starlab snapshot"},
     {"HACC01", "a GenericIO file of HACC"},
     {"# SDF", "an SDF file"},
@@ -85,6 +89,25 @@ bool is_tipsy_ascii(std::string_view start) {
          (dimensions == "3" || dimensions == "3\r") && gas + stars <= all;
 }
 
+/// The count, the dimensions and the time, and then a block of masses or one of positions.
+bool is_nemo_text(std::string_view start) {
+  std::istringstream text{std::string(start)};
+  std::vector<std::string> header;
+  std::size_t header_lines = 0;
+  for (std::string line; std::getline(text, line);) {
+    const std::vector<std::string> words = words_of(trimmed(line), kBlanks);
+    if (words.empty() || words.front().starts_with('#')) continue;
+    if (count_numbers(words) != words.size()) return false;
+    if (header.size() >= 3) {
+      return header.size() == 3 && is_whole_number(header[0]) && is_one_of(header[1], {"2", "3"}) &&
+             words.size() <= (header_lines > 1 ? 3 : 1);
+    }
+    header.insert(header.end(), words.begin(), words.end());
+    ++header_lines;
+  }
+  return false;
+}
+
 std::string refusal(std::string_view name, std::string_view advice = usual_advice) {
   return fmt::format("{} is not read; {}", name, advice);
 }
@@ -107,6 +130,17 @@ std::optional<std::string> name_foreign_format(std::string_view start) {
       fmt::format("a Fortran unformatted file with a header of {} bytes, not GADGET-2's 256,",
                   *record),
       "GADGET-4 writes HDF5 with SnapFormat 3");
+}
+
+std::optional<std::string> name_foreign_text(std::string_view start) {
+  if (start.find("$$SOE") != start.npos) {
+    return refusal("an ephemeris of JPL Horizons",
+                   "its rows are one body at many times, so copy a row for each body into a table "
+                   "with titles such as x [km] and vx [km/s]");
+  }
+  if (!is_nemo_text(start)) return std::nullopt;
+  return refusal("the text of NEMO and Barnes's treecode, with a block for each field,",
+                 "write a row for each particle, as snapprint does, below titles such as m x y z");
 }
 
 std::optional<std::string> name_foreign_folder(const std::filesystem::path& folder) {

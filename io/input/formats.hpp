@@ -17,9 +17,6 @@ namespace gpusim {
 /// units may be nominal for the sake of other readers.
 std::optional<FileFacts> read_own_facts(const hdf5::Group& root);
 
-/// The particle types of a snapshot in the arrays format.
-std::vector<TypeRange> read_own_types(const hdf5::Group& root, std::int64_t count);
-
 /// Its place in a set of files in the arrays format, without its blocks.
 Piece read_own_piece(const hdf5::Group& root);
 
@@ -61,6 +58,9 @@ ParticleFile open_text_particles(const std::filesystem::path& file, const InputC
 
 /// For a format that is known but not read, by a file's first bytes: its name, and what to do.
 std::optional<std::string> name_foreign_format(std::string_view start);
+
+/// Likewise for the formats that are text, and might pass for a table.
+std::optional<std::string> name_foreign_text(std::string_view start);
 
 /// Likewise for the formats that are folders.
 std::optional<std::string> name_foreign_folder(const std::filesystem::path& folder);

@@ -110,8 +110,10 @@ double sum_of(const std::vector<double>& values) {
   return std::accumulate(sums.begin(), sums.end(), 0.0);
 }
 
+/// Ids from `lowest_refused` to -1 are refused. Those below are unsigned ones with the top bit set.
 template <typename T>
-std::uint64_t checked_id(T id, const NumberArray& array, std::int64_t row) {
+std::uint64_t checked_id(T id, const NumberArray& array, std::int64_t row,
+                         std::int64_t lowest_refused) {
   constexpr std::string_view way_out = "input.id = \"none\" numbers the particles from 1";
   if constexpr (std::is_floating_point_v<T>) {
     // Past this, neighbouring ids were rounded onto each other when the file was written.
@@ -122,8 +124,7 @@ std::uint64_t checked_id(T id, const NumberArray& array, std::int64_t row) {
              id, digits, way_out);
     }
   } else if constexpr (std::is_signed_v<T>) {
-    // Further below zero lie unsigned ids whose top bit is set, as Magneticum's stars have it.
-    if (id < 0 && id >= std::numeric_limits<std::int32_t>::min())
+    if (id < 0 && id >= lowest_refused)
       refuse("{}: the id in row {} is negative ({}); {}", array.where, row, id, way_out);
   }
   return static_cast<std::uint64_t>(id);
@@ -143,31 +144,32 @@ bool all_id_tiles(const NumberArray& array, const Interval& part, Use use) {
   return all_tiles<std::uint64_t>(array, part, use);
 }
 
-std::uint64_t first_id(const NumberArray& array) {
+std::uint64_t first_id(const NumberArray& array, std::int64_t lowest_refused) {
   std::uint64_t id = 0;
   all_id_tiles(array, {0, 1}, [&](auto values, std::int64_t row) {
-    id = checked_id(values.front(), array, row);
+    id = checked_id(values.front(), array, row, lowest_refused);
     return true;
   });
   return id;
 }
 
-bool ids_count_from(const Part& part, std::uint64_t first) {
+bool ids_count_from(const Part& part, std::uint64_t first, std::int64_t lowest_refused) {
   const NumberArray& array = *part.block->id;
   return all_id_tiles(array, part.rows, [&](auto values, std::int64_t row) {
     using Id = typename decltype(values)::value_type;
     const std::uint64_t start = first + part.block_row + row;
     const auto is_next = [&](std::size_t i) { return values[i] == static_cast<Id>(start + i); };
     return count_passing(values.size(), is_next) == values.size() &&
-           checked_id(values.back(), array, row + values.size() - 1) == start + values.size() - 1;
+           checked_id(values.back(), array, row + values.size() - 1, lowest_refused) ==
+               start + values.size() - 1;
   });
 }
 
-void copy_ids(const Part& part, std::uint64_t* out) {
+void copy_ids(const Part& part, std::int64_t lowest_refused, std::uint64_t* out) {
   const NumberArray& array = *part.block->id;
   all_id_tiles(array, part.rows, [&](auto values, std::int64_t row) {
     for (const auto id : values) {
-      out[row - part.rows.first] = checked_id(id, array, row);
+      out[row - part.rows.first] = checked_id(id, array, row, lowest_refused);
       ++row;
     }
     return true;
@@ -206,15 +208,20 @@ void read_masses(const ParticleFile& file, double scale, ParticleLabels& labels,
   }
 }
 
-void read_ids(const ParticleFile& file, ParticleLabels& labels, const RowShare& share) {
+void read_ids(const ParticleFile& file, ParticleLabels& labels, const RowShare& share,
+              bool has_begun) {
   labels.ids.clear();
   labels.first_id = 1;
   if (!file.blocks.front().id) return;
 
   const std::vector<Part> parts = parts_of(file, share.rows);
-  const std::uint64_t first = first_id(*file.blocks.front().id);
+  std::int64_t lowest_refused = std::numeric_limits<std::int64_t>::min();
+  // Magneticum's snapshots keep flags in the highest bits.
+  if (file.facts.ids_may_have_flags) lowest_refused = -(std::int64_t{1} << 56);
+  if (has_begun) lowest_refused = 0;
+  const std::uint64_t first = first_id(*file.blocks.front().id, lowest_refused);
   if (share.on_all(std::ranges::all_of(
-          parts, [&](const Part& part) { return ids_count_from(part, first); }))) {
+          parts, [&](const Part& part) { return ids_count_from(part, first, lowest_refused); }))) {
     labels.first_id = first;
     return;
   }
@@ -222,7 +229,7 @@ void read_ids(const ParticleFile& file, ParticleLabels& labels, const RowShare& 
   labels.ids.resize(entries_for(file, share.rows));
   std::int64_t entry = 0;
   for (const Part& part : parts) {
-    copy_ids(part, &labels.ids[entry]);
+    copy_ids(part, lowest_refused, &labels.ids[entry]);
     entry += part.rows.count;
   }
 }

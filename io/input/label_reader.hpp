@@ -24,7 +24,9 @@ bool has_masses(const ParticleFile& file);
 void read_masses(const ParticleFile& file, double scale, ParticleLabels& labels,
                  const RowShare& share = {});
 
-/// Sets ids and first_id. A file without ids counts from 1.
-void read_ids(const ParticleFile& file, ParticleLabels& labels, const RowShare& share = {});
+/// Sets ids and first_id. A file without ids counts from 1. A run that `has_begun` keeps the bits
+/// of a negative id, which a new one refuses.
+void read_ids(const ParticleFile& file, ParticleLabels& labels, const RowShare& share = {},
+              bool has_begun = false);
 
 }  // namespace gpusim

@@ -1,5 +1,6 @@
 #include "io/input/measured_costs.hpp"
 
+#include <algorithm>
 #include <fstream>
 
 #include <fmt/format.h>
@@ -13,7 +14,15 @@ namespace {
 using Json = nlohmann::json;
 
 constexpr std::uintmax_t kMostCostBytes = 1 << 20;
+constexpr int kMostJsonLevels = 32;
 constexpr int kFewestCalls = 3;
+
+/// The library parses any depth, but copies and prints by recursion.
+bool is_deeper_than(const Json& json, int levels) {
+  const auto is_too_deep = [&](const Json& inner) { return is_deeper_than(inner, levels - 1); };
+  return json.is_structured() &&
+         (levels == 0 || std::any_of(json.begin(), json.end(), is_too_deep));
+}
 
 std::filesystem::path costs_file(const std::filesystem::path& path) {
   std::error_code absent;
@@ -54,10 +63,10 @@ void read_bench_rows(const Json& rows, const char* group, const char* name,
 
 void read_facts(const Json& json, MeasuredCosts& costs) {
   for (const char* key : {"particles", "mesh", "ranks", "threads"}) {
-    if (json.contains(key)) costs.facts.emplace_back(key, std::to_string(json[key].get<long>()));
+    if (json.contains(key)) costs.facts.emplace_back(key, fmt::to_string(json[key].get<double>()));
   }
   if (!costs.is_benchmark)
-    costs.facts.emplace_back("steps", std::to_string(json.at("steps").get<long>()));
+    costs.facts.emplace_back("steps", fmt::to_string(json.at("steps").get<double>()));
   if (json.contains("state")) costs.facts.emplace_back("state", json["state"].dump());
   for (const char* key : {"device_name", "commit", "state_hash"}) {
     costs.facts.emplace_back(key, json.value(key, "unknown"));
@@ -81,7 +90,9 @@ MeasuredCosts read_measured_costs(const std::filesystem::path& path) {
   if (!stream) throw fault("it cannot be opened");
   try {
     const Json json = Json::parse(stream);
-    if (const int schema = json.at("schema"); schema != 1)
+    if (is_deeper_than(json, kMostJsonLevels))
+      throw fault(fmt::format("it is nested over {} levels deep", kMostJsonLevels));
+    if (const double schema = json.at("schema"); schema != 1)
       throw fault(fmt::format("its schema is {}, and this build reads 1", schema));
     costs.is_benchmark = json.contains("baseline");
     read_facts(json, costs);

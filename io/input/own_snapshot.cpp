@@ -1,10 +1,10 @@
+#include <algorithm>
+#include <cmath>
+
 #include "io/input/fault.hpp"
 #include "io/input/formats.hpp"
 #include "io/input/gadget/epoch.hpp"
 #include "io/input/gadget/hdf5_header.hpp"
-#include "io/input/storage/array_reader.hpp"
-#include "io/input/storage/hdf5_arrays.hpp"
-#include "io/input/storage/tiles.hpp"
 
 namespace gpusim {
 namespace {
@@ -104,26 +104,6 @@ Piece read_own_piece(const hdf5::Group& root) {
 
 bool holds_no_particles(const hdf5::Group& root) {
   return root.open_group("gpusim").number("NumPart_ThisFile") == 0;
-}
-
-std::vector<TypeRange> read_own_types(const hdf5::Group& root, std::int64_t count) {
-  if (root.kind_of("type") == hdf5::LinkKind::absent) return {{1, count}};
-  const NumberArray array = describe_column({root.open_dataset("type"), {}});
-  if (array.rows != count) refuse("{}: {} rows for {} particles", array.where, array.rows, count);
-  const auto reader = open_reader(array);
-  std::vector<TypeRange> types;
-  for_each_tile(0, count, false, [&](std::int64_t first, std::int64_t rows) {
-    for (const std::int64_t type : read_tile<std::int64_t>(*reader, first, rows)) {
-      if (types.empty() || type != types.back().type) {
-        if (type < (types.empty() ? 0 : types.back().type) || type > 255) {
-          refuse("{}: the types must ascend, between 0 and 255", array.where);
-        }
-        types.push_back({static_cast<int>(type), 0});
-      }
-      ++types.back().count;
-    }
-  });
-  return types;
 }
 
 }  // namespace gpusim

@@ -59,7 +59,8 @@ void for_each_array(ParticleBlock& block, const std::function<void(NumberArray&)
 }
 
 /// One of gpusim's snapshots in the arrays format, or a set of them.
-ParticleFile open_own_arrays(const fs::path& name, const InputConfig& input, Remarks& remarks) {
+ParticleFile open_own_arrays(const fs::path& name, InputConfig input, Remarks& remarks) {
+  input.read_types = true;
   std::map<fs::path, std::vector<TypeRange>> types_of;
   ParticleFile set = join_pieces(name, remarks, [&](const fs::path& path) {
     const hdf5::File file = open_hdf5(path);
@@ -67,7 +68,8 @@ ParticleFile open_own_arrays(const fs::path& name, const InputConfig& input, Rem
     if (holds_no_particles(file)) return piece;
     const ParticleFile arrays = open_plain_arrays(file, input, remarks);
     piece.blocks = arrays.blocks;
-    types_of[path] = read_own_types(file, arrays.count);
+    if (!arrays.facts.unread_types.empty()) throw InputError(arrays.facts.unread_types);
+    types_of[path] = arrays.types;
     return piece;
   });
   set.types.clear();
@@ -90,6 +92,7 @@ ParticleFile open_hdf5_particles(const fs::path& name, const InputConfig& input,
     particles = join_pieces(name, remarks, [&](const fs::path& piece) {
       return read_hdf5_piece(open_hdf5(piece), input, remarks);
     });
+    particles.facts.ids_may_have_flags = true;
   } else if (own_facts) {
     particles = open_own_arrays(name, input, remarks);
   } else {
@@ -128,7 +131,7 @@ ParticleFile without_unread_fields(ParticleFile file, const InputConfig& input) 
 
 std::string first_bytes(const fs::path& name) {
   const RawFile file(name);
-  std::string start(std::min<std::uint64_t>(file.size(), 4096), '\0');
+  std::string start(std::min<std::uint64_t>(file.size(), 1 << 16), '\0');
   file.read(0, start.size(), start.data());
   return start;
 }
@@ -137,8 +140,9 @@ ParticleFile open_columns(const fs::path& name, std::string_view start, const In
                           Remarks& remarks) {
   if (start.starts_with("PK\3\4")) return open_npz(name, input, remarks);
   if (start.starts_with("\x93NUMPY")) return open_npy(name, input, remarks);
-  if (const auto format = name_foreign_format(start)) refuse("{}: {}", name.string(), *format);
-  if (!looks_like_text(start)) {
+  const std::string_view top = start.substr(0, 4096);
+  if (const auto format = name_foreign_format(top)) refuse("{}: {}", name.string(), *format);
+  if (!looks_like_text(top)) {
     refuse("{}: not an HDF5 file, nor a GADGET binary, Tipsy, NumPy or text file", name.string());
   }
   // Such as the error page that a failed download leaves.
@@ -146,7 +150,14 @@ ParticleFile open_columns(const fs::path& name, std::string_view start, const In
     refuse("{}: not an HDF5 file, but text; to have it read as a table, name it .txt or .csv",
            name.string());
   }
-  return open_text_particles(name, input, remarks);
+  const std::optional<std::string> format = name_foreign_text(start);
+  if (format) remarks.doubt("{}: {}", name.string(), *format);
+  try {
+    return open_text_particles(name, input, remarks);
+  } catch (const InputError&) {
+    if (format) refuse("{}: {}", name.string(), *format);
+    throw;
+  }
 }
 
 }  // namespace

@@ -1,9 +1,11 @@
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <charconv>
 #include <cmath>
 #include <cstring>
 #include <fstream>
+#include <map>
 
 #include "io/input/fault.hpp"
 #include "io/input/formats.hpp"
@@ -78,11 +80,47 @@ NumberArray array_of(const std::shared_ptr<TextColumn>& column, const std::strin
   return {where, std::ssize(column->words), 1, NumberType{kind, 8}, std::move(location)};
 }
 
-std::vector<TextColumn> read_text_columns(TableReader& table) {
-  std::vector<TextColumn> columns(table.head().titles.size());
-  while (const Cells* cells = table.next_row()) {
-    for (std::size_t i = 0; i < columns.size(); ++i) columns[i].add((*cells)[i], table.line());
+/// The rows of a table, by column.
+struct TextTable {
+  std::vector<TextColumn> columns;
+  /// For each column whose first cell is a vector, its three components. Its entry above is unused.
+  std::map<std::size_t, std::array<TextColumn, 3>> vectors{};
+  std::int64_t rows = 0;
+  bool starts_with_column_numbers = false;
+
+  void add(const Cells& cells, std::int64_t line) {
+    if (rows++ == 0) {
+      starts_with_column_numbers =
+          cells.size() > 3 && are_column_numbers({cells.begin(), cells.end()});
+      for (std::size_t i = 0; i < cells.size(); ++i) {
+        if (!vector_in(cells[i]).empty()) vectors[i];
+      }
+    }
+    for (std::size_t i = 0; i < columns.size(); ++i) columns[i].add(cells[i], line);
+    for (auto& [i, components] : vectors) {
+      const Cells parts = vector_in(cells[i]);
+      if (parts.empty() && components[0].fault.empty())
+        components[0].fail(
+            fmt::format("line {}: '{}' is not three numbers", line, cells[i].substr(0, 80)));
+      for (std::size_t axis = 0; axis < parts.size(); ++axis)
+        components[axis].add(parts[axis], line);
+    }
   }
+
+  /// Moves the values out.
+  std::vector<std::shared_ptr<TextColumn>> take(std::size_t i) {
+    if (!vectors.contains(i)) return {std::make_shared<TextColumn>(std::move(columns[i]))};
+    std::vector<std::shared_ptr<TextColumn>> parts;
+    for (TextColumn& part : vectors[i])
+      parts.push_back(std::make_shared<TextColumn>(std::move(part)));
+    return parts;
+  }
+};
+
+TextTable read_text_table(TableReader& reader) {
+  TextTable table{std::vector<TextColumn>(reader.head().titles.size())};
+  while (const Cells* cells = reader.next_row()) table.add(*cells, reader.line());
+  std::vector<TextColumn>& columns = table.columns;
   DecimalMarks all;
   for (const TextColumn& column : columns) {
     if (all.point_line == 0) all.point_line = column.marks.point_line;
@@ -96,7 +134,39 @@ std::vector<TextColumn> read_text_columns(TableReader& table) {
         column.marks.comma_line, column.comma_cell,
         all.point_line > 0 ? fmt::format(", and line {} has a point", all.point_line) : ""));
   }
-  return columns;
+  return table;
+}
+
+bool is_type_name(const std::string& word) {  // As in IPAC and RDB tables.
+  return is_one_of(plain_name(word), {"double", "float", "real", "int", "long", "char", "float64",
+                                      "float32", "int64", "n", "s", "null", ""});
+}
+
+/// Whether the first column may hold names, and not a field.
+bool starts_with_labels(const TableHead& head) {
+  return head.title_line > 0 && !is_field_title(head.titles.front());
+}
+
+/// Whether a line below the titles gives the columns' numbers, types or units. Any other may be a
+/// particle whose values are missing.
+bool describes_columns(const HeadLine& line, const TableHead& head) {
+  const auto is_stated = [](const std::string& word) { return parse_unit(word).has_value(); };
+  const auto is_physical = [](const std::string& word) {
+    const std::optional<StatedUnit> unit = parse_unit(word);
+    return unit && unit->value && unit->value->powers != UnitPowers{};
+  };
+  const auto is_bracketed = [](const std::string& word) {
+    return word.empty() || word.starts_with('(') || word.starts_with('[');
+  };
+  return std::ranges::any_of(readings_of(line.body, false), [&](const Reading& reading) {
+    const std::vector<std::string>& words = reading.words;
+    if (words.size() < std::min<std::size_t>(3, head.titles.size())) return false;
+    const bool is_named = starts_with_labels(head) && is_stated(words.front());
+    const bool is_as_wide = words.size() == head.titles.size();
+    return std::ranges::all_of(words, is_type_name) || std::ranges::all_of(words, is_bracketed) ||
+           std::any_of(words.begin() + 1, words.end(), is_physical) ||
+           (is_as_wide && !is_named && std::ranges::any_of(words, is_stated));
+  });
 }
 
 /// A line of units stands below the titles, or anywhere above the rows if it has three lengths.
@@ -105,15 +175,12 @@ bool take_units(const HeadLine& line, const TableHead& head, std::vector<std::st
     const std::optional<StatedUnit> unit = parse_unit(word);
     return unit && unit->has(length_powers);
   };
-  const auto is_type_name = [](const std::string& word) {  // As in IPAC and RDB tables.
-    return is_one_of(plain_name(word), {"double", "float", "real", "int", "long", "char", "float64",
-                                        "float32", "int64", "n", "s", "null", ""});
-  };
   const bool is_below_titles =
       head.title_line > 0 && line.number > head.title_line && !line.is_comment;
   const bool is_separated =
       head.separator != kBlanks && line.body.find(head.separator) != std::string::npos;
   for (auto& [separator, words] : readings_of(line.body, false)) {
+    if (are_column_numbers(words)) return false;
     const bool may_lack_some =
         line.text.starts_with('|') || (is_below_titles && is_separated && words.size() > 1);
     if (head.has_index && words.size() < head.titles.size()) words.insert(words.begin(), "");
@@ -149,7 +216,7 @@ void check_heading(const HeadLine& line, const TableHead& head, const std::strin
 void check_count_line(const HeadLine& line, const TableHead& head, std::int64_t rows,
                       const std::string& file, Remarks& remarks) {
   const std::vector<std::string> words = words_of(line.body, head.separator);
-  if (line.is_comment || words.empty()) return;
+  if (words.empty()) return;
   const double count = is_whole_number(words[0]) ? parse_cell(words[0]).value_or(0) : 0;
   if (count == static_cast<double>(rows)) return;
   if (count > static_cast<double>(rows) && count_numbers(words) == words.size()) {
@@ -160,6 +227,51 @@ void check_count_line(const HeadLine& line, const TableHead& head, std::int64_t 
   } else if (line.number > head.title_line && count_numbers(words) > 1) {
     remarks.doubt("{}: line {} is no whole row, and would be left out; mend it, or mark it with #",
                   file, line.number);
+  }
+}
+
+/// Every line that is no comment must be a row, or be known for something else.
+void check_nothing_is_left_out(const TableReader& reader, const TextTable& table,
+                               const std::string& file, Remarks& remarks) {
+  const TableHead& head = reader.head();
+  std::vector<double> lone_numbers;
+  for (const HeadLine& line : head.above) {
+    if (line.number == head.title_line || line.is_comment) continue;
+    check_count_line(line, head, table.rows, file, remarks);
+    const std::vector<std::string> words = words_of(line.body, head.separator);
+    const std::size_t numbers = count_numbers(words);
+    if (words.size() == 1 && numbers == 1) lone_numbers.push_back(parse_cell(words[0]).value_or(0));
+    if (line.number < head.title_line
+            ? words.size() == head.titles.size() && numbers >= 3 && 2 * numbers > words.size()
+            : head.title_line > 0 && !describes_columns(line, head)) {
+      remarks.doubt(
+          "{}: line {} is no whole row, and would be left out; mend it, or mark it with #", file,
+          line.number);
+    }
+  }
+  const auto rows = static_cast<double>(table.rows);
+  const bool counts_a_part = !lone_numbers.empty() && lone_numbers[0] >= 2 &&
+                             std::ranges::count(lone_numbers, rows) == 0 &&
+                             (rows == 2 * lone_numbers[0] || rows == 3 * lone_numbers[0]);
+  if (head.title_line == 0 && (lone_numbers.size() > 3 || counts_a_part)) {
+    remarks.doubt(
+        "{}: by the numbers above line {}, the fields stand in blocks, one below the other; write "
+        "a row for each particle, or mark those lines with #",
+        file, head.first_row);
+  }
+  const bool has_labels = starts_with_labels(head) || !table.columns.front().fault.empty();
+  if (reader.line_like_a_row() > 0 && has_labels && !head.has_index) {
+    remarks.doubt(
+        "{}: line {} may be a row whose name begins as a comment does, and would be left out; "
+        "change the name, or put a space after the mark if it is a comment",
+        file, reader.line_like_a_row());
+  }
+  if (table.starts_with_column_numbers &&
+      !std::ranges::all_of(table.columns, &TextColumn::is_integer)) {
+    remarks.doubt(
+        "{}: line {} may number the columns, and would be read as a particle; mark it with #, or "
+        "write 1.0 if it is one",
+        file, head.first_row);
   }
 }
 
@@ -214,8 +326,8 @@ ParticleFile open_text_particles(const std::filesystem::path& file, const InputC
   };
   const std::string name = file.string();
   std::ifstream stream(file, std::ios::binary);
-  TableReader table(stream, name, {3, {" # ", "\t# "}, are_titles, true, is_field_title});
-  const TableHead& head = table.head();
+  TableReader reader(stream, name, {3, {" # ", "\t# "}, are_titles, true, is_field_title});
+  const TableHead& head = reader.head();
   if (head.first_row == 0) {
     refuse("{}: there are no particles: no line near the top{} has three numbers for a position",
            name, head.title_line > 0 ? " and below the titles" : "");
@@ -228,32 +340,30 @@ ParticleFile open_text_particles(const std::filesystem::path& file, const InputC
     remarks.note("line {} is taken for the numbers of the columns", head.title_line);
   const Preamble preamble = read_preamble(head, name);
 
-  std::vector<TextColumn> columns = read_text_columns(table);
+  TextTable table = read_text_table(reader);
+  const std::vector<TextColumn>& columns = table.columns;
   const TextColumn& first = columns.front();
   if (head.has_index && (!first.fault.empty() || !first.is_integer ||
                          !std::ranges::is_sorted(first.words, std::less_equal()))) {
     refuse("{}: the rows have one value more than there are titles, and it is no index", name);
   }
-  const std::int64_t rows =
-      std::ssize(std::ranges::max_element(columns, {}, [](const TextColumn& column) {
-                   return column.words.size();
-                 })->words);
-  for (const HeadLine& line : head.above) {
-    if (line.number != head.title_line) check_count_line(line, head, rows, name, remarks);
-  }
+  check_nothing_is_left_out(reader, table, name, remarks);
   if (columns.back().ends_short() && !ends_with_newline(file)) {
     remarks.doubt(
         "{}: line {} seems truncated within its last number; if it is whole, end it with a newline",
-        name, table.line());
+        name, reader.line());
   }
   std::vector<ListedColumn> fields;
   for (std::size_t i = head.has_index ? 1 : 0; i < columns.size(); ++i) {
     const std::string& title = head.titles[i];
     const std::string where =
         name + ": column " + (title.empty() ? std::to_string(fields.size() + 1) : title);
-    const auto column = std::make_shared<TextColumn>(std::move(columns[i]));
-    fields.push_back(
-        {title, [=] { return VectorArrays{array_of(column, where)}; }, false, preamble.units[i]});
+    const auto arrays = [where, parts = table.take(i)] {
+      VectorArrays all;
+      for (const auto& part : parts) all.push_back(array_of(part, where));
+      return all;
+    };
+    fields.push_back({title, arrays, table.vectors.contains(i), preamble.units[i]});
   }
   ParticleFile particles = assign_listed_columns(std::move(fields), file, name, input, remarks);
   particles.facts.format = "text table";

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <array>
 #include <cmath>
 
@@ -76,6 +77,50 @@ Layout find_layout(const Header& header, const RawFile& file) {
       file.name(), file.size(), counts[0], counts[1], counts[2], Layout{counts}.file_bytes());
 }
 
+/// How far the components of the first particles' vectors differ in their binary exponents. Bytes
+/// that are read in the wrong precision differ far more than true ones.
+double exponent_scatter(const Layout& layout, const RawFile& file, bool swap) {
+  const auto family = static_cast<std::size_t>(
+      std::ranges::find_if(layout.counts, [](std::uint64_t count) { return count > 0; }) -
+      layout.counts.begin());
+  const std::uint64_t step = layout.record_bytes(families.at(family));
+  std::vector<std::byte> records(std::min<std::uint64_t>(layout.counts[family], 1024) * step);
+  file.read(layout.header_bytes, records.size(), records.data());
+  double scatter = 0;
+  for (std::size_t record = 0; record < records.size(); record += step) {
+    const std::byte* at = &records[record + 4];
+    for (const int bytes : {layout.position_bytes, layout.velocity_bytes}) {
+      std::vector<int> exponents;
+      for (int axis = 0; axis < 3; ++axis, at += bytes) {
+        const double value = bytes == 8 ? decode<double>(at, swap) : decode<float>(at, swap);
+        if (value != 0) exponents.push_back(std::isfinite(value) ? std::ilogb(value) : 4096);
+      }
+      if (exponents.empty()) continue;
+      const auto [least, most] = std::ranges::minmax(exponents);
+      // No unit makes a length or a speed smaller than 2^-100, or larger than 2^100.
+      scatter += most - least + std::max({0, most - 100, -100 - most});
+    }
+  }
+  return scatter;
+}
+
+/// Double positions and double velocities give a file of the same size.
+Layout with_doubles_placed(const Layout& layout, const RawFile& file, bool swap, Remarks& remarks) {
+  if (layout.position_bytes == layout.velocity_bytes) return layout;
+  const Layout other{layout.counts, layout.header_bytes, 4, 8};
+  const double scatter = exponent_scatter(layout, file, swap);
+  const double other_scatter = exponent_scatter(other, file, swap);
+  if (2 * other_scatter < scatter) return other;
+  if (other_scatter <= 2 * scatter) {
+    remarks.doubt(
+        "{}: either the positions or the velocities of this Tipsy file are doubles, and the values "
+        "do not show which; write both so, or set input.check_values = false if it is the "
+        "positions",
+        file.name());
+  }
+  return layout;
+}
+
 }  // namespace
 
 bool is_tipsy(std::string_view start) { return parse_header(start).has_value(); }
@@ -87,7 +132,8 @@ ParticleFile open_tipsy(const std::filesystem::path& file, Remarks& remarks) {
   const std::optional<Header> header = parse_header(start);
   if (!header) refuse("{}: not a Tipsy file", raw.name());
   if (!std::isfinite(header->time)) refuse("{}: the header's time is not finite", raw.name());
-  const Layout layout = find_layout(*header, raw);
+  const Layout layout =
+      with_doubles_placed(find_layout(*header, raw), raw, header->swap_bytes, remarks);
 
   // Without the padding, its place holds the first particle's mass.
   if (layout.header_bytes == unpadded_header_bytes && header->padding == 0) {

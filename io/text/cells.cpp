@@ -67,10 +67,31 @@ std::optional<double> parse_cell(std::string_view cell) {
   return parse_number(text);
 }
 
+Cells vector_in(std::string_view cell) {
+  if (!(cell.starts_with('[') && cell.ends_with(']')) &&
+      !(cell.starts_with('(') && cell.ends_with(')')))
+    return {};
+  Cells parts;
+  split_row(cell.substr(1, cell.size() - 2), cell.find(',') == cell.npos ? kBlanks : ',', parts);
+  const auto is_number = [](std::string_view part) { return parse_number(part).has_value(); };
+  return parts.size() == 3 && std::ranges::all_of(parts, is_number) ? parts : Cells{};
+}
+
 std::size_t count_numbers(const std::vector<std::string>& words) {
-  // The comma of "1, 2" is a separator.
-  return std::ranges::count_if(
-      words, [](const std::string& word) { return !word.ends_with(',') && parse_cell(word); });
+  std::size_t numbers = 0;
+  for (const std::string& word : words) {
+    // The comma of "1, 2" is a separator.
+    numbers += !word.ends_with(',') && parse_cell(word) ? 1 : vector_in(word).size();
+  }
+  return numbers;
+}
+
+bool are_column_numbers(const std::vector<std::string>& words) {
+  for (std::size_t i = 0; i < words.size(); ++i) {
+    const std::string number = std::to_string(i + 1);
+    if (!is_one_of(words[i], {number, '(' + number + ')', '[' + number + ']'})) return false;
+  }
+  return words.size() > 1;
 }
 
 bool may_mark_thousands(std::string_view number) {

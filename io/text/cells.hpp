@@ -25,7 +25,14 @@ std::vector<std::string> words_of(std::string_view line, char separator);
 /// A number as C, Fortran (1.5D-03, 1.5-103) or a spreadsheet with decimal commas writes it.
 std::optional<double> parse_cell(std::string_view cell);
 
+/// The three numbers of a cell such as [1, 2, 3], (1, 2, 3) or [1 2 3]; none for any other cell.
+Cells vector_in(std::string_view cell);
+
+/// A vector counts as three.
 std::size_t count_numbers(const std::vector<std::string>& words);
+
+/// Whether the cells are 1, 2, 3 and so on, bare or in brackets.
+bool are_column_numbers(const std::vector<std::string>& words);
 
 /// As in 1,250 or 12.500.
 bool may_mark_thousands(std::string_view number);

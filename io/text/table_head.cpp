@@ -40,8 +40,10 @@ void add_readings(std::vector<Reading>& readings, std::string_view text, bool jo
     const auto is_separator = [](const std::string& word) {
       return is_one_of(word, {";", "|", ","});
     };
-    if (words.size() <= max_columns && std::ranges::none_of(words, is_separator))
-      readings.push_back({separator, std::move(words)});
+    if (words.size() > max_columns || std::ranges::any_of(words, is_separator)) continue;
+    readings.push_back({separator, words});
+    // Runs of tabs may only line the words up.
+    if (separator == '\t' && std::erase(words, "") > 0) readings.push_back({separator, words});
   }
 }
 
@@ -92,9 +94,9 @@ struct HeadSearch {
       for (const char separator : best_separators(lines[row].body)) {
         Cells cells;
         split_row(lines[row].body, separator, cells);
-        if (titles.size() < words_of(lines[row].body, separator).size() ||
-            titles.size() > cells.size())
-          continue;
+        std::vector<std::string> words = words_of(lines[row].body, separator);
+        if (separator == '\t' && std::ranges::count(titles, "") == 0) std::erase(words, "");
+        if (titles.size() < words.size() || titles.size() > cells.size()) continue;
         if (has_index && !(kind.titles_are_binding && is_one_of(cells.front(), {"0", "1"})))
           continue;
         head = {{}, line.number, 0, separator, titles, has_index};
@@ -144,8 +146,10 @@ struct HeadSearch {
     const bool is_titled = kind.titles_are_binding && find_known_titles();
     if (kind.holds_text()) return;
     if (is_titled) {
+      const bool may_be_prose = lines[row - 1].is_comment;
       if (!find_row(row, [](bool enough, bool mostly) { return enough || mostly; }) ||
-          take_known_titles())
+          take_known_titles() ||
+          (may_be_prose && !lines[row - 1].is_comment && take_unknown_titles()))
         return;
       throw InputError(fmt::format(
           "{}: the titles in line {} do not fit the {} values in line {}", name, head.title_line,

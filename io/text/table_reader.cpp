@@ -51,6 +51,17 @@ std::string_view without_remark(std::string_view line, const std::vector<std::st
   return line;
 }
 
+bool has_odd_quotes(std::string_view text) {
+  return text.find('"') != text.npos && std::ranges::count(text, '"') % 2 == 1;
+}
+
+/// A quote that opens a cell counts, and a mark of inches does not.
+bool leaves_quote_open(std::string_view line) {
+  Cells cells;
+  const auto is_left_open = [&](char separator) { return !split_row(line, separator, cells); };
+  return has_odd_quotes(line) && std::ranges::any_of(std::string_view(";\t|, "), is_left_open);
+}
+
 }  // namespace
 
 TableReader::TableReader(std::istream& stream, std::string name, TableKind kind)
@@ -64,6 +75,9 @@ TableReader::TableReader(std::istream& stream, std::string name, TableKind kind)
     bytes += line->text.size();
   }
   head_ = find_table_head(std::move(top), kind_, name_);
+  for (const HeadLine& line : head_.above) {
+    if (line.is_comment && line.number > head_.title_line) examine_comment(line.text, line.number);
+  }
   lines_.rewind();
   const std::int64_t last_above = head_.above.empty() ? 0 : head_.above.back().number;
   while (lines_.number() < last_above && lines_.next()) continue;
@@ -83,6 +97,10 @@ std::optional<TableReader::Line> TableReader::next_line() {
       const std::optional<std::string_view> comment = comment_in(*text);
       line = {*text, without_remark(comment.value_or(*text), kind_.remark_marks),
               comment.has_value()};
+      if (!comment && leaves_quote_open(line.body)) {
+        line.text = with_quotes_closed(*text);
+        line.body = without_remark(line.text, kind_.remark_marks);
+      }
       const std::string_view drawn = trimmed(line.body);
       if (drawn.starts_with('|') && drawn.ends_with('|')) line.body = drawn.substr(1);
       line.is_comment |= line.body.find_first_not_of(" \t,;|\"") == line.body.npos;
@@ -93,6 +111,38 @@ std::optional<TableReader::Line> TableReader::next_line() {
   return std::nullopt;
 }
 
+/// Joins the lines of a row of numbers that has a line break in a quoted cell.
+std::string_view TableReader::with_quotes_closed(std::string_view start) {
+  const std::int64_t first = lines_.number();
+  std::string row(start);
+  const auto holds_a_row = [&](std::string_view line) {
+    const std::string_view quoted = line.substr(0, line.find('"'));
+    return count_numbers(words_of(quoted, likeliest_separator(quoted))) >= kind_.least_numbers;
+  };
+  for (bool is_open = true; is_open;) {
+    const std::optional<std::string_view> more = lines_.next();
+    // A stray quote must not swallow the rows below it.
+    if (!more || row.size() > kLongestQuotedRow || holds_a_row(*more))
+      throw InputError(fmt::format("{}: line {}: a quote is not closed", name_, first));
+    row.append(" ").append(*more);
+    is_open = !has_odd_quotes(*more);
+  }
+  return row_ = plain_signs(std::move(row));
+}
+
+void TableReader::examine_comment(std::string_view text, std::int64_t number) {
+  if (line_like_a_row_ > 0 || kind_.holds_text() || comment_in(text).value_or(" ").starts_with(' '))
+    return;
+  Cells cells;
+  split_row(text, head_.separator, cells);
+  std::vector<std::string> words = words_of(text, head_.separator);
+  const std::size_t width = head_.titles.size();
+  if (words.empty() || words.size() > width || cells.size() < width) return;
+  words.front() = "1";
+  if (count_numbers(words) > kind_.least_numbers && !are_column_numbers(words))
+    line_like_a_row_ = number;
+}
+
 void TableReader::require_decoded(std::string_view text) const {
   if (lines_.is_ascii() || text.find(kUndecoded) == text.npos) return;
   throw InputError(fmt::format("{}: line {}: {}", name_, lines_.number(), kNotUnicode));
@@ -100,7 +150,10 @@ void TableReader::require_decoded(std::string_view text) const {
 
 const Cells* TableReader::next_row() {
   while (const std::optional<Line> row = next_line()) {
-    if (row->is_comment) continue;
+    if (row->is_comment) {
+      examine_comment(row->text, lines_.number());
+      continue;
+    }
     line_ = lines_.number();
     kind_.holds_text() ? split_text(row->body) : split_numbers(row->body);
     if (std::ranges::all_of(cells_, &std::string_view::empty)) continue;
@@ -129,6 +182,7 @@ void TableReader::split_numbers(std::string_view row) {
   const std::size_t found = cells_.size();
   if (found == width) return;
   // A row may be lined up with several tabs, or typed in with another separator.
+  if (head_.separator == '\t' && std::erase(cells_, "") > 0 && cells_.size() == width) return;
   if (head_.separator == '\t' || found == 1) split(row, likeliest_separator(row));
   if (cells_.size() == width) return;
   throw InputError(fmt::format("{}: line {} has {} values, but the table has {} columns", name_,

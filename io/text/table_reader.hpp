@@ -19,6 +19,9 @@ class TableReader {
   const Cells* next_row();
   /// Where the latest row starts.
   [[nodiscard]] std::int64_t line() const { return line_; }
+  /// The first comment so far that would be a whole row if its mark began a name, as in #2; or 0.
+  /// A space after the mark makes it a comment for sure.
+  [[nodiscard]] std::int64_t line_like_a_row() const { return line_like_a_row_; }
 
  private:
   struct Line {
@@ -28,6 +31,8 @@ class TableReader {
   };
 
   std::optional<Line> next_line();
+  std::string_view with_quotes_closed(std::string_view start);
+  void examine_comment(std::string_view text, std::int64_t number);
   void require_decoded(std::string_view text) const;
   bool split(std::string_view row, char separator);
   void split_numbers(std::string_view row);
@@ -40,6 +45,7 @@ class TableReader {
   std::string row_;  ///< Holds a row that differs from its line.
   Cells cells_;
   std::int64_t line_ = 0;
+  std::int64_t line_like_a_row_ = 0;
   bool is_total_ = false;  ///< The latest row is labelled so.
 };
 

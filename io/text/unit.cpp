@@ -1,5 +1,7 @@
 #include "io/text/unit.hpp"
 
+#include <algorithm>
+#include <cctype>
 #include <charconv>
 #include <cmath>
 
@@ -24,6 +26,7 @@ UnitSymbols make_known_units() {
   add({"rsun", "rsol", "solrad"}, {6.957e10, length_powers});
   add({"au"}, {1.495978707e13, length_powers});
   add({"ly", "lyr", "lightyear"}, {9.4607304725808e17, length_powers});
+  add({"milliparsec"}, {1e-3 * cgs::parsec, length_powers});
   add({"pc", "parsec"}, {cgs::parsec, length_powers});
   add({"kpc", "kiloparsec"}, {cgs::kiloparsec, length_powers});
   add({"mpc", "megaparsec"}, {cgs::megaparsec, length_powers});
@@ -52,9 +55,36 @@ UnitSymbols make_known_units() {
   return known;
 }
 
+const UnitSymbols& known_units() {
+  static const UnitSymbols known = make_known_units();
+  return known;
+}
+
+/// Spells out the SI prefixes that only their letter case tells apart, as in Mm and mm.
+std::string with_prefixes_as_factors(std::string_view text) {
+  constexpr std::string_view prefixes = "numckMGT";
+  constexpr std::array<std::string_view, 8> factors = {"1e-9", "1e-6", "1e-3", "1e-2",
+                                                       "1e3",  "1e6",  "1e9",  "1e12"};
+  const auto is_letter = [](unsigned char letter) { return std::isalpha(letter) != 0; };
+  std::string result;
+  while (!text.empty()) {
+    const auto letters = std::ranges::find_if_not(text, is_letter) - text.begin();
+    const std::string_view word = text.substr(0, letters > 0 ? letters : 1);
+    const std::size_t prefix = prefixes.find(word.front());
+    if (prefix != prefixes.npos && !known_units().contains(lower_case(word)) &&
+        is_one_of(word.substr(1), {"m", "pc", "lyr", "AU", "g", "s", "yr"})) {
+      result.append("(").append(factors[prefix]).append(" ").append(word.substr(1)).append(")");
+    } else {
+      result += word;
+    }
+    text.remove_prefix(word.size());
+  }
+  return result;
+}
+
 /// Lower case, with one spelling for each operator and for AMUSE's and LaTeX's names.
 std::string normalised(std::string_view given) {
-  std::string text = lower_case(plain_signs(std::string(given)));
+  std::string text = lower_case(with_prefixes_as_factors(plain_signs(std::string(given))));
   constexpr std::pair<std::string_view, std::string_view> spellings[] = {
       {"system.get('s.i.').base('length')", "m"},
       {"system.get('s.i.').base('mass')", "kg"},
@@ -131,7 +161,7 @@ class UnitParser {
     if (next_is("0123456789.")) return {number()};
     const std::string name(rest_.substr(0, rest_.find_first_not_of("abcdefghijklmnopqrstuvwxyz")));
     rest_.remove_prefix(name.size());
-    static const UnitSymbols known = make_known_units();
+    const UnitSymbols& known = known_units();
     if (symbols_.contains(name)) return symbols_.at(name);
     if (known.contains(name)) return known.at(name);
     const bool is_plural = name.size() > 3 && name.ends_with('s');
@@ -172,6 +202,11 @@ PhysicalUnit PhysicalUnit::times(const PhysicalUnit& other, double power) const 
   unit.h_power += power * other.h_power;
   unit.a_power += power * other.a_power;
   return unit;
+}
+
+bool may_mean_milliparsec(const StatedUnit& unit) {
+  return unit.value && unit.value->h_power == 0 && unit.value->a_power == 0 &&
+         unit.text.find("mpc") != std::string::npos;
 }
 
 std::optional<StatedUnit> parse_unit(std::string_view text, const UnitSymbols& symbols) {

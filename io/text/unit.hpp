@@ -45,4 +45,7 @@ using UnitSymbols = std::map<std::string, PhysicalUnit>;
 /// "h^{-1} Mpc". Gives nothing for a text that denies a unit, such as "none" or N-body units.
 std::optional<StatedUnit> parse_unit(std::string_view text, const UnitSymbols& symbols = {});
 
+/// parse_unit() takes "mpc" for Mpc, as people often mean it. That is sure only beside h or a.
+bool may_mean_milliparsec(const StatedUnit& unit);
+
 }  // namespace gpusim

@@ -59,6 +59,20 @@ def write_pandas_fixed(path, columns, index=None, **options):
     return path
 
 
+def write_pandas_levels(path, columns):
+    """The names are tuples."""
+    with h5py.File(path, "w") as file:
+        frame = file.create_group("stars")
+        frame.attrs["pandas_type"] = np.bytes_("frame")
+        for block, names in enumerate(blocks_of(columns)):
+            for level, words in enumerate(zip(*names, strict=True)):
+                distinct, indices = np.unique(np.array(words, "S8"), return_inverse=True)
+                frame[f"block{block}_items_level{level}"] = distinct
+                frame[f"block{block}_items_label{level}"] = indices.astype("i1")
+            frame[f"block{block}_values"] = np.column_stack([columns[name] for name in names])
+    return path
+
+
 def write_pandas_table(path, columns, data_columns=()):
     blocks = blocks_of({k: v for k, v in columns.items() if k not in data_columns})
     members = {"index": np.arange(len(columns["x"]))}
@@ -97,13 +111,15 @@ def write_openpmd(path, count, components, attributes=None):
     return path
 
 
-def write_tipsy(path, families, order=">", time=0.0, padding=b"\xde\xad\xbe\xef", real="f4"):
-    """`families` holds the gas, the dark matter and the stars."""
+def write_tipsy(
+    path, families, order=">", time=0.0, padding=b"\xde\xad\xbe\xef", real=("f4", "f4")
+):
+    """`families` holds gas, dark matter and stars; `real`, the types of position and velocity."""
     counts = [len(p) for p in families]
     data = struct.pack(order + "d5I", time, sum(counts), 3, *counts) + padding
     for p, further in zip(families, (5, 2, 4), strict=True):
-        members = {"mass": p.mass.astype(order + "f4"), "pos": p.pos.astype(order + real)}
-        members |= {"vel": p.vel.astype(order + "f4")}
+        members = {"mass": p.mass.astype(order + "f4"), "pos": p.pos.astype(order + real[0])}
+        members |= {"vel": p.vel.astype(order + real[1])}
         data += record(members | {"rest": np.ones((len(p), further), order + "f4")}).tobytes()
     path.write_bytes(data)
     return path

@@ -94,8 +94,13 @@ def test_two_runs_are_paired_across_their_variants(gpusim):
         ([RUN, "b"], json.dumps(TIMINGS | {"stages": [3]}), "cannot be read as"),
         ([RUN, "b"], "[" * 200_000 + "]" * 200_000, "cannot be read as"),
         ([RUN, "b"], " " * 2**21, "over 1 MiB"),
+        (
+            [RUN, "b"],
+            '{"schema": 1, "steps": 1, "state": ' + "[" * 400_000 + "]" * 400_000 + "}",
+            "nested over",
+        ),
     ],
-    ids=range(10),
+    ids=range(11),
 )
 def test_what_cannot_be_compared_is_refused_with_the_cause(gpusim, arguments, text, cause):
     (gpusim.folder / "b").write_text(text)

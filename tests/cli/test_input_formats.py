@@ -32,6 +32,7 @@ from table_files import (
     record,
     write_openpmd,
     write_pandas_fixed,
+    write_pandas_levels,
     write_pandas_table,
     write_tipsy,
 )
@@ -40,6 +41,8 @@ P = make_particles()
 COLUMNS = P.columns()
 MIXED = COLUMNS | {"mass": P.mass.astype("f4"), "name": P.id.astype("S3")}
 MATRIX = np.column_stack([P.mass, P.pos, P.vel])
+PHASE_SPACE = {"w": np.hstack([P.pos, P.vel]), "mass": P.mass, "id": P.id}
+LEVELS = [(vector, axis) for vector in ("pos", "vel") for axis in "xyz"] + [("m", ""), ("id", "")]
 FAMILIES = [P[:10], P[10:45], P[45:]]
 
 
@@ -83,6 +86,11 @@ WITH_IDS = {
     "pandas_indexed": lambda path: write_pandas_fixed(path, MIXED, "id", compression="gzip"),
     "pandas_table": lambda path: write_pandas_table(path, MIXED),
     "pandas_data_columns": lambda path: write_pandas_table(path, MIXED, ["x", "y", "vx"]),
+    "pandas_levels": lambda path: write_pandas_levels(
+        path, dict(zip(LEVELS, COLUMNS.values(), strict=True))
+    ),
+    "archived_phase_space": npz(PHASE_SPACE),
+    "phase_space": lambda path: write_tree(path, PHASE_SPACE),
 }
 WITHOUT_IDS = {
     "matrix": npy(MATRIX),
@@ -93,7 +101,11 @@ WITHOUT_IDS = {
     "tipsy_standard": lambda path: write_tipsy(path, FAMILIES),
     "tipsy_native": lambda path: write_tipsy(path, FAMILIES, "<"),
     "tipsy_unpadded": lambda path: write_tipsy(path, FAMILIES, "<", padding=b""),
-    "tipsy_double": lambda path: write_tipsy(path, FAMILIES, real="f8"),
+    "tipsy_double": lambda path: write_tipsy(path, FAMILIES, real=("f8", "f4")),
+    "tipsy_double_velocities": lambda path: write_tipsy(path, FAMILIES, real=("f4", "f8")),
+    "tipsy_native_double_velocities": lambda path: write_tipsy(
+        path, FAMILIES, "<", real=("f4", "f8")
+    ),
 }
 
 
@@ -106,6 +118,18 @@ def path(tmp_path):
 def test_every_format_gives_its_particles(gpusim, path, form):
     run = convert(gpusim, (WITH_IDS | WITHOUT_IDS)[form](path))
     assert_read_as(run, P, ids=form in WITH_IDS)
+
+
+@pytest.mark.parametrize("write", [lambda path, arrays: npz(arrays)(path), write_tree])
+def test_the_phase_space_that_is_named_keeps_the_arrays_beside_it(gpusim, path, write):
+    write(path, PHASE_SPACE | {"later": 2 * PHASE_SPACE["w"]})
+    assert_read_as(convert(gpusim, path, {"input.group": "w"}), P)
+
+
+def test_each_row_of_three_by_three_is_a_body(gpusim, path):
+    run = convert(gpusim, write_tree(path, vars(P[:3])))
+    assert_read_as(run, P[:3])
+    assert "3 x 3" not in run.stderr
 
 
 def test_tipsy_has_types_and_a_time(gpusim, path):
@@ -177,6 +201,29 @@ def workbook(path):
     return path
 
 
+def saved_in_turn(path):
+    with path.open("wb") as file:
+        for array in (P.pos, P.vel, P.mass):
+            np.save(file, array)
+    return path
+
+
+def filtered_titles(path):
+    """Number 300 is set aside for tests, so no plugin has it."""
+    with h5py.File(write_pandas_fixed(path, COLUMNS), "a") as file:
+        del file["stars/block0_items"]
+        file.create_dataset(
+            "stars/block0_items", (7,), "S4", compression=300, allow_unknown_filter=True
+        )
+    return path
+
+
+def newer_superblock(path):
+    data = bytearray(write_tree(path, vars(P)).read_bytes())
+    data[8] = 9
+    return holding(data)(path)
+
+
 def nested(depth):
     return lambda path: write_tree(path, {"g/" * depth + "pos": P.pos})
 
@@ -189,6 +236,10 @@ REFUSED = {
     "cut_npy": (cut(npy(MATRIX), -8), "truncated"),
     "cut_npz": (cut(npz(vars(P)), -30), "damaged or truncated"),
     "damaged_npz": (flipped(npz(vars(P))), "pos.npy: .*checksum"),
+    "several_arrays": (saved_in_turn, "bytes follow the array.*numpy.savez"),
+    "filtered_titles": (filtered_titles, "lacks the filter"),
+    "newer_hdf5": (newer_superblock, "a newer HDF5"),
+    "negative_id": (npz(vars(P) | {"id": P.id - 2**62}), "id in row 0 is negative"),
     "pickled": (npy(np.array([{}, {}])), "pickled Python objects"),
     "cube": (npy(np.zeros((4, 5, 3))), r"shape is \(4, 5, 3\)"),
     "complex": (npz({"pos": P.pos.astype("c16")}), "holds <c16"),

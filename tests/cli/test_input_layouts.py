@@ -77,6 +77,7 @@ SAME = {
         | LABELS
     ),
     "letters": tree({"x": P.pos.T, "v": P.vel.T, "m": P.mass[None], "ID": P.id, "z": 0.5}),
+    "metallicity": tree(COLUMNS | {"Z": P.mass}),
     "half_precision": tree(COLUMNS | {"mass": P.mass.astype("f2"), "id": P.id.astype("u2")}),
     "chunks_by_column": tree(
         vars(P) | {"mass": P.mass[:, None], "id": P.id[:, None]}, chunks=(7, 1)
@@ -164,7 +165,7 @@ REFUSED = {
     "stray_velocity": (tree({"a/pos": P.pos, "b/vel": P.vel}), "/b/vel may hold it"),
     "stray_mass": (tree({"a/pos": P.pos, "mass": P.mass}), "/mass may hold it"),
     "two_positions": (tree(COLUMNS | {"pos": P.pos}), "ambiguous.*input.position"),
-    "two_cases": (tree(COLUMNS | {"Z": P.mass}), "ambiguous.*input.position"),
+    "two_cases": (tree(COLUMNS | dict.fromkeys("XYZ", P.mass)), "ambiguous.*input.position"),
     "two_steps": (tree(TWO_STEPS), "Step#0, /Step#1.*input.group"),
     "momenta": (tree(MOMENTA), "px, py, pz may be momenta"),
     "unnamed_table": (tree({"data": np.hstack([P.pos, P.vel])}), "no positions.*/data"),

@@ -1,7 +1,9 @@
 """A text table gives the same particles however it was saved, or a message that names the cause."""
 
 import re
+from dataclasses import replace
 
+import h5py
 import numpy as np
 import pytest
 
@@ -33,6 +35,19 @@ def indexed(titles, separator, first=0):
     return "\n".join([titles, *lines])
 
 
+def named(*names, top=(), separator=","):
+    """The first rows get these names, and the others are called star."""
+    names = [*names, *["star"] * (len(P) - len(names))]
+    lines = [name + separator + row for name, row in zip(names, rows(separator), strict=True)]
+    return "\n".join([separator.join(["name", *TITLES]), *top, *lines]) + "\n"
+
+
+def with_vectors(separator, spell):
+    columns = [map(spell, P.pos.tolist()), map(spell, P.vel.tolist()), P.mass, P.id]
+    lines = [separator.join(map(str, row)) for row in zip(*columns, strict=True)]
+    return "\n".join([separator.join(["pos", "vel", "mass", "id"]), *lines]) + "\n"
+
+
 def write(gpusim, text):
     path = gpusim.folder / "in.txt"
     path.write_bytes(text if isinstance(text, bytes) else text.encode())
@@ -60,6 +75,18 @@ SAME = {
     "further_columns": table().replace("\n", ',"a, b",\n'),
     "pandas_index": indexed("," + ",".join(TITLES), ","),
     "index_without_a_title": indexed(" ".join(TITLES), " ", first=1),
+    "titles_between_runs_of_tabs": table("\t", top=["#" + "\t\t\t".join(TITLES)]),
+    "all_between_runs_of_tabs": named("alpha Cen", separator="\t\t"),
+    "column_numbers": named(top=[",".join(f"({i})" for i in range(1, 10))]),
+    "line_breaks_in_names": named('"a\nb"', 'c 5"', '"d, ""e""\n\n# f"'),
+    "row_set_aside": named(top=["# Pluto,1,2,3,4,5,6,7,8"]),
+    "axis_first": table(
+        top=[",".join(f"{a}_{v}" for v in ("position", "velocity") for a in "xyz") + ",m,id"]
+    ),
+    "namesakes": table().replace("\n", ",0.02,1\n").replace("0.02,1", "Z,mass(t=0)", 1),
+    "redshift_beside_capitals": table().upper().replace("\n", ",9\n").replace(",9", ",z", 1),
+    "lists": with_vectors(",", lambda vector: f'"{vector}"'),
+    "arrays": with_vectors(" ", lambda vector: str(vector).replace(",", "")),
 }
 
 
@@ -87,6 +114,20 @@ REFUSED = {
     "transposed": ("1.5 " * 5000 + "\n", "limit is 4096; each particle needs a line"),
     "endless_line": ("1" * 2_000_000, "line 1 is longer than the limit"),
     "units_in_prose": (table(top=["# all in kpc and Msun", ",".join(TITLES)]), "line 1 speaks of"),
+    "first_name_like_a_comment": (named("#1"), "line 2 may be a row"),
+    "later_name_like_a_comment": (named("a", "b", '"#c"'), "line 4 may be a row"),
+    "name_in_latex": (named("a", r"\alpha"), "line 3 may be a row"),
+    "first_row_without_values": (named(top=["A,,,,,,,,"]), "line 2 is no whole row"),
+    "first_row_of_missing_values": (named(top=["M" + ",NA" * 8]), "line 2 is no whole row"),
+    "stray_quote": (named('"a', "b", 'c"'), "line 2: a quote is not closed"),
+    "bare_column_numbers": (with_line(2, "1,2,3,4,5,6,7,8"), "line 2 may number the columns"),
+    "short_vector": ("pos m\n[1,2,3] 1\n[4,5] 1\n", "line 3: .* is not three numbers"),
+    "nemo": ("2\n3\n0.0\n0.5\n0.5\n" + "1 2 3\n" * 4 + "-1\n-1\n", "NEMO"),
+    "nemo_without_masses": ("2\n3\n0.0\n" + "1 2 3\n" * 4, "NEMO"),
+    "counted_blocks": (table(" ", TITLES[:3], top=["30"]), "in blocks"),
+    "block_of_masses": (table(" ", TITLES[:3], top=["0.5"] * 30), "in blocks"),
+    "horizons": ("JDTDB, X, Y, Z,\n$$SOE\n2460000.5, 1, 2, 3,\n$$EOE\n", "Horizons"),
+    "mpc": ("x_mpc y_mpc z_mpc m_Msun\n1 2 3 4\n", "mpc may be a milliparsec"),
 }
 
 
@@ -102,6 +143,58 @@ def test_the_values_show_where_a_table_without_titles_has_its_masses(gpusim, mas
     run = convert(gpusim, write(gpusim, table(" ", names, top=["# no titles here", "60"])))
     assert_read_as(run, P, ids=False)
     assert f"the mass in {1 if mass_first else 7}" in run.stderr
+
+
+@pytest.mark.parametrize(
+    ("centre", "drift"), [((-90, 90, -90), (-9, 9, -9)), ((900, 900, -900), (-9, -9, -9))]
+)
+def test_an_untitled_cluster_may_lie_off_the_centre(gpusim, centre, drift):
+    moved = replace(P, pos=P.pos + centre, vel=P.vel + drift)
+    np.savetxt(gpusim.folder / "in.txt", np.column_stack([moved.mass, moved.pos, moved.vel]))
+    assert_read_as(convert(gpusim, gpusim.folder / "in.txt"), moved, ids=False)
+
+
+def test_a_box_with_a_last_column_of_potentials_has_no_masses_in_front(gpusim):
+    np.savetxt(gpusim.folder / "in.txt", np.column_stack([P.pos + 1, P.vel, -P.mass]))
+    assert "ambiguous" in convert(gpusim, gpusim.folder / "in.txt", status=2).error
+
+
+@pytest.mark.parametrize(
+    ("text", "length", "expected"),
+    [
+        ("# datatype:\n# - {name: pos, unit: mpc}\npos m\n[5,0,0] 1\n", "pc", 0.005),
+        ("x[mpc] y[mpc] z[mpc] m\n5 0 0 1\n", "milliparsec", 5),
+        ("x[mpc] y[mpc] z[mpc] m\n5 0 0 1\n", "Mpc", 5),
+        ("x[Mm] y[mm] Z[km] z m\n5 0 0 7 1\n", "km", 5000),
+    ],
+)
+def test_units_keep_their_letter_case(gpusim, text, length, expected):
+    run = convert(gpusim, write(gpusim, text), {"units.length": length, "units.mass": "Msun"})
+    np.testing.assert_allclose(read_arrays(run.snapshots[0]).pos, [[expected, 0, 0]], rtol=1e-6)
+
+
+def pairs_of(types):
+    """Two pairs of unit masses, each 0.1 wide, and far apart."""
+    lines = [f"{0.1 * (i % 2)} {1000 * (i // 2)} 0 1 {kind}" for i, kind in enumerate(types)]
+    return "\n".join(["x y z m type", *lines, ""])
+
+
+BY_TYPE = {"gravity.softening": [0.5, 0.01, 1], "gravity.kernel": "plummer"}
+
+
+@pytest.mark.parametrize(("read", "softenings"), [(True, [0.01, 1]), (False, [0.01, 0.01])])
+def test_a_column_of_types_chooses_the_softening(gpusim, read, softenings):
+    keys = BY_TYPE | {"output.fields": ["acceleration"], "input.read_types": read}
+    run = convert(gpusim, write(gpusim, pairs_of([1, 1, 2.0, 2])), keys)
+    with h5py.File(run.snapshots[0]) as file:
+        np.testing.assert_allclose(file["ax"][::2], 0.1 / np.hypot(0.1, softenings) ** 3, rtol=1e-3)
+
+
+@pytest.mark.parametrize("types", [[1, 2, 1, 2], ["G2", "K1", "K1", "M0"]])
+def test_other_types_are_refused_only_where_they_matter(gpusim, types):
+    path = write(gpusim, pairs_of(types))
+    assert "input.read_types" in convert(gpusim, path, BY_TYPE, status=2).error
+    assert "not read: type" in convert(gpusim, path).stderr
 
 
 def test_a_running_number_is_an_id_and_no_mass(gpusim):

@@ -190,6 +190,7 @@ NpyHeader read_npy_header(const ReadBytes& read, std::uint64_t size, const std::
   header.data_offset = text_offset + length;
   std::uint64_t bytes = header.element_bytes;
   for (const std::uint64_t extent : header.shape) bytes = parser.product(bytes, extent);
+  header.data_bytes = bytes;
   const bool has_numbers = std::ranges::any_of(
       header.members, [](const NpyMember& member) { return member.type.has_value(); });
   if (has_numbers && header.data_offset + bytes > size) {

@@ -26,6 +26,7 @@ struct NpyHeader {
   std::vector<std::uint64_t> shape;
   bool fortran_order = false;
   std::uint64_t data_offset = 0;
+  std::uint64_t data_bytes = 0;
 };
 
 using ReadBytes = std::function<void(std::uint64_t offset, std::size_t bytes, void* destination)>;

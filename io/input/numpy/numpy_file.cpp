@@ -163,10 +163,29 @@ const NpyArray* find_table(const std::vector<NpyArray>& arrays, const std::strin
     refuse("{}: input.group names {}, which is missing; there are {}", file, *input.group,
            listed(names));
   }
-  const bool has_fields =
-      names_positions(names, input) || std::ranges::any_of(names, is_field_title);
-  const bool is_alone = tables.size() == 1 && (arrays.size() == 1 || tables[0]->is_structured());
-  return is_alone && !has_fields ? tables.front() : nullptr;
+  if (tables.size() != 1 || names_positions(names, input) || is_field_title(tables[0]->name))
+    return nullptr;
+  // Beside other arrays, three columns without a known name might be any vector.
+  const bool is_narrow = !tables[0]->is_structured() &&
+                         std::ranges::count(tables[0]->extents(), 3U) > 0 &&
+                         std::ranges::count(tables[0]->extents(), 6U) == 0;
+  return arrays.size() > 1 && is_narrow ? nullptr : tables.front();
+}
+
+/// The arrays beside a table may hold the fields that it lacks.
+void add_arrays_beside(const NpyArray& table, const std::vector<NpyArray>& arrays,
+                       std::vector<ListedColumn>& columns) {
+  const auto is_mass = [](const std::string& title) {
+    return is_name_of(PlainField::mass, split_title(title).label);
+  };
+  if (std::ranges::any_of(columns, is_mass, &ListedColumn::title)) return;
+  for (const NpyArray& array : arrays) {
+    if (&array == &table || array.is_structured() ||
+        (table.is_structured() && !is_mass(array.name)))
+      continue;
+    columns.push_back(named_column(array, array.header.members.front(), array.name));
+    columns.back().is_beside = true;
+  }
 }
 
 }  // namespace
@@ -181,6 +200,13 @@ ParticleFile open_npy(const std::filesystem::path& file, const InputConfig& inpu
   ParticleFile particles =
       assign_listed_columns(table_columns(array), file, array.where, input, remarks);
   particles.facts.format = "NumPy array";
+  if (const std::uint64_t end = array.header.data_offset + array.header.data_bytes;
+      end < raw.size()) {
+    remarks.doubt(
+        "{}: {} bytes follow the array, as when numpy.save is called several times, and would go "
+        "unread; name the arrays with numpy.savez, or set input.check_values = false",
+        array.where, raw.size() - end);
+  }
   return particles;
 }
 
@@ -191,6 +217,7 @@ ParticleFile open_npz(const std::filesystem::path& file, const InputConfig& inpu
   std::vector<ListedColumn> columns;
   if (table != nullptr) {
     columns = table_columns(*table);
+    add_arrays_beside(*table, arrays, columns);
   } else {
     for (const NpyArray& array : arrays) {
       for (const NpyMember& member : array.header.members) {

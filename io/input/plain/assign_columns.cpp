@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "io/input/fault.hpp"
+#include "io/input/plain/type_column.hpp"
 #include "io/input/storage/array_reader.hpp"
 #include "io/input/storage/derived_arrays.hpp"
 #include "io/text/words.hpp"
@@ -49,8 +50,9 @@ class ColumnAssignment {
         input_(input),
         remarks_(remarks) {}
 
-  ParticleBlock read_block() {
-    ParticleBlock block;
+  ParticleFile read() {
+    ParticleFile file;
+    ParticleBlock& block = file.blocks.emplace_back();
     const Entries position = pick(PlainField::position, input_.position, "position");
     if (position.empty() && input_.position.empty()) {
       refuse("{}: no positions found (x, y and z, or pos) among {}; name them with input.position",
@@ -66,9 +68,11 @@ class ColumnAssignment {
     }
     check_lengths(block);
     check_particle_count(static_cast<double>(block.count), block.position.front().where);
+    file.count = block.count;
+    read_types(file);
     remarks_.note("read{}: {}", table_.path.empty() ? "" : " from " + table_.path, names_of(used_));
     report_unused(block);
-    return block;
+    return file;
   }
 
  private:
@@ -91,9 +95,34 @@ class ColumnAssignment {
     return use(entries);
   }
 
+  bool has_unit_of(PlainField field, const Entries& entries) const {
+    try {
+      return std::ranges::all_of(entries, [&](const TableEntry& entry) {
+        return all_have({source_.column(entry, field)}, powers_of(field));
+      });
+    } catch (const std::runtime_error&) {
+      return false;  // It holds text, or has another shape.
+    }
+  }
+
+  /// Of namesakes such as z and Z, those with the field's unit are meant, or else those that are
+  /// spelled as the other components are.
+  std::vector<Entries> likeliest(std::vector<Entries> readings, PlainField field) const {
+    const auto is_namesake = [&](const Entries& other) {
+      return are_namesakes(readings[0], other);
+    };
+    if (readings.size() < 2 || !std::ranges::all_of(readings, is_namesake)) return readings;
+    const auto keep = [&](auto is_wanted) {
+      if (std::ranges::any_of(readings, is_wanted)) std::erase_if(readings, std::not_fn(is_wanted));
+    };
+    keep([&](const Entries& entries) { return has_unit_of(field, entries); });
+    keep(are_spelled_alike);
+    return readings;
+  }
+
   Entries pick(PlainField field, const std::vector<std::string>& names, std::string_view key) {
     if (!names.empty()) return pick_named(names, key);
-    const std::vector<Entries> readings = match_field(is_vector_, table_, field);
+    const std::vector<Entries> readings = likeliest(match_field(is_vector_, table_, field), field);
     if (readings.size() > 1) {
       refuse("{}: ambiguous: the {} may be ({}) or ({}); choose with input.{}", where_, key,
              names_of(readings[0]), names_of(readings[1]), key);
@@ -109,7 +138,7 @@ class ColumnAssignment {
   }
 
   VectorArrays vectors(const Entries& entries, PlainField field) {
-    if (entries.size() == 1) return source_.vectors(entries.front(), field, remarks_);
+    if (entries.size() == 1) return source_.vectors(entries.front(), field);
     VectorArrays arrays;
     for (const TableEntry& entry : entries) arrays.push_back(source_.column(entry, field));
     return arrays;
@@ -154,6 +183,21 @@ class ColumnAssignment {
     } else {
       remarks_.note("{}: there are no masses, so {} are taken as velocities, not momenta", where_,
                     names_of(entries));
+    }
+  }
+
+  /// The name is also used for other things, such as spectral types. So a column that cannot hold
+  /// particle types is a fault only in a run that needs them.
+  void read_types(ParticleFile& file) {
+    file.types = {{1, file.count}};
+    const std::vector<Entries> found = match_field(is_vector_, table_, PlainField::type);
+    if (found.empty() || !input_.read_types) return;
+    try {
+      if (found.size() > 1) refuse("{}: several columns may hold the types", where_);
+      file.types = type_ranges(source_.column(found[0][0], PlainField::id), file.count);
+      use(found[0]);
+    } catch (const std::runtime_error& error) {
+      file.facts.unread_types = error.what();
     }
   }
 
@@ -226,10 +270,7 @@ class ColumnAssignment {
 
 ParticleFile assign_columns(const ColumnSource& source, const std::filesystem::path& file,
                             const InputConfig& input, Remarks& remarks) {
-  ParticleFile particles;
-  particles.blocks = {ColumnAssignment(source, input, remarks).read_block()};
-  particles.count = particles.blocks.front().count;
-  particles.types = {{1, particles.count}};
+  ParticleFile particles = ColumnAssignment(source, input, remarks).read();
   particles.pieces = {file};
   return particles;
 }

@@ -24,8 +24,7 @@ class ColumnSource {
 
   // These carry the unit that the file states.
   [[nodiscard]] virtual NumberArray column(const TableEntry& entry, PlainField field) const = 0;
-  virtual VectorArrays vectors(const TableEntry& entry, PlainField field,
-                               Remarks& remarks) const = 0;
+  [[nodiscard]] virtual VectorArrays vectors(const TableEntry& entry, PlainField field) const = 0;
   /// One mass for all, kept outside the table, as an array of one row.
   virtual std::optional<NumberArray> common_mass(Remarks& /*remarks*/) const {
     return std::nullopt;

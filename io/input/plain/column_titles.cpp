@@ -22,6 +22,17 @@ std::optional<PlainField> field_of(const std::string& label) {
   return std::nullopt;
 }
 
+/// Where the brackets open that a title ends with; 0 if there are none.
+std::size_t last_group(const std::string& title) {
+  int depth = 0;
+  for (std::size_t at = title.size(); at-- > 0;) {
+    if (title[at] == ')' || title[at] == ']') ++depth;
+    if (depth == 0) break;
+    if ((title[at] == '(' || title[at] == '[') && --depth == 0) return at;
+  }
+  return 0;
+}
+
 /// After a bare underscore or slash, only a fitting unit is one: "x_err" has none.
 std::optional<ColumnTitle> split_suffix(const std::string& title, std::size_t at) {
   const std::string label = title.substr(0, at);
@@ -48,11 +59,12 @@ ColumnTitle split_title(const std::string& title) {
       colon != label.npos && is_whole_number(label.substr(0, colon))) {
     label.erase(0, colon + 1);
   }
-  const std::size_t open = label.find_first_of("([");
-  if (open != label.npos && open > 0 && (label.ends_with(')') || label.ends_with(']'))) {
+  if (const std::size_t open = last_group(label); open > 0) {
     const std::string inside = label.substr(open + 1, label.size() - open - 2);
-    label.resize(label.find_last_not_of(' ', open - 1) + 1);
-    return {label, is_whole_number(inside) ? "" : inside};
+    if (inside.find('=') != inside.npos) return {label, ""};
+    const ColumnTitle rest = split_title(std::string(trimmed(label.substr(0, open))));
+    if (is_whole_number(inside)) return rest;
+    return {rest.label, rest.unit.empty() ? inside : rest.unit + " (" + inside + ')'};
   }
   for (std::size_t at = 0; (at = label.find_first_of("_/ ", at + 1)) != label.npos;) {
     if (std::optional<ColumnTitle> split = split_suffix(label, at)) return *split;

@@ -11,6 +11,7 @@ struct ColumnTitle {
 };
 
 /// Takes apart "x [kpc]", "x (kpc)", "x/kpc" and "x_kpc", and drops the number of "1:x" or "x(1)".
+/// A condition, as in "mass(t=0)", is part of the label.
 ColumnTitle split_title(const std::string& title);
 
 /// Whether a title is a customary name of any field of the particles, or of a component.

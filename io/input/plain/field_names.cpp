@@ -1,7 +1,10 @@
 #include "io/input/plain/field_names.hpp"
 
+#include <algorithm>
 #include <array>
+#include <cctype>
 #include <map>
+#include <span>
 
 #include "io/text/words.hpp"
 
@@ -47,6 +50,19 @@ bool is_vector_entry(const hdf5::Group& root, const TableEntry& entry) {
   return has_vector_shape(opened) && shape != hdf5::Shape{3, 1} && shape != hdf5::Shape{1, 3};
 }
 
+bool are_spelled_alike(const std::vector<TableEntry>& entries) {
+  const auto is_capital = [](unsigned char letter) { return std::isupper(letter) != 0; };
+  return std::ranges::all_of(entries, [&](const TableEntry& entry) {
+    return std::ranges::equal(label_of(entry), label_of(entries.front()), {}, is_capital,
+                              is_capital);
+  });
+}
+
+bool are_namesakes(const std::vector<TableEntry>& first, const std::vector<TableEntry>& second) {
+  const auto name = [](const TableEntry& entry) { return plain_name(label_of(entry)); };
+  return std::ranges::equal(first, second, {}, name, name);
+}
+
 UnitPowers powers_of(PlainField field) {
   switch (field) {
     case PlainField::position:
@@ -58,6 +74,7 @@ UnitPowers powers_of(PlainField field) {
     case PlainField::mass:
       return mass_powers;
     case PlainField::id:
+    case PlainField::type:
       break;
   }
   return {};
@@ -77,6 +94,8 @@ bool is_name_of(PlainField field, const std::string& name) {
       return is_one_of(word, {"m", "mass", "masses"});
     case PlainField::id:
       return is_one_of(word, {"id", "ids", "pid", "pids", "iord"});
+    case PlainField::type:
+      return is_one_of(word, {"type", "types", "ptype", "parttype"});
   }
   return false;
 }
@@ -92,9 +111,11 @@ VectorMatches match_vector(const IsVector& is_vector, const Table& table, PlainF
     }
     for (int axis = 0; axis < 3; ++axis) {
       const char letter = "xyz"[axis];
-      if (!name.ends_with(letter) && !name.starts_with(letter)) continue;
-      const std::string stem = name.substr(name.ends_with(letter) ? 0 : 1, name.size() - 1);
-      if (is_stem_of(field, stem)) by_stem[stem][axis].push_back(entry);
+      if (name.ends_with(letter) && is_stem_of(field, name.substr(0, name.size() - 1))) {
+        by_stem[name.substr(0, name.size() - 1)][axis].push_back(entry);
+      } else if (name.starts_with(letter) && is_stem_of(field, name.substr(1))) {
+        by_stem[name.substr(1)][axis].push_back(entry);
+      }
     }
   }
   for (const auto& [stem, axes] : by_stem) {
@@ -107,10 +128,14 @@ VectorMatches match_vector(const IsVector& is_vector, const Table& table, PlainF
       matches.missing_axis = xs.empty() ? 'x' : (ys.empty() ? 'y' : 'z');
       continue;
     }
-    matches.complete.push_back({xs.front(), ys.front(), zs.front()});
-    // Names that differ only in case, such as z and Z, are a second reading.
-    if (xs.size() + ys.size() + zs.size() > 3) {
-      matches.complete.push_back({xs.back(), ys.back(), zs.back()});
+    // Names that differ only in case, such as z and Z, give further readings.
+    const auto first_few = [](const std::vector<TableEntry>& namesakes) {
+      return std::span(namesakes).first(std::min<std::size_t>(namesakes.size(), 3));
+    };
+    for (const TableEntry& x : first_few(xs)) {
+      for (const TableEntry& y : first_few(ys)) {
+        for (const TableEntry& z : first_few(zs)) matches.complete.push_back({x, y, z});
+      }
     }
   }
   return matches;
@@ -118,7 +143,7 @@ VectorMatches match_vector(const IsVector& is_vector, const Table& table, PlainF
 
 std::vector<std::vector<TableEntry>> match_field(const IsVector& is_vector, const Table& table,
                                                  PlainField field) {
-  if (field != PlainField::mass && field != PlainField::id) {
+  if (field != PlainField::mass && field != PlainField::id && field != PlainField::type) {
     return match_vector(is_vector, table, field).complete;
   }
   std::vector<std::vector<TableEntry>> matches;

@@ -8,7 +8,7 @@
 
 namespace gpusim {
 
-enum class PlainField { position, velocity, momentum, mass, id };
+enum class PlainField { position, velocity, momentum, mass, id, type };
 
 /// Whether people use `name` for the whole of `field`. Case and punctuation do not count.
 bool is_name_of(PlainField field, const std::string& name);
@@ -29,6 +29,12 @@ VectorMatches match_vector(const IsVector& is_vector, const Table& table, PlainF
 /// Each complete reading of any field: one entry, or three.
 std::vector<std::vector<TableEntry>> match_field(const IsVector& is_vector, const Table& table,
                                                  PlainField field);
+
+/// Whether the entries' names have their capitals in the same places, as x, y and z do.
+bool are_spelled_alike(const std::vector<TableEntry>& entries);
+
+/// Whether two readings have the same names but for case and punctuation.
+bool are_namesakes(const std::vector<TableEntry>& first, const std::vector<TableEntry>& second);
 
 /// Of the field's unit.
 UnitPowers powers_of(PlainField field);

@@ -44,14 +44,10 @@ class ListedColumns final : public ColumnSource {
     return arrays.front();
   }
 
-  VectorArrays vectors(const TableEntry& entry, PlainField /*field*/,
-                       Remarks& remarks) const override {
+  [[nodiscard]] VectorArrays vectors(const TableEntry& entry, PlainField /*field*/) const override {
     VectorArrays arrays = arrays_of(entry);
     if (arrays.size() == 1 && arrays.front().width == 1) {
       refuse("{}: {} has one value for each particle, not three", where, entry.name);
-    }
-    if (arrays.front().rows == 3) {
-      remarks.note("{}: {} is 3 x 3; each row is taken to be a particle", where, entry.name);
     }
     return arrays;
   }
@@ -91,11 +87,15 @@ ParticleFile assign_listed_columns(std::vector<ListedColumn> columns,
   if (columns.size() > max_columns) {
     refuse("{}: {} columns are too many: the limit is {}", where, columns.size(), max_columns);
   }
-  const bool is_untitled = std::ranges::all_of(columns, &std::string::empty, &ListedColumn::title);
+  const auto untitled = static_cast<std::size_t>(
+      std::ranges::find_if_not(columns, &std::string::empty, &ListedColumn::title) -
+      columns.begin());
+  const bool is_untitled =
+      untitled == columns.size() || (untitled > 0 && columns[untitled].is_beside);
   const ListedColumns source(std::move(columns), where);
   const bool must_infer = is_untitled && input.position.empty();
-  return assign_columns(source, file, must_infer ? infer_columns(source, input, remarks) : input,
-                        remarks);
+  return assign_columns(
+      source, file, must_infer ? infer_columns(source, untitled, input, remarks) : input, remarks);
 }
 
 }  // namespace gpusim

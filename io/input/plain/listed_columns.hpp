@@ -16,7 +16,8 @@ struct ListedColumn {
   /// something else, which matters only if the column is wanted.
   std::function<VectorArrays()> arrays;
   bool is_vector = false;
-  std::string unit{};  ///< Where the file gives it apart from the title.
+  std::string unit{};      ///< Where the file gives it apart from the title.
+  bool is_beside = false;  ///< It is no part of the table, but an array that is listed after it.
 };
 
 /// Whether the titles name the positions, by custom or as `input` says.
@@ -30,7 +31,8 @@ ParticleFile assign_listed_columns(std::vector<ListedColumn> columns,
 
 /// `input` with the numbers of the columns filled in, for a table without titles: positions, then
 /// perhaps velocities, with a mass or a running id before or after them. Throws InputError unless
-/// the first rows allow exactly one such reading.
-InputConfig infer_columns(const ColumnSource& source, InputConfig input, Remarks& remarks);
+/// the first rows allow exactly one such reading. The table is the first `width` entries.
+InputConfig infer_columns(const ColumnSource& source, std::size_t width, InputConfig input,
+                          Remarks& remarks);
 
 }  // namespace gpusim

@@ -5,6 +5,7 @@
 
 #include "io/input/fault.hpp"
 #include "io/input/storage/hdf5_arrays.hpp"
+#include "io/input/storage/hdf5_storage.hpp"
 #include "io/text/words.hpp"
 
 namespace gpusim {
@@ -46,6 +47,7 @@ Names pickled_values(const std::string& pickle) {
 }
 
 Names read_titles(const hdf5::Dataset& items) {
+  check_and_list_sources(items);
   Names titles = items.read_all_texts();
   const hdf5::Shape shape = items.shape();
   if (titles.empty() && shape.size() == 1 && shape[0] <= max_columns) {
@@ -56,12 +58,34 @@ Names read_titles(const hdf5::Dataset& items) {
   return titles;
 }
 
+/// Names of several levels are joined, so that ("pos", "x") is pos_x. Each level is kept as its
+/// distinct names, and an index into them for each column.
+Names read_levelled_titles(const hdf5::Group& frame, const std::string& items) {
+  Names titles;
+  for (int level = 0;; ++level) {
+    const std::string labels = fmt::format("{}_label{}", items, level);
+    if (frame.kind_of(labels) != hdf5::LinkKind::dataset) return titles;
+    const Names names = read_titles(frame.open_dataset(fmt::format("{}_level{}", items, level)));
+    const Names indices = read_titles(frame.open_dataset(labels));
+    titles.resize(indices.size());
+    for (std::size_t column = 0; column < titles.size(); ++column) {
+      const double index = parse_number(indices[column]).value_or(-1);
+      if (!(index >= 0 && index < static_cast<double>(names.size()))) continue;
+      const std::string& name = names[static_cast<std::size_t>(index)];
+      titles[column] += (titles[column].empty() || name.empty() ? "" : "_") + name;
+    }
+  }
+}
+
 void list_fixed(const hdf5::Group& frame, std::vector<ListedColumn>& columns) {
   for (std::size_t block = 0;; ++block) {
     const std::string items = fmt::format("block{}_items", block);
-    if (frame.kind_of(items) != hdf5::LinkKind::dataset) break;
-    add_block(frame, fmt::format("block{}_values", block), {},
-              read_titles(frame.open_dataset(items)), columns);
+    const Names titles = frame.kind_of(items) == hdf5::LinkKind::dataset
+                             ? read_titles(frame.open_dataset(items))
+                             : read_levelled_titles(frame, items);
+    const std::string values = fmt::format("block{}_values", block);
+    if (frame.kind_of(values) == hdf5::LinkKind::absent) break;
+    add_block(frame, values, {}, titles, columns);
   }
   if (frame.kind_of("axis1") != hdf5::LinkKind::dataset) return;
   const std::string index = frame.open_dataset("axis1").text("name").value_or("");
@@ -73,7 +97,14 @@ void list_table(const hdf5::Group& frame, std::vector<ListedColumn>& columns) {
   for (const std::string& member : member_names(table)) {
     Names titles = {member};
     if (member.starts_with("values_block_")) {
-      titles = pickled_values(table.dataset.text(member + "_kind").value_or(""));
+      const std::string pickle = table.dataset.text(member + "_kind").value_or("");
+      if (pickle.find("\ntp") != pickle.npos) {  // It ends a tuple.
+        refuse(
+            "{}: columns with several levels of names are read only in the fixed format; save the "
+            "frame with format=\"fixed\"",
+            frame.where());
+      }
+      titles = pickled_values(pickle);
     } else if (member == "index") {
       const Names info = pickled_values(frame.text("info").value_or(""));
       const auto key = std::ranges::find(info, "index_name");

@@ -82,6 +82,35 @@ std::optional<std::string> stray_dataset(const hdf5::Group& root, PlainField fie
   return stray;
 }
 
+/// The table of the one N x 6 dataset that input.group names, or that lies beside masses. Its
+/// columns are entered as x, y, z, vx, vy and vz.
+std::optional<Table> phase_space_table(const hdf5::Group& root, const std::string& start) {
+  const bool is_named = root.kind_of(start) == hdf5::LinkKind::dataset;
+  const auto is_phase_space = [&](const TableEntry& entry) {
+    if (!entry.members.empty() || root.kind_of(entry.dataset) != hdf5::LinkKind::dataset ||
+        (is_named && entry.dataset != start))
+      return false;
+    const hdf5::Shape shape = root.open_dataset(entry.dataset).shape();
+    return shape.size() == 2 && shape[1] == 6;
+  };
+  std::vector<Table> found;
+  const auto examine = [&](Table table) {
+    if (std::ranges::count_if(table.entries, is_phase_space) != 1 ||
+        (!is_named && match_field({}, table, PlainField::mass).empty()))
+      return;
+    const std::string dataset = std::ranges::find_if(table.entries, is_phase_space)->dataset;
+    std::erase_if(table.entries, is_phase_space);
+    int column = 0;
+    for (const char* name : {"x", "y", "z", "vx", "vy", "vz"})
+      table.entries.push_back({name, dataset, {}, "", column++});
+    found.push_back(std::move(table));
+  };
+  const std::string parent = start.substr(0, std::max<std::size_t>(start.rfind('/'), 1));
+  visit_tables(root, is_named ? parent : start, true, examine);
+  if (found.size() > 1) refuse_several(root, found);
+  return found.empty() ? std::nullopt : std::optional(found.front());
+}
+
 /// The one table in the file, or under input.group, that holds positions. Throws InputError
 /// where there is none or several.
 Table choose_table(const hdf5::Group& root, const InputConfig& input) {
@@ -137,6 +166,7 @@ Table choose_table(const hdf5::Group& root, const InputConfig& input) {
     refuse("{}: input.position names {}, which is missing; {} holds {}", root.where(),
            input.position.front(), start, held);
   }
+  if (const std::optional<Table> table = phase_space_table(root, start)) return *table;
   refuse("{}: no positions found (x, y and z, or pos); {} holds {}; name them with input.position",
          root.where(), start, held);
 }
@@ -164,19 +194,17 @@ class Hdf5Columns final : public ColumnSource {
   }
 
   [[nodiscard]] NumberArray column(const TableEntry& entry, PlainField field) const override {
-    NumberArray array = describe_component(root_, entry);
+    NumberArray array = entry.phase_column < 0 ? describe_component(root_, entry)
+                                               : describe_block_column(open_entry(root_, entry),
+                                                                       entry.phase_column, 6);
     if (field == PlainField::id) return array;
     array.unit = metadata_.unit_of(entry, powers_of(field));
     const bool adds_up = field == PlainField::mass || field == PlainField::momentum;
     return adds_up ? weighted(root_, table, entry, array) : array;
   }
 
-  VectorArrays vectors(const TableEntry& entry, PlainField field, Remarks& remarks) const override {
-    const Hdf5Field opened = open_entry(root_, entry);
-    if (opened.dataset.shape() == hdf5::Shape{3, 3}) {
-      remarks.note("{} is 3 x 3; each row is taken to be a particle", opened.dataset.where());
-    }
-    VectorArrays arrays = describe_vectors(opened);
+  [[nodiscard]] VectorArrays vectors(const TableEntry& entry, PlainField field) const override {
+    VectorArrays arrays = describe_vectors(open_entry(root_, entry));
     for (NumberArray& array : arrays) array.unit = metadata_.unit_of(entry, powers_of(field));
     return arrays;
   }

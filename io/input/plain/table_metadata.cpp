@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "io/input/plain/column_titles.hpp"
+#include "io/input/storage/hdf5_storage.hpp"
 #include "io/input/units/astropy_columns.hpp"
 #include "io/input/units/hdf5_units.hpp"
 #include "io/text/words.hpp"
@@ -67,6 +68,7 @@ TableMetadata::TableMetadata(const hdf5::Group& root, const std::string& table_p
   }
   if (const std::string meta = table_path + ".__table_column_meta__";
       root.kind_of(meta) == LinkKind::dataset) {
+    check_and_list_sources(root.open_dataset(meta));
     astropy_units_ = astropy_column_units(root.open_dataset(meta).read_all_texts());
   }
 }

@@ -15,7 +15,8 @@ struct TableEntry {
   std::string name;  ///< Within its table, as "vx" or "velocity/x".
   std::string dataset;
   std::vector<std::string> members;
-  std::string label{};  ///< If it is set, `name` without the unit that it ends in.
+  std::string label{};    ///< If it is set, `name` without the unit that it ends in.
+  int phase_column = -1;  ///< Its place in an N x 6 dataset of positions and velocities, if any.
 };
 
 /// Names that belong together: the datasets of a group, or the members of a compound dataset.

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "io/text/words.hpp"
+
 namespace gpusim {
 namespace {
 
@@ -35,7 +37,9 @@ std::map<std::string, std::string> astropy_column_units(const std::vector<std::s
   }
   std::map<std::string, std::string> units;
   for (const std::string& column : columns) {
-    const std::string unit = value_of(column, "unit");
+    std::string unit = value_of(column, "unit");
+    replace_all(unit, "mpc", "milliparsec");  // astropy keeps to the letter case.
+    replace_all(unit, "myr", "(1e-3 yr)");
     if (!unit.empty()) units[value_of(column, "name")] = unit;
   }
   return units;

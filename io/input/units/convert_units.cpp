@@ -65,6 +65,7 @@ class UnitConversion {
       : file_(file), facts_(file.facts), target_(target), keys_(target.keys), remarks_(remarks) {}
 
   void run() {
+    for (const BaseUnit* base : {&length, &velocity}) settle_mpc(*base);
     for (const BaseUnit* base : {&length, &mass, &velocity}) check_understood(*base);
     const std::optional<StatedUnit> of_length = first_unit(file_, length);
     const std::optional<StatedUnit> of_mass = first_unit(file_, mass);
@@ -105,6 +106,24 @@ class UnitConversion {
     if (keys_.gravitational_constant || facts_.gravitational_constant) return;
     refuse("{} speaks of units, but no column has one; give [units], or titles such as \"x [kpc]\"",
            facts_.unread_units);
+  }
+
+  /// Only the config's unit of length can say which of the two it is.
+  void settle_mpc(const BaseUnit& base) {
+    const auto config_has = [&](double cm) {
+      return std::abs(keys_.length_cm.value_or(0) / cm - 1) <= same_unit_tolerance;
+    };
+    for (NumberArray* array : arrays_of(file_, base)) {
+      if (!array->unit || !may_mean_milliparsec(*array->unit)) continue;
+      if (config_has(1e-3 * cgs::parsec)) {
+        array->unit->value->cgs *= 1e-9;
+      } else if (!config_has(cgs::megaparsec)) {
+        remarks_.doubt(
+            "{}: mpc may be a milliparsec, and would be read as Mpc; spell it so in the file, or "
+            "set units.length to \"Mpc\" or \"milliparsec\"",
+            file_.pieces.front().string());
+      }
+    }
   }
 
   void check_understood(const BaseUnit& base) {

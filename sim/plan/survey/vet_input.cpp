@@ -44,6 +44,15 @@ Doubt doubt_absent_fields(const Config& request, const Input& input) {
       name);
 }
 
+Doubt doubt_unread_types(const Config& request, const ParticleFile& file) {
+  const bool goes_by_type = request.gravity.softening.size() > 1 ||
+                            !request.output.halo_types.empty() ||
+                            !request.output.bound_types.empty();
+  if (file.facts.unread_types.empty() || !goes_by_type) return std::nullopt;
+  return file.facts.unread_types +
+         "; the config goes by type, and input.read_types = false gives every particle type 1";
+}
+
 /// A snapshot does not hand on the external potentials of its run.
 Doubt doubt_missing_host(const Config& request, const Input& input) {
   if (!request.external.empty() || request.time.steps == 0 ||
@@ -94,6 +103,7 @@ VettedInput vet_input(const Config& request, const Input& input, const ParticleL
   };
   for (const std::string& doubt : input.remarks.doubts) settle(doubt);
   settle(doubt_absent_fields(request, input));
+  settle(doubt_unread_types(request, file));
   settle(doubt_missing_host(request, input));
   settle(doubt_mesh_halos(request, input));
 
