@@ -142,7 +142,7 @@ Masses read_labels(const Config& request, const Input& input, const Log& log) {
     imply_masses(facts, labels);
   }
   if (file != nullptr) {
-    read_ids(*file, labels, share);
+    read_ids(*file, labels, share, request.is_resumed);
     found.vetted = vet_input(request, input, labels, log);
   }
   log.note(
