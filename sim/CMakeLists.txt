@@ -24,7 +24,7 @@ if(SKBUILD)
                         LINK_LIBRARY_OVERRIDE_gpusim_io WHOLE_ARCHIVE)
   target_link_libraries(gpusim_core PRIVATE gpusim_sim
                         PUBLIC gpusim_layouts HDF5::HDF5 fmt::fmt nlohmann_json::nlohmann_json)
-  target_link_options(gpusim_core PRIVATE LINKER:-Bsymbolic-functions)
+  target_link_options(gpusim_core PRIVATE LINKER:-Bsymbolic-functions,--exclude-libs=libfftw3f.a)
 else()
   add_library(gpusim_core ALIAS gpusim_sim)
 endif()

@@ -4,7 +4,7 @@ The last step of tools/wheel. To an unpacked wheel that auditwheel has repaired,
 that it needs, the way to cuFFT, and the licences of all that it holds.
 """
 
-import json
+import re
 import shutil
 import subprocess
 import sys
@@ -17,8 +17,8 @@ CUFFT_WHEELS = {
     "libcufft.so.12": ("nvidia-cufft>=12,<13", "nvidia/cu13/lib"),
 }
 
-# Debian's packages of headers whose code is compiled in.
-HEADER_PACKAGES = ["libboost-dev", "libcxxopts-dev", "nlohmann-json3-dev"]
+# A header of each library whose code lies in the core itself.
+HEADERS = ["boost/version.hpp", "cxxopts.hpp", "fftw3.h", "nlohmann/json.hpp"]
 
 
 def output_of(*command: str | Path) -> str:
@@ -38,19 +38,21 @@ def link_cufft(package: Path) -> str | None:
     return None
 
 
-def bundled_packages(wheel: Path, info: Path) -> dict[str, str]:
-    """Debian's, with their versions, from auditwheel's bill of materials."""
-    components = json.loads((info / "sboms/auditwheel.cdx.json").read_text())["components"]
-    found = [each for each in components if each["purl"].startswith("pkg:deb/")]
-    if len(found) < len(list((wheel / "gpusim.libs").iterdir())):
-        sys.exit("error: a bundled library is from no Debian package, so its licence is unknown")
-    return {each["name"]: each["version"] for each in found}
+def debian_packages(wheel: Path) -> list[str]:
+    """It fails for a library from elsewhere, whose licence would not be known."""
+    files = [f"/usr/include/{header}" for header in HEADERS]
+    for library in (wheel / "gpusim.libs").iterdir():
+        files.append("*/" + re.sub(r"-[0-9a-f]{8}\.", ".", library.name))  # Less auditwheel's hash.
+    lines = output_of("dpkg-query", "--search", *files).splitlines()
+    return sorted({line.split(":")[0] for line in lines})
 
 
 def copy_licences(folder: Path, packages: list[str], wheels: list[str]) -> None:
     shutil.copytree("/usr/share/common-licenses", folder / "common-licenses")  # They refer to it.
     for name in packages:
         shutil.copy(f"/usr/share/doc/{name}/copyright", folder / f"{name}.txt")
+    layout = "--showformat=${source:Package}=${source:Version}\\n"
+    (folder / "sources.txt").write_text(output_of("dpkg-query", "--show", layout, *packages) + "\n")
     for name in wheels:
         texts = [f.read_text() for f in metadata.files(name) or [] if "licen" in f.name.lower()]
         (folder / f"{name}.txt").write_text("\n".join(texts))
@@ -65,8 +67,8 @@ def main(wheel: Path) -> None:
         wheels += ["nvidia-cuda-runtime", "nvidia-cuda-cccl"]
         licences.append("LicenseRef-NVIDIA-CUDA")
 
-    bundled, versions = info / "licenses/bundled", bundled_packages(wheel, info)
-    copy_licences(bundled, [*versions, *HEADER_PACKAGES], wheels)
+    bundled = info / "licenses/bundled"
+    copy_licences(bundled, debian_packages(wheel), wheels)
 
     files = sorted(f.relative_to(bundled.parent) for f in bundled.rglob("*") if f.is_file())
     fields = [f"License-Expression: {' AND '.join(licences)}"]
