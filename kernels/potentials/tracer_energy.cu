@@ -29,6 +29,15 @@ struct TracerEnergies {
     return sqrt(v.x * v.x + v.y * v.y + v.z * v.z);
   }
 
+  [[nodiscard]] GPUSIM_HD double to_nearest_centre(const Triple<double>& x) const {
+    double least = length(x);  // The origin is one of them.
+    for (int i = 0; i < frame.centre_count; ++i) {
+      const Triple<double>& centre = frame.centres[i];
+      least = fmin(least, length({x.x - centre.x, x.y - centre.y, x.z - centre.z}));
+    }
+    return least;
+  }
+
   /// Tracers have no mesh, so any order of its assignment serves.
   [[nodiscard]] GPUSIM_HD Energy now(std::int64_t slot) const {
     const Triple<double> x = particles.exact_position(slot);
@@ -38,7 +47,7 @@ struct TracerEnergies {
     const double spin = (x.x - frame.x) * v.y - (x.y - frame.y) * v.x;
     return {speed * speed / 2 + source.forces.external_potential(particles, slot) -
                 frame.pattern_speed * spin,
-            speed * speed + length(x) * force + fabs(frame.pattern_speed * spin)};
+            speed * speed + to_nearest_centre(x) * force + fabs(frame.pattern_speed * spin)};
   }
 
   /// By the lesser of the two scales, so that a pericentre at either time hides nothing. The last

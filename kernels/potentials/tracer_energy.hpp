@@ -13,10 +13,14 @@ namespace gpusim::potentials {
 /// A tracer's first energy, and the scale of its orbit's energy then. That is 0 until they are set.
 inline constexpr DeclaredColumn<float> kFirstEnergy("first_energy", 2, Saved::yes);
 
-/// The frame in which the host stands still. It turns about a line along z.
+/// The frame in which the host stands still. It turns about a line along z, through x and y.
 struct HostFrame {
+  static constexpr int kMostCentres = 32;
+
   double pattern_speed = 0;
   double x = 0, y = 0;
+  int centre_count = 0;  ///< Of the external potentials.
+  Triple<double> centres[kMostCentres] = {};
 };
 
 /// Sets that column for the tracers that lack it.

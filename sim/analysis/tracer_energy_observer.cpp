@@ -16,18 +16,31 @@ GPUSIM_ENTRIES(EnergyChanges, largest, row, beyond)
 
 namespace {
 
+potentials::HostFrame host_frame(const Plan& plan, const Rotation& rotation) {
+  const auto internal = [&](const std::array<double, 3>& x) {
+    const auto along = [&](int axis) {
+      return (x[axis] - plan.universe.origin[axis]) / plan.scales.length;
+    };
+    return Triple<double>{along(0), along(1), along(2)};
+  };
+  const Triple<double> axis = internal(rotation.centre);
+  potentials::HostFrame frame{rotation.pattern_speed * plan.scales.length / plan.scales.momentum,
+                              axis.x, axis.y};
+  for (const auto& [name, external] : plan.config.external) {
+    if (frame.centre_count < potentials::HostFrame::kMostCentres)
+      frame.centres[frame.centre_count++] = internal(external.centre);
+  }
+  return frame;
+}
+
 /// Holds each tracer to its own energy at every output time. In the total, a spoilt orbit would be
 /// lost among the sound ones.
 class TracerEnergyObserver final : public RunObserver {
  public:
   TracerEnergyObserver(const ObserverContext& context, const Rotation& rotation)
-      : context_(context), sums_{context.device, context.plan.problem.ranks} {
-    const Scales& scales = context.plan.scales;
-    const std::array<double, 3>& origin = context.plan.universe.origin;
-    frame_ = {rotation.pattern_speed * scales.length / scales.momentum,
-              (rotation.centre[0] - origin[0]) / scales.length,
-              (rotation.centre[1] - origin[1]) / scales.length};
-  }
+      : context_(context),
+        sums_{context.device, context.plan.problem.ranks},
+        frame_(host_frame(context.plan, rotation)) {}
 
   [[nodiscard]] Need need(const Moment& moment) const override {
     return moment.output || !has_first_energies_ ? Need::potentials : Need::nothing;
@@ -67,10 +80,10 @@ class TracerEnergyObserver final : public RunObserver {
     if (worst_.beyond == 0) return {Verdict::passed, fact};
     return failed_check(
         plan.config, {kStepKeys, "particles.precision"},
-        fmt::format(
-            "{}; {} of {} are beyond {:g}%, the most to trust: {}{}", fact, worst_.beyond,
-            plan.labels->count, 100 * kLimit, how_to_shorten_steps(plan.config.time),
-            plan.problem.is_extended() ? "" : R"(, or set particles.precision = "extended")"));
+        fmt::format("{}; {} of {} are beyond {:g}%, the most to trust: {}{}", fact, worst_.beyond,
+                    plan.labels->count, 100 * kLimit, how_to_shorten_steps(plan.config.time),
+                    plan.problem.is_extended() ? ", or give any point mass a radius"
+                                               : R"(, or set particles.precision = "extended")"));
   }
 
   ObserverContext context_;

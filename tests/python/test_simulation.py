@@ -215,9 +215,19 @@ def test_warnings_are_pythons_and_name_the_callers_line():
     assert {warning.filename for warning in caught} == {__file__}
 
 
+def test_velocities_are_given_and_read_with_their_remainders():
+    config = {"gravity.method": "none", "time.end": 1, "particles.precision": "extended"}
+    x, v = np.random.default_rng(1).normal(size=(2, 5, 3))
+    config["external.host"] = {"kind": "plummer", "mass": 1, "radius": 1}
+    sim = gpusim.Simulation(config, position=x, velocity=v)
+    np.testing.assert_allclose(sim.velocity, v, rtol=1e-13)
+
+
 def test_a_check_that_fails_under_default_settings_is_told_apart():
     hole = {"external.hole": {"kind": "plummer", "mass": 1, "radius": 0}}
-    config = hole | {"gravity.method": "none", "time.end": 1.5}
+    # So far from the main host's centre, doubles cannot resolve a pericentre of 5e-9.
+    host = {"external.host": {"kind": "plummer", "mass": 20, "radius": 1, "centre": [10, 0, 0]}}
+    config = hole | host | {"gravity.method": "none", "time.end": 1.5}
     with pytest.warns(gpusim.GpusimWarning, match="total energy"):
         sim = finished(config, np.array([[1.0, 0, 0]]), np.array([[0, 1e-4, 0]]))
     assert sim.failed_checks == sim.warnings
