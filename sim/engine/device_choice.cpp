@@ -41,6 +41,27 @@ void warn_of_binding(const Log& log) {
                   omp_get_num_procs(), granted));
 }
 
+double speed_of_copy(Device& device, std::uint64_t wanted) {
+  const bool is_gpu = device.kind() == DeviceKind::gpu;
+  const auto bytes = static_cast<std::int64_t>(std::min(wanted, device.free_bytes() / 4));
+  const Buffer<char> from(device, bytes);
+  const Buffer<char> to(device, bytes);
+  device.clear(from.data(), bytes);
+  device.clear(to.data(), bytes);
+
+  const std::unique_ptr<Event> begin = device.make_event();
+  const std::unique_ptr<Event> end = device.make_event();
+  double best = 0;
+  for (int repeat = 0; repeat < (is_gpu ? 20 : 3); ++repeat) {
+    begin->record();
+    device.copy(to.data(), from.data(), bytes);
+    end->record();
+    end->wait();
+    best = std::max(best, 2e-6 * static_cast<double>(bytes) / end->ms_since(*begin));
+  }
+  return best;
+}
+
 }  // namespace
 
 std::unique_ptr<Device> open_device(DeviceChoice choice, const Log& log, const Ranks& ranks) {
@@ -90,10 +111,14 @@ void respect_cpu_grant() {
 }
 
 double known_copy_speed(Device& device) {
-  static std::map<DeviceKind, double> speeds;
-  double& speed = speeds[device.kind()];
-  if (speed == 0) speed = measure_copy_speed(device);
-  return speed;
+  if (device.kind() == DeviceKind::gpu) {
+    static const double speed = measure_copy_speed(device);
+    return speed;
+  }
+  // A run that fits in the CPU's cache is not bound by its memory, and may take less time than a
+  // copy that leaves the cache.
+  const std::uint64_t each = std::max<std::uint64_t>(device.peak_bytes() / 2, 1U << 20U);
+  return speed_of_copy(device, std::min<std::uint64_t>(each, 2 * device.cache_bytes()));
 }
 
 double known_multiply_adds(Device& device) {
@@ -104,25 +129,8 @@ double known_multiply_adds(Device& device) {
 }
 
 double measure_copy_speed(Device& device) {
-  const bool is_gpu = device.kind() == DeviceKind::gpu;
-  const std::uint64_t wanted = is_gpu ? 1U << 30U : 2 * device.cache_bytes();
-  const auto bytes = static_cast<std::int64_t>(std::min(wanted, device.free_bytes() / 4));
-  const Buffer<char> from(device, bytes);
-  const Buffer<char> to(device, bytes);
-  device.clear(from.data(), bytes);
-  device.clear(to.data(), bytes);
-
-  const std::unique_ptr<Event> begin = device.make_event();
-  const std::unique_ptr<Event> end = device.make_event();
-  double best = 0;
-  for (int repeat = 0; repeat < (is_gpu ? 20 : 3); ++repeat) {
-    begin->record();
-    device.copy(to.data(), from.data(), bytes);
-    end->record();
-    end->wait();
-    best = std::max(best, 2e-6 * static_cast<double>(bytes) / end->ms_since(*begin));
-  }
-  return best;
+  return speed_of_copy(device,
+                       device.kind() == DeviceKind::gpu ? 1U << 30U : 2 * device.cache_bytes());
 }
 
 }  // namespace gpusim

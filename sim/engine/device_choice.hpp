@@ -21,10 +21,11 @@ void respect_cpu_grant();
 /// The speed of a large copy within the device's memory, read plus written, in GB/s.
 double measure_copy_speed(Device& device);
 
-/// That, measured once in a process for each kind of device.
+/// The one to hold a finished run against. On a GPU it is that, measured once in a process. On the
+/// CPU the copy takes no more memory than the run did, or 2 MiB.
 double known_copy_speed(Device& device);
 
-/// Likewise, its multiply-adds in a second.
+/// Its multiply-adds in a second, measured once in a process for each kind of device.
 double known_multiply_adds(Device& device);
 
 }  // namespace gpusim
