@@ -1,5 +1,6 @@
 #include "io/output/ensemble.hpp"
 
+#include <algorithm>
 #include <cmath>
 #include <fstream>
 #include <stdexcept>
@@ -35,6 +36,20 @@ PowerSpectrum read_power(const std::filesystem::path& file) {
   return spectrum;
 }
 
+RecordColumns read_record_columns(const std::filesystem::path& file) {
+  std::ifstream stream(file);
+  std::string heading, row;
+  std::getline(std::getline(stream, heading), row);
+  const std::vector<std::string> titles = words_of(heading, ','), cells = words_of(row, ',');
+  RecordColumns record;
+  const auto time = static_cast<std::size_t>(std::ranges::find(titles, "time") - titles.begin());
+  for (std::size_t i = time + 1; i < std::min(titles.size(), cells.size()); ++i) {
+    record.titles += ',' + titles[i];
+    record.values += ',' + cells[i];
+  }
+  return record;
+}
+
 std::vector<MeanBin> mean_power(const std::vector<std::vector<PowerSpectrum>>& samples) {
   const PowerSpectrum& first = samples.at(0).at(0);
   const auto count = static_cast<double>(samples.size());
@@ -65,17 +80,22 @@ std::string ensemble_csv(const Ensembles& ensembles) {
   constexpr int ensemble_schema = 1;
   std::string text = "group,";
   for (const std::string& key : ensembles.keys) text += csv_field(key) + ',';
-  text += "output,time,k,power,error,modes,samples,members,schema,trusted\n";
+  const std::string titles = ensembles.groups.empty() ? "" : ensembles.groups[0].record.titles;
+  const bool has_record = std::ranges::all_of(
+      ensembles.groups, [&](const Ensemble& group) { return group.record.titles == titles; });
+  text += fmt::format("output,time,k,power,error,modes,samples,members,schema,trusted{}\n",
+                      has_record ? titles : "");
   for (std::size_t index = 0; index < ensembles.groups.size(); ++index) {
     const Ensemble& group = ensembles.groups[index];
     std::string labels = fmt::format("{},", index);
     for (const std::string& value : group.values) labels += csv_field(value) + ',';
     for (std::size_t output = 0; output < group.spectra.size(); ++output) {
       for (const MeanBin& bin : group.spectra[output].bins) {
-        text += fmt::format("{}{},{:.9g},{:.9g},{:.9g},{},{},{},{},{},{:d}\n", labels, output,
+        text += fmt::format("{}{},{:.9g},{:.9g},{:.9g},{},{},{},{},{},{:d}{}\n", labels, output,
                             group.spectra[output].time, bin.k, bin.power,
                             bin.error ? fmt::format("{:.9g}", *bin.error) : "", bin.modes,
-                            group.samples, group.members, ensemble_schema, bin.is_trusted);
+                            group.samples, group.members, ensemble_schema, bin.is_trusted,
+                            has_record ? group.record.values : "");
       }
     }
   }

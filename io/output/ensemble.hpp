@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "io/output/power_file.hpp"
+#include "io/output/universe_record.hpp"
 #include "io/universe.hpp"
 
 namespace gpusim {
@@ -35,6 +36,7 @@ struct Ensemble {
   std::int64_t samples = 0;           ///< Seeds: the two members of a pair are one sample.
   std::vector<MeanSpectrum> spectra;  ///< One for each output time.
   Universe universe{};                ///< Only its units, and whether it has a cosmology.
+  RecordColumns record{};             ///< Of its first member.
 };
 
 struct Ensembles {
@@ -45,10 +47,13 @@ struct Ensembles {
 /// Of a file that write_power() wrote. Throws if it is absent or damaged.
 PowerSpectrum read_power(const std::filesystem::path& file);
 
+/// The columns after `time` in such a file; none in one of an earlier release.
+RecordColumns read_record_columns(const std::filesystem::path& file);
+
 /// Each sample is the mean of its members. Throws unless all have the same bins.
 std::vector<MeanBin> mean_power(const std::vector<std::vector<PowerSpectrum>>& samples);
 
-/// A row for each group, output time and bin.
+/// A row for each group, output time and bin. It ends in the record, if all groups have one.
 std::string ensemble_csv(const Ensembles& ensembles);
 
 }  // namespace gpusim

@@ -12,6 +12,7 @@
 
 #include "io/output/atomic_file.hpp"
 #include "io/output/colour_map.hpp"
+#include "io/output/universe_record.hpp"
 #include "io/version.hpp"
 
 namespace gpusim {
@@ -63,23 +64,20 @@ std::string png_of(int width, std::span<const std::uint8_t> shades, std::span<pn
   return bytes;
 }
 
-}  // namespace
-
-std::string as_png(int width, std::span<const std::uint8_t> shades) {
-  return png_of(width, shades, {});
-}
-
-std::string as_png(const PictureInfo& info, std::span<const std::uint8_t> shades) {
+/// With the entries that calibrate it, before any `further` ones.
+std::string calibrated_png(const PictureInfo& info, std::span<const std::uint8_t> shades,
+                           const std::vector<std::pair<std::string, std::string>>& further) {
   const auto number = [](double value) { return fmt::format("{}", value); };
-  std::array<std::pair<std::string, std::string>, 8> facts{
-      {{"Software", fmt::format("gpusim {}", version())},
-       {"FormatVersion", "1"},
-       {"Time", number(info.time)},
-       {"Left", number(info.left)},
-       {"Bottom", number(info.bottom)},
-       {"Width", number(info.width)},
-       {"Darkest", number(info.darkest)},
-       {"Brightest", number(info.brightest)}}};
+  std::vector<std::pair<std::string, std::string>> facts{
+      {"Software", fmt::format("gpusim {}", version())},
+      {"FormatVersion", "1"},
+      {"Time", number(info.time)},
+      {"Left", number(info.left)},
+      {"Bottom", number(info.bottom)},
+      {"Width", number(info.width)},
+      {"Darkest", number(info.darkest)},
+      {"Brightest", number(info.brightest)}};
+  facts.insert(facts.end(), further.begin(), further.end());
   std::vector<png_text> texts;
   for (auto& [key, value] : facts) {
     png_text& text = texts.emplace_back();
@@ -88,6 +86,16 @@ std::string as_png(const PictureInfo& info, std::span<const std::uint8_t> shades
     text.text = value.data();
   }
   return png_of(info.size, shades, texts);
+}
+
+}  // namespace
+
+std::string as_png(int width, std::span<const std::uint8_t> shades) {
+  return png_of(width, shades, {});
+}
+
+std::string as_png(const PictureInfo& info, std::span<const std::uint8_t> shades) {
+  return calibrated_png(info, shades, {});
 }
 
 std::vector<std::uint8_t> shades_of(const std::string& png, int size) {
@@ -108,7 +116,7 @@ std::vector<std::uint8_t> shades_of(const std::string& png, int size) {
 
 void write_picture(const std::filesystem::path& file, const PictureInfo& info,
                    std::span<const std::uint8_t> shades) {
-  write_text_file(file, as_png(info, shades));
+  write_text_file(file, calibrated_png(info, shades, record_as_numbers(info.universe)));
 }
 
 }  // namespace gpusim

@@ -6,6 +6,8 @@
 #include <string>
 #include <vector>
 
+#include "io/universe.hpp"
+
 namespace gpusim {
 
 /// What a square picture shows, in the run's units.
@@ -20,6 +22,7 @@ struct PictureInfo {
   double width = 0;
   double darkest = 0;  ///< The mass per area of shade 0; the logarithm is linear in the shade.
   double brightest = 0;
+  Universe universe{};  ///< Only write_picture() records it, and no checkpoint does.
 };
 
 /// The bytes of a PNG of any shape, with the same palette.

@@ -144,7 +144,8 @@ Picture Pictures::take(double time, const ReadoutSource& source,
                   .bottom = origin[1] + frame.bottom * length,
                   .width = frame.width * length,
                   .darkest = density(darkest),
-                  .brightest = density(darkest + range)};
+                  .brightest = density(darkest + range),
+                  .universe = system_.universe};
   return picture;
 }
 

@@ -18,6 +18,17 @@ RECORD |= {"CMBTemperature": 2.7255, "NEff": 3.044, "UnitVelocity_in_cm_per_s": 
 NEUTRINOS = {"cosmology.m_nu": [0.1875]}
 
 
+def png_entries(path):
+    data, at, entries = path.read_bytes(), 8, {}
+    while at < len(data):
+        size = int.from_bytes(data[at : at + 4])
+        if data[at + 4 : at + 8] == b"tEXt":
+            name, text = data[at + 8 : at + 8 + size].decode().split("\0")
+            entries[name] = text
+        at += 12 + size
+    return entries
+
+
 def attributes(path, group):
     with h5py.File(path) as file:
         return dict(file[group].attrs)
@@ -34,6 +45,7 @@ def test_every_product_records_the_cosmology_the_units_and_the_time(gpusim):
         (attributes(out / "halos_000.hdf5", "Header"), "Time", 0.75),
         (attributes(out / "lightcone.hdf5", "Header"), "ObserverTime", 1),
         (attributes(out / "maps.hdf5", "Header"), "ObserverTime", 1),
+        (png_entries(out / "density_000.png"), "Time", 0.75),
         (read_rows(out / "power_000.csv")[-1], "time", 0.75),
         (read_rows(out / "diagnostics.csv")[-1], "time", 0.75),
         (timings | timings["universe"], "end_time", 0.75),
@@ -44,6 +56,15 @@ def test_every_product_records_the_cosmology_the_units_and_the_time(gpusim):
         assert float(record.get("NeutrinoMass1") or record["NeutrinoMasses"][0]) == 0.1875
         parts = ("Omega0", "OmegaLambda", "OmegaRadiation", "OmegaNeutrinos")
         assert sum(float(record[part]) for part in parts) == pytest.approx(1, abs=1e-12)
+
+
+def test_the_mean_spectra_of_a_sweep_record_each_groups_cosmology(gpusim):
+    config = BOX | {"time.steps": 0, "output.power_spectrum": True, "pipeline.device": "cpu"}
+    config |= {'sweep."cosmology.wa"': [0, 0.25]}
+    gpusim.command("sweep", "--config", gpusim.write_config(config))
+    rows = read_rows(gpusim.folder / "out/sweep_power.csv")
+    found = {(row["group"], row["W0"], row["Wa"]) for row in rows}
+    assert found == {("0", "-0.625", "0"), ("1", "-0.625", "0.25")}
 
 
 def swift_densities(parameters):

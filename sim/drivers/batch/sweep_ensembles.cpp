@@ -65,6 +65,8 @@ struct Group {
 Ensemble average(const Sweep& sweep, const Group& group) {
   Ensemble ensemble{group.values, 0, std::ssize(group.members), {}, group.universe};
   for (const auto& [seed, pair] : group.members) ensemble.members += std::ssize(pair);
+  const std::int64_t first = group.members.begin()->second.begin()->second;
+  ensemble.record = read_record_columns(OutputFolder(sweep.folder(first), true, {}).power(0));
   for (int output = 0; output < std::ssize(group.times); ++output) {
     std::vector<std::vector<PowerSpectrum>> samples;
     for (const auto& [seed, pair] : group.members) {
