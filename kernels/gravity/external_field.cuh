@@ -10,6 +10,8 @@ struct FieldValue {
   Triple<double> acceleration;
   double potential;
   double frequency2 = 0;  ///< Of a circular orbit here. A cusp that states it gets shorter steps.
+  /// Over the square of the distance in which the force changes, and of the height, if stated.
+  double per_length2 = 0, per_height2 = 0;
 };
 
 template <class Function>
@@ -27,9 +29,14 @@ struct AddField {
                              origin.z + targets.length * x.z},
               targets.time);
     const Row row = particles[Field::row][slot];
-    if (targets.frequencies2 != nullptr) {
-      targets.frequencies2[row] = fmaxf(targets.frequencies2[row],
-                                        static_cast<float>(value.frequency2 / targets.frequency2));
+    if (targets.rates != nullptr) {
+      const auto raise = [](float& most, double rate) {
+        most = fmaxf(most, static_cast<float>(fmin(rate, 1e37)));
+      };
+      FieldRates& rates = targets.rates[row];
+      raise(rates.frequency2, value.frequency2 / targets.frequency2);
+      raise(rates.per_length2, value.per_length2 * targets.length * targets.length);
+      raise(rates.per_height2, value.per_height2 * targets.length * targets.length);
     }
     Acceleration& sum = targets.sums[row];
     sum.force.x += static_cast<float>(value.acceleration.x / targets.acceleration);

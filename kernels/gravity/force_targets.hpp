@@ -3,6 +3,7 @@
 #include <cstdint>
 
 #include "kernels/particles/active_set.hpp"
+#include "kernels/particles/force_field.hpp"
 #include "kernels/particles/workspace.hpp"
 #include "kernels/physics/push.hpp"
 
@@ -23,8 +24,8 @@ struct ForceTargets {
 
   ActiveSet active{};  ///< The sums of other particles are not read.
 
-  /// By row, where the steps adapt: the largest FieldValue::frequency2 of any term.
-  float* frequencies2 = nullptr;
+  /// By row, where the steps adapt: the largest that any term's FieldValue states.
+  FieldRates* rates = nullptr;
   double frequency2 = 1;  ///< In the run's units, that 1 stands for there.
 };
 

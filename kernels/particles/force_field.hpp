@@ -6,6 +6,12 @@
 
 namespace gpusim {
 
+/// How fast an external force changes along an orbit: the square of that rate is about
+/// frequency2 + v^2 per_length2 + v_z^2 per_height2. The frequency's is a force over a length.
+struct FieldRates {
+  float frequency2, per_length2, per_height2;
+};
+
 /// Where the last force evaluation left its result: in an acceleration for each row, or else on the
 /// mesh.
 struct ForceField {
@@ -21,19 +27,8 @@ struct ForceField {
   const Acceleration* fast_terms = nullptr;
   const Acceleration* slow_terms = nullptr;
 
-  /// By row: the fast terms' squared orbital frequency, as a force over a length.
-  const float* frequencies2 = nullptr;
-
-  /// The force over the length that a step must resolve. That is the softening radius, or less in
-  /// the cusp of a force term, which nothing softens. It stops at 1/1024 of that radius, lest a
-  /// particle that rests in the cusp stall the run.
-  template <class Real>
-  [[nodiscard]] GPUSIM_HD Real with_cusps(Real force_over_radius, Row row) const {
-    if (frequencies2 == nullptr) return force_over_radius;
-    const Real of_cusp = Real(4) * frequencies2[row];
-    if (of_cusp <= force_over_radius) return force_over_radius;
-    return of_cusp < 1024 * force_over_radius ? of_cusp : 1024 * force_over_radius;
-  }
+  const FieldRates* rates = nullptr;  ///< Of the fast terms, by row, where the steps adapt.
+  bool are_all_rates_stated = false;  ///< No term may change in a way that those do not show.
 
   /// All of the force but TreePM's long-range part.
   template <int Order>

@@ -58,20 +58,17 @@ struct SquaredForces {
   AnyView particles;
   ForceField forces;
   Softening softening;
+  float kick;
 
   GPUSIM_HD std::array<double, 5> operator()(std::int64_t slot) const {
     const Row row = particles[Field::row][slot];
     const double softening_radius = softening.softening_radius(row);
     const Vec3 force = forces.force<Order>(particles, slot);
     const Vec3 long_range = forces.far_acceleration(particles, slot).force;
-    double over_radius2 = square(widened(force)) / (softening_radius * softening_radius);
-    if (forces.frequencies2 != nullptr) {
-      const double in_cusp = forces.with_cusps(sqrt(over_radius2), row);
-      over_radius2 = in_cusp * in_cusp;
-    }
-    return {over_radius2, square(widened(long_range)),
-            square(widened(multiply_add(1, force, long_range))),
-            square(widened(particles.velocity(slot))), square(widened(force))};
+    return {square(widened(force)) / (softening_radius * softening_radius),
+            square(widened(long_range)), square(widened(multiply_add(1, force, long_range))),
+            square(widened(multiply_add(kick, force, particles.velocity(slot)))),
+            square(widened(force))};
   }
 };
 
@@ -108,7 +105,7 @@ LargestForces largest_forces(const FoldScratch& fold_scratch, const ReadoutSourc
   with_order(source.forces.order, [&](auto order) {
     squares = largest_magnitudes(
         fold_scratch, source.particles->count(),
-        SquaredForces<order()>{source.particles->view(), source.forces, softening});
+        SquaredForces<order()>{source.particles->view(), source.forces, softening, source.kick});
   });
   return {std::sqrt(squares[0]), std::sqrt(squares[1]), std::sqrt(squares[2]),
           std::sqrt(squares[3]), std::sqrt(squares[4])};

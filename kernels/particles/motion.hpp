@@ -30,7 +30,7 @@ struct LargestForces {
       over_radius;  ///< Of the force, without TreePM's long-range part, over the softening radius.
   double far;
   double whole = 0;        ///< Of the two together.
-  double speed = 0;        ///< As it is stored.
+  double speed = 0;        ///< After the source's kick, without its long-range one.
   double short_range = 0;  ///< Without the long-range part.
 };
 

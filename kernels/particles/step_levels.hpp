@@ -5,16 +5,18 @@
 
 #include "kernels/particles/active_set.hpp"
 #include "kernels/particles/force_field.hpp"
+#include "kernels/particles/perturbers.hpp"
+#include "kernels/particles/step_rule.hpp"
 #include "kernels/particles/workspace.hpp"
 
 namespace gpusim {
 
-/// A step on level n is the long step over 2^n.
+/// A step on level n is the base step over 2^n.
 inline constexpr int kLevels = 40;
 
 using LevelCounts = std::array<std::uint64_t, kLevels>;
 
-/// How fast a kick's or a drift's factor grows, as a parabola in the share u of the long step.
+/// How fast a kick's or a drift's factor grows, as a parabola in the share u of the base step.
 struct StepRate {
   double constant = 0, linear = 0, quadratic = 0;
 
@@ -31,31 +33,25 @@ struct StepRate {
   }
 };
 
-/// How many steps a particle needs in the long step, in internal units.
-struct LevelRule {
-  int least_level = 0;
-  float by_acceleration = 0;  ///< Their square, for each unit of force over softening radius.
-  float by_approach = 0;      ///< Their square, for each unit of (speed over distance)^2.
-  float speed = 0;            ///< The least that the approach allows for,
-  float most_speed = 0;       ///< and the most.
-  float heavy_mass = 0;       ///< It lies no nearer than where it would exert the particle's force,
-  float nearest = 0;          ///< or than this.
-};
-
-/// What the active particles do at one moment of a long step, with the forces found there.
+/// What the active particles do at one moment of a base step, with the forces found there.
 struct LevelKick {
   ActiveSet active;
-  double now = 0;  ///< The share of the long step that is done. Steps end unless it is 0, and new
+  double now = 0;  ///< The share of the base step that is done. Steps end unless it is 0, and new
                    ///< ones begin unless it is 1.
   StepRate rate;
   float far_kick = 0;  ///< By TreePM's long-range force.
-  LevelRule rule{};
+  int least_level = 0, most_level = kLevels - 1;
+  int pull_level = 0;        ///< Force terms kick every particle at least as often as on this one.
+  float last_base_step = 0;  ///< Over this one; 0 if the particles' last steps tell nothing.
+  StepRule rule{};
 };
 
-/// Each particle's level. None outlasts a long step, so a checkpoint needs none.
-inline constexpr DeclaredColumn<std::uint8_t> kStepLevelColumn("step_level", 1, Saved::no);
+inline constexpr DeclaredColumn<std::uint8_t> kStepLevelColumn("step_level", 1, Saved::yes);
 
-/// Kicks particles that have that column, and chooses their levels.
+/// The binary logarithm of how many steps a particle needed in the base step, as its own began.
+inline constexpr DeclaredColumn<float> kStepNeedColumn("step_need", 1, Saved::yes);
+
+/// Kicks particles that have those columns, and chooses their levels.
 class LevelKicker {
  public:
   /// The counts have several copies, so that threads seldom wait for each other.
@@ -65,9 +61,15 @@ class LevelKicker {
   explicit LevelKicker(Device& device) : counts_(device, kBytes / sizeof(std::uint32_t)) {}
 
   /// Returns how many of this rank's particles begin a step on each level.
-  LevelCounts kick(Workspace& work, const ForceField& forces, const LevelKick& kick);
+  LevelCounts kick(Workspace& work, const ForceField& forces, const LevelKick& kick,
+                   const Perturbers& perturbers);
+
+  /// How many of them are on each level.
+  LevelCounts count(Workspace& work);
 
  private:
+  LevelCounts read_counts(Device& device) const;
+
   Buffer<std::uint32_t> counts_;
 };
 

@@ -13,7 +13,9 @@ struct HostField {
     probe.sum<With::potential>(host);
     return {{probe.acceleration[0][0], probe.acceleration[1][0], probe.acceleration[2][0]},
             probe.potential[0],
-            probe.rate2[0]};
+            probe.rate2[0],
+            probe.per_length2[0],
+            probe.per_height2[0]};
   }
 };
 

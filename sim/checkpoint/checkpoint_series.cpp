@@ -27,7 +27,8 @@ void CheckpointSeries::save(std::int64_t step, Workspace& work,
   const std::filesystem::path file = folder_.checkpoint(step);
   clock_.time_on_host(
       "checkpoint", [&] { return write_saved_run(file, with_identity(state()), job_.plan, work); });
-  if (job_.plan.ranks().is_first()) remove_older(file);
+  // Within a long step it replaces the last one, so the one before must stay.
+  if (job_.plan.ranks().is_first() && file != last_sound_) remove_older(file);
   last_sound_ = file;
   log_.note(fmt::format("wrote {} at step {}", file.string(), step));
 }

@@ -3,6 +3,9 @@
 #include <algorithm>
 #include <utility>
 
+#include "sim/external/host.hpp"
+#include "sim/gravity/external_term.hpp"
+
 namespace gpusim {
 
 namespace {
@@ -16,8 +19,7 @@ std::int64_t sum_count(const Problem& problem, const ForceTerms& terms, bool slo
   return std::ranges::any_of(terms, is_of_level) ? problem.count : 0;
 }
 
-std::int64_t frequency_count(const Problem& problem, const ForceTerms& terms,
-                             const Config& config) {
+std::int64_t rate_count(const Problem& problem, const ForceTerms& terms, const Config& config) {
   return config.time.has_fixed_steps() ? 0 : sum_count(problem, terms, false);
 }
 
@@ -29,13 +31,17 @@ Forces::Forces(Domain& domain, ForceTerms terms, const Plan& plan)
       plan_(&plan),
       correction_(plan.lattice_correction),
       neutrinos_(plan) {
+  are_all_rates_stated_ =
+      are_all_external(terms_) && std::ranges::all_of(plan.config.external, [](const auto& table) {
+        return is_built_in(table.second);
+      });
   domain.attach(*this);
 }
 
 std::uint64_t Forces::bytes_for(const Problem& part, const ForceTerms& terms,
                                 const Config& config) {
   return (sum_count(part, terms, false) + sum_count(part, terms, true)) * sizeof(Acceleration) +
-         frequency_count(part, terms, config) * sizeof(float);
+         rate_count(part, terms, config) * sizeof(FieldRates);
 }
 
 void Forces::build() {
@@ -43,15 +49,14 @@ void Forces::build() {
   gravity_ = make_gravity({work, domain_.pipeline(), domain_.clock()});
   fast_sums_ = {work.device, sum_count(work.problem, terms_, false)};
   slow_sums_ = {work.device, sum_count(work.problem, terms_, true)};
-  if (plan_ != nullptr)
-    frequencies2_ = {work.device, frequency_count(work.problem, terms_, plan_->config)};
+  if (plan_ != nullptr) rates_ = {work.device, rate_count(work.problem, terms_, plan_->config)};
 }
 
 void Forces::release() {
   gravity_.reset();
   fast_sums_ = {};
   slow_sums_ = {};
-  frequencies2_ = {};
+  rates_ = {};
 }
 
 void Forces::find(double time, bool with_long_range, const LinearTheory::Curve& neutrino_gain) {
@@ -63,9 +68,9 @@ void Forces::find(double time, bool with_long_range, const LinearTheory::Curve& 
   if (with_long_range) accumulate(true, slow_sums_, time);
 }
 
-void Forces::find_active(double time, const ActiveSet& active) {
+void Forces::find_active(double time, const ActiveSet& active, const ActiveSet& pulled) {
   gravity_->find_active_forces(active);
-  accumulate(false, fast_sums_, time, active);
+  accumulate(false, fast_sums_, time, pulled);
 }
 
 void Forces::make_exact() {
@@ -92,11 +97,11 @@ void Forces::accumulate(bool slow, const Buffer<Acceleration>& sums, double time
                              .acceleration = scales.force / (a * a),
                              .potential = scales.potential / a,
                              .active = active,
-                             .frequencies2 = slow ? nullptr : frequencies2_.data(),
+                             .rates = slow ? nullptr : rates_.data(),
                              .frequency2 = scales.force / (a * a * a * scales.length)};
   Device& device = domain_.workspace().device;
   device.clear(sums.data(), sums.bytes());
-  if (targets.frequencies2 != nullptr) device.clear(frequencies2_.data(), frequencies2_.bytes());
+  if (targets.rates != nullptr) device.clear(rates_.data(), rates_.bytes());
   for (const auto& term : terms_) {
     if (is_slow(*term, domain_.whole()) != slow) continue;
     domain_.clock().time(term->name(), "", [&] { term->accumulate(targets); });
@@ -133,7 +138,8 @@ ReadoutSource Forces::source(const KickDrift& kicks) const {
   ForceField field = gravity_->forces();
   field.fast_terms = fast_sums_.data();
   field.slow_terms = slow_sums_.data();
-  field.frequencies2 = frequencies2_.data();
+  field.rates = rates_.data();
+  field.are_all_rates_stated = are_all_rates_stated_;
   return {&domain_.particles(), nullptr, field, domain_.whole().masses, kicks.kick, kicks.far_kick};
 }
 

@@ -28,8 +28,9 @@ class Forces final : Domain::Dependent {
   /// unless `with_long_range`. A `neutrino_gain` takes the place of theirs at that time.
   void find(double time, bool with_long_range, const LinearTheory::Curve& neutrino_gain = {});
 
-  /// Likewise without the long range, and perhaps for no other particles than those.
-  void find_active(double time, const ActiveSet& active);
+  /// Likewise without the long range, and perhaps for no other particles than those. The
+  /// terms are found for all of `pulled`.
+  void find_active(double time, const ActiveSet& active, const ActiveSet& pulled);
 
   /// Before this time, find() gives the smooth force of the lattice correction.
   [[nodiscard]] double smooth_until() const { return correction_.end(); }
@@ -68,7 +69,8 @@ class Forces final : Domain::Dependent {
   const Plan* plan_ = nullptr;
   std::unique_ptr<Gravity> gravity_;
   Buffer<Acceleration> fast_sums_, slow_sums_;  ///< Empty for a level that has no term.
-  Buffer<float> frequencies2_;
+  Buffer<FieldRates> rates_;
+  bool are_all_rates_stated_ = false;
   LatticeCorrection correction_;
   NeutrinoForce neutrinos_;
   std::optional<LatticeFilter> filter_;  ///< Of the last forces.

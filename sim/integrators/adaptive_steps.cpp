@@ -9,6 +9,10 @@ namespace gpusim {
 
 namespace {
 
+/// On the square of the number of a particle's own steps. Neighbours that pass within a step heat a
+/// halo, and that falls off steeply with its length.
+constexpr double kCautionInHalos = 1.3;
+
 /// No encounter with a body of this mass is stepped over. Among many particles, lighter ones stand
 /// for a smooth field.
 double guarded_mass(const Plan& plan) {
@@ -78,15 +82,24 @@ LongestSteps by_acceleration(const Plan& plan, const TimeState& state, const Lar
   return longest;
 }
 
-/// In internal units. An external field moves a whole system, often far faster than its particles
-/// approach each other.
-double most_approach_speed(const Plan& plan, const ReadoutSource& source) {
-  if (source.forces.fast_terms == nullptr || plan.universe.cosmology) return INFINITY;
-  return 4 * plan.input->typical_speed / plan.scales.momentum;
+/// In internal units: how fast a body that is not among the perturbers may approach.
+struct ApproachSpeeds {
+  double least = 0, most = INFINITY;
+};
+
+ApproachSpeeds approach_speeds(const Plan& plan, const ForceField& forces,
+                               const Perturbers& perturbers) {
+  const double own = plan.input->typical_speed / plan.scales.momentum;
+  // An external field moves a whole system, often far faster than its parts approach each other.
+  const bool is_carried = forces.fast_terms != nullptr && !plan.universe.cosmology;
+  if (!perturbers.choice.has_any()) return {0, is_carried ? 4 * own : INFINITY};
+  // The perturbers show whatever comes faster than the system's own gravity would make it.
+  return {2 * own, is_carried ? 2 * own : INFINITY};
 }
 
 /// A share of the time in which the fastest particle could reach the nearest body that matters.
 double by_approach(const Plan& plan, double a, const LargestForces& largest) {
+  if (largest.speed == 0) return INFINITY;
   const Universe& universe = plan.universe;
   const Scales& scales = plan.scales;
   // A body of that mass any nearer to a particle would give it more than the largest acceleration.
@@ -97,6 +110,15 @@ double by_approach(const Plan& plan, double a, const LargestForces& largest) {
   distance = std::max(distance, radius / radius_over_softening(plan.problem));
   return std::sqrt(*plan.config.time.accuracy) * distance /
          (largest.speed * scales.momentum / (a * a));
+}
+
+/// The step that `bound` will allow at the step's middle, if it goes on changing as it has. That is
+/// the same step in either direction of time, but for terms of the third order.
+double at_midpoint(const TimeState& state, double bound) {
+  const StepMemory& last = state.last_step;
+  if (last.bound == 0 || !std::isfinite(bound)) return bound;
+  const double growth = std::pow(bound / last.bound, bound / (2 * (state.time - last.time)));
+  return bound * std::clamp(growth, 0.5, M_SQRT2);
 }
 
 /// Holds `step` to how the force and the step have changed since the last.
@@ -112,15 +134,32 @@ double by_history(double accuracy, const TimeState& state, double step, double f
 
 }  // namespace
 
+bool ignores_pull(const Plan& plan, const ForceField& forces) {
+  return plan.universe.isolated && forces.fast_terms != nullptr && forces.are_all_rates_stated;
+}
+
 LongestSteps longest_steps(const Plan& plan, const TimeState& state, const FoldScratch& sums,
-                           const ReadoutSource& source) {
+                           const ReadoutSource& source, const Perturbers& perturbers) {
   const Universe& universe = plan.universe;
   const double accuracy = *plan.config.time.accuracy;
   const double a = scale_factor(universe, state.time);
-  auto [largest, long_range_share] = present_forces(plan, state, sums, source);
-  largest.speed = std::min(largest.speed, most_approach_speed(plan, source));
+  ReadoutSource bounded = source;
+  if (ignores_pull(plan, source.forces)) bounded.forces.fast_terms = nullptr;
+  auto [largest, long_range_share] = present_forces(plan, state, sums, bounded);
+  const ApproachSpeeds speeds = approach_speeds(plan, source.forces, perturbers);
+  largest.speed = std::clamp(largest.speed, speeds.least, speeds.most);
   LongestSteps longest = by_acceleration(plan, state, largest, sums, source);
   longest.step = std::min(longest.step, by_approach(plan, a, largest));
+
+  double pulled_step = INFINITY;
+  if (perturbers.list != nullptr || source.forces.rates != nullptr) {
+    const StepRule rule = step_rule(plan, state.time, 1, 0, source.forces, perturbers);
+    const auto [rate2, pull] =
+        fastest_encounter(sums, source, plan.problem.softening, rule, perturbers);
+    const double in_unit_time = plan.scales.momentum / (a * a * plan.scales.length);
+    longest.step = std::min(longest.step, std::sqrt(accuracy / rate2) / in_unit_time);
+    pulled_step = fall_time(plan, a, pull * radius_over_softening(plan.problem));
+  }
 
   if (universe.cosmology) {
     const double rate = time_rate(universe, a);
@@ -133,31 +172,52 @@ LongestSteps longest_steps(const Plan& plan, const TimeState& state, const FoldS
         std::min(longest.far_step,
                  std::sqrt(accuracy / (4 * M_PI * universe.gravitational_constant * density)));
   }
-  longest.step =
-      by_history(accuracy, state, std::min(longest.step, longest.far_step), largest.whole);
-  longest.memory = {state.time, std::isfinite(longest.step) ? longest.step : 0, largest.whole,
-                    long_range_share};
-  longest.speed = largest.speed;
+  const double bound = std::min(longest.step, longest.far_step);
+  longest.step = std::min(at_midpoint(state, bound), longest.far_step);
+  // Perturbers are seen coming, and a rule that looks only back makes orbits drift.
+  if (!perturbers.choice.has_any())
+    longest.step = by_history(accuracy, state, longest.step, largest.whole);
+  const auto finite = [](double step) { return std::isfinite(step) ? step : 0; };
+  longest.memory = {state.time, finite(longest.step), largest.whole, long_range_share,
+                    finite(bound)};
+  longest.speed = speeds.least > 0 ? speeds.least : largest.speed;
+  longest.pulled_step = pulled_step;
   return longest;
 }
 
-LevelRule level_rule(const Plan& plan, double time, double long_step, double speed,
-                     const ReadoutSource& source) {
+StepRule step_rule(const Plan& plan, double time, double base_step, double speed,
+                   const ForceField& forces, const Perturbers& perturbers) {
   const Universe& universe = plan.universe;
   const Scales& scales = plan.scales;
   const Problem& problem = plan.problem;
+  const double accuracy = *plan.config.time.accuracy;
   const double a = scale_factor(universe, time);
-  const double duration = long_step / time_rate(universe, a);
+  const double duration = base_step / time_rate(universe, a);
   const double path = duration * scales.momentum / (a * a * scales.length);
-  return {.by_acceleration = static_cast<float>(
-              std::pow(duration / fall_time(plan, a, radius_over_softening(problem)), 2)),
-          .by_approach = static_cast<float>(path * path / *plan.config.time.accuracy),
-          .speed = static_cast<float>(speed),
-          .most_speed = static_cast<float>(most_approach_speed(plan, source)),
-          .heavy_mass = static_cast<float>(universe.gravitational_constant * guarded_mass(plan) /
-                                           (scales.force * scales.length * scales.length)),
-          .nearest =
-              static_cast<float>(least_softening_radius(problem) / radius_over_softening(problem))};
+  const double unit_speed = scales.peculiar_velocity(a);
+  const double own_speed2 = std::pow(plan.input->typical_speed / unit_speed, 2);
+  const auto bulk = [&](int axis) {
+    return static_cast<float>(universe.bulk_velocity[axis] /
+                              (plan.config.time.runs_backwards() ? -unit_speed : unit_speed));
+  };
+  const double caution = problem.method == Method::treepm ? kCautionInHalos : 1;
+  const bool has_unseen_pairs = perturbers.list != nullptr && !perturbers.choice.has_all_mass();
+  return {
+      .by_acceleration =
+          caution * std::pow(duration / fall_time(plan, a, radius_over_softening(problem)), 2),
+      .by_rate = path * path / accuracy,
+      .gravity = static_cast<float>(scales.force * scales.length / (a * unit_speed * unit_speed)),
+      .speed = static_cast<float>(speed),
+      .most_speed = static_cast<float>(approach_speeds(plan, forces, perturbers).most),
+      .heavy_mass = static_cast<float>(universe.gravitational_constant * guarded_mass(plan) /
+                                       (scales.force * scales.length * scales.length)),
+      .nearest =
+          static_cast<float>(least_softening_radius(problem) / radius_over_softening(problem)),
+      .per_own_speed2 = has_unseen_pairs ? static_cast<float>(1 / own_speed2) : 0,
+      .ignores_pull = ignores_pull(plan, forces),
+      .bulk_velocity = {bulk(0), bulk(1), bulk(2)},
+      .host_speed2 = std::pow(plan.input->orbit.speed / unit_speed, 2) + 0.4 * own_speed2,
+      .accuracy = accuracy};
 }
 
 double longest_growth_step(const Plan& plan, double a, const FoldScratch& sums,

@@ -3,75 +3,40 @@
 #include <cmath>
 #include <numeric>
 #include <optional>
+#include <stdexcept>
 
 #include "io/checkpoint/entries.hpp"
-#include "sim/cosmology/background.hpp"
 #include "sim/engine/job.hpp"
 #include "sim/integrators/adaptive_steps.hpp"
+#include "sim/integrators/base_step.hpp"
 #include "sim/integrators/early_steps.hpp"
+#include "sim/integrators/perturber_list.hpp"
 #include "sim/integrators/shared_steps.hpp"
 
 namespace gpusim {
 
 GPUSIM_ENTRIES(EarlySteps::State, are_over, longest, has_step_gains)
 GPUSIM_ENTRIES(StepLevel, particles, steps)
+GPUSIM_ENTRIES(BaseStep::Place, start, end, tick)
 
 namespace {
 
-/// The time line of individual steps, from one moment at which all of them end to the next. It is
-/// counted in ticks, which are the steps of the deepest level that there can be.
-class BaseStep {
- public:
-  /// Between those times of the run. With p = a^2 dx/dt and g the comoving pair sum, dp = g dt / a
-  /// and dx = p dt / a^2.
-  BaseStep(const ParticleSystem& system, double start, double end) : start_(start), end_(end) {
-    const Universe& universe = system.universe;
-    const auto rate = [&](int power, double unit) {
-      const auto at = [&](double a) {
-        if (!universe.cosmology) return unit * length();
-        return unit * length() /
-               (std::pow(a, power + 1) * universe.hubble_constant *
-                Background(*universe.cosmology).expansion_rate(a));
-      };
-      return StepRate::through(at(start), at((start + end) / 2), at(end));
-    };
-    const Scales& scales = system.scales;
-    kick_rate_ = rate(1, scales.force / scales.momentum);
-    drift_rate_ = rate(2, scales.momentum / scales.length);
-  }
-
-  [[nodiscard]] double length() const { return end_ - start_; }
-  [[nodiscard]] double time() const { return is_done() ? end_ : start_ + share() * length(); }
-  [[nodiscard]] double share() const { return static_cast<double>(tick_) / kTicks; }
-  [[nodiscard]] bool is_done() const { return tick_ == kTicks; }
-
-  /// Steps on this level and the deeper ones end now, and may begin.
-  [[nodiscard]] int least_level() const { return kLevels - 1 - std::countr_zero(tick_ | kTicks); }
-
-  [[nodiscard]] const StepRate& kick_rate() const { return kick_rate_; }
-
-  /// Goes on by a step of that level. Returns the factor of its drift.
-  float advance(int level) {
-    const float drift = drift_rate_.factor(share(), std::ldexp(1.0, -level));
-    tick_ += kTicks >> level;
-    return drift;
-  }
-
- private:
-  static constexpr std::uint64_t kTicks = std::uint64_t{1} << (kLevels - 1U);
-
-  double start_, end_;
-  StepRate kick_rate_, drift_rate_;
-  std::uint64_t tick_ = 0;
+/// What a base step holds to from its start.
+struct BaseStepChoices {
+  int coarsest_level = 0;
+  int pull_level = 0;  ///< A host kicks all particles at least as often as on this one.
+  double speed = 0;    ///< As in LongestSteps.
 };
 
+GPUSIM_ENTRIES(BaseStepChoices, coarsest_level, pull_level, speed)
+
 /// The leapfrog with a step for each particle: the base step over a power of two. A step() goes to
-/// the next moment at which any particle's step ends. At the end of a base step, positions and
-/// velocities share a time and no level outlasts it, so only there is the run saved.
+/// the next moment at which any particle's step ends. Only at the end of a base step do positions
+/// and velocities share a time.
 class IndividualSteps final : public SharedSteps {
  public:
   explicit IndividualSteps(const Plan& plan)
-      : SharedSteps(plan.config), plan_(plan), early_(plan) {}
+      : SharedSteps(plan.config), plan_(plan), early_(plan), perturbers_(plan) {}
 
   void step(const System& system, const StopsAt& /*stops_at*/) override {
     if (!kicker_) kicker_.emplace(system.domain.workspace().device);
@@ -91,14 +56,22 @@ class IndividualSteps final : public SharedSteps {
     state_.time = base_step_->time();
     ++state_.step;
     ++short_steps_;
-    if (base_step_->is_done()) end_base_step(system);
+    if (base_step_->is_done()) return end_base_step(system);
+    if (plan_.problem.ranks.are_several() && can_be_saved()) {
+      system.domain.balance_and_migrate();
+      are_levels_counted_ = false;
+    }
   }
 
   [[nodiscard]] bool offers(Need need) const override {
     return need == Need::positions || !base_step_;
   }
 
-  [[nodiscard]] bool can_be_saved() const override { return !base_step_; }
+  /// A resume puts each particle in its own slab, so an unbroken run must do that too.
+  [[nodiscard]] bool can_be_saved() const override {
+    return !base_step_ || !plan_.problem.ranks.are_several() ||
+           short_steps_ % kStepsAmongRanks == 0;
+  }
 
   Velocities synchronise(const System& system, Need need) override {
     if (need >= Need::forces) find_all(system, early_.state.are_over);
@@ -107,8 +80,10 @@ class IndividualSteps final : public SharedSteps {
 
   [[nodiscard]] StepCounts counts(std::int64_t /*particles*/) const override { return counts_; }
 
-  [[nodiscard]] ColumnSpecs columns() const override { return {kStepLevelColumn}; }
-  [[nodiscard]] std::uint64_t device_bytes() const override { return LevelKicker::kBytes; }
+  [[nodiscard]] ColumnSpecs columns() const override { return {kStepLevelColumn, kStepNeedColumn}; }
+  [[nodiscard]] std::uint64_t device_bytes() const override {
+    return LevelKicker::kBytes + perturbers_.bytes();
+  }
 
   [[nodiscard]] Entries save() const override {
     Entries entries = SharedSteps::save();
@@ -116,7 +91,13 @@ class IndividualSteps final : public SharedSteps {
                     {"spread", step_ratio_},
                     {"are_forces_counted", are_forces_counted_},
                     {"particle_forces", counts_.particle_forces},
-                    {"levels", counts_.levels}});
+                    {"levels", counts_.levels},
+                    {"last_base_step", last_length_}});
+    if (base_step_) {
+      entries.update({{"base_step", base_step_->place()},
+                      {"base_step_choices", choices_},
+                      {"short_steps", short_steps_}});
+    }
     return entries;
   }
 
@@ -127,18 +108,28 @@ class IndividualSteps final : public SharedSteps {
     load_entry(entries, "are_forces_counted", are_forces_counted_);
     load_entry(entries, "particle_forces", counts_.particle_forces);
     load_entry(entries, "levels", counts_.levels);
+    load_entry(entries, "last_base_step", last_length_);
+    if (!entries.contains("base_step")) return;
+    base_step_.emplace(plan_, entries["base_step"].get<BaseStep::Place>());
+    load_entry(entries, "base_step_choices", choices_);
+    load_entry(entries, "short_steps", short_steps_);
+    are_levels_counted_ = false;
+    if (base_step_->place().end > next_stop())
+      throw std::runtime_error("the end, or an output, lies in a step that the run has begun");
   }
 
  private:
-  /// A margin, so that few particles fall below the shortest step as their forces change.
-  static constexpr double kSlack = 0.9;
+  static constexpr std::int64_t kStepsAmongRanks = 64;  ///< From one chance to save to the next.
 
   [[nodiscard]] bool has_long_range() const { return plan_.problem.method == Method::treepm; }
   [[nodiscard]] double next_stop() const { return schedule_.time(state_.interval + 1); }
 
-  /// Few particles gain nothing from steps that differ, and their orbits lose much. Without a mesh,
-  /// it also bounds the wait for a checkpoint.
+  /// Few particles gain nothing from steps that differ, and their orbits lose much.
+  [[nodiscard]] bool are_shared() const { return plan_.problem.count < 32 && !has_long_range(); }
+
+  /// Without a mesh, it bounds how long the speeds at a base step's start must serve.
   [[nodiscard]] std::int64_t largest_step_ratio() const {
+    if (perturbers_.choice().has_any() && !are_shared()) return 64;
     const auto by_count = static_cast<std::int64_t>(
         std::bit_floor(static_cast<std::uint64_t>(plan_.problem.count / 16)));
     return std::clamp<std::int64_t>(by_count, 1, has_long_range() ? 1 << 20 : 64);
@@ -146,7 +137,7 @@ class IndividualSteps final : public SharedSteps {
 
   [[nodiscard]] int deepest_level() const {
     int level = kLevels - 1;
-    while (level > 0 && all_on_level_[level] == 0) --level;
+    while (level > choices_.pull_level && all_on_level_[level] == 0) --level;
     return level;
   }
 
@@ -178,6 +169,8 @@ class IndividualSteps final : public SharedSteps {
   }
 
   void arrive_at(double time) {
+    // A run that is continued from a snapshot knows nothing of its particles' last steps.
+    last_length_ = base_step_ && time != next_stop() ? base_step_->length() : 0;
     const StepMemory memory = state_.last_step;
     state_ =
         TimeState::synchronous(state_.step, state_.interval + (time == next_stop() ? 1 : 0), time);
@@ -192,28 +185,32 @@ class IndividualSteps final : public SharedSteps {
     count_evaluation(plan_.problem.count);
   }
 
+  [[nodiscard]] double end_of_base_step(const LongestSteps& longest, double coarsest) const {
+    if (are_shared()) return step_toward(state_, next_stop(), longest.step);
+    if (!has_long_range())
+      return step_by_halving(state_, schedule_.time(state_.interval), next_stop(), coarsest);
+    // Where the ratio is at its limit, one step of the mesh may span several of the coarsest.
+    const bool is_at_limit = step_ratio_ == largest_step_ratio();
+    return step_toward(state_, next_stop(),
+                       is_at_limit ? longest.far_step : std::min(longest.far_step, coarsest));
+  }
+
   void begin_base_step(const System& system) {
     find_all_for_step(system);
+    const ReadoutSource source = system.forces.source();
     LongestSteps longest;
     system.domain.clock().time("step_size", "", [&] {
-      longest = longest_steps(plan_, state_, system.sums, system.forces.source());
+      longest = longest_steps(plan_, state_, system.sums, source, perturbers_.of(system));
     });
     state_.last_step = longest.memory;
-    speed_ = longest.speed;
     const double coarsest = longest.step * static_cast<double>(step_ratio_);
-    // Where the ratio is at its limit, one step of the mesh may span several of the coarsest.
-    const double wanted = !has_long_range() ? (step_ratio_ > 1 ? kSlack : 1) * coarsest
-                          : step_ratio_ < largest_step_ratio()
-                              ? std::min(longest.far_step, coarsest)
-                              : longest.far_step;
-    const double end = step_toward(state_, next_stop(), wanted);
-    base_step_.emplace(plan_, state_.time, end);
+    base_step_.emplace(plan_, BaseStep::Place{state_.time, end_of_base_step(longest, coarsest)});
     short_steps_ = 0;
-    coarsest_level_ = 0;
-    while (coarsest_level_ < kLevels - 1 &&
-           std::ldexp(base_step_->length(), -coarsest_level_) > 1.001 * coarsest) {
-      ++coarsest_level_;
-    }
+    choices_ = {.coarsest_level = base_step_->level_of(coarsest), .speed = longest.speed};
+    // Between its kicks a particle moves on a chord of its orbit in the host. So that the others
+    // find it where it should be, the host alone kicks it more often, but adds no steps for that.
+    if (ignores_pull(plan_, source.forces))
+      choices_.pull_level = base_step_->level_of(std::max(longest.step, longest.pulled_step));
 
     order(system.domain);
     kick(system, {}, long_range_kick(0));
@@ -222,22 +219,33 @@ class IndividualSteps final : public SharedSteps {
 
   /// The next base step may be twice the coarsest that any particle takes in this one.
   void note_levels() {
-    int level = coarsest_level_;
+    int level = choices_.coarsest_level;
     while (all_on_level_[level] == 0) ++level;
-    step_ratio_ = std::clamp<std::int64_t>(2 * step_ratio_ >> (level - coarsest_level_), 1,
+    step_ratio_ = std::clamp<std::int64_t>(2 * step_ratio_ >> (level - choices_.coarsest_level), 1,
                                            largest_step_ratio());
     for (std::size_t i = 0; i < counts_.levels.size(); ++i)
       counts_.levels[i].particles = static_cast<std::int64_t>(all_on_level_[i]);
   }
 
   void kick_active(const System& system) {
+    const bool is_afresh = !std::exchange(are_levels_counted_, true);
+    if (is_afresh) {
+      order(system.domain);
+      all_on_level_ = own_on_level_ = kicker_->count(system.domain.workspace());
+      plan_.problem.ranks.sum_all(all_on_level_);
+    }
     const int least = base_step_->least_level();
     const auto count = [&](const LevelCounts& on_level) {
       return static_cast<std::int64_t>(std::reduce(on_level.begin() + least, on_level.end()));
     };
     const ActiveSet active{system.domain.particles()[kStepLevelColumn].first, least,
                            count(own_on_level_)};
-    system.forces.find_active(state_.time, active);
+    if (is_afresh && plan_.problem.ranks.are_several()) {
+      system.forces.find(state_.time, false);  // The slabs' work is counted from here.
+    } else {
+      system.forces.find_active(state_.time, active,
+                                least > choices_.pull_level ? active : ActiveSet{});
+    }
     count_evaluation(count(all_on_level_));
     kick(system, active, 0);
   }
@@ -259,13 +267,21 @@ class IndividualSteps final : public SharedSteps {
 
   /// Ends the steps of the active particles, and begins their next.
   void kick(const System& system, const ActiveSet& active, float far_kick) {
-    LevelKick kick{
-        active, base_step_->share(), base_step_->kick_rate(), far_kick,
-        level_rule(plan_, state_.time, base_step_->length(), speed_, system.forces.source())};
-    kick.rule.least_level = std::max(active.least_level, coarsest_level_);
+    const ForceField forces = system.forces.source().forces;
+    const Perturbers perturbers = are_shared() ? Perturbers{} : perturbers_.of(system);
+    const LevelKick kick{.active = active,
+                         .now = base_step_->share(),
+                         .rate = base_step_->kick_rate(),
+                         .far_kick = far_kick,
+                         .least_level = std::max(active.least_level, choices_.coarsest_level),
+                         .most_level = are_shared() ? 0 : kLevels - 1,
+                         .pull_level = choices_.pull_level,
+                         .last_base_step = static_cast<float>(last_length_ / base_step_->length()),
+                         .rule = step_rule(plan_, state_.time, base_step_->length(), choices_.speed,
+                                           forces, perturbers)};
     LevelCounts begun{};
     system.domain.clock().time("kick", "", [&] {
-      begun = kicker_->kick(system.domain.workspace(), system.forces.source().forces, kick);
+      begun = kicker_->kick(system.domain.workspace(), forces, kick, perturbers);
     });
     if (base_step_->is_done()) return;
     std::copy(begun.begin() + active.least_level, begun.end(),
@@ -281,6 +297,8 @@ class IndividualSteps final : public SharedSteps {
 
   const Plan& plan_;
   EarlySteps early_;
+  PerturberList perturbers_;
+  double last_length_ = 0;       ///< Of the last base step; 0 if it tells nothing.
   std::int64_t step_ratio_ = 1;  ///< The coarsest step that is allowed, over the shared one.
   StepCounts counts_;
   std::int64_t ordered_step_ = -1;
@@ -292,8 +310,8 @@ class IndividualSteps final : public SharedSteps {
   std::optional<BaseStep> base_step_;
   std::optional<LevelKicker> kicker_;
   LevelCounts own_on_level_{}, all_on_level_{};  ///< Of this rank, and of all.
-  int coarsest_level_ = 0;
-  double speed_ = 0;
+  bool are_levels_counted_ = true;
+  BaseStepChoices choices_;
   std::int64_t short_steps_ = 0;
 };
 

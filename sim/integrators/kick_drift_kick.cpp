@@ -1,5 +1,6 @@
 #include "sim/engine/job.hpp"
 #include "sim/integrators/adaptive_steps.hpp"
+#include "sim/integrators/perturber_list.hpp"
 #include "sim/integrators/shared_steps.hpp"
 
 namespace gpusim {
@@ -14,7 +15,8 @@ class KickDriftKick final : public SharedSteps {
       : SharedSteps(plan.config),
         plan_(plan),
         is_adaptive_(plan.config.time.accuracy.has_value()),
-        steps_(plan) {}
+        steps_(plan),
+        perturbers_(plan) {}
 
   void step(const System& system, const StopsAt& /*stops_at*/) override {
     find_forces(system);
@@ -40,6 +42,8 @@ class KickDriftKick final : public SharedSteps {
     return {steps_.synchronise(state_), state_.time};
   }
 
+  [[nodiscard]] std::uint64_t device_bytes() const override { return perturbers_.bytes(); }
+
  private:
   /// At the end, it also makes the last kick.
   void find_forces(const System& system) {
@@ -53,11 +57,13 @@ class KickDriftKick final : public SharedSteps {
     if (is_at_end()) system.forces.push(steps_.advance(schedule_, state_, {}));
   }
 
-  [[nodiscard]] LongestSteps choose_steps(const System& system) const {
+  [[nodiscard]] LongestSteps choose_steps(const System& system) {
     LongestSteps longest;
     if (!is_adaptive_) return longest;
     system.domain.clock().time("step_size", "", [&] {
-      longest = longest_steps(plan_, state_, system.sums, system.forces.source());
+      longest =
+          longest_steps(plan_, state_, system.sums,
+                        system.forces.source(steps_.synchronise(state_)), perturbers_.of(system));
     });
     // A smooth force is all of long range.
     if (system.forces.are_smooth()) longest.far_step = std::min(longest.far_step, longest.step);
@@ -67,6 +73,7 @@ class KickDriftKick final : public SharedSteps {
   const Plan& plan_;
   bool is_adaptive_;
   LeapfrogSteps steps_;
+  PerturberList perturbers_;
   bool has_forces_ = false;
 };
 

@@ -13,7 +13,8 @@ namespace gpusim {
 void refuse_step(const TimeState& state, double step) {
   throw std::runtime_error(fmt::format(
       "at step {}, time.accuracy asks for a step of {:.3g}, which is too short to go on with: "
-      "is gravity.softening far too small?",
+      "is gravity.softening far too small, or does a particle lie in the cusp of an external "
+      "potential?",
       state.step, step));
 }
 

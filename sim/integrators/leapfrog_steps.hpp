@@ -12,9 +12,10 @@ namespace gpusim {
 /// In the run's time. Without limits, a step is an interval of the schedule.
 struct LongestSteps {
   double step = INFINITY;
-  double far_step = INFINITY;  ///< It matters only where the long-range force is due.
-  StepMemory memory{};         ///< For the next choice.
-  double speed = 0;            ///< The largest, as it is stored.
+  double far_step = INFINITY;     ///< It matters only where the long-range force is due.
+  StepMemory memory{};            ///< For the next choice.
+  double speed = 0;               ///< Internal: the least at which a body may approach.
+  double pulled_step = INFINITY;  ///< In which no host's pull bends a path by much of a softening.
 };
 
 [[noreturn]] void refuse_step(const TimeState& state, double step);

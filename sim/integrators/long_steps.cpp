@@ -1,6 +1,8 @@
 // time.steps together with time.accuracy. Another propagator takes adaptive steps, which end at
 // every time of the schedule. Only those times are steps to the rest of the program.
 
+#include <optional>
+
 #include "io/checkpoint/entries.hpp"
 #include "sim/engine/propagator.hpp"
 #include "sim/plan/schedule.hpp"
@@ -30,14 +32,18 @@ class LongSteps final : public Propagator {
     return moment;
   }
 
+  /// It goes only as far as the next moment at which the run can be saved.
   void step(const System& system, const StopsAt& /*stops_at*/) override {
-    const double end = schedule_.time(schedule_.split(now().time) + 1);
-    while (now().time < end || !adaptive_->can_be_saved())
+    if (!end_) end_ = schedule_.time(schedule_.split(now().time) + 1);
+    do {
       adaptive_->step(system, [](const Moment&) { return true; });
+    } while (!adaptive_->can_be_saved());
+    if (now().time < *end_) return;
+    end_.reset();
     ++steps_;
   }
 
-  [[nodiscard]] bool offers(Need need) const override { return adaptive_->offers(need); }
+  [[nodiscard]] bool offers(Need need) const override { return !end_ && adaptive_->offers(need); }
   Velocities synchronise(const System& system, Need need) override {
     return adaptive_->synchronise(system, need);
   }
@@ -58,6 +64,7 @@ class LongSteps final : public Propagator {
     Entries entries = adaptive_->save();
     entries["adaptive_steps"] = entries["step"];
     entries["step"] = steps_;
+    entries["is_within_long_step"] = end_.has_value();
     return entries;
   }
 
@@ -66,6 +73,8 @@ class LongSteps final : public Propagator {
     Entries own = entries;
     own["step"] = entries.value("adaptive_steps", steps_);
     adaptive_->load(own);
+    if (!entries.value("is_within_long_step", false)) return;
+    end_ = schedule_.time(own.at("interval").get<std::int64_t>() + 1);
   }
 
  private:
@@ -73,6 +82,7 @@ class LongSteps final : public Propagator {
   Schedule schedule_;
   std::unique_ptr<Propagator> adaptive_;
   std::int64_t steps_ = 0;
+  std::optional<double> end_;  ///< Of the long step that has begun.
 };
 
 const PropagatorRegistration long_steps_registration(

@@ -4,7 +4,7 @@
 
 namespace gpusim {
 
-GPUSIM_ENTRIES(StepMemory, time, allowed, force, long_range_share)
+GPUSIM_ENTRIES(StepMemory, time, allowed, force, long_range_share, bound)
 GPUSIM_ENTRIES(TimeState, step, interval, time, kicked_to, long_range_kicked_to, long_step_end,
                has_drifted, last_step)
 

@@ -10,6 +10,7 @@ struct StepMemory {
   double allowed = 0;           ///< How long it might have been; 0 if there was none.
   double force = 0;             ///< The largest on a particle.
   double long_range_share = 0;  ///< Of that force, when the long range was last found.
+  double bound = 0;             ///< What the forces and speeds at its start allowed.
 };
 
 /// How far the particles have come, where all share their steps. Times are scale factors in a

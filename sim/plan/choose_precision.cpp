@@ -132,7 +132,8 @@ bool has_deep_well(const Config& config, const InputFacts& facts) {
       const double distance = std::ldexp(universe.radius, -halvings);
       const auto [ax, ay, az] = host_acceleration(alone, {x + distance, y, z + distance}, 0);
       const double energy = 0x1p-24 * (offset + distance) * std::hypot(ax, ay, az);
-      if (energy > 1e-5 * facts.typical_speed * facts.typical_speed) return true;
+      if (energy > 1e-5 * std::pow(std::max(facts.typical_speed, facts.orbit.speed), 2))
+        return true;
     }
   }
   return false;
@@ -202,6 +203,19 @@ bool are_few_bodies(const Config& config, const InputFacts& facts) {
          config.time.steps != 0 && facts.labels->count < 32;
 }
 
+/// Whether one rounding of a position could cost an orbit 1e-4 of the typical energy, at the
+/// softening of the heaviest body, or much in an external potential.
+bool has_deep_orbits(const Config& config, const InputFacts& facts) {
+  const Universe& universe = facts.universe;
+  const GravityMethod method = config.gravity.method;
+  if (!config.time.accuracy || (method != GravityMethod::direct && method != GravityMethod::tree))
+    return false;
+  const double pull = universe.gravitational_constant * facts.heaviest_mass /
+                      std::pow(least_softening(config, facts), 2);
+  const double speed = std::max(facts.typical_speed, facts.orbit.speed);
+  return 0x1p-24 * universe.radius * pull > 1e-4 * speed * speed || has_deep_well(config, facts);
+}
+
 }  // namespace
 
 PositionPrecision choose_precision(const Config& config, const InputFacts& facts,
@@ -221,6 +235,7 @@ PositionPrecision choose_precision(const Config& config, const InputFacts& facts
     return asked;
   }
   if (!why && are_few_bodies(config, facts)) why = "the bodies are few";
+  if (!why && has_deep_orbits(config, facts)) why = "orbits may pass very near a heavy body";
   if (!why) why = why_host_wants_extended(config, facts, bulk_speed);
   note_choice(remarks, "particles.precision", why ? R"("extended")" : R"("single")",
               why.value_or("it resolves this run's forces and drifts"));

@@ -59,8 +59,8 @@ def test_planets_keep_their_circles_each_in_its_own_steps(gpusim, device, method
     phase = radii**-1.5
     exact = radii * (out * np.cos(phase) + along * np.sin(phase))
 
-    # The leapfrog lags on a circle by (omega dt)^2 omega t / 3. The innermost planet has
-    # omega = 31.6, and takes 732 steps at an accuracy of 0.4, so it misses by 0.0197 of its radius.
+    # The leapfrog lags on a circle by (omega dt)^2 omega t / 3. At an accuracy of 0.4, the
+    # innermost planet with 512 steps has omega = 24, so it misses by 0.018 of its radius.
     # Below an accuracy of 0.025, the rounding of single positions spoils the ratio of the errors.
     errors = []
     for accuracy in (0.4, 0.1, 0.025):
@@ -117,14 +117,33 @@ def test_a_finished_run_goes_on_as_one_with_an_output_there(gpusim, device):
     assert continued.state_hash == gpusim.run(config | {"output.times": [0.4]}).state_hash
 
 
-def test_a_checkpoint_waits_for_the_end_of_a_long_step(gpusim):
-    config = RUNS["tree"] | {"output.diagnostics_every": 1}
-    ends = read_diagnostics(gpusim.run(config))["step"]
-    assert np.diff(ends).max() > 4
-    config |= {"checkpoint.every_steps": 5, "output.dir": "stopped"}
-    for end in ends[1:7]:
+@pytest.mark.parametrize("long_steps", [{}, {"time.steps": 2, "time.accuracy": 0.025}])
+def test_a_checkpoint_waits_for_no_longer_step_to_end(gpusim, long_steps):
+    config = RUNS["tree"] | long_steps | {"time.end": 0.3}
+    whole = gpusim.run(config | {"output.diagnostics_every": 1})
+    if not long_steps:
+        assert read_diagnostics(whole)["step"][1:7].tolist() != list(range(1, 7))
+    config |= {"output.dir": "stopped"}
+    for stop in range(1, 7):
         stopped = gpusim.run(config, "--resume", *ONE_STEP, status=75)
-        assert int(checkpoints(stopped.out)[-1].stem.split("_")[1]) == end
+        assert int(checkpoints(stopped.out)[-1].stem.split("_")[1]) == (0 if long_steps else stop)
+    assert gpusim.run(config, "--resume").state_hash == whole.state_hash
+
+
+def test_ranks_stop_within_a_base_step_and_resume_to_the_bit(gpusim, mpi):
+    x = np.random.default_rng(1).uniform(0, 1, (2000, 3))
+    v = np.random.default_rng(2).normal(0, 0.1, (2000, 3))
+    x[1], v[0], v[1] = x[0] + [1e-4, 0, 0], [0, 1.1, 0], [0, -1.1, 0]
+    config = {"input.file": write_arrays(gpusim.folder / "pair.h5", x, v, np.ones(2000))}
+    config |= {"box.size": 1, "units.G": 2.5e-4, "gravity.method": "treepm", "time.end": 1.5e-3}
+    config |= {"gravity.softening": 2e-5, "pipeline.device": "cpu", "output.dir": "out"}
+    whole = gpusim.run(config | {"output.diagnostics_every": 1, "output.dir": "whole"}, ranks=2)
+    ends = read_diagnostics(whole)["step"]
+    within = int(ends[np.flatnonzero(np.diff(ends) > 64)[0]]) + 64
+    for _ in range(np.searchsorted(ends, within)):
+        out = gpusim.run(config, "--resume", *ONE_STEP, ranks=2, status=75).out
+    assert int(checkpoints(out)[-1].stem.split("_")[1]) == within
+    assert gpusim.run(config, "--resume", ranks=2).state_hash == whole.state_hash
 
 
 def test_ranks_agree_with_one_and_resume_to_the_bit(gpusim, spread):

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <string_view>
 
 #include "io/input/label_reader.hpp"
 #include "sim/plan/survey/doubts.hpp"
@@ -81,8 +82,11 @@ Doubt doubt_assumed_constant(const Evidence& seen, const VirialRatio& ratio) {
   // Like bodies with a total mass of 1 are in N-body units, however slow they are.
   const double total = seen.labels.total_mass;
   const bool is_normalised = std::abs(total - 1) < 1e-6 && seen.scan.sums.heaviest < 0.9;
+  // No single star holds satellites at a parsec, so these are comets at their aphelia.
+  const bool is_one_sun = total < 2 && seen.universe.radius > 0.1;
   for (const UsualUnits& usual : kUsualUnits) {
     if (is_normalised && usual.constant < 1) continue;
+    if (is_one_sun && std::string_view(usual.names).ends_with("pc, Msun and km/s")) continue;
     const auto orbits = std::ranges::count_if(
         motions, [&](const PairMotion& motion) { return motion.is_orbit(usual.constant); });
     // A small cluster has no pairs. A ratio above 1 may be a flyby's.
