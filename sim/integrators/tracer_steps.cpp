@@ -105,7 +105,8 @@ class TracerSteps final : public SharedSteps {
     const LongestSteps longest =
         config_.time.has_fixed_steps()
             ? LongestSteps{}
-            : longest_steps(plan_, state_, system.sums, system.forces.source());
+            : longest_steps(plan_, state_, system.sums,
+                            system.forces.source(steps_.synchronise(state_)));
     const double from = state_.time;
     const KickDrift update = steps_.advance(schedule_, state_, longest);
     system.forces.push(update, {from, state_.time});
