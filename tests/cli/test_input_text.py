@@ -162,7 +162,7 @@ def test_a_box_with_a_last_column_of_potentials_has_no_masses_in_front(gpusim):
 @pytest.mark.parametrize(
     ("text", "length", "expected"),
     [
-        ("# datatype:\n# - {name: pos, unit: mpc}\npos m\n[5,0,0] 1\n", "pc", 0.005),
+        ("# datatype: \n# - {name: pos, unit: mpc}\npos m\n[5,0,0] 1\n", "pc", 0.005),
         ("x[mpc] y[mpc] z[mpc] m\n5 0 0 1\n", "milliparsec", 5),
         ("x[mpc] y[mpc] z[mpc] m\n5 0 0 1\n", "Mpc", 5),
         ("x[Mm] y[mm] Z[km] z m\n5 0 0 7 1\n", "km", 5000),

@@ -27,13 +27,14 @@ std::string value_of(const std::string& mapping, const std::string& key) {
 
 std::map<std::string, std::string> astropy_column_units(const std::vector<std::string>& yaml) {
   std::vector<std::string> columns;
-  auto line = std::ranges::find(yaml, "datatype:");
+  auto line = std::ranges::find(yaml, "datatype:", trimmed);
   if (line != yaml.end()) ++line;
   for (; line != yaml.end() && (line->starts_with("- ") || line->starts_with("  ")); ++line) {
     if (line->starts_with('-') || columns.empty()) columns.emplace_back();
     std::string& column = columns.back();
     column += column.starts_with("\n{") ? ' ' : '\n';
     column.append(*line, 2);
+    while (column.ends_with(' ')) column.pop_back();
   }
   std::map<std::string, std::string> units;
   for (const std::string& column : columns) {

@@ -25,7 +25,8 @@ inline std::string little(std::uint64_t value, int bytes) {
 inline std::string npy(const std::string& descr, const std::string& shape, int bytes) {
   const std::string header =
       "{'descr': " + descr + ", 'fortran_order': False, 'shape': " + shape + ", }\n";
-  return "\x93NUMPY\1\0"s + little(header.size(), 2) + header + std::string(bytes, '\x3C');
+  return "\x93NUMPY" + little(1, 2) + little(header.size(), 2) + header +
+         std::string(bytes, '\x3C');
 }
 
 inline std::string raw_deflate(const std::string& bytes) {
