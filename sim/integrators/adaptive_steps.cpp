@@ -175,7 +175,8 @@ LongestSteps longest_steps(const Plan& plan, const TimeState& state, const FoldS
   const double bound = std::min(longest.step, longest.far_step);
   longest.step = std::min(at_midpoint(state, bound), longest.far_step);
   // Perturbers are seen coming, and a rule that looks only back makes orbits drift.
-  if (!perturbers.choice.has_any())
+  const bool has_unknown_terms = bounded.forces.fast_terms != nullptr;
+  if (!perturbers.choice.has_any() || has_unknown_terms)
     longest.step = by_history(accuracy, state, longest.step, largest.whole);
   const auto finite = [](double step) { return std::isfinite(step) ? step : 0; };
   longest.memory = {state.time, finite(longest.step), largest.whole, long_range_share,
