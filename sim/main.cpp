@@ -223,9 +223,10 @@ Status dispatch(int argc, char** argv, const Ranks& ranks) {
   const std::string file = required(arguments, "config");
   const Log log(ranks.is_first() ? std::cerr : silence);
   if (command == "sweep") {
-    const bool is_for_slurm = flag("slurm") || flag("status") || arguments.count("index") > 0;
-    return dispatch_sweep(arguments, Sweep(load_plugins, file, overrides, is_for_slurm), out, log,
-                          ranks);
+    const bool is_for_one = arguments.count("index") > 0;
+    const bool is_for_slurm = flag("slurm") || flag("status") || is_for_one;
+    const Sweep sweep(load_plugins, file, overrides, is_for_slurm, is_for_one);
+    return dispatch_sweep(arguments, sweep, out, log, ranks);
   }
 
   const Config config = load_config_with_plugins(file, overrides, load_plugins);

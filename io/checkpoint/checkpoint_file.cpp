@@ -62,6 +62,18 @@ std::uint64_t CheckpointWriter::commit() {
   return size_;
 }
 
+Entries peek_at_entries(const fs::path& file) {
+  std::ifstream stream(file, std::ios::binary);
+  Header header;
+  stream.read(reinterpret_cast<char*>(&header), sizeof header);
+  if (!stream || header.version != kCheckpointVersion) return {};
+  try {
+    return Entries::from_cbor(stream, false);
+  } catch (const Entries::exception&) {
+    return {};
+  }
+}
+
 CheckpointReader::CheckpointReader(const fs::path& file)
     : file_(file), stream_(file, std::ios::binary) {
   if (!stream_) {
@@ -98,17 +110,22 @@ CheckpointReader::CheckpointReader(const fs::path& file)
       sizeof header + header.state_bytes + header.floats * sizeof(float) != summed) {
     throw damaged("its size is wrong");
   }
-  state_.resize(header.state_bytes);
-  read_at(sizeof header, state_.data(), state_.size());
+  state_bytes_ = header.state_bytes;
 }
 
-Entries CheckpointReader::entries() const {
-  return version_ == kCheckpointVersion ? Entries::from_cbor(state_)
-                                        : legacy::upgrade_checkpoint(state_);
+Entries CheckpointReader::entries() {
+  if (version_ == kCheckpointVersion) {
+    stream_.clear();
+    stream_.seekg(sizeof(Header));
+    return Entries::from_cbor(stream_, false);  // The floats follow.
+  }
+  std::string state(state_bytes_, '\0');
+  read_at(sizeof(Header), state.data(), state.size());
+  return legacy::upgrade_checkpoint(state);
 }
 
 void CheckpointReader::read(std::uint64_t first, std::span<float> values) {
-  read_at(sizeof(Header) + state_.size() + first * sizeof(float), values.data(),
+  read_at(sizeof(Header) + state_bytes_ + first * sizeof(float), values.data(),
           values.size_bytes());
 }
 

@@ -52,6 +52,10 @@ class DamagedCheckpoint : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
+/// The entries of a file of today's version, without the time that checking all of it takes. Null
+/// if there are none to be read.
+Entries peek_at_entries(const std::filesystem::path& file);
+
 class CheckpointReader {
  public:
   /// Reads the whole file, and throws DamagedCheckpoint unless it is as it was written. A sound one
@@ -59,7 +63,7 @@ class CheckpointReader {
   explicit CheckpointReader(const std::filesystem::path& file);
 
   [[nodiscard]] const std::filesystem::path& path() const { return file_; }
-  [[nodiscard]] Entries entries() const;
+  [[nodiscard]] Entries entries();
   [[nodiscard]] std::uint32_t sum() const { return stated_; }
 
   /// The floats from the one numbered `first`.
@@ -71,7 +75,7 @@ class CheckpointReader {
   std::filesystem::path file_;
   std::ifstream stream_;
   std::uint64_t version_ = 0;
-  std::string state_;
+  std::uint64_t state_bytes_ = 0;
   std::uint32_t stated_ = 0;
 };
 

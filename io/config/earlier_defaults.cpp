@@ -1,10 +1,12 @@
 #include "io/config/earlier_defaults.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 #include "io/config/consistency.hpp"
 #include "io/config/key_table.hpp"
 #include "io/text/words.hpp"
+#include "io/universe.hpp"
 
 namespace gpusim {
 namespace {
@@ -40,7 +42,29 @@ bool stays_at_default(const Key& key, const Config& config, const Config& earlie
          key.value_or_default_in(earlier) == key.value_or_default_in(config);
 }
 
+/// Only the user's omega_lambda curves the space of a generated run.
+bool is_curved(const Config& written) {
+  if (!written.cosmology) return false;
+  const CosmologyConfig& keys = *written.cosmology;
+  Cosmology cosmology;
+  cosmology.omega_m = keys.omega_m.value_or(cosmology.omega_m);
+  cosmology.omega_lambda = keys.omega_lambda.value_or(cosmology.omega_lambda);
+  cosmology.h = keys.h.value_or(cosmology.h);
+  cosmology.t_cmb = keys.t_cmb.value_or(cosmology.t_cmb);
+  cosmology.n_eff = keys.n_eff.value_or(cosmology.n_eff);
+  std::ranges::copy(keys.m_nu, cosmology.m_nu.begin());
+  return std::abs(cosmology.omega_curvature()) > 1e-5;
+}
+
 }  // namespace
+
+std::vector<std::string> given_cosmology(const Config& config) {
+  std::vector<std::string> names = config.given_keys;
+  std::erase_if(names, [&](const std::string& name) {
+    return !name.starts_with("cosmology.") || !config.is_users_choice(name);
+  });
+  return names;
+}
 
 bool states_the_problem(const Key& key) {
   return (key.table == "generate" || key.table == "cosmology") && key.has_constant_default() &&
@@ -48,7 +72,8 @@ bool states_the_problem(const Key& key) {
 }
 
 std::vector<std::string> take_earlier_defaults(Config& config, const Config& earlier,
-                                               bool has_state) {
+                                               bool has_state,
+                                               const std::vector<std::string>& once_given) {
   const std::vector<Key>& keys = config::fixed_keys();
   const auto differs = [&](const Key& key) { return is_other_choice(key, config, earlier); };
   if (config.input.has_value() != earlier.input.has_value() || std::ranges::any_of(keys, differs)) {
@@ -69,6 +94,10 @@ std::vector<std::string> take_earlier_defaults(Config& config, const Config& ear
         !(takes_numbers || key.full_name() == "time.accuracy" || type == KeyType::choice ||
           type == KeyType::boolean))
       continue;
+    const bool is_deleted = key.full_name() == "cosmology.omega_lambda" && !config.input
+                                ? is_curved(earlier)
+                                : std::ranges::count(once_given, key.full_name()) > 0;
+    if (is_deleted) continue;
     const config::Value was = key.member.get(earlier, key);
     const bool is_from_input = config.input && key.table == "cosmology";
     if (stays_at_default(key, config, earlier)) {

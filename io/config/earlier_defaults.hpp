@@ -23,10 +23,17 @@ bool states_the_problem(const config::Key& key);
 /// Unless the earlier run `has_state`, nothing shows that the input file is still the same, and no
 /// number is taken, since it may have come from that file.
 ///
+/// A key of [cosmology] among `once_given`, the earlier run's given_cosmology(), is not taken
+/// either: the user has deleted it, and means the input's value or the default.
+///
 /// Returns "table.key = value" for each key that thus departs from a constant default, and for a
 /// method or an integrator that the plan would have chosen. Throws InputError if the keys then do
 /// not go together.
 std::vector<std::string> take_earlier_defaults(Config& config, const Config& earlier,
-                                               bool has_state);
+                                               bool has_state,
+                                               const std::vector<std::string>& once_given = {});
+
+/// The keys of [cosmology] that the user gave.
+std::vector<std::string> given_cosmology(const Config& config);
 
 }  // namespace gpusim

@@ -61,7 +61,7 @@ std::vector<config::SweptKey> config::take_sweep(Document& document) {
 }
 
 Sweep::Sweep(const ChoicesWith& choices, const std::filesystem::path& file,
-             const std::vector<std::string>& overrides, bool may_be_one_run)
+             const std::vector<std::string>& overrides, bool may_be_one_run, bool is_for_one_member)
     : file_(file),
       overrides_(overrides),
       base_(config::read_document(file, overrides)),
@@ -73,6 +73,7 @@ Sweep::Sweep(const ChoicesWith& choices, const std::filesystem::path& file,
   }
   const Config first = config::read_keys(document(0), choices_);
   folder_ = first.output.dir;
+  if (is_for_one_member) return;
   check_values();
   slurm_ = first.slurm;
   if (!base_.entries.contains("slurm.gpus")) slurm_.gpus = may_use_gpu_ ? 1 : 0;
@@ -175,6 +176,12 @@ std::vector<std::string> Sweep::keys() const {
   for (const config::SweepAxis& axis : axes_)
     names.insert(names.end(), axis.keys.begin(), axis.keys.end());
   return names;
+}
+
+bool Sweep::varies_input() const {
+  return std::ranges::any_of(keys(), [](const std::string& key) {
+    return key == "input.file" || key == "input.group" || key == "generate.spectrum";
+  });
 }
 
 std::vector<std::string> Sweep::values(std::int64_t index) const {

@@ -42,12 +42,17 @@ std::vector<SweptKey> take_sweep(Document& document);
 class Sweep {
  public:
   /// Throws InputError on a bad key or value, or if no member's keys go together. Only if it
-  /// `may_be_one_run` may the config lack [sweep].
+  /// `may_be_one_run` may the config lack [sweep]. If it `is_for_one_member`, the values of
+  /// the others are not checked, and may_use_gpu() and slurm() are not to be used.
   Sweep(const ChoicesWith& choices, const std::filesystem::path& file,
-        const std::vector<std::string>& overrides, bool may_be_one_run);
+        const std::vector<std::string>& overrides, bool may_be_one_run,
+        bool is_for_one_member = false);
 
   [[nodiscard]] std::int64_t size() const { return size_; }
   [[nodiscard]] std::vector<std::string> keys() const;
+
+  /// Whether the members may read different files.
+  [[nodiscard]] bool varies_input() const;
 
   /// One for each key, for people to read.
   [[nodiscard]] std::vector<std::string> values(std::int64_t index) const;

@@ -189,4 +189,12 @@ Json upgrade_checkpoint(std::string_view state) {
   return entries;
 }
 
+std::vector<std::string> event_warnings(const nlohmann::json& entries) {
+  auto texts = entries.value("warnings", std::vector<std::string>());
+  std::erase_if(texts, [](const std::string& text) {
+    return text.starts_with("the lightcone's observer is at a = 1");
+  });
+  return texts;
+}
+
 }  // namespace gpusim::legacy

@@ -47,4 +47,10 @@ bool is_of_a_series(std::string_view name) {
       known_series(), [&](const FileSeries& series) { return series.index_of(name).has_value(); });
 }
 
+bool is_spool(std::string_view name) {
+  return std::ranges::any_of(known_series(), [&](const FileSeries& series) {
+    return series.is_spool && series.index_of(name);
+  });
+}
+
 }  // namespace gpusim

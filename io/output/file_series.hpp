@@ -13,6 +13,7 @@ struct FileSeries {
   std::string_view suffix;
   std::size_t digits = 3;  ///< 0 for a single file without a number.
   bool has_pieces = false;
+  bool is_spool = false;  ///< A working file that is only appended to: see spool.hpp.
 
   [[nodiscard]] std::string name(std::int64_t index = 0) const;
   [[nodiscard]] std::optional<std::int64_t> index_of(std::string_view name) const;
@@ -32,5 +33,6 @@ inline constexpr FileSeries kEndStateFile{"report", ".state", 0};
 void add_file_series(const FileSeries& series);
 
 bool is_of_a_series(std::string_view name);
+bool is_spool(std::string_view name);
 
 }  // namespace gpusim

@@ -46,6 +46,16 @@ void remove_file(const fs::path& file) {
   if (error) throw std::system_error(error, file.string() + ": cannot remove");
 }
 
+void remove_partial_files(const fs::path& folder) {
+  for (const fs::path& file : run_files(folder)) {
+    if (is_partial(file)) remove_file(file);
+  }
+}
+
+bool is_working_file(const fs::path& file) {
+  return is_partial(file) || kCheckpointFiles.index_of(file.filename().string());
+}
+
 /// Such a config may be run in place, since the run writes it again.
 bool is_written_config(const fs::path& file) {
   std::ifstream stream(file);
@@ -105,7 +115,7 @@ void OutputFolder::create() const {
 }
 
 void OutputFolder::forget() const {
-  remove_checkpoints_but({});
+  remove_working_files();
   remove_file(path_ / timings_name);
   remove_file(path_ / kEndStateFile.name());
 }
@@ -120,13 +130,22 @@ void OutputFolder::begin(std::string_view config_toml) const {
 }
 
 void OutputFolder::carry_on(std::string_view config_toml) const {
-  if (is_finished()) remove_checkpoints_but({});
-  remove_file(path_ / timings_name);
-  for (const fs::path& file : run_files(path_)) {
-    if (is_partial(file)) remove_file(file);
-  }
+  remove_partial_files(path_);
   write_config(config_toml);
 }
+
+bool OutputFolder::holds_working_files() const {
+  return fs::exists(path_ / kFinishedCopyName) || std::ranges::any_of(files(), is_working_file);
+}
+
+void OutputFolder::remove_working_files() const {
+  remove_checkpoints_but({});
+  remove_partial_files(path_);
+  remove_file(path_ / kFinishedCopyName / timings_name);  // Without it, the rest is no copy.
+  fs::remove_all(path_ / kFinishedCopyName);
+}
+
+std::vector<fs::path> OutputFolder::files() const { return run_files(path_); }
 
 void OutputFolder::write_config(std::string_view config_toml) const {
   write_text_file(path_ / config_name, fmt::format("{}\n\n{}", config_heading, config_toml));

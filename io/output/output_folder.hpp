@@ -9,6 +9,9 @@
 
 namespace gpusim {
 
+/// The subfolder of a FinishedCopy.
+inline constexpr std::string_view kFinishedCopyName = "before_continuation";
+
 /// NAME.7.hdf5, for NAME.hdf5.
 std::filesystem::path piece_of(const std::filesystem::path& file, int index);
 
@@ -31,8 +34,15 @@ class OutputFolder {
   /// Creates the folder, removes an earlier run's files and no others, and writes config.toml.
   void begin(std::string_view config_toml) const;
 
-  /// Instead of begin(), keeps the earlier run's results. That run then counts as unfinished.
+  /// Instead of begin(), keeps the results of the earlier run, which must be unfinished.
   void carry_on(std::string_view config_toml) const;
+
+  /// What only an unfinished run has use for: checkpoints, half-written files and a FinishedCopy.
+  [[nodiscard]] bool holds_working_files() const;
+  void remove_working_files() const;
+
+  /// Those that a run writes, or that a killed one left half written, in the order of their names.
+  [[nodiscard]] std::vector<std::filesystem::path> files() const;
 
   /// The text of config.toml, if gpusim wrote it.
   [[nodiscard]] std::optional<std::string> written_config() const;

@@ -1,12 +1,20 @@
 #include "io/output/run_files.hpp"
 
 #include "io/output/atomic_file.hpp"
+#include "io/output/output_folder.hpp"
 
 namespace gpusim {
 
 std::filesystem::path RunFiles::to_write(const FileSeries& series, std::int64_t index) {
   unsynced_.try_emplace(series.name(), Unsynced{series, index, index}).first->second.last = index;
   return folder_ / series.name(index);
+}
+
+bool RunFiles::is_earlier(const FileSeries& series, std::int64_t index) const {
+  const auto is_there = [&](const std::filesystem::path& name) {
+    return earlier_.contains(name.string()) && std::filesystem::exists(folder_ / name);
+  };
+  return is_there(series.name(index)) || is_there(piece_of(series.name(index), 0));
 }
 
 void RunFiles::sync() {

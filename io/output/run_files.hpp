@@ -25,8 +25,14 @@ class RunFiles {
   void sync();
 
   /// A working file that a resume needs for as long as the run is not marked as finished.
-  void remove_when_finished(const FileSeries& file) { spent_.push_back(folder_ / file.name()); }
-  [[nodiscard]] const std::vector<std::filesystem::path>& spent() const { return spent_; }
+  void remove_when_finished(const FileSeries& file) { spent_.push_back(file.name()); }
+  [[nodiscard]] const std::vector<std::string>& spent() const { return spent_; }
+
+  /// The files of the finished run that this one continues, with their sizes.
+  void set_earlier(std::map<std::string, std::uintmax_t> sizes) { earlier_ = std::move(sizes); }
+
+  /// Whether the file, or its first piece, is one of those and still there.
+  [[nodiscard]] bool is_earlier(const FileSeries& series, std::int64_t index) const;
 
  private:
   struct Unsynced {
@@ -35,7 +41,8 @@ class RunFiles {
   };
 
   std::filesystem::path folder_;
-  std::vector<std::filesystem::path> spent_;
+  std::vector<std::string> spent_;
+  std::map<std::string, std::uintmax_t> earlier_;
   std::map<std::string, Unsynced> unsynced_;  ///< By the name of the series' first file.
 };
 

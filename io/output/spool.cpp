@@ -5,6 +5,8 @@
 #include <sstream>
 #include <system_error>
 
+#include "io/error.hpp"
+
 namespace gpusim {
 
 Spool::Spool(RunFiles* files, const FileSeries& name, std::uint64_t size)
@@ -15,15 +17,18 @@ Spool::Spool(RunFiles* files, const FileSeries& name, std::uint64_t size)
     return;
   }
   const fs::path file = files->to_write(name);
-  if (size > 0 && (!fs::is_regular_file(file) || fs::file_size(file) < size)) {
-    throw std::runtime_error(
-        file.string() +
-        " was removed or cut short, and a resume needs it: start again with --overwrite");
-  }
+  require(file, size);
   if (size > 0) fs::resize_file(file, size);
   stream_ = std::make_unique<std::fstream>(file, std::ios::binary | std::ios::in | std::ios::out |
                                                      (size > 0 ? std::ios::ate : std::ios::trunc));
   require_good("open");
+}
+
+void Spool::require(const std::filesystem::path& file, std::uint64_t size) {
+  if (size == 0 || (is_regular_file(file) && file_size(file) >= size)) return;
+  throw InputError(file.string() +
+                   " was removed or cut short, and a resume needs it: put it back, or start again "
+                   "with --overwrite");
 }
 
 void Spool::require_good(const char* action) const {

@@ -16,6 +16,9 @@ class Spool {
   /// It keeps the first `size` bytes of the file, and throws if there are fewer.
   Spool(RunFiles* files, const FileSeries& name, std::uint64_t size);
 
+  /// Throws InputError unless `file` has `size` bytes to go on from.
+  static void require(const std::filesystem::path& file, std::uint64_t size);
+
   template <class T>
   void append(std::span<const T> records) {
     write(records.data(), records.size_bytes());

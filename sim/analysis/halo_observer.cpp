@@ -5,6 +5,7 @@
 #include "io/report/html.hpp"
 #include "io/report/run_sections.hpp"
 #include "kernels/halos/whole_groups.hpp"
+#include "sim/analysis/earlier_output.hpp"
 #include "sim/analysis/result_entries.hpp"
 #include "sim/cosmology/background.hpp"
 #include "sim/cosmology/sigma8.hpp"
@@ -68,7 +69,9 @@ std::string interior_section(const Plan& plan, const HaloResult& halos) {
 class HaloObserver final : public RunObserver {
  public:
   explicit HaloObserver(const ObserverContext& context)
-      : context_(context), results_{kKeptResults} {}
+      : context_(context), results_{kKeptResults} {
+    warn_of_mesh();
+  }
 
   void allocate(std::int64_t /*capacity*/, Scratch scratch) override {
     halos_.emplace(context_.plan, *context_.plan.halos, context_.device, scratch);
@@ -81,11 +84,11 @@ class HaloObserver final : public RunObserver {
   void observe(const Readout& seen) override {
     const Plan& plan = context_.plan;
     context_.clock.time_on_host("halos", [&] {
-      const HaloCatalogue halos = halos_->find(seen.moment.output->time, seen.by_row());
+      const auto [index, time] = *seen.moment.output;
+      const HaloCatalogue halos = halos_->find(time, seen.by_row());
       results_.add(summarise_halos(halos));
-      if (plan.ranks().is_first()) {
-        write_halos(context_.files->to_write(kHaloFiles, seen.moment.output->index), halos,
-                    plan.universe);
+      if (plan.ranks().is_first() && !is_earlier_output(context_, kHaloFiles, index, time)) {
+        write_halos(context_.files->to_write(kHaloFiles, index), halos, plan.universe);
       } else if (halos.next_member_ids) {
         while (halos.next_member_ids()) continue;  // Each call passes some to the first rank.
       }
@@ -96,7 +99,14 @@ class HaloObserver final : public RunObserver {
   void save(Entries& entries) override { entries["results"] = results_; }
   void load(const Entries& entries) override { load_entry(entries, "results", results_); }
 
-  void begin(const ParticleStore& /*particles*/) override {
+  void report(Results& results) const override {
+    results.analyses.halos = results_.items();
+    if (!results_.empty())
+      results.analyses.sections.push_back(interior_section(context_.plan, results_.latest()));
+  }
+
+ private:
+  void warn_of_mesh() const {
     const Config& config = context_.plan.config;
     if (!context_.plan.halos->looks_inside() || config.gravity.method != GravityMethod::pm ||
         config.time.steps == 0)
@@ -109,13 +119,6 @@ class HaloObserver final : public RunObserver {
                     2 * cell));
   }
 
-  void report(Results& results) const override {
-    results.analyses.halos = results_.items();
-    if (!results_.empty())
-      results.analyses.sections.push_back(interior_section(context_.plan, results_.latest()));
-  }
-
- private:
   ObserverContext context_;
   std::optional<Halos> halos_;
   EvenSample<HaloResult> results_;

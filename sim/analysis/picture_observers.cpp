@@ -1,4 +1,6 @@
 #include "io/input/fault.hpp"
+#include "io/output/picture_time.hpp"
+#include "sim/analysis/earlier_output.hpp"
 #include "sim/analysis/pictures.hpp"
 #include "sim/analysis/result_entries.hpp"
 #include "sim/engine/run_observer.hpp"
@@ -62,7 +64,8 @@ class Camera : public RunObserver {
 
  protected:
   void write(const Picture& picture, const FileSeries& series, std::int64_t index) const {
-    if (context_.plan.ranks().is_first())
+    if (context_.plan.ranks().is_first() &&
+        !is_earlier_output(context_, series, index, picture.info.time))
       write_picture(context_.files->to_write(series, index), picture.info, picture.shades);
   }
 
@@ -128,9 +131,9 @@ class Film final : public Camera {
     context_.clock.time_on_host("frame", [&] {
       const ReadoutSource source = seen.by_row();
       if (!exposure_) exposure_ = pictures_->film_exposure(source, view);
-      write(pictures_->take(seen.moment.time, source, exposure_, view), kFrameFiles,
-            view_ == PictureView::remnant ? frames_ : seen.moment.step / every());
-      ++frames_;
+      const Picture picture = pictures_->take(seen.moment.time, source, exposure_, view);
+      while (shows_another_time(frames_, picture.info.time)) ++frames_;
+      write(picture, kFrameFiles, frames_++);
       last_step_ = seen.moment.step;
     });
   }
@@ -147,9 +150,17 @@ class Film final : public Camera {
  private:
   [[nodiscard]] std::int64_t every() const { return context_.plan.config.output.frames_every; }
 
+  /// As an earlier process's frame may, if that had another output.frames_every. It is kept.
+  [[nodiscard]] bool shows_another_time(std::int64_t frame, double time) const {
+    if (!context_.plan.ranks().is_first()) return false;
+    const double shown =
+        time_of_picture(context_.files->folder() / kFrameFiles.name(frame)).value_or(time);
+    return std::abs(shown - time) > 1e-12 * std::abs(time);
+  }
+
   PictureView view_ = film_view(context_.plan);
   std::optional<Exposure> exposure_;
-  std::int64_t frames_ = 0;
+  std::int64_t frames_ = 0;  ///< The number of the next.
   std::int64_t last_step_ = 0;
 };
 

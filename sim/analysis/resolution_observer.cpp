@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include <fmt/format.h>
 
@@ -112,18 +113,32 @@ class ResolutionObserver final : public RunObserver {
   explicit ResolutionObserver(const ObserverContext& context) : context_(context) {}
 
   void begin(const ParticleStore& /*particles*/) override {
-    for (const Check& check : check_resolution(context_.plan)) record(check, checks_, context_.log);
-    if (const std::optional<Check> check = check_power_accuracy(context_.plan)) {
-      if (check->verdict == Verdict::note) context_.log.note("accuracy: " + check->text);
-      record(*check, checks_, context_.log);
-    }
+    judge();
+    for (const Check& check : std::exchange(checks_, {})) record(check, checks_, context_.log);
   }
 
-  void save(Entries& entries) override { entries["checks"] = checks_; }
-  void load(const Entries& entries) override { load_entry(entries, "checks", checks_); }
+  void save(Entries& entries) override {
+    entries = {{"checks", checks_}, {"end", *context_.plan.config.time.end}};
+  }
+
+  /// A continuation has other steps and another end to judge.
+  void load(const Entries& entries) override {
+    load_entry(entries, "checks", checks_);
+    const double end = *context_.plan.config.time.end;
+    if (entries.value("end", end) != end) judge();
+  }
+
   void report(Results& results) const override { results.add(checks_); }
 
  private:
+  void judge() {
+    checks_ = check_resolution(context_.plan);
+    if (const std::optional<Check> check = check_power_accuracy(context_.plan)) {
+      if (check->verdict == Verdict::note) context_.log.note("accuracy: " + check->text);
+      checks_.push_back(*check);
+    }
+  }
+
   ObserverContext context_;
   std::vector<Check> checks_;
 };

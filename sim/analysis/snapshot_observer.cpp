@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include "io/output/output_folder.hpp"
+#include "sim/analysis/earlier_output.hpp"
 #include "sim/analysis/snapshots.hpp"
 #include "sim/engine/run_observer.hpp"
 
@@ -21,8 +22,9 @@ class SnapshotObserver final : public RunObserver {
   void observe(const Readout& seen) override {
     const Plan& plan = context_.plan;
     const double time = seen.moment.output->time;
-    const std::filesystem::path file =
-        context_.files->to_write(kSnapshotFiles, seen.moment.output->index);
+    const std::int64_t index = seen.moment.output->index;
+    if (plan.ranks().any(is_earlier_output(context_, kSnapshotFiles, index, time))) return;
+    const std::filesystem::path file = context_.files->to_write(kSnapshotFiles, index);
     const auto& find_bound = context_.shared->find_bound;
     const std::uint8_t* is_bound =
         plan.config.output.bound && find_bound ? find_bound(seen).is_bound : nullptr;

@@ -1,6 +1,7 @@
 #include "sim/checkpoint/resume.hpp"
 
 #include <algorithm>
+#include <iterator>
 #include <sstream>
 
 #include <fmt/format.h>
@@ -12,7 +13,10 @@
 #include "io/config/earlier_defaults.hpp"
 #include "io/error.hpp"
 #include "io/output/file_series.hpp"
+#include "io/output/finished_copy.hpp"
+#include "sim/checkpoint/last_snapshot.hpp"
 #include "sim/checkpoint/run_identity.hpp"
+#include "sim/engine/observers.hpp"
 #include "sim/plan/schedule.hpp"
 #include "sim/plan/survey_input.hpp"
 
@@ -39,6 +43,11 @@ namespace fs = std::filesystem;
 void require_same_physics(const std::string& earlier, const Config& config, InputPaths paths) {
   if (const auto change = changed_physics(earlier, to_toml(config), paths))
     refuse_to_resume(config, *change);
+}
+
+/// By more than rounding, in the direction of the run.
+bool is_later(double time, double other, const TimeConfig& run) {
+  return (run.end < run.start ? other - time : time - other) > 1e-9 * std::abs(other);
 }
 
 bool goes_on_from(const Config& config, const Config& earlier) {
@@ -98,27 +107,71 @@ std::optional<SavedRun> read_end_state(const OutputFolder& folder, const Ranks& 
   return if_sound(ranks, log, [&] { return read_entries(file); });
 }
 
-/// Empty unless it is there, and has every particle.
-fs::path last_snapshot(const OutputFolder& folder, const Config& earlier, const Entries& saved) {
-  if (!earlier.output.snapshots || earlier.output.subsample < 1) return {};
-  const fs::path file = folder.snapshot(saved.at("observers").at("outputs_done").get<int>() - 1);
-  return fs::exists(file) ? file : fs::exists(piece_of(file, 0)) ? piece_of(file, 0) : "";
+bool is_under_way(const FinishedCopy& copy, const Ranks& ranks) {
+  return ranks.any(ranks.is_first() && copy.is_valid());
+}
+
+/// Whether an unfinished continuation is to end sooner than it was going to, or not to take place.
+bool calls_off(const Config& config, const OutputFolder& folder) {
+  const FinishedCopy copy(folder);
+  if (!copy.is_valid()) return false;
+  const auto planned = folder.written_config(), finished = copy.folder().written_config();
+  if (!planned || !finished) return false;
+  const Config long_run = parse_written_config(*planned);
+  const TimeConfig& time = long_run.time;
+  const double end = config.time.end.value_or(long_run.cosmology ? 1 : *time.end);
+  return config.time.steps == 0 || is_later(*time.end, end, time) ||
+         !is_later(end, *parse_written_config(*finished).time.end, time);
+}
+
+/// The run that the config takes up: the folder's, or the finished one whose continuation it calls
+/// off.
+OutputFolder run_taken_up(const Config& config, const Ranks& ranks) {
+  const OutputFolder folder(config.output.dir, true, {});
+  return ranks.any(ranks.is_first() && calls_off(config, folder)) ? FinishedCopy(folder).folder()
+                                                                  : folder;
 }
 
 std::optional<SavedRun> find_earlier_end(const Job& job, const OutputFolder& folder,
                                          const Log& log) {
   const Config& config = job.plan.config;
+  const Ranks& ranks = job.plan.ranks();
   if (config.time.earlier_ends.empty()) return std::nullopt;
-  std::optional<SavedRun> saved = read_end_state(folder, job.plan.ranks(), log);
+  const FinishedCopy copy(folder);
+  std::optional<SavedRun> saved =
+      read_end_state(is_under_way(copy, ranks) ? copy.folder() : folder, ranks, log);
   if (!saved) return std::nullopt;
   const std::string text = saved->entries->at("config");
   const Config earlier = parse_written_config(text);
   if (!goes_on_from(config, earlier)) return std::nullopt;
   require_same_physics(text, up_to_the_end_of(earlier, config), InputPaths::ignore);
   require_same_input(*saved->entries, job);
-  saved->snapshot = last_snapshot(folder, earlier, *saved->entries);
-  if (job.plan.ranks().any(saved->snapshot.empty())) return std::nullopt;
+  saved->snapshot = last_snapshot(folder, *saved->entries);
+  if (ranks.any(saved->snapshot.empty())) return std::nullopt;
+  if (ranks.any(ranks.is_first() && !is_last_snapshot(saved->snapshot, *saved->entries))) {
+    refuse_to_resume(config, fmt::format("{} is not the snapshot that the run ended with; put that "
+                                         "back, or move this one away to do the run again",
+                                         saved->snapshot.filename().string()));
+  }
   return saved;
+}
+
+std::optional<SavedRun> find_checkpoint(const Job& job, const OutputFolder& folder,
+                                        const Log& log) {
+  const Ranks& ranks = job.plan.ranks();
+  std::string own_names;
+  // Those of a finished run are left over.
+  for (const auto& file : folder.is_finished() ? std::vector<fs::path>() : folder.checkpoints())
+    own_names += file.filename().string() + ' ';
+  std::istringstream names(ranks.gather(own_names).front());
+  for (std::string name; names >> name;) {
+    auto saved = if_sound(ranks, log, [&] { return read_saved_run(folder.path() / name, ranks); });
+    if (!saved) continue;
+    require_same_physics(saved->entries->at("config"), job.plan.config, InputPaths::ignore);
+    require_same_input(*saved->entries, job);
+    return saved;
+  }
+  return std::nullopt;
 }
 
 /// A finished run without its particles is done again, which must give its outputs again.
@@ -160,22 +213,57 @@ std::optional<Config> earlier_config(const OutputFolder& folder, const Ranks& ra
   return text.empty() ? std::nullopt : std::optional(parse_written_config(text));
 }
 
+/// Nothing where no state was saved, or where it does not say.
+std::vector<std::string> once_given_cosmology(const OutputFolder& folder, const Ranks& ranks) {
+  std::vector<fs::path> states = folder.checkpoints();
+  states.push_back(folder.path() / kEndStateFile.name());
+  std::string own_names;
+  for (const fs::path& file : ranks.is_first() ? states : std::vector<fs::path>()) {
+    const Entries entries = peek_at_entries(file);
+    if (!entries.contains("given_cosmology")) continue;
+    for (const Entries& name : entries["given_cosmology"])
+      own_names += name.is_string() ? name.get<std::string>() + ' ' : "";
+    break;
+  }
+  std::istringstream names(ranks.gather(own_names).front());
+  return {std::istream_iterator<std::string>(names), {}};
+}
+
+/// Undoes a continuation that is called off, and removes what a kill at the run's end left behind.
+/// Returns whether the run is still finished. A folder that needs neither may be read-only.
+bool tidy_finished_run(const Config& config, std::vector<std::string> spent, const Log& log) {
+  const OutputFolder folder(config.output.dir, true, {});
+  std::erase_if(spent, [&](const std::string& name) {
+    return !is_spool(name) || !fs::exists(folder.path() / name);
+  });
+  if (spent.empty() && !folder.holds_working_files()) return true;
+  const auto lock = lock_folder(folder.path());
+  if (calls_off(config, folder)) FinishedCopy(folder).restore(log);
+  if (!folder.is_finished()) return false;
+  folder.remove_working_files();
+  for (const std::string& name : spent) fs::remove(folder.path() / name);
+  return true;
+}
+
 }  // namespace
 
 Config as_resumed(Config config, const Ranks& ranks, const Log& log) {
-  const OutputFolder folder(config.output.dir, true, {});
+  const OutputFolder folder = run_taken_up(config, ranks);
   const std::optional<Config> earlier = earlier_config(folder, ranks);
   if (!earlier || !earlier->time.end) return config;
   config.is_resumed = true;
   const bool has_state =
+      is_under_way(FinishedCopy(folder), ranks) ||
       ranks.any(ranks.is_first() && (folder.is_finished() || !folder.checkpoints().empty()));
-  if (const auto kept = take_earlier_defaults(config, *earlier, has_state); !kept.empty())
+  const auto once_given =
+      earlier->cosmology ? once_given_cosmology(folder, ranks) : std::vector<std::string>();
+  if (const auto kept = take_earlier_defaults(config, *earlier, has_state, once_given);
+      !kept.empty())
     log.note(fmt::format("kept from the earlier run: {}", fmt::join(kept, ", ")));
   config.time.earlier_ends = earlier->time.earlier_ends;
   const double ended = *earlier->time.end;
   const double end = config.time.end.value_or(earlier->cosmology ? 1 : ended);
-  const double further = ended < earlier->time.start ? ended - end : end - ended;
-  if (config.time.steps != 0 && further > 1e-9 * std::abs(ended))
+  if (config.time.steps != 0 && is_later(end, ended, earlier->time))
     config.time.earlier_ends.push_back(ended);
   const bool adds_halos = config.output.halos && !earlier->output.halos && earlier->time.steps != 0;
   const bool is_finished = ranks.any(ranks.is_first() && folder.is_finished());
@@ -188,8 +276,8 @@ Config as_resumed(Config config, const Ranks& ranks, const Log& log) {
   return config;
 }
 
-bool is_done_already(const Config& config, const Ranks& ranks) {
-  const OutputFolder folder(config.output.dir, true, {});
+bool is_done_already(const Config& config, const Ranks& ranks, const Log& log) {
+  const OutputFolder folder = run_taken_up(config, ranks);
   if (!ranks.any(ranks.is_first() && folder.is_finished())) return false;
   if (const auto earlier = earlier_config(folder, ranks); earlier && goes_on_from(config, *earlier))
     return false;
@@ -199,44 +287,46 @@ bool is_done_already(const Config& config, const Ranks& ranks) {
   const Input input = open_input(config, ranks);
   const Plan plan = choose(config, survey_input(config, input, quiet), DeviceKind::cpu);
   const Job job{plan, Purpose::run, input.particles.open(plan.universe)};
+  std::vector<std::string> spent;
   if (const std::optional<SavedRun> saved = read_end_state(folder, ranks, quiet)) {
+    load_entry(*saved->entries, "spent", spent);
     require_same_physics(saved->entries->at("config"), job.plan.config, InputPaths::ignore);
     require_same_input(*saved->entries, job);
     require_same_start(*saved->entries, job);
   } else {
     require_same_run(folder, job.plan.config, quiet);
   }
-  bool is_done = ranks.is_first();
-  if (is_done && !folder.checkpoints().empty()) {
-    const auto lock = lock_folder(folder.path());
-    is_done = folder.is_finished();
-    if (is_done) folder.remove_checkpoints_but({});
-  }
-  return ranks.any(is_done);
+  return ranks.any(ranks.is_first() && tidy_finished_run(config, std::move(spent), log));
 }
 
-bool continues(const Job& job, const OutputFolder& folder) {
-  const std::optional<Config> earlier = earlier_config(folder, job.plan.ranks());
-  return earlier && goes_on_from(job.plan.config, *earlier);
+bool is_finished_as_asked(const Job& job) {
+  const Ranks& ranks = job.plan.ranks();
+  const OutputFolder folder = run_taken_up(job.plan.config, ranks);
+  const std::optional<Config> earlier = earlier_config(folder, ranks);
+  return ranks.any(ranks.is_first() && folder.is_finished()) &&
+         !(earlier && goes_on_from(job.plan.config, *earlier));
 }
 
 std::optional<SavedRun> find_saved_run(const Job& job, const OutputFolder& folder, const Log& log) {
   const Ranks& ranks = job.plan.ranks();
-  std::string own_names;
-  // Those of a finished run are left over.
-  for (const auto& file : folder.is_finished() ? std::vector<fs::path>() : folder.checkpoints())
-    own_names += file.filename().string() + ' ';
-  std::istringstream names(ranks.gather(own_names).front());
-  for (std::string name; names >> name;) {
-    auto saved = if_sound(ranks, log, [&] { return read_saved_run(folder.path() / name, ranks); });
-    if (!saved) continue;
-    require_same_physics(saved->entries->at("config"), job.plan.config, InputPaths::ignore);
-    require_same_input(*saved->entries, job);
-    return saved;
+  const OutputFolder taken_up = run_taken_up(job.plan.config, ranks);
+  std::optional<SavedRun> saved = find_checkpoint(job, taken_up, log);
+  if (!saved && !is_finished_as_asked(job)) saved = find_earlier_end(job, folder, log);
+  if (!ranks.is_first()) return saved;
+  if (saved) {
+    Observers::check_saved(job.plan, saved->entries->at("observers"));
+  } else {
+    require_same_run(taken_up, job.plan.config, log);
   }
-  if (auto saved = find_earlier_end(job, folder, log)) return saved;
-  if (ranks.is_first()) require_same_run(folder, job.plan.config, log);
-  return std::nullopt;
+  return saved;
+}
+
+void reopen_folder(const Job& job, const OutputFolder& folder, RunFiles& files, const Log& log) {
+  const FinishedCopy copy(folder);
+  if (calls_off(job.plan.config, folder)) copy.restore(log);
+  if (folder.is_finished()) copy.make();
+  folder.carry_on(job.config_text());
+  files.set_earlier(copy.sizes());
 }
 
 ParticleStore resume_particles(const SavedRun& saved, const Job& job, const Log& log) {

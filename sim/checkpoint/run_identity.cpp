@@ -6,6 +6,7 @@
 
 #include "io/checkpoint/checkpoint_file.hpp"
 #include "io/checkpoint/entries.hpp"
+#include "io/config/earlier_defaults.hpp"
 #include "kernels/particles/readout.hpp"
 #include "kernels/physics/shuffle.hpp"
 
@@ -47,6 +48,7 @@ Entries entries_of(const Scales& scales) {
 
 Entries identity_of(const Job& job, std::uint64_t start_hash) {
   return {{"config", job.config_text()},
+          {"given_cosmology", given_cosmology(job.plan.config)},
           {"start_hash", start_hash},
           {"labels_hash", labels_hash(job.plan)},
           {"scales", entries_of(job.plan.scales)},

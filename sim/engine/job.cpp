@@ -52,7 +52,7 @@ Job job_for(const Config& request, const Input& input, Purpose purpose, const Lo
   const Plan plan = choose(request, facts, kind);
   if (purpose == Purpose::run) Observers::check(plan);
   plan.remarks.print(log);
-  if (must_fit && device) require_memory(plan, peak_bytes(plan, pipeline, purpose), *device);
+  if (must_fit && device) require_peak_memory(plan, pipeline, purpose, *device);
   return {plan,     purpose,  input.particles.open(plan.universe), std::move(device),
           pipeline, survey_ms};
 }

@@ -41,6 +41,14 @@ std::uint64_t peak_bytes(const Plan& plan, const Pipeline& pipeline, Purpose pur
                                 Observers::bytes_for(plan, part.count));
 }
 
+void require_peak_memory(const Plan& plan, const Pipeline& pipeline, Purpose purpose,
+                         Device& device) {
+  const std::uint64_t on_host = purpose == Purpose::run ? Observers::host_bytes_for(plan) : 0;
+  const bool is_host = device.kind() == DeviceKind::cpu;
+  require_memory(plan, peak_bytes(plan, pipeline, purpose) + (is_host ? on_host : 0), device);
+  if (!is_host && on_host > 0) require_memory(plan, on_host, *open_cpu());
+}
+
 void require_memory(const Plan& plan, std::uint64_t needed, Device& device,
                     std::string_view qualifier) {
   const bool is_gpu = device.kind() == DeviceKind::gpu;
@@ -48,13 +56,16 @@ void require_memory(const Plan& plan, std::uint64_t needed, Device& device,
   if (needed <= free) return;
   const Config& config = plan.config;
   refuse(
-      "the run is too large for the memory: {} particles ({}){} need {}{}{}, and the {} has {} "
+      "the run is too large for the memory: {} particles ({}){}{} need {}{}{}, and the {} has {} "
       "free{}",
       plan.problem.count,
       config.input             ? config.input->file.string()
       : config.generates_lpt() ? "generate.per_side"
                                : "generate.count",
       config.gravity.mesh ? fmt::format(" with gravity.mesh = {}", *config.gravity.mesh) : "",
+      config.lightcone && config.lightcone->nside
+          ? fmt::format(" and lightcone.nside = {}", *config.lightcone->nside)
+          : "",
       qualifier, format_bytes(needed), plan.ranks().are_several() ? " on a rank" : "",
       is_gpu ? "GPU" : "host", format_bytes(free), plan.problem.is_periodic() ? kMoreRanks : "");
 }

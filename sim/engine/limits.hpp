@@ -19,6 +19,10 @@ std::uint64_t peak_bytes(const Plan& plan, const Pipeline& pipeline,
 /// A lower bound on that, for which the outline of a plan is enough.
 std::uint64_t least_bytes(const Plan& plan, const Pipeline& pipeline, Purpose purpose);
 
+/// Throws InputError unless the device and the host both have room for the peak.
+void require_peak_memory(const Plan& plan, const Pipeline& pipeline, Purpose purpose,
+                         Device& device);
+
 /// Throws InputError unless the device has `needed` bytes free.
 void require_memory(const Plan& plan, std::uint64_t needed, Device& device,
                     std::string_view qualifier = "");

@@ -21,8 +21,8 @@ ObserverKind::Bytes bytes_of_all(const Plan& plan, std::int64_t capacity, Filter
   ObserverKind::Bytes all;
   for (const ObserverKind& kind : kinds()) {
     if (kind.bytes == nullptr || !is_wanted(kind.name)) continue;
-    const auto [own, scratch] = kind.bytes(plan, capacity);
-    all = {all.own + own, std::max(all.scratch, scratch)};
+    const auto [own, scratch, on_host] = kind.bytes(plan, capacity);
+    all = {all.own + own, std::max(all.scratch, scratch), all.on_host + on_host};
   }
   return all;
 }
@@ -65,8 +65,19 @@ void Observers::check(const Plan& plan) {
 }
 
 std::uint64_t Observers::bytes_for(const Plan& plan, std::int64_t capacity) {
-  const auto [own, scratch] = bytes_of_all(plan, capacity, [](const char*) { return true; });
-  return own + scratch;
+  const auto bytes = bytes_of_all(plan, capacity, [](const char*) { return true; });
+  return bytes.own + bytes.scratch;
+}
+
+std::uint64_t Observers::host_bytes_for(const Plan& plan) {
+  return bytes_of_all(plan, plan.io_rows().count, [](const char*) { return true; }).on_host;
+}
+
+void Observers::check_saved(const Plan& plan, const Entries& entries) {
+  for (const ObserverKind& kind : kinds()) {
+    if (kind.check_saved != nullptr && entries.contains(kind.name))
+      kind.check_saved(plan, entries[kind.name]);
+  }
 }
 
 std::string Observers::describe(const Plan& plan) {

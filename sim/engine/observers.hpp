@@ -21,7 +21,9 @@ class Observers final : DriftWatcher {
   // What every kind has to say, as in ObserverKind.
   static void check(const Plan& plan);
   static std::uint64_t bytes_for(const Plan& plan, std::int64_t capacity);
+  static std::uint64_t host_bytes_for(const Plan& plan);
   static std::string describe(const Plan& plan);
+  static void check_saved(const Plan& plan, const Entries& entries);
 
   /// A program's own, which observes after those so far.
   void add(std::shared_ptr<Observer> observer);

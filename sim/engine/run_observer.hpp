@@ -106,6 +106,7 @@ struct ObserverKind {
   struct Bytes {
     std::uint64_t own = 0;
     std::uint64_t scratch = 0;
+    std::uint64_t on_host = 0;  ///< Besides those, where it is large.
   };
 
   const char* name = "";  ///< Of its entry in a checkpoint.
@@ -120,6 +121,8 @@ struct ObserverKind {
   std::unique_ptr<RunObserver> (*make)(const ObserverContext&) = nullptr;
   /// Lines for --dry-run, if it has any.
   std::string (*describe)(const Plan&) = nullptr;
+  /// Throws InputError if the output folder lacks what it needs to go on from its saved entries.
+  void (*check_saved)(const Plan&, const Entries&) = nullptr;
 };
 
 /// Define one at namespace scope to add a kind to every run.

@@ -1,5 +1,6 @@
 #include "sim/engine/run_warnings.hpp"
 
+#include <algorithm>
 #include <sstream>
 
 namespace gpusim {
@@ -15,6 +16,20 @@ const std::vector<std::string>& RunWarnings::collect() {
     }
   }
   return all_;
+}
+
+void RunWarnings::keep_to_this_process() {
+  const std::ptrdiff_t known = std::ssize(all_);
+  collect();
+  of_this_process_.insert(of_this_process_.end(), all_.begin() + known, all_.end());
+}
+
+std::vector<std::string> RunWarnings::events(const std::vector<std::string>& of_checks) {
+  std::vector<std::string> texts = collect();
+  std::erase_if(texts, [&](const std::string& text) {
+    return std::ranges::count(of_this_process_, text) + std::ranges::count(of_checks, text) > 0;
+  });
+  return texts;
 }
 
 void RunWarnings::repeat(const std::vector<std::string>& earlier) {

@@ -19,7 +19,7 @@ GPUSIM_ENTRIES(SkyPicture, title, caption, darkest, brightest, png_base64)
 namespace {
 
 constexpr const char* kShellTitle = "The farthest shell";
-constexpr FileSeries kRowSpool{"lightcone", ".rows", 0};
+constexpr FileSeries kRowSpool{"lightcone", ".rows", 0, false, true};
 
 /// Records the particles as they cross the cone, and writes its files at the end.
 class LightconeObserver final : public RunObserver {
@@ -215,7 +215,17 @@ ObserverKind::Bytes bytes_of_lightcone(const Plan& plan, std::int64_t capacity) 
   const std::optional<LightconeConfig>& cone = plan.config.lightcone;
   if (!cone) return {};
   return {cone->nside ? ShellMaps::bytes_for(plan) : 0,
-          cone->has_particles() ? ConeCrossings::scratch_bytes(capacity) : 0};
+          cone->has_particles() ? ConeCrossings::scratch_bytes(capacity) : 0,
+          cone->nside ? ShellMaps::host_bytes_for(plan) : 0};
+}
+
+void check_spools(const Plan& plan, const Entries& entries) {
+  if (entries.value("is_complete", false)) return;
+  const std::filesystem::path& folder = plan.config.output.dir;
+  Spool::require(folder / kRowSpool.name(),
+                 entries.value("rows", std::uint64_t{0}) * sizeof(ConeRow));
+  if (plan.config.lightcone->nside)
+    Spool::require(folder / kShellSpool.name(), ShellMaps::spooled_bytes(plan, entries));
 }
 
 const ObserverRegistration lightcone_observer_registration(
@@ -228,7 +238,8 @@ const ObserverRegistration lightcone_observer_registration(
        return context.plan.config.lightcone ? std::make_unique<LightconeObserver>(context)
                                             : nullptr;
      },
-     .describe = describe_lightcone});
+     .describe = describe_lightcone,
+     .check_saved = check_spools});
 
 }  // namespace
 

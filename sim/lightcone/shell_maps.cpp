@@ -48,6 +48,18 @@ std::uint64_t ShellMaps::bytes_for(const Plan& plan) {
          sizeof(std::uint64_t);
 }
 
+/// One map in staging memory, and the open layer in the entries of a checkpoint.
+std::uint64_t ShellMaps::host_bytes_for(const Plan& plan) {
+  return healpix::pixel_count(*plan.config.lightcone->nside) *
+         (sizeof(float) + sizeof(std::uint64_t));
+}
+
+std::uint64_t ShellMaps::spooled_bytes(const Plan& plan, const Entries& entries) {
+  const int last = layer_count(plan) - 1;
+  return (last - entries.value("open_layer", last)) *
+         healpix::pixel_count(*plan.config.lightcone->nside) * sizeof(float);
+}
+
 ShellMaps::ShellMaps(const Plan& plan, const ConeGeometry& geometry, Device& device)
     : plan_(plan),
       geometry_(geometry),

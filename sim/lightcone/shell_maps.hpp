@@ -9,7 +9,7 @@
 
 namespace gpusim {
 
-inline constexpr FileSeries kShellSpool{"maps", ".shells", 0};
+inline constexpr FileSeries kShellSpool{"maps", ".shells", 0, false, true};
 
 /// The cone's mass in HEALPix shells. It counts *layers*, of which a shell has enough for lensing.
 /// The device holds a few, and those that the cone has left go to a spool. Every call is
@@ -19,7 +19,11 @@ class ShellMaps {
   ShellMaps(const Plan& plan, const ConeGeometry& geometry, Device& device);
 
   static std::uint64_t bytes_for(const Plan& plan);
+  static std::uint64_t host_bytes_for(const Plan& plan);
   static int layer_count(const Plan& plan);
+
+  /// The size that the spool had when `entries` were saved.
+  static std::uint64_t spooled_bytes(const Plan& plan, const Entries& entries);
 
   void open(RunFiles* files);
   void add(const ConeCrossings& crossings, const ConeSweep& sweep);

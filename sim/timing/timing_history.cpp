@@ -68,11 +68,8 @@ void add_spreads(const Ranks& ranks, const std::vector<StageCall>& calls,
 
 TimingHistory::TimingHistory(StageClock& clock, const Stopwatch& wall, const Ranks& ranks,
                              RunFiles* files, const Log& log)
-    : clock_(clock),
-      wall_(wall),
-      ranks_(ranks),
-      files_(ranks.is_first() ? files : nullptr),
-      log_(log) {
+    : clock_(clock), wall_(wall), ranks_(ranks) {
+  if (files != nullptr && ranks.is_first()) rows_.emplace(*files, log);
   clock.hand_calls_to([this](const StageCall& call) {
     of_this_process_.add(call);
     add(call);
@@ -81,9 +78,7 @@ TimingHistory::TimingHistory(StageClock& clock, const Stopwatch& wall, const Ran
 
 void TimingHistory::add(const StageCall& call) {
   totals_.add(call);
-  if (files_ == nullptr) return;
-  table_.append(timings_line(call));
-  if (table_.is_buffer_full()) table_.flush(*files_, log_);
+  if (rows_) rows_->add(call);
 }
 
 void TimingHistory::load(const Entries& entries) {
@@ -91,7 +86,7 @@ void TimingHistory::load(const Entries& entries) {
   load_entry(entries, "wall_s", earlier_.wall_s);
   load_entry(entries, "spreads", earlier_.spreads);
   load_entry(entries, "totals", totals_);
-  table_.go_on_from(entries.value("file_bytes", std::uint64_t{0}));
+  if (rows_) rows_->go_on_from(entries.value("file_bytes", std::uint64_t{0}));
   // The entries may hold calls that are not yet in the file.
   for (const StageCall& call : load_items<StageCall>(entries, "calls")) add(call);
 }
@@ -103,12 +98,12 @@ Entries TimingHistory::save() {
           {"wall_s", now.wall_s},
           {"spreads", now.spreads},
           {"totals", totals_},
-          {"file_bytes", table_.size()}};
+          {"file_bytes", file_bytes_}};
 }
 
 void TimingHistory::fill_in(TimingReport& report) {
   clock_.flush();
-  if (files_ != nullptr) table_.flush(*files_, log_);
+  if (rows_) file_bytes_ = rows_->flush();
   std::vector<StageCall> own;
   StageCall work{.stage = kOwnWork, .variant = "", .in_loop = true};
   for (const StageTotals::Stage& stage : of_this_process_.stages) {

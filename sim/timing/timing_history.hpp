@@ -1,8 +1,10 @@
 #pragma once
 
+#include <optional>
+
 #include "io/checkpoint/entries_fwd.hpp"
-#include "io/output/growing_table.hpp"
 #include "io/output/stage_totals.hpp"
+#include "io/output/timing_rows.hpp"
 #include "kernels/backend/mpi/ranks.hpp"
 #include "sim/timing/stage_clock.hpp"
 
@@ -12,7 +14,7 @@ namespace gpusim {
 /// calls as they come, and keeps only their totals.
 class TimingHistory {
  public:
-  /// `wall` has run since this process took the run up. Each call also goes into timings.csv,
+  /// `wall` has run since this process took the run up. The calls also go into timings.csv,
   /// unless `files` is null. Every argument must outlive it.
   TimingHistory(StageClock& clock, const Stopwatch& wall, const Ranks& ranks, RunFiles* files,
                 const Log& log);
@@ -33,9 +35,8 @@ class TimingHistory {
   StageClock& clock_;
   const Stopwatch& wall_;
   Ranks ranks_;
-  RunFiles* files_;  ///< Null on all ranks but the first.
-  const Log& log_;
-  GrowingTable table_{kTimingsFile, kTimingsHeading};
+  std::optional<TimingRows> rows_;  ///< On the first rank.
+  std::uint64_t file_bytes_ = 0;
   StageTotals totals_;
   StageTotals of_this_process_;
   TimingReport earlier_;  ///< The loop and wall times, and the spreads, of the processes before.

@@ -27,13 +27,12 @@ constexpr const char* kScript = "sweep.sbatch";
 
 void create_folder(const Sweep& sweep) { OutputFolder(sweep.folder(), true, {}).create(); }
 
-/// A list of members may well be called sweep.csv.
-void require_safe_to_write(const Sweep& sweep) {
+/// A list of members may well be called sweep.csv. It looks at every member's input, or `only` one.
+void require_safe_to_write(const Sweep& sweep, std::optional<std::int64_t> only = {}) {
   std::vector<fs::path> read = sweep.source_files();
-  const bool inputs_vary = std::ranges::any_of(sweep.keys(), [](const std::string& key) {
-    return key == "input.file" || key == "generate.spectrum";
-  });
-  for (std::int64_t index = 0; index < (inputs_vary ? sweep.size() : 1); ++index) {
+  const std::int64_t first = only.value_or(0);
+  const std::int64_t end = only || !sweep.varies_input() ? first + 1 : sweep.size();
+  for (std::int64_t index = first; index < end; ++index) {
     if (const auto file = named_input(sweep, index); file && *file != read.back())
       read.push_back(*file);
   }
@@ -73,11 +72,27 @@ void try_to_write_results(const Sweep& sweep, const Log& log) {
 
 /// A member whose keys do not go together will never run.
 bool is_over(const Sweep& sweep, std::int64_t index) {
+  if (index < 0 || index >= sweep.size() || fs::exists(sweep.folder(index) / "timings.json"))
+    return true;
   try {
-    return OutputFolder(sweep.member(index).output.dir, true, {}).is_finished();
+    static_cast<void>(sweep.member(index));
+    return false;
   } catch (const InputError&) {
     return true;
   }
+}
+
+/// Whether the member is the last to finish, and is not in the table yet. The search goes outwards
+/// from it, so it is short in whichever order the members run.
+bool completes_table(const Sweep& sweep, std::int64_t index) {
+  std::error_code no_table, unfinished;
+  const auto written = fs::last_write_time(sweep.folder() / kTable, no_table);
+  const auto finished = fs::last_write_time(sweep.folder(index) / "timings.json", unfinished);
+  if (unfinished || (!no_table && written > finished)) return false;
+  for (std::int64_t apart = 1; apart < sweep.size(); ++apart) {
+    if (!is_over(sweep, index + apart) || !is_over(sweep, index - apart)) return false;
+  }
+  return true;
 }
 
 }  // namespace
@@ -111,18 +126,15 @@ Status sweep_command(const Sweep& sweep, Earlier earlier, std::ostream& out, con
 
 Status sweep_member_command(const Sweep& sweep, std::int64_t index, Earlier earlier,
                             std::ostream& out, const Log& log, const Ranks& ranks) {
-  require_safe_to_write(sweep);
+  require_safe_to_write(sweep, index);
   if (earlier == Earlier::resume) require_own_folder(sweep, index);
-  if (earlier == Earlier::overwrite)
+  if (earlier == Earlier::overwrite && fs::exists(sweep.folder(index)))
     SweepInputs(sweep).require_safe_to_overwrite(sweep.folder(index));
   const Config member =
       earlier == Earlier::resume ? member_to_resume(sweep, index) : sweep.member(index);
   const Status status = run_command(member, earlier, out, log, ranks);
-  if (!ranks.is_first()) return status;
-  // The member that finishes last writes the table.
-  for (std::int64_t other = sweep.size(); other-- > 0;) {
-    if (!is_over(sweep, other)) return status;
-  }
+  if (!ranks.is_first() || !completes_table(sweep, index)) return status;
+  require_safe_to_write(sweep);
   try_to_write_results(sweep, log);
   return status;
 }

@@ -35,15 +35,17 @@ SweepInputs::SweepInputs(const Sweep& sweep) {
   std::set<std::pair<fs::path, std::optional<std::string>>> opened;
   for (std::int64_t index = 0; index < sweep.size(); ++index) {
     const std::optional<fs::path> named = named_input(sweep, index);
-    if (!named) continue;
     try {
       const Config member = sweep.member(index);
+      if (!named && !sweep.varies_input()) return;
+      if (!named) continue;
       const std::pair input(*named, member.input ? member.input->group : std::nullopt);
       if (opened.contains(input)) continue;
       add(*named);
       const Input opened_input = open_input(member);
       for (const fs::path& file : opened_input.facts.files) add(file);
       opened.insert(input);
+      if (!sweep.varies_input()) return;
     } catch (const InputError&) {
       continue;  // Such a member reads no further.
     }

@@ -86,7 +86,7 @@ void dry_run_command(Config config, Earlier earlier, std::ostream& out, const Lo
   const OutputFolder folder(keys.output.dir, earlier != Earlier::refuse, job.plan.files_read());
   if (earlier == Earlier::resume) {
     const std::optional<SavedRun> saved = find_saved_run(job, folder, log);
-    const bool is_done = !continues(job, folder) && folder.is_finished();
+    const bool is_done = is_finished_as_asked(job);
     out << fmt::format("resume: {}\n", is_done ? "the run is done"
                                        : saved ? fmt::format("from step {}", saved->step())
                                                : "from the start");
@@ -110,6 +110,8 @@ void dry_run_command(Config config, Earlier earlier, std::ostream& out, const Lo
                      job.pipeline.summary(&job.plan.problem),
                      keys.pipeline.tune ? ", before tuning" : "")
       << Observers::describe(job.plan) << memory_line("peak device memory", job, job.pipeline);
+  if (const std::uint64_t bytes = Observers::host_bytes_for(job.plan); bytes > 0)
+    out << fmt::format("further host memory: {} bytes ({})\n", bytes, format_bytes(bytes));
   if (const auto check = check_power_accuracy(job.plan))
     out << fmt::format("accuracy: {}\n", check->text);
   out << time_line(job);

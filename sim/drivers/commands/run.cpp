@@ -6,6 +6,7 @@
 
 #include "io/checkpoint/entries.hpp"
 #include "io/checkpoint/folder_lock.hpp"
+#include "io/legacy/old_checkpoint.hpp"
 #include "io/output/atomic_file.hpp"
 #include "io/output/progress.hpp"
 #include "io/output/sweep_table.hpp"
@@ -14,6 +15,7 @@
 #include "sim/analysis/power_accuracy.hpp"
 #include "sim/checkpoint/checkpoint_series.hpp"
 #include "sim/checkpoint/checkpoint_trigger.hpp"
+#include "sim/checkpoint/last_snapshot.hpp"
 #include "sim/checkpoint/resume.hpp"
 #include "sim/checkpoint/stop_request.hpp"
 #include "sim/drivers/bench/tuner.hpp"
@@ -40,13 +42,14 @@ class Run {
         earlier_(earlier),
         job_(prepare_job(config, Purpose::run, log_, ranks)),
         folder_(job_.plan.config.output.dir, true, job_.plan.files_read()) {
+    warn_of_stale_slurm_end(log_);
+    warnings_.keep_to_this_process();
     if (ranks.any(std::filesystem::exists(folder_.path()))) claim_folder();
     saved_ ? resume() : start();
   }
 
   /// Returns false if it stopped early.
   bool simulate() {
-    warn_of_stale_slurm_end(log_);
     const bool is_terminal = &log_.stream() == &std::cerr && isatty(STDERR_FILENO) == 1;
     const Config& config = job_.plan.config;
     progress_.emplace(log_.stream(), is_terminal,
@@ -74,7 +77,7 @@ class Run {
 
   /// The first rank's status counts.
   Status finish(std::ostream& out) {
-    const Entries end_state = checkpoints_.with_identity(state());
+    Entries end_state = checkpoints_.with_identity(state());
     const Results results = observers_->results();
     TimingReport report = describe_run(job_, *engine_);
     observers_.reset();  // Measuring the copy speed needs their memory.
@@ -93,17 +96,19 @@ class Run {
     write_text_file(folder_.report(),
                     run_page({job_.plan.config, job_.plan.universe, results.analyses,
                               results.diagnostics, report, job_.plan.remarks.notes}));
+    end_state["spent"] = files_.spent();
+    vouch_for_last_snapshot(folder_, end_state);
     write_entries(files_.to_write(kEndStateFile), end_state);
-    // Checkpoints go only once the results are safe from a node that fails.
-    const bool has_checkpoints = !folder_.checkpoints().empty();
-    if (has_checkpoints) folder_.sync();
+    // Working files go only once the results are safe from a node that fails.
+    const bool has_working_files = folder_.holds_working_files();
+    if (has_working_files) folder_.sync();
     write_timings(report, folder_.path());
-    if (has_checkpoints) {
+    if (has_working_files) {
       sync_to_disk(folder_.path() / "timings.json");
       sync_to_disk(folder_.path());
     }
-    folder_.remove_checkpoints_but({});
-    for (const std::filesystem::path& file : files_.spent()) std::filesystem::remove(file);
+    folder_.remove_working_files();
+    for (const std::string& name : files_.spent()) std::filesystem::remove(folder_.path() / name);
     out << timing_table(report) << fmt::format("report      {}\n", folder_.report().string());
     return report.failed_checks.empty() ? Status::done : Status::check_failed;
   }
@@ -126,9 +131,8 @@ class Run {
       if (earlier_ == Earlier::refuse) folder_ = OutputFolder(folder_.path(), false, {});
     });
     if (earlier_ != Earlier::resume) return;
-    if (!continues(job_, folder_) && ranks_.is_first() && folder_.is_finished()) {
+    if (is_finished_as_asked(job_))
       throw FolderInUse(folder_.path(), "it has just finished the run");
-    }
     saved_ = find_saved_run(job_, folder_, log_);
   }
 
@@ -148,8 +152,9 @@ class Run {
     StageClock unreported(*job_.device);
     set_up(resume_particles(*saved_, job_, log_), unreported);
     checkpoints_.start_from(*saved_);
-    open_folder();
     load(*saved_->entries);
+    open_folder();
+    history_->load(saved_->entries->at("timings"));
     saved_.reset();
     clock_.set_step(engine_->now().step);
     clock_.add("resume", wall_.ms());
@@ -157,9 +162,10 @@ class Run {
 
   /// Under --resume, an earlier result goes only when the same one takes its place.
   void open_folder() {
-    const std::string config = job_.config_text();
-    on_first_rank(
-        [&] { earlier_ == Earlier::resume ? folder_.carry_on(config) : folder_.begin(config); });
+    on_first_rank([&] {
+      if (earlier_ == Earlier::resume) return reopen_folder(job_, folder_, files_, log_);
+      folder_.begin(job_.config_text());
+    });
     history_.emplace(clock_, wall_, ranks_, &files_, log_);
   }
 
@@ -169,15 +175,25 @@ class Run {
             {"domain", engine_->domain().save()},
             {"observers", observers_->save()},
             {"timings", history_->save()},
-            {"warnings", warnings_.collect()}};
+            {"event_warnings", warnings_.events(warnings_of_checks())}};
   }
 
+  [[nodiscard]] std::vector<std::string> warnings_of_checks() const {
+    std::vector<std::string> texts;
+    for (const Results results = observers_->results();
+         const Check& check : results.analyses.checks) {
+      if (check.verdict == Verdict::warning) texts.push_back(check.text);
+    }
+    return texts;
+  }
+
+  /// All but the timings. It writes nothing.
   void load(const Entries& state) {
     engine_->propagator().load(state.at("propagator"));
     observers_->load(state.at("observers"));
-    history_->load(state.at("timings"));
     if (state.contains("domain")) engine_->domain().load(state["domain"]);
-    warnings_.repeat(load_items<std::string>(state, "warnings"));
+    warnings_.repeat(state.value("event_warnings", legacy::event_warnings(state)));
+    warnings_.repeat(warnings_of_checks());
     for (const std::string& text : observers_->results().failed_checks())
       log_failed_check(text, log_);
   }
@@ -214,6 +230,7 @@ class Run {
   }
 
   void set_up(ParticleStore particles, StageClock& clock) {
+    warnings_.collect();
     if (job_.plan.config.pipeline.tune && has_keys_to_tune(job_)) {
       clock.time_on_host("tune", [&] { tune(job_, particles, log_); });
     }
@@ -226,6 +243,7 @@ class Run {
           ObserverContext{job_.plan, *job_.device, clock_, log_, &files_, job_.config_text()},
           engine_->domain().particles().capacity());
     });
+    warnings_.keep_to_this_process();
   }
 
   [[nodiscard]] std::string describe_ranks() const {
@@ -277,7 +295,7 @@ Status status_of_finished_run(const std::filesystem::path& folder, const Log& lo
 Status run_command(Config config, Earlier earlier, std::ostream& out, const Log& log,
                    const Ranks& ranks) {
   if (earlier == Earlier::resume) config = as_resumed(std::move(config), ranks, log);
-  if (earlier == Earlier::resume && is_done_already(config, ranks)) {
+  if (earlier == Earlier::resume && is_done_already(config, ranks, log)) {
     log.note(fmt::format("the run in {} is done already", config.output.dir.string()));
     return ranks.is_first() ? status_of_finished_run(config.output.dir, log) : Status::done;
   }
