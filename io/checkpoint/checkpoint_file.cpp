@@ -25,18 +25,39 @@ struct Header {
   std::uint64_t floats = 0;
 };
 
+/// Hands the CBOR of `state` to `take` in pieces, since it may hold a map too large to copy.
+template <class Take>
+void encode(const Entries& state, Take take) {
+  struct Sink final : std::streambuf {
+    explicit Sink(Take& take) : take(&take) {}
+    std::streamsize xsputn(const char* bytes, std::streamsize size) override {
+      (*take)(bytes, size);
+      return size;
+    }
+    int_type overflow(int_type value) override {
+      const char byte = traits_type::to_char_type(value);
+      (*take)(&byte, 1);
+      return value;
+    }
+    Take* take;
+  } sink(take);
+  std::ostream stream(&sink);
+  stream.exceptions(std::ios::badbit);  // Or it would swallow those of `take`.
+  Entries::to_cbor(state, stream);
+}
+
 }  // namespace
 
 std::uint32_t checksum(const void* bytes, std::size_t size, std::uint32_t so_far) {
   return size == 0 ? so_far : crc32_z(so_far, static_cast<const Bytef*>(bytes), size);
 }
 
-CheckpointWriter::CheckpointWriter(const fs::path& file, std::string_view state,
-                                   std::uint64_t floats)
+CheckpointWriter::CheckpointWriter(const fs::path& file, const Entries& state, std::uint64_t floats)
     : file_(file), partial_(file), stream_(partial_.path(), std::ios::binary) {
-  const Header header{.state_bytes = state.size(), .floats = floats};
+  Header header{.floats = floats};
+  encode(state, [&](const char* /*bytes*/, std::size_t size) { header.state_bytes += size; });
   write(&header, sizeof header);
-  write(state.data(), state.size());
+  encode(state, [&](const char* bytes, std::size_t size) { write(bytes, size); });
 }
 
 void CheckpointWriter::write(const void* bytes, std::size_t size) {

@@ -5,8 +5,6 @@
 #include <fstream>
 #include <span>
 #include <stdexcept>
-#include <string>
-#include <string_view>
 
 #include "io/checkpoint/entries_fwd.hpp"
 #include "io/output/atomic_file.hpp"
@@ -25,7 +23,7 @@ std::uint32_t checksum(const void* bytes, std::size_t size, std::uint32_t so_far
 /// The file appears on commit(), whole and on the disk. Every method throws if it cannot write.
 class CheckpointWriter {
  public:
-  CheckpointWriter(const std::filesystem::path& file, std::string_view state, std::uint64_t floats);
+  CheckpointWriter(const std::filesystem::path& file, const Entries& state, std::uint64_t floats);
 
   void append(std::span<const float> values) { write(values.data(), values.size_bytes()); }
 

@@ -147,18 +147,12 @@ class SavedSource final : public PhaseSpaceSource {
   std::vector<float> triples_;
 };
 
-std::string state_bytes(const Entries& entries) {
-  std::string bytes;
-  Entries::to_cbor(entries, bytes);
-  return bytes;
-}
-
 std::uint64_t write_whole(const std::filesystem::path& file, const Entries& entries,
                           const ReadoutSource& source) {
   Device& device = source.particles->device();
   const std::int64_t count = source.particles->count();
   const std::vector<Block> blocks = blocks_of(source);
-  CheckpointWriter writer(file, state_bytes(entries), floats_per_row(blocks) * count);
+  CheckpointWriter writer(file, entries, floats_per_row(blocks) * count);
   const Buffer<float> piece(device, kBlockWidth * std::min(count, kPieceRows),
                             MemorySpace::staging);
   for (const Block& block : blocks) {
@@ -215,7 +209,7 @@ std::uint64_t write_saved_run(const std::filesystem::path& file, Entries entries
 }
 
 std::uint64_t write_entries(const std::filesystem::path& file, const Entries& entries) {
-  return CheckpointWriter(file, state_bytes(entries), 0).commit();
+  return CheckpointWriter(file, entries, 0).commit();
 }
 
 SavedRun read_saved_run(const std::filesystem::path& file, const Ranks& ranks) {
