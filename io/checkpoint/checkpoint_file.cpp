@@ -29,17 +29,17 @@ struct Header {
 template <class Take>
 void encode(const Entries& state, Take take) {
   struct Sink final : std::streambuf {
-    explicit Sink(Take& take) : take(&take) {}
+    explicit Sink(Take& taker) : to(&taker) {}
     std::streamsize xsputn(const char* bytes, std::streamsize size) override {
-      (*take)(bytes, size);
+      (*to)(bytes, size);
       return size;
     }
     int_type overflow(int_type value) override {
       const char byte = traits_type::to_char_type(value);
-      (*take)(&byte, 1);
+      (*to)(&byte, 1);
       return value;
     }
-    Take* take;
+    Take* to;
   } sink(take);
   std::ostream stream(&sink);
   stream.exceptions(std::ios::badbit);  // Or it would swallow those of `take`.

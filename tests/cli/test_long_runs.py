@@ -1,6 +1,7 @@
 """Runs that go on for long, or past the end that they first had."""
 
 import os
+import re
 import shutil
 
 import numpy as np
@@ -30,10 +31,10 @@ def stage(run, name):
     return next(each for each in run.timings["stages"] if each["name"] == name)
 
 
-def peak_memory_kb(gpusim, config):
+def peak_memory_kb(gpusim, config, earlier="--overwrite"):
     path = gpusim.write_config({"pipeline.device": "cpu"} | config)
     frees_at_once = {"ASAN_OPTIONS": os.environ["ASAN_OPTIONS"] + ":quarantine_size_mb=0"}
-    with gpusim.start("--config", path, "--overwrite", env=frees_at_once) as process:
+    with gpusim.start("--config", path, earlier, env=frees_at_once) as process:
         process.stderr.read()
         _, status, usage = os.wait4(process.pid, 0)
         process.returncode = status
@@ -61,6 +62,32 @@ def test_a_checkpoint_does_not_grow_with_the_steps_or_the_outputs(gpusim):
     assert sum(times) == pytest.approx(stage(long, "direct")["total_ms"], rel=1e-3)
     low, high = np.quantile(times, [0.4, 0.6])
     assert low - 1e-6 <= stage(long, "direct")["median_ms"] <= high + 1e-6
+
+
+def test_the_timings_of_a_long_run_are_summed(gpusim):
+    config = FOUR_BODIES | {"time.steps": 200_000, "checkpoint.every_steps": 150_000}
+    run = gpusim.run(config)
+    assert (run.out / "timings.csv").stat().st_size < 6.2e6
+    rows = [row for row in read_rows(run.out / "timings.csv") if row["stage"] == "direct"]
+    assert 198_000 <= int(rows[-1]["step"]) <= 200_000
+    total = sum(float(row["ms"]) for row in rows)
+    assert total == pytest.approx(stage(run, "direct")["total_ms"], rel=1e-3)
+
+
+def test_a_dry_run_counts_the_maps_in_a_checkpoint(gpusim):
+    config = BOX | {"generate.per_side": 4, "box.size": 400, "time.start": 0.84, "time.steps": 3}
+    config |= {"lightcone.redshift": 0.19, "lightcone.shells": 1, "checkpoint.every_steps": 2}
+    config |= {"output.dir": "out"}
+
+    def stated_and_used(nside):
+        keys = config | {"lightcone.nside": nside}
+        dry = gpusim.run(keys, "--dry-run", "--overwrite").stdout
+        gpusim.run(keys, "--overwrite", *ONE_STEP, status=75)
+        stated = sum(map(int, re.findall(r"memory: (\d+) bytes", dry)))
+        return np.array([stated, 1024 * peak_memory_kb(gpusim, keys, "--resume")])
+
+    stated, used = stated_and_used(512) - stated_and_used(1)
+    assert used < 1.25 * stated
 
 
 def test_a_billion_steps_are_planned(gpusim):

@@ -154,6 +154,18 @@ def test_the_table_does_not_replace_the_list_of_members(gpusim):
     assert (gpusim.folder / "sweep.csv").read_text() == "seed\n1\n"
 
 
+def test_one_member_runs_without_a_look_at_the_others(gpusim):
+    (gpusim.folder / "list.csv").write_text("seed\n1\n2\nnone\n")
+    config = BOX | {"pipeline.device": "cpu", "time.steps": 1, "sweep.members": "list.csv"}
+    sweep = ("sweep", "--config", gpusim.write_config(config))
+    assert "list.csv:4" in gpusim.command(*sweep, status=2).error
+    table = gpusim.folder / "out/sweep.csv"
+    gpusim.command(*sweep, "--index", 1)
+    assert not table.exists()
+    gpusim.command(*sweep, "--index", 0)
+    assert [row["status"] for row in read_rows(table)] == ["done", "done", "failed"]
+
+
 def test_listed_members_are_the_runs_that_they_stand_for(gpusim):
     (gpusim.folder / "design.csv").write_text("My design\nSigma8;omega_m\n0,85;0,27\n0,76;\n")
     sweep(gpusim, {"members": "design.csv", "generate.seed": [1, 2]})
