@@ -68,9 +68,20 @@ void FinishedCopy::make() const {
   copy_run(run_, copy_, sizes);
 }
 
+void FinishedCopy::take_spools() const {
+  for (const auto& [name, size] : sizes()) {
+    if (is_spool(name) && fs::exists(run_.path() / name) && !fs::exists(copy_.path() / name))
+      fs::rename(run_.path() / name, copy_.path() / name);
+  }
+}
+
 void FinishedCopy::restore(const Log& log) const {
   const Sizes earlier = sizes();
   run_.remove_checkpoints_but({});
+  for (const auto& [name, size] : earlier) {
+    if (is_spool(name) && fs::exists(copy_.path() / name))
+      fs::rename(copy_.path() / name, run_.path() / name);
+  }
   const fs::path aside = unused_subfolder(run_.path());
   for (const fs::path& file : run_.files()) {
     const std::string name = file.filename().string();

@@ -31,6 +31,9 @@ class FinishedCopy {
   /// The run then counts as unfinished.
   void make() const;
 
+  /// For a run that is done again from its start, and would write over them.
+  void take_spools() const;
+
   /// The run is then finished again. Outputs that were written since move to a new subfolder.
   void restore(const Log& log) const;
 

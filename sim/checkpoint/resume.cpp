@@ -321,10 +321,12 @@ std::optional<SavedRun> find_saved_run(const Job& job, const OutputFolder& folde
   return saved;
 }
 
-void reopen_folder(const Job& job, const OutputFolder& folder, RunFiles& files, const Log& log) {
+void reopen_folder(const Job& job, const OutputFolder& folder, bool is_from_start, RunFiles& files,
+                   const Log& log) {
   const FinishedCopy copy(folder);
   if (calls_off(job.plan.config, folder)) copy.restore(log);
   if (folder.is_finished()) copy.make();
+  if (is_from_start) copy.take_spools();
   folder.carry_on(job.config_text());
   files.set_earlier(copy.sizes());
 }

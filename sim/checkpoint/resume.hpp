@@ -28,7 +28,8 @@ std::optional<SavedRun> find_saved_run(const Job& job, const OutputFolder& folde
 
 /// The first change to the folder, once all is checked. The first rank calls it alone, with the
 /// lock.
-void reopen_folder(const Job& job, const OutputFolder& folder, RunFiles& files, const Log& log);
+void reopen_folder(const Job& job, const OutputFolder& folder, bool is_from_start, RunFiles& files,
+                   const Log& log);
 
 /// The saved particles, once those of the input are known to be what they were.
 ParticleStore resume_particles(const SavedRun& saved, const Job& job, const Log& log);

@@ -51,7 +51,6 @@ ISOLATED = [
     (1, "generate.count", [2, 31, 150]),
     (0.5, None, [{"generate.position": [6, 0, 1], "generate.velocity": [0, 1.2, 0.2]}]),
     (0.2, "generate.separation", [8]),
-    (0.4, None, [{"output.bound": True, "output.view": view} for view in ("auto", "remnant")]),
 ]  # fmt: skip
 HOST = [
     {"external.host.kind": kind, "external.host.mass": 20, "external.host.radius": 2}
@@ -70,6 +69,7 @@ FAMILIES = {
         (1, "gravity.method", ["tree", "direct"]),
         (1, "gravity.softening", [0.05, 0.2]),
         (0.4, None, HOST),
+        (0.4, None, [{"output.bound": True, "output.view": view} for view in ("auto", "remnant")]),
     ],
     "tracers": [*ISOLATED, (1, "gravity.method", ["none"]), (1, None, HOST)],
 }

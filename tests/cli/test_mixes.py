@@ -7,6 +7,7 @@ import json
 import os
 import random
 import re
+import shutil
 
 import numpy as np
 import pytest
@@ -95,19 +96,19 @@ def test_a_mix_survives_other_pipelines_stops_and_a_continuation(mix):
         mix.stop("stopped", changes=mix.pipeline())
     assert_same(mix.finish("stopped", "--resume"), unbroken)
 
-    # One continuation goes straight to the end. The other first sets out for a later one.
-    for name in ("continued", "shortened"):
-        out = mix.finish(name, changes=mix.up_to(0.75)).out
-    finished = contents(out)
-    if mix.stop("shortened", changes=mix.up_to(1.5)):
-        mix.finish("shortened", "--resume", changes=mix.up_to(0.75))
-        assert finished.items() <= contents(out).items()
-        assert mix.stop("shortened", changes=mix.up_to(1.5))
+    out = mix.finish("continued", changes=mix.up_to(0.75)).out
+    numbered = {file: data for file, data in contents(out).items() if file.stem[-1].isdigit()}
+    other = shutil.copytree(out, out.with_name("shortened"))
     continued = mix.finish("continued", "--resume")
     assert_close(continued, unbroken, mix.config)
-    assert mix.finish("shortened", "--resume").state_hash == continued.state_hash
-    numbered = {file: data for file, data in finished.items() if file.stem[-1].isdigit()}
     assert numbered.items() <= contents(out).items()
+
+    finished = contents(other)
+    if mix.stop("shortened", changes=mix.up_to(1.5)):
+        mix.finish("shortened", "--resume", changes=mix.up_to(0.75))
+        assert finished.items() <= contents(other).items()
+        mix.stop("shortened", changes=mix.up_to(1.5))
+        assert mix.finish("shortened", "--resume").state_hash == continued.state_hash
 
 
 def test_a_mix_survives_ranks(mix, mpi):

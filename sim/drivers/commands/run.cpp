@@ -163,7 +163,7 @@ class Run {
   /// Under --resume, an earlier result goes only when the same one takes its place.
   void open_folder() {
     on_first_rank([&] {
-      if (earlier_ == Earlier::resume) return reopen_folder(job_, folder_, files_, log_);
+      if (earlier_ == Earlier::resume) return reopen_folder(job_, folder_, !saved_, files_, log_);
       folder_.begin(job_.config_text());
     });
     history_.emplace(clock_, wall_, ranks_, &files_, log_);
