@@ -12,7 +12,9 @@ struct NearestBodies {
   Row rows[kMost] = {};
   float squares[kMost] = {};  ///< Of their distances.
 
-  GPUSIM_HD NearestBodies(const TreeView& tree, const Extended<Vec3>& point, Row except) {
+  /// The search is quick if the body at the place `hint` is near the point.
+  GPUSIM_HD NearestBodies(const TreeView& tree, const Extended<Vec3>& point, Row except,
+                          std::int64_t hint) {
     const auto square_to = [&](const Vec3& at, const Vec3* remainders, std::uint32_t index) {
       const Extended<Vec3> other{at, remainders == nullptr ? Vec3{} : remainders[index]};
       return squared_length(other - point);
@@ -22,6 +24,18 @@ struct NearestBodies {
       if (node.centre.mass == 0) return INFINITY;
       return sqrtf(square_to(node.centre.position, tree.node_remainders, index)) - node.radius;
     };
+    const auto consider = [&](std::uint32_t place) {
+      const Body body = tree.bodies[place];
+      const float square = square_to(body.position, tree.remainders, place);
+      if (is_near_enough(square) && body.mass > 0 && tree.row(place) != except)
+        insert(tree.row(place), square);
+    };
+    // The neighbours in the tree's order come first, so that most nodes are too far from the start.
+    const auto first = static_cast<std::uint32_t>(hint > kMost ? hint - kMost : 0);
+    const std::uint32_t end = first + 2 * kMost + 1;
+    for (std::uint32_t place = first; place < end && place < tree.own_count; ++place)
+      consider(place);
+
     struct Visit {
       std::uint32_t index;
       float gap;
@@ -38,10 +52,7 @@ struct NearestBodies {
         stack[top++] = a.gap < b.gap ? a : b;
       }
       for (std::uint32_t place = node.first; place < node.first + node.count; ++place) {
-        const Body body = tree.bodies[place];
-        const float square = square_to(body.position, tree.remainders, place);
-        if (is_near_enough(square) && body.mass > 0 && tree.row(place) != except)
-          insert(tree.row(place), square);
+        if (place < first || place >= end) consider(place);
       }
     }
   }

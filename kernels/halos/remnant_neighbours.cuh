@@ -34,7 +34,7 @@ struct FindDensity {
     all.densities[row] = 0;
     all.is_member[row] = 0;
     if (tree.bodies[place].mass == 0) return;
-    const NearestBodies<kNeighbours> near(tree, all.extended(row), row);
+    const NearestBodies<kNeighbours> near(tree, all.extended(row), row, place);
     float mass = 0, heaviest = 0;
     for (int i = 0; i < near.count; ++i) {
       mass += lesser(heaviest, all.masses[near.rows[i]]);
@@ -61,11 +61,11 @@ struct MatchPartners {
   GPUSIM_HD void operator()(std::int64_t place) const {
     const Row row = tree.row(place);
     if (all.is_member[row] == 0) return;
-    const NearestBodies<2> near(tree, all.extended(row), row);
+    const NearestBodies<2> near(tree, all.extended(row), row, place);
     const Row other = near.rows[0];
     if (!has_partner(all, softening, row, near)) return;
     if (all.is_member[other] != 0 && other < row) return;  // That one's thread does it.
-    const NearestBodies<2> near_other(tree, all.extended(other), other);
+    const NearestBodies<2> near_other(tree, all.extended(other), other, place);
     if (near_other.rows[0] != row || !has_partner(all, softening, other, near_other)) return;
     const bool is_host = all.masses[row] >= all.masses[other];
     all.hosts[is_host ? other : row] = is_host ? row : other;

@@ -19,7 +19,7 @@ struct DescribeSeed {
   Seed* seed;
 
   GPUSIM_HD void operator()(std::int64_t /*only*/) const {
-    const NearestBodies<kNeighbours> near(tree, all.extended(row), row);
+    const NearestBodies<kNeighbours> near(tree, all.extended(row), row, 0);
     const auto body = [&](int i) { return i < near.count ? near.rows[i] : row; };
     float mass = 0;
     for (int i = 0; i <= near.count; ++i) mass += all.masses[body(i)];

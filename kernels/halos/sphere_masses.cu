@@ -102,6 +102,10 @@ struct Bisection {
   }
 };
 
+GPUSIM_HD bool is_denser(std::uint64_t fixed_mass, double radius, double density) {
+  return static_cast<double>(fixed_mass) > 4 * M_PI / 3 * radius * radius * radius * density;
+}
+
 /// The `lanes` threads of a halo all visit the same boxes, and share out the bodies of each.
 struct SumInSpheres {
   MeshGeometry mesh;
@@ -111,20 +115,22 @@ struct SumInSpheres {
   std::uint32_t body_count;
   const Bisection* searches;
   std::uint32_t lanes;
-  bool at_outer;
+  bool at_outer;  ///< Then a sum may stop short, once it shows that the sphere is too dense.
+  SphereMasses::ForEach densities;
   std::uint64_t* sums;
 
   struct Spheres {
     Vec3 centre;
     float squares[kSpheres];
-    std::uint64_t inside[kSpheres];
+    std::uint64_t in_boxes[kSpheres];  ///< The same in every lane.
+    std::uint64_t in_bodies[kSpheres];
   };
 
   GPUSIM_HD void operator()(std::int64_t thread) const {
     const std::int64_t halo = thread / lanes;
     const auto lane = static_cast<std::uint32_t>(thread % lanes);
     const Bisection search = searches[halo];
-    Spheres spheres{search.centre, {}, {}};
+    Spheres spheres{search.centre, {}, {}, {}};
     repeat<kSpheres>(
         [&](int s) { spheres.squares[s] = search.trial(s, at_outer) * search.trial(s, at_outer); });
     // A box, and a bit for each sphere whose surface may cut it.
@@ -135,7 +141,12 @@ struct SumInSpheres {
     int top = 0;
     stack[top++] = {0, static_cast<std::uint16_t>(levels.count - 1), (1U << kSpheres) - 1};
     while (top > 0) {
-      const Visit visit = stack[--top];
+      Visit visit = stack[--top];
+      repeat<kSpheres>([&](int s) {
+        if (at_outer && is_denser(spheres.in_boxes[s], search.outer[s], densities[s]))
+          visit.cuts &= ~(1U << s);
+      });
+      if (visit.cuts == 0) continue;
       if (visit.level == 0) {
         add_bodies(spheres, visit.index, lane, visit.cuts);
         continue;
@@ -143,18 +154,18 @@ struct SumInSpheres {
       const auto level = static_cast<std::uint16_t>(visit.level - 1);
       const std::uint32_t first = visit.index * kBoxesOfBox;
       for (std::uint32_t i = first; i < first + kBoxesOfBox && i < levels.size(level); ++i) {
-        const unsigned cuts = add_box(spheres, boxes[levels.starts[level] + i], lane, visit.cuts);
+        const unsigned cuts = add_box(spheres, boxes[levels.starts[level] + i], visit.cuts);
         if (cuts != 0) stack[top++] = {i, level, static_cast<std::uint16_t>(cuts)};
       }
     }
     repeat<kSpheres>([&](int s) {
-      if (spheres.inside[s] > 0) atomic_add(sums[kSpheres * halo + s], spheres.inside[s]);
+      const std::uint64_t inside = spheres.in_bodies[s] + (lane == 0 ? spheres.in_boxes[s] : 0);
+      if (inside > 0) atomic_add(sums[kSpheres * halo + s], inside);
     });
   }
 
   /// Adds it to those of the spheres `among` that hold all of it. Returns those that may cut it.
-  GPUSIM_HD unsigned add_box(Spheres& spheres, const Box box, std::uint32_t lane,
-                             unsigned among) const {
+  GPUSIM_HD unsigned add_box(Spheres& spheres, const Box box, unsigned among) const {
     float nearest = 0, farthest = 0;
     repeat<3>([&](int axis) {
       const float half = (box.high[axis] - box.low[axis]) / 2;
@@ -170,8 +181,8 @@ struct SumInSpheres {
       if ((among >> s & 1U) == 0 || nearest >= spheres.squares[s]) return;
       if (farthest >= spheres.squares[s]) {
         cuts |= 1U << s;
-      } else if (lane == 0) {
-        spheres.inside[s] += box.fixed_mass;
+      } else {
+        spheres.in_boxes[s] += box.fixed_mass;
       }
     });
     return cuts;
@@ -188,7 +199,8 @@ struct SumInSpheres {
       const float square = squared_length(
           {mesh.nearest_image(d.x), mesh.nearest_image(d.y), mesh.nearest_image(d.z)});
       const auto fixed_mass = static_cast<std::uint64_t>(body.mass);
-      repeat<kSpheres>([&](int s) { spheres.inside[s] += square < squares[s] ? fixed_mass : 0; });
+      repeat<kSpheres>(
+          [&](int s) { spheres.in_bodies[s] += square < squares[s] ? fixed_mass : 0; });
     }
   }
 };
@@ -201,10 +213,6 @@ void sum_in_spheres(Device& device, std::int64_t halos, SumInSpheres sum) {
   }
 #pragma omp parallel for schedule(dynamic, 8) if (halos > 64)
   for (std::int64_t halo = 0; halo < halos; ++halo) sum(halo);
-}
-
-GPUSIM_HD bool is_denser(std::uint64_t fixed_mass, double radius, double density) {
-  return static_cast<double>(fixed_mass) > 4 * M_PI / 3 * radius * radius * radius * density;
 }
 
 struct Halve {
@@ -275,10 +283,10 @@ std::vector<SphereMasses::ForEach> SphereMasses::find(const std::vector<Centre>&
   const Buffer<std::uint64_t> sums(device, std::int64_t{kSpheres} * halos);
   const auto sum = [&](bool at_outer) {
     device.clear(sums.data(), sums.bytes());
-    sum_in_spheres(
-        device, halos,
-        {mesh_, BoxLevels(bodies_.size()), boxes_.data(), bodies_.data(),
-         static_cast<std::uint32_t>(bodies_.size()), on_device.data(), 1, at_outer, sums.data()});
+    sum_in_spheres(device, halos,
+                   {mesh_, BoxLevels(bodies_.size()), boxes_.data(), bodies_.data(),
+                    static_cast<std::uint32_t>(bodies_.size()), on_device.data(), 1, at_outer,
+                    thresholds, sums.data()});
     if (!ranks_.are_several()) return;
     std::vector<std::uint64_t> all = download(device, sums.data(), sums.size());
     ranks_.sum_all(all);
