@@ -90,21 +90,30 @@ struct Enclose {
   }
 };
 
+GPUSIM_HD bool is_denser(std::uint64_t fixed_mass, double radius, double density) {
+  return static_cast<double>(fixed_mass) > 4 * M_PI / 3 * radius * radius * radius * density;
+}
+
+enum class Trial { outer, middle, inner };
+
 /// The search for one halo's radii. Each lies between `inner`, which is denser than its threshold,
 /// and `outer`.
 struct Bisection {
   Vec3 centre;
   float inner[kSpheres], outer[kSpheres];
-  std::uint64_t inner_fixed_mass[kSpheres];
+  std::uint64_t least[kSpheres], most[kSpheres];  ///< Bounds on the fixed-point mass at either.
 
-  [[nodiscard]] GPUSIM_HD float trial(int sphere, bool at_outer) const {
-    return at_outer ? outer[sphere] : (inner[sphere] + outer[sphere]) / 2;
+  [[nodiscard]] GPUSIM_HD float radius(int sphere, Trial trial) const {
+    if (trial == Trial::middle) return (inner[sphere] + outer[sphere]) / 2;
+    return trial == Trial::outer ? outer[sphere] : inner[sphere];
+  }
+
+  /// Whether the bounds leave it open on which side of the threshold the middle lies.
+  [[nodiscard]] GPUSIM_HD bool needs_sum(int sphere, double density) const {
+    const float middle = radius(sphere, Trial::middle);
+    return !is_denser(least[sphere], middle, density) && is_denser(most[sphere], middle, density);
   }
 };
-
-GPUSIM_HD bool is_denser(std::uint64_t fixed_mass, double radius, double density) {
-  return static_cast<double>(fixed_mass) > 4 * M_PI / 3 * radius * radius * radius * density;
-}
 
 /// The `lanes` threads of a halo all visit the same boxes, and share out the bodies of each.
 struct SumInSpheres {
@@ -115,7 +124,8 @@ struct SumInSpheres {
   std::uint32_t body_count;
   const Bisection* searches;
   std::uint32_t lanes;
-  bool at_outer;  ///< Then a sum may stop short, once it shows that the sphere is too dense.
+  Trial trial;
+  bool stops_if_denser;  ///< A sum then ends once it shows that the sphere is too dense.
   SphereMasses::ForEach densities;
   std::uint64_t* sums;
 
@@ -131,19 +141,24 @@ struct SumInSpheres {
     const auto lane = static_cast<std::uint32_t>(thread % lanes);
     const Bisection search = searches[halo];
     Spheres spheres{search.centre, {}, {}, {}};
-    repeat<kSpheres>(
-        [&](int s) { spheres.squares[s] = search.trial(s, at_outer) * search.trial(s, at_outer); });
+    unsigned wanted = 0;
+    repeat<kSpheres>([&](int s) {
+      spheres.squares[s] = search.radius(s, trial) * search.radius(s, trial);
+      if (trial != Trial::middle || search.needs_sum(s, densities[s])) wanted |= 1U << s;
+    });
     // A box, and a bit for each sphere whose surface may cut it.
     struct Visit {
       std::uint32_t index;
       std::uint16_t level, cuts;
     } stack[kMostLevels * kBoxesOfBox];
     int top = 0;
-    stack[top++] = {0, static_cast<std::uint16_t>(levels.count - 1), (1U << kSpheres) - 1};
+    stack[top++] = {0, static_cast<std::uint16_t>(levels.count - 1),
+                    static_cast<std::uint16_t>(wanted)};
     while (top > 0) {
       Visit visit = stack[--top];
       repeat<kSpheres>([&](int s) {
-        if (at_outer && is_denser(spheres.in_boxes[s], search.outer[s], densities[s]))
+        if (stops_if_denser &&
+            is_denser(spheres.in_boxes[s], search.radius(s, trial), densities[s]))
           visit.cuts &= ~(1U << s);
       });
       if (visit.cuts == 0) continue;
@@ -223,12 +238,15 @@ struct Halve {
   GPUSIM_HD void operator()(std::int64_t i) const {
     Bisection& search = searches[i / kSpheres];
     const auto sphere = static_cast<int>(i % kSpheres);
-    const float radius = search.trial(sphere, false);
-    if (is_denser(sums[i], radius, densities[sphere])) {
+    const float radius = search.radius(sphere, Trial::middle);
+    const bool has_sum = search.needs_sum(sphere, densities[sphere]);
+    const std::uint64_t mass = has_sum ? sums[i] : search.least[sphere];
+    if (is_denser(mass, radius, densities[sphere])) {
       search.inner[sphere] = radius;
-      search.inner_fixed_mass[sphere] = sums[i];
+      search.least[sphere] = mass;
     } else {
       search.outer[sphere] = radius;
+      if (has_sum) search.most[sphere] = mass;
     }
   }
 };
@@ -281,12 +299,12 @@ std::vector<SphereMasses::ForEach> SphereMasses::find(const std::vector<Centre>&
   }
   const Buffer<Bisection> on_device(device, halos);
   const Buffer<std::uint64_t> sums(device, std::int64_t{kSpheres} * halos);
-  const auto sum = [&](bool at_outer) {
+  const auto sum = [&](Trial trial, bool stops_if_denser) {
     device.clear(sums.data(), sums.bytes());
     sum_in_spheres(device, halos,
                    {mesh_, BoxLevels(bodies_.size()), boxes_.data(), bodies_.data(),
-                    static_cast<std::uint32_t>(bodies_.size()), on_device.data(), 1, at_outer,
-                    thresholds, sums.data()});
+                    static_cast<std::uint32_t>(bodies_.size()), on_device.data(), 1, trial,
+                    stops_if_denser, thresholds, sums.data()});
     if (!ranks_.are_several()) return;
     std::vector<std::uint64_t> all = download(device, sums.data(), sums.size());
     ranks_.sum_all(all);
@@ -297,26 +315,30 @@ std::vector<SphereMasses::ForEach> SphereMasses::find(const std::vector<Centre>&
   // Beside a larger halo, the first guess may still be too dense.
   for (bool has_grown = true; has_grown;) {
     device.copy(on_device.data(), searches.data(), on_device.bytes());
-    sum(true);
+    sum(Trial::outer, true);
     has_grown = false;
     const std::vector<std::uint64_t> inside = download(device, sums.data(), sums.size());
     for (std::size_t i = 0; i < inside.size(); ++i) {
-      float& outer = searches[i / kSpheres].outer[i % kSpheres];
-      if (outer == widest || !is_denser(inside[i], outer, thresholds[i % kSpheres])) continue;
+      Bisection& search = searches[i / kSpheres];
+      float& outer = search.outer[i % kSpheres];
+      const bool is_too_dense = is_denser(inside[i], outer, thresholds[i % kSpheres]);
+      search.most[i % kSpheres] = is_too_dense ? ~std::uint64_t{0} : inside[i];
+      if (outer == widest || !is_too_dense) continue;
       outer = std::min(2 * outer, widest);
       has_grown = true;
     }
   }
+  device.copy(on_device.data(), searches.data(), on_device.bytes());
   for (int halving = 0; halving < kHalvings; ++halving) {
-    sum(false);
+    // A whole sum gives a tighter bound, but the first may cut through a cluster's core.
+    sum(Trial::middle, halving == 0);
     for_each(device, sums.size(), Halve{on_device.data(), sums.data(), thresholds});
   }
-  std::vector<ForEach> masses;
-  masses.reserve(halos);
-  for (const Bisection& search : download(device, on_device.data(), halos)) {
-    std::ranges::transform(search.inner_fixed_mass, masses.emplace_back().begin(),
-                           [&](std::uint64_t all) { return static_cast<double>(all) / subunits_; });
-  }
+  sum(Trial::inner, false);
+  const std::vector<std::uint64_t> inside = download(device, sums.data(), sums.size());
+  std::vector<ForEach> masses(halos);
+  for (std::size_t i = 0; i < inside.size(); ++i)
+    masses[i / kSpheres][i % kSpheres] = static_cast<double>(inside[i]) / subunits_;
   return masses;
 }
 

@@ -116,6 +116,9 @@ def test_a_comoving_run_needs_its_own_velocities(gpusim):
     for fields in (without(particles, "vel"), particles.scaled(speed=0)):
         check(gpusim, fields, COSMIC, 'input.velocity = "none"')
         check(gpusim, fields, COSMIC | {"input.velocity": "none"})
+    measured = COSMIC | {"output.snapshots": False, "output.power_spectrum": True}
+    check(gpusim, without(particles, "vel"), measured)
+    check(gpusim, without(particles, "vel"), measured | {"output.multipoles": True}, "velocities")
     shuffled = vars(particles) | {"vel": particles.vel[particles.id]}
     check(gpusim, shuffled, COSMIC, "growing mode")
     check(gpusim, vars(zeldovich("zoom").scaled(speed=0)) | {"pos": LOADS["zoom"][0]}, COSMIC)

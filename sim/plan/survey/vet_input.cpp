@@ -8,6 +8,13 @@
 namespace gpusim {
 namespace {
 
+/// Whether the run only finds the groups or the spectrum of its input, which no velocity changes.
+bool measures_positions_alone(const Config& request) {
+  const OutputConfig& output = request.output;
+  return request.time.steps == 0 && (output.halos || output.power_spectrum) && !output.snapshots &&
+         !output.multipoles && !output.subhalos;
+}
+
 /// A static system without velocities is at rest, and one without masses or units has unit masses.
 Doubt doubt_absent_fields(const Config& request, const Input& input) {
   const ParticleFile& file = *input.particles.file;
@@ -16,7 +23,7 @@ Doubt doubt_absent_fields(const Config& request, const Input& input) {
   const bool lacks_velocities =
       file.blocks.front().velocity.empty() && request.input->velocity.empty();
   if (universe.cosmology) {
-    if (!lacks_velocities) return std::nullopt;
+    if (!lacks_velocities || measures_positions_alone(request)) return std::nullopt;
     return fmt::format(
         "{}: there are no velocities, and a comoving run needs those of the growing mode; "
         "input.velocity = \"none\" starts it at rest",
