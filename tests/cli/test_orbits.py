@@ -55,8 +55,9 @@ def test_adaptive_steps_follow_the_acceleration(gpusim, device):
     (coarse, coarse_miss), (fine, fine_miss) = orbit(0.025), orbit(0.025 / 16)
     times = read_diagnostics(coarse)["time"]
     steps = np.diff(times)[:-2]
-    # A step is sqrt(2 accuracy softening / acceleration), at most.
-    at_pericentre, at_apocentre = np.sqrt(2 * 0.025 * 0.01 / 0.75) * np.array([0.1, 1.9])
+    # The bounds of docs/steps.md by a heavy body, where E is 0.5 + 0.15, and by acceleration.
+    at_pericentre = 0.1 * np.sqrt(0.025 / (19 + 16 * 10**2 / 0.65))
+    at_apocentre = 1.9 * np.sqrt(2 * 0.025 * 0.01 / 0.75)
     assert 0.45 < steps.min() / at_pericentre < 1.1
     assert 0.45 < steps.max() / at_apocentre < 1.1
     assert times[-1] == 2 * np.pi
