@@ -8,6 +8,7 @@
 #include "sim/plan/accuracy/meet_accuracy.hpp"
 #include "sim/plan/accuracy/power_error.hpp"
 #include "sim/plan/failed_check.hpp"
+#include "sim/plan/few_bodies.hpp"
 #include "sim/plan/lattice.hpp"
 
 namespace gpusim {
@@ -85,7 +86,7 @@ void SpectrumNotes::add_to(PowerSpectrum& spectrum, double time) {
   const std::optional<AccuracyConfig>& wanted = plan_.config.accuracy;
   const double most = std::max(kTrustedError, wanted ? wanted->power.value_or(0) : 0);
   for (PowerBin& bin : spectrum) {
-    bin.error = error.up_to(bin.k);
+    bin.error = three_digits(error.up_to(bin.k));  // As it is written.
     bin.is_trusted = bin.error <= most;
   }
 }

@@ -7,6 +7,7 @@
 #include "sim/engine/device_choice.hpp"
 #include "sim/engine/limits.hpp"
 #include "sim/engine/observers.hpp"
+#include "sim/plan/planner.hpp"
 #include "sim/plan/survey_input.hpp"
 
 namespace gpusim {
@@ -34,7 +35,8 @@ Job job_for(const Config& request, const Input& input, Purpose purpose, const Lo
             Venue venue) {
   const Ranks& ranks = input.facts.ranks;
   const bool must_fit = venue != Venue::anywhere;
-  const Plan outline = outline_plan(request, input.facts);
+  Planner planner(request);
+  const Plan outline = planner.outline(input.facts);
   log_input(request, input, log);
   if (const auto why = beyond_limits(outline, ranks.count); why && must_fit) throw InputError(*why);
   std::unique_ptr<Device> device = open_job_device(request.pipeline.device, venue, log, ranks);
@@ -49,7 +51,7 @@ Job job_for(const Config& request, const Input& input, Purpose purpose, const Lo
   const Stopwatch watch;
   const InputFacts facts = survey_input(request, input, log);
   const double survey_ms = watch.ms();
-  const Plan plan = choose(request, facts, kind);
+  const Plan plan = planner.choose(facts, kind);
   if (purpose == Purpose::run) Observers::check(plan);
   plan.remarks.print(log);
   if (must_fit && device) require_peak_memory(plan, pipeline, purpose, *device);

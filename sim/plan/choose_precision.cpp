@@ -25,17 +25,10 @@ constexpr double kLeastKick = 128;  ///< Of a velocity.
 
 /// The rms displacement from a lattice at the start, in linear theory.
 double lpt_displacement(const Config& config, const InputFacts& facts) {
-  constexpr int kSamples = 32;
-  const auto power = facts.linear.spectrum_today();
-  const double width = std::log(static_cast<double>(facts.lattice_side)) / kSamples;
-  double variance = 0;
-  for (int i = 0; i < kSamples; ++i) {
-    const double k = M_PI / facts.universe.box_size * std::exp((i + 0.5) * width);
-    variance += power(k) * k * width / (2 * M_PI * M_PI);
-  }
-  const Background background(*facts.universe.cosmology);
-  return std::sqrt(variance) * background.growth(*config.time.start).first /
-         background.growth(1).first;
+  const double start = *config.time.start;
+  const LinearField field(facts.linear, facts.universe.box_size, start, start);
+  const double spacing = field.box() / facts.lattice_side;
+  return std::sqrt(3 * field.displacements(field.growth(start), spacing).held);
 }
 
 void check_early_start(const Config& config, const InputFacts& facts, Remarks& remarks) {

@@ -11,7 +11,8 @@ namespace {
 /// At this rms density contrast on the lattice, a halo of 20 particles is a peak of over 5 sigma.
 constexpr double kLastSmoothSigma = 0.5;
 
-/// Of the linear field today, from the box's fundamental to the lattice's Nyquist frequency.
+/// Of the linear field today, from the box's fundamental to the lattice's Nyquist frequency. It
+/// enters the force, so stored runs resume with their bits only under this very sum.
 double sigma_on_lattice(const InputFacts& facts) {
   constexpr int kPoints = 128;
   const auto power = facts.linear.spectrum_today();

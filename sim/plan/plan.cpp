@@ -6,30 +6,34 @@
 #include "sim/plan/choose_outputs.hpp"
 #include "sim/plan/choose_softening.hpp"
 #include "sim/plan/choose_times.hpp"
+#include "sim/plan/planner.hpp"
 
 namespace gpusim {
 
-Plan outline_plan(const Config& given, const InputFacts& facts) {
+Plan Planner::outline(const InputFacts& facts) {
+  // A file's masses may change the cheapest plan. Those of a generated lattice do not.
+  if (!given_.generates_lpt()) cheapest_.reset();
   Plan plan;
   plan.input = std::make_shared<const InputFacts>(facts);
   plan.labels = facts.labels;
   plan.universe = facts.universe;
 
-  Config& config = plan.config = given;
+  Config& config = plan.config = given_;
   // What was given as "auto" must not pass for the user's choice once it is filled in.
   std::erase_if(config.given_keys, [&](const std::string& key) {
     return (key == "gravity.method" || key == "time.integrator" || key == "particles.precision") &&
-           !given.is_users_choice(key);
+           !given_.is_users_choice(key);
   });
   config.input = facts.keys.input;
   config.box = facts.keys.box;
   config.units = facts.keys.units;
   config.cosmology = facts.keys.cosmology;
   if (facts.linear.table) config.generate->spectrum_redshift = facts.linear.table_redshift;
-  config.time = choose_times(given, facts, plan.remarks);
-  config.output = choose_outputs(given.output, config.time, facts, plan.remarks);
-  if (given.generates_lpt()) config.generate->per_side = facts.lattice_side;
-  const Config request = given.accuracy ? meet_accuracy(given, config, facts, plan.remarks) : given;
+  config.time = choose_times(given_, facts, plan.remarks);
+  config.output = choose_outputs(given_.output, config.time, facts, plan.remarks);
+  if (given_.generates_lpt()) config.generate->per_side = facts.lattice_side;
+  const Config request =
+      given_.accuracy ? meet_accuracy(given_, config, facts, cheapest_, plan.remarks) : given_;
   config.time.steps = request.time.steps;
   config.time.accuracy = request.time.accuracy;
   config.gravity = choose_gravity(request, facts, plan.remarks);
@@ -42,8 +46,8 @@ Plan outline_plan(const Config& given, const InputFacts& facts) {
   return plan;
 }
 
-Plan choose(const Config& request, const InputFacts& facts, DeviceKind device) {
-  Plan plan = outline_plan(request, facts);
+Plan Planner::choose(const InputFacts& facts, DeviceKind device) {
+  Plan plan = outline(facts);
   const Config& config = plan.config;
   plan.lattice_correction = LatticeCorrection(config, facts);
   const MovingFrame frame = choose_frame(config, facts, plan.remarks);
@@ -61,6 +65,14 @@ Plan choose(const Config& request, const InputFacts& facts, DeviceKind device) {
     plan.halos = choose_halos(config.output, gravity, plan, facts.halo_linking);
   }
   return plan;
+}
+
+Plan outline_plan(const Config& request, const InputFacts& facts) {
+  return Planner(request).outline(facts);
+}
+
+Plan choose(const Config& request, const InputFacts& facts, DeviceKind device) {
+  return Planner(request).choose(facts, device);
 }
 
 Plan Plan::shared_among(const Ranks& ranks) const {

@@ -197,3 +197,10 @@ def test_a_run_is_continued_past_its_plan_only_without_the_promise(gpusim):
     gpusim.run(config | WANTED | {"time.end": 0.2})
     assert "--overwrite" in gpusim.run(config | WANTED, "--resume", status=2).error
     gpusim.run(config, "--resume")
+
+
+def test_only_the_bins_up_to_k_are_paid_for(gpusim):
+    config = BOX | {"generate.per_side": 48, "box.size": 2 * np.pi * 16, "accuracy.power": 0.02}
+    # The second bin is at 2.23 fundamentals, and the third at 3.13.
+    plans = [plan_of(gpusim, config | {"accuracy.k": n / 16})[0] for n in (2.3, 2.9, 3.2)]
+    assert plans[0] == plans[1] != plans[2]

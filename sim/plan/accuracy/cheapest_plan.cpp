@@ -74,7 +74,8 @@ class Search {
     const bool is_given = !trial.gravity.softening.empty();
     Remarks unsaid;
     std::vector<double> usual = choose_softening(trial, facts_, unsaid).lengths;
-    if (usual.empty()) usual = {kShareOfMeanSpacing * numerics_of(trial, facts_).spacing};
+    if (usual.empty())
+      usual = {three_digits(kShareOfMeanSpacing * numerics_of(trial, facts_).spacing)};
 
     // Halos and zooms that no accuracy speaks for are no worse than without one.
     const OutputConfig& output = given_.output;
@@ -100,7 +101,7 @@ class Search {
   void try_fixed_steps(Config trial) {
     if (given_.time.steps) return consider(trial);
     // A cone is crossed between the steps, where the positions are only interpolated.
-    std::int64_t too_few = given_.lightcone ? 19 : trial.gravity.has_tree() ? 9 : 2;
+    std::int64_t too_few = given_.lightcone ? 19 : trial.gravity.has_tree() ? 9 : 1;
     std::int64_t enough = kMostPlannedSteps;
     trial.time.steps = enough;
     Numerics run = numerics_of(trial, facts_);

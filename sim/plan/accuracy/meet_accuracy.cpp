@@ -168,7 +168,7 @@ bool has_error_model(const Config& config, const InputFacts& facts) {
 }
 
 Config meet_accuracy(Config request, const Config& config, const InputFacts& facts,
-                     Remarks& remarks) {
+                     std::optional<CheapestPlan>& plan, Remarks& remarks) {
   if (request.time.steps == 0) return request;
   // What has been run, or written down as a plan, still runs if the model has changed since.
   const bool is_settled = request.gravity.method != GravityMethod::automatic &&
@@ -181,7 +181,7 @@ Config meet_accuracy(Config request, const Config& config, const InputFacts& fac
     refuse("accuracy.k: {:g} is below the box's longest wave, which has k = {:.4g}",
            *request.accuracy->k, least);
   const LinearField field = field_for(config, facts);
-  const std::optional<CheapestPlan> plan = find_cheapest_plan(config, facts, field);
+  if (!plan) plan = find_cheapest_plan(config, facts, field);
   if (!plan) {
     // A file's unit of length may still change with its masses.
     if (request.input && facts.lightest_mass == 0) return request;

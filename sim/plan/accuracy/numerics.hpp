@@ -29,9 +29,12 @@ struct Numerics {
 
   void measure_on(int mesh, const InputFacts& facts);
 
+  /// Whether the force comes from a mesh alone that is no finer than the lattice.
+  [[nodiscard]] bool has_coarse_mesh() const { return !has_tree && cell >= 0.99 * spacing; }
+
   /// Whether the force is filtered to be that of a smooth field.
   [[nodiscard]] bool is_filtered() const {
-    return has_tree ? corrects_lattice : !has_plain_force && cell < 0.99 * spacing;
+    return has_tree ? corrects_lattice : !has_plain_force && !has_coarse_mesh();
   }
 };
 

@@ -3,14 +3,15 @@
 #include <algorithm>
 #include <cmath>
 
-// Each term has the form that its cause suggests. The coefficients are fitted together, for the
-// least sum that lies above the errors of the calibration cases of tools/error-survey. That tool
-// shows whether they still hold after a change to a force or a step.
+// Each term has the form that its cause suggests. The coefficients are fitted together to the
+// calibration cases of tools/error-survey: for the signed errors, and for the least estimate above
+// them. That tool shows whether they still hold after a change to a force or a step.
 
 namespace gpusim {
 namespace {
 
-constexpr double kFirstBin = 1.28;  ///< Its mean wave number, in fundamentals.
+/// Other cases than those fitted to come up to about this factor above the fit.
+constexpr double kSafety = 1.18;
 
 constexpr double square(double x) { return x * x; }
 
@@ -19,12 +20,21 @@ double onset(double x, double steepness = 1) { return 1 / (1 + std::pow(x, -stee
 
 }  // namespace
 
-struct PowerError::Mode {
-  double k;
-  double by_spacing;  ///< (k spacing)^2.
-  double by_halo;     ///< (k halo_size)^2.
-  double variance;    ///< V(k).
-  double count;       ///< Of the modes in its bin.
+/// A bin of P(k), and the sum of its relative errors.
+struct PowerError::Bin {
+  double k, modes;
+  double x2;                     ///< (k spacing)^2.
+  double by_halo;                ///< (k halo_size)^2.
+  double variance;               ///< V(k).
+  double mean = 0;               ///< Negative where power is lost.
+  double doubt = 0;              ///< The variance of that mean,
+  double scatter = 1e-8;         ///< and of the errors that have no sign.
+  double loss = 0, heating = 0;  ///< Upper limits of losses, which may make up for no gain.
+
+  void add(double error, double relative_doubt) {
+    mean += error;
+    doubt += square(relative_doubt * error);
+  }
 };
 
 PowerError::PowerError(const LinearField& field, const Numerics& run, const StepHistory& steps)
@@ -32,151 +42,159 @@ PowerError::PowerError(const LinearField& field, const Numerics& run, const Step
       run_(run),
       steps_(steps),
       displacements_(field.displacements(steps.growth, run.spacing)),
-      lattice_variance_(square(steps.growth) * field.variance_below(M_PI / run.spacing)),
-      halo_size_(std::sqrt(displacements_.collapsed) + 1e-6 * run.spacing),
-      rounding_error_(field.rounding_error(steps.first_growth, run.spacing)) {}
+      lattice_variance_(square(steps.growth) * field.variance_below(M_PI / run.spacing) + 1e-30),
+      slope_(square(steps.growth) * field.power(M_PI / run.spacing) / lattice_variance_),
+      halo_size_(std::sqrt(displacements_.collapsed) / run.spacing + 1e-6),
+      halo_share_(30 * halo_size_ / std::min(field.box() / run.spacing, 256.0)),
+      rounding_error_(field.rounding_error(steps.first_growth, run.spacing)),
+      is_coarse_(run.has_coarse_mesh()) {}
 
-double PowerError::of_particles(const Mode& mode) const {
-  const double x2 = mode.by_spacing;
+/// Modes that the lattice lacks would damp the longer ones, and scatter power from bin to bin.
+void PowerError::add_particles(Bin& bin) const {
   const double missing = displacements_.missing / square(run_.spacing);
-  // Modes that the lattice lacks would damp the longer ones. The filter stands in for them, as for
-  // cold dark matter, so what is left of the two is the error.
-  const double undamped = 0.309 * missing * x2 / (1 + 0.0972 * mode.variance);
-  const double filtered = run_.is_filtered() ? 0.00794 * x2 * onset(5.44 * lattice_variance_, 1.5) /
-                                                   (1 + 0.041 * mode.variance)
-                                             : 0;
-  // They would also add power of their own, which differs from bin to bin.
-  const double scatter = 1.2 * std::pow(x2, 1.5) * std::pow(missing, 2.89) /
-                         (std::sqrt(mode.count) * std::pow(mode.variance, 0.87));
-  const double nonlinear_power = square(steps_.growth) * field_.power(mode.k) +
-                                 8.14 * mode.variance * x2 * onset(lattice_variance_);
-  const double shot_noise =
-      0.00575 * std::pow(x2, 2.91) * onset(lattice_variance_, 2.5) / nonlinear_power;
+  const double damping = run_.has_tree ? 0.302 : is_coarse_ ? 0.365 : 0.378;
+  const double fading = 1 + 0.365 * bin.variance + 0.0231 * square(halo_size_);
+  bin.add(damping * missing * bin.x2 / fading, 0.1);
+  const double nonlinear_power = square(steps_.growth) * field_.power(bin.k) +
+                                 10 * bin.variance * bin.x2 * onset(lattice_variance_) + 1e-30;
+  const double shot_noise = 0.04 * std::pow(bin.x2, 2.8) * onset(0.694 * lattice_variance_, 2.5);
+  bin.add(shot_noise / nonlinear_power, 0.15);
   // In a small box a few halos hold the power, and their orbits are chaotic.
-  const double chaos = 0.0061 * x2 * onset(14.6 * lattice_variance_) *
-                       std::pow(30 * halo_size_ / field_.box(), 1.53);
-  return std::abs(undamped - filtered) + scatter + shot_noise + chaos;
+  const double chaos = (is_coarse_ ? 0.00143 : 0.0026) * onset(45 * lattice_variance_) *
+                       square(halo_share_) / (1 + halo_share_ / 3) * (1 + 10 * missing);
+  bin.scatter += 0.408 * std::pow(bin.x2, 3) * std::pow(missing, 4.26) /
+                     (bin.modes * std::pow(bin.variance, 1.55)) +
+                 square(chaos * bin.x2) + square(2.94e-4 * bin.x2);
 }
 
 /// A force that is off for a linear mode costs the same in each e-fold of its growth.
-double PowerError::of_linear_force(const Mode& mode) const {
-  const double x2 = mode.by_spacing;
-  const double by_cell = square(mode.k * run_.cell);
+void PowerError::add_force_on_waves(Bin& bin) const {
+  const double by_cell = square(bin.k * run_.cell);
   const double e_folds = std::log(steps_.growth / steps_.first_growth);
   if (run_.has_plain_force || (run_.has_tree && !run_.corrects_lattice)) {
-    const double of_lattice = 0.0242 * x2 / (1 + mode.variance + 0.616 * lattice_variance_);
-    const double of_windows = 0.0642 * run_.assignment_order * by_cell / (1 + mode.variance);
-    return e_folds * (of_lattice + (run_.has_plain_force ? of_windows : 0));
+    const double of_lattice = 0.0292 * bin.x2 / (1 + bin.variance + 0.206 * lattice_variance_);
+    const double of_windows = 0.0691 * run_.assignment_order * by_cell / (1 + 2 * bin.variance);
+    return bin.add(-e_folds * (of_lattice + (run_.has_plain_force ? of_windows : 0)), 0.25);
   }
-  const double aliases = 4.09e-4 * std::pow(by_cell, 3) / (1 + 4.16 * mode.variance) +
-                         0.0237 * (4 - run_.assignment_order) * x2 / (1 + 4 * mode.variance);
-  if (run_.is_filtered())
-    return e_folds * (aliases + 7.66e-6 * std::pow(x2, 4) / std::pow(1 + lattice_variance_, 3));
-  return e_folds * aliases +
-         0.0186 * by_cell * onset(0.271 * lattice_variance_) / (1 + 0.244 * mode.variance);
+  const double aliases = 3.98e-4 * std::pow(by_cell, 3) / (1 + 2 * bin.variance) +
+                         0.0298 * (4 - run_.assignment_order) * bin.x2 / (1 + 4 * bin.variance);
+  const double cut = 1.25e-5 * std::pow(bin.x2, 4) / std::pow(1 + lattice_variance_, 3);
+  bin.add(-e_folds * (aliases + (run_.is_filtered() ? cut : 0)), 0.5);
+  if (!run_.is_filtered()) return;
+  // The filter stands in for the missing modes until halos form. In a warm field, it also holds
+  // back the first of those.
+  const double warm = 1 + 1.55 * onset(8.27 * lattice_variance_, 2) / (1 + 8 * slope_);
+  const double slowing = 0.0256 * onset(1.47 * lattice_variance_) * (run_.has_tree ? 0.761 : 1);
+  bin.add(-warm * slowing * bin.x2 / (1 + 0.484 * square(halo_size_)), 0.12);
 }
 
-double PowerError::of_wide_halos(const Mode& mode) const {
-  const double resolution = run_.has_tree          ? 2.3 * run_.softening
-                            : run_.has_plain_force ? 1.48 * run_.cell
-                                                   : run_.cell;
-  const double by_force = square(mode.k * resolution);
-  const double width = halo_size_ / resolution;
-  // Long waves gain most where the force resolves the large halos that only a large box has.
-  const double smallness = std::max(48 * run_.spacing / field_.box(), 48.0 / 256) / 0.4;
-  const double gain =
-      0.65 * onset(0.13 * width, 6) / (1 + mode.by_halo / 100) / (1 + std::pow(smallness, 4));
-  const double softened =
-      0.0552 * by_force * onset(0.397 * width, 1.5) * (1 - gain) / (1 + 0.0162 * by_force);
-  if (!run_.is_filtered()) return softened;
-  // The filter holds back the first halos, which are no larger than a spacing.
-  return softened + (run_.has_tree ? 5.0e-4 : 0.00665) * mode.by_spacing *
-                        onset(1.92 * lattice_variance_, 3) /
-                        (1 + square(1.7 * halo_size_ / run_.spacing)) / (1 + 0.343 * mode.variance);
+/// Halos come out too wide, by what the force resolves.
+void PowerError::add_force_in_halos(Bin& bin) const {
+  const double cell = run_.cell / run_.spacing;
+  const double of_mesh = run_.has_plain_force ? 1.5 * cell : cell;
+  const double resolution = run_.has_tree ? 2.5 * run_.softening / run_.spacing : of_mesh;
+  const double by_force = bin.x2 * square(resolution);
+  const double size = std::min(halo_size_, 5.0);  // No larger halos were measured.
+  const double formed =
+      is_coarse_ ? 0.0855 * onset(0.583 * size / cell, 2) : 0.217 * onset(0.273 * size, 2);
+  const double resolved = 0.8 * onset(0.155 * size / resolution, 4) / (1 + bin.by_halo / 100);
+  bin.add(formed * (resolved - 1) * by_force / (1 + 0.019 * by_force + 0.0014 * bin.by_halo), 0.08);
+  if (!is_coarse_) return;
+  bin.scatter += square(0.0103 * bin.x2 * std::pow(cell, 3) * onset(1.11 * lattice_variance_, 2) /
+                        (1 + 0.1 * bin.variance));
 }
 
-double PowerError::of_fixed_steps(const Mode& mode) const {
+void PowerError::add_fixed_steps(Bin& bin) const {
   const bool is_bullfrog = run_.time.integrator == Integrator::bullfrog;
-  const double of_coupling =
-      is_bullfrog
-          ? 0.0853 * std::pow(steps_.coarseness, 1.78) / (1 + 0.251 * mode.variance)
-          : (0.473 * steps_.coarseness + 3 * steps_.linear_error) / (1 + 0.6 * mode.variance);
-  // Halos are heated once a step takes particles across the cores that the force resolves.
-  const double core = run_.has_tree ? 6.43 * (run_.softening + 0.0076 * run_.spacing)
-                                    : run_.cell + 0.443 * run_.spacing;
-  const double crossed = (is_bullfrog ? 14.2 : 16.8) * steps_.longest_path / core /
-                         std::pow(std::min(halo_size_ / run_.spacing, 5.0), 0.25);
-  const double of_heating = (run_.has_tree ? 3.5 : 1.09) * onset(crossed, 5) * steps_.longest_path /
-                            run_.spacing * mode.by_spacing / (1 + 0.25 * mode.by_spacing);
-  // Long steps follow the neutrinos' part in the growth exactly only at the end.
-  const Cosmology& cosmology = field_.cosmology();
-  const bool is_midway = steps_.growth < 0.999 * field_.growth(*run_.time.end);
-  const double neutrinos = is_midway ? cosmology.neutrinos(1).density / cosmology.omega_m : 0;
-  const double doubt = *run_.time.steps < 3 ? 2.5 : 1;  // The fit had no such runs.
-  return doubt * (of_coupling * mode.variance + of_heating) +
-         0.2 * neutrinos * square(steps_.coarseness);
+  const double of_coupling = 0.091 * std::pow(steps_.coarseness, 1.47) / (0.928 + 1 / bin.variance);
+  if (is_bullfrog) {
+    bin.add(-of_coupling, *run_.time.steps > 1 ? 0.3 : 1);  // One step was hardly measured.
+  } else {
+    bin.loss += (1.1 * steps_.coarseness + 7 * steps_.linear_error) / (0.6 + 1 / bin.variance);
+  }
+  const double path = steps_.longest_path / run_.spacing;
+  const double softening = run_.softening / run_.spacing;
+  if (run_.has_tree) {  // Close pairs scatter each other, which matters most in small halos.
+    const double crossed = onset(0.343 * path / (softening + 1e-3), 2);
+    bin.add(-0.455 * bin.x2 * crossed / (1 + 0.192 * square(halo_size_)), 0.35);
+  }
+  // A halo is heated once a step takes its particles across the core that the force resolves.
+  const double core = run_.has_tree ? 2.4 * (softening + 0.042) : run_.cell / run_.spacing + 0.25;
+  const double crossed = (is_bullfrog ? 1 : 1.15) * (is_coarse_ ? 10.3 : 7.61) * path / core /
+                         std::pow(slope_ + 0.05, 0.6);
+  bin.heating = (is_coarse_ ? 1.37 : 2.28) * path * onset(crossed, 6) *
+                onset(11.8 * halo_size_, 2) * bin.x2 / (1 + 0.196 * bin.x2);
 }
 
-double PowerError::of_adaptive_steps(const Mode& mode) const {
+void PowerError::add_adaptive_steps(Bin& bin) const {
   const double softening = run_.has_tree ? run_.softening : 2 * run_.cell;
-  return 0.244 * square(mode.k) * *run_.time.accuracy * softening * halo_size_ /
-         std::sqrt(1 + 0.017 * mode.by_halo);
+  bin.loss += 0.439 * (1 + 1.57 / std::pow(bin.modes, 0.25)) * bin.x2 * *run_.time.accuracy *
+              softening / run_.spacing * halo_size_ / std::sqrt(1 + 0.017 * bin.by_halo);
 }
 
 /// The orders of perturbation theory that the start leaves out fade as the modes grow.
-double PowerError::of_start(const Mode& mode) const {
-  if (run_.lpt_order == 0) return 0;
+void PowerError::add_start(Bin& bin) const {
+  if (run_.lpt_order == 0) return;
   const double decay = steps_.first_growth / steps_.growth;
-  const double of_order = run_.lpt_order == 1   ? 7.51 * decay / (1 + mode.variance)
-                          : run_.lpt_order == 2 ? 0.47 * square(decay) / (1 + 0.032 * mode.variance)
-                                                : 0;
-  const double first_variance = square(decay) * lattice_variance_;
-  return of_order * mode.variance +
-         0.152 * mode.by_spacing * std::pow(first_variance, 1.5) / (1 + 0.16 * mode.variance);
+  if (run_.lpt_order == 1) bin.loss += 17 * decay * onset(bin.variance);
+  const double of_order = run_.lpt_order == 2 ? 0.747 / (0.1 + 1 / bin.variance) : 0;
+  const double of_lattice = 0.714 * decay * bin.x2 * std::pow(lattice_variance_, 1.5);
+  bin.add(-square(decay) * (of_order + of_lattice / (1 + 0.15 * bin.variance)), 0.2);
 }
 
 /// The spectrum's own mesh aliases a lattice that has moved by less than a cell, and any field
 /// near its Nyquist frequency.
-double PowerError::of_measurement(const Mode& mode) const {
+double PowerError::of_measurement(double k) const {
   const double cell = run_.power_cell;
   // One that does not fit the lattice turns its harmonics into spikes.
   const double spikes =
-      mode.k < run_.first_spike ? 0 : std::exp(-40 * displacements_.held / square(run_.spacing));
-  return spikes +
-         0.0142 * square(mode.k * cell) * std::exp(-100 * displacements_.held / square(cell)) +
-         0.005 * std::pow(mode.k * cell / M_PI, 4);
+      k < run_.first_spike ? 0 : std::exp(-40 * displacements_.held / square(run_.spacing));
+  return 2 * spikes + 0.008 * std::pow(k * cell / M_PI, 4) +
+         0.0227 * square(k * cell) * std::exp(-100 * displacements_.held / square(cell));
 }
 
 double PowerError::at(double k) const {
-  const double nyquist = M_PI / run_.spacing;
   // Until it has dissolved, the lattice shows from its Nyquist frequency on.
-  if (k > (lattice_variance_ > 2 ? 1.5 : 0.9) * nyquist) return INFINITY;
-  const Mode mode{.k = k,
-                  .by_spacing = square(k * run_.spacing),
-                  .by_halo = square(k * halo_size_),
-                  .variance = square(steps_.growth) * field_.variance_below(k) + 1e-12,
-                  .count = std::max(18.0, square(k * field_.box()) / M_PI)};
-  const double sum = of_particles(mode) + of_linear_force(mode) + of_wide_halos(mode) +
-                     (run_.time.accuracy ? of_adaptive_steps(mode) : of_fixed_steps(mode)) +
-                     of_start(mode) + of_measurement(mode);
-  // A bin of few modes strays further from the mean.
-  return 5e-4 + 1.5 * rounding_error_ + 1.1 * steps_.linear_error +
-         1.3 * (1 + 1.57 / std::pow(mode.count, 0.25)) * sum;
+  if (k * run_.spacing > (lattice_variance_ > 2 ? 1.5 : 0.9) * M_PI) return INFINITY;
+  Bin bin{.k = k,
+          .modes = std::max(18.0, square(k * field_.box()) / M_PI),
+          .x2 = square(k * run_.spacing),
+          .by_halo = square(k * run_.spacing * halo_size_),
+          .variance = square(steps_.growth) * field_.variance_below(k) + 1e-12,
+          .mean = -steps_.linear_error};
+  add_particles(bin);
+  add_force_on_waves(bin);
+  add_force_in_halos(bin);
+  run_.time.accuracy ? add_adaptive_steps(bin) : add_fixed_steps(bin);
+  add_start(bin);
+
+  // A few modes or a few halos stray further from the mean. A file's spectrum is only assumed.
+  const double margin =
+      (run_.lpt_order == 0 ? 3.5 : 3) *
+      std::sqrt(bin.doubt * (1 + 89.6 / bin.modes + 1.88 * halo_share_) + bin.scatter);
+  // Long steps follow the neutrinos' part in the growth exactly only at the end.
+  const Cosmology& cosmology = field_.cosmology();
+  const bool is_midway = steps_.growth < 0.999 * field_.growth(*run_.time.end);
+  const double neutrinos = is_midway ? cosmology.neutrinos(1).density / cosmology.omega_m : 0;
+  return kSafety *
+             std::max(bin.mean + margin, std::hypot(margin, bin.heating) + bin.loss - bin.mean) +
+         5e-4 + of_measurement(k) + 1.5 * rounding_error_ + 0.1 * steps_.linear_error +
+         0.4 * neutrinos * square(steps_.coarseness);
 }
 
 double PowerError::up_to(double k) const {
-  const double first = kFirstBin * 2 * M_PI / field_.box();
-  double largest = at(first);
-  // The error mostly rises with k, so a few samples serve.
-  for (int halving = 0; std::ldexp(k, -halving) > first; ++halving)
-    largest = std::max(largest, at(std::ldexp(k, -halving)));
+  const double fundamental = 2 * M_PI / field_.box();
+  // The error mostly rises with k, so a few bins serve. Each has its mean k a little above n.
+  double largest = 0;
+  for (auto n = std::max(1, static_cast<int>(std::min(k / fundamental + 0.05, 1e9))); n > 0; n /= 2)
+    largest = std::max(largest, at(fundamental * (n + 0.32 / std::sqrt(n))));
   return largest;
 }
 
 double PowerError::good_to(double error) const {
-  double good = kFirstBin * 2 * M_PI / field_.box();
-  if (!(at(good) <= error)) return 0;
-  double bad = 2 * M_PI / run_.spacing;
+  double good = 2 * M_PI / field_.box();
+  if (!(up_to(good) <= error)) return 0;
+  double bad = 4 * M_PI / run_.spacing;
   while (bad > 1.001 * good) {
     const double middle = std::sqrt(good * bad);
     (up_to(middle) <= error ? good : bad) = middle;

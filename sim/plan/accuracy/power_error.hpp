@@ -11,31 +11,35 @@ class PowerError {
   /// `field` and `run` must outlive it.
   PowerError(const LinearField& field, const Numerics& run, const StepHistory& steps);
 
-  /// The largest error of the bins up to `k`. Infinite where nothing is known.
+  /// The largest error of the bins whose mean wave number is up to `k`. Infinite where nothing is
+  /// known.
   [[nodiscard]] double up_to(double k) const;
 
   /// The inverse of that; 0 if not even the first bin is within `error`.
   [[nodiscard]] double good_to(double error) const;
 
  private:
-  struct Mode;
+  struct Bin;
 
   [[nodiscard]] double at(double k) const;
-  [[nodiscard]] double of_particles(const Mode& mode) const;
-  [[nodiscard]] double of_linear_force(const Mode& mode) const;
-  [[nodiscard]] double of_wide_halos(const Mode& mode) const;
-  [[nodiscard]] double of_fixed_steps(const Mode& mode) const;
-  [[nodiscard]] double of_adaptive_steps(const Mode& mode) const;
-  [[nodiscard]] double of_start(const Mode& mode) const;
-  [[nodiscard]] double of_measurement(const Mode& mode) const;
+  void add_particles(Bin& bin) const;
+  void add_force_on_waves(Bin& bin) const;
+  void add_force_in_halos(Bin& bin) const;
+  void add_fixed_steps(Bin& bin) const;
+  void add_adaptive_steps(Bin& bin) const;
+  void add_start(Bin& bin) const;
+  [[nodiscard]] double of_measurement(double k) const;
 
   const LinearField& field_;
   const Numerics& run_;
   StepHistory steps_;
   LinearField::Displacements displacements_;
   double lattice_variance_;  ///< V at the particles' Nyquist frequency.
-  double halo_size_;
+  double slope_;             ///< d ln V / d ln k there.
+  double halo_size_;         ///< In spacings.
+  double halo_share_;  ///< That size over 1/30 of the box, or of 256 spacings if that is less.
   double rounding_error_;
+  bool is_coarse_;  ///< The force comes from a mesh that is no finer than the lattice.
 };
 
 }  // namespace gpusim
