@@ -6,6 +6,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "io/config/external_kinds.hpp"
 #include "io/config/member_list.hpp"
 #include "io/error.hpp"
 #include "io/hdf5/file.hpp"
@@ -141,6 +142,8 @@ void (*chosen_parser)(const std::string& bytes) = nullptr;
 /// GPUSIM_CORPUS is a folder that is named after a parser, and gets its seeds. Without it, the
 /// parsers are listed.
 extern "C" int LLVMFuzzerInitialize(int* /*count*/, char*** /*arguments*/) {
+  // The real kinds are registered in sim/, which is not linked.
+  gpusim::external_kinds()["milky_way"] = {"milky_way", {{"mass", {}, 1}}};
   const auto parsers = gpusim::test::parsers();
   const char* corpus = std::getenv("GPUSIM_CORPUS");
   if (corpus == nullptr) {

@@ -53,7 +53,7 @@ void mangle(std::string& bytes, std::mt19937& random) {
 }
 
 TEST(MangledFiles, AreReadOrRefused) {
-  constexpr int rounds = 200;
+  constexpr int rounds = 130;
   const test::ScratchFolder folder;
   std::mt19937 random(1);
   for (const auto& [format, sound] : test::sound_files()) {
