@@ -1,10 +1,8 @@
-#include <algorithm>
 #include <cmath>
 
 #include "io/input/fault.hpp"
 #include "io/input/formats.hpp"
-#include "io/input/gadget/epoch.hpp"
-#include "io/input/gadget/hdf5_header.hpp"
+#include "io/input/gadget/own_record.hpp"
 
 namespace gpusim {
 namespace {
@@ -15,25 +13,6 @@ double required(const hdf5::Group& group, const std::string& name) {
   const std::optional<double> value = group.number(name);
   if (!value) refuse("{}: the attribute {} is missing", group.where(), name);
   return *value;
-}
-
-CosmologyConfig read_cosmology(const hdf5::Group& group) {
-  const double t_cmb = group.number("CMBTemperature").value_or(0);
-  const std::vector<double> masses = group.numbers("NeutrinoMasses");
-  if (masses.size() > 3 || !std::ranges::all_of(masses, [](double m) { return m >= 0 && m <= 2; }))
-    refuse("{}: NeutrinoMasses must be up to three masses from 0 to 2 eV", group.where());
-  return {.omega_m = required(group, "Omega0"),
-          .omega_lambda = without_token(required(group, "OmegaLambda")),
-          .omega_b = group.number("OmegaBaryon"),
-          .h = group.number("HubbleParam"),
-          .n_s = group.number("SpectralIndex"),
-          .sigma8 = group.number("Sigma8"),
-          .w0 = group.number("W0"),
-          .wa = group.number("Wa"),
-          .t_cmb = t_cmb,
-          .n_eff = t_cmb > 0 ? group.number("NEff") : std::nullopt,
-          .m_nu = masses,
-          .sigma8_of = group.text("Sigma8Of") == "matter" ? Sigma8Of::matter : Sigma8Of::particles};
 }
 
 /// The particles stay readable where their config is not, as a later release's may be.
@@ -62,23 +41,14 @@ std::optional<FileFacts> read_own_facts(const hdf5::Group& root) {
     refuse("{}: Format is '{}', not gadget, swift or arrays", group->where(), format);
   }
 
-  FileFacts facts;
+  FileFacts facts = read_own_record(*group);
   facts.format = fmt::format("gpusim snapshot, {} format", format);
-  facts.box_sides = read_box_sides(*group);
-  facts.isolated = group->number("Isolated").value_or(0) != 0;
-  facts.time = required(*group, "Time");
   const Config run = read_run_config(*group);
   facts.gravity = run.gravity;
   facts.external = run.external;
   facts.is_evolved =
       run.time.start && std::abs(*facts.time - *run.time.start) > 1e-9 * std::abs(*facts.time);
-  facts.units = read_gadget_units(*group);
-  facts.gravitational_constant = required(*group, "G");
-  facts.comoving = required(*group, "ComovingIntegrationOn") != 0 ? Comoving::yes : Comoving::no;
   if (facts.comoving == Comoving::yes) {
-    facts.cosmology = read_cosmology(*group);
-    facts.hubble_constant = required(*group, "HubbleConstant");
-    facts.conventions_are_stated = true;
     if (format == "gadget") facts.velocity_convention = VelocityConvention::gadget;
     if (format == "swift") {  // /gpusim is in the run's units, and the datasets are without h.
       facts.per_h = false;
