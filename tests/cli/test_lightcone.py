@@ -206,7 +206,7 @@ def convergence_over_limber(gpusim, seed, depth=0.3, side=64, box=512, nside=256
     config |= {"output.redshifts": redshifts, "output.power_spectrum": True}
     config |= {"lightcone.redshift": depth, "lightcone.nside": nside, "lightcone.shells": 1}
     run = gpusim.run(
-        config | {"lightcone.source_redshifts": [depth], "output.power_mesh": 4 * side}
+        config | {"lightcone.source_redshifts": [depth], "output.power_mesh": 3 * side}
     )
     spectra = [np.loadtxt(f, delimiter=",", skiprows=1) for f in sorted(run.out.glob("power_*"))]
     radii = np.linspace(0, distance_to(1 / (1 + depth)), 400)[1:]
