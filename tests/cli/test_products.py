@@ -196,3 +196,16 @@ def test_a_catalogue_of_gadget4_is_an_input(gpusim, shared):
     with h5py.File(path) as file:
         expected = file["Group/GroupVel"][:] / file["Header"].attrs["Time"]
     np.testing.assert_allclose(read.velocities, expected, atol=1e-3)
+
+
+def test_positions_alone_give_spherical_masses_that_plain_yt_opens(gpusim):
+    random = np.random.default_rng(1)
+    positions = np.vstack([5 + 0.05 * random.normal(size=(200, 3)), 10 * random.random((312, 3))])
+    np.savez(gpusim.folder / "in.npz", pos=positions)
+    config = {"input.file": "in.npz", "box.size": 10, "cosmology.omega_m": 0.3, "time.steps": 0}
+    config |= {"time.start": 1, "output.halo_masses": True, "output.snapshots": False}
+    for key in ("output.snapshots", "output.subhalos", "output.multipoles"):
+        assert "no velocities" in gpusim.run(config | {key: True}, status=2).error
+    file = gpusim.run(config).out / "halos_000.hdf5"
+    dataset = pytest.importorskip("yt").load(file.rename(file.with_suffix(".0.hdf5")))
+    assert dataset.all_data()["Group", "GroupLen"].tolist() == [200]
