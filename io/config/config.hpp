@@ -140,7 +140,7 @@ struct ExternalConfig {
 using ExternalTables = std::map<std::string, ExternalConfig, std::less<>>;  ///< By "external.NAME".
 
 enum class StepSpacing { linear, log };
-enum class Integrator { automatic, leapfrog, fastpm, bullfrog };
+enum class Integrator { automatic, leapfrog, fastpm, bullfrog, hermite };
 enum class Stepping { individual, shared };
 
 struct TimeConfig {

@@ -252,7 +252,7 @@ constexpr Key rows[] = {
   Key("time.spacing", at<&TimeConfig::spacing>, one_of(spacing_names),
       "Of fixed steps"),
   Key("time.integrator", at<&TimeConfig::integrator>, one_of(integrator_names),
-      "auto is bullfrog for fixed comoving steps, and else leapfrog"),
+      "auto is hermite for point masses, bullfrog for fixed comoving steps, and else leapfrog"),
   Key("time.earlier_ends", at<&TimeConfig::earlier_ends>, any_number.list(),
       "The ends from which the run has been continued; gpusim fills it in"),
 

@@ -18,7 +18,7 @@ inline const Names kernel_names{"spline", "plummer"};
 inline const Names green_names{"corrected", "plain"};
 inline const Names position_precision_names{"auto", "single", "extended"};
 inline const Names spacing_names{"linear", "log"};
-inline const Names integrator_names{"auto", "leapfrog", "fastpm", "bullfrog"};
+inline const Names integrator_names{"auto", "leapfrog", "fastpm", "bullfrog", "hermite"};
 inline const Names stepping_names{"individual", "shared"};
 inline const Names device_names{"auto", "gpu", "cpu"};
 inline const Names precision_names{"auto", "single", "double"};

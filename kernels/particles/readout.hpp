@@ -25,6 +25,8 @@ std::vector<Row> find_rows(const ParticleStore& particles,
 /// `remainder` is that of an extended position. A whole velocity is the sum of its two quantities.
 enum class Quantity { position, velocity, force, remainder, velocity_remainder };
 
+struct MotionSums;
+
 /// Where the particles are, and the force on them.
 struct ReadoutSource {
   const ParticleStore* particles = nullptr;
@@ -33,6 +35,7 @@ struct ReadoutSource {
   MassSource masses{};
   float kick = 0;  ///< These two bring the velocities to the time of the positions.
   float far_kick = 0;
+  const MotionSums* exact_motion = nullptr;  ///< On the host, if the propagator has its own sums.
 
   template <int Order>
   [[nodiscard]] GPUSIM_HD Vec3 velocity(const AnyView& view, std::int64_t slot) const {

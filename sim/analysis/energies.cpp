@@ -65,7 +65,8 @@ DiagnosticsRow measure_row(const Plan& plan, const FoldScratch& sums, const Read
   const Universe& universe = plan.universe;
   const Scales& scales = plan.scales;
   const double a = scale_factor(universe, time);
-  const MotionSums motion = sum_motion(sums, source);
+  const MotionSums motion =
+      source.exact_motion != nullptr ? *source.exact_motion : sum_motion(sums, source);
 
   DiagnosticsRow row;
   row.step = step;

@@ -49,8 +49,7 @@ Readout Engine::observe(Need need) {
   const auto [kicks, velocity_time] = propagator_->synchronise({domain_, forces_, sums_}, need);
   domain_.clock().leave_loop();
   if (need >= Need::forces) forces_.make_exact();
-  if (need == Need::potentials && !std::exchange(has_potentials_, true))
-    forces_.gravity().find_potentials();
+  if (need == Need::potentials && !std::exchange(has_potentials_, true)) forces_.find_potentials();
   Moment moment = now();
   moment.velocity_time = velocity_time;
   return {moment, forces_.source(kicks), &domain_.workspace(), &forces_};

@@ -73,6 +73,16 @@ void Forces::find_active(double time, const ActiveSet& active, const ActiveSet& 
   accumulate(false, fast_sums_, time, pulled);
 }
 
+void Forces::find_potentials() {
+  if (adopted_ == nullptr) gravity_->find_potentials();
+}
+
+void Forces::adopt(double time, const Acceleration* accelerations, const MotionSums& motion) {
+  adopted_ = accelerations;
+  adopted_motion_ = &motion;
+  accumulate(false, fast_sums_, time);
+}
+
 void Forces::make_exact() {
   if (filter_ && !std::exchange(are_made_exact_, true)) gravity_->find_forces(true);
 }
@@ -135,12 +145,13 @@ void Forces::restore() {
 }
 
 ReadoutSource Forces::source(const KickDrift& kicks) const {
-  ForceField field = gravity_->forces();
+  ForceField field = adopted_ == nullptr ? gravity_->forces() : ForceField{adopted_};
   field.fast_terms = fast_sums_.data();
   field.slow_terms = slow_sums_.data();
   field.rates = rates_.data();
   field.are_all_rates_stated = are_all_rates_stated_;
-  return {&domain_.particles(), nullptr, field, domain_.whole().masses, kicks.kick, kicks.far_kick};
+  return {&domain_.particles(), nullptr,        field,          domain_.whole().masses,
+          kicks.kick,           kicks.far_kick, adopted_motion_};
 }
 
 }  // namespace gpusim

@@ -32,6 +32,13 @@ class Forces final : Domain::Dependent {
   /// terms are found for all of `pulled`.
   void find_active(double time, const ActiveSet& active, const ActiveSet& pulled);
 
+  /// For the particles whose forces were last found.
+  void find_potentials();
+
+  /// In place of both, for a propagator that sums gravity itself, and more exactly. Its
+  /// accelerations are by row and have their potentials. It keeps both arguments for observers.
+  void adopt(double time, const Acceleration* accelerations, const MotionSums& motion);
+
   /// Before this time, find() gives the smooth force of the lattice correction.
   [[nodiscard]] double smooth_until() const { return correction_.end(); }
   [[nodiscard]] bool are_smooth() const { return filter_.has_value(); }
@@ -74,6 +81,8 @@ class Forces final : Domain::Dependent {
   LatticeCorrection correction_;
   NeutrinoForce neutrinos_;
   std::optional<LatticeFilter> filter_;  ///< Of the last forces.
+  const Acceleration* adopted_ = nullptr;
+  const MotionSums* adopted_motion_ = nullptr;
   bool are_made_exact_ = false;
   bool are_displaced_ = false;
 };

@@ -56,6 +56,18 @@ PotentialRegistration::PotentialRegistration(const ExternalKind& kind, Factory m
   own_kinds()[kind.name] = make;
 }
 
+std::optional<potentials::Host<double>> host_in_one_part(const Plan& plan) {
+  if (!fits_one_part(plan.config.external, plan.universe)) return std::nullopt;
+  Components components = in_units(host_components(plan.config.external, plan.universe),
+                                   plan.universe.origin, plan.scales.length, plan.scales.momentum);
+  if (plan.config.time.runs_backwards()) {
+    for (auto& component : components) component.pattern_speed *= -1;
+  }
+  const auto parts =
+      in_parts(components, kCentreSoftening * plan.universe.radius / plan.scales.length);
+  return parts.empty() ? potentials::Host<double>{} : parts.front();
+}
+
 bool are_all_external(const ForceTerms& terms) {
   return std::ranges::all_of(terms, [](const auto& term) {
     return dynamic_cast<const ExternalTerm*>(term.get()) != nullptr;

@@ -13,16 +13,17 @@ namespace {
 
 constexpr int kLongStepsTurn = 1;  // After the one that turns time round.
 
-/// Adaptive steps are the leapfrog's, after any early ones of BullFrog's.
-Plan with_leapfrog(Plan plan) {
-  plan.config.time.integrator = Integrator::leapfrog;
+/// Adaptive steps are Hermite's, or the leapfrog's after any early ones of BullFrog's.
+Plan with_adaptive_integrator(Plan plan) {
+  Integrator& integrator = plan.config.time.integrator;
+  if (integrator != Integrator::hermite) integrator = Integrator::leapfrog;
   return plan;
 }
 
 class LongSteps final : public Propagator {
  public:
   explicit LongSteps(const Plan& plan)
-      : plan_(with_leapfrog(plan)),
+      : plan_(with_adaptive_integrator(plan)),
         schedule_(plan.config.time, plan.config.output.times),
         adaptive_(make_propagator(plan_, kLongStepsTurn + 1)) {}
 

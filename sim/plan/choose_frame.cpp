@@ -15,6 +15,7 @@ Excursion path_until(double end, const Config& config, const InputFacts& facts) 
 /// frame, so only the time to its first end counts.
 bool moves_straight(const Config& config, const InputFacts& facts) {
   if (config.gravity.method == GravityMethod::none) return false;
+  if (config.time.integrator == Integrator::hermite) return false;  // It has digits to spare.
   const auto is_known = [](const auto& table) { return is_built_in(table.second); };
   if (!std::ranges::all_of(config.external, is_known)) return false;
   const std::vector<double>& ends = config.time.earlier_ends;

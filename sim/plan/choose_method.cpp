@@ -10,15 +10,12 @@
 #include "io/input/fault.hpp"
 #include "io/text/words.hpp"
 #include "sim/plan/choices.hpp"
+#include "sim/plan/choose_hermite.hpp"
 #include "sim/plan/lattice.hpp"
 #include "sim/plan/note_choice.hpp"
 
 namespace gpusim {
 namespace {
-
-/// A tree is the faster from some thousands of particles on a CPU, and from 30,000 on a GPU. One
-/// number serves both, so that the device changes no choice.
-constexpr std::int64_t kMostForDirectSums = 10'000;
 
 struct ChosenMethod {
   GravityMethod method;
@@ -35,6 +32,8 @@ ChosenMethod method_of_isolated(const Config& request, const InputFacts& facts) 
   if (facts.are_tracers) return {GravityMethod::none, "the particles are tracers, without mass"};
   if (facts.labels->count <= kMostForDirectSums)
     return {GravityMethod::direct, "the system is isolated, and exact sums are cheap for so few"};
+  if (are_point_masses(request, facts))
+    return {GravityMethod::direct, "point masses need exact sums"};
   return {GravityMethod::tree, "the system is isolated, and too large for direct sums"};
 }
 

@@ -5,6 +5,10 @@
 
 namespace gpusim {
 
+/// A tree is the faster from some thousands of particles on a CPU, and from 30,000 on a GPU. One
+/// number serves both, so that the device changes no choice.
+inline constexpr std::int64_t kMostForDirectSums = 10'000;
+
 /// The user's, unless that is "auto".
 GravityMethod choose_method(const Config& request, const InputFacts& facts, Remarks& remarks);
 

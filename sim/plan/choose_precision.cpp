@@ -172,6 +172,7 @@ std::optional<std::string> why_single_fails(const Config& config, const InputFac
                                             double bulk_speed) {
   if (config.gravity.method == GravityMethod::none) return std::nullopt;
   const TimeConfig& time = config.time;
+  if (time.integrator == Integrator::hermite) return "Hermite's steps work in double precision";
   const double ulp = 0x1p-24 * (facts.extent + bulk_speed * time_span(time));
   const auto in_bits = [&](const char* what, double length) {
     return fmt::format("{}, {:.2g}, is only {:.3g} ulps of a single-precision position", what,

@@ -91,13 +91,14 @@ ChosenSoftening choose_softening(const Config& config, const InputFacts& facts, 
 
 void check_softening(const Config& config, const InputFacts& facts) {
   const GravityConfig& gravity = config.gravity;
-  if (gravity.softening.empty()) return;
+  if (gravity.softening.empty() || config.time.integrator == Integrator::hermite) return;
   const Universe& universe = facts.universe;
   for (const TypeRange& range : facts.labels->types) {
     if (config.time.accuracy && gravity.softening_of(range.type) == 0) {
       refuse(
-          "gravity.softening: it is 0 for type {}, and adaptive steps are measured by it; give "
-          "a softening, or time.steps",
+          "gravity.softening: it is 0 for type {}, and the leapfrog's adaptive steps are measured "
+          "by it; give a softening, or time.steps. Hermite's steps take point masses, if all types "
+          "are such, in an isolated run under direct sums",
           range.type);
     }
   }

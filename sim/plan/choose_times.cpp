@@ -54,7 +54,8 @@ Integrator choose_integrator(const TimeConfig& time, bool comoving, Remarks& rem
                            : "the run is static");
     return is_growth ? Integrator::bullfrog : Integrator::leapfrog;
   }
-  if (time.integrator == Integrator::leapfrog) return time.integrator;
+  if (time.integrator == Integrator::leapfrog || time.integrator == Integrator::hermite)
+    return time.integrator;
   const std::string& name = config::name_in(config::integrator_names, time.integrator);
   if (!comoving) refuse("time.integrator: \"{}\" is only for a comoving run", name);
   if (!time.steps) refuse("time.steps: missing; time.integrator = \"{}\" needs it", name);

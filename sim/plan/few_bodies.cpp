@@ -81,6 +81,13 @@ double neighbour_distance(const PointMass& body, const InputFacts& facts) {
   return nearest;
 }
 
+[[noreturn]] void refuse_collision(const KeplerOrbit& orbit) {
+  refuse(
+      "gravity.softening: missing; two of the bodies, {:.3g} apart, fall straight at each other, "
+      "which point masses cannot do: give their size, such as {:.1g}",
+      orbit.distance, orbit.distance / 100);
+}
+
 }  // namespace
 
 KeplerOrbit kepler_orbit(const PointMass& a, const PointMass& b, const Universe& universe,
@@ -127,6 +134,18 @@ double three_digits(double value) {
   return std::strtod(fmt::format("{:.3g}", value).c_str(), nullptr);
 }
 
+void require_no_collision(const InputFacts& facts, double span) {
+  const std::vector<PointMass>& bodies = facts.few_bodies;
+  for (std::size_t i = 0; i < bodies.size(); ++i) {
+    for (std::size_t j = 0; j < i && bodies[j].mass > 0; ++j) {
+      const KeplerOrbit orbit = kepler_orbit(bodies[i], bodies[j], facts.universe, span);
+      if (orbit.closest <= 1e-12 * orbit.distance &&
+          is_undisturbed(bodies[i], bodies[j], orbit, facts))
+        refuse_collision(orbit);
+    }
+  }
+}
+
 FewBodyScales few_body_scales(const InputFacts& facts, double span, bool has_host) {
   const std::vector<PointMass>& bodies = facts.few_bodies;
   const Universe& universe = facts.universe;
@@ -150,11 +169,7 @@ FewBodyScales few_body_scales(const InputFacts& facts, double span, bool has_hos
       if (!are_at_rest && !is_undisturbed(bodies[i], bodies[j], orbit, facts)) continue;
       if (orbit.closest <= 1e-6 * orbit.distance) {
         if (has_host || span == 0) continue;  // A host's tide may well turn them aside.
-        refuse(
-            "gravity.softening: missing; two of the bodies, {:.3g} apart, fall straight at each "
-            "other, which point masses cannot do: give their size, such as {:.1g} with "
-            "time.accuracy = 1e-4",
-            orbit.distance, orbit.distance / 100);
+        refuse_collision(orbit);
       }
       closest = std::min(closest, orbit.closest);
       const double size = std::max(orbit.mean_size, orbit.closest);

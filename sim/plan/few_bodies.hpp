@@ -25,7 +25,11 @@ std::size_t count_heavy(const std::vector<PointMass>& bodies);
 /// Of the first `count`.
 double mass_of(const std::vector<PointMass>& bodies, std::size_t count);
 
-/// What point masses need of a softened leapfrog, in the run's units.
+/// Throws InputError if two of facts.few_bodies fall straight at each other within `span`.
+void require_no_collision(const InputFacts& facts, double span);
+
+/// What point masses need of a softened leapfrog, where Hermite's steps cannot take them. In the
+/// run's units.
 struct FewBodyScales {
   double softening = 0;
   double accuracy = 1;      ///< The largest time.accuracy that follows their orbits.

@@ -79,11 +79,13 @@ struct InputFacts {
 
   bool are_tracers = false;                  ///< An isolated file has no masses that are meant.
   std::vector<double> recorded_softening{};  ///< In one of gpusim's own snapshots.
+  bool were_point_masses = false;            ///< Likewise: it was 0, under direct sums.
 
   // Known once the masses have been read.
 
   double lightest_mass = 0;  ///< Of the particles that have any.
   double heaviest_mass = 0;
+  std::int64_t massive_count = 0;
   bool has_other_spectrum = false;  ///< A file's initial P(k) is far from that of `linear`.
   FixedMasses fixed_masses{};
 

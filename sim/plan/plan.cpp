@@ -2,6 +2,7 @@
 
 #include "sim/plan/accuracy/meet_accuracy.hpp"
 #include "sim/plan/choices.hpp"
+#include "sim/plan/choose_hermite.hpp"
 #include "sim/plan/choose_lightcone.hpp"
 #include "sim/plan/choose_outputs.hpp"
 #include "sim/plan/choose_softening.hpp"
@@ -37,6 +38,7 @@ Plan Planner::outline(const InputFacts& facts) {
   config.time.steps = request.time.steps;
   config.time.accuracy = request.time.accuracy;
   config.gravity = choose_gravity(request, facts, plan.remarks);
+  if (are_point_masses(request, facts)) config = with_point_masses(config, facts, plan.remarks);
   const ChosenSoftening softening = choose_softening(config, facts, plan.remarks);
   config.gravity.softening = softening.lengths;
   config.time = choose_steps(request, config, facts, softening.few, plan.remarks);

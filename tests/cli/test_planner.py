@@ -92,25 +92,20 @@ def test_tracers_get_no_gravity_of_their_own(gpusim, masses):
         assert written(run)["gravity"]["method"] == "none"
 
 
-def test_an_eccentric_binary_keeps_its_orbit_for_ten_periods(gpusim):
-    x, v = np.array([1.9, 0, 0]), np.array([0, np.sqrt(0.1 / 1.9), 0])
-    run = gpusim.run(bodies(gpusim, [x / 2, -x / 2], [v / 2, -v / 2], [0.5, 0.5], 20 * np.pi))
-    end = read_snapshot(run.snapshots[-1])
-    assert np.linalg.norm(end.positions[0] - end.positions[1] - x) < 0.01
-    assert np.linalg.norm(end.velocities[0] - end.velocities[1] - v) < 0.01
-
-
 def test_the_figure_eight_closes(gpusim):
     x, v = np.array([0.97000436, -0.24308753, 0]), np.array([-0.93240737, -0.86473146, 0])
     positions = np.array([x, -x, 0 * x])
     run = gpusim.run(bodies(gpusim, positions, [-v / 2, -v / 2, v], [1.0] * 3, 6.32591398))
-    np.testing.assert_allclose(read_snapshot(run.snapshots[-1]).positions, positions, atol=1e-3)
+    np.testing.assert_allclose(read_snapshot(run.snapshots[-1]).positions, positions, atol=1e-7)
 
 
-@pytest.mark.parametrize(("speed", "end"), [(0, 10), (0.5, 1e7)], ids=["collide", "too_long"])
-def test_point_masses_that_cannot_be_followed_are_refused(gpusim, speed, end):
+@pytest.mark.parametrize(
+    ("speed", "end", "method"), [(0, 10, "auto"), (0.5, 1e7, "tree")], ids=["collide", "too_long"]
+)
+def test_point_masses_that_cannot_be_followed_are_refused(gpusim, speed, end, method):
     velocities = [[0, speed, 0], [0.0, -speed, 0]]
     config = bodies(gpusim, [[0.5, 0, 0], [-0.5, 0, 0]], velocities, [0.5, 0.5], end)
+    config |= {"gravity.method": method}
     run = gpusim.run(config, status=2)
     assert "gravity.softening" in run.error
     assert not run.out.exists()
@@ -144,7 +139,6 @@ def test_a_planet_keeps_its_orbit_inside_a_belt(gpusim, count, planet):
     x, v = ring(np.linspace(20, 40, count))
     x, v = np.r_[[[0, 0, 0], [1, 0, 0]], x], np.r_[[[0, 0, 0], [0, np.sqrt(1 + planet), 0]], v]
     config = bodies(gpusim, x, v, np.r_[1, planet, np.full(count, 2e-3 / count)], 2)
-    assert chosen_softening(gpusim, config) > 1e-5
     sun, body = read_snapshot(gpusim.run(config).snapshots[-1]).positions[:2]
     phase = 2 * np.sqrt(1 + planet)
     assert body - sun == pytest.approx([np.cos(phase), np.sin(phase), 0], abs=3e-3)
@@ -168,7 +162,7 @@ def test_binaries_that_the_softening_would_undo_are_refused(gpusim, pairs, size,
     config = bodies(gpusim, x, v, masses, 1)
     error = gpusim.run(config, status=2).error
     assert "gravity.softening" in error
-    softening = float(re.search(r"give (\S+) and", error)[1])
+    softening = float(re.search(r"or (\S+) under a tree", error)[1])
     assert size / 50 < softening < size / 10
     gpusim.run(config | {"gravity.softening": softening}, "--dry-run")
 

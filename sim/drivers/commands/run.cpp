@@ -24,6 +24,7 @@
 #include "sim/engine/engine.hpp"
 #include "sim/engine/observers.hpp"
 #include "sim/engine/run_warnings.hpp"
+#include "sim/engine/stalled_run.hpp"
 #include "sim/engine/step_loop.hpp"
 #include "sim/plan/schedule.hpp"
 #include "sim/timing/timeline.hpp"
@@ -62,7 +63,14 @@ class Run {
       show_progress();
       return take_pause(trigger, last_chance) != Pause::stop;
     };
-    const bool is_done = run_steps(*engine_, *observers_, {.after_step = show_and_save});
+    bool is_done = false;
+    try {
+      is_done = run_steps(*engine_, *observers_, {.after_step = show_and_save});
+    } catch (const StalledRun& stall) {
+      clock_.leave_loop();
+      save_checkpoint();
+      throw std::runtime_error(fmt::format("{}; --resume goes on regardless", stall.what()));
+    }
     progress_->clear();
     if (is_done) return true;
     timeline_.write();

@@ -86,6 +86,9 @@ Input with_keys(Input input, const Config& request, std::optional<ParticleFile> 
   if (particles.file) {
     facts.are_tracers = facts.universe.isolated && are_tracers(request, *particles.file);
     facts.recorded_softening = recorded_softening(request, *particles.file);
+    const GravityConfig& recorded = particles.file->facts.gravity;
+    facts.were_point_masses =
+        recorded.method == GravityMethod::direct && recorded.softening == std::vector{0.0};
   }
   facts.keys = {
       .input = cosmology.input,

@@ -9,6 +9,7 @@
 
 #include "io/input/fault.hpp"
 #include "kernels/physics/body.hpp"
+#include "sim/plan/choose_hermite.hpp"
 #include "sim/plan/choose_method.hpp"
 #include "sim/plan/choose_softening.hpp"
 #include "sim/plan/survey/stages.hpp"
@@ -207,8 +208,8 @@ void require_no_binaries(const TightPairs& pairs, double softening) {
   if (pairs.count == 0) return;
   refuse(
       "gravity.softening: missing; the particles' spacing asks for {:.2g}, which would undo {} or "
-      "more bound pairs that come as close as {:.2g}: give {:.1g} and time.stepping = \"shared\" "
-      "to follow them, or {:.2g} if they do not matter",
+      "more bound pairs that come as close as {:.2g}: give 0 to follow them as point masses, "
+      "or {:.1g} under a tree or in a box; or {:.2g} if they do not matter",
       softening, pairs.count, pairs.pericentre, kShareOfOrbit * pairs.pericentre, softening);
 }
 
@@ -260,7 +261,7 @@ InputFacts with_resolution(InputFacts facts, const Config& request,
                         .has_value();
   }
   Remarks unsaid;
-  if (!request.gravity.softening.empty() ||
+  if (!request.gravity.softening.empty() || are_point_masses(request, facts) ||
       choose_method(request, facts, unsaid) == GravityMethod::pm)
     return facts;
   // Bodies that are spread over a periodic box stand for a field, however few they are.

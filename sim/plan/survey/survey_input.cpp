@@ -79,6 +79,8 @@ InputFacts survey_input(const Config& given, const Input& input, const Log& log)
         {*facts.labels, facts.ranks, universe.box_size, source.get()}, request.output, log);
   }
   std::tie(facts.lightest_mass, facts.heaviest_mass) = mass_range(*facts.labels, facts.ranks);
+  facts.massive_count =
+      facts.labels->count - facts.ranks.sum(std::ranges::count(facts.labels->masses, 0.0));
   facts.fixed_masses = sum_fixed_masses(*facts.labels, facts.ranks);
   facts.typical_speed = typical_speed(request, facts);
   facts.motion = measure_motion(request, facts, input.particles);
