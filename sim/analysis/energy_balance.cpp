@@ -32,6 +32,7 @@ bool is_one_body(const Plan& plan) {
 
 std::string remedy(const Config& config) {
   const std::string steps = how_to_shorten_steps(config.time);
+  if (config.time.integrator == Integrator::hermite) return steps;
   if (config.gravity.method == GravityMethod::pm)
     return steps +
            "; if that does not help, the mesh is too coarse for the structure (gravity.mesh, or a "

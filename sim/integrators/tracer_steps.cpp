@@ -7,7 +7,6 @@
 #include "kernels/potentials/tracer_energy.hpp"
 #include "kernels/potentials/tracers.hpp"
 #include "sim/engine/job.hpp"
-#include "sim/external/host.hpp"
 #include "sim/gravity/external_term.hpp"
 #include "sim/integrators/adaptive_steps.hpp"
 #include "sim/integrators/shared_steps.hpp"
@@ -16,17 +15,6 @@ namespace gpusim {
 namespace {
 
 using potentials::StepBatch;
-
-/// In internal units, if the tracers' kernels can take all of it.
-std::optional<potentials::Host<double>> fused_host(const Plan& plan) {
-  const auto parts =
-      in_parts(in_units(host_components(plan.config.external, plan.universe), plan.universe.origin,
-                        plan.scales.length, plan.scales.momentum),
-               kCentreSoftening * plan.universe.radius / plan.scales.length);
-  const auto is_known = [](const auto& table) { return is_built_in(table.second); };
-  if (parts.size() > 1 || !std::ranges::all_of(plan.config.external, is_known)) return std::nullopt;
-  return parts.empty() ? potentials::Host<double>{} : parts.front();
-}
 
 /// The steps of gravity.method = "none". No particle depends on another, so one kernel takes each
 /// through many steps. That kernel has no shared adaptive steps, knows no forces of a program's
@@ -38,10 +26,7 @@ class TracerSteps final : public SharedSteps {
         plan_(plan),
         config_(plan.config),
         steps_(plan),
-        host_(fused_host(plan)) {
-    if (!host_ || !config_.time.runs_backwards()) return;
-    for (auto& component : host_->components) component.pattern_speed *= -1;
-  }
+        host_(host_in_one_part(plan)) {}
 
   void step(const System& system, const StopsAt& stops_at) override {
     system.domain.clock().enter_loop();
