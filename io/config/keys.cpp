@@ -245,7 +245,7 @@ constexpr Key rows[] = {
       "The number of steps; 0 writes the initial state").by_default("adaptive; required for pm"),
   Key("time.accuracy", at<&TimeConfig::accuracy>, fraction,
       "Of adaptive steps, as GADGET's ErrTolIntAccuracy; with time.steps, of those within each")
-      .by_default("0.025, or less for a few bodies"),
+      .by_default("0.025, or less for point masses"),
   Key("time.stepping", at<&TimeConfig::stepping>, one_of(stepping_names),
       "Adaptive steps: for each particle in powers of two, or one for all").only_if(is_adaptive)
       .by_default("individual; shared for pm", usual_stepping),

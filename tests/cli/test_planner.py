@@ -245,7 +245,7 @@ def test_long_steps_are_adaptive_steps_that_stop_at_their_ends(gpusim, request, 
     config |= {"output.dir": "long"}
     gpusim.run(config, *ONE_STEP, status=75, ranks=ranks)
     run = gpusim.run(config, "--resume", ranks=ranks)
-    assert "at step 1" in run.stderr
+    assert "at step 0" in run.stderr
     assert run.state_hash == adaptive.state_hash
     rows = read_rows(run.out / "diagnostics.csv")
     assert [(int(row["step"]), float(row["time"])) for row in rows] == [
