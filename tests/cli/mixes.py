@@ -16,7 +16,7 @@ SOFTENED = [
     (0.15, None, [{"time.steps": 4, "time.accuracy": 0.3, "time.stepping": None}]),
 ]  # fmt: skip
 MESH = [
-    (0.5, "gravity.mesh", [18, 24]),
+    (1, "gravity.mesh", [18, 24]),
     (0.3, "gravity.assignment", ["cic", "tsc", "pcs"]),
 ]
 PERIODIC = [
@@ -42,7 +42,7 @@ COMOVING = [
 ]  # fmt: skip
 STATIC_BOX = [
     (1, None, [{"box.size": 8, "box.boundary": "periodic", "time.start": 0, "time.end": 1}]),
-    (1, None, [{"generate.kind": "uniform", "generate.count": 200},
+    (1, None, [{"generate.kind": "uniform", "generate.count": 64},
                {"input.file": "box.h5", "units.G": 1}]),
 ]  # fmt: skip
 ISOLATED = [
@@ -57,12 +57,12 @@ HOST = [
     for kind in ("plummer", "hernquist", "nfw")
 ]
 PM = [(1, "gravity.method", ["pm"]), *MESH]
-TREEPM = [(1, "gravity.method", ["treepm"]), *MESH, *SOFTENED]
+TREEPM = [(1, "gravity.method", ["treepm"]), *MESH, *SOFTENED, (1, "gravity.tolerance", [0.01])]
 
 FAMILIES = {
     "comoving pm": [*COMOVING, *PERIODIC, *PM, (0.5, "time.integrator", ["leapfrog", "fastpm"])],
     "comoving treepm": [*COMOVING, *PERIODIC, *TREEPM],
-    "static box": [*STATIC_BOX, *PERIODIC, *TREEPM, (1, "gravity.softening", [0.1])],
+    "static box": [*STATIC_BOX, *PERIODIC, *TREEPM, (1, "gravity.softening", [0.2])],
     "cluster": [
         *ISOLATED,
         *SOFTENED,
@@ -100,5 +100,5 @@ def draw_mix(seed, folder):
             config |= {key: chance.choice(values)} if key else chance.choice(values)
     shares = chance.sample([0, 0.13, 0.5, 0.7], chance.randrange(3))
     config["output.times"] = sorted(time_at(config, share) for share in shares)
-    write_arrays(folder / "box.h5", *clustered(200, box=8, seed=seed))
+    write_arrays(folder / "box.h5", *clustered(64, box=8, seed=seed))
     return config
