@@ -83,12 +83,13 @@ bool is_over(const Sweep& sweep, std::int64_t index) {
 }
 
 /// Whether the member is the last to finish, and is not in the table yet. The search goes outwards
-/// from it, so it is short in whichever order the members run.
+/// from it, so it is short in whichever order the members run. When a finished sweep is run again,
+/// the first member alone renews the table.
 bool completes_table(const Sweep& sweep, std::int64_t index) {
   std::error_code no_table, unfinished;
   const auto written = fs::last_write_time(sweep.folder() / kTable, no_table);
   const auto finished = fs::last_write_time(sweep.folder(index) / "timings.json", unfinished);
-  if (unfinished || (!no_table && written > finished)) return false;
+  if (unfinished || (index > 0 && !no_table && written > finished)) return false;
   for (std::int64_t apart = 1; apart < sweep.size(); ++apart) {
     if (!is_over(sweep, index + apart) || !is_over(sweep, index - apart)) return false;
   }
