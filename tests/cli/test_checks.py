@@ -13,9 +13,10 @@ from particles import write_arrays
 
 @pytest.fixture
 def fall(gpusim):
-    """A tracer that all but hits a point mass, which no step is short enough to follow."""
-    keys = tracers(gpusim, np.array([[1.0, 0, 0]]), np.array([[0, 1e-4, 0]]))
-    return keys | external(hole=TABLES["point"]) | {"time.end": 1.5, "output.dir": "out"}
+    """Tracers that all but hit two point masses, nearer than positions so far apart can tell."""
+    keys = tracers(gpusim, np.array([[1.0, 0, 0], [101, 0, 0]]), np.array([[0, 1e-6, 0]] * 2))
+    keys |= external(hole=TABLES["point"], other=TABLES["point"] | {"centre": [100, 0, 0]})
+    return keys | {"time.end": 1.5, "output.dir": "out"}
 
 
 def test_the_outputs_are_kept_and_the_check_is_named(gpusim, fall):
