@@ -77,6 +77,14 @@ struct KickOnLevel {
             seen.is_orbit || 4 * rule.by_rate * smooth_rate2 > steps2};
   }
 
+  /// A force that changes fast is that of a passing neighbour. Amid the softening it is 0, and
+  /// would alone allow a step over the pull back on the way out, so that the pair gains energy.
+  /// So a step is held to the time in which the force changes by a half, but is never much shorter
+  /// than the force itself asks for now, or did a step ago.
+  [[nodiscard]] GPUSIM_HD static float need_in_passing(float now, float before, float slope) {
+    return lesser(log2f(fabsf(slope) / 0.3F + 1e-30F), greater(now, before) + 0.5F);
+  }
+
   /// The coarsest whose step is short enough at its own middle, if the need goes on changing as it
   /// did in the last step. A step would be chosen alike if time ran backwards, so orbits do not
   /// drift. In a crowd a fall of the need does not last, and is not counted on. A step may be a
@@ -84,15 +92,17 @@ struct KickOnLevel {
   [[nodiscard]] GPUSIM_HD int level_for(const Need& need, float last_need, int last_level) const {
     const LevelKick& kick = kicks.kick;
     const float last_base = kick.now > 0 ? 1 : kick.last_base_step;
-    const float slope = last_base == 0
-                            ? 0
-                            : (need.level - last_need + log2f(last_base)) /
-                                  (last_base * static_cast<float>(2 * half_step(last_level)));
+    const float before = last_base == 0 ? need.level : last_need - log2f(last_base);
+    const float slope =
+        last_base == 0
+            ? 0
+            : (need.level - before) / (last_base * static_cast<float>(2 * half_step(last_level)));
+    const float least = need.is_smooth ? 0 : need_in_passing(need.level, before, slope);
     int level = kick.least_level;
     for (; level < kick.most_level; ++level) {
       const float ahead = lesser(
           greater(slope * static_cast<float>(half_step(level)), need.is_smooth ? -0.5F : 0), 1);
-      if (!(need.level + ahead > static_cast<float>(level) + 0.001F)) break;
+      if (!(greater(need.level + ahead, least) > static_cast<float>(level) + 0.001F)) break;
     }
     return level;
   }

@@ -27,8 +27,7 @@ class DiagnosticsObserver final : public RunObserver {
 
   [[nodiscard]] Need need(const Moment& moment) const override {
     if (has_row(moment)) return Need::potentials;
-    return integral_.is_due(context_.plan.universe, moment.velocity_time) ? Need::velocities
-                                                                          : Need::nothing;
+    return integral_.is_due(context_.plan, moment.velocity_time) ? Need::velocities : Need::nothing;
   }
 
   void observe(const Readout& seen) override {

@@ -15,9 +15,11 @@ struct KineticIntegral {
   double kinetic = 0;
   double integral = 0;
 
-  /// It needs samples now and then, however few the rows are.
-  [[nodiscard]] bool is_due(const Universe& universe, double velocity_time) const {
-    return universe.cosmology && velocity_time > 1.15 * time;
+  /// It needs samples now and then, however few the rows are. Individual steps resolve encounters,
+  /// in which T leaps if many fall together, and beside a base step a sample costs nothing.
+  [[nodiscard]] bool is_due(const Plan& plan, double velocity_time) const {
+    const double growth = plan.config.has_individual_steps() ? 1 : 1.15;
+    return plan.universe.cosmology && velocity_time > growth * time;
   }
 
   /// `a` is the time of the source's velocities.

@@ -3,7 +3,6 @@
 #include <cmath>
 #include <numeric>
 #include <optional>
-#include <stdexcept>
 
 #include "io/checkpoint/entries.hpp"
 #include "sim/engine/job.hpp"
@@ -114,8 +113,6 @@ class IndividualSteps final : public SharedSteps {
     load_entry(entries, "base_step_choices", choices_);
     load_entry(entries, "short_steps", short_steps_);
     are_levels_counted_ = false;
-    if (base_step_->place().end > next_stop())
-      throw std::runtime_error("the end, or an output, lies in a step that the run has begun");
   }
 
  private:
@@ -124,8 +121,11 @@ class IndividualSteps final : public SharedSteps {
   [[nodiscard]] bool has_long_range() const { return plan_.problem.method == Method::treepm; }
   [[nodiscard]] double next_stop() const { return schedule_.time(state_.interval + 1); }
 
-  /// Few particles gain nothing from steps that differ, and their orbits lose much.
-  [[nodiscard]] bool are_shared() const { return plan_.problem.count < 32 && !has_long_range(); }
+  /// Few particles gain nothing from steps that differ, and their orbits lose much. In a small
+  /// cluster of like stars, the two of a passing pair would be kicked unequally, which heats it.
+  [[nodiscard]] bool are_shared() const {
+    return plan_.problem.count < (perturbers_.choice().has_any() ? 32 : 256) && !has_long_range();
+  }
 
   /// Without a mesh, it bounds how long the speeds at a base step's start must serve.
   [[nodiscard]] std::int64_t largest_step_ratio() const {
@@ -268,7 +268,8 @@ class IndividualSteps final : public SharedSteps {
   /// Ends the steps of the active particles, and begins their next.
   void kick(const System& system, const ActiveSet& active, float far_kick) {
     const ForceField forces = system.forces.source().forces;
-    const Perturbers perturbers = are_shared() ? Perturbers{} : perturbers_.of(system);
+    Perturbers perturbers = perturbers_.of(system);
+    if (are_shared()) perturbers = {};
     const LevelKick kick{.active = active,
                          .now = base_step_->share(),
                          .rate = base_step_->kick_rate(),

@@ -8,7 +8,7 @@ from scipy.spatial.transform import Rotation
 
 from batch import ONE_STEP, results
 from particles import read_snapshot, write_arrays
-from systems import directions
+from systems import directions, read_diagnostics
 
 
 def keys_for(gpusim, device, x, v, masses, softening, end):
@@ -211,3 +211,11 @@ def test_perturbers_change_no_bit_with_the_layout_or_a_stop(gpusim, device):
     for _ in range(4):
         gpusim.run(keys, "--resume", *ONE_STEP, status=75)
     assert results(gpusim.run(keys, "--resume").out) == results(plain.out)
+
+
+def test_a_small_cluster_does_not_heat(gpusim):
+    config = {"generate.kind": "plummer", "generate.count": 128, "generate.truncation": 10}
+    config |= {"gravity.kernel": "plummer", "gravity.softening": 0.02, "time.end": 100}
+    config |= {"time.accuracy": 0.01, "pipeline.device": "cpu"}
+    totals = [read_diagnostics(gpusim.run(config | {"generate.seed": s}))["total"] for s in (1, 2)]
+    assert abs(np.mean([total[-1] / total[0] - 1 for total in totals])) < 3e-4

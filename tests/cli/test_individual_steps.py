@@ -130,6 +130,16 @@ def test_a_checkpoint_waits_for_no_longer_step_to_end(gpusim, long_steps):
     assert gpusim.run(config, "--resume").state_hash == whole.state_hash
 
 
+def test_a_continuation_can_be_cut_short_within_a_base_step(gpusim):
+    config = RUNS["tree"] | {"output.dir": "out"}
+    gpusim.run(config | {"time.end": 0.1})
+    for _ in range(5):
+        gpusim.run(config, "--resume", *ONE_STEP, status=75)
+    config |= {"time.end": 0.1001}
+    whole = gpusim.run(config | {"output.times": [0.1], "output.dir": "whole"})
+    assert gpusim.run(config, "--resume").state_hash == whole.state_hash
+
+
 def test_ranks_stop_within_a_base_step_and_resume_to_the_bit(gpusim, mpi):
     x = np.random.default_rng(1).uniform(0, 1, (2000, 3))
     v = np.random.default_rng(2).normal(0, 0.1, (2000, 3))
@@ -174,8 +184,9 @@ def test_treepm_follows_much_shorter_shared_steps(gpusim, device):
     assert saving(runs[1].timings) == 1
 
 
-def test_a_few_particles_share_their_steps(gpusim):
-    timings = gpusim.run(RUNS["direct"] | {"generate.count": 31}).timings
+@pytest.mark.parametrize("count", [31, 255])
+def test_a_few_particles_share_their_steps(gpusim, count):
+    timings = gpusim.run(RUNS["direct"] | {"generate.count": count}).timings
     assert saving(timings) == 1
     assert levels_in_use(timings) == 1
 
