@@ -147,6 +147,7 @@ class HermiteSteps final : public SharedSteps {
     particle_forces_ += progress.steps;
     stretch_.next = progress.next;
     if (progress.blocks > 0) stretch_.now = progress.now;
+    if (stretch_.now == 0 && stretch_.next < 0) report_collision();
     // Rounding must not make it a time of the schedule.
     const double time =
         stretch_.start + static_cast<double>(stretch_.now) * stretch_.tick * time_unit_;

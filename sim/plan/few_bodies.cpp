@@ -81,7 +81,27 @@ double neighbour_distance(const PointMass& body, const InputFacts& facts) {
   return nearest;
 }
 
+/// When two bodies on a line would meet. `mu` is G times their mass.
+double radial_meeting(double r, double recession, double mu) {
+  const double binding = 2 / r - recession * recession / mu;
+  if (recession > 0 && binding <= 0) return INFINITY;
+  if (std::abs(r * binding) < 1e-6 && recession < 0) return std::sqrt(2 * r * r * r / mu) / 3;
+  const double per_radian = 1 / std::sqrt(mu * std::pow(std::abs(binding), 3));
+  if (binding < 0) {
+    const double anomaly = std::acosh(1 - r * binding);
+    return per_radian * (std::sinh(anomaly) - anomaly);
+  }
+  const double anomaly = std::acos(std::max(1 - r * binding, -1.0));
+  const double mean_anomaly = anomaly - std::sin(anomaly);
+  return per_radian * (recession > 0 ? 2 * std::numbers::pi - mean_anomaly : mean_anomaly);
+}
+
 [[noreturn]] void refuse_collision(const KeplerOrbit& orbit) {
+  if (orbit.distance == 0) {
+    refuse(
+        "gravity.softening: missing; two of the bodies are in one place, which point masses cannot "
+        "be: merge them, or give a softening above 0");
+  }
   refuse(
       "gravity.softening: missing; two of the bodies, {:.3g} apart, fall straight at each other, "
       "which point masses cannot do: give their size, such as {:.1g}",
@@ -99,22 +119,22 @@ KeplerOrbit kepler_orbit(const PointMass& a, const PointMass& b, const Universe&
                      x[0] * v[1] - x[1] * v[0]};
   const double mu = universe.gravitational_constant * (a.mass + b.mass);
   const double r = std::sqrt(dot_product(x, x));
-  if (r == 0) return {};
+  if (r == 0) return {.do_collide = span != 0};
   const double binding = 2 / r - dot_product(v, v) / mu;  // 1 / a
   const double semi_latus = dot_product(spin, spin) / mu;
   const double eccentricity = std::sqrt(std::max(1 - semi_latus * binding, 0.0));
   const double pericentre = semi_latus / (1 + eccentricity);
   const bool is_bound = binding > 0;
-  // They cannot meet sooner than this, with a margin for the pull of others.
   const double recession = std::copysign(1.0, span) * dot_product(x, v) / r;
-  const double free_fall = std::numbers::pi / 2 * std::sqrt(r * r * r / (2 * mu));
-  const double meeting = 0.9 / (1 / free_fall + std::max(-recession, 0.0) / r);
-  const double share_left = !is_bound && recession > 0 ? 1 : 1 - std::abs(span) / meeting;
+  const double meeting = radial_meeting(r, recession, mu);
+  // With a margin for the pull of others.
+  const double share_left = !is_bound && recession > 0 ? 1 : 1 - std::abs(span) / (0.9 * meeting);
   return {.distance = r,
           .closest = std::max(pericentre, r * std::min(share_left, 0.5)),
           .mean_size = is_bound ? 1 / binding : pericentre,
           .farthest = is_bound ? (1 + eccentricity) / binding : r,
-          .is_bound = is_bound};
+          .is_bound = is_bound,
+          .do_collide = pericentre <= 1e-12 * r && meeting <= std::abs(span)};
 }
 
 std::size_t count_heavy(const std::vector<PointMass>& bodies) {
@@ -139,8 +159,7 @@ void require_no_collision(const InputFacts& facts, double span) {
   for (std::size_t i = 0; i < bodies.size(); ++i) {
     for (std::size_t j = 0; j < i && bodies[j].mass > 0; ++j) {
       const KeplerOrbit orbit = kepler_orbit(bodies[i], bodies[j], facts.universe, span);
-      if (orbit.closest <= 1e-12 * orbit.distance &&
-          is_undisturbed(bodies[i], bodies[j], orbit, facts))
+      if (orbit.do_collide && is_undisturbed(bodies[i], bodies[j], orbit, facts))
         refuse_collision(orbit);
     }
   }

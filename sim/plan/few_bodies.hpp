@@ -14,6 +14,7 @@ struct KeplerOrbit {
   double mean_size = 0;  ///< The semi-major axis, if they are bound.
   double farthest = 0;   ///< If they are bound; else the distance.
   bool is_bound = false;
+  bool do_collide = false;  ///< As points, within the run.
 };
 
 KeplerOrbit kepler_orbit(const PointMass& a, const PointMass& b, const Universe& universe,

@@ -167,6 +167,28 @@ def test_binaries_that_the_softening_would_undo_are_refused(gpusim, pairs, size,
     gpusim.run(config | {"gravity.softening": softening}, "--dry-run")
 
 
+@pytest.mark.parametrize(
+    ("host", "mass", "size"), [(0.3, 1 / 500, 0.02), (0.05, 0, 0.004), (1 / 500, 0, 1e-3)]
+)
+def test_satellites_that_the_softening_would_set_free_are_refused(gpusim, host, mass, size):
+    x, v = warm_ball(500)
+    x, v = np.r_[x, [x[0] + [size, 0, 0]]], np.r_[v, [v[0] + [0, np.sqrt(host / size), 0]]]
+    masses = np.r_[host, np.full(499, 1 / 500), mass]
+    assert "give 0 to follow" in gpusim.run(bodies(gpusim, x, v, masses, 1), status=2).error
+    gpusim.run(bodies(gpusim, x[:-1], v[:-1], masses[:-1], 1), "--dry-run")
+
+
+@pytest.mark.parametrize(
+    ("speed", "meeting"),
+    [(0, np.pi / 4), (np.sqrt(2), (1.5 * np.pi + 1) / np.sqrt(2)), (-2, 1 / 3)],
+)
+def test_bodies_on_a_line_are_refused_only_if_they_meet(gpusim, speed, meeting):
+    x, v = [[0.5, 0, 0], [-0.5, 0, 0]], [[speed / 2, 0, 0], [-speed / 2, 0.0, 0]]
+    config = bodies(gpusim, x, v, [1.0, 1.0], 0.99 * meeting)
+    gpusim.run(config)
+    assert "fall straight" in gpusim.run(config | {"time.end": 1.01 * meeting}, status=2).error
+
+
 @pytest.mark.parametrize("thickness", [0, 1], ids=["disc", "ball"])
 def test_chance_pairs_are_no_binaries(gpusim, thickness):
     x, v = (values * [1, 1, thickness] for values in warm_ball(5000))

@@ -246,6 +246,19 @@ std::vector<TypeScales> with_substructure(const InputFacts& facts, PhaseSpaceSou
   return types;
 }
 
+/// For the pairs that a search within each type's massive particles cannot see.
+void require_no_mixed_pairs(const std::vector<PointMass>& heavy, double softening,
+                            const InputFacts& facts, PhaseSpaceSource& source) {
+  const ParticleLabels& labels = *facts.labels;
+  require_no_binaries(find_tight_pairs(heavy, softening, facts.universe), softening);
+  const bool is_mixed = labels.types.size() > 1 || facts.massive_count < labels.count;
+  if (heavy.empty() && !is_mixed) return;
+  const std::vector<PointMass> sample = sample_bodies({0, labels.count}, facts, source);
+  require_no_binaries(find_satellites(heavy, sample, softening, facts), softening);
+  if (is_mixed)
+    require_no_binaries(find_pairs_beyond_chance(sample, softening, facts.universe), softening);
+}
+
 }  // namespace
 
 InputFacts with_resolution(InputFacts facts, const Config& request,
@@ -285,7 +298,7 @@ InputFacts with_resolution(InputFacts facts, const Config& request,
   facts.type_scales =
       with_substructure(facts, *source, do_heavy_rule ? heavy.data() : nullptr, guards_pairs);
   const double softening = kShareOfDenseSpacing * least_spacing(facts.type_scales);
-  if (guards_pairs) require_no_binaries(find_tight_pairs(heavy, softening, universe), softening);
+  if (guards_pairs) require_no_mixed_pairs(heavy, softening, facts, *source);
   return facts;
 }
 

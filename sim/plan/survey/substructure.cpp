@@ -124,6 +124,7 @@ TightPairs pairs_beyond_chance(const std::vector<Neighbourhood>& places, double 
   std::vector<std::pair<double, double>> pairs;  // Distance over the radius, and pericentre.
   for (const Neighbourhood& place : places) {
     if (place.nearest < place.body) continue;  // Each pair once.
+    if (place.body->mass + place.nearest->mass == 0) continue;
     const KeplerOrbit orbit = kepler_orbit(*place.body, *place.nearest, universe, INFINITY);
     if (is_binary_within(orbit, softening))
       pairs.emplace_back(orbit.distance / place.radius, orbit.closest);
@@ -157,12 +158,38 @@ Substructure find_substructure(const PointMasses& sample, double thinning, doubl
   return {finest, pairs_beyond_chance(places, kShareOfDenseSpacing * finest, universe)};
 }
 
+TightPairs find_pairs_beyond_chance(PointMasses sample, double softening,
+                                    const Universe& universe) {
+  if (sample.size() <= kNeighbours) return {};
+  sort_into_tree(sample, 0);
+  return pairs_beyond_chance(find_neighbourhoods(sample), softening, universe);
+}
+
 TightPairs find_tight_pairs(const PointMasses& bodies, double softening, const Universe& universe) {
   TightPairs found{.pericentre = INFINITY};
   for (std::size_t i = 0; i < bodies.size(); ++i) {
     for (std::size_t j = 0; j < i; ++j) {
       const KeplerOrbit orbit = kepler_orbit(bodies[i], bodies[j], universe, INFINITY);
       if (is_binary_within(orbit, Softening::kSplineRadius * softening))
+        found = {found.count + 1, std::min(found.pericentre, orbit.closest)};
+    }
+  }
+  return found;
+}
+
+TightPairs find_satellites(const PointMasses& heavy, const PointMasses& sample, double softening,
+                           const InputFacts& facts) {
+  TightPairs found{.pericentre = INFINITY};
+  for (const PointMass& body : heavy) {
+    // To be bound to the softened body is to be slower than the first.
+    const double least2 =
+        std::max(2 * facts.universe.gravitational_constant * body.mass / softening,
+                 4 * facts.typical_speed * facts.typical_speed);
+    for (const PointMass& other : sample) {
+      const auto &v = other.velocity, &own = body.velocity;
+      if (std::hypot(v[0] - own[0], v[1] - own[1], v[2] - own[2]) < std::sqrt(least2)) continue;
+      const KeplerOrbit orbit = kepler_orbit(body, other, facts.universe, INFINITY);
+      if (orbit.is_bound && orbit.closest > 0)
         found = {found.count + 1, std::min(found.pericentre, orbit.closest)};
     }
   }

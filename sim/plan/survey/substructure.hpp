@@ -27,4 +27,14 @@ Substructure find_substructure(const std::vector<PointMass>& sample, double thin
 TightPairs find_tight_pairs(const std::vector<PointMass>& bodies, double softening,
                             const Universe& universe);
 
+/// As find_substructure() does, in a sample of any types and masses.
+TightPairs find_pairs_beyond_chance(std::vector<PointMass> sample, double softening,
+                                    const Universe& universe);
+
+/// Those that orbit a heavy body so fast that neither it, once softened, nor the system could hold
+/// them.
+TightPairs find_satellites(const std::vector<PointMass>& heavy,
+                           const std::vector<PointMass>& sample, double softening,
+                           const InputFacts& facts);
+
 }  // namespace gpusim
