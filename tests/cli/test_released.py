@@ -34,8 +34,9 @@ EDITION_2 = [
     f"4d7d3d9/stopped/{name}" for name in ("lightcone", "extended", "two_ranks", "from_file")
 ]
 STOPPED = dict.fromkeys(EDITION_2, ROUNDING) | {
-    "4d7d3d9/stopped/treepm": OLD_STEPS,
-    "4d7d3d9/stopped/treepm_early": OLD_STEPS,
+    # Their stored end is itself 1.55e-3 from that of far shorter steps.
+    "4d7d3d9/stopped/treepm": 2 * OLD_STEPS,
+    "4d7d3d9/stopped/treepm_early": 2 * OLD_STEPS,
     "4d7d3d9/stopped/continued": OLD_STEPS / 10,
     "4d7d3d9/stopped/tracers": 3 * OLD_STEPS,
     "4d7d3d9/stopped/cluster": 30 * OLD_STEPS,  # Its orbits are chaotic.
