@@ -97,7 +97,8 @@ struct KickOnLevel {
         last_base == 0
             ? 0
             : (need.level - before) / (last_base * static_cast<float>(2 * half_step(last_level)));
-    const float least = need.is_smooth ? 0 : need_in_passing(need.level, before, slope);
+    const bool watches_pairs = need.is_smooth || encounters.perturbers.list != nullptr;
+    const float least = watches_pairs ? 0 : need_in_passing(need.level, before, slope);
     int level = kick.least_level;
     for (; level < kick.most_level; ++level) {
       const float ahead = lesser(

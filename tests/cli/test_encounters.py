@@ -218,4 +218,4 @@ def test_a_small_cluster_does_not_heat(gpusim):
     config |= {"gravity.kernel": "plummer", "gravity.softening": 0.02, "time.end": 100}
     config |= {"time.accuracy": 0.01, "pipeline.device": "cpu"}
     totals = [read_diagnostics(gpusim.run(config | {"generate.seed": s}))["total"] for s in (1, 2)]
-    assert abs(np.mean([total[-1] / total[0] - 1 for total in totals])) < 3e-4
+    assert max(abs(total[-1] / total[0] - 1) for total in totals) < 5e-4
