@@ -97,6 +97,15 @@ struct MassOfMember {
   }
 };
 
+struct HeavyMember {
+  Candidates all;
+  float least;
+
+  GPUSIM_HD float operator()(std::int64_t row) const {
+    return all.is_member[row] != 0 ? MassAbove{all, least}(row) : 0;
+  }
+};
+
 template <class WeightOf>
 struct WeightedTerms {
   Candidates all;

@@ -121,13 +121,19 @@ RemnantFinder::Result RemnantFinder::find(const ReadoutSource& source) {
   const Means candidates = weighted_means(search, MassAbove{all, 0});
   if (candidates.weight == 0) return {};
   tree_.sort();
+  sums_.device.copy(is_member_.data(), is_candidate_.data(), is_candidate_.bytes());
   survey_neighbours(search, candidates);
   find_bound(search, candidates.weight, candidates.weight / candidates.count);
+
+  // The peak is that of the bound bodies alone, among which a binary still counts as one.
+  sums_.device.copy(is_member_.data(), is_bound_.data(), is_bound_.bytes());
+  const Means joined = weighted_means(search, MassOfMember{all});
+  if (joined.weight == 0) return {};
+  find_densities(search, joined);
 
   load(search, source);  // It parts the binaries again.
   sums_.device.copy(is_member_.data(), is_bound_.data(), is_bound_.bytes());
   const Means bound = weighted_means(search, MassOfMember{all});
-  if (bound.weight == 0) return {};
   const Triple<double> centre = density_peak(search, bound);
   return {static_cast<std::int64_t>(fold_words<Fold::sum>(sums_, search.count, FollowHost{all})[0]),
           bound.weight / bodies_.problem().pair_mass_per_unit(), centre, bound.velocity,

@@ -22,8 +22,8 @@ GPUSIM_HD bool has_partner(const Candidates& all, const Softening& softening, Ro
   return all.kinetic(row, in_doubles(all.velocities[other])) + pair.potential < 0;
 }
 
-/// It leaves out the heaviest neighbour, so that no single body makes a peak. Those that may be in
-/// a binary become the members.
+/// Among the bodies that have a mass in the tree. It leaves out the heaviest neighbour, so that no
+/// single body makes a peak. Those that may be in a binary become the members.
 struct FindDensity {
   Candidates all;
   TreeView tree;
@@ -102,14 +102,21 @@ struct IsMember {
   GPUSIM_HD float operator()(std::int64_t row) const { return all.is_member[row]; }
 };
 
+/// Of the members alone, each among the others. `whole` is of them all.
+inline void find_densities(const Search& search, const Means& whole) {
+  // Tracers would crowd out the neighbours that have the mass.
+  build_tree(search,
+             HeavyMember{search.all, static_cast<float>(1e-3 * whole.weight / whole.count)});
+  search.each(
+      FindDensity{search.all, search.tree.view(), search.tree.bodies().problem().softening});
+}
+
 /// Finds the densities, and makes one body of each binary, and of each hierarchy of up to three
-/// levels. `whole` is of all the candidates.
+/// levels. `whole` is of all the candidates, which must be the members.
 inline void survey_neighbours(const Search& search, const Means& whole) {
   const Candidates& all = search.all;
   const Softening& softening = search.tree.bodies().problem().softening;
-  // Tracers would crowd out the neighbours that have the mass.
-  build_tree(search, MassAbove{all, static_cast<float>(1e-3 * whole.weight / whole.count)});
-  search.each(FindDensity{all, search.tree.view(), softening});
+  find_densities(search, whole);
   for (int level = 0; level < 3 && highest(search, IsMember{all}); ++level) {
     build_tree(search, OneForEachHost{all});
     search.each(MatchPartners{all, search.tree.view(), softening});

@@ -6,15 +6,6 @@
 
 namespace gpusim::remnant {
 
-struct HeavyMember {
-  Candidates all;
-  float least;
-
-  GPUSIM_HD float operator()(std::int64_t row) const {
-    return all.is_member[row] != 0 ? MassAbove{all, least}(row) : 0;
-  }
-};
-
 struct DensityAbove {
   Candidates all;
   float level;

@@ -257,6 +257,14 @@ def test_hard_binaries_of_the_cluster_are_bound(gpusim, device):
     assert search(gpusim, device, bodies, **shuffled)[0].tobytes() == row.tobytes()
 
 
+@pytest.mark.parametrize(("axis", "speed"), [(1e-3, 6), (0.1, 6), (1e-3, 0.3)])
+def test_a_heavy_binary_does_not_capture_the_centre(gpusim, device, axis, speed):
+    pair = binaries(single([1.2, 0, 0], [0, speed, 0], 0.12), axis)
+    row, bound = search(gpusim, device, joined(plummer(2000), pair))
+    assert bound[-2:].tolist() == [speed < 1] * 2
+    assert np.linalg.norm(centre_of(row)) < 0.1
+
+
 def test_the_centre_is_the_densest_place_and_not_the_centre_of_mass(gpusim, device):
     far = single([[300, 0, 0], [400, 90, 0]], np.zeros((2, 3)), [0.01, 0.01])
     row, bound = search(gpusim, device, joined(plummer(1000), far, plummer(400, 0.4, 2, [9, 0, 0])))
