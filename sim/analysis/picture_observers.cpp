@@ -132,7 +132,7 @@ class Film final : public Camera {
       const ReadoutSource source = seen.by_row();
       if (!exposure_) exposure_ = pictures_->film_exposure(source, view);
       const Picture picture = pictures_->take(seen.moment.time, source, exposure_, view);
-      while (shows_another_time(frames_, picture.info.time)) ++frames_;
+      while (is_taken(frames_, picture.info.time)) ++frames_;
       write(picture, kFrameFiles, frames_++);
       last_step_ = seen.moment.step;
     });
@@ -150,9 +150,13 @@ class Film final : public Camera {
  private:
   [[nodiscard]] std::int64_t every() const { return context_.plan.config.output.frames_every; }
 
-  /// As an earlier process's frame may, if that had another output.frames_every. It is kept.
-  [[nodiscard]] bool shows_another_time(std::int64_t frame, double time) const {
+  /// By a file that is kept: one that was there before a continuation, or a frame of another time,
+  /// from a process with another output.frames_every.
+  [[nodiscard]] bool is_taken(std::int64_t frame, double time) const {
     if (!context_.plan.ranks().is_first()) return false;
+    if (context_.files->is_earlier(kFrameFiles, frame) &&
+        !is_earlier_output(context_, kFrameFiles, frame, time))
+      return true;
     const double shown =
         time_of_picture(context_.files->folder() / kFrameFiles.name(frame)).value_or(time);
     return std::abs(shown - time) > 1e-12 * std::abs(time);

@@ -5,6 +5,7 @@
 
 #include "io/report/html.hpp"
 #include "io/report/run_sections.hpp"
+#include "sim/analysis/earlier_output.hpp"
 #include "sim/analysis/power_accuracy.hpp"
 #include "sim/analysis/result_entries.hpp"
 #include "sim/analysis/spectra.hpp"
@@ -83,9 +84,9 @@ class SpectrumObserver final : public RunObserver {
     context_.clock.time_on_host("power_spectrum", [&] {
       spectrum = spectra_->measure(seen.source, time);
       notes_.add_to(spectrum, time);
-      if (plan_.ranks().is_first())
-        write_power(context_.files->to_write(kPowerFiles, seen.moment.output->index), spectrum,
-                    plan_.universe, time);
+      const std::int64_t index = seen.moment.output->index;
+      if (plan_.ranks().is_first() && !is_earlier_output(context_, kPowerFiles, index, time))
+        write_power(context_.files->to_write(kPowerFiles, index), spectrum, plan_.universe, time);
       return spectra_->least_bytes(seen.source.particles->count());
     });
     if (plan_.universe.cosmology && initial_.empty()) accept_initial(spectrum);

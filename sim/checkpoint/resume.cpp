@@ -40,11 +40,6 @@ namespace fs = std::filesystem;
                                        job.plan.input->files.front().string(), what));
 }
 
-void require_same_physics(const std::string& earlier, const Config& config, InputPaths paths) {
-  if (const auto change = changed_physics(earlier, to_toml(config), paths))
-    refuse_to_resume(config, *change);
-}
-
 /// By more than rounding, in the direction of the run.
 bool is_later(double time, double other, const TimeConfig& run) {
   return (run.end < run.start ? other - time : time - other) > 1e-9 * std::abs(other);
@@ -53,6 +48,17 @@ bool is_later(double time, double other, const TimeConfig& run) {
 bool goes_on_from(const Config& config, const Config& earlier) {
   const std::vector<double>& ends = config.time.earlier_ends;
   return !ends.empty() && ends.back() == earlier.time.end;
+}
+
+void require_same_physics(const std::string& text, const Config& config, InputPaths paths) {
+  const auto change = changed_physics(text, to_toml(config), paths);
+  if (!change) return;
+  const Config earlier = parse_written_config(text);
+  if (!goes_on_from(config, earlier)) refuse_to_resume(config, *change);
+  refuse_to_resume(config,
+                   fmt::format("time.end: is {}, and was {}, which the run has not reached; finish "
+                               "it first with its earlier keys, and then continue it",
+                               *config.time.end, *earlier.time.end));
 }
 
 /// Without what a continued run may change, and otherwise as it is.
@@ -207,6 +213,38 @@ void require_same_run(const OutputFolder& folder, const Config& config, const Lo
   if (goes_on_from(config, earlier)) require_repeatable(earlier, config, log);
 }
 
+std::int64_t last_output(const Config& config) {
+  const Schedule schedule(config.time, config.output.times);
+  return schedule.output_after(schedule.steps()).value();
+}
+
+/// A file that is numbered beyond a finished run's outputs is not that run's. `finished` is
+/// `folder` or its FinishedCopy, whose continuation is called off and takes its own outputs away.
+void require_free_names(const OutputFolder& folder, const OutputFolder& finished,
+                        const Config& config) {
+  const std::optional<std::string> text = finished.written_config();
+  if (!text || !finished.is_finished()) return;
+  const Config earlier = parse_written_config(*text);
+  if (!goes_on_from(config, earlier)) return;
+  const std::int64_t done = last_output(earlier), last = last_output(config);
+  const OutputConfig& output = config.output;
+  const FinishedCopy::Sizes before = FinishedCopy(folder).sizes();
+  for (const fs::path& file : folder.files()) {
+    const std::string name = file.filename().string();
+    const auto is_due = [&](bool is_asked, const FileSeries& series) {
+      const std::int64_t index = series.index_of(name).value_or(done);
+      return is_asked && done < index && index <= last;
+    };
+    if ((folder.is_finished() || before.contains(name)) &&
+        (is_due(output.snapshots, kSnapshotFiles) || is_due(output.power_spectrum, kPowerFiles) ||
+         is_due(output.halos, kHaloFiles) || is_due(output.images, kPictureFiles))) {
+      refuse_to_resume(config, fmt::format("{} is not the run's own, and the continuation would "
+                                           "replace it; move it away",
+                                           name));
+    }
+  }
+}
+
 /// The first rank's word counts, since the nodes of a cluster may see a folder differently.
 std::optional<Config> earlier_config(const OutputFolder& folder, const Ranks& ranks) {
   const std::string text = ranks.gather(folder.written_config().value_or("")).front();
@@ -318,6 +356,7 @@ std::optional<SavedRun> find_saved_run(const Job& job, const OutputFolder& folde
   } else {
     require_same_run(taken_up, job.plan.config, log);
   }
+  require_free_names(folder, taken_up, job.plan.config);
   return saved;
 }
 

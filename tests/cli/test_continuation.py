@@ -56,6 +56,31 @@ def test_only_the_runs_own_snapshot_is_continued(gpusim):
     assert "snapshot_000.hdf5 at step 8" in gpusim.run(FIRST | TO_TODAY, "--resume").stderr
 
 
+def test_a_continuation_replaces_no_file_of_another_run(gpusim):
+    config = FIRST | {"output.power_spectrum": True, "output.frames_every": 1}
+    config |= {"output.image_size": 16}
+    out = gpusim.run(config).out
+    for name in ("snapshot_001.hdf5", "snapshot_001.3.hdf5", "power_001.csv"):
+        (out / name).write_text("another run's")
+        assert_refused(gpusim, config | TO_TODAY, f"{name} is not the run's own")
+        (out / name).unlink()
+
+    kept = [out / name for name in ("snapshot_002.hdf5", "halos_001.hdf5", "frame_00009.png")]
+    for file in kept:
+        file.write_text("another run's")
+    gpusim.run(config | TO_TODAY, "--resume")
+    assert all(file.read_text() == "another run's" for file in kept)
+    assert (out / "frame_00010.png").exists()
+
+
+def test_a_stopped_run_must_finish_before_it_is_continued(gpusim):
+    gpusim.run(FIRST, *ONE_STEP, status=75)
+    assert_refused(gpusim, FIRST | TO_TODAY, "time.end: is 1, and was 0.9, which the run has not")
+    gpusim.run(FIRST, "--resume")
+    gpusim.run(FIRST | FAR, "--resume", *ONE_STEP, status=75)
+    assert_refused(gpusim, FIRST | {"time.end": 3, "time.steps": 29}, "finish it first")
+
+
 @pytest.mark.parametrize("spool", ["lightcone.rows", "maps.shells"])
 def test_a_continuation_without_a_spool_changes_nothing(gpusim, spool):
     (gpusim.run(CONE).out / spool).write_text("short")
@@ -91,6 +116,7 @@ def test_a_shortened_continuation_keeps_the_outputs_of_the_long_one(gpusim):
 def test_a_run_that_is_done_again_keeps_its_outputs(gpusim):
     config = FIRST | {"output.subsample": 0.5, "output.halos": True, "gravity.method": "pm"}
     config |= {"output.images": True, "output.frames_every": 4, "output.image_size": 16}
+    config |= {"output.power_spectrum": True}
     out = gpusim.run(config).out
     earlier = {file: data for file, data in contents(out).items() if file.stem[-1].isdigit()}
     config |= TO_TODAY | {"output.subsample": 1, "output.min_members": 2, "output.image_size": 32}
