@@ -8,7 +8,7 @@ import h5py
 import numpy as np
 import pytest
 
-from batch import BOX
+from batch import BOX, ONE_STEP
 from runner import ROOT
 
 COUNT = 5003
@@ -141,6 +141,11 @@ def test_the_tuner_tries_the_trees_variants(gpusim, device):
     tuned = gpusim.run(config | pinned | {"pipeline.tune": True})
     assert "tuning on 3001 particles" in tuned.stderr
     assert tuned.state_hash == gpusim.run(config).state_hash
+
+
+def test_tuning_ends_at_a_time_limit(gpusim, clustered):
+    stopped = gpusim.run(clustered | {"pipeline.tune": True}, *ONE_STEP, status=75)
+    assert "tuning ends early" in stopped.stderr
 
 
 def test_neither_threads_nor_the_order_of_rows_change_the_hash(gpusim, clustered, tmp_path):

@@ -118,7 +118,11 @@ Trial TrialRunner::run(const Pipeline& pipeline, bool always_reorder,
   Engine engine(problem_, in_layout(*particles_, pipeline.mapping()), pipeline, clock,
                 std::make_unique<ThereAndBack>(update_, effort_.least_repeats + 1, always_reorder));
   const Stopwatch watch;
-  while (engine.now().step <= effort_.least_repeats) engine.step();
+  const auto take_step = [&] {
+    check_();
+    engine.step();
+  };
+  while (engine.now().step <= effort_.least_repeats) take_step();
   Trial trial{clock.calls(), hash_particles(engine.domain().particles())};
   if (trial.hash != expected_hash_.value_or(trial.hash)) {
     throw std::runtime_error("this pipeline gave other bits than the rest: " + pipeline.summary());
@@ -126,7 +130,7 @@ Trial TrialRunner::run(const Pipeline& pipeline, bool always_reorder,
   expected_hash_ = trial.hash;
   while (!effort_.is_enough(trial.timing(), watch.ms()) ||
          !effort_.is_enough(trial.timing(watched), watch.ms())) {
-    for (int step = 0; step < 2; ++step) engine.step();
+    for (int step = 0; step < 2; ++step) take_step();
     trial.calls = clock.calls();
   }
   return trial;

@@ -4,6 +4,7 @@
 #include <functional>
 #include <optional>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "sim/drivers/bench/effort.hpp"
@@ -35,6 +36,9 @@ class TrialRunner {
 
   [[nodiscard]] bool fits(const Pipeline& pipeline) const;
 
+  /// `check` may throw, to abandon a trial.
+  void before_each_step(std::function<void()> check) { check_ = std::move(check); }
+
   /// Throws if the result differs from an earlier trial's. It goes on until the noise of the step,
   /// and of the `watched` stages, is low.
   Trial run(const Pipeline& pipeline, bool always_reorder = false,
@@ -54,6 +58,7 @@ class TrialRunner {
   KickDrift update_;
   Buffer<char> flush_;
   std::optional<std::uint64_t> expected_hash_;
+  std::function<void()> check_ = [] {};
 };
 
 }  // namespace gpusim

@@ -2,18 +2,25 @@
 
 #include <algorithm>
 #include <cmath>
+#include <exception>
 
 #include <fmt/format.h>
 
 #include "kernels/particles/particle_copy.hpp"
 #include "kernels/particles/readout.hpp"
 #include "kernels/particles/slabs.hpp"
+#include "sim/checkpoint/stop_request.hpp"
 #include "sim/drivers/bench/trial.hpp"
 
 namespace gpusim {
 namespace {
 
 constexpr Effort kTunerEffort{.least_repeats = 3, .seconds = 0.1};
+
+/// Of the time until a limit. The rest is the run's.
+constexpr double kMostShareOfTime = 0.2;
+
+struct TuningEnded : std::exception {};
 
 /// The side, in cells, of a corner of the box that is quick to step and still fills the device.
 int sample_side(const Problem& problem, DeviceKind kind) {
@@ -58,14 +65,20 @@ ParticleStore take_sample(const ParticleStore& particles, Problem& problem) {
   return corner;
 }
 
-/// A pipeline may take `run_room` bytes for the whole run, and `copy_room` to change the layout.
-Pipeline fastest_on(const Job& job, const Problem& problem, const ParticleStore& sample,
-                    std::uint64_t run_room, std::uint64_t copy_room) {
+/// Keeps the fastest so far in job.pipeline, and throws TuningEnded if it has to stop. A pipeline
+/// may take `run_room` bytes for the whole run, and `copy_room` to change the layout.
+void find_fastest(Job& job, const Problem& problem, const ParticleStore& sample,
+                  std::uint64_t run_room, std::uint64_t copy_room) {
   const std::int64_t forces = planned_forces(job.plan);
   TrialRunner trials(job.plan, problem, sample, kTunerEffort);
   const Problem part = own_part(job.plan.problem, starting_capacity(job.plan));
-  Pipeline best = job.pipeline;
-  if (!trials.fits(best)) return best;
+  const Pipeline usual = job.pipeline;
+  Pipeline& best = job.pipeline;
+  if (!trials.fits(best)) return;
+  const double most_ms = 1000 * kMostShareOfTime * seconds_left(job.plan.config.checkpoint);
+  trials.before_each_step([most_ms, watch = Stopwatch()] {
+    if (is_stop_requested() || watch.ms() > most_ms) throw TuningEnded();
+  });
   const auto step = [&](const Pipeline& pipeline) {
     trials.run(pipeline);  // The first ordering counts, so the code must already be loaded.
     return trials.run(pipeline).step(forces);
@@ -75,7 +88,7 @@ Pipeline fastest_on(const Job& job, const Problem& problem, const ParticleStore&
   for (const std::string& stage : stage_keys()) {
     if (!is_open(job, stage)) continue;
     for (const Variant& variant : list_variants(stage, best.kind())) {
-      if (variant.slow || variant.name == job.pipeline[stage].name) continue;
+      if (variant.slow || variant.name == usual[stage].name) continue;
       const Pipeline candidate = best.with(stage, variant.name);
       const std::uint64_t copy_bytes =
           ParticleStore::bytes_for(candidate.mapping(), part.count, part.format());
@@ -89,7 +102,6 @@ Pipeline fastest_on(const Job& job, const Problem& problem, const ParticleStore&
       }
     }
   }
-  return best;
 }
 
 void tune_alone(Job& job, const ParticleStore& particles, const Log& log) {
@@ -101,7 +113,12 @@ void tune_alone(Job& job, const ParticleStore& particles, const Log& log) {
   }
   problem.total_fixed_mass = sum_fixed_mass(sample, problem.masses);
   log.note(fmt::format("tuning on {} particles", problem.count));
-  job.pipeline = fastest_on(job, problem, sample, free + particles.bytes(), free);
+  try {
+    find_fastest(job, problem, sample, free + particles.bytes(), free);
+  } catch (const TuningEnded&) {
+    log.note(fmt::format("tuning ends early, {}, with the fastest pipeline so far",
+                         is_stop_requested() ? "on a signal" : "to leave time for the run"));
+  }
 }
 
 }  // namespace
