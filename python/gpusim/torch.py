@@ -67,6 +67,8 @@ class _Operation(torch.autograd.Function):
             pairs = zip(inputs, axes, strict=True)
             return [each if axis is None else each.select(axis, index) for each, axis in pairs]
 
+        if info.batch_size == 0:
+            raise ValueError("a gpusim model cannot be mapped over an empty batch")
         results = [cls.apply(*member(index)) for index in range(info.batch_size)]
         outputs = tuple(torch.stack(each) for each in zip(*results, strict=True))
         return outputs, (0,) * len(outputs)

@@ -126,3 +126,5 @@ def test_func_and_vmap_give_autograds_gradients(loss):
         torch.testing.assert_close(torch.func.jacrev(f, (0, 1))(*inputs), expected)
     by_both = torch.func.grad(lambda x: torch.vmap(f, (1, 0))(x, sigmas).sum())(noises)
     torch.testing.assert_close(by_both.transpose(0, 1), by_noises)
+    with pytest.raises(ValueError, match="empty batch"):
+        torch.vmap(f, (1, 0))(noises[:, :0], sigmas[:0])
