@@ -30,6 +30,7 @@ struct InputConfig {
   bool convert_units = true;  ///< Heed the units of the file's arrays, and a G beside them.
   bool check_values = true;   ///< Refuse particles that cannot be meant.
   bool read_types = true;     ///< A table's column "type" holds the particle types.
+  bool old_reading = false;   ///< Repeat the mistakes with which a stored run read its file.
 };
 
 enum class GeneratorKind { lpt, uniform, plummer, hernquist, king, nfw };
@@ -276,7 +277,8 @@ struct Config {
   std::optional<AccuracyConfig> accuracy{};
   std::vector<std::string> given_keys{};  ///< Each "table.key" that is not left to a default.
   std::vector<std::string> kept_keys{};   ///< Those of them that a resume took from its folder.
-  bool is_resumed = false;  ///< No key. The run has begun, so its input is not judged again.
+  bool is_resumed = false;       ///< No key. The run has begun, so its input is not judged again.
+  std::string ambiguous_unit{};  ///< No key. The key of [units] that says mpc, taken as Mpc.
 
   [[nodiscard]] bool gives(std::string_view key) const;
   /// Whether the value is the user's own: given, not as "auto", and not kept from an earlier run.

@@ -105,6 +105,8 @@ constexpr Key rows[] = {
       "false takes the numbers as they are stored, whatever units or G the arrays state"),
   Key("input.read_types", at<&InputConfig::read_types>, flag,
       "false leaves a table's column type unread, and gives every particle type 1"),
+  Key("input.old_reading", at<&InputConfig::old_reading>, flag,
+      "Read the file with the mistakes of earlier versions, as a run that they began needs"),
 
   Key("generate.kind", at<&GenerateConfig::kind>, one_of(generator_names),
       "A displaced lattice, random positions at rest, or isolated spheres"),

@@ -8,6 +8,7 @@
 #include "io/config/key_table.hpp"
 #include "io/config/special_keys.hpp"
 #include "io/legacy/old_config.hpp"
+#include "io/text/unit.hpp"
 #include "io/text/words.hpp"
 
 namespace gpusim::config {
@@ -49,6 +50,16 @@ Document upgrade(Document& document, bool is_stored) {
   return parse_document("", document.name, changes.defaults);
 }
 
+std::string ambiguous_unit_in(const Document& document) {
+  for (const auto& [key, entry] : document.entries) {
+    if (!key.starts_with("units.") || entry.items.empty()) continue;
+    const auto* text = std::get_if<std::string>(&entry.items.front().value);
+    const std::optional<StatedUnit> unit = text != nullptr ? parse_unit(*text) : std::nullopt;
+    if (unit && may_mean_milliparsec(*unit)) return key;
+  }
+  return "";
+}
+
 }  // namespace
 
 Config read_keys(Document document, const PipelineChoices& choices, bool is_stored) {
@@ -62,6 +73,7 @@ Config read_keys(Document document, const PipelineChoices& choices, bool is_stor
   for (const Key& key : key_table(choices)) read_key(keys, defaults, key, config);
   config.external = read_externals(document);
   keys.reject_unknown();
+  config.ambiguous_unit = ambiguous_unit_in(document);
   if (config.generate->merger->separation == 0) config.generate->merger.reset();
   if (!document.tables.contains("input")) config.input.reset();
   if (!document.tables.contains("generate")) config.generate.reset();

@@ -25,8 +25,6 @@ std::optional<double> read_unit(KeyReader& keys, const std::string& key, Dimensi
   const auto index = static_cast<std::size_t>(dimension);
   const std::string_view spelled = trimmed(*text);
   const std::optional<StatedUnit> unit = parse_unit(spelled);
-  if (unit && may_mean_milliparsec(*unit))
-    keys.document().fail(key, "mpc is ambiguous; write Mpc, or milliparsec");
   if (unit && unit->has(powers[index]) && unit->value->a_power == 0 &&
       (unit->value->h_power == 0 ||
        (unit->value->h_power == -1 && powers[index] != velocity_powers))) {

@@ -50,7 +50,8 @@ ParticleFile open_npz(const std::filesystem::path& file, const InputConfig& inpu
 bool is_tipsy(std::string_view start);
 
 /// Gas, dark matter and stars become the types 0, 1 and 4.
-ParticleFile open_tipsy(const std::filesystem::path& file, Remarks& remarks);
+ParticleFile open_tipsy(const std::filesystem::path& file, const InputConfig& input,
+                        Remarks& remarks);
 
 /// Reads a whole text or CSV table, with a particle in each row, into memory.
 ParticleFile open_text_particles(const std::filesystem::path& file, const InputConfig& input,

@@ -10,6 +10,7 @@
 #include "io/input/gadget/piece_set.hpp"
 #include "io/input/storage/raw_file.hpp"
 #include "io/input/units/convert_units.hpp"
+#include "io/legacy/old_reading.hpp"
 #include "io/text/line_reader.hpp"
 #include "io/text/words.hpp"
 
@@ -160,6 +161,30 @@ ParticleFile open_columns(const fs::path& name, std::string_view start, const In
   }
 }
 
+ParticleFile open_by_contents(const InputConfig& input, Remarks& remarks) {
+  const fs::path name = existing_file(input.file);
+  check_readable(name);
+  try {
+    if (hdf5::File::has_signature(name)) return open_hdf5_particles(name, input, remarks);
+  } catch (const hdf5::Error& error) {
+    throw InputError(error.what());
+  }
+  const std::string start = first_bytes(name);
+  if (input.group && !start.starts_with("PK\3\4")) {
+    refuse("{}: not an HDF5 file, so it has no groups for input.group to name", name.string());
+  }
+  if (is_gadget_binary(name)) {
+    const auto read_piece = [&](const fs::path& piece) {
+      return read_binary_piece(piece, remarks);
+    };
+    return without_unread_fields(join_pieces(name, remarks, read_piece), input);
+  }
+  if (is_tipsy(start)) return without_unread_fields(open_tipsy(name, input, remarks), input);
+  ParticleFile particles = open_columns(name, start, input, remarks);
+  infer_conventions(particles);
+  return particles;
+}
+
 }  // namespace
 
 void check_particle_count(double count, const std::string& where) {
@@ -184,27 +209,14 @@ void check_lengths(const ParticleBlock& block) {
 }
 
 ParticleFile open_particle_file(const InputConfig& input, Remarks& remarks) {
-  const fs::path name = existing_file(input.file);
-  check_readable(name);
-  try {
-    if (hdf5::File::has_signature(name)) return open_hdf5_particles(name, input, remarks);
-  } catch (const hdf5::Error& error) {
-    throw InputError(error.what());
+  ParticleFile file = open_by_contents(input, remarks);
+  if (!input.old_reading) return file;
+  for (ParticleBlock& block : file.blocks) {
+    for_each_array(block, [&](NumberArray& array) {
+      legacy::read_unit_as_before(array, input.file.string(), remarks);
+    });
   }
-  const std::string start = first_bytes(name);
-  if (input.group && !start.starts_with("PK\3\4")) {
-    refuse("{}: not an HDF5 file, so it has no groups for input.group to name", name.string());
-  }
-  if (is_gadget_binary(name)) {
-    const auto read_piece = [&](const fs::path& piece) {
-      return read_binary_piece(piece, remarks);
-    };
-    return without_unread_fields(join_pieces(name, remarks, read_piece), input);
-  }
-  if (is_tipsy(start)) return without_unread_fields(open_tipsy(name, remarks), input);
-  ParticleFile particles = open_columns(name, start, input, remarks);
-  infer_conventions(particles);
-  return particles;
+  return file;
 }
 
 }  // namespace gpusim

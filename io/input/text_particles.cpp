@@ -9,9 +9,12 @@
 
 #include "io/input/fault.hpp"
 #include "io/input/formats.hpp"
+#include "io/input/plain/column_comments.hpp"
 #include "io/input/plain/column_titles.hpp"
 #include "io/input/plain/listed_columns.hpp"
+#include "io/input/plain/totals_row.hpp"
 #include "io/input/units/astropy_columns.hpp"
+#include "io/legacy/old_reading.hpp"
 #include "io/text/table_reader.hpp"
 #include "io/text/words.hpp"
 
@@ -28,6 +31,10 @@ struct TextColumn {
   std::string comma_cell;  ///< The first with a comma.
   /// Lengths without a sign: of the latest cell, and the extremes of those before it.
   std::size_t latest = 0, shortest = SIZE_MAX, longest = 0;
+
+  [[nodiscard]] double value(std::size_t row) const {
+    return is_integer ? static_cast<double>(words[row]) : std::bit_cast<double>(words[row]);
+  }
 
   /// Whether the last cell is shorter than a program would have written it.
   [[nodiscard]] bool ends_short() const {
@@ -80,6 +87,20 @@ NumberArray array_of(const std::shared_ptr<TextColumn>& column, const std::strin
   return {where, std::ssize(column->words), 1, NumberType{kind, 8}, std::move(location)};
 }
 
+/// Whether the cells count up by 1 from a small number, perhaps after the cell of a name.
+bool may_number_columns(const Cells& cells) {
+  const std::size_t first = parse_cell(cells.front()) ? 0 : 1;
+  if (cells.size() <= first + 3) return false;
+  const auto counts_from = [&](std::size_t start) {
+    for (std::size_t i = first; i < cells.size(); ++i) {
+      if (cells[i] != std::to_string(start + i - first)) return false;
+    }
+    return true;
+  };
+  return counts_from(0) || counts_from(1) || counts_from(2) ||
+         are_column_numbers({cells.begin(), cells.end()});
+}
+
 /// The rows of a table, by column.
 struct TextTable {
   std::vector<TextColumn> columns;
@@ -87,11 +108,13 @@ struct TextTable {
   std::map<std::size_t, std::array<TextColumn, 3>> vectors{};
   std::int64_t rows = 0;
   bool starts_with_column_numbers = false;
+  std::int64_t second_block = 0;  ///< The line of its first row, if a comment announces one.
+  std::string last_label{};       ///< The first cell of the last row.
 
   void add(const Cells& cells, std::int64_t line) {
+    last_label = cells.front();
     if (rows++ == 0) {
-      starts_with_column_numbers =
-          cells.size() > 3 && are_column_numbers({cells.begin(), cells.end()});
+      starts_with_column_numbers = may_number_columns(cells);
       for (std::size_t i = 0; i < cells.size(); ++i) {
         if (!vector_in(cells[i]).empty()) vectors[i];
       }
@@ -119,7 +142,13 @@ struct TextTable {
 
 TextTable read_text_table(TableReader& reader) {
   TextTable table{std::vector<TextColumn>(reader.head().titles.size())};
-  while (const Cells* cells = reader.next_row()) table.add(*cells, reader.line());
+  while (const Cells* cells = reader.next_row()) {
+    for (const std::string& comment : reader.comments()) {
+      if (table.second_block == 0 && starts_a_block(comment, cells->size()))
+        table.second_block = reader.line();
+    }
+    table.add(*cells, reader.line());
+  }
   std::vector<TextColumn>& columns = table.columns;
   DecimalMarks all;
   for (const TextColumn& column : columns) {
@@ -266,13 +295,67 @@ void check_nothing_is_left_out(const TableReader& reader, const TextTable& table
         "change the name, or put a space after the mark if it is a comment",
         file, reader.line_like_a_row());
   }
-  if (table.starts_with_column_numbers &&
-      !std::ranges::all_of(table.columns, &TextColumn::is_integer)) {
+  const auto has_fractions = [](const TextColumn& column) { return !column.is_integer; };
+  if (table.starts_with_column_numbers && std::ranges::any_of(table.columns, has_fractions)) {
     remarks.doubt(
         "{}: line {} may number the columns, and would be read as a particle; mark it with #, or "
         "write 1.0 if it is one",
         file, head.first_row);
   }
+}
+
+/// It goes by the columns of the known fields, or by all if the positions have no known titles.
+bool ends_with_totals(const TextTable& table, const std::vector<std::string>& titles) {
+  const bool is_titled = names_positions(titles, {});
+  TotalsRow totals;
+  const auto compare = [&](const TextColumn& column) {
+    if (column.words.empty()) return;
+    TotalsRow::Sum above;
+    for (std::size_t row = 0; row + 1 < column.words.size(); ++row) above.add(column.value(row));
+    totals.add_column(above, column.value(column.words.size() - 1));
+  };
+  for (std::size_t i = 0; i < titles.size(); ++i) {
+    if (is_titled && !is_field_title(titles[i])) continue;
+    const TextColumn& column = table.columns[i];
+    const bool may_be_id = is_titled ? is_name_of(PlainField::id, split_title(titles[i]).label)
+                                     : i == 0 && column.is_integer;
+    if (!may_be_id) compare(column);
+    if (!table.vectors.contains(i)) continue;
+    for (const TextColumn& component : table.vectors.at(i)) compare(component);
+  }
+  return totals.is_likely(table.rows, table.last_label);
+}
+
+void check_each_row_is_a_particle(const TableReader& reader, const TextTable& table,
+                                  const std::vector<std::string>& titles, const std::string& file,
+                                  Remarks& remarks) {
+  if (table.second_block > 0) {
+    remarks.doubt(
+        "{}: by the comment above line {}, another block of fields or another time starts there; "
+        "write one row for each particle, or remove the comment if these are further particles",
+        file, table.second_block);
+  }
+  if (ends_with_totals(table, titles)) {
+    remarks.doubt(
+        "{}: line {} looks like a row of totals; remove it, or set input.check_values = false if "
+        "it is a particle",
+        file, reader.line());
+  }
+}
+
+/// Those of the head, or else those that are listed above the rows.
+std::vector<std::string> titles_of(const TableHead& head, const InputConfig& input,
+                                   const std::string& file, Remarks& remarks) {
+  const bool goes_by_number = !input.position.empty() && is_whole_number(input.position.front());
+  if ((head.title_line > 0 && !head.has_column_numbers) || goes_by_number) return head.titles;
+  const ColumnList list = find_column_list(head);
+  if (list.line == 0) return head.titles;
+  if (!input.old_reading && names_positions(list.titles, input)) return list.titles;
+  remarks.doubt(
+      "{}: the list of columns from line {} on is not read, and their order would be guessed; "
+      "give their numbers with input.position, input.velocity and input.mass",
+      file, list.line);
+  return head.titles;
 }
 
 bool ends_with_newline(const std::filesystem::path& file) {
@@ -326,7 +409,8 @@ ParticleFile open_text_particles(const std::filesystem::path& file, const InputC
   };
   const std::string name = file.string();
   std::ifstream stream(file, std::ios::binary);
-  TableReader reader(stream, name, {3, {" # ", "\t# "}, are_titles, true, is_field_title});
+  TableReader reader(stream, name,
+                     {3, {" # ", "\t# "}, are_titles, true, is_field_title, input.old_reading});
   const TableHead& head = reader.head();
   if (head.first_row == 0) {
     refuse("{}: there are no particles: no line near the top{} has three numbers for a position",
@@ -347,7 +431,11 @@ ParticleFile open_text_particles(const std::filesystem::path& file, const InputC
                          !std::ranges::is_sorted(first.words, std::less_equal()))) {
     refuse("{}: the rows have one value more than there are titles, and it is no index", name);
   }
+  const std::vector<std::string> titles = titles_of(head, input, name, remarks);
   check_nothing_is_left_out(reader, table, name, remarks);
+  check_each_row_is_a_particle(reader, table, titles, name, remarks);
+  if (reader.has_lost_a_row())
+    legacy::warn_of_old_reading(name, "a line with an open quote is left out", remarks);
   if (columns.back().ends_short() && !ends_with_newline(file)) {
     remarks.doubt(
         "{}: line {} seems truncated within its last number; if it is whole, end it with a newline",
@@ -355,7 +443,7 @@ ParticleFile open_text_particles(const std::filesystem::path& file, const InputC
   }
   std::vector<ListedColumn> fields;
   for (std::size_t i = head.has_index ? 1 : 0; i < columns.size(); ++i) {
-    const std::string& title = head.titles[i];
+    const std::string& title = titles[i];
     const std::string where =
         name + ": column " + (title.empty() ? std::to_string(fields.size() + 1) : title);
     const auto arrays = [where, parts = table.take(i)] {

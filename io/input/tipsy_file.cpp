@@ -5,6 +5,7 @@
 #include "io/input/fault.hpp"
 #include "io/input/formats.hpp"
 #include "io/input/storage/raw_file.hpp"
+#include "io/legacy/old_reading.hpp"
 
 namespace gpusim {
 namespace {
@@ -125,15 +126,20 @@ Layout with_doubles_placed(const Layout& layout, const RawFile& file, bool swap,
 
 bool is_tipsy(std::string_view start) { return parse_header(start).has_value(); }
 
-ParticleFile open_tipsy(const std::filesystem::path& file, Remarks& remarks) {
+ParticleFile open_tipsy(const std::filesystem::path& file, const InputConfig& input,
+                        Remarks& remarks) {
   const RawFile raw(file);
   std::string start(unpadded_header_bytes + 4, '\0');
   raw.read(0, start.size(), start.data());
   const std::optional<Header> header = parse_header(start);
   if (!header) refuse("{}: not a Tipsy file", raw.name());
   if (!std::isfinite(header->time)) refuse("{}: the header's time is not finite", raw.name());
-  const Layout layout =
-      with_doubles_placed(find_layout(*header, raw), raw, header->swap_bytes, remarks);
+  const Layout by_size = find_layout(*header, raw);
+  Layout layout = with_doubles_placed(by_size, raw, header->swap_bytes, remarks);
+  if (input.old_reading && layout.position_bytes != by_size.position_bytes) {
+    legacy::warn_of_old_reading(raw.name(), "the double velocities are misread", remarks);
+    layout = by_size;
+  }
 
   // Without the padding, its place holds the first particle's mass.
   if (layout.header_bytes == unpadded_header_bytes && header->padding == 0) {

@@ -58,6 +58,8 @@ ConfigUpgrade upgrade_config(const KeyTexts& keys, bool is_stored) {
   if (is_stored || keys.contains("defaults.edition"))
     upgrade.defaults = {"lightcone.rotate=false", "generate.equilibrium=false"};
   if (is_stored) upgrade.defaults.emplace_back("input.read_types=false");
+  if (is_stored && !keys.contains("format.version"))
+    upgrade.defaults.emplace_back("input.old_reading=true");
   if (!keys.contains("defaults.edition") && (!is_stored || keys.contains("format.version"))) {
     // A config.toml of ed31198, run afresh, states all that it had a key for.
     if (!keys.contains("format.version") && keys.contains("pipeline.shuffle_every") &&

@@ -36,6 +36,8 @@ struct TableKind {
   bool titles_are_binding = true;
   /// Whether a word shows a comment to be titles, though not the needed ones. It may be empty.
   std::function<bool(const std::string&)> is_title{};
+  /// As earlier versions did, keep a row of totals and lose a row whose name has an odd quote.
+  bool reads_as_before = false;
 
   [[nodiscard]] bool holds_text() const { return least_numbers == 0; }
 };

@@ -97,7 +97,12 @@ std::optional<TableReader::Line> TableReader::next_line() {
       const std::optional<std::string_view> comment = comment_in(*text);
       line = {*text, without_remark(comment.value_or(*text), kind_.remark_marks),
               comment.has_value()};
-      if (!comment && leaves_quote_open(line.body)) {
+      if (!comment && kind_.reads_as_before) {
+        if (has_odd_quotes(line.body) && !holds_a_row_before_quotes(line.body)) {
+          has_lost_a_row_ = true;
+          continue;
+        }
+      } else if (!comment && leaves_quote_open(line.body)) {
         line.text = with_quotes_closed(*text);
         line.body = without_remark(line.text, kind_.remark_marks);
       }
@@ -111,18 +116,19 @@ std::optional<TableReader::Line> TableReader::next_line() {
   return std::nullopt;
 }
 
+bool TableReader::holds_a_row_before_quotes(std::string_view line) const {
+  line = line.substr(0, line.find('"'));
+  return count_numbers(words_of(line, likeliest_separator(line))) >= kind_.least_numbers;
+}
+
 /// Joins the lines of a row of numbers that has a line break in a quoted cell.
 std::string_view TableReader::with_quotes_closed(std::string_view start) {
   const std::int64_t first = lines_.number();
   std::string row(start);
-  const auto holds_a_row = [&](std::string_view line) {
-    const std::string_view quoted = line.substr(0, line.find('"'));
-    return count_numbers(words_of(quoted, likeliest_separator(quoted))) >= kind_.least_numbers;
-  };
   for (bool is_open = true; is_open;) {
     const std::optional<std::string_view> more = lines_.next();
     // A stray quote must not swallow the rows below it.
-    if (!more || row.size() > kLongestQuotedRow || holds_a_row(*more))
+    if (!more || row.size() > kLongestQuotedRow || holds_a_row_before_quotes(*more))
       throw InputError(fmt::format("{}: line {}: a quote is not closed", name_, first));
     row.append(" ").append(*more);
     is_open = !has_odd_quotes(*more);
@@ -149,8 +155,10 @@ void TableReader::require_decoded(std::string_view text) const {
 }
 
 const Cells* TableReader::next_row() {
+  comments_.clear();
   while (const std::optional<Line> row = next_line()) {
     if (row->is_comment) {
+      comments_.emplace_back(row->body);
       examine_comment(row->text, lines_.number());
       continue;
     }
@@ -161,7 +169,7 @@ const Cells* TableReader::next_row() {
     is_total_ = label.size() <= 6 && is_one_of(plain_name(label), {"total", "totals", "sum"});
     return &cells_;
   }
-  if (is_total_) {
+  if (is_total_ && !kind_.reads_as_before) {
     throw InputError(fmt::format(
         "{}: line {} looks like a spreadsheet's row of totals; remove it, or give it another name",
         name_, line_));

@@ -22,6 +22,10 @@ class TableReader {
   /// The first comment so far that would be a whole row if its mark began a name, as in #2; or 0.
   /// A space after the mark makes it a comment for sure.
   [[nodiscard]] std::int64_t line_like_a_row() const { return line_like_a_row_; }
+  /// The comments between the latest row and the one before it, without their marks.
+  [[nodiscard]] const std::vector<std::string>& comments() const { return comments_; }
+  /// Whether TableKind::reads_as_before has cost a row.
+  [[nodiscard]] bool has_lost_a_row() const { return has_lost_a_row_; }
 
  private:
   struct Line {
@@ -31,6 +35,7 @@ class TableReader {
   };
 
   std::optional<Line> next_line();
+  [[nodiscard]] bool holds_a_row_before_quotes(std::string_view line) const;
   std::string_view with_quotes_closed(std::string_view start);
   void examine_comment(std::string_view text, std::int64_t number);
   void require_decoded(std::string_view text) const;
@@ -46,6 +51,8 @@ class TableReader {
   Cells cells_;
   std::int64_t line_ = 0;
   std::int64_t line_like_a_row_ = 0;
+  std::vector<std::string> comments_;
+  bool has_lost_a_row_ = false;
   bool is_total_ = false;  ///< The latest row is labelled so.
 };
 

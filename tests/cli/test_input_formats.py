@@ -42,6 +42,8 @@ COLUMNS = P.columns()
 MIXED = COLUMNS | {"mass": P.mass.astype("f4"), "name": P.id.astype("S3")}
 MATRIX = np.column_stack([P.mass, P.pos, P.vel])
 PHASE_SPACE = {"w": np.hstack([P.pos, P.vel]), "mass": P.mass, "id": P.id}
+ELEMENTS = {"elements": PHASE_SPACE["w"], "mass": P.mass}
+MASKED = COLUMNS | {"vz.mask": np.arange(len(P)) == 3}
 LEVELS = [(vector, axis) for vector in ("pos", "vel") for axis in "xyz"] + [("m", ""), ("id", "")]
 FAMILIES = [P[:10], P[10:45], P[45:]]
 
@@ -237,6 +239,9 @@ REFUSED = {
     "cut_npz": (cut(npz(vars(P)), -30), "damaged or truncated"),
     "damaged_npz": (flipped(npz(vars(P))), "pos.npy: .*checksum"),
     "several_arrays": (saved_in_turn, "bytes follow the array.*numpy.savez"),
+    "archived_elements": (npz(ELEMENTS), 'set input.group = "elements"'),
+    "elements": (lambda path: write_tree(path, ELEMENTS), 'set input.group = "/elements"'),
+    "masked": (lambda path: write_tree(path, {"stars": record(MASKED)}), "vz.mask marks values"),
     "filtered_titles": (filtered_titles, "lacks the filter"),
     "newer_hdf5": (newer_superblock, "a newer HDF5"),
     "negative_id": (npz(vars(P) | {"id": P.id - 2**62}), "id in row 0 is negative"),

@@ -48,6 +48,18 @@ def with_vectors(separator, spell):
     return "\n".join([separator.join(["pos", "vel", "mass", "id"]), *lines]) + "\n"
 
 
+def listed(form, names=TITLES[::-1]):
+    return table(" ", names, top=[form.format(i, name) for i, name in enumerate(names, 1)])
+
+
+def epochs(names):
+    lines = [f"{time},{row}" for time in (0, 0.5) for row in rows(",", names)]
+    return "\n".join([",".join(["t", *names]), *lines, ""])
+
+
+SUMS = ",".join(f"{COLUMNS[name].sum():.5g}" for name in TITLES[:7]) + ",0\n"
+
+
 def write(gpusim, text):
     path = gpusim.folder / "in.txt"
     path.write_bytes(text if isinstance(text, bytes) else text.encode())
@@ -85,6 +97,13 @@ SAME = {
     ),
     "namesakes": table().replace("\n", ",0.02,1\n").replace("0.02,1", "Z,mass(t=0)", 1),
     "redshift_beside_capitals": table().upper().replace("\n", ",9\n").replace(",9", ",z", 1),
+    "numbered_list": listed("# {} {}"),
+    "list_of_columns": listed("# Column {}: {}, as it was written"),
+    "byte_by_byte": listed(" {0}1- {0}9 F9.5 --- {1} Description of {1}"),
+    "list_of_vectors": table(
+        " ", top=["# 1-3: position", "# 4-6: velocity (vx, vy, vz)", "# 7: mass", "# 8: id"]
+    ),
+    "times_of_birth": named(*"01" * 30).replace("name", "t"),
     "lists": with_vectors(",", lambda vector: f'"{vector}"'),
     "arrays": with_vectors(" ", lambda vector: str(vector).replace(",", "")),
 }
@@ -121,6 +140,18 @@ REFUSED = {
     "first_row_of_missing_values": (named(top=["M" + ",NA" * 8]), "line 2 is no whole row"),
     "stray_quote": (named('"a', "b", 'c"'), "line 2: a quote is not closed"),
     "bare_column_numbers": (with_line(2, "1,2,3,4,5,6,7,8"), "line 2 may number the columns"),
+    "column_numbers_from_0": (with_line(2, "0,1,2,3,4,5,6,7"), "line 2 may number the columns"),
+    "column_numbers_from_2": (with_line(2, "2,3,4,5,6,7,8,9"), "line 2 may number the columns"),
+    "short_list": (table(" ", TITLES[:6], top=["# 1 x", "# 2 vx"]), "list of columns from line 1"),
+    "list_without_numbers": (listed("# {1}", TITLES[5::-1]), "list of columns from line 1"),
+    "masked": (named().replace("name", "vz.mask"), "vz.mask marks values of vz as missing"),
+    "second_titles": ("# x y z\n1 2 3\n# vx vy vz\n4 5 6\n", "above line 4, another block"),
+    "second_time": (table() + table(top=["# t = 1"]), "above line 63, another block"),
+    "epochs": (epochs(TITLES), "column t, the rows are the same particles"),
+    "epochs_without_ids": (epochs(TITLES[:7]), "column t, the rows are the same particles"),
+    "totals": (table() + SUMS, "line 62 looks like a row of totals"),
+    "totals_under_any_name": (named() + "Cluster," + SUMS, "line 62 looks like a row of totals"),
+    "totals_of_a_pair": ("name,m,x,y,z\na,1,1,0,0\nb,1,-1,0,0\n,2,0,0,0\n", "row of totals"),
     "short_vector": ("pos m\n[1,2,3] 1\n[4,5] 1\n", "line 3: .* is not three numbers"),
     "nemo": ("2\n3\n0.0\n0.5\n0.5\n" + "1 2 3\n" * 4 + "-1\n-1\n", "NEMO"),
     "nemo_without_masses": ("2\n3\n0.0\n" + "1 2 3\n" * 4, "NEMO"),
@@ -165,12 +196,18 @@ def test_a_box_with_a_last_column_of_potentials_has_no_masses_in_front(gpusim):
         ("# datatype: \n# - {name: pos, unit: mpc}\npos m\n[5,0,0] 1\n", "pc", 0.005),
         ("x[mpc] y[mpc] z[mpc] m\n5 0 0 1\n", "milliparsec", 5),
         ("x[mpc] y[mpc] z[mpc] m\n5 0 0 1\n", "Mpc", 5),
+        ("1-3 F3.1 kpc x\n5-7 F3.1 pc y\n9 I1 pc z\n11 I1 solMass m\n5.0 0.0 0 1\n", "pc", 5000),
         ("x[Mm] y[mm] Z[km] z m\n5 0 0 7 1\n", "km", 5000),
     ],
 )
 def test_units_keep_their_letter_case(gpusim, text, length, expected):
     run = convert(gpusim, write(gpusim, text), {"units.length": length, "units.mass": "Msun"})
     np.testing.assert_allclose(read_arrays(run.snapshots[0]).pos, [[expected, 0, 0]], rtol=1e-6)
+
+
+def test_a_body_amid_symmetric_ones_is_no_row_of_totals(gpusim):
+    text = "m x y z vx vy vz\n1 1 0 0 0 1 0\n1 -1 0 0 0 -1 0\n2 0 0 0 0 0 0\n"
+    assert list(read_arrays(convert(gpusim, write(gpusim, text)).snapshots[0]).mass) == [1, 1, 2]
 
 
 def pairs_of(types):

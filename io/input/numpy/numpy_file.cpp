@@ -5,7 +5,9 @@
 #include "io/input/numpy/zip_archive.hpp"
 #include "io/input/plain/column_titles.hpp"
 #include "io/input/plain/listed_columns.hpp"
+#include "io/input/plain/table_doubts.hpp"
 #include "io/input/storage/raw_file.hpp"
+#include "io/legacy/old_reading.hpp"
 #include "io/text/words.hpp"
 
 namespace gpusim {
@@ -165,6 +167,7 @@ const NpyArray* find_table(const std::vector<NpyArray>& arrays, const std::strin
   }
   if (tables.size() != 1 || names_positions(names, input) || is_field_title(tables[0]->name))
     return nullptr;
+  if (input.old_reading && std::ranges::any_of(names, is_field_title)) return nullptr;
   // Beside other arrays, three columns without a known name might be any vector.
   const bool is_narrow = !tables[0]->is_structured() &&
                          std::ranges::count(tables[0]->extents(), 3U) > 0 &&
@@ -217,7 +220,13 @@ ParticleFile open_npz(const std::filesystem::path& file, const InputConfig& inpu
   std::vector<ListedColumn> columns;
   if (table != nullptr) {
     columns = table_columns(*table);
-    add_arrays_beside(*table, arrays, columns);
+    if (!input.old_reading) {
+      add_arrays_beside(*table, arrays, columns);
+    } else if (std::ranges::any_of(arrays, is_field_title, &NpyArray::name)) {
+      legacy::warn_of_old_reading(table->where, "the arrays beside it go unread", remarks);
+    }
+    if (arrays.size() > 1 && !table->is_structured() && !input.group && input.position.empty())
+      doubt_phase_space(file.string(), table->name, remarks);
   } else {
     for (const NpyArray& array : arrays) {
       for (const NpyMember& member : array.header.members) {

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "io/input/fault.hpp"
+#include "io/input/plain/table_doubts.hpp"
 #include "io/input/plain/type_column.hpp"
 #include "io/input/storage/array_reader.hpp"
 #include "io/input/storage/derived_arrays.hpp"
@@ -72,6 +73,8 @@ class ColumnAssignment {
     read_types(file);
     remarks_.note("read{}: {}", table_.path.empty() ? "" : " from " + table_.path, names_of(used_));
     report_unused(block);
+    doubt_masked_values(source_, used_, remarks_);
+    doubt_several_epochs(source_, block, remarks_);
     return file;
   }
 

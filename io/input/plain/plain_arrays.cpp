@@ -5,6 +5,7 @@
 #include "io/input/plain/assign_columns.hpp"
 #include "io/input/plain/openpmd.hpp"
 #include "io/input/plain/pandas_frame.hpp"
+#include "io/input/plain/table_doubts.hpp"
 #include "io/input/plain/table_metadata.hpp"
 #include "io/input/storage/derived_arrays.hpp"
 #include "io/text/words.hpp"
@@ -248,6 +249,9 @@ ParticleFile open_plain_arrays(const hdf5::Group& root, const InputConfig& input
                                Remarks& remarks) {
   const Table table = choose_table(root, input);
   if (table.is_pandas_frame) return open_frame(root.open_group(table.path), input, remarks);
+  if (!table.entries.empty() && table.entries.back().phase_column >= 0 &&
+      table.entries.back().dataset != start_of_search(root, input))
+    doubt_phase_space(root.file().string(), table.entries.back().dataset, remarks);
   const TableMetadata metadata(root, table.path);
   ParticleFile file =
       assign_columns(Hdf5Columns(root, table, metadata), root.file(), input, remarks);

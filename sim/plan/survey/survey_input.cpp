@@ -61,6 +61,8 @@ double typical_speed(const Config& request, const InputFacts& facts) {
 }  // namespace
 
 InputFacts survey_input(const Config& given, const Input& input, const Log& log) {
+  if (!given.ambiguous_unit.empty() && !given.is_resumed)
+    throw InputError(given.ambiguous_unit + ": mpc is ambiguous; write Mpc, or milliparsec");
   const Config request = with_isolated_method(given, input.facts);
   InputFacts facts = input.facts;
   Universe& universe = facts.universe;

@@ -288,6 +288,7 @@ check_mass = false
 check_values = false
 convert_units = false
 read_types = false
+old_reading = true
 )";
   const std::string lpt = R"([generate]
 kind = "lpt"
