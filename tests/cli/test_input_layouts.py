@@ -281,9 +281,11 @@ def test_the_reference_inputs(gpusim, shared):
             assert re.search(case["regex"], run.error.replace(str(file), ""), re.I), run.error
 
 
-def test_signed_ids_with_their_top_bit_set_keep_their_bits(gpusim, tmp_path):
+def test_a_snapshots_signed_ids_with_their_top_bit_set_keep_their_bits(gpusim, tmp_path):
     ids = P.id.astype("u8") | np.uint64(1 << 63)
     with h5py.File(tmp_path / "in.h5", "w") as file:
-        file.update({"pos": P.pos, "id": ids.view("i8")})
+        file.update({"PartType1/Coordinates": P.pos, "PartType1/ParticleIDs": ids.view("i8")})
+        file.update({"PartType1/Velocities": P.vel, "PartType1/Masses": P.mass})
+        file.create_group("Header").attrs["NumPart_ThisFile"] = [0, len(P), 0, 0, 0, 0]
     run = gpusim.run({"input.file": "in.h5", "box.size": BOX, "time.steps": 0})
     np.testing.assert_array_equal(read_snapshot(run.snapshots[0]).ids, ids)

@@ -126,6 +126,7 @@ Config member_to_resume(const Sweep& sweep, std::int64_t index) {
   const auto is_open = [&](const char* key) {
     return !first.is_users_choice(key) && !member.is_users_choice(key);
   };
+  if (member.units.length_cm == ran->units.length_cm) member.ambiguous_unit.clear();
   if (is_open("gravity.method") && ran->gravity.method == GravityMethod::pm) {
     const std::optional<Config> today = resolved(first, sweep.folder(0), *ran);
     if (today && today->gravity.method != GravityMethod::pm)
