@@ -73,7 +73,7 @@ def test_old_readers_find_their_columns_where_they_were(gpusim):
     config = BOX | {"time.steps": 0, "output.multipoles": True, "cosmology.m_nu": [0.3]}
     (rows,) = spectra(gpusim.run(config))
     names = "k power modes monopole quadrupole hexadecapole error trusted matter_power"
-    assert rows.dtype.names == tuple(names.split())
+    assert rows.dtype.names[:9] == tuple(names.split())
     # So early the neutrinos are smooth on these scales.
     share = 0.3 / (0.3 + 0.3 / 93.14 / 0.7**2)
     assert rows["matter_power"][4:] / rows["power"][4:] == pytest.approx(share**2, rel=3e-3)

@@ -167,9 +167,8 @@ def test_the_report_holds_everything_and_keeps_text_as_text(gpusim):
         assert words in page.text
     assert run.state_hash in page.text
     assert {"k [code units]", "t [code units]", "energy [code units]"} <= axis_labels(page)
-    assert (
-        base64.b64decode(page.links[0].split(",")[1]) == (run.out / "density_000.png").read_bytes()
-    )
+    shown = Image.open(io.BytesIO(base64.b64decode(page.links[0].split(",")[1])))
+    assert shown.tobytes() == Image.open(run.out / "density_000.png").tobytes()
     stages = {stage["name"]: stage for stage in run.timings["stages"]}
     assert not any(stages[name]["in_loop"] for name in ("power_spectrum", "halos", "image"))
 

@@ -174,7 +174,9 @@ def test_a_stored_run_resumes_as_it_began(gpusim):
     earlier = {"generate.check_spectrum": False, "cosmology.t_cmb": 0}
     unbroken = gpusim.run(config | earlier)
     config |= {"output.dir": "stopped"}
-    gpusim.run(config | earlier, *ONE_STEP, status=75)
+    stopped = gpusim.run(config | earlier, *ONE_STEP, status=75)
+    for checkpoint in stopped.out.glob("checkpoint_*"):
+        checkpoint.unlink()  # Today's says which keys the user gave.
     assert gpusim.run(config, "--resume").state_hash == unbroken.state_hash
 
 

@@ -36,7 +36,7 @@ def test_the_stub_names_what_the_module_has():
 
 
 @pytest.mark.skipif(not (shutil.which("cmake") and shutil.which("nvcc")), reason="it needs nvcc")
-def test_a_gpu_that_nvcc_does_not_know_is_named(tmp_path):
+def test_a_card_that_nvcc_does_not_know_is_named(tmp_path):
     command = ["cmake", "-S", ROOT, "-B", tmp_path, "-DCMAKE_CUDA_ARCHITECTURES=30"]
     done = subprocess.run(command, capture_output=True, text=True)
     assert done.returncode != 0

@@ -46,7 +46,7 @@ def state_hash(config=BOX):
 def python(script, device="cpu", threads=1, status=0):
     folders = [Path(gpusim.__file__).parents[1], Path(__file__).parent]
     settings = {"OMP_NUM_THREADS": str(threads), "OMP_WAIT_POLICY": "passive"}
-    settings["PYTHONPATH"] = os.pathsep.join(map(str, folders))
+    settings["PYTHONPATH"] = os.pathsep.join([*map(str, folders), os.environ.get("PYTHONPATH", "")])
     command = [sys.executable, "-W", "ignore", "-c", PRELUDE + script, device]
     done = subprocess.run(
         command, env=os.environ | settings, capture_output=True, text=True, timeout=120
