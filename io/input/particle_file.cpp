@@ -8,9 +8,9 @@
 #include "io/input/fault.hpp"
 #include "io/input/formats.hpp"
 #include "io/input/gadget/piece_set.hpp"
+#include "io/input/old_reading.hpp"
 #include "io/input/storage/raw_file.hpp"
 #include "io/input/units/convert_units.hpp"
-#include "io/legacy/old_reading.hpp"
 #include "io/text/line_reader.hpp"
 #include "io/text/words.hpp"
 

@@ -9,12 +9,12 @@
 
 #include "io/input/fault.hpp"
 #include "io/input/formats.hpp"
+#include "io/input/old_reading.hpp"
 #include "io/input/plain/column_comments.hpp"
 #include "io/input/plain/column_titles.hpp"
 #include "io/input/plain/listed_columns.hpp"
 #include "io/input/plain/totals_row.hpp"
 #include "io/input/units/astropy_columns.hpp"
-#include "io/legacy/old_reading.hpp"
 #include "io/text/table_reader.hpp"
 #include "io/text/words.hpp"
 

@@ -4,8 +4,8 @@
 
 #include "io/input/fault.hpp"
 #include "io/input/formats.hpp"
+#include "io/input/old_reading.hpp"
 #include "io/input/storage/raw_file.hpp"
-#include "io/legacy/old_reading.hpp"
 
 namespace gpusim {
 namespace {

@@ -23,8 +23,7 @@ void for_each_index(std::int64_t count, std::int64_t pairs, const Work& work) {
 }
 
 void predict_lanes(const Stars stars, std::int64_t first, const double* ages) {
-#pragma GCC ivdep
-#pragma GCC unroll 1
+#pragma omp simd simdlen(kLanes)
   for (std::int64_t star = first; star < first + kLanes; ++star) predict(stars, star, ages[star]);
 }
 

@@ -57,8 +57,10 @@ std::optional<Check> check_power_accuracy(const Plan& plan) {
   const std::string fact = fmt::format("P(k) at a = {:g} is good to 1% {}, and to 5% {}", end.time,
                                        up_to(end.k_1_percent), up_to(end.k_5_percent));
   const OutputConfig& output = plan.config.output;
-  if (end.k_5_percent > 0 || !(output.snapshots || output.power_spectrum || output.halos))
-    return Check{Verdict::note, fact};
+  // A zoom's estimate is that of its coarsest particles, and says nothing of its halos.
+  const bool matters =
+      output.power_spectrum || (!starts_as_zoom(*plan.input) && (output.snapshots || output.halos));
+  if (end.k_5_percent > 0 || !matters) return Check{Verdict::note, fact};
   // The particles are the user's choice too, unless [accuracy] chose them.
   return failed_check(
       plan.config, {kForceKeys, kStepKeys, "generate.per_side input.file"},

@@ -3,11 +3,11 @@
 #include "io/input/fault.hpp"
 #include "io/input/formats.hpp"
 #include "io/input/numpy/zip_archive.hpp"
+#include "io/input/old_reading.hpp"
 #include "io/input/plain/column_titles.hpp"
 #include "io/input/plain/listed_columns.hpp"
 #include "io/input/plain/table_doubts.hpp"
 #include "io/input/storage/raw_file.hpp"
-#include "io/legacy/old_reading.hpp"
 #include "io/text/words.hpp"
 
 namespace gpusim {

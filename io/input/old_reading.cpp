@@ -1,4 +1,4 @@
-#include "io/legacy/old_reading.hpp"
+#include "io/input/old_reading.hpp"
 
 #include "io/text/words.hpp"
 
