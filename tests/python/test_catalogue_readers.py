@@ -1,6 +1,8 @@
 """Halo catalogues open in yt and pynbody, by the manual's lines, with the right physical values."""
 
+import multiprocessing
 import re
+from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -73,6 +75,13 @@ def case(request, tmp_path_factory):
 
 
 def test_yt(case):
+    """In a new process: unyt compares dimensions by identity, which SymPy's caches can break."""
+    pytest.importorskip("yt")
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        pool.submit(check_in_yt, case).result()
+
+
+def check_in_yt(case):
     dataset = case.run_manual("yt")["dataset"]
     data = dataset.all_data()
     for table, name, values, unit in case.expected():
