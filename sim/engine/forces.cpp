@@ -31,10 +31,7 @@ Forces::Forces(Domain& domain, ForceTerms terms, const Plan& plan)
       plan_(&plan),
       correction_(plan.lattice_correction),
       neutrinos_(plan) {
-  are_all_rates_stated_ =
-      are_all_external(terms_) && std::ranges::all_of(plan.config.external, [](const auto& table) {
-        return is_built_in(table.second);
-      });
+  are_all_rates_stated_ = are_all_external(terms_) && are_built_in(plan.config.external);
   domain.attach(*this);
 }
 

@@ -16,8 +16,7 @@ Excursion path_until(double end, const Config& config, const InputFacts& facts) 
 bool moves_straight(const Config& config, const InputFacts& facts) {
   if (config.gravity.method == GravityMethod::none) return false;
   if (config.time.integrator == Integrator::hermite) return false;  // It has digits to spare.
-  const auto is_known = [](const auto& table) { return is_built_in(table.second); };
-  if (!std::ranges::all_of(config.external, is_known)) return false;
+  if (!are_built_in(config.external)) return false;
   const std::vector<double>& ends = config.time.earlier_ends;
   const Excursion path = path_until(ends.empty() ? *config.time.end : ends.front(), config, facts);
   return path.from_line <= path.from_start / 2;

@@ -132,9 +132,7 @@ std::optional<std::string> odd_speeds(const Evidence& seen, const VirialRatio& r
   if (is_physical && ratio.local > 0 && ratio.whole < kFarTooCold)
     return fmt::format("the virial ratio 2T/|U| is only {:.3g}", ratio.whole);
 
-  const auto is_known = [](const auto& table) { return is_built_in(table.second); };
-  if (const double circular = seen.facts.orbit.speed;
-      circular > 0 && std::ranges::all_of(tables, is_known)) {
+  if (const double circular = seen.facts.orbit.speed; circular > 0 && are_built_in(tables)) {
     const bool are_fast =
         is_physical && speed > kFarOff * std::hypot(host_speed(seen), ratio.binding_speed);
     // One orbit may be nearly radial, and a cluster may be dropped from rest.
