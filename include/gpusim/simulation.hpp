@@ -7,6 +7,7 @@
 #include <memory>
 #include <optional>
 #include <ostream>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -49,6 +50,9 @@ struct Options {
   /// MPI_Comm_c2f(communicator), to share a periodic box among its ranks. All of them must then
   /// make every call of the simulation, and a failure on one throws on all.
   std::optional<int> communicator{};
+
+  /// A cube in host memory, with z fastest, in the place of generate.noise. Each rank gives it all.
+  std::span<const float> noise{};
 };
 
 /// It is called after each step, and returns whether to go on. If not, the run stops as soon as the

@@ -4,7 +4,9 @@
 #include <cstdint>
 #include <filesystem>
 #include <map>
+#include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -69,7 +71,25 @@ struct GenerateConfig {
   std::vector<double> position{0, 0, 0}, velocity{0, 0, 0};  ///< Of the centre of mass.
   bool equilibrium = true;  ///< Velocities heed the softening and the cut.
 
+  // lpt: other fields than a seed's Gaussian one
+  std::optional<std::filesystem::path> noise{};
+  bool check_noise = true;  ///< Refuse a variance far from 1.
+  double f_nl = 0;
+  /// No key. A caller's cube stands for that file, and lasts until the particles are made.
+  std::span<const float> noise_array{};
+
   [[nodiscard]] bool makes_spheres() const { return kind >= GeneratorKind::plummer; }
+};
+
+struct Config;
+
+struct ZoomConfig {
+  std::filesystem::path parent;  ///< Its output folder.
+  std::int64_t halo = 0;
+  int refine = 4;
+  double padding = 4;     ///< In R200c.
+  int exact_side = 1024;  ///< Of the finest lattice that is made for the whole box.
+  std::shared_ptr<const Config> of_parent{};  ///< No key. Null in a config that a run wrote.
 };
 
 enum class Boundary { periodic, isolated };
@@ -275,6 +295,7 @@ struct Config {
   ExternalTables external{};
   std::optional<LightconeConfig> lightcone{};
   std::optional<AccuracyConfig> accuracy{};
+  std::optional<ZoomConfig> zoom{};       ///< Instead of `input` or `generate`.
   std::vector<std::string> given_keys{};  ///< Each "table.key" that is not left to a default.
   std::vector<std::string> kept_keys{};   ///< Those of them that a resume took from its folder.
   bool is_resumed = false;       ///< No key. The run has begun, so its input is not judged again.

@@ -39,7 +39,7 @@ void check_generator(const Config& config, const GenerateConfig& generate,
       fmt::format("generate.kind = \"{}\"", name_in(generator_names, generate.kind));
   if (generate.kind == GeneratorKind::lpt) {
     forbid(document, {"generate.count"}, kind + " takes per_side instead");
-    if (!config.accuracy || !config.accuracy->power)
+    if (!generate.noise && (!config.accuracy || !config.accuracy->power))
       require(document, "generate.per_side", kind + ", without accuracy.power,");
     if (!config.cosmology) {
       document.fail("cosmology", fmt::format("missing; {} needs this table", kind));
@@ -47,7 +47,8 @@ void check_generator(const Config& config, const GenerateConfig& generate,
   } else {
     forbid(document,
            {"generate.per_side", "generate.order", "generate.fixed", "generate.paired",
-            "generate.spectrum", "generate.normalise", "generate.spectrum_redshift"},
+            "generate.spectrum", "generate.normalise", "generate.spectrum_redshift",
+            "generate.noise", "generate.f_nl"},
            R"(only for generate.kind = "lpt"; the others take count and seed)");
     require(document, "generate.count", kind);
   }
@@ -117,7 +118,7 @@ void check_consistency(const Config& config, const Document& document) {
   }
   if (config.generate) {
     check_generator(config, *config.generate, document);
-  } else {
+  } else if (!config.zoom) {
     require(document, "input.file", "a config without [generate]");
   }
   check_method(config, document);

@@ -20,7 +20,7 @@ template <class Table, class AnyConfig>
                  config.generate ? if_any(config.generate->merger) : nullptr, &config.box,
                  &config.units, if_any(config.cosmology), &config.particles, &config.gravity,
                  &config.time, &config.pipeline, &config.output, &config.checkpoint, &config.slurm,
-                 if_any(config.lightcone), if_any(config.accuracy)));
+                 if_any(config.lightcone), if_any(config.accuracy), if_any(config.zoom)));
 }
 
 template <class Field>

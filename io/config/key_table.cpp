@@ -39,6 +39,7 @@ Config with_every_table() {
   config.cosmology.emplace();
   config.lightcone.emplace();
   config.accuracy.emplace();
+  config.zoom.emplace();
   return config;
 }
 

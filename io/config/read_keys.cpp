@@ -7,6 +7,7 @@
 #include "io/config/external_keys.hpp"
 #include "io/config/key_table.hpp"
 #include "io/config/special_keys.hpp"
+#include "io/config/zoom_parent.hpp"
 #include "io/legacy/old_config.hpp"
 #include "io/text/unit.hpp"
 #include "io/text/words.hpp"
@@ -80,6 +81,8 @@ Config read_keys(Document document, const PipelineChoices& choices, bool is_stor
   if (!document.tables.contains("cosmology")) config.cosmology.reset();
   if (!document.tables.contains("lightcone")) config.lightcone.reset();
   if (!document.tables.contains("accuracy")) config.accuracy.reset();
+  if (!document.tables.contains("zoom")) config.zoom.reset();
+  if (config.zoom && !is_stored) take_from_parent(config, document);
   config.output.power_spectrum |= config.accuracy && config.accuracy->power;
   config.output.halo_masses |= config.accuracy && config.accuracy->halo_members;
   config.output.power_spectrum |= config.output.multipoles;

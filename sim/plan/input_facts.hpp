@@ -16,6 +16,7 @@
 namespace gpusim {
 
 class Generator;
+struct Zoom;
 
 /// The keys that the input has a say in: the user's where they are given, else the file's, else
 /// the usual ones.
@@ -64,6 +65,7 @@ struct InputFacts {
   Ranks ranks{};
   std::shared_ptr<const ParticleLabels> labels{};  ///< At first only their count and types.
   std::shared_ptr<const Generator> generator{};    ///< Null for a file.
+  std::shared_ptr<const Zoom> zoom{};              ///< Under [zoom].
 
   /// Every piece of the input, or the spectrum's table: the files that no output may replace.
   std::vector<std::filesystem::path> files{};

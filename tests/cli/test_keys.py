@@ -71,11 +71,11 @@ def names(table, words):
 WITHOUT_VALUE = (
     names("input", "group position velocity mass id")
     | names("output", "redshifts view_width halo_types bound_types bound_ids bound_id_range")
-    | names("generate", "separation pericentre eccentricity mass_ratio")
+    | names("generate", "separation pericentre eccentricity mass_ratio noise")
 )
 # These bear only on some runs.
 LPT = names("generate", "per_side order fixed paired spectrum normalise spectrum_redshift")
-LPT |= {"generate.check_spectrum"}
+LPT |= names("generate", "check_spectrum check_noise f_nl")
 SPHERES = names("generate", "count mass radius truncation w0 position velocity equilibrium")
 MESH = names("gravity", "mesh assignment green lattice_correction balance_slabs")
 PAIRS = names("gravity", "softening kernel tolerance lattice_correction")
@@ -122,7 +122,7 @@ def test_a_written_config_leaves_nothing_to_a_default(gpusim, keys, kind):
     written = tomllib.loads(text)
     tables = {name.split(".")[0] for name in keys}
     optional = {"input", "generate", "cosmology", "lightcone", "external", "slurm", "accuracy"}
-    assert tables - set(written) <= optional
+    assert tables - set(written) <= optional | {"zoom"}
     lacking = {
         name
         for name in keys
