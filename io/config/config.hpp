@@ -35,14 +35,34 @@ struct InputConfig {
   bool old_reading = false;   ///< Repeat the mistakes with which a stored run read its file.
 };
 
-enum class GeneratorKind { lpt, uniform, plummer, hernquist, king, nfw };
+enum class GeneratorKind { lpt, uniform, plummer, hernquist, king, nfw, galaxy };
 
-/// Two spheres on a Kepler orbit, on their way in.
+/// Two spheres or galaxies on a Kepler orbit, on their way in.
 struct MergerConfig {
   double separation = 0;
   double pericentre = 0;
   double eccentricity = 1;
   double mass_ratio = 1;  ///< The second sphere's over the first's.
+};
+
+enum class SpheroidKind { hernquist, nfw, plummer };
+
+/// A galaxy's halo or bulge.
+struct SpheroidConfig {
+  SpheroidKind kind = SpheroidKind::hernquist;
+  double mass = 0;
+  double radius = 0;
+  double truncation = 1000;  ///< In scale radii.
+  std::int64_t count = 0;
+};
+
+/// The density goes as exp(-R / radius) sech^2(z / height).
+struct DiscConfig {
+  double mass = 0;
+  double radius = 0;
+  double height = 0;
+  double toomre_q = 1.5;
+  std::int64_t count = 0;
 };
 
 struct GenerateConfig {
@@ -78,7 +98,16 @@ struct GenerateConfig {
   /// No key. A caller's cube stands for that file, and lasts until the particles are made.
   std::span<const float> noise_array{};
 
-  [[nodiscard]] bool makes_spheres() const { return kind >= GeneratorKind::plummer; }
+  // galaxy
+  std::optional<SpheroidConfig> halo{}, bulge{};
+  std::optional<DiscConfig> disc{};
+  std::vector<double> inclination{}, node_angle{};  ///< In degrees: none, or one for each galaxy.
+  bool check_equilibrium = true;                    ///< Refuse a model that has none.
+
+  [[nodiscard]] bool is_isolated() const { return kind >= GeneratorKind::plummer; }
+  [[nodiscard]] bool makes_spheres() const {
+    return is_isolated() && kind != GeneratorKind::galaxy;
+  }
 };
 
 struct Config;
@@ -226,6 +255,7 @@ struct OutputConfig {
   std::vector<int> bound_types{};
   std::vector<std::int64_t> bound_ids{};
   std::vector<std::int64_t> bound_id_range{};  ///< The first and the last.
+  bool profiles = false;
   PictureView view = PictureView::automatic;
   std::optional<double> view_width{};
 

@@ -33,10 +33,45 @@ void check_orbit(const MergerConfig& merger, const Document& document) {
   }
 }
 
+void check_galaxy(const GenerateConfig& generate, const Document& document) {
+  forbid(document, {"generate.count", "generate.mass", "generate.radius", "generate.truncation"},
+         "each part of a galaxy has its own, as in generate.halo = {mass = 1, radius = 1, count = "
+         "1000}");
+  if (!generate.halo && !generate.disc && !generate.bulge)
+    document.fail("generate.kind", "a galaxy needs generate.halo, generate.disc or generate.bulge");
+  const auto require_part = [&](const std::string& part) {
+    for (const char* key : {".mass", ".radius", ".count"}) require(document, part + key, part);
+  };
+  if (generate.halo) require_part("generate.halo");
+  if (generate.bulge) require_part("generate.bulge");
+  if (generate.disc) {
+    require_part("generate.disc");
+    require(document, "generate.disc.height", "generate.disc");
+  }
+  const auto check_angles = [&](const char* key, const std::vector<double>& angles) {
+    if (angles.empty() || angles.size() == (generate.merger ? 2 : 1)) return;
+    document.fail(key, generate.merger ? "expected an angle for each galaxy, as in [0, 60]"
+                                       : "expected one angle; generate.separation makes two discs");
+  };
+  check_angles("generate.inclination", generate.inclination);
+  check_angles("generate.node_angle", generate.node_angle);
+}
+
+void forbid_galaxy(const Document& document) {
+  for (const auto& [key, entry] : document.entries) {
+    for (const char* name : {"halo.", "disc.", "bulge.", "inclination", "node_angle"}) {
+      if (key.starts_with(std::string("generate.") + name))
+        document.fail(key, R"(only for generate.kind = "galaxy")");
+    }
+  }
+}
+
 void check_generator(const Config& config, const GenerateConfig& generate,
                      const Document& document) {
   const std::string kind =
       fmt::format("generate.kind = \"{}\"", name_in(generator_names, generate.kind));
+  const bool is_galaxy = generate.kind == GeneratorKind::galaxy;
+  is_galaxy ? check_galaxy(generate, document) : forbid_galaxy(document);
   if (generate.kind == GeneratorKind::lpt) {
     forbid(document, {"generate.count"}, kind + " takes per_side instead");
     if (!generate.noise && (!config.accuracy || !config.accuracy->power))
@@ -50,9 +85,9 @@ void check_generator(const Config& config, const GenerateConfig& generate,
             "generate.spectrum", "generate.normalise", "generate.spectrum_redshift",
             "generate.noise", "generate.f_nl"},
            R"(only for generate.kind = "lpt"; the others take count and seed)");
-    require(document, "generate.count", kind);
+    if (!is_galaxy) require(document, "generate.count", kind);
   }
-  if (!generate.makes_spheres()) {
+  if (!generate.is_isolated()) {
     forbid(document,
            {"generate.mass", "generate.radius", "generate.truncation", "generate.separation",
             "generate.position", "generate.velocity"},
@@ -68,7 +103,7 @@ void check_generator(const Config& config, const GenerateConfig& generate,
     check_orbit(*generate.merger, document);
   } else {
     forbid(document, {"generate.pericentre", "generate.eccentricity", "generate.mass_ratio"},
-           "only for two spheres, which generate.separation asks for");
+           "only for two spheres or galaxies, which generate.separation asks for");
   }
 }
 

@@ -102,12 +102,14 @@ Entry to_entry(const toml::node& node, std::string origin, const fs::path& folde
 void add_table(Document& document, const toml::table& table,
                const std::optional<std::string>& parent = {}) {
   // A swept key may be without quotes, as in generate.seed = [1, 2].
-  const bool is_swept = parent == "sweep" || parent == "sweep.external";
+  const bool is_swept =
+      parent == "sweep" || parent == "sweep.external" || parent == "sweep.generate";
   for (const auto& [name, node] : table) {
     const std::string key = (parent ? *parent + '.' : "") + std::string(name.str());
     const std::string origin = fmt::format("{}:{}", document.name, node.source().begin.line);
     const bool has_tables = !parent || parent == "external";
-    if (!node.is_table() || !(has_tables || is_swept) || key == "sweep.members") {
+    const bool is_part = parent == "generate" && node.is_table() && !node.as_table()->empty();
+    if (!node.is_table() || !(has_tables || is_swept || is_part) || key == "sweep.members") {
       add_entry(document, key, to_entry(node, origin, document.folder));
       continue;
     }
@@ -179,7 +181,12 @@ void add_override(Document& document, std::string_view assignment) {
   entry.place = document.entries.contains(key)
                     ? document.entries.at(key).place
                     : (std::int64_t{1} << 48) + std::ssize(document.entries);
-  add_entry(document, key, std::move(entry));
+  if (key.starts_with("generate.") && !entry.is_list && entry.items.front().fields) {
+    for (const Item& field : *entry.items.front().fields)  // A part of a galaxy.
+      add_entry(document, key + '.' + field.name, {{field}, false, entry.origin, entry.folder});
+  } else {
+    add_entry(document, key, std::move(entry));
+  }
   if (const std::size_t dot = key.find('.'); dot != std::string::npos) {
     document.tables.emplace(key.substr(0, dot), override_origin);
   }

@@ -68,7 +68,7 @@ std::vector<std::string> given_cosmology(const Config& config) {
 
 bool states_the_problem(const Key& key) {
   return (key.table == "generate" || key.table == "cosmology") && key.has_constant_default() &&
-         key.full_name() != "generate.check_spectrum" && key.full_name() != "generate.equilibrium";
+         !key.name.starts_with("check_") && key.full_name() != "generate.equilibrium";
 }
 
 std::vector<std::string> take_earlier_defaults(Config& config, const Config& earlier,

@@ -73,4 +73,13 @@ inline constexpr Member at{
     },
     has_table<Table>};
 
+/// Of a part of a galaxy: in_part<&GenerateConfig::halo, &SpheroidConfig::mass>.
+template <auto part, auto field>
+inline constexpr Member in_part{
+    [](const Config& config, const Key&) { return to_value(*(*config.generate.*part).*field); },
+    [](Config& config, const Key&, const Value& value) {
+      assign(*(*config.generate.*part).*field, value);
+    },
+    [](const Config& config) { return config.generate && *config.generate.*part; }};
+
 }  // namespace gpusim::config

@@ -36,6 +36,8 @@ Config with_every_table() {
   Config config;
   config.input.emplace();
   config.generate.emplace().merger.emplace();
+  config.generate->halo = config.generate->bulge = SpheroidConfig();
+  config.generate->disc.emplace();
   config.cosmology.emplace();
   config.lightcone.emplace();
   config.accuracy.emplace();

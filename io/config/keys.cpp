@@ -28,15 +28,18 @@ constexpr Accepts step_count = integer(0, 1'000'000'000);
 constexpr Accepts mesh_side = integer(4, 4096).read_by(read_even);
 constexpr Accepts datasets = text.list().read_by(read_dataset_names);
 constexpr Accepts vector = any_number.list().read_by(read_vector);
+constexpr Accepts degrees = number({-360, 360}).list();
 constexpr Accepts slurm_name = text.read_by(read_slurm_name);
 constexpr Accepts one_of(const Names& names) { return Accepts::one_of(names); }
 
 bool is_lpt(const Config& config) { return config.generates_lpt(); }
-bool is_not_lpt(const Config& config) { return !config.generates_lpt(); }
+bool is_galaxy(const Config& config) { return config.generate->kind == GeneratorKind::galaxy; }
+bool has_count(const Config& config) { return !is_lpt(config) && !is_galaxy(config); }
 bool takes_table_as_it_is(const Config& config) {
   return is_lpt(config) && config.generate->spectrum_table && !config.generate->normalise;
 }
 bool makes_spheres(const Config& config) { return config.generate->makes_spheres(); }
+bool is_isolated(const Config& config) { return config.generate->is_isolated(); }
 bool is_king(const Config& config) { return config.generate->kind == GeneratorKind::king; }
 bool is_cut_off(const Config& config) { return makes_spheres(config) && !is_king(config); }
 // Until the plan has a method, the keys of every method apply.
@@ -58,6 +61,10 @@ double usual_pericentre(const Config& config) { return config.generate->merger->
 double usual_truncation(const Config& config) {
   return config.generate->kind == GeneratorKind::nfw ? 10 : GenerateConfig().truncation;
 }
+template <auto part>
+double usual_edge(const Config& config) {
+  return (*config.generate.*part)->kind == SpheroidKind::nfw ? 10 : SpheroidConfig().truncation;
+}
 double usual_assignment(const Config& config) {
   return config.gravity.method == GravityMethod::treepm ? 4 : 2;
 }
@@ -72,6 +79,8 @@ double usual_warning(const Config& config) {
 }
 
 constexpr Cosmology usual{};
+constexpr auto halo = &GenerateConfig::halo, bulge = &GenerateConfig::bulge;
+constexpr auto disc = &GenerateConfig::disc;
 
 // A row is: name, member, values; help; and what else key.hpp lets it say.
 // clang-format off
@@ -109,11 +118,11 @@ constexpr Key rows[] = {
       "Read the file with the mistakes of earlier versions, as a run that they began needs"),
 
   Key("generate.kind", at<&GenerateConfig::kind>, one_of(generator_names),
-      "A displaced lattice, random positions at rest, or isolated spheres"),
+      "A displaced lattice, random positions at rest, isolated spheres, or disc galaxies"),
   Key("generate.seed", at<&GenerateConfig::seed>, from_0,
       "A seed is the same universe at any resolution and on either device"),
   Key("generate.count", at<&GenerateConfig::count>, from_1,
-      "All but lpt: the number of particles").only_if(is_not_lpt).by_default("required"),
+      "All but lpt and galaxy: the number of particles").only_if(has_count).by_default("required"),
   Key("generate.per_side", at<&GenerateConfig::per_side>, integer(2, 4096),
       "lpt: particles along a side").only_if(is_lpt).by_default("from accuracy.power or the noise, or required"),
   Key("generate.order", at<&GenerateConfig::order>, integer(1, 3),
@@ -149,21 +158,60 @@ constexpr Key rows[] = {
   Key("generate.w0", at<&GenerateConfig::w0>, number({0.1, 16}),
       "king: the depth of the potential at the centre, over sigma^2").only_if(is_king),
   Key("generate.position", at<&GenerateConfig::position>, vector,
-      "Spheres: x, y, z of the centre of mass").only_if(makes_spheres).by_default("the origin"),
+      "Spheres, galaxy: x, y, z of the centre of mass").only_if(is_isolated).by_default("the origin"),
   Key("generate.velocity", at<&GenerateConfig::velocity>, vector,
-      "Spheres: the velocity of the centre of mass").only_if(makes_spheres).by_default("at rest"),
+      "Spheres, galaxy: the velocity of the centre of mass").only_if(is_isolated).by_default("at rest"),
   Key("generate.equilibrium", at<&GenerateConfig::equilibrium>, flag,
-      "Spheres: velocities balance the run's softened forces and any cut; if false, they are those "
-      "of the unsoftened, uncut model").only_if(makes_spheres),
+      "Spheres, galaxy: velocities balance the run's softened forces and any cut; if false, they are those "
+      "of the unsoftened, uncut model").only_if(is_isolated),
   Key("generate.separation", at<&MergerConfig::separation>, positive,
-      "Makes two spheres, this far apart along x").only_if(makes_spheres).by_default("none"),
+      "Makes two spheres or galaxies, this far apart along x").only_if(is_isolated).by_default("none"),
   Key("generate.pericentre", at<&MergerConfig::pericentre>, positive,
-      "Of the two spheres' Kepler orbit").only_if(makes_spheres)
+      "Of their Kepler orbit").only_if(is_isolated)
       .by_default("separation / 10", usual_pericentre),
   Key("generate.eccentricity", at<&MergerConfig::eccentricity>, number({0, 100}),
-      "Of the two spheres' Kepler orbit; 1 is a parabola").only_if(makes_spheres),
+      "Of their Kepler orbit; 1 is a parabola").only_if(is_isolated),
   Key("generate.mass_ratio", at<&MergerConfig::mass_ratio>, fraction,
-      "The second sphere's mass over the first's").only_if(makes_spheres),
+      "The second one's mass over the first's").only_if(is_isolated),
+  Key("generate.halo.kind", in_part<halo, &SpheroidConfig::kind>, one_of(spheroid_names),
+      "galaxy: the model of the halo").only_if(is_galaxy),
+  Key("generate.halo.mass", in_part<halo, &SpheroidConfig::mass>, positive,
+      "The mass of the halo's particles").only_if(is_galaxy).by_default("required"),
+  Key("generate.halo.radius", in_part<halo, &SpheroidConfig::radius>, positive,
+      "The halo's scale radius").only_if(is_galaxy).by_default("required"),
+  Key("generate.halo.truncation", in_part<halo, &SpheroidConfig::truncation>, number({1, 1e4}),
+      "The halo's edge, in scale radii").only_if(is_galaxy)
+      .by_default("1000, or 10 for nfw", usual_edge<halo>),
+  Key("generate.halo.count", in_part<halo, &SpheroidConfig::count>, from_1,
+      "The number of the halo's particles, of type 1").only_if(is_galaxy).by_default("required"),
+  Key("generate.disc.mass", in_part<disc, &DiscConfig::mass>, positive,
+      "galaxy: the mass of the disc").only_if(is_galaxy).by_default("required"),
+  Key("generate.disc.radius", in_part<disc, &DiscConfig::radius>, positive,
+      "The disc's density goes as exp(-R / radius)").only_if(is_galaxy).by_default("required"),
+  Key("generate.disc.height", in_part<disc, &DiscConfig::height>, positive,
+      "The disc's density goes as sech^2(z / height)").only_if(is_galaxy).by_default("required"),
+  Key("generate.disc.toomre_q", in_part<disc, &DiscConfig::toomre_q>, number(Range::above(0, 1000)),
+      "Toomre's Q, at every radius").only_if(is_galaxy),
+  Key("generate.disc.count", in_part<disc, &DiscConfig::count>, from_1,
+      "The number of the disc's particles, of type 2").only_if(is_galaxy).by_default("required"),
+  Key("generate.bulge.kind", in_part<bulge, &SpheroidConfig::kind>, one_of(spheroid_names),
+      "galaxy: the model of the bulge").only_if(is_galaxy),
+  Key("generate.bulge.mass", in_part<bulge, &SpheroidConfig::mass>, positive,
+      "The mass of the bulge's particles").only_if(is_galaxy).by_default("required"),
+  Key("generate.bulge.radius", in_part<bulge, &SpheroidConfig::radius>, positive,
+      "The bulge's scale radius").only_if(is_galaxy).by_default("required"),
+  Key("generate.bulge.truncation", in_part<bulge, &SpheroidConfig::truncation>, number({1, 1e4}),
+      "The bulge's edge, in scale radii").only_if(is_galaxy)
+      .by_default("1000, or 10 for nfw", usual_edge<bulge>),
+  Key("generate.bulge.count", in_part<bulge, &SpheroidConfig::count>, from_1,
+      "The number of the bulge's particles, of type 3").only_if(is_galaxy).by_default("required"),
+  Key("generate.inclination", at<&GenerateConfig::inclination>, degrees,
+      "galaxy: degrees from the z axis to the spin of each disc").only_if(is_galaxy).by_default("none"),
+  Key("generate.node_angle", at<&GenerateConfig::node_angle>, degrees,
+      "galaxy: degrees from the x axis towards y of the line about which each disc is tilted")
+      .only_if(is_galaxy).by_default("none"),
+  Key("generate.check_equilibrium", at<&GenerateConfig::check_equilibrium>, flag,
+      "galaxy: refuse a model that has no equilibrium").only_if(is_galaxy).may_change(),
 
   Key("zoom.parent", at<&ZoomConfig::parent>, path,
       "The output folder of a finished, generated run with a snapshot and halos").by_default("required"),
@@ -351,6 +399,8 @@ constexpr Key rows[] = {
       "Seek the remnant among the particles with these ids").by_default("all"),
   Key("output.bound_id_range", at<&OutputConfig::bound_id_range>, from_0.list(),
       "Seek the remnant among the ids from a first to a last").by_default("all"),
+  Key("output.profiles", at<&OutputConfig::profiles>, flag,
+      "Isolated runs: each type's density, rotation, dispersions and bar at each output time").may_change(),
   Key("output.trace", at<&OutputConfig::trace>, flag,
       "Write trace.json, a timeline of every call of a stage").may_change(),
 

@@ -61,6 +61,11 @@ std::string ambiguous_unit_in(const Document& document) {
   return "";
 }
 
+bool gives_part(const Config& config, std::string_view prefix) {
+  return std::ranges::any_of(config.given_keys,
+                             [&](const std::string& key) { return key.starts_with(prefix); });
+}
+
 }  // namespace
 
 Config read_keys(Document document, const PipelineChoices& choices, bool is_stored) {
@@ -76,6 +81,9 @@ Config read_keys(Document document, const PipelineChoices& choices, bool is_stor
   keys.reject_unknown();
   config.ambiguous_unit = ambiguous_unit_in(document);
   if (config.generate->merger->separation == 0) config.generate->merger.reset();
+  if (!gives_part(config, "generate.halo.")) config.generate->halo.reset();
+  if (!gives_part(config, "generate.disc.")) config.generate->disc.reset();
+  if (!gives_part(config, "generate.bulge.")) config.generate->bulge.reset();
   if (!document.tables.contains("input")) config.input.reset();
   if (!document.tables.contains("generate")) config.generate.reset();
   if (!document.tables.contains("cosmology")) config.cosmology.reset();

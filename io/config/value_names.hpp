@@ -10,7 +10,9 @@ namespace gpusim::config {
 using Names = std::vector<std::string>;
 
 inline const Names velocity_convention_names{"peculiar", "gadget"};
-inline const Names generator_names{"lpt", "uniform", "plummer", "hernquist", "king", "nfw"};
+inline const Names generator_names{"lpt",  "uniform", "plummer", "hernquist",
+                                   "king", "nfw",     "galaxy"};
+inline const Names spheroid_names{"hernquist", "nfw", "plummer"};
 inline const Names boundary_names{"periodic", "isolated"};
 inline const Names sigma8_of_names{"particles", "matter"};
 inline const Names method_names{"auto", "pm", "treepm", "tree", "direct", "none"};

@@ -77,6 +77,10 @@ WITHOUT_VALUE = (
 LPT = names("generate", "per_side order fixed paired spectrum normalise spectrum_redshift")
 LPT |= names("generate", "check_spectrum check_noise f_nl")
 SPHERES = names("generate", "count mass radius truncation w0 position velocity equilibrium")
+GALAXY = names("generate", "inclination node_angle check_equilibrium")
+GALAXY |= names("generate.disc", "mass radius height toomre_q count")
+for part in ("generate.halo", "generate.bulge"):
+    GALAXY |= names(part, "kind mass radius truncation count")
 MESH = names("gravity", "mesh assignment green lattice_correction balance_slabs")
 PAIRS = names("gravity", "softening kernel tolerance lattice_correction")
 ADAPTIVE = names("time", "accuracy stepping")
@@ -129,7 +133,7 @@ def test_a_written_config_leaves_nothing_to_a_default(gpusim, keys, kind):
         for table, key in [name.split(".", 1)]
         if table in written and table != "external" and key not in written[table]
     }
-    assert lacking - WITHOUT_VALUE == not_for_it
+    assert lacking - WITHOUT_VALUE - GALAXY == not_for_it
 
     state_hash = run.state_hash
     gpusim.command("--config", run.out / "config.toml", "--overwrite")
