@@ -185,6 +185,8 @@ struct ExternalConfig {
   std::string kind;
   std::map<std::string, double> values{};  ///< Of all its keys.
   std::array<double, 3> centre{};
+  std::map<std::string, std::filesystem::path, std::less<>> files{};  ///< Of the keys given.
+  bool has_centre = true;  ///< Or else the kind finds one.
 };
 
 using ExternalTables = std::map<std::string, ExternalConfig, std::less<>>;  ///< By "external.NAME".
@@ -258,6 +260,9 @@ struct OutputConfig {
   bool profiles = false;
   PictureView view = PictureView::automatic;
   std::optional<double> view_width{};
+  bool orbits = false;
+  std::optional<std::int64_t> orbits_every{};  ///< Steps; 0: only at the start and at output times.
+  std::vector<std::int64_t> orbit_ids{};
 
   // The first turns power_spectrum on, and the others halos.
   bool multipoles = false;

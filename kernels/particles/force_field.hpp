@@ -10,6 +10,7 @@ namespace gpusim {
 /// frequency2 + v^2 per_length2 + v_z^2 per_height2. The frequency's is a force over a length.
 struct FieldRates {
   float frequency2, per_length2, per_height2;
+  float change2;  ///< Like the frequency's, of how a host that moves or grows changes at one place.
 };
 
 /// Where the last force evaluation left its result: in an acceleration for each row, or else on the

@@ -60,8 +60,10 @@ struct StepRule {
   /// It grows without bound toward a cusp, until a step could no longer change the energy.
   [[nodiscard]] GPUSIM_HD double host_rate2(const ForceField& forces, Row row,
                                             const Vec3& in_frame) const {
-    if (forces.rates == nullptr || forces.rates[row].frequency2 == 0) return 0;
+    if (forces.rates == nullptr) return 0;
     const FieldRates rates = forces.rates[row];
+    const double of_change = double{kOrbitStrictness} * gravity * rates.change2;
+    if (rates.frequency2 == 0) return of_change;
     const Vec3 velocity = multiply_add(1, bulk_velocity, in_frame);
     const double speed2 = squared_length(velocity);
     const double frequency2 = double{gravity} * rates.frequency2;
@@ -72,7 +74,7 @@ struct StepRule {
         kOrbitStrictness * (3 * frequency2 + pull * pull / host_speed2) + 2 * passing;
     const double harmless = 4e-5 * accuracy * host_speed2;  // An error of energy.
     const double enough = (pull * pull * (1 + speed2 / harmless) + frequency2 * speed2) / harmless;
-    return fmin(wanted, accuracy * enough);
+    return fmin(wanted, accuracy * enough) + of_change;
   }
 };
 
