@@ -3,21 +3,42 @@
 
 #include "kernels/backend/atomics.hpp"
 #include "kernels/backend/for_each.cuh"
+#include "kernels/halos/bands.hpp"
 #include "kernels/halos/halo_finder.hpp"
+#include "kernels/halos/slab_groups.hpp"
 
 namespace gpusim {
 namespace {
 
-/// Returns 1 for a particle that links.
-struct SetAsideSlot {
-  SlotLinks links;
-  std::uint64_t unlinked_key;
-  std::uint64_t* keys;
+/// The places, in the order of the cells, of a slab's first band and then of its ghosts.
+struct SlabFaces {
+  std::uint32_t in_first_band, own, ghosts;
 
-  GPUSIM_HD std::uint64_t operator()(std::int64_t slot) const {
-    if (links(slot)) return 1;
-    keys[slot] = unlinked_key;
-    return 0;
+  [[nodiscard]] std::uint32_t count() const { return in_first_band + ghosts; }
+  [[nodiscard]] GPUSIM_HD std::uint32_t place(std::int64_t index) const {
+    return static_cast<std::uint32_t>(index < in_first_band ? index : index - in_first_band + own);
+  }
+};
+
+/// Such a group may go on in another slab, and so is kept whatever its length.
+struct MarkOpenGroup {
+  SlabFaces faces;
+  UnionFind sets;
+  std::uint8_t* is_open;
+
+  GPUSIM_HD void operator()(std::int64_t index) const {
+    raise_flag(is_open[sets.root(faces.place(index))]);
+  }
+};
+
+struct GroupOnFace {
+  SlabFaces faces;
+  UnionFind sets;
+  const std::uint32_t* number_of_root;
+  std::uint32_t* groups;
+
+  GPUSIM_HD void operator()(std::int64_t index) const {
+    groups[index] = number_of_root[sets.root(faces.place(index))] - 1;
   }
 };
 
@@ -33,12 +54,13 @@ struct CountMember {
 /// A halo's entry holds the complement of its length, and then its root: so they sort as wanted.
 struct ListHalo {
   const std::uint32_t* lengths;
+  const std::uint8_t* is_open;
   std::int64_t min_members;
   std::uint32_t* counter;
   std::uint64_t* entries;
 
   GPUSIM_HD void operator()(std::int64_t root) const {
-    if (lengths[root] < min_members) return;
+    if (lengths[root] < min_members && is_open[root] == 0) return;
     entries[take_ticket(counter, 0)] = std::uint64_t{~lengths[root]} << 32U | root;
   }
 };
@@ -61,14 +83,11 @@ struct ListMember {
   int row_bits;
   std::uint32_t* counter;
   std::uint64_t* member_keys;
-  std::uint32_t* member_slots;
 
   GPUSIM_HD void operator()(std::int64_t place) const {
     const std::uint64_t number = number_of_root[sets.root(static_cast<std::uint32_t>(place))];
     if (number == 0) return;
-    const std::uint32_t member = take_ticket(counter, 0);
-    member_keys[member] = (number - 1) << row_bits | rows[slots[place]];
-    member_slots[member] = slots[place];
+    member_keys[take_ticket(counter, 0)] = (number - 1) << row_bits | rows[slots[place]];
   }
 };
 
@@ -84,100 +103,151 @@ struct RowOfKey {
 
 int bits_for(std::uint64_t count) { return static_cast<int>(std::bit_width(count)); }
 
-}  // namespace
-
-HaloFinder::Arrays::Arrays(Scratch& scratch, std::int64_t count)
-    : padded_count((count / 64 + 1) * 64),
-      keys(scratch.take<std::uint64_t>(2 * padded_count)),
-      values(scratch.take<std::uint32_t>(2 * padded_count)),
-      counter(scratch.take<std::uint32_t>(1)),
-      runs(scratch.take<HaloMoments>(count / HaloSums::kRun)),
-      batch(count / 256 + 64),
-      halos(scratch.take<HaloMoments>(batch)) {}
-
-HaloFinder::HaloFinder(Device& device, const Spec& spec, Scratch scratch)
-    : device_(&device),
-      spec_(spec),
-      grid_(spec.box, spec.linking_length),
-      arrays_(scratch, spec.count),
-      sort_(device, spec.count) {}
-
-std::vector<std::uint32_t> HaloFinder::list_members(const ParticleStore& particles,
-                                                    SortArrays& lists) {
-  Device& device = *device_;
-  const AnyView view = particles.view();
-  write_cell_keys(device, view, spec_.count, grid_, lists.keys, lists.values);
-  std::int64_t count = spec_.count;  // Of those that link, which sort first.
-  if (!spec_.filter.takes_all()) {
-    const SlotLinks links{
-        spec_.filter, view[Field::row], particles.global_indices(), {view, spec_.masses}};
-    count = static_cast<std::int64_t>(
-        sum_each(device, count, SetAsideSlot{links, grid_.unlinked_key(), lists.keys}));
-  }
-  if (count == 0) return {0};
-  sort_(lists, spec_.count, grid_.key_bits());
-  const UnionFind sets{lists.spare_values};
-  auto* by_root = reinterpret_cast<std::uint32_t*>(lists.spare_keys);
-  link_cells(device, particles.view(), grid_,
-             {lists.keys, lists.values, static_cast<std::uint32_t>(count)}, by_root, sets);
-
-  device.clear(by_root, count * sizeof(std::uint32_t));
-  device.clear(arrays_.counter, sizeof(std::uint32_t));
-  for_each(device, count, CountMember{sets, by_root});
-  for_each(device, count, ListHalo{by_root, spec_.min_members, arrays_.counter, lists.keys});
-  const std::int64_t halos = download(device, arrays_.counter, 1)[0];
-  std::vector<std::uint32_t> starts{0};
-  if (halos == 0) return starts;
-  std::vector<std::uint64_t> entries = download(device, lists.keys, halos);
-  std::sort(entries.begin(), entries.end());
-  for (const std::uint64_t entry : entries) {
-    starts.push_back(starts.back() + ~static_cast<std::uint32_t>(entry >> 32U));
+/// The search in one slab. It takes no more memory than its sorts do: all else lives in the arrays
+/// that they leave idle.
+class SlabSearch {
+ public:
+  /// `window` is the slab with its ghosts.
+  SlabSearch(Device& device, const ParticleStore& particles, const BandIndex& index,
+             const Interval& window)
+      : device_(device),
+        particles_(particles),
+        count_(index.count(window)),
+        padded_((count_ / 64 + 1) * 64),
+        rows_(device, padded_),
+        spare_values_(device, padded_),
+        keys_(device, 2 * padded_),
+        counter_(device, 1),
+        sort_(device, count_),
+        lists_{keys_.data(), rows_.data(), keys_.data() + padded_, spare_values_.data()} {
+    require_sortable(count_);
+    index.list(window, lists_.values);
   }
 
-  device.copy(lists.keys, entries.data(), halos * sizeof(std::uint64_t));
-  device.clear(by_root, count * sizeof(std::uint32_t));
-  device.clear(arrays_.counter, sizeof(std::uint32_t));
-  for_each(device, halos, NumberHalo{lists.keys, by_root});
-  std::uint32_t* member_slots = by_root + arrays_.padded_count;
-  for_each(device, count,
-           ListMember{particles.view()[Field::row], lists.values, sets, by_root,
-                      bits_for(spec_.count), arrays_.counter, lists.keys, member_slots});
-  device.copy(lists.values, member_slots, starts.back() * sizeof(std::uint32_t));
-  sort_(lists, starts.back(), bits_for(spec_.count) + bits_for(halos));
-  device.synchronize();  // The copy of the entries must not outlive them.
-  return starts;
+  void link(const LinkGrid& grid) {
+    key_listed_slots(device_, particles_.view(), count_, grid, lists_.keys, lists_.values);
+    sort_(lists_, count_, grid.key_bits());
+    link_cells(device_, particles_.view(), grid,
+               {lists_.keys, lists_.values, static_cast<std::uint32_t>(count_)}, by_root(), sets());
+  }
+
+  /// Longest first, and without their members.
+  SlabGroups list_groups(const SlabFaces& faces, std::int64_t min_members) {
+    std::uint32_t* on_faces = by_root() + padded_;
+    auto* is_open = reinterpret_cast<std::uint8_t*>(on_faces);
+    device_.clear(by_root(), padded_ * sizeof(std::uint32_t) + count_);
+    device_.clear(counter_.data(), counter_.bytes());
+    for_each(device_, faces.own, CountMember{sets(), by_root()});
+    for_each(device_, faces.count(), MarkOpenGroup{faces, sets(), is_open});
+    for_each(device_, count_,
+             ListHalo{by_root(), is_open, min_members, counter_.data(), lists_.keys});
+    std::vector<std::uint64_t> entries =
+        download(device_, lists_.keys, download(device_, counter_.data(), 1)[0]);
+    if (entries.empty()) return {};
+    std::sort(entries.begin(), entries.end());
+    SlabGroups groups;
+    for (const std::uint64_t entry : entries) {
+      groups.starts.push_back(groups.starts.back() + ~static_cast<std::uint32_t>(entry >> 32U));
+      groups.roots.push_back(static_cast<std::uint32_t>(entry));
+    }
+
+    device_.copy(lists_.keys, entries.data(), entries.size() * sizeof(std::uint64_t));
+    device_.clear(by_root(), count_ * sizeof(std::uint32_t));
+    for_each(device_, std::ssize(entries), NumberHalo{lists_.keys, by_root()});
+    for_each(device_, faces.count(), GroupOnFace{faces, sets(), by_root(), on_faces});
+    device_.synchronize();  // The copy of the entries must not outlive them.
+    if (faces.count() == 0) return groups;
+    groups.of_first_band = download(device_, on_faces, faces.in_first_band);
+    groups.of_ghosts = download(device_, on_faces + faces.in_first_band, faces.ghosts);
+    return groups;
+  }
+
+  /// It ends the search.
+  Buffer<Row> list_members(const SlabFaces& faces, const SlabGroups& groups) {
+    if (groups.starts.back() == 0) return {};
+    const int row_bits = bits_for(particles_.count());
+    device_.clear(counter_.data(), counter_.bytes());
+    for_each(device_, faces.own,
+             ListMember{particles_.view()[Field::row], lists_.values, sets(), by_root(), row_bits,
+                        counter_.data(), lists_.keys});
+    sort_(lists_, groups.starts.back(), row_bits + bits_for(groups.roots.size()));
+    for_each(device_, groups.starts.back(), RowOfKey{lists_.keys, row_bits, rows_.data()});
+    return std::move(rows_);
+  }
+
+ private:
+  [[nodiscard]] UnionFind sets() const { return {lists_.spare_values}; }
+  [[nodiscard]] std::uint32_t* by_root() const {
+    return reinterpret_cast<std::uint32_t*>(lists_.spare_keys);
+  }
+
+  Device& device_;
+  const ParticleStore& particles_;
+  std::int64_t count_;
+  std::int64_t padded_;
+  Buffer<Row> rows_;  ///< First, so that it leaves one gap behind it. Until the end, sorted values.
+  Buffer<std::uint32_t> spare_values_;
+  Buffer<std::uint64_t> keys_;
+  Buffer<std::uint32_t> counter_;
+  ArraySort sort_;
+  SortArrays lists_;
+};
+
+/// Friends are in the same band or in adjacent ones.
+Bands linking_bands(const LinkGrid& grid) {
+  const int planes = std::max({1, grid.search_cells, (grid.side - 1) / Bands::kMost + 1});
+  return {grid.side / double{grid.box.box}, planes, grid.side / planes};
 }
 
-FoundHalos HaloFinder::find(const ReadoutSource& source, bool with_members) {
-  Device& device = *device_;
-  const std::int64_t padded = arrays_.padded_count;
-  SortArrays lists{arrays_.keys, arrays_.values, arrays_.keys + padded, arrays_.values + padded};
+/// Without the moments.
+FoundHalos link_slabs(Device& device, const GroupSpec& spec, const ParticleStore& particles) {
+  const LinkGrid grid(spec.box, spec.linking_length);
+  const std::int64_t most =
+      std::min(static_cast<std::int64_t>(device.free_bytes()) / kLinkingBytes, kMostSortable);
+  const BandIndex index(device, particles,
+                        particles.count() <= most ? Bands{} : linking_bands(grid), spec.filter,
+                        spec.masses);
+  const std::vector<Interval> slabs = index.cut(most, 1);
+  const bool is_whole = slabs.size() == 1;
+  const auto count = [&](const Interval& bands) {
+    return static_cast<std::uint32_t>(index.count(bands));
+  };
+
   FoundHalos found;
-  found.starts = list_members(*source.particles, lists);
-  const std::int64_t halos = std::ssize(found.starts) - 1;
-  const std::uint32_t members = found.starts.back();
-  if (halos == 0) return found;
-
-  Row* rows = lists.spare_values;
-  for_each(device, members, RowOfKey{lists.keys, bits_for(spec_.count), rows});
-  // The two arrays of keys have four words for each particle.
-  auto* velocities = reinterpret_cast<float*>(arrays_.keys);
-  auto* starts = reinterpret_cast<std::uint32_t*>(arrays_.keys) + 3 * padded;
-  read_vectors(source, Quantity::velocity, rows, 0, members, velocities);
-  device.copy(starts, found.starts.data(), found.starts.size() * sizeof(std::uint32_t));
-
-  const HaloSums sums(
-      *source.particles, spec_.masses, grid_.box,
-      {lists.values, velocities, starts, members, static_cast<std::uint32_t>(halos)}, arrays_.runs);
-  found.moments.resize(halos);
-  for (std::int64_t first = 0; first < halos; first += arrays_.batch) {
-    const std::int64_t count = std::min(arrays_.batch, halos - first);
-    sums.write(first, count, arrays_.halos);
-    device.copy(&found.moments[first], arrays_.halos, count * sizeof(HaloMoments));
-    device.synchronize();
+  std::vector<SlabGroups> of_slabs;
+  for (const Interval& slab : slabs) {
+    SlabGroups& groups = of_slabs.emplace_back();
+    const Interval window{slab.first, slab.count + 1};
+    if (count(window) == 0) continue;
+    const SlabFaces faces{is_whole ? 0 : count({slab.first, 1}), count(slab),
+                          is_whole ? 0 : count({slab.end(), 1})};
+    // The last band is up to twice as thick as the others.
+    const int planes = index.bands().planes;
+    SlabSearch search(device, particles, index, window);
+    search.link(is_whole ? grid : grid.part({slab.first * planes, (window.count + 1) * planes}));
+    groups = search.list_groups(faces, spec.min_members);
+    Buffer<Row> members = search.list_members(faces, groups);
+    if (is_whole) {
+      found.members_on_device = std::move(members);
+    } else if (groups.starts.back() > 0) {
+      groups.members = download(device, members.data(), groups.starts.back());
+    }
   }
-  found.members_on_device = rows;
-  if (with_members) found.members = download(device, rows, members);
+  SlabGroups whole = is_whole ? std::move(of_slabs[0]) : join_slabs(of_slabs, spec.min_members);
+  found.starts = std::move(whole.starts);
+  found.members = std::move(whole.members);
+  return found;
+}
+
+}  // namespace
+
+FoundHalos find_groups(Device& device, const GroupSpec& spec, const ReadoutSource& source,
+                       bool with_members) {
+  FoundHalos found = link_slabs(device, spec, *source.particles);
+  found.moments =
+      sum_halos(device, source, spec.masses, MeshGeometry(2, spec.box), found.rows(), found.starts);
+  if (with_members && found.members_on_device.size() > 0)
+    found.members = download(device, found.rows(), found.starts.back());
   return found;
 }
 

@@ -3,7 +3,6 @@
 #include <cstdint>
 #include <vector>
 
-#include "kernels/backend/scratch.hpp"
 #include "kernels/backend/sort.hpp"
 #include "kernels/halos/halo_sums.hpp"
 #include "kernels/halos/link_cells.hpp"
@@ -16,54 +15,32 @@ namespace gpusim {
 struct FoundHalos {
   std::vector<std::uint32_t> starts{0};  ///< Of each halo's members, and then their count.
   std::vector<HaloMoments> moments;
-  std::vector<Row> members;                ///< Ascending within a halo. Empty unless asked for.
-  const Row* members_on_device = nullptr;  ///< In the finder's scratch, until that is used again.
-};
 
-/// Periodic friends-of-friends.
-class HaloFinder {
- public:
-  struct Spec {
-    std::int64_t count = 0;  ///< Under 2^31.
-    float box = 0;
-    float linking_length = 0;
-    std::int64_t min_members = 20;
-    MassSource masses;
-    LinkFilter filter{};
-  };
+  /// Ascending within a halo. They stay on the device if the box was one slab, and are then on the
+  /// host only if they were asked for.
+  std::vector<Row> members;
+  Buffer<Row> members_on_device;
 
-  /// `scratch` holds scratch_bytes(), and others may use it between searches.
-  HaloFinder(Device& device, const Spec& spec, Scratch scratch);
-
-  static std::uint64_t scratch_bytes(std::int64_t count) {
-    return Scratch::bytes_for<Arrays>(count);
+  /// Either of them, for Device::copy.
+  [[nodiscard]] const Row* rows() const {
+    return members_on_device.size() > 0 ? members_on_device.data() : members.data();
   }
-
-  /// Waits for the device.
-  FoundHalos find(const ReadoutSource& source, bool with_members);
-
- private:
-  /// A search takes no more than its sorts do: all else lives in arrays that they leave idle.
-  struct Arrays {
-    std::int64_t padded_count;
-    std::uint64_t* keys;    ///< Two arrays, end to end.
-    std::uint32_t* values;  ///< Likewise.
-    std::uint32_t* counter;
-    HaloMoments* runs;
-    std::int64_t batch;
-    HaloMoments* halos;  ///< A batch of them.
-
-    Arrays(Scratch& scratch, std::int64_t count);
-  };
-
-  /// Returns where each halo's members start, and leaves them sorted in `lists`.
-  std::vector<std::uint32_t> list_members(const ParticleStore& particles, SortArrays& lists);
-
-  Device* device_;
-  Spec spec_;
-  LinkGrid grid_;
-  Arrays arrays_;
-  ArraySort sort_;
 };
+
+struct GroupSpec {
+  float box = 0;
+  float linking_length = 0;
+  std::int64_t min_members = 20;
+  MassSource masses;
+  LinkFilter filter{};
+};
+
+/// Periodic friends-of-friends. It links as thick a slab at a time as `device` has free memory for,
+/// which changes no bit of the result. `source` must have the slot of each row.
+FoundHalos find_groups(Device& device, const GroupSpec& spec, const ReadoutSource& source,
+                       bool with_members);
+
+/// For each particle of a slab.
+inline constexpr std::int64_t kLinkingBytes = 25;
 
 }  // namespace gpusim

@@ -116,9 +116,8 @@ struct FetchCentre {
   }
 };
 
-HaloBatch load_batch(const ReadoutSource& source, const MemberSource& members,
+HaloBatch load_batch(Device& device, const ReadoutSource& source, const MemberSource& members,
                      const FoundHalos& found, const Interval& halos, bool with_velocities) {
-  Device& device = source.particles->device();
   const std::uint32_t first = found.starts[halos.first], count = found.starts[halos.end()] - first;
   std::vector<std::uint32_t> starts;
   std::vector<double> fixed_mass;
@@ -134,7 +133,7 @@ HaloBatch load_batch(const ReadoutSource& source, const MemberSource& members,
   KeySort sort(device, count);
   const Buffer<std::uint64_t> extents(device, std::vector(halos.count, ~std::uint64_t{0}));
   device.copy(batch.sets.starts.data(), starts.data(), batch.sets.starts.bytes());
-  device.copy(sort.values(), found.members_on_device + first, count * sizeof(Row));
+  device.copy(sort.values(), found.rows() + first, count * sizeof(Row));
   const SetsView sets = batch.sets.view();
   for_each(device, count,
            MeasureHalo{members, sort.values(), sets.starts, sets.sets, batch.sets.set_of.data(),
@@ -151,9 +150,8 @@ HaloBatch load_batch(const ReadoutSource& source, const MemberSource& members,
   return batch;
 }
 
-void add_batch(const ReadoutSource& source, const FoundHalos& found, const StructureSpec& spec,
-               const Interval& halos, HaloStructure& structure) {
-  Device& device = source.particles->device();
+void add_batch(Device& device, const ReadoutSource& source, const FoundHalos& found,
+               const StructureSpec& spec, const Interval& halos, HaloStructure& structure) {
   std::vector<Vec3> anchors;
   for (std::int64_t halo = halos.first; halo < halos.end(); ++halo) {
     const double* centre = found.moments[halo].position;
@@ -164,7 +162,7 @@ void add_batch(const ReadoutSource& source, const FoundHalos& found, const Struc
   const AnyView view = source.particles->view();
   const MemberSource members{
       view, source.slot_of_row, {view, spec.masses}, spec.box, points.data()};
-  const HaloBatch batch = load_batch(source, members, found, halos, spec.with_subhalos);
+  const HaloBatch batch = load_batch(device, source, members, found, halos, spec.with_subhalos);
   {
     const Buffer<float> depths(device, batch.rows.size());
     const Buffer<std::uint64_t> deepest =
@@ -185,17 +183,19 @@ void add_batch(const ReadoutSource& source, const FoundHalos& found, const Struc
 
 }  // namespace
 
-HaloStructure find_structure(const ReadoutSource& source, const FoundHalos& found,
+HaloStructure find_structure(Device& device, const ReadoutSource& source, const FoundHalos& found,
                              const StructureSpec& spec) {
   HaloStructure structure;
   const std::int64_t all = std::ssize(found.moments);
   structure.centres.reserve(all);
+  const std::uint64_t at_once = std::min<std::uint64_t>(
+      device.free_bytes() / structure_bytes(1, spec.with_subhalos), kMembersAtOnce);
   for (Interval halos{0, 0}; halos.end() < all;) {
     halos = {halos.end(), 1};
     while (halos.end() < all && halos.count < kHalosAtOnce &&
-           found.starts[halos.end() + 1] - found.starts[halos.first] <= kMembersAtOnce)
+           found.starts[halos.end() + 1] - found.starts[halos.first] <= at_once)
       ++halos.count;
-    add_batch(source, found, spec, halos, structure);
+    add_batch(device, source, found, spec, halos, structure);
   }
   std::ranges::sort(structure.subhalos, {}, [](const SubhaloMoments& each) {
     return std::tuple(each.halo, ~each.length, each.most_bound);

@@ -36,11 +36,12 @@ struct HaloStructure {
   std::vector<SubhaloMoments> subhalos;  ///< By halo, and then longest first.
 };
 
-/// `found` must still have its members on the device, and `source` the slot of each row.
-HaloStructure find_structure(const ReadoutSource& source, const FoundHalos& found,
+/// `source` must have the slot of each row. The batches' buffers come from `device`.
+HaloStructure find_structure(Device& device, const ReadoutSource& source, const FoundHalos& found,
                              const StructureSpec& spec);
 
-/// Halos are taken in batches of up to so many members, unless one alone has more.
+/// Halos are taken in batches of up to so many members, or as many as `device` has free memory for,
+/// unless one halo alone has more. That changes no bit.
 inline constexpr std::int64_t kMembersAtOnce = 1 << 24;
 
 /// The most that it allocates for a batch.

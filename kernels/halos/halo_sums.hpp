@@ -1,8 +1,9 @@
 #pragma once
 
 #include <cstdint>
+#include <vector>
 
-#include "kernels/particles/particle_store.hpp"
+#include "kernels/particles/readout.hpp"
 #include "kernels/physics/mass_shares.hpp"
 
 namespace gpusim {
@@ -14,33 +15,11 @@ struct HaloMoments {
   double velocity[3] = {};
 };
 
-/// The members of all halos, halo after halo, on the device.
-struct HaloMembers {
-  const std::uint32_t* slots;
-  const float* velocities;      ///< x, y and z of each member.
-  const std::uint32_t* starts;  ///< Of each halo, and then `count`.
-  std::uint32_t count;
-  std::uint32_t halos;
-};
-
-/// Sums each halo in the order of its members, and about the first of them.
-class HaloSums {
- public:
-  /// Runs of this many members are summed first, so that no thread has a whole cluster to add up.
-  static constexpr std::uint32_t kRun = 256;
-
-  /// `runs` has a capacity of members.count / kRun.
-  HaloSums(const ParticleStore& particles, MassSource masses, const MeshGeometry& box,
-           const HaloMembers& members, HaloMoments* runs);
-
-  void write(std::int64_t first_halo, std::int64_t count, HaloMoments* halos) const;
-
- private:
-  const ParticleStore* particles_;
-  MassSource masses_;
-  MeshGeometry box_;
-  HaloMembers members_;
-  HaloMoments* runs_;
-};
+/// Sums each halo in the order of its members, and about the first of them. `rows` lists those,
+/// halo after halo, on the host or the device. It takes as many at a time as `device` has free
+/// memory for, which changes no bit.
+std::vector<HaloMoments> sum_halos(Device& device, const ReadoutSource& source, MassSource masses,
+                                   const MeshGeometry& box, const Row* rows,
+                                   const std::vector<std::uint32_t>& starts);
 
 }  // namespace gpusim

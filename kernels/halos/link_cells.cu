@@ -19,16 +19,18 @@ struct WriteKey {
   double cells_per_length;
   std::uint64_t* keys;
   std::uint32_t* slots;
+  bool are_listed;
 
   [[nodiscard]] GPUSIM_HD int cell(float x) const {
     const auto index = static_cast<int>(x * cells_per_length);
     return index < grid.side ? index : grid.side - 1;
   }
 
-  GPUSIM_HD void operator()(std::int64_t slot) const {
-    const Vec3 at = particles.position(slot);
-    keys[slot] = grid.key(cell(at.x), cell(at.y), cell(at.z));
-    slots[slot] = static_cast<std::uint32_t>(slot);
+  GPUSIM_HD void operator()(std::int64_t place) const {
+    if (!are_listed) slots[place] = static_cast<std::uint32_t>(place);
+    const Vec3 at = particles.position(slots[place]);
+    const int x = cell(at.x) - grid.first_plane;
+    keys[place] = grid.key(x < 0 ? x + grid.side : x, cell(at.y), cell(at.z));
   }
 };
 
@@ -183,18 +185,35 @@ LinkGrid::LinkGrid(float box_size, float linking_length)
   side = static_cast<int>(std::ceil(std::sqrt(3.0) * lengths * kMargin));
   search_cells =
       static_cast<int>(std::min(std::ceil(side / lengths * kMargin), std::floor(side / 2.0)));
+  planes = side;
 }
 
-int LinkGrid::key_bits() const { return static_cast<int>(std::bit_width(key(side, 0, 0))); }
+LinkGrid LinkGrid::part(const Interval& slab) const {
+  LinkGrid grid = *this;
+  grid.first_plane = static_cast<int>(slab.first);
+  grid.planes = static_cast<int>(slab.count);
+  return grid;
+}
+
+std::uint64_t LinkGrid::end_key() const { return key(std::min(planes + search_cells, side), 0, 0); }
+
+int LinkGrid::key_bits() const { return static_cast<int>(std::bit_width(end_key())); }
 
 void write_cell_keys(Device& device, const AnyView& particles, std::int64_t count,
                      const LinkGrid& grid, std::uint64_t* keys, std::uint32_t* slots) {
-  for_each(device, count, WriteKey{particles, grid, grid.side / double{grid.box.box}, keys, slots});
+  for_each(device, count,
+           WriteKey{particles, grid, grid.side / double{grid.box.box}, keys, slots, false});
+}
+
+void key_listed_slots(Device& device, const AnyView& particles, std::int64_t count,
+                      const LinkGrid& grid, std::uint64_t* keys, std::uint32_t* slots) {
+  for_each(device, count,
+           WriteKey{particles, grid, grid.side / double{grid.box.box}, keys, slots, true});
 }
 
 void link_cells(Device& device, const AnyView& particles, const LinkGrid& grid,
                 const CellList& cells, std::uint32_t* directory, UnionFind sets) {
-  const std::uint64_t end_key = grid.key(grid.side, 0, 0);
+  const std::uint64_t end_key = grid.end_key();
   int shift = 0;
   while (end_key >> shift > cells.count / 2) ++shift;
   const Directory table{cells, directory, shift};

@@ -48,9 +48,8 @@ struct MakeSphereKey {
   float box;
   SortArrays arrays;
 
-  GPUSIM_HD void operator()(std::int64_t slot) const {
-    arrays.keys[slot] = tree_key(particles.position(slot), box) >> kIdleBits;
-    arrays.values[slot] = static_cast<std::uint32_t>(slot);
+  GPUSIM_HD void operator()(std::int64_t place) const {
+    arrays.keys[place] = tree_key(particles.position(arrays.values[place]), box) >> kIdleBits;
   }
 
   static constexpr unsigned kIdleBits = 3;  ///< Without them, a sort takes a pass less.
@@ -253,25 +252,41 @@ struct Halve {
 
 }  // namespace
 
-SphereMasses::SphereMasses(const ParticleStore& particles, const Problem& whole)
-    : device_(&particles.device()),
+SphereMasses::SphereMasses(Device& device, const ParticleStore& particles, const Problem& whole)
+    : device_(&device),
+      particles_(&particles),
       ranks_(whole.ranks),
-      subunits_(whole.masses.subunits),
+      masses_(whole.masses),
       mesh_(whole.mesh),
-      bodies_(*device_, particles.count()) {
+      most_bodies_(
+          std::min(static_cast<std::int64_t>(device.free_bytes()) / kBytes, kMostSortable)),
+      index_(device, particles,
+             particles.count() <= most_bodies_
+                 ? Bands{}
+                 : Bands{Bands::kMost / double{mesh_.box}, 1, Bands::kMost}) {}
+
+void SphereMasses::load(const Interval& slab) {
+  if (slab.first == loaded_.first && slab.count == loaded_.count) return;
   Device& device = *device_;
-  const AnyView view = particles.view();
-  const std::int64_t count = particles.count();
+  const AnyView view = particles_->view();
+  const std::int64_t count = index_.count(slab);
+  require_sortable(count);
+  loaded_ = slab;
+  boxes_ = {};
+  bodies_ = {};
+  if (count == 0) return;
+  bodies_ = {device, count};
   {
     const Buffer<std::uint32_t> slots(device, 2 * count);
     auto* keys = reinterpret_cast<std::uint64_t*>(bodies_.data());
     SortArrays arrays{keys, slots.data(), keys + count, slots.data() + count};
+    index_.list(slab, arrays.values);
     for_each(device, count, MakeSphereKey{view, mesh_.box, arrays});
     const ArraySort sort(device, count);
     sort(arrays, count, 3 * kAxisBits - MakeSphereKey::kIdleBits);
-    for_each(device, count,
-             FetchSphereBody{view, {view, whole.masses}, subunits_, arrays.values, bodies_.data()});
-    device.synchronize();
+    for_each(
+        device, count,
+        FetchSphereBody{view, {view, masses_}, masses_.subunits, arrays.values, bodies_.data()});
   }
   const BoxLevels levels(count);
   boxes_ = Buffer<Box>(device, levels.starts[levels.count]);
@@ -285,26 +300,80 @@ SphereMasses::SphereMasses(const ParticleStore& particles, const Problem& whole)
   }
 }
 
+Interval SphereMasses::widened(Interval slab) const {
+  while (slab.count + 2 < index_.bands().count &&
+         index_.count({slab.first - 1, slab.count + 2}) <= most_bodies_)
+    slab = {slab.first - 1, slab.count + 2};
+  return slab;
+}
+
 std::vector<SphereMasses::ForEach> SphereMasses::find(const std::vector<Centre>& centres,
-                                                      const ForEach& densities) const {
+                                                      const ForEach& densities) {
+  const Bands& bands = index_.bands();
+  std::vector<std::optional<ForEach>> found(centres.size());
+  // Searches about those centres, still without masses, for which reach_of(x) is positive.
+  const auto search_about = [&](const std::vector<Interval>& slabs, const auto& reach_of) {
+    std::vector<std::size_t> places;
+    std::vector<Centre> chosen;
+    std::vector<float> reach;
+    for (std::size_t i = 0; i < centres.size(); ++i) {
+      const double distance = found[i] ? 0 : reach_of(centres[i].position.x);
+      if (distance <= 0) continue;
+      places.push_back(i);
+      chosen.push_back(centres[i]);
+      reach.push_back(static_cast<float>(distance));
+    }
+    if (chosen.empty()) return;
+    const auto masses = search(chosen, reach, densities, slabs);
+    for (std::size_t i = 0; i < places.size(); ++i) found[places[i]] = masses[i];
+  };
+
+  // Nearly every sphere lies within its centre's slab and a margin.
+  if (bands.count > 1 && !ranks_.are_several()) {
+    for (const Interval& slab : index_.cut(most_bodies_ * 3 / 4)) {
+      const Interval window = widened(slab);
+      search_about({window}, [&](float x) {
+        if (bands.of(x) < slab.first || bands.of(x) >= slab.end()) return 0.0;
+        const double at = x * bands.cells_per_length;
+        constexpr double kRounding = 0x1p-6;  // Of a band.
+        return (std::min(at - window.first, window.end() - at) - kRounding) /
+               bands.cells_per_length;
+      });
+    }
+  }
+  // Each sum for the others goes through all the slabs.
+  search_about(index_.cut(most_bodies_), [](float) { return INFINITY; });
+  std::vector<ForEach> masses;
+  masses.reserve(found.size());
+  for (const std::optional<ForEach>& each : found) masses.push_back(each.value());
+  return masses;
+}
+
+std::vector<std::optional<SphereMasses::ForEach>> SphereMasses::search(
+    const std::vector<Centre>& centres, const std::vector<float>& reach, const ForEach& densities,
+    const std::vector<Interval>& slabs) {
   Device& device = *device_;
   const auto halos = static_cast<std::uint32_t>(centres.size());
   const float widest = mesh_.box / 2;
   ForEach thresholds = densities;
-  for (double& threshold : thresholds) threshold *= subunits_;
+  for (double& threshold : thresholds) threshold *= masses_.subunits;
   std::vector<Bisection> searches(halos);
   for (std::uint32_t halo = 0; halo < halos; ++halo) {
     searches[halo].centre = centres[halo].position;
     std::ranges::fill(searches[halo].outer, std::min(centres[halo].radius, widest));
   }
+  load(slabs[0]);  // Its sort is then over before the searches take their memory.
   const Buffer<Bisection> on_device(device, halos);
   const Buffer<std::uint64_t> sums(device, std::int64_t{kSpheres} * halos);
   const auto sum = [&](Trial trial, bool stops_if_denser) {
     device.clear(sums.data(), sums.bytes());
-    sum_in_spheres(device, halos,
-                   {mesh_, BoxLevels(bodies_.size()), boxes_.data(), bodies_.data(),
-                    static_cast<std::uint32_t>(bodies_.size()), on_device.data(), 1, trial,
-                    stops_if_denser, thresholds, sums.data()});
+    for (const Interval& slab : slabs) {
+      load(slab);
+      sum_in_spheres(device, halos,
+                     {mesh_, BoxLevels(bodies_.size()), boxes_.data(), bodies_.data(),
+                      static_cast<std::uint32_t>(bodies_.size()), on_device.data(), 1, trial,
+                      stops_if_denser, thresholds, sums.data()});
+    }
     if (!ranks_.are_several()) return;
     std::vector<std::uint64_t> all = download(device, sums.data(), sums.size());
     ranks_.sum_all(all);
@@ -313,7 +382,13 @@ std::vector<SphereMasses::ForEach> SphereMasses::find(const std::vector<Centre>&
   };
 
   // Beside a larger halo, the first guess may still be too dense.
+  std::vector<std::optional<ForEach>> masses(halos, ForEach{});
   for (bool has_grown = true; has_grown;) {
+    for (std::uint32_t halo = 0; halo < halos; ++halo) {
+      if (std::ranges::max(searches[halo].outer) <= reach[halo]) continue;
+      masses[halo].reset();
+      searches[halo] = {};  // Empty spheres cost nothing.
+    }
     device.copy(on_device.data(), searches.data(), on_device.bytes());
     sum(Trial::outer, true);
     has_grown = false;
@@ -336,9 +411,10 @@ std::vector<SphereMasses::ForEach> SphereMasses::find(const std::vector<Centre>&
   }
   sum(Trial::inner, false);
   const std::vector<std::uint64_t> inside = download(device, sums.data(), sums.size());
-  std::vector<ForEach> masses(halos);
-  for (std::size_t i = 0; i < inside.size(); ++i)
-    masses[i / kSpheres][i % kSpheres] = static_cast<double>(inside[i]) / subunits_;
+  for (std::size_t i = 0; i < inside.size(); ++i) {
+    if (std::optional<ForEach>& own = masses[i / kSpheres])
+      (*own)[i % kSpheres] = static_cast<double>(inside[i]) / masses_.subunits;
+  }
   return masses;
 }
 

@@ -2,15 +2,17 @@
 
 #include <array>
 #include <cstdint>
+#include <optional>
 #include <vector>
 
-#include "kernels/particles/particle_store.hpp"
+#include "kernels/halos/bands.hpp"
 #include "kernels/particles/problem.hpp"
 
 namespace gpusim {
 
 /// Finds the spheres about some centres whose mean density is a threshold. They count every
-/// particle, on whichever rank it is. All is in internal units and fixed-point mass.
+/// particle, on whichever rank it is. All is in internal units and fixed-point mass. It holds as
+/// thick a slab at a time as its device has free memory for, which changes no bit.
 class SphereMasses {
  public:
   static constexpr int kSpheres = 4;
@@ -27,23 +29,37 @@ class SphereMasses {
     std::uint64_t fixed_mass;
   };
 
-  SphereMasses(const ParticleStore& particles, const Problem& whole);
+  /// For each particle of a slab. The sort reaches nearly all of it.
+  static constexpr std::int64_t kBytes = sizeof(Body) + 2 * sizeof(std::uint32_t) + 2;
 
-  /// An upper bound, which the sort reaches. The boxes and the searches come after it.
-  static std::uint64_t bytes_for(std::int64_t count) {
-    return count * (sizeof(Body) + 2 * sizeof(std::uint32_t) + 1);
-  }
+  SphereMasses(Device& device, const ParticleStore& particles, const Problem& whole);
 
   /// The mass in each sphere. Where the density crosses a threshold more than once, it is that at
   /// any of the crossings. All ranks must give the same arguments.
   [[nodiscard]] std::vector<ForEach> find(const std::vector<Centre>& centres,
-                                          const ForEach& densities) const;
+                                          const ForEach& densities);
 
  private:
+  /// Puts the bodies of a slab in order, under their boxes, unless it holds them already.
+  void load(const Interval& slab);
+
+  /// With as many bands on either side as the memory holds.
+  [[nodiscard]] Interval widened(Interval slab) const;
+
+  /// Sums over all of `slabs`. Nothing for a centre whose spheres outgrow its `reach`.
+  std::vector<std::optional<ForEach>> search(const std::vector<Centre>& centres,
+                                             const std::vector<float>& reach,
+                                             const ForEach& densities,
+                                             const std::vector<Interval>& slabs);
+
   Device* device_;
+  const ParticleStore* particles_;
   Ranks ranks_;
-  float subunits_;     ///< The bodies' masses and the sums count in these.
+  MassSource masses_;  ///< The bodies' masses and the sums count in its subunits.
   MeshGeometry mesh_;  ///< Gives the period.
+  std::int64_t most_bodies_;
+  BandIndex index_;
+  Interval loaded_{0, 0};
   Buffer<Body> bodies_;
   Buffer<Box> boxes_;
 };

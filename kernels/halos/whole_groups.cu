@@ -157,7 +157,7 @@ struct SettleMember {
 };
 
 Groups link_with_copies(const ParticleStore& particles, Neighbours& neighbours,
-                        const HaloFinder::Spec& spec, int rank) {
+                        const GroupSpec& spec, int rank) {
   Device& device = particles.device();
   const std::int64_t own = particles.count();
   const std::int64_t count = own + neighbours.plan(particles);
@@ -204,7 +204,7 @@ Groups link_with_copies(const ParticleStore& particles, Neighbours& neighbours,
 
 /// The rank that each row goes to. A group's parts pass on the lowest that they know of, from slab
 /// to slab, until all agree.
-Buffer<std::uint32_t> choose_ranks(const Problem& whole, const HaloFinder::Spec& spec,
+Buffer<std::uint32_t> choose_ranks(const Problem& whole, const GroupSpec& spec,
                                    const ParticleStore& particles) {
   Device& device = particles.device();
   const std::int64_t own = particles.count();
@@ -226,7 +226,7 @@ Buffer<std::uint32_t> choose_ranks(const Problem& whole, const HaloFinder::Spec&
 
 }  // namespace
 
-ParticleStore gather_whole_groups(const Problem& whole, const HaloFinder::Spec& spec,
+ParticleStore gather_whole_groups(const Problem& whole, const GroupSpec& spec,
                                   const ReadoutSource& source) {
   const ParticleStore& particles = *source.particles;
   Device& device = particles.device();

@@ -2,6 +2,7 @@
 
 #include "kernels/backend/for_each.cuh"
 #include "kernels/maps/spectrum_meter.hpp"
+#include "kernels/particles/analysis_memory.hpp"
 
 namespace gpusim {
 namespace {
@@ -15,32 +16,6 @@ GPUSIM_HD FourierMode turned(FourierMode value, const AxisFactor& by) {
 GPUSIM_HD int wave_number_at(int index, int side) {
   return 2 * index > side ? index - side : index;
 }
-
-/// Turns fixed-point mass into the density contrast, in place, four words at a time.
-struct ToContrast {
-  DensityField field;  ///< Of the rank's own planes alone.
-  double inverse_mean;
-
-  struct alignas(16) Quad {
-    Word words[4];
-  };
-
-  GPUSIM_HD void operator()(std::int64_t index) const {
-    const MeshGeometry& mesh = field.mesh;
-    const auto row = static_cast<int>(index / (mesh.pitch / 4));
-    const auto z = static_cast<int>(4 * index - std::int64_t{row} * mesh.pitch);
-    const int x = mesh.first_plane + row / mesh.side;
-    const int y = row % mesh.side;
-    Quad quad = reinterpret_cast<Quad*>(field.words)[index];
-    GPUSIM_UNROLL
-    for (int i = 0; i < 4; ++i) {
-      const std::uint64_t fixed_mass = field.high_word(x, y, z + i) << 32U | quad.words[i];
-      quad.words[i] =
-          as_word(static_cast<float>(static_cast<double>(fixed_mass) * inverse_mean - 1));
-    }
-    reinterpret_cast<Quad*>(field.words)[index] = quad;
-  }
-};
 
 /// The least z, not negative, whose square is `squared` or more.
 GPUSIM_HD int root_above(int squared) {
@@ -66,12 +41,6 @@ struct InterlacedModes {
     return {scale * (first.re + second.re), scale * (first.im + second.im)};
   }
 };
-
-InterlacedModes interlaced(const MeshGeometry& own, const float* plain, const float* shifted,
-                           const AxisFactor* factors) {
-  return {own, reinterpret_cast<const FourierMode*>(plain),
-          reinterpret_cast<const FourierMode*>(shifted), factors};
-}
 
 /// Sums the ring where one bin in k cuts one plane of constant x. Since x and y count alike, it
 /// does not matter if the transform has swapped them.
@@ -115,7 +84,7 @@ struct SumRing {
   }
 };
 
-/// Copies those of LargeModes that this rank has, and clears the others.
+/// Copies those of LargeModes that are in memory.
 struct CopyLargeModes {
   InterlacedModes modes;
   bool is_swapped;  ///< In x and y.
@@ -130,7 +99,6 @@ struct CopyLargeModes {
     const int z = static_cast<int>(index) % (kMost + 1);
     const int x = ((is_swapped ? ny : nx) + mesh.side) % mesh.side;
     const int y = ((is_swapped ? nx : ny) + mesh.side) % mesh.side;
-    large[index] = {0, 0};
     if (4 * (nx * nx + ny * ny + z * z) >= mesh.side * mesh.side) return;
     if (x >= mesh.first_plane && x < mesh.first_plane + mesh.planes)
       large[index] = modes.at(x, y, z);
@@ -182,29 +150,52 @@ std::vector<AxisFactor> axis_factors(int side) {
 
 }  // namespace
 
-SpectrumMeter::Arrays::Arrays(Scratch& scratch, const Spec& spec)
-    : list(scratch, spec.problem.count, spec.mesh),
-      plain(scratch.take<float>(spec.slabs().stored().words())),
-      shifted(scratch.take<float>(spec.slabs().stored().words())),
-      carries(
-          scratch.take<CarryTable::Entry>(CarryTable::capacity_for(spec.problem.total_fixed_mass))),
+SpectrumMeter::Arrays::Arrays(Scratch& scratch, const Spec& spec, const ModeRows::Cuts& cuts)
+    : carries{scratch.take<CarryTable::Entry>(
+                  CarryTable::capacity_for(spec.problem.total_fixed_mass)),
+              static_cast<std::uint32_t>(CarryTable::capacity_for(spec.problem.total_fixed_mass) -
+                                         1)},
       factors(scratch.take<AxisFactor>(spec.mesh.side)),
       by_plane(
           scratch.take<Bin>(spec.problem.ranks.share(spec.mesh.side).count * (spec.mesh.side / 2))),
       bins(scratch.take<Bin>(spec.mesh.side / 2)),
-      large(scratch.take<FourierMode>(LargeModes::kCount)),
-      moved_z(scratch.take<Word>(spec.in_redshift_space ? spec.problem.count : 0)) {}
+      large(scratch.take<FourierMode>(LargeModes::kCount)) {
+  const MeshGeometry held = cuts.rows > 0 ? spec.mesh.part({0, cuts.rows}) : spec.slabs().stored();
+  plain = scratch.take<float>(held.words());
+  shifted = scratch.take<float>(held.words());
+  if (cuts.rows > 0) {
+    slab = scratch.take<float>(spec.mesh.part({0, cuts.planes + 1}).words());
+    return;
+  }
+  list.emplace(scratch, spec.problem.count, spec.mesh);
+  moved_z = scratch.take<Word>(spec.in_redshift_space ? spec.problem.count : 0);
+}
+
+ModeRows::Cuts SpectrumMeter::choose_cuts(const Spec& spec) {
+  if (spec.problem.ranks.are_several()) return {};
+  const std::uint64_t whole = Scratch::bytes_for<Arrays>(spec, ModeRows::Cuts{});
+  const std::uint64_t most = spec.most_bytes.value_or(bounded_bytes(spec.problem, whole));
+  if (whole <= most) return {};
+  const std::uint64_t least = Scratch::bytes_for<Arrays>(spec, ModeRows::Cuts{1, 1});
+  return ModeRows::Cuts::within(spec.mesh, most - std::min(least, most));
+}
 
 SpectrumMeter::SpectrumMeter(Device& device, const Spec& spec, Scratch scratch)
     : device_(&device),
       spec_(spec),
+      cuts_(choose_cuts(spec)),
       stored_(spec.slabs().stored()),
       own_(own_planes(spec.mesh, spec.problem.ranks)),
       own_start_(stored_.index(own_.first_plane, 0, 0)),
-      arrays_(scratch, spec),
-      deposit_(device, spec.mesh, arrays_.list),
-      fft_(make_slab_fft(device, own_, arrays_.plain + own_start_, spec.problem.ranks)),
+      arrays_(scratch, spec, cuts_),
       factors_(axis_factors(spec.mesh.side)) {
+  if (cuts_.rows > 0) {
+    rows_.emplace(device, spec.problem, spec.mesh, cuts_, arrays_.slab, arrays_.carries,
+                  arrays_.plain);
+    return;
+  }
+  deposit_.emplace(device, spec.mesh, *arrays_.list);
+  fft_ = make_slab_fft(device, own_, arrays_.plain + own_start_, spec.problem.ranks);
   if (spec.problem.ranks.are_several()) ghosts_.emplace(device, spec.slabs(), "exchange_density");
 }
 
@@ -217,46 +208,63 @@ std::uint64_t SpectrumMeter::exchange_bytes(const Spec& spec) {
 
 void SpectrumMeter::transform(const AnyView& particles, std::int64_t count, float shift,
                               float* values) {
-  const MeshGeometry& mesh = stored_;
-  const std::int64_t carries = CarryTable::capacity_for(spec_.problem.total_fixed_mass);
-  const DensityField field{.mesh = mesh,
-                           .words = reinterpret_cast<Word*>(values),
-                           .carries = {arrays_.carries, static_cast<std::uint32_t>(carries - 1)}};
-  device_->clear(values, mesh.words() * sizeof(float));
-  device_->clear(arrays_.carries, carries * sizeof(CarryTable::Entry));
-  deposit_.deposit(particles, count, spec_.problem.masses, shift, field);
+  const CarryTable& carries = arrays_.carries;
+  const DensityField field{
+      .mesh = stored_, .words = reinterpret_cast<Word*>(values), .carries = carries};
+  device_->clear(values, stored_.words() * sizeof(float));
+  device_->clear(carries.entries, (carries.mask + std::size_t{1}) * sizeof(CarryTable::Entry));
+  deposit_->deposit(particles, count, spec_.problem.masses, shift, field);
   if (ghosts_) ghosts_->add_to_owners(field);
-  for_each(*device_, own_.words() / 4,
-           ToContrast{{.mesh = own_, .words = field.words + own_start_, .carries = field.carries},
-                      static_cast<double>(mesh.cells()) /
-                          static_cast<double>(spec_.problem.total_fixed_mass)});
+  to_contrast(*device_, {.mesh = own_, .words = field.words + own_start_, .carries = carries},
+              spec_.problem.total_fixed_mass);
   fft_->forward(values + own_start_);
 }
 
+void SpectrumMeter::sum_modes(const MeshGeometry& held, bool is_swapped) {
+  const int bins = held.side / 2;
+  const InterlacedModes modes{
+      held, reinterpret_cast<const FourierMode*>(arrays_.plain + own_start_),
+      reinterpret_cast<const FourierMode*>(arrays_.shifted + own_start_), arrays_.factors};
+  for_each(
+      *device_, std::int64_t{held.planes} * bins,
+      SumRing{modes, arrays_.by_plane + std::int64_t{held.first_plane - own_.first_plane} * bins});
+  for_each(*device_, LargeModes::kCount, CopyLargeModes{modes, is_swapped, arrays_.large});
+}
+
+void SpectrumMeter::sum_whole_mesh(const ReadoutSource& source, float along_z) {
+  const std::int64_t count = source.particles->count();
+  AnyView particles = source.particles->view();
+  if (along_z != 0) {
+    with_order(source.forces.order, [&](auto order) {
+      for_each(*device_, count,
+               MoveAlongZ<order()>{particles, source, spec_.mesh, along_z, arrays_.moved_z});
+    });
+    particles = particles.with(Field::z, {arrays_.moved_z});
+  }
+  deposit_->list_by_tile(particles, count);
+  transform(particles, count, 0, arrays_.plain);
+  transform(particles, count, 0.5F, arrays_.shifted);
+  sum_modes(own_, spec_.problem.ranks.are_several());
+}
+
+void SpectrumMeter::sum_in_passes(const ReadoutSource& source, float along_z) {
+  for (int first = 0; first < own_.side; first += cuts_.rows) {
+    rows_->find({source, along_z, 0}, first, arrays_.plain);
+    rows_->find({source, along_z, 0.5F}, first, arrays_.shifted);
+    sum_modes(own_.part(Interval{first, cuts_.rows}.within({0, own_.side})), true);
+  }
+}
+
 std::vector<Bin> SpectrumMeter::measure(const ParticleStore& particles) {
-  return measure(particles.view(), particles.count());
+  return measure_in_redshift_space({.particles = &particles}, 0);
 }
 
 std::vector<Bin> SpectrumMeter::measure_in_redshift_space(const ReadoutSource& source,
                                                           float factor) {
-  const ParticleStore& particles = *source.particles;
-  with_order(source.forces.order, [&](auto order) {
-    for_each(*device_, particles.count(),
-             MoveAlongZ<order()>{particles.view(), source, spec_.mesh, factor, arrays_.moved_z});
-  });
-  return measure(particles.view().with(Field::z, {arrays_.moved_z}), particles.count());
-}
-
-std::vector<Bin> SpectrumMeter::measure(const AnyView& particles, std::int64_t count) {
   const int side = spec_.mesh.side;
   device_->copy(arrays_.factors, factors_.data(), side * sizeof(AxisFactor));
-  deposit_.list_by_tile(particles, count);
-  transform(particles, count, 0, arrays_.plain);
-  transform(particles, count, 0.5F, arrays_.shifted);
-  for_each(*device_, std::int64_t{own_.planes} * (side / 2),
-           SumRing{interlaced(own_, arrays_.plain + own_start_, arrays_.shifted + own_start_,
-                              arrays_.factors),
-                   arrays_.by_plane});
+  device_->clear(arrays_.large, LargeModes::kCount * sizeof(FourierMode));
+  rows_ ? sum_in_passes(source, factor) : sum_whole_mesh(source, factor);
   for_each(*device_, side / 2, SumPlanes{side, own_.planes, arrays_.by_plane, arrays_.bins});
 
   const std::vector<Bin> parts =
@@ -268,10 +276,6 @@ std::vector<Bin> SpectrumMeter::measure(const AnyView& particles, std::int64_t c
 
 LargeModes SpectrumMeter::large_modes() const {
   const Ranks& ranks = spec_.problem.ranks;
-  for_each(*device_, LargeModes::kCount,
-           CopyLargeModes{interlaced(own_, arrays_.plain + own_start_, arrays_.shifted + own_start_,
-                                     arrays_.factors),
-                          ranks.are_several(), arrays_.large});
   const std::vector<FourierMode> parts =
       ranks.join(download(*device_, arrays_.large, LargeModes::kCount));
   const auto cells = static_cast<float>(spec_.mesh.cells());

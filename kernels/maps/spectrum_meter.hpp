@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "kernels/maps/large_modes.hpp"
+#include "kernels/maps/mode_rows.hpp"
 #include "kernels/maps/tile_deposit.hpp"
 #include "kernels/particles/readout.hpp"
 #include "kernels/ranks/ghost_planes.hpp"
@@ -30,13 +31,15 @@ struct Bin {
 };
 
 /// Measures the power of the density contrast on two meshes half a cell apart, whose mean has no
-/// odd aliases, and divides the window out. Every sum is in integers or in a fixed order.
+/// odd aliases, and divides the window out. Every sum is in integers or in a fixed order. On one
+/// rank, meshes that are too large for the scratch are transformed a few rows of modes at a time.
 class SpectrumMeter {
  public:
   struct Spec {
     Problem problem;  ///< Its count is the most that this rank may have.
     MeshGeometry mesh;
-    bool in_redshift_space = false;  ///< Too.
+    bool in_redshift_space = false;             ///< Too.
+    std::optional<std::uint64_t> most_bytes{};  ///< Of scratch; by default, bounded_bytes().
 
     /// A shifted cloud's extent, and a plane more for the rounding between two meshes.
     [[nodiscard]] Slabs slabs() const { return {problem, mesh, {2, 3}}; }
@@ -51,7 +54,9 @@ class SpectrumMeter {
   /// `scratch` holds scratch_bytes(), and others may use it between measurements.
   SpectrumMeter(Device& device, const Spec& spec, Scratch scratch);
 
-  static std::uint64_t scratch_bytes(const Spec& spec) { return Scratch::bytes_for<Arrays>(spec); }
+  static std::uint64_t scratch_bytes(const Spec& spec) {
+    return Scratch::bytes_for<Arrays>(spec, choose_cuts(spec));
+  }
 
   /// What it holds besides.
   static std::uint64_t exchange_bytes(const Spec& spec);
@@ -68,30 +73,38 @@ class SpectrumMeter {
 
  private:
   struct Arrays {
-    TileDeposit::Arrays list;
-    float* plain;
-    float* shifted;
-    CarryTable::Entry* carries;
+    CarryTable carries;
     AxisFactor* factors;
     Bin* by_plane;
     Bin* bins;
     FourierMode* large;
-    Word* moved_z;
+    float* plain = nullptr;
+    float* shifted = nullptr;
+    float* slab = nullptr;                    ///< Only for passes,
+    std::optional<TileDeposit::Arrays> list;  ///< and these only without.
+    Word* moved_z = nullptr;
 
-    Arrays(Scratch& scratch, const Spec& spec);
+    Arrays(Scratch& scratch, const Spec& spec, const ModeRows::Cuts& cuts);
   };
 
-  std::vector<Bin> measure(const AnyView& particles, std::int64_t count);
+  /// Zero where both meshes are held whole.
+  static ModeRows::Cuts choose_cuts(const Spec& spec);
+
+  void sum_whole_mesh(const ReadoutSource& source, float along_z);
+  void sum_in_passes(const ReadoutSource& source, float along_z);
   void transform(const AnyView& particles, std::int64_t count, float shift, float* values);
+  void sum_modes(const MeshGeometry& held, bool is_swapped);
 
   Device* device_;
   Spec spec_;
+  ModeRows::Cuts cuts_;
   MeshGeometry stored_;
   MeshGeometry own_;
   std::int64_t own_start_;  ///< The word of a stored mesh at which the own planes begin.
   Arrays arrays_;
+  std::optional<ModeRows> rows_;
   std::optional<GhostPlanes> ghosts_;
-  TileDeposit deposit_;
+  std::optional<TileDeposit> deposit_;
   std::unique_ptr<Fft3d> fft_;
   std::vector<AxisFactor> factors_;  ///< By index along an axis of the transform.
 };

@@ -127,10 +127,13 @@ class HaloObserver final : public RunObserver {
 /// Among several ranks, the finder allocates for itself.
 ObserverKind::Bytes bytes_of_halos(const Plan& plan, std::int64_t capacity) {
   if (!plan.halos) return {};
-  const std::uint64_t inside = halo_interior_bytes(*plan.halos, capacity);
-  if (plan.problem.ranks.are_several())
-    return {.own = inside + kWholeGroupsBytes * static_cast<std::uint64_t>(capacity)};
-  return {.own = inside, .scratch = HaloFinder::scratch_bytes(capacity)};
+  if (plan.problem.ranks.are_several()) {
+    return {.own = halo_interior_bytes(*plan.halos, capacity) +
+                   kWholeGroupsBytes * static_cast<std::uint64_t>(capacity)};
+  }
+  return {.scratch = Halos::scratch_bytes(plan, *plan.halos),
+          .on_host = Halos::host_bytes(plan, *plan.halos),
+          .may_borrow = true};
 }
 
 std::unique_ptr<RunObserver> make_halo_observer(const ObserverContext& context) {

@@ -179,8 +179,9 @@ void check_spectra(const Plan& plan) {
 ObserverKind::Bytes bytes_of_spectra(const Plan& plan, std::int64_t capacity) {
   if (!plan.config.output.power_spectrum) return {};
   const SpectrumMeter::Spec spec = meter_spec(plan, spectrum_spec(plan.config.output), capacity);
-  return {plan.problem.ranks.are_several() ? SpectrumMeter::exchange_bytes(spec) : 0,
-          SpectrumMeter::scratch_bytes(spec)};
+  return {.own = plan.problem.ranks.are_several() ? SpectrumMeter::exchange_bytes(spec) : 0,
+          .scratch = SpectrumMeter::scratch_bytes(spec),
+          .may_borrow = true};
 }
 
 std::unique_ptr<RunObserver> make_spectrum_observer(const ObserverContext& context) {

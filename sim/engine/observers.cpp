@@ -4,6 +4,7 @@
 #include <tuple>
 
 #include "io/checkpoint/entries.hpp"
+#include "kernels/particles/analysis_memory.hpp"
 #include "sim/engine/engine.hpp"
 
 namespace gpusim {
@@ -16,13 +17,19 @@ std::vector<ObserverKind>& kinds() {
   return all;
 }
 
+bool fits_idle_mesh(const Plan& plan, const ObserverKind::Bytes& bytes) {
+  return bytes.may_borrow && bytes.scratch > 0 && bytes.scratch <= idle_mesh_bytes(plan.problem);
+}
+
 template <class Filter>
 ObserverKind::Bytes bytes_of_all(const Plan& plan, std::int64_t capacity, Filter is_wanted) {
   ObserverKind::Bytes all;
   for (const ObserverKind& kind : kinds()) {
     if (kind.bytes == nullptr || !is_wanted(kind.name)) continue;
-    const auto [own, scratch, on_host] = kind.bytes(plan, capacity);
-    all = {all.own + own, std::max(all.scratch, scratch), all.on_host + on_host};
+    const ObserverKind::Bytes bytes = kind.bytes(plan, capacity);
+    all.own += bytes.own;
+    all.on_host += bytes.on_host;
+    if (!fits_idle_mesh(plan, bytes)) all.scratch = std::max(all.scratch, bytes.scratch);
   }
   return all;
 }
@@ -100,8 +107,24 @@ void Observers::allocate(std::int64_t capacity) {
   scratch_ = {};
   scratch_ = {context_.device,
               static_cast<std::int64_t>(bytes_of_all(context_.plan, capacity, is_made).scratch)};
-  for (const auto& [name, observer] : observers_)
-    observer->allocate(capacity, Scratch(scratch_.data()));
+  for (const auto& [name, observer] : observers_) {
+    if (!borrows_mesh(name)) observer->allocate(capacity, Scratch(scratch_.data()));
+  }
+}
+
+bool Observers::borrows_mesh(std::string_view name) const {
+  return std::ranges::any_of(kinds(), [&](const ObserverKind& kind) {
+    return kind.name == name && kind.bytes != nullptr &&
+           fits_idle_mesh(plan_, kind.bytes(plan_, capacity_));
+  });
+}
+
+void Observers::lend_mesh(const Workspace& work) {
+  if (std::exchange(lent_mesh_, work.mesh_words.data()) == work.mesh_words.data()) return;
+  for (const auto& [name, observer] : observers_) {
+    if (borrows_mesh(name))
+      observer->allocate(capacity_, Scratch(reinterpret_cast<char*>(lent_mesh_)));
+  }
 }
 
 bool Observers::stop_at(const Moment& moment) const {
@@ -111,6 +134,7 @@ bool Observers::stop_at(const Moment& moment) const {
 
 void Observers::observe(Engine& engine) {
   engine.domain().set_watcher(*this);
+  lend_mesh(engine.domain().workspace());
   if (!std::exchange(is_open_, true)) {
     for (const auto& [name, observer] : observers_) observer->open();
   }

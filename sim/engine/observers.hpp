@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <memory>
 #include <string>
+#include <string_view>
 #include <utility>
 #include <vector>
 
@@ -42,6 +43,8 @@ class Observers final : DriftWatcher {
 
  private:
   void allocate(std::int64_t capacity);
+  void lend_mesh(const Workspace& work);
+  [[nodiscard]] bool borrows_mesh(std::string_view name) const;
   [[nodiscard]] bool watches(const DriftSpan& span) const override;
   void watch(Workspace& work, const KickDrift& update, const DriftSpan& span) override;
 
@@ -49,6 +52,7 @@ class Observers final : DriftWatcher {
   ObserverContext context_;
   std::int64_t capacity_ = -1;
   Buffer<char> scratch_;
+  Word* lent_mesh_ = nullptr;
   std::vector<std::pair<std::string, std::unique_ptr<RunObserver>>> observers_;
   bool is_open_ = false;
   std::int64_t observed_step_ = -1;

@@ -107,6 +107,9 @@ struct ObserverKind {
     std::uint64_t own = 0;
     std::uint64_t scratch = 0;
     std::uint64_t on_host = 0;  ///< Besides those, where it is large.
+    /// Nothing in its scratch outlasts a call of begin() or observe(), and no other call uses it.
+    /// The scratch is then the mesh's buffer, if that is idle and large enough.
+    bool may_borrow = false;
   };
 
   const char* name = "";  ///< Of its entry in a checkpoint.

@@ -52,17 +52,19 @@ SphereMasses::ForEach threshold_densities(const Universe& universe, double a) {
 
 std::uint64_t halo_interior_bytes(const HaloSpec& spec, std::int64_t capacity) {
   if (!spec.looks_inside()) return 0;
-  return std::max(structure_bytes(std::min(capacity / 2, kMembersAtOnce), spec.with_subhalos),
-                  spec.with_masses ? SphereMasses::bytes_for(capacity) : 0);
+  return std::max<std::uint64_t>(
+      capacity * sizeof(Row) +
+          structure_bytes(std::min(capacity / 2, kMembersAtOnce), spec.with_subhalos),
+      spec.with_masses ? SphereMasses::kBytes * capacity : 0);
 }
 
-void add_centres_and_subhalos(const ParticleSystem& system, const HaloSpec& spec,
+void add_centres_and_subhalos(Device& device, const ParticleSystem& system, const HaloSpec& spec,
                               const ReadoutSource& source, const FoundHalos& found,
                               HaloCatalogue& halos) {
   const Scales& scales = system.scales;
   const Universe& universe = system.universe;
   const HaloStructure structure =
-      find_structure(source, found, structure_spec(system, spec, halos.time));
+      find_structure(device, source, found, structure_spec(system, spec, halos.time));
   if (spec.with_masses) {
     halos.spheres.emplace().reserve(structure.centres.size());
     for (const Vec3& centre : structure.centres)
@@ -99,7 +101,7 @@ void add_centres_and_subhalos(const ParticleSystem& system, const HaloSpec& spec
   }
 }
 
-void add_sphere_masses(const ParticleSystem& system, const ParticleStore& particles,
+void add_sphere_masses(Device& device, const ParticleSystem& system, const ParticleStore& particles,
                        HaloCatalogue& halos) {
   constexpr double kFewestParticles = 5;
   const Scales& scales = system.scales;
@@ -111,7 +113,7 @@ void add_sphere_masses(const ParticleSystem& system, const ParticleStore& partic
     return std::cbrt(mass / (4 * M_PI / 3 * density));
   };
 
-  const SphereMasses spheres(particles, system.problem);
+  SphereMasses spheres(device, particles, system.problem);
   std::vector<HaloSpheres>& all = halos.spheres.value();
   for (std::size_t first = 0; ranks.any(first < all.size()); first += kPieceRows) {
     std::vector<SphereMasses::Centre> centres;

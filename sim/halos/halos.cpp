@@ -5,7 +5,9 @@
 #include <map>
 #include <utility>
 
+#include "kernels/backend/arena.hpp"
 #include "kernels/halos/whole_groups.hpp"
+#include "kernels/particles/analysis_memory.hpp"
 #include "sim/halos/halo_interiors.hpp"
 #include "sim/halos/halo_merge.hpp"
 #include "sim/system/io_ranks.hpp"
@@ -37,48 +39,60 @@ std::vector<HaloResult::Bin> mass_bins(const std::vector<double>& masses) {
 Halos::Halos(const ParticleSystem& system, const HaloSpec& spec, Device& device, Scratch scratch)
     : system_(system),
       spec_(spec),
-      finder_spec_{.count = system.problem.count,
-                   .box = static_cast<float>(system.internal_box()),
-                   .linking_length = static_cast<float>(spec.linking_length),
-                   .min_members = spec.min_members,
-                   .masses = system.problem.masses,
-                   .filter = spec.filter} {
-  if (!system.ranks().are_several()) finder_.emplace(device, finder_spec_, scratch);
+      group_spec_{.box = static_cast<float>(system.internal_box()),
+                  .linking_length = static_cast<float>(spec.linking_length),
+                  .min_members = spec.min_members,
+                  .masses = system.problem.masses,
+                  .filter = spec.filter},
+      arena_(system.ranks().are_several()
+                 ? nullptr
+                 : open_arena(device, scratch.take<char>(0), scratch_bytes(system, spec))),
+      device_(arena_ ? *arena_ : device) {}
+
+std::uint64_t Halos::scratch_bytes(const ParticleSystem& system, const HaloSpec& spec) {
+  if (system.ranks().are_several()) return 0;
+  constexpr std::uint64_t kPadding = 16384;  // Of a few dozen buffers.
+  const std::int64_t count = system.problem.count;
+  return bounded_bytes(
+      system.problem,
+      kPadding + std::max<std::uint64_t>(kLinkingBytes * count, halo_interior_bytes(spec, count)));
+}
+
+std::uint64_t Halos::host_bytes(const ParticleSystem& system, const HaloSpec& spec) {
+  const std::uint64_t count = system.problem.count;
+  if (system.ranks().are_several() || scratch_bytes(system, spec) >= kLinkingBytes * count)
+    return 0;
+  return count * sizeof(Row);  // Each member's row twice, while the slabs are joined.
 }
 
 HaloCatalogue Halos::find(double time, const ReadoutSource& source) {
   HaloCatalogue halos = link(time, source);
-  if (spec_.with_masses) add_sphere_masses(system_, *source.particles, halos);
+  if (spec_.with_masses) add_sphere_masses(device_, system_, *source.particles, halos);
   return halos;
 }
 
 HaloCatalogue Halos::link(double time, const ReadoutSource& source) {
-  if (finder_) {
-    const FoundHalos found = finder_->find(source, spec_.with_members);
-    HaloCatalogue halos = catalogue(
-        time, found, std::vector<std::uint64_t>(found.members.begin(), found.members.end()));
-    if (spec_.looks_inside()) add_centres_and_subhalos(system_, spec_, source, found, halos);
+  if (!system_.ranks().are_several()) {
+    const FoundHalos found = find_groups(device_, group_spec_, source, spec_.with_members);
+    const auto end = spec_.with_members ? found.members.end() : found.members.begin();
+    HaloCatalogue halos =
+        catalogue(time, found, std::vector<std::uint64_t>(found.members.begin(), end));
+    if (spec_.looks_inside())
+      add_centres_and_subhalos(device_, system_, spec_, source, found, halos);
     return halos;
   }
 
-  const ParticleStore groups = gather_whole_groups(system_.problem, finder_spec_, source);
-  HaloFinder::Spec spec = finder_spec_;
-  spec.count = groups.count();
+  const ParticleStore groups = gather_whole_groups(system_.problem, group_spec_, source);
+  GroupSpec spec = group_spec_;
   spec.filter = {};  // Only particles that link were gathered.
-  FoundHalos found;
-  Buffer<char> scratch;
-  if (spec.count > 0) {
-    scratch = {groups.device(), static_cast<std::int64_t>(HaloFinder::scratch_bytes(spec.count))};
-    found = HaloFinder(groups.device(), spec, Scratch(scratch.data()))
-                .find({.particles = &groups}, spec_.with_members);
-  }
+  const FoundHalos found = find_groups(device_, spec, {.particles = &groups}, spec_.with_members);
   const std::vector<std::uint64_t> global_indices =
-      read_global_indices(groups, {0, spec_.with_members ? spec.count : 0});
-  std::vector<std::uint64_t> members(found.members.size());
+      read_global_indices(groups, {0, spec_.with_members ? groups.count() : 0});
+  std::vector<std::uint64_t> members(spec_.with_members ? found.members.size() : 0);
   for (std::size_t i = 0; i < members.size(); ++i) members[i] = global_indices[found.members[i]];
   HaloCatalogue own = catalogue(time, found, members);
   if (spec_.looks_inside())
-    add_centres_and_subhalos(system_, spec_, {.particles = &groups}, found, own);
+    add_centres_and_subhalos(device_, system_, spec_, {.particles = &groups}, found, own);
   return merge_halos(system_.problem.ranks, own);
 }
 

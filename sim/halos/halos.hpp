@@ -1,9 +1,10 @@
 #pragma once
 
-#include <optional>
+#include <memory>
 #include <span>
 
 #include "io/report/analysis_results.hpp"
+#include "kernels/backend/scratch.hpp"
 #include "kernels/halos/halo_finder.hpp"
 #include "sim/halos/halo_spec.hpp"
 
@@ -12,8 +13,16 @@ namespace gpusim {
 /// Finds halos, and gives them in the run's units.
 class Halos {
  public:
-  /// `system` must outlive it.
+  /// `system` must outlive it. `scratch` holds scratch_bytes(), and others may use it between
+  /// searches.
   Halos(const ParticleSystem& system, const HaloSpec& spec, Device& device, Scratch scratch);
+
+  /// All that it takes on one rank, unless a single group is too large for that. Among several
+  /// ranks it is zero, and the search allocates for itself.
+  static std::uint64_t scratch_bytes(const ParticleSystem& system, const HaloSpec& spec);
+
+  /// For the members of the groups where it works in slabs, while half of the particles are in one.
+  static std::uint64_t host_bytes(const ParticleSystem& system, const HaloSpec& spec);
 
   /// Collective. The first rank gets them all.
   HaloCatalogue find(double time, const ReadoutSource& source);
@@ -31,8 +40,9 @@ class Halos {
 
   const ParticleSystem& system_;
   HaloSpec spec_;
-  HaloFinder::Spec finder_spec_;
-  std::optional<HaloFinder> finder_;  ///< On one rank.
+  GroupSpec group_spec_;
+  std::unique_ptr<Device> arena_;  ///< Over the scratch, on one rank.
+  Device& device_;                 ///< That, or else the rank's own.
 };
 
 HaloResult summarise_halos(const HaloCatalogue& halos);

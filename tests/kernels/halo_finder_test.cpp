@@ -63,13 +63,11 @@ void expect_moments(const HaloMoments& found, const std::vector<Particle>& parti
 TEST_P(FriendsOfFriends, FindsTheGroupsThatAllPairsGive) {
   const std::vector<Particle> particles = clustered(2003);
   const ParticleStore store = upload(particles);
-  const Buffer<char> scratch(*device_, HaloFinder::scratch_bytes(store.count()));
   for (const auto& [linking_length, min_members] :
        {std::pair(0.002F, 2), std::pair(0.007F, 3), std::pair(0.02F, 20), std::pair(0.045F, 2)}) {
     SCOPED_TRACE(linking_length);
-    HaloFinder finder(*device_, {store.count(), 1, linking_length, min_members, {}},
-                      Scratch(scratch.data()));
-    const FoundHalos found = finder.find({.particles = &store}, true);
+    const FoundHalos found =
+        find_groups(*device_, {1, linking_length, min_members, {}}, {.particles = &store}, true);
 
     std::vector<Members> groups;
     for (std::size_t halo = 0; halo < found.moments.size(); ++halo) {

@@ -3,6 +3,7 @@
 #include "io/config/key_table.hpp"
 #include "io/input/fault.hpp"
 #include "kernels/maps/mesh_density.hpp"
+#include "kernels/particles/analysis_memory.hpp"
 #include "sim/analysis/power_accuracy.hpp"
 #include "sim/analysis/remnants.hpp"
 #include "sim/analysis/spectra.hpp"
@@ -26,10 +27,22 @@ void require_periodic(const Job& job, std::string_view what) {
     refuse("{} needs a periodic box.boundary, but this run is isolated", what);
 }
 
-Buffer<char> scratch_for(const Job& job, std::string_view what, std::uint64_t bytes) {
-  require_capacity(job, what, bytes);
-  return {*job.device, static_cast<std::int64_t>(bytes)};
-}
+/// The mesh's buffer if that is idle and large enough, and otherwise memory of its own.
+class AnalysisScratch {
+ public:
+  AnalysisScratch(const Job& job, const Readout& seen, std::string_view what, std::uint64_t bytes) {
+    const bool borrows = bytes <= idle_mesh_bytes(job.plan.problem);
+    require_capacity(job, what, borrows ? 0 : bytes);
+    own_ = {*job.device, static_cast<std::int64_t>(borrows ? 0 : bytes)};
+    memory_ = borrows ? reinterpret_cast<char*>(seen.work->mesh_words.data()) : own_.data();
+  }
+
+  [[nodiscard]] Scratch get() const { return Scratch(memory_); }
+
+ private:
+  Buffer<char> own_;
+  char* memory_ = nullptr;
+};
 
 /// An isolated run's nodes lie at the centres of the cube's cells.
 DensityNodes place_nodes(const Job& job, const DensityMesh& mesh, double time) {
@@ -79,10 +92,10 @@ PowerSpectrum measure_power(const Job& job, const Readout& seen, std::optional<i
   if (spec.mesh < 4 || spec.mesh > 4096 || spec.mesh % 2 != 0)
     refuse("mesh: {} is not an even number from 4 to 4096", spec.mesh);
   if (spec.with_multipoles) require_redshift_space(plan.universe);
-  const Buffer<char> scratch = scratch_for(
-      job, "the spectrum's mesh", SpectrumMeter::scratch_bytes(meter_spec(plan, spec, count)));
-  PowerSpectrum spectrum = Spectra(plan, spec, count, *job.device, Scratch(scratch.data()))
-                               .measure(seen.source, seen.moment.time);
+  const AnalysisScratch scratch(job, seen, "the spectrum's mesh",
+                                SpectrumMeter::scratch_bytes(meter_spec(plan, spec, count)));
+  PowerSpectrum spectrum =
+      Spectra(plan, spec, count, *job.device, scratch.get()).measure(seen.source, seen.moment.time);
   SpectrumNotes(plan, spec.mesh).add_to(spectrum, seen.moment.time);
   return spectrum;
 }
@@ -108,10 +121,9 @@ HaloCatalogue find_halos(const Job& job, const std::optional<HaloLinking>& linki
   if (keys.min_members < 2) refuse("min_members: {} is less than 2", keys.min_members);
   if (const auto why = beyond_limits(plan, 1, true)) throw InputError(*why);
   const HaloSpec spec = choose_halos(keys, plan.config.gravity, plan, linking);
-  const Buffer<char> scratch =
-      scratch_for(job, "the search for halos", HaloFinder::scratch_bytes(plan.problem.count));
-  return Halos(plan, spec, *job.device, Scratch(scratch.data()))
-      .find(seen.moment.time, seen.by_row());
+  const AnalysisScratch scratch(job, seen, "the search for halos",
+                                Halos::scratch_bytes(plan, spec));
+  return Halos(plan, spec, *job.device, scratch.get()).find(seen.moment.time, seen.by_row());
 }
 
 BoundRemnant find_remnant(const Job& job, const Readout& seen, const RemnantChoice& among) {

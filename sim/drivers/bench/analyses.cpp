@@ -66,7 +66,8 @@ std::vector<BenchRow> time_analyses(const Job& job, const Effort& effort, const 
           return spectra.least_bytes(count);
         });
       });
-  add("halos", HaloFinder::scratch_bytes(count), [&](Scratch scratch) {
+  const HaloSpec parts{.with_masses = output.halo_masses, .with_subhalos = output.subhalos};
+  add("halos", Halos::scratch_bytes(plan, parts), [&](Scratch scratch) {
     if (const auto why = beyond_limits(plan, 1, true)) throw InputError(*why);
     Halos halos(plan, choose_halos(output, plan.config.gravity, plan, job.find_halo_linking()),
                 device, scratch);
