@@ -53,12 +53,19 @@ struct ConeMaps {
   int halvings = 0;  ///< The shells are equally deep, but the innermost is halved so many times.
   int nearest = 0, farthest = 0;  ///< That the sweep reaches: rounding puts no crossing in another.
   int first = 0, last = 0;        ///< That this pass fills.
+  int first_map = 0;              ///< first % held, which spares each crossing a division.
 
   [[nodiscard]] GPUSIM_HD int shell_at(float distance) const {
     float depths = distance * shells_per_length;
     int shell = halvings + static_cast<int>(depths);
     for (; shell > 0 && depths < 0.5F; depths *= 2) --shell;
     return shell;
+  }
+
+  /// In `pixels`, for a shell that this pass fills.
+  [[nodiscard]] GPUSIM_HD std::uint32_t index(int shell, std::uint32_t pixel) const {
+    const int map = first_map + shell - first;
+    return (map < held ? map : map - held) * 12U * nside * nside + pixel;
   }
 };
 

@@ -16,6 +16,22 @@ struct Located {
   float clearance;  ///< From the pixel's edges, in its own widths.
 };
 
+/// Within |cos theta| <= 2/3: the pixel past so many rising and falling edges.
+GPUSIM_HD std::uint32_t belt_pixel(int nside, int up, int down) {
+  const int ring = nside + up - down;  // From the belt's first.
+  int along = (up + down - nside + 1 + (ring & 1)) / 2;
+  along -= along < 4 * nside ? 0 : 4 * nside;
+  return 2 * nside * (nside - 1) + 4 * nside * ring + along;
+}
+
+/// Likewise in a quarter of a polar cap.
+GPUSIM_HD std::uint32_t cap_pixel(int nside, bool is_north, int quarter, int up, int down) {
+  const int ring = up + down + 1;  // From the pole.
+  const std::int64_t first =
+      is_north ? 2 * ring * (ring - 1) : pixel_count(nside) - 2 * ring * (ring + 1);
+  return static_cast<std::uint32_t>(first + quarter * ring + up);
+}
+
 template <class Real>
 GPUSIM_HD Located locate(int nside, Real x, Real y, Real z) {
   const Real across2 = x * x + y * y, length = std::sqrt(across2 + z * z);
@@ -38,18 +54,8 @@ GPUSIM_HD Located locate(int nside, Real x, Real y, Real z) {
   const auto to_edge = [](Real lines) {
     return static_cast<float>(std::abs(lines - std::rint(lines)));
   };
-  const float clearance = fminf(to_edge(rising), to_edge(falling));
-  if (is_in_belt) {
-    const int ring = nside + up - down;  // From the belt's first.
-    int along = (up + down - nside + 1 + ring % 2) / 2;
-    along -= along < 4 * nside ? 0 : 4 * nside;
-    return {static_cast<std::uint32_t>(2 * nside * (nside - 1) + 4 * nside * ring + along),
-            clearance};
-  }
-  const int ring = up + down + 1;  // From the pole.
-  const std::int64_t first =
-      z > 0 ? 2 * ring * (ring - 1) : pixel_count(nside) - 2 * ring * (ring + 1);
-  return {static_cast<std::uint32_t>(first + quarter * ring + up), clearance};
+  return {is_in_belt ? belt_pixel(nside, up, down) : cap_pixel(nside, z > 0, quarter, up, down),
+          fminf(to_edge(rising), to_edge(falling))};
 }
 
 /// The pixel that double precision finds, though single serves for all but those beside an edge.

@@ -11,13 +11,21 @@
 namespace gpusim {
 namespace {
 
-int held_layers(const Plan& plan) {
+/// How many layers the device has room for. An open one takes 8 bytes a pixel, and a closed one 4.
+struct HeldLayers {
+  int open, closed;
+};
+
+/// Fewer open layers may cost more passes over the particles, but the spool costs far more.
+HeldLayers held_layers(const Plan& plan) {
   // A pixel for each particle, in 0.25 to 1 GiB.
   const std::int64_t most_pixels =
       std::clamp<std::int64_t>(plan.labels->count / plan.ranks().count, 1 << 25, 1 << 27);
-  return static_cast<int>(
-      std::clamp<std::int64_t>(most_pixels / healpix::pixel_count(*plan.config.lightcone->nside), 1,
-                               ShellMaps::layer_count(plan)));
+  const int layers = ShellMaps::layer_count(plan);
+  const auto most = static_cast<int>(std::clamp<std::int64_t>(
+      most_pixels / healpix::pixel_count(*plan.config.lightcone->nside), 1, layers));
+  const int open = std::max(2 * most - layers, (most + 2) / 3);
+  return {open, 2 * (most - open)};
 }
 
 /// A layer weighs its matter by r^2, and lensing by r. That loses a quarter of the power in a layer
@@ -44,8 +52,9 @@ double ShellMaps::inner_edge(int layer) const {
 }
 
 std::uint64_t ShellMaps::bytes_for(const Plan& plan) {
-  return held_layers(plan) * healpix::pixel_count(*plan.config.lightcone->nside) *
-         sizeof(std::uint64_t);
+  const auto [open, closed] = held_layers(plan);
+  return healpix::pixel_count(*plan.config.lightcone->nside) *
+         (open * sizeof(std::uint64_t) + closed * sizeof(float));
 }
 
 /// One map in staging memory, and the open layer in the entries of a checkpoint.
@@ -66,10 +75,13 @@ ShellMaps::ShellMaps(const Plan& plan, const ConeGeometry& geometry, Device& dev
       device_(device),
       pixels_(healpix::pixel_count(*plan.config.lightcone->nside)),
       layers_(layer_count(plan)),
-      held_(held_layers(plan)),
+      held_(held_layers(plan).open),
+      most_closed_(held_layers(plan).closed),
       fixed_mass_(device, held_ * pixels_),
+      closed_(device, most_closed_ * pixels_),
       masses_(device, pixels_, MemorySpace::staging),
       spooled_from_(layers_),
+      closed_from_(layers_),
       open_(layers_ - 1) {
   device.clear(fixed_mass_.data(), fixed_mass_.bytes());
 }
@@ -81,6 +93,10 @@ void ShellMaps::open(RunFiles* files) {
 
 std::uint64_t* ShellMaps::on_device(int layer) const {
   return fixed_mass_.data() + layer % held_ * pixels_;
+}
+
+float* ShellMaps::closed(int layer) const {
+  return closed_.data() + layer % most_closed_ * pixels_;
 }
 
 void ShellMaps::move_to_first_rank(int layer) {
@@ -97,6 +113,9 @@ std::span<const float> ShellMaps::read(int layer) {
   const std::span masses(masses_.data(), pixels_);
   if (layer >= spooled_from_) {
     spool_->read((layers_ - 1 - layer) * pixels_, masses);
+  } else if (layer >= closed_from_) {
+    device_.copy(masses.data(), closed(layer), masses.size_bytes());
+    device_.synchronize();
   } else if (layer < open_) {
     std::ranges::fill(masses, 0);
   } else {
@@ -106,12 +125,22 @@ std::span<const float> ShellMaps::read(int layer) {
   return masses;
 }
 
+void ShellMaps::close_next() {
+  if (spooled_from_ - closed_from_ == most_closed_) spool_next();
+  const int layer = --closed_from_;
+  move_to_first_rank(layer);
+  scale_fixed_masses(device_, on_device(layer), pixels_, plan_.scales.mass_unit, closed(layer));
+  device_.clear(on_device(layer), pixels_ * sizeof(std::uint64_t));
+}
+
 void ShellMaps::spool_next() {
   const int layer = spooled_from_ - 1;
-  move_to_first_rank(layer);
+  const bool is_open = layer < closed_from_;
+  if (is_open) move_to_first_rank(layer);
   if (spool_) spool_->append(read(layer));
-  device_.clear(on_device(layer), pixels_ * sizeof(std::uint64_t));
+  if (is_open) device_.clear(on_device(layer), pixels_ * sizeof(std::uint64_t));
   spooled_from_ = layer;
+  closed_from_ = std::min(closed_from_, layer);
 }
 
 void ShellMaps::add(const ConeCrossings& crossings, const ConeSweep& sweep) {
@@ -125,7 +154,8 @@ void ShellMaps::add(const ConeCrossings& crossings, const ConeSweep& sweep) {
   maps.nearest = std::min(maps.shell_at(std::max({sweep.inner, sweep.near_edge, 0.0F})), open_);
   for (maps.last = maps.farthest; maps.last >= maps.nearest; maps.last = maps.first - 1) {
     maps.first = std::max(maps.nearest, maps.last - held_ + 1);
-    while (spooled_from_ - maps.first > held_) spool_next();
+    while (closed_from_ - maps.first > held_) most_closed_ > 0 ? close_next() : spool_next();
+    maps.first_map = maps.first % held_;
     crossings.add_to(maps);
     open_ = maps.first;
   }
@@ -146,7 +176,7 @@ void ShellMaps::load(const Entries& entries) {
   if (!entries.contains("open_layer")) return;
   has_begun_ = true;
   open_ = entries["open_layer"];
-  spooled_from_ = open_ + 1;
+  spooled_from_ = closed_from_ = open_ + 1;
   const std::vector<std::uint8_t>& bytes = entries.at("its_quanta").get_binary();
   if (open_ < 0 || open_ >= layers_ || bytes.size() != pixels_ * sizeof(std::uint64_t))
     throw std::runtime_error("the checkpoint's maps are not those of [lightcone]");
@@ -155,7 +185,7 @@ void ShellMaps::load(const Entries& entries) {
 }
 
 void ShellMaps::gather() {
-  for (int layer = open_; layer < spooled_from_; ++layer) move_to_first_rank(layer);
+  for (int layer = open_; layer < closed_from_; ++layer) move_to_first_rank(layer);
 }
 
 std::vector<float> ShellMaps::mass(int shell) {
