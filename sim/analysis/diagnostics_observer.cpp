@@ -143,13 +143,11 @@ class DiagnosticsObserver final : public RunObserver {
   /// The tolerance is a share of the particles' rms force, or of `least_force` if that is more.
   ForceError force_error(const Readout& seen, const Interval& rows, const std::string& of_whom,
                          double least_force) {
-    Gravity& gravity = seen.forces->gravity();
     ReadoutSource source = seen.by_row();
-    source.forces = gravity.forces();  // Without any force terms.
+    source.forces = seen.forces->gravity().forces();  // Without any force terms.
     ForceError found;
-    context_.clock.time("force_check", "", [&] {
-      found = force_check_->measure(gravity, source, seen.moment.step, rows);
-    });
+    context_.clock.time("force_check", "",
+                        [&] { found = force_check_->measure(source, seen.moment.step, rows); });
     context_.log.note(fmt::format(
         "force error{}: {:.1e} at step {}, rms over rms, for {} particles against exact sums",
         of_whom, found.relative(), seen.moment.step,

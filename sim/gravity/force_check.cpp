@@ -2,13 +2,18 @@
 
 #include <cmath>
 
+#include "kernels/backend/counting_device.hpp"
 #include "kernels/physics/shuffle.hpp"
 
 namespace gpusim {
 
+std::uint64_t ForceCheck::bytes_for(const Problem& whole) {
+  return applies(whole) ? bytes_held_by<ForceCheck>(whole) : 0;
+}
+
 ForceCheck::ForceCheck(Device& device, const Problem& whole)
     : whole_(whole),
-      exact_(device, whole),
+      exact_(make_exact_forces(device, whole)),
       rows_(device, sample_size(), MemorySpace::staging),
       positions_(device, sample_size(), MemorySpace::staging),
       remainders_(device, sample_size(), MemorySpace::staging),
@@ -37,8 +42,8 @@ std::vector<ForceCheck::Sample> ForceCheck::read_sample(const ReadoutSource& sou
 
   std::vector<Sample> sample(rows.size());
   for (std::size_t i = 0; i < rows.size(); ++i) {
-    sample[i] = {{positions_.data()[i], whole_.softening.softening_radius(global_indices[i]),
-                  remainders_.data()[i]},
+    sample[i] = {{in_doubles(Extended<Vec3>{positions_.data()[i], remainders_.data()[i]}),
+                  whole_.softening.softening_radius(global_indices[i])},
                  forces_.data()[i]};
   }
   return sample;
@@ -48,16 +53,13 @@ double force_of_neighbour(const Problem& whole) {
   return 1 / (std::cbrt(static_cast<double>(whole.count)) * std::pow(whole.mesh.box, 2));
 }
 
-ForceError ForceCheck::measure(Gravity& gravity, const ReadoutSource& source, std::int64_t draw,
+ForceError ForceCheck::measure(const ReadoutSource& source, std::int64_t draw,
                                const Interval& rows) const {
   const std::vector<Sample> sample = whole_.ranks.join(read_sample(source, draw, rows));
   std::vector<ExactForces::Target> targets(sample.size());
   for (std::size_t i = 0; i < sample.size(); ++i) targets[i] = sample[i].target;
-  std::vector<Double3> parts;
-  gravity.for_each_tree([&](const Tree& tree) {
-    std::ranges::copy(exact_(tree, targets), std::back_inserter(parts));
-  });
-  const std::vector<Double3> of_ranks = whole_.ranks.join(parts);
+  const std::vector<Double3> of_ranks =
+      whole_.ranks.join(exact_->from(*source.particles, source.slot_of_row, targets));
 
   // The means of the error's square, of its fourth power, and of the force's square.
   const auto size = static_cast<double>(sample.size());

@@ -4,10 +4,8 @@
 #include <cstdint>
 #include <vector>
 
-#include "kernels/backend/counting_device.hpp"
-#include "kernels/pairs/exact_forces.hpp"
+#include "kernels/exact/exact_forces.hpp"
 #include "kernels/particles/readout.hpp"
-#include "sim/gravity/gravity.hpp"
 
 namespace gpusim {
 
@@ -29,9 +27,7 @@ class ForceCheck {
   static bool applies(const Problem& problem) {
     return problem.method == Method::tree || problem.method == Method::treepm;
   }
-  static std::uint64_t bytes_for(const Problem& whole) {
-    return applies(whole) ? bytes_held_by<ExactForces>(whole) : 0;
-  }
+  static std::uint64_t bytes_for(const Problem& whole);
 
   ForceCheck(Device& device, const Problem& whole);
 
@@ -40,7 +36,7 @@ class ForceCheck {
   }
 
   /// On a sample of some rows of the input. Each `draw` has a sample of its own. It is collective.
-  [[nodiscard]] ForceError measure(Gravity& gravity, const ReadoutSource& source, std::int64_t draw,
+  [[nodiscard]] ForceError measure(const ReadoutSource& source, std::int64_t draw,
                                    const Interval& rows) const;
 
  private:
@@ -54,7 +50,7 @@ class ForceCheck {
                                                 const Interval& among) const;
 
   Problem whole_;
-  ExactForces exact_;
+  std::unique_ptr<ExactForces> exact_;
   Buffer<Row> rows_;
   Buffer<Vec3> positions_, remainders_, forces_;
 };

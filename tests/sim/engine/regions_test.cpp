@@ -40,10 +40,9 @@ class Regions : public OnEachDevice {
     gravity->find_potentials();
     EXPECT_EQ(gravity->tree() == nullptr, most_in_one_tree < work.problem.count);
     const ReadoutSource source{&work.particles, index_rows(work), gravity->forces()};
-    return {by_row(gravity->forces().accelerations), by_row(gravity->forces().far_accelerations),
-            ForceCheck(*device_, work.problem)
-                .measure(*gravity, source, 0, {0, work.problem.count})
-                .relative()};
+    return {
+        by_row(gravity->forces().accelerations), by_row(gravity->forces().far_accelerations),
+        ForceCheck(*device_, work.problem).measure(source, 0, {0, work.problem.count}).relative()};
   }
 
   static bool have_same_bits(const std::vector<Acceleration>& a,
