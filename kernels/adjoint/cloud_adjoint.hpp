@@ -79,7 +79,7 @@ GPUSIM_HD Vec3 cloud_gradient(const Cloud<Order>& cloud, const Field& field) {
 }
 
 struct ForceAndTide {
-  Vec3 force;  ///< With the bits of cloud_force(), so that a kick is undone as well as can be.
+  Vec3 force;  ///< That of cloud_force(), by which a kick is undone.
   Vec3 tide;   ///< The gradient of the force's product with a vector, in a fixed potential.
 };
 

@@ -2,7 +2,7 @@
 
 #include "kernels/adjoint/fields.hpp"
 #include "kernels/adjoint/solver_adjoint.hpp"
-#include "kernels/mesh/spectral_solver.cuh"
+#include "kernels/mesh/whole_transform.cuh"
 
 namespace gpusim::adjoint {
 namespace {

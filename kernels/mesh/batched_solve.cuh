@@ -37,6 +37,7 @@ class BatchedSolve {
   BatchedSolve(Device& device, const DensityField& field, float mean, ColumnPass solve_columns)
       : solve_columns_(std::move(solve_columns)),
         mesh_(field.mesh),
+        carries_(field.carries),
         values_(reinterpret_cast<float*>(field.words)),
         slabs_(device, mesh_),
         forward_(mesh_, 2, slabs_.planes, CUFFT_R2C),
@@ -45,11 +46,12 @@ class BatchedSolve {
                          256),
         work_(device, slabs_.lanes * lane_work_bytes_),
         totals_(device, mesh_.side),
-        to_modes_{record_to_modes(without_carries(field), mean), record_to_modes(field, mean)},
+        to_modes_(record_to_modes(field, mean)),
         to_cells_(record_slabs([&](int plane, void* work) { inverse_.run(at(plane), work); })) {}
 
   MeshTotal operator()(bool with_carries) {
-    to_modes_[with_carries ? 1 : 0].launch();
+    if (with_carries) totals_.count_carries(carries_);
+    to_modes_.launch();
     totals_.hand_over();
     solve_columns_();
     to_cells_.launch();
@@ -57,11 +59,6 @@ class BatchedSolve {
   }
 
  private:
-  static DensityField without_carries(DensityField field) {
-    field.carries = {};
-    return field;
-  }
-
   [[nodiscard]] float* at(int plane) const { return values_ + mesh_.index(plane, 0, 0); }
 
   /// Records enqueue(first plane, work area) for each slab.
@@ -84,6 +81,7 @@ class BatchedSolve {
 
   ColumnPass solve_columns_;
   MeshGeometry mesh_;
+  CarryTable carries_;
   float* values_;
   Batches slabs_;
   CufftPlan forward_;
@@ -91,7 +89,7 @@ class BatchedSolve {
   std::int64_t lane_work_bytes_;
   Buffer<char> work_;
   PlaneTotals totals_;
-  CudaGraph to_modes_[2];  ///< Without and with carries.
+  CudaGraph to_modes_;
   CudaGraph to_cells_;
 };
 

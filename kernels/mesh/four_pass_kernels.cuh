@@ -1,6 +1,6 @@
 #pragma once
 
-#include "kernels/mesh/block_fft.cuh"
+#include "kernels/mesh/along_y.cuh"
 #include "kernels/mesh/plain_solver.hpp"
 
 // The plain force's solve in four passes over the mesh. Along y it takes Hartley's transform, which
@@ -10,45 +10,11 @@
 
 namespace gpusim {
 
-/// Block (i, x) transforms some pairs of neighbouring columns of plane x.
+/// Block (i, x) has part i of plane x.
 template <int Side>
-struct AlongY {
-  static constexpr int kThreads = 512, kEach = 16;
-  /// A row and one cache line. It is a constant, so that addresses take no registers.
-  static constexpr int kPitch = Side + 32;
-  static constexpr int kPairs = kThreads * kEach / Side;
-  using Fft = BlockFft<Side, kEach, kPairs>;
-  static constexpr int kSharedBytes = Fft::kScratchLength * kPairs * sizeof(float2);
-};
-
-/// With kConverts, it reads fixed-point masses that have no carries, and sums them.
-template <int Side, bool kConverts>
-__global__ void __launch_bounds__(AlongY<Side>::kThreads, 2)
-    transform_along_y(float* words, const float2* __restrict__ twiddles, float mean,
-                      MeshTotal* totals) {
-  using Shape = AlongY<Side>;
-  extern __shared__ float2 scratches[];
-  const int pair = threadIdx.x % Shape::kPairs;
-  const typename Shape::Fft fft{scratches + pair, twiddles,
-                                static_cast<int>(threadIdx.x / Shape::kPairs)};
-  auto* column = reinterpret_cast<float2*>(words + std::int64_t{blockIdx.y * Side + fft.thread} *
-                                                       Shape::kPitch) +
-                 (blockIdx.x * Shape::kPairs + pair);
-  constexpr int kStride = Shape::Fft::kTeam * Shape::kPitch / 2;
-
-  float2 values[Shape::kEach];
-  repeat<Shape::kEach>([&](int n) { values[n] = column[n * kStride]; });
-  if constexpr (kConverts) {
-    std::uint64_t sum = 0;
-    repeat<Shape::kEach>([&](int n) {
-      const Word even = as_word(values[n].x), odd = as_word(values[n].y);
-      sum += std::uint64_t{even} + odd;
-      values[n] = {mass_excess(even, mean), mass_excess(odd, mean)};
-    });
-    warp_add(&totals[blockIdx.y].low_words, sum);
-  }
-  fft.hartley(values);
-  repeat<Shape::kEach>([&](int n) { column[n * kStride] = values[n]; });
+__global__ void __launch_bounds__(PassShape<Side>::kThreads, PassShape<Side>::kBlocksPerSm)
+    transform_along_y(float* words, const float2* __restrict__ twiddles, Conversion conversion) {
+  hartley_along_y<Side>(words, blockIdx.y, blockIdx.x, twiddles, conversion);
 }
 
 /// Block ky has that row of every plane. On a small mesh, its teams each take a segment of x, so

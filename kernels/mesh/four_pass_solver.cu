@@ -15,46 +15,31 @@ namespace {
 
 constexpr std::array kFourPassSides{256, 512, 1024};
 
-/// Rows start on whole cache lines.
-constexpr int kFourPassRowAlign = 32;
-
 #ifdef __CUDACC__
 template <int Side>
 class FourPassSolver final : public PlainSolver {
+  using Shape = PassShape<Side>;
+
  public:
   FourPassSolver(Device& device, const DensityField& field, const Problem& problem)
       : PlainSolver(problem),
         field_(field),
         mean_(problem.mean_fixed_mass_per_cell()),
-        y_twiddles_(device, AlongY<Side>::Fft::twiddle_table()),
+        y_twiddles_(device, Shape::Strided::twiddle_table()),
         z_twiddles_(device, AlongX<Side>::Fft::twiddle_table()),
         eigenvalues_(device, laplacian_eigenvalues(Side)),
         totals_(device, Side) {
-    prepare_kernel(transform_along_y<Side, true>, AlongY<Side>::kSharedBytes);
-    prepare_kernel(transform_along_y<Side, false>, AlongY<Side>::kSharedBytes);
+    prepare_kernel(transform_along_y<Side>, Shape::kSharedBytes);
     prepare_kernel(solve_along_x<Side>);
   }
 
-  static bool fits(const MeshGeometry& mesh) {
-    static_assert(AlongY<Side>::kPitch == Side + kFourPassRowAlign);
-    return mesh.side == Side && mesh.pitch == AlongY<Side>::kPitch &&
-           AlongY<Side>::kSharedBytes <= device_attribute(cudaDevAttrMaxSharedMemoryPerBlockOptin);
-  }
-
   MeshTotal solve(bool with_carries) override {
-    if (with_carries || field_.surface != 0) {
-      DensityField field = field_;
-      if (!with_carries) field.carries = {};
-      totals_.convert(field, 0, Side, mean_);
-      along_y<false>();
-    } else {
-      along_y<true>();
-    }
+    along_y(totals_.begin_conversion(field_, mean_, with_carries));
     totals_.hand_over();
     solve_along_x<Side><<<Side / 2 + 1, AlongX<Side>::kThreads>>>(
         words(), field_.mesh, z_twiddles_.data(), eigenvalues_.data());
     check_launch();
-    along_y<false>();
+    along_y({});
     return totals_.take();
   }
 
@@ -64,12 +49,9 @@ class FourPassSolver final : public PlainSolver {
  private:
   [[nodiscard]] float* words() const { return reinterpret_cast<float*>(field_.words); }
 
-  template <bool kConverts>
-  void along_y() const {
-    using Shape = AlongY<Side>;
-    const dim3 blocks(Side / 2 / Shape::kPairs, Side);
-    transform_along_y<Side, kConverts><<<blocks, Shape::kThreads, Shape::kSharedBytes>>>(
-        words(), y_twiddles_.data(), mean_, totals_.data());
+  void along_y(const Conversion& conversion) const {
+    transform_along_y<Side><<<dim3(Shape::kParts, Side), Shape::kThreads, Shape::kSharedBytes>>>(
+        words(), y_twiddles_.data(), conversion);
     check_launch();
   }
 
@@ -84,9 +66,10 @@ template <std::size_t Index>
 std::unique_ptr<PoissonSolver> make_four_pass(Device& device, const DensityField& field,
                                               const Problem& problem) {
   if constexpr (Index < kFourPassSides.size()) {
-    using Solver = FourPassSolver<kFourPassSides[Index]>;
-    return Solver::fits(field.mesh) ? construct_solver<Solver>(device, field, problem)
-                                    : make_four_pass<Index + 1>(device, field, problem);
+    constexpr int kSide = kFourPassSides[Index];
+    return PassShape<kSide>::fits(field.mesh)
+               ? construct_solver<FourPassSolver<kSide>>(device, field, problem)
+               : make_four_pass<Index + 1>(device, field, problem);
   } else {
     return nullptr;
   }
@@ -98,12 +81,11 @@ bool four_pass_serves(DeviceKind kind, const Problem& problem) {
          std::ranges::count(kFourPassSides, problem.mesh.side) > 0;
 }
 
-const SolverRegistration four_pass_registration(
-    {.name = "four-pass",
-     .turn = 40,
-     .serves = four_pass_serves,
-     .row_align = [](DeviceKind /*kind*/, const Problem& /*problem*/) { return kFourPassRowAlign; },
-     .make = GPUSIM_GPU_SOLVER(make_four_pass<0>)});
+const SolverRegistration four_pass_registration({.name = "four-pass",
+                                                 .turn = 40,
+                                                 .serves = four_pass_serves,
+                                                 .row_align = on_cache_lines,
+                                                 .make = GPUSIM_GPU_SOLVER(make_four_pass<0>)});
 
 }  // namespace
 }  // namespace gpusim

@@ -81,6 +81,12 @@ std::unique_ptr<PoissonSolver> construct_solver(Device& device, const DensityFie
 #define GPUSIM_GPU_SOLVER(make) nullptr
 #endif
 
+/// The words of a GPU's cache line, and a SolverKind::row_align that starts each row on one.
+inline constexpr int kCacheLineWords = 32;
+inline int on_cache_lines(DeviceKind /*kind*/, const Problem& /*problem*/) {
+  return kCacheLineWords;
+}
+
 /// Null unless the problem has a periodic mesh.
 const SolverKind* choose_solver(DeviceKind kind, const Problem& problem);
 

@@ -74,29 +74,26 @@ std::vector<AxisGreen> whole_axes(const Problem& problem) {
   return axes;
 }
 
-class SplitSolver final : public SpectralSolver {
+template <class Transform>
+class SplitSolver final : public SpectralSolver<Transform> {
  public:
   SplitSolver(Device& device, const DensityField& field, const Problem& problem)
-      : SpectralSolver(device, field, problem),
+      : SpectralSolver<Transform>(device, field, problem),
         radial_(device, radial_factors(problem)),
         axial_(device, axis_factors(problem)),
         whole_axes_(device, whole_axes(problem)),
         whole_scale_(static_cast<float>(-potential_unit(problem) /
                                         std::pow(problem.mesh.cells_per_length, 2))) {}
 
-  static std::uint64_t bytes_for(const Problem& problem) {
-    return SpectralSolver::bytes_for(problem) +
-           (largest_square(problem.mesh) + 2 * problem.mesh.side) * sizeof(float);
+  MeshTotal solve(bool with_carries) override {
+    this->transform_.forward(with_carries);
+    return filter_ ? this->inverse(CorrectedGreen{whole_axes_.data(), *filter_, whole_scale_})
+                   : this->inverse(SplitInfluence{radial_.data(), axial_.data()});
   }
 
   void set_filter(const std::optional<LatticeFilter>& filter) override { filter_ = filter; }
 
  private:
-  void solve_modes() override {
-    filter_ ? apply(CorrectedGreen{whole_axes_.data(), *filter_, whole_scale_})
-            : apply(SplitInfluence{radial_.data(), axial_.data()});
-  }
-
   Buffer<float> radial_;
   Buffer<float> axial_;
   Buffer<AxisGreen> whole_axes_;
@@ -104,13 +101,29 @@ class SplitSolver final : public SpectralSolver {
   std::optional<LatticeFilter> filter_;
 };
 
+std::uint64_t split_solver_bytes(const Problem& problem) {
+  return WholeTransform::bytes_for(problem) +
+         (largest_square(problem.mesh) + 2 * problem.mesh.side) * sizeof(float);
+}
+
 const SolverRegistration split_solver_registration(
     {.name = "split",
      .serves = [](DeviceKind /*kind*/,
                   const Problem& problem) { return problem.method == Method::treepm; },
-     .row_align = SplitSolver::row_align,
-     .bytes = SplitSolver::bytes_for,
-     .make = construct_solver<SplitSolver>});
+     .row_align = WholeTransform::row_align,
+     .bytes = split_solver_bytes,
+     .make = construct_solver<SplitSolver<WholeTransform>>});
+
+const SolverRegistration split_five_pass_registration(
+    {.name = "split in five passes",
+     .turn = 40,
+     .serves =
+         [](DeviceKind kind, const Problem& problem) {
+           return problem.method == Method::treepm && five_passes_serve(kind, problem);
+         },
+     .row_align = on_cache_lines,
+     .bytes = split_solver_bytes,
+     .make = GPUSIM_GPU_SOLVER(make_five_pass<SplitSolver>)});
 
 }  // namespace
 }  // namespace gpusim

@@ -1,12 +1,11 @@
 #pragma once
 
-#include "kernels/pairs/tree.hpp"
-#include "kernels/physics/push.hpp"
+#include "kernels/particles/workspace.hpp"
 
 namespace gpusim {
 
-/// Writes TreePM's mesh force and potential for each row, from the split solver's potential.
-void gather_far_accelerations(const Tree& tree, const LinearPotential& potential,
-                              Acceleration* accelerations);
+/// Writes TreePM's mesh force and potential for the row of each of the rank's particles, from the
+/// split solver's potential in the workspace. It goes by the patches, and needs no tree.
+void gather_far_accelerations(Workspace& work, Acceleration* accelerations);
 
 }  // namespace gpusim

@@ -12,6 +12,8 @@ struct CarryTable {
   struct Entry {
     std::uint64_t key;  ///< Zero while free.
     std::uint64_t carries;
+
+    [[nodiscard]] GPUSIM_HD int x() const { return static_cast<int>(key >> 40U); }
   };
 
   Entry* entries = nullptr;  ///< Null where carries are dropped.

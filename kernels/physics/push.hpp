@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "kernels/physics/cloud.hpp"
+#include "kernels/physics/wide_gather.hpp"
 
 namespace gpusim {
 
@@ -19,6 +19,13 @@ GPUSIM_HD Triple<T> multiply_add(float factor, const Triple<T>& a, const Triple<
 GPUSIM_HD Triple<double> multiply_add(double factor, const Vec3& a, const Triple<double>& b) {
   return {fma(factor, double{a.x}, b.x), fma(factor, double{a.y}, b.y),
           fma(factor, double{a.z}, b.z)};
+}
+
+/// Of a particle so many cells past its central node. Its first node is not set.
+template <int Order>
+GPUSIM_HD Cloud<Order> cloud_past(const Vec3& past) {
+  return {axis_cloud_from<Order>(0, past.x), axis_cloud_from<Order>(0, past.y),
+          axis_cloud_from<Order>(0, past.z)};
 }
 
 /// The fall of the potential over two cells around a node: the force there, up to a constant.
@@ -42,15 +49,23 @@ GPUSIM_HD auto sheet_force(const Weight& weight, const Potential& potential, int
 }
 
 /// The force on a cloud, from potential(i, j, k) with indices from -1 to Order. Every variant adds
-/// in this order: within each sheet, then the sheets.
+/// in this order: within each sheet, then the sheets; or for PCS, as in wide_gather.hpp.
 template <int Order, Loops Style = Loops::unrolled, class Potential>
 GPUSIM_HD Vec3 cloud_force(const Cloud<Order>& cloud, const Potential& potential) {
-  const auto weight = [&](int i, int j) { return cloud.x.weight[i] * cloud.y.weight[j]; };
-  Vec3 force{};
-  repeat<Order, Style>([&](int k) {
-    force = multiply_add(cloud.z.weight[k], sheet_force<Order, Style>(weight, potential, k), force);
-  });
-  return force;
+  if constexpr (Order == 4) {
+    const auto row = [&](int i, int j, int k) {
+      return Quad::of([&](int n) { return potential(i, j, k + n); });
+    };
+    return sum_sheets<Style>(GatherWeights<1>(cloud), row).force(cloud);
+  } else {
+    const auto weight = [&](int i, int j) { return cloud.x.weight[i] * cloud.y.weight[j]; };
+    Vec3 force{};
+    repeat<Order, Style>([&](int k) {
+      force =
+          multiply_add(cloud.z.weight[k], sheet_force<Order, Style>(weight, potential, k), force);
+    });
+    return force;
+  }
 }
 
 /// The force on a cloud, from a potential that is read at wrapped nodes of the whole mesh.

@@ -65,11 +65,8 @@ class TreePm final : public PairGravity<TreePmStorage> {
   void find_forces(bool with_far) override {
     mesh_.solver().set_filter(std::nullopt);
     forget_work();
-    if (with_far) mesh_.find_potential();
-    build_trees({}, [&] {
-      walk();
-      if (with_far) gather();
-    });
+    if (with_far) find_far_forces();
+    build_trees({}, [&] { walk(); });
   }
 
   void find_active_forces(const ActiveSet& active) override {
@@ -77,13 +74,11 @@ class TreePm final : public PairGravity<TreePmStorage> {
         active, [&] { walk(); }, true);
   }
 
-  /// The tree serves only to put the gather's particles in order.
   void find_smooth_forces(const LatticeFilter& filter) override {
     mesh_.solver().set_filter(filter);
     forget_work();
-    mesh_.find_potential();
-    build_trees({}, [&] { gather(); });
-    work_.device.clear(bodies_.accelerations(), bodies_.own_count() * sizeof(Acceleration));
+    find_far_forces();
+    work_.device.clear(bodies_.accelerations(), work_.problem.count * sizeof(Acceleration));
   }
 
   void find_potentials() override {
@@ -158,12 +153,12 @@ class TreePm final : public PairGravity<TreePmStorage> {
       work_.device.clear(storage_.pair_work.data(), storage_.pair_work.bytes());
   }
 
-  void gather() {
+  void find_far_forces() {
+    mesh_.find_potential();
     clock_.time("gather", "", [&] {
-      gather_far_accelerations(*tree_, work_.potential(), storage_.far_accelerations.data());
-      return (work_.problem.count * (sizeof(Body) + sizeof(Row) + sizeof(Acceleration)) +
-              mesh_bytes(work_.problem)) /
-             plan_.regions.size();
+      gather_far_accelerations(work_, storage_.far_accelerations.data());
+      return work_.problem.count * (sizeof(Vec3) + sizeof(Row) + sizeof(Acceleration)) +
+             mesh_bytes(work_.problem);
     });
   }
 

@@ -155,15 +155,17 @@ TEST(Solvers, AreChosenByTheProblemAndTheDevice) {
   EXPECT_EQ(choice(kGpu, problem), "plain on slabs, 8");
 
   problem.has_neutrinos = true;
-  EXPECT_EQ(choice(kGpu, problem), "corrected, 8");
+  EXPECT_EQ(choice(kGpu, problem), "corrected, 2");
   problem.ranks.count = 1;
-  EXPECT_EQ(choice(kGpu, problem), "corrected in batches, 8");
+  EXPECT_EQ(choice(kGpu, problem), "corrected in five passes, 32");
   problem.is_corrected = true;
   problem.lattice_side = 256;
-  EXPECT_EQ(choice(kGpu, problem), "corrected, 2");
+  problem.mesh = MeshGeometry(768, 1);
+  EXPECT_EQ(choice(kGpu, problem), "corrected in five passes, 32");
   EXPECT_EQ(choice(kCpu, problem), "corrected, 8");
 
-  EXPECT_EQ(choice(kGpu, mesh_problem(Method::treepm, 512, {})), "split, 2");
+  EXPECT_EQ(choice(kGpu, mesh_problem(Method::treepm, 512, {})), "split in five passes, 32");
+  EXPECT_EQ(choice(kGpu, mesh_problem(Method::treepm, 500, {})), "split, 2");
   EXPECT_EQ(choice(kGpu, mesh_problem(Method::isolated_mesh, 512, {})), "none, 8");
 }
 

@@ -154,7 +154,7 @@ TEST_P(TreeForces, AddUpWithTheMeshToEwaldsSum) {
   make_solver(*device_, work.density_with_carries(), problem)->solve(false);
   const WalkedTree walked(work.particles, problem);
   const Buffer<Acceleration> from_mesh(*device_, problem.count);
-  gather_far_accelerations(walked.tree, work.potential(), from_mesh.data());
+  gather_far_accelerations(work, from_mesh.data());
 
   const std::vector<Acceleration> short_range = walked.by_row();
   const std::vector<Acceleration> long_range = download(*device_, from_mesh.data(), problem.count);

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "kernels/particles/tiled_block.cuh"
 #include "kernels/physics/mass_shares.hpp"
-#include "kernels/stages/tiled_block.cuh"
 
 // An atomic in shared memory takes a turn for each lane that meets another in a bank: over four,
 // for clouds in no order. So a PCS window is stored in columns of 4 x 4 nodes along z, where a
@@ -13,9 +13,6 @@ namespace gpusim {
 class ColumnWindow {
  public:
   static constexpr int kOrder = 4;
-
-  /// The rows along y that a warp should read together.
-  static constexpr int kRowsTogether = 4;
 
   __device__ ColumnWindow(const CellBox& box, const MeshGeometry& mesh, int capacity)
       : nodes_(box, mesh, capacity, 1) {
@@ -66,6 +63,28 @@ class ColumnWindow {
       });
     });
     return true;
+  }
+
+  /// Calls add(j, masses) for each four cells from j on along y, where add = adder(x, z) for their
+  /// nodes. Those past the window's end are empty. A warp reads 4 x 8 of these along x and z, in
+  /// different banks. The mesh's atomics cost by the sector, so the eight start on one.
+  template <class Adder>
+  __device__ void for_each_quad(const Word* cells, Adder adder) const {
+    constexpr int kSector = kWarpSize / kOrder;
+    const int before = node(0, 0, 0).z % kSector;
+    const int length = (before + size().z + kSector - 1) / kSector * kSector;
+    const SmallDivisor by_length(max(length, 1));
+    for (unsigned turn = threadIdx.x; turn < (size().x + 3) / 4 * 4 * length; turn += blockDim.x) {
+      const int column = by_length.divide(turn / 4);
+      const int i = 4 * column + turn % 4, k = turn / 4 - column * length - before;
+      if (i >= size().x || k < 0 || k >= size().z) continue;
+      const Int3 start = node(i, 0, k);
+      const auto add = adder(start.x, start.z);
+      const Word* quad = cells + offset(i, 0, k);
+#pragma unroll 2
+      for (int j = 0; j < size().y; j += 4, quad += stride(1))
+        add(j, *reinterpret_cast<const Record<4>*>(quad));
+    }
   }
 
  private:

@@ -27,15 +27,11 @@ static __device__ __noinline__ void carry_one(Int3 first, Int3 step, const Densi
 /// its lines it gets add = adder(j, k), and calls add(i, fixed_mass) for each cell that holds mass.
 template <class W, class Adder>
 __device__ void along_filled_lines(const W& window, const Word* cells, Adder adder) {
-  constexpr int kRows = std::is_same_v<W, ColumnWindow> ? ColumnWindow::kRowsTogether : 1;
   const Int3 size = window.size();
   const SmallDivisor by_row(size.z);
-  for (int turn = threadIdx.x; turn < (size.y + kRows - 1) / kRows * kRows * size.z;
-       turn += blockDim.x) {
-    const int rows = by_row.divide(turn / kRows);
-    const int j = rows * kRows + turn % kRows;
-    const int k = turn / kRows - rows * size.z;
-    if (j >= size.y) continue;
+  for (int turn = threadIdx.x; turn < size.y * size.z; turn += blockDim.x) {
+    const int j = by_row.divide(turn);
+    const int k = turn - j * size.z;
     const Word* line = cells + window.offset(0, j, k);
     const auto add = adder(j, k);
 #pragma unroll 4
@@ -70,6 +66,41 @@ __device__ void add_window(const W& window, const Word* cells, const DensityFiel
   }
 }
 
+template <bool kCarries>
+__device__ void add_window(const ColumnWindow& window, const Word* cells,
+                           const DensityField& field) {
+  const auto y_of = [&](int j) { return window.node(0, j, 0).y; };
+  if (field.surface != 0) {
+    return window.for_each_quad(cells, [&](int x, int z) {
+      return [&, x, z](int j, Record<4> masses) {
+        repeat<4>([&](int n) {
+          if (masses.word[n] != 0) field.add_to_surface(x, y_of(j + n), z, masses.word[n]);
+        });
+      };
+    });
+  }
+  const unsigned row_bytes = field.mesh.pitch * sizeof(Word);
+  window.for_each_quad(cells, [&](int x, int z) {
+    char* line = reinterpret_cast<char*>(field.words + field.mesh.index(x, 0, z));
+    return [&, x, z, line](int j, Record<4> masses) {
+      Word before[4] = {};  // All four are in flight before any is looked at.
+      repeat<4>([&](int n) {
+        Word& cell = *reinterpret_cast<Word*>(line + std::uint64_t{row_bytes} *
+                                                         static_cast<unsigned>(y_of(j + n)));
+        if (masses.word[n] == 0) return;
+        if (kCarries) {
+          before[n] = atomic_add(cell, masses.word[n]);
+        } else {
+          atomic_add_blindly(cell, masses.word[n]);
+        }
+      });
+      repeat<4>([&](int n) {
+        if (before[n] > ~masses.word[n]) carry_one({x, y_of(j + n), z}, {}, field);
+      });
+    };
+  });
+}
+
 /// A narrower cloud than PCS's has too few rows to fill the banks, and its window lies row by row.
 template <int Order>
 struct RowWindow : DepositWindow<Order> {
@@ -102,6 +133,36 @@ __device__ __noinline__ bool add_light_particle(Position position, float mass, W
   return true;
 }
 
+/// A bit for each node of a cloud, in the order in which its window takes them.
+class Overflows {
+ public:
+  __device__ void note(bool overflowed) {
+    if (overflowed) bits_[count_ / 32] |= 1U << count_ % 32;
+    ++count_;
+  }
+  [[nodiscard]] __device__ bool any() const { return (bits_[0] | bits_[1]) != 0; }
+  [[nodiscard]] __device__ bool at(int node) const {
+    return (bits_[node / 32] >> node % 32 & 1U) != 0;
+  }
+
+ private:
+  unsigned bits_[2] = {};
+  unsigned count_ = 0;
+};
+
+/// Rare, so the main loop only notes them.
+template <int Order, class Position, class W>
+__device__ __noinline__ void carry_overflows(Position position, W window, Overflows overflows,
+                                             const DensityField& field) {
+  extern __shared__ uint4 window_quads[];
+  const Cloud<Order> cloud(position, field.mesh);
+  int node = 0;
+  window.share(cloud, 0, reinterpret_cast<Word*>(window_quads),
+               [&](Word& /*cell*/, Word /*share*/, auto step) {
+                 if (overflows.at(node++)) carry_one(cloud.first(), step(), field);
+               });
+}
+
 /// Sums a patch's mass in its window, then adds the window to the mesh.
 template <class Particles, int Order, bool kCarries>
 __global__ void __launch_bounds__(threads_for(Order),
@@ -125,11 +186,16 @@ __global__ void __launch_bounds__(threads_for(Order),
       [&](std::uint32_t /*slot*/, const auto& particle) {
         const float mass = masses.of(particle);
         const Cloud<Order> cloud(particle.position, field.mesh);
-        return is_ordinary_mass(mass) &&
-               window.share(cloud, mass, cells, [&](Word& cell, Word share, auto step) {
-                 const Word before = atomicAdd(&cell, share);
-                 if (kCarries && before > ~share) carry_one(cloud.first(), step(), field);
-               });
+        Overflows overflows;
+        const bool is_added =
+            is_ordinary_mass(mass) &&
+            window.share(cloud, mass, cells, [&](Word& cell, Word share, auto /*step*/) {
+              const Word before = atomicAdd(&cell, share);
+              if (kCarries) overflows.note(before > ~share);
+            });
+        if (kCarries && overflows.any())
+          carry_overflows<Order>(particle.position, window, overflows, field);
+        return is_added;
       },
       [&](std::uint32_t /*slot*/, const auto& particle) {
         const float mass = masses.of(particle);

@@ -1,20 +1,13 @@
 #pragma once
 
-#include "kernels/stages/tiled_block.cuh"
+#include "kernels/particles/tiled_block.cuh"
 
-// A wide cloud touches up to 160 words of its window, each at a fixed distance from its first node.
+// A TSC cloud touches 81 words of its window, each at a fixed distance from its first node.
 // So if the first nodes of a warp's 32 clouds lie in 32 different banks of shared memory, none of
 // those accesses conflicts, where clouds in no order take nearly three turns for each. A block
 // therefore takes its patch in batches, and deals each cloud to the lane of its bank.
 
 namespace gpusim {
-
-/// Its first node is not set.
-template <int Order>
-__device__ Cloud<Order> cloud_past(const Vec3& past) {
-  return {axis_cloud_from<Order>(0, past.x), axis_cloud_from<Order>(0, past.y),
-          axis_cloud_from<Order>(0, past.z)};
-}
 
 /// It lives in shared memory. Each item has three floats, which only the thread that added it and
 /// the one that it is dealt to may touch.

@@ -10,36 +10,18 @@
 namespace gpusim {
 namespace {
 
-/// Four nodes along z in one vector register: all the sheets of a cloud at once.
-struct Sheets {
-  using Lanes = float __attribute__((vector_size(16)));
-  Lanes lanes;
-
-  template <int Count>
-  static Sheets load(const float* first) {
-    if constexpr (Count == 2) {
-      using Pairs = double __attribute__((vector_size(16)));
-      double pair = 0;
-      std::memcpy(&pair, first, sizeof pair);
-      return {std::bit_cast<Lanes>(Pairs{pair, 0})};
-    } else {
-      Sheets sheets;
-      std::memcpy(&sheets.lanes, first, sizeof(Lanes));
-      return sheets;
-    }
+/// The nodes along z of all the sheets of a narrow cloud at once.
+template <int Order>
+Quad load_sheets(const float* first) {
+  if constexpr (Order == 2) {
+    using Pairs = double __attribute__((vector_size(16)));
+    double pair = 0;
+    std::memcpy(&pair, first, sizeof pair);
+    return {std::bit_cast<Quad::Lanes>(Pairs{pair, 0})};
+  } else {
+    return Quad::load(first);
   }
-
-  friend Sheets operator-(Sheets a, Sheets b) { return {a.lanes - b.lanes}; }
-
-  friend Sheets multiply_add(float factor, Sheets a, Sheets b) {
-#ifdef __FMA__
-    return {__builtin_ia32_vfmaddps(Lanes{factor, factor, factor, factor}, a.lanes, b.lanes)};
-#else
-    for (int i = 0; i < 4; ++i) b.lanes[i] = fmaf(factor, a.lanes[i], b.lanes[i]);
-    return b;
-#endif
-  }
-};
+}
 
 template <int Order>
 void copy_window(const GatherWindow<Order, kCpuPitch>& window, const LinearPotential& potential,
@@ -51,7 +33,7 @@ void copy_window(const GatherWindow<Order, kCpuPitch>& window, const LinearPoten
     const float* from = potential.words + potential.mesh.index(node.x, node.y, node.z);
     float* to = cells + window.offset(i, j, k);
     // The rows of both the mesh and the window are padded for the last vector to run over.
-    for (int word = 0; word < count; word += 4) std::memcpy(to + word, from + word, sizeof(Sheets));
+    for (int word = 0; word < count; word += 4) std::memcpy(to + word, from + word, sizeof(Quad));
   };
   for (int i = 0; i < size.x; ++i) {
     for (int j = 0; j < size.y; ++j) {
@@ -65,15 +47,20 @@ void copy_window(const GatherWindow<Order, kCpuPitch>& window, const LinearPoten
 template <int Order, class Position>
 void gather_batch(const Batch<Position>& batch, int count,
                   const GatherWindow<Order, kCpuPitch> window, const float* cells,
-                  const LinearPotential& potential, Sheets* forces, const CellBox& box,
+                  const LinearPotential& potential, Quad* forces, const CellBox& box,
                   std::vector<int>& newcomers) {
   const MeshGeometry mesh = potential.mesh;
   int first[kBatchSize];
   float in_sheet[Order * Order][kBatchSize];
   float of_sheet[Order][kBatchSize];
+  float past[3][kBatchSize];
   for (int p = 0; p < count; ++p) {
     const Cloud<Order> cloud(batch.position(p), mesh);
     first[p] = window.locate(cloud.first());
+    if constexpr (Order == 4) {
+      past[0][p] = cloud.x.past, past[1][p] = cloud.y.past, past[2][p] = cloud.z.past;
+      continue;
+    }
     repeat<Order * Order>([&](int node) {
       in_sheet[node][p] = cloud.x.weight[node / Order] * cloud.y.weight[node % Order];
     });
@@ -83,20 +70,29 @@ void gather_batch(const Batch<Position>& batch, int count,
   for (int p = 0; p < count; ++p) {
     if (first[p] < 0) [[unlikely]] {
       const Vec3 force = force_from_whole_mesh<Order>(batch.position(p), potential);
-      forces[p] = {Sheets::Lanes{force.x, force.y, force.z}};
+      forces[p] = {Quad::Lanes{force.x, force.y, force.z}};
       if (!box.holds(Cloud<Order>(batch.position(p), mesh).first(), mesh)) newcomers.push_back(p);
       continue;
     }
     const float* corner = cells + first[p];
-    const Triple<Sheets> sheets = sheet_force<Order, Loops::unrolled>(
+    if constexpr (Order == 4) {
+      const auto cloud = cloud_past<4>({past[0][p], past[1][p], past[2][p]});
+      const auto row = [&](int i, int j, int k) {
+        return Quad::load(corner + window.offset(i, j, k));
+      };
+      const Vec3 force = sum_sheets<Loops::unrolled>(GatherWeights<1>(cloud), row).force(cloud);
+      forces[p] = {Quad::Lanes{force.x, force.y, force.z}};
+      continue;
+    }
+    const Triple<Quad> sheets = sheet_force<Order, Loops::unrolled>(
         [&](int i, int j) { return in_sheet[i * Order + j][p]; },
-        [&](int i, int j, int k) { return Sheets::load<Order>(corner + window.offset(i, j, k)); },
+        [&](int i, int j, int k) { return load_sheets<Order>(corner + window.offset(i, j, k)); },
         0);
-    Sheets sum{};
+    Quad sum{};
     repeat<Order>([&](int k) {
-      const Sheets::Lanes force{sheets.x.lanes[k], sheets.y.lanes[k], sheets.z.lanes[k],
-                                sheets.z.lanes[k]};
-      sum = multiply_add(of_sheet[k][p], Sheets{force}, sum);
+      const Quad::Lanes force{sheets.x.lanes[k], sheets.y.lanes[k], sheets.z.lanes[k],
+                              sheets.z.lanes[k]};
+      sum = multiply_add(of_sheet[k][p], Quad{force}, sum);
     });
     forces[p] = sum;
   }
@@ -170,7 +166,7 @@ class TiledGather final : public GatherStage {
       Batch<typename PositionCodec::Position> batch;
       BatchPositions<Vec3>& moved = batch;
       std::vector<int> newcomers;
-      Sheets forces[kBatchSize];
+      Quad forces[kBatchSize];
       for_each_batch(patch, [&](std::int64_t first, int count) {
         load(pointers, first, count, batch);
         gather_batch<Order>(batch, count, window, cells, potential, forces, patch.box, newcomers);

@@ -2,6 +2,7 @@
 
 #include <cuda_pipeline.h>
 
+#include "kernels/particles/brick_window.cuh"
 #include "kernels/particles/patch_box.cuh"
 #include "kernels/particles/workspace.hpp"
 #include "kernels/stages/gather/bank_batch.cuh"
@@ -39,18 +40,35 @@ __device__ void start_window_copy(const W& window, const LinearPotential& potent
   }
 }
 
-/// Starts the copy of a box's window into `cells`.
+/// The potential around a patch of CIC or TSC clouds, row by row in shared memory.
 template <int Order>
-__device__ GatherWindow<Order> fetch_window(const CellBox& box, const LinearPotential& potential,
-                                            int capacity, float* cells) {
-  const MeshGeometry& mesh = potential.mesh;
-  const bool by_quads = mesh.side % 4 == 0 && mesh.pitch % 4 == 0;
-  const GatherWindow<Order> window(box, mesh, capacity, by_quads ? 4 : 2);
-  by_quads ? start_window_copy<4>(window, potential, cells)
-           : start_window_copy<2>(window, potential, cells);
-  __pipeline_commit();
-  return window;
-}
+class PackedWindow : GatherWindow<Order> {
+ public:
+  /// The copy is only started.
+  __device__ PackedWindow(const CellBox& box, const LinearPotential& potential, int capacity)
+      : GatherWindow<Order>(box, potential.mesh, capacity, copy_words(potential.mesh)) {
+    const GatherWindow<Order>& nodes = *this;
+    copy_words(potential.mesh) == 4 ? start_window_copy<4>(nodes, potential, cells())
+                                    : start_window_copy<2>(nodes, potential, cells());
+    __pipeline_commit();
+  }
+
+  /// The word at which a cloud starts, or -1 for a stray.
+  [[nodiscard]] __device__ int locate(const Cloud<Order>& cloud) const {
+    return GatherWindow<Order>::locate(cloud.first());
+  }
+
+  [[nodiscard]] __device__ Vec3 force(const Cloud<Order>& cloud, int first) const {
+    return cloud_force(cloud,
+                       [&](int i, int j, int k) { return cells()[first + this->offset(i, j, k)]; });
+  }
+
+ private:
+  __device__ static float* cells() {
+    extern __shared__ float4 window_quads[];
+    return reinterpret_cast<float*>(window_quads);
+  }
+};
 
 /// Out of line, so that all its loads can be in flight at once at no cost to the main loop.
 template <int Order>
@@ -75,18 +93,11 @@ class PatchPusher {
         box_(patch.box),
         potential_(potential),
         update_(update),
-        window_(fetch_window<Order>(box_, potential, capacity, cells())),
+        window_(box_, potential, capacity),
         finder_(box_.centre(potential.mesh)) {}
 
-  /// The word of the window at which a cloud starts, or -1 for a stray.
-  [[nodiscard]] __device__ int locate(const Cloud<Order>& cloud) const {
-    return window_.locate(cloud.first());
-  }
-
-  [[nodiscard]] __device__ Vec3 force(const Cloud<Order>& cloud, int first) const {
-    return cloud_force(
-        cloud, [&](int i, int j, int k) { return cells()[first + window_.offset(i, j, k)]; });
-  }
+  using Potential = std::conditional_t<Order == 4, BrickWindow<1>, PackedWindow<Order>>;
+  [[nodiscard]] __device__ const Potential& window() const { return window_; }
 
   template <class Loaded>
   __device__ void push(std::uint32_t slot, Loaded particle, const Vec3& force,
@@ -109,16 +120,11 @@ class PatchPusher {
   }
 
  private:
-  __device__ static float* cells() {
-    extern __shared__ float4 window_quads[];
-    return reinterpret_cast<float*>(window_quads);
-  }
-
   const Particles& particles_;
   CellBox box_;
   const LinearPotential& potential_;
   const KickDrift& update_;
-  GatherWindow<Order> window_;
+  Potential window_;
   BoxFinder finder_;
 };
 
@@ -136,31 +142,32 @@ __global__ void __launch_bounds__((kMostThreads<Particles, Order>), kBlocksPerSm
   reader.for_each(
       [&](std::uint32_t slot, const auto& particle) {
         const Cloud<Order> cloud(particle.position, potential.mesh);
-        const int first = pusher.locate(cloud);
-        if (first < 0) return false;
-        pusher.push(slot, particle, pusher.force(cloud, first));
+        const auto& window = pusher.window();
+        if constexpr (Order == 4) {
+          if (!window.holds(cloud)) return false;
+          pusher.push(slot, particle, window.sheets(cloud).force(cloud));
+        } else {
+          const int first = window.locate(cloud);
+          if (first < 0) return false;
+          pusher.push(slot, particle, window.force(cloud, first));
+        }
         return true;
       },
       [&](std::uint32_t slot, const auto& particle) { pusher.push_stray(slot, particle); });
   pusher.store_box(patches[blockIdx.x].box);
 }
 
-/// A thread holds its share of a batch in registers. TSC on floats leaves registers for more.
-template <class Particles, int Order>
-constexpr int batch_items() {
-  return (Order == 3 && !kHasWidePositions<Particles> ? 6 : 4) * kFewestThreads;
-}
+/// A thread holds its share of a batch in registers. Floats leave registers for more.
+template <class Particles>
+using BatchOf = BankBatch<(kHasWidePositions<Particles> ? 4 : 6) * kFewestThreads>;
 
-template <class Particles, int Order>
-using BatchOf = BankBatch<batch_items<Particles, Order>()>;
-
-/// The same for wide clouds, which are dealt to the lanes by bank.
+/// The same for TSC clouds, which are dealt to the lanes by bank.
 template <class Particles, int Order>
 __global__ void __launch_bounds__(kFewestThreads, kBlocksPerSm)
     push_batches(Particles particles, Patch* patches,
                  const __grid_constant__ LinearPotential potential, KickDrift update,
                  int capacity) {
-  using Batch = BatchOf<Particles, Order>;
+  using Batch = BatchOf<Particles>;
   using Loaded = decltype(particles.load(0));
   constexpr int kEach = Batch::kItems / kFewestThreads;
   __shared__ Batch batch;
@@ -188,7 +195,7 @@ __global__ void __launch_bounds__(kFewestThreads, kBlocksPerSm)
       const int item = item_of(i);
       if (!is_own(turn.begin + item)) return;
       const Cloud<Order> cloud(ahead[i].position, potential.mesh);
-      const int first = pusher.locate(cloud);
+      const int first = pusher.window().locate(cloud);
       if (first < 0) {
         strays |= 1ULL << ((turn.begin - start) / kFewestThreads + i);
         return;
@@ -204,7 +211,8 @@ __global__ void __launch_bounds__(kFewestThreads, kBlocksPerSm)
     });
     __pipeline_wait_prior(0);
     batch.deal(turn, [&](int item, int first) {
-      const Vec3 force = pusher.force(cloud_past<Order>({x[item], y[item], z[item]}), first);
+      const Vec3 force =
+          pusher.window().force(cloud_past<Order>({x[item], y[item], z[item]}), first);
       x[item] = force.x, y[item] = force.y, z[item] = force.z;
     });
     repeat<kEach>([&](int i) { ahead[i] = load(turn.begin + Batch::kItems + item_of(i)); });
@@ -229,9 +237,10 @@ struct Block {
 
 template <class Particles, int Order>
 Block prepare(const Problem& problem) {
-  if constexpr (Order > 2) {
+  set_try_fill();
+  if constexpr (Order == 3) {
     if (2 * problem.count > problem.mesh.stored_cells()) {
-      const int capacity = window_capacity(kBlocksPerSm, sizeof(BatchOf<Particles, Order>));
+      const int capacity = window_capacity(kBlocksPerSm, sizeof(BatchOf<Particles>));
       prepare_kernel(push_batches<Particles, Order>, capacity * sizeof(float));
       return {true, kFewestThreads, capacity};
     }
@@ -250,7 +259,7 @@ void run(Workspace& work, const Particles& particles, const KickDrift& update, c
   if (work.patches.count() == 0) return;
   work.patches.update_boxes(work.particles);
   auto kernel = push_patches<Particles, Order>;
-  if constexpr (Order > 2) {
+  if constexpr (Order == 3) {
     if (block.deals) kernel = push_batches<Particles, Order>;
   }
   kernel<<<work.patches.count(), block.threads, block.capacity * sizeof(float)>>>(
