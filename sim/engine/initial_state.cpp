@@ -163,20 +163,6 @@ void send_to_slabs(const Problem& problem, ParticleStore& particles, StageClock&
   });
 }
 
-/// Generated spheres, with velocities for the softening that the plan has chosen. Null where those
-/// that the survey saw will serve.
-std::unique_ptr<PhaseSpaceSource> source_in_equilibrium(const Plan& plan, Purpose purpose) {
-  if (!plan.config.generate || !plan.config.generate->equilibrium) return nullptr;
-  // Initial conditions for another run heed only a softening that the user has given.
-  const bool is_softened =
-      purpose != Purpose::generate || plan.config.is_users_choice("gravity.softening");
-  const Smoothing softening =
-      is_softened ? smoothing_of(plan.config.gravity, plan.universe.box_size) : Smoothing{};
-  return ParticleSource{.model =
-                            plan.input->generator->model_in_equilibrium(plan.universe, softening)}
-      .open(plan.universe);
-}
-
 }  // namespace
 
 ParticleStore make_particles(const Plan& plan, PhaseSpaceSource* source, const Pipeline& pipeline,
@@ -186,8 +172,7 @@ ParticleStore make_particles(const Plan& plan, PhaseSpaceSource* source, const P
     plan.input->generator->generate({plan, plan.input->linear, *plan.config.time.start, clock},
                                     particles);
   } else {
-    const auto balanced = source_in_equilibrium(plan, purpose);
-    PieceReader reader(balanced ? *balanced : *source, plan);
+    PieceReader reader(*source, plan);
     load(reader, plan.problem, pipeline, particles, clock);
     reader.report(log);
   }

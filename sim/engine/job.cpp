@@ -7,6 +7,7 @@
 #include "sim/engine/device_choice.hpp"
 #include "sim/engine/limits.hpp"
 #include "sim/engine/observers.hpp"
+#include "sim/engine/run_source.hpp"
 #include "sim/plan/planner.hpp"
 #include "sim/plan/survey_input.hpp"
 
@@ -55,8 +56,9 @@ Job job_for(const Config& request, const Input& input, Purpose purpose, const Lo
   if (purpose == Purpose::run) Observers::check(plan);
   plan.remarks.print(log);
   if (must_fit && device) require_peak_memory(plan, pipeline, purpose, *device);
-  return {plan,     purpose,  input.particles.open(plan.universe), std::move(device),
-          pipeline, survey_ms};
+  return {
+      plan,     purpose,  open_run_source(plan, input.particles, purpose, log), std::move(device),
+      pipeline, survey_ms};
 }
 
 }  // namespace

@@ -25,7 +25,8 @@ void Generator::generate(const Target& /*target*/, ParticleStore& /*particles*/)
 
 std::int64_t Generator::count() const {
   const double side = lattice_side();
-  const double total = side > 0 ? side * side * side : static_cast<double>(keys_.count);
+  double total = side > 0 ? side * side * side : static_cast<double>(keys_.count);
+  for (const Species& each : species()) total += static_cast<double>(each.rows.count);
   check_particle_count(total, side > 0 ? "generate.per_side" : "generate.count");
   return static_cast<std::int64_t>(total);
 }

@@ -6,11 +6,13 @@
 #include <optional>
 #include <string>
 #include <utility>
+#include <vector>
 
 #include "io/config/config.hpp"
+#include "io/input/remarks.hpp"
 #include "kernels/particles/particle_store.hpp"
 #include "sim/cosmology/linear_theory.hpp"
-#include "sim/initial/smoothing.hpp"
+#include "sim/initial/run_forces.hpp"
 #include "sim/system/particle_system.hpp"
 #include "sim/timing/stage_clock.hpp"
 
@@ -46,6 +48,12 @@ class Generator {
     StageClock& clock;
   };
 
+  /// Consecutive rows of one type, and the mass of each.
+  struct Species {
+    TypeRange rows;
+    double mass = 0;
+  };
+
   explicit Generator(GenerateConfig keys) : keys_(std::move(keys)) {}
   virtual ~Generator() = default;
 
@@ -55,6 +63,9 @@ class Generator {
   /// Without one, the cosmology gives it, or else each particle has unit mass.
   [[nodiscard]] virtual std::optional<double> total_mass() const { return std::nullopt; }
 
+  /// Empty where there are count() particles of type 1, which share total_mass().
+  [[nodiscard]] virtual std::vector<Species> species() const { return {}; }
+
   [[nodiscard]] virtual bool needs_isolation() const { return false; }
 
   /// What the log should add to its seed.
@@ -63,10 +74,10 @@ class Generator {
   /// Throws InputError if the keys give no such system.
   [[nodiscard]] virtual std::unique_ptr<ParticleModel> model(const Universe& universe) const;
 
-  /// The same positions, with velocities that are in equilibrium under softened forces. Null if
-  /// those of model() serve.
+  /// The same positions, with velocities that are in equilibrium under a run's forces. Null if
+  /// those of model() serve. Why there is no equilibrium goes to the remarks' doubts.
   [[nodiscard]] virtual std::unique_ptr<ParticleModel> model_in_equilibrium(
-      const Universe& /*universe*/, const Smoothing& /*softening*/) const {
+      const Universe& /*universe*/, const RunForces& /*forces*/, Remarks& /*remarks*/) const {
     return nullptr;
   }
 

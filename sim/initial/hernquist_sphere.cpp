@@ -35,13 +35,13 @@ double hernquist_speed(double r, RowRandom& random) {
   }
 }
 
-SphereModel hernquist_model(const GenerateConfig& keys) {
-  return {hernquist_radius, hernquist_speed, hernquist_density, hernquist_mass(keys.truncation)};
-}
-
 const GeneratorRegistration hernquist_registration(GeneratorKind::hernquist,
                                                    generator_of<SphereGenerator<hernquist_model>>);
 
 }  // namespace
+
+SphereModel hernquist_model(const GenerateConfig& keys) {
+  return {hernquist_radius, hernquist_speed, hernquist_density, hernquist_mass(keys.truncation)};
+}
 
 }  // namespace gpusim

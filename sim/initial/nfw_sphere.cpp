@@ -48,11 +48,11 @@ TabulatedSphere nfw_sphere(double edge) {
   return {std::move(shells), 0};
 }
 
-SphereModel nfw_model(const GenerateConfig& keys) { return nfw_sphere(keys.truncation).model(); }
-
 const GeneratorRegistration nfw_registration(GeneratorKind::nfw,
                                              generator_of<SphereGenerator<nfw_model>>);
 
 }  // namespace
+
+SphereModel nfw_model(const GenerateConfig& keys) { return nfw_sphere(keys.truncation).model(); }
 
 }  // namespace gpusim

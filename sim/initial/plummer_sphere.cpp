@@ -29,13 +29,13 @@ double plummer_speed(double r, RowRandom& random) {
   }
 }
 
-SphereModel plummer_model(const GenerateConfig& keys) {
-  return {plummer_radius, plummer_speed, plummer_density, plummer_mass(keys.truncation)};
-}
-
 const GeneratorRegistration plummer_registration(GeneratorKind::plummer,
                                                  generator_of<SphereGenerator<plummer_model>>);
 
 }  // namespace
+
+SphereModel plummer_model(const GenerateConfig& keys) {
+  return {plummer_radius, plummer_speed, plummer_density, plummer_mass(keys.truncation)};
+}
 
 }  // namespace gpusim

@@ -28,6 +28,12 @@ class RowRandom {
     return (words_.v[used_++] + 0.5) * 0x1p-32;
   }
 
+  /// With unit variance, by Box and Muller's method.
+  double normal() {
+    const double length = std::sqrt(-2 * std::log(uniform()));
+    return length * std::cos(2 * M_PI * uniform());
+  }
+
   /// A vector of this length in any direction, by Marsaglia's method.
   std::array<double, 3> vector(double length) {
     for (;;) {

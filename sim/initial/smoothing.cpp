@@ -58,9 +58,9 @@ double Smoothing::smoothed(const std::function<double(double)>& density, double 
   return sum / radius;
 }
 
-Smoothing smoothing_of(const GravityConfig& gravity, double box_size) {
+Smoothing smoothing_of(const GravityConfig& gravity, double box_size, int type) {
   if (gravity.method == GravityMethod::none) return {};
-  if (gravity.method != GravityMethod::pm) return {gravity.kernel, gravity.softening_of(1)};
+  if (gravity.method != GravityMethod::pm) return {gravity.kernel, gravity.softening_of(type)};
   // Variances along an axis, in cells: the deposit and the gather each have order / 12, and the
   // central difference 1/5 on average. The spline has 3/40 of its radius squared.
   const double variance = gravity.assignment_order / 6.0 + 0.2;

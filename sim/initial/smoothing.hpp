@@ -16,8 +16,8 @@ struct Smoothing {
                                 double radius) const;
 };
 
-/// That of a plan's forces among particles of type 1. For a mesh whose side is `box_size`, it is
+/// That of a plan's forces among particles of one type. For a mesh whose side is `box_size`, it is
 /// the spline that smooths as much.
-Smoothing smoothing_of(const GravityConfig& gravity, double box_size);
+Smoothing smoothing_of(const GravityConfig& gravity, double box_size, int type);
 
 }  // namespace gpusim

@@ -15,40 +15,56 @@ double three_halves_power(double x) { return x * std::sqrt(x); }
 
 }  // namespace
 
-SphereEquilibrium::SphereEquilibrium(const SphereModel& model, const Smoothing& softening)
-    : edge_(model.radius_holding(model.kept_mass)), nodes_(kNodes) {
-  find_potential(model, softening);
-  find_distribution(model);
-  edge_height_ = at(edge_, &Node::height);
-}
-
 /// Nodes are even in u = ln(r / (outer - r)), and so crowd at the centre and at a tapered edge.
 /// They go on past a sharp edge, since f is that of the uncut density in the cut one's potential.
-void SphereEquilibrium::find_potential(const SphereModel& model, const Smoothing& softening) {
-  const bool is_cut = model.kept_mass < 1;
-  const double outer = is_cut ? 1000 * edge_ : edge_;
-  const double first = std::log(kFirstRadius / outer);
-  const double step = is_cut ? (-std::log(999.0) - first) / kEdgeNode : (7 - first) / (kNodes - 1);
-  const auto radius_at = [&](double i) { return outer / (1 + std::exp(-first - i * step)); };
-  const auto width = [&](double r) { return step * r * (1 - r / outer); };  // dr / di
+struct SphereEquilibrium::Grid {
+  double outer, first, step;
 
+  Grid(double edge, bool is_cut)
+      : outer(is_cut ? 1000 * edge : edge),
+        first(std::log(kFirstRadius / outer)),
+        step(is_cut ? (-std::log(999.0) - first) / kEdgeNode : (7 - first) / (kNodes - 1)) {}
+
+  [[nodiscard]] double radius_at(double i) const {
+    return outer / (1 + std::exp(-first - i * step));
+  }
+  [[nodiscard]] double width(double r) const { return step * r * (1 - r / outer); }  // dr / di
+};
+
+SphereEquilibrium::SphereEquilibrium(const SphereModel& model, const Smoothing& softening)
+    : edge_(model.radius_holding(model.kept_mass)), nodes_(kNodes) {
+  const Grid grid(edge_, model.kept_mass < 1);
   // By the midpoint rule. The density has any factor, which its unsmoothed total gives.
   double total = 0;
-  nodes_[0].radius = radius_at(0);
   for (int i = 1; i < kNodes; ++i) {
-    const double r = radius_at(i - 0.5);
-    const double volume = r * r * width(r);
-    nodes_[i].radius = radius_at(i);
+    const double r = grid.radius_at(i - 0.5);
+    const double volume = r * r * grid.width(r);
     nodes_[i].mass = nodes_[i - 1].mass + volume * softening.smoothed(model.density, edge_, r);
     if (r < edge_) total += volume * model.density(r);
   }
+  for (Node& node : nodes_) node.mass *= model.kept_mass / total;
+  find_potential(grid);
+  find_distribution(model);
+}
+
+SphereEquilibrium::SphereEquilibrium(const SphereModel& model,
+                                     const std::function<double(double)>& mass_within)
+    : edge_(model.radius_holding(model.kept_mass)), nodes_(kNodes) {
+  const Grid grid(edge_, model.kept_mass < 1);
+#pragma omp parallel for schedule(dynamic, 16)
+  for (int i = 0; i < kNodes; ++i) nodes_[i].mass = std::max(mass_within(grid.radius_at(i)), 0.0);
+  find_potential(grid);
+  find_distribution(model);
+}
+
+void SphereEquilibrium::find_potential(const Grid& grid) {
   const auto rise = [&](const Node& node) {
-    return node.mass / (node.radius * node.radius) * width(node.radius);
+    return node.mass / (node.radius * node.radius) * grid.width(node.radius);
   };
-  for (int i = 1; i < kNodes; ++i) {
-    nodes_[i].mass *= model.kept_mass / total;
+  for (int i = 0; i < kNodes; ++i) nodes_[i].radius = grid.radius_at(i);
+  for (int i = 1; i < kNodes; ++i)
     nodes_[i].height = nodes_[i - 1].height + (rise(nodes_[i - 1]) + rise(nodes_[i])) / 2;
-  }
+  edge_height_ = at(edge_, &Node::height);
 }
 
 /// Inverts Abel's equation from the outside in, with f constant between the nodes' heights. Each

@@ -18,6 +18,9 @@ class SphereEquilibrium {
  public:
   SphereEquilibrium(const SphereModel& model, const Smoothing& softening);
 
+  /// In any spherical field, which is that of `mass_within` each radius. That includes its own.
+  SphereEquilibrium(const SphereModel& model, const std::function<double(double)>& mass_within);
+
   [[nodiscard]] ParticleModel::Vector draw_velocity(const ParticleModel::Vector& position,
                                                     RowRandom& random) const;
 
@@ -31,7 +34,10 @@ class SphereEquilibrium {
     std::vector<double> shares{};
   };
 
-  void find_potential(const SphereModel& model, const Smoothing& softening);
+  struct Grid;
+
+  /// From the nodes' masses.
+  void find_potential(const Grid& grid);
   void find_distribution(const SphereModel& model);
 
   /// The index of the node below, and how far it is from there to the next, from 0 to 1.

@@ -89,17 +89,12 @@ Spheres::Spheres(SphereModel model, const GenerateConfig& config, double gravita
 
 /// They start on the x axis, and turn about z as two points would.
 void Spheres::put_on_orbit(const MergerConfig& merger, double gravity_times_mass) {
-  const double r = merger.separation;
-  const double across =
-      std::sqrt(gravity_times_mass * merger.pericentre * (1 + merger.eccentricity)) / r;
-  const double square =
-      gravity_times_mass * (2 / r - (1 - merger.eccentricity) / merger.pericentre);
-  const Vector velocity{-std::sqrt(std::max(0.0, square - across * across)), across, 0};
+  const Vector velocity = kepler_velocity(merger, gravity_times_mass);
   const auto count = static_cast<double>(spheres_[0].count + spheres_[1].count);
   const std::array shares{-static_cast<double>(spheres_[1].count) / count,
                           static_cast<double>(spheres_[0].count) / count};
   for (int i = 0; i < 2; ++i) {
-    spheres_[i].position = {shares[i] * r, 0, 0};
+    spheres_[i].position = {shares[i] * merger.separation, 0, 0};
     spheres_[i].velocity = plus_scaled({}, shares[i], velocity);
   }
 }
@@ -168,6 +163,15 @@ Vector Spheres::model_velocity(const Sphere& sphere, std::int64_t row, const Vec
 }
 
 }  // namespace
+
+Vector kepler_velocity(const MergerConfig& merger, double gravity_times_mass) {
+  const double r = merger.separation;
+  const double across =
+      std::sqrt(gravity_times_mass * merger.pericentre * (1 + merger.eccentricity)) / r;
+  const double square =
+      gravity_times_mass * (2 / r - (1 - merger.eccentricity) / merger.pericentre);
+  return {-std::sqrt(std::max(0.0, square - across * across)), across, 0};
+}
 
 std::unique_ptr<ParticleModel> make_spheres(SphereModel model, const GenerateConfig& keys,
                                             double gravitational_constant,

@@ -18,6 +18,14 @@ struct SphereModel {
   double kept_mass = 1;                          ///< The part inside the truncation.
 };
 
+// They take only the truncation from the keys.
+SphereModel hernquist_model(const GenerateConfig& keys);
+SphereModel nfw_model(const GenerateConfig& keys);
+SphereModel plummer_model(const GenerateConfig& keys);
+
+/// That of the second of two points relative to the first. It lies along x, and they turn about z.
+ParticleModel::Vector kepler_velocity(const MergerConfig& merger, double gravity_times_mass);
+
 /// One such sphere, or two on an orbit. With a `softening`, the velocities are in equilibrium under
 /// it and with the cut; without, they are the model's. Throws InputError if a sphere would be
 /// empty.
@@ -36,7 +44,8 @@ class SphereGenerator : public Generator {
     return make_spheres(ModelOf(keys_), keys_, universe.gravitational_constant, std::nullopt);
   }
   [[nodiscard]] std::unique_ptr<ParticleModel> model_in_equilibrium(
-      const Universe& universe, const Smoothing& softening) const override {
+      const Universe& universe, const RunForces& forces, Remarks& /*remarks*/) const override {
+    const Smoothing& softening = forces.softening[1];
     SphereModel model = ModelOf(keys_);
     if (softening.length == 0 && model.kept_mass > 0.995) return nullptr;
     return make_spheres(std::move(model), keys_, universe.gravitational_constant, softening);

@@ -71,6 +71,18 @@ void imply_masses(const InputFacts& facts, ParticleLabels& labels) {
     refuse("box.size: {} gives a total mass of {}", universe.box_size, labels.total_mass);
 }
 
+/// Of an isolated system, which has one rank.
+void list_masses(const std::vector<Generator::Species>& species, ParticleLabels& labels) {
+  labels.common_mass = species.front().mass;
+  for (const auto& [rows, mass] : species)
+    labels.total_mass += mass * static_cast<double>(rows.count);
+  if (std::ranges::count(species, labels.common_mass, &Generator::Species::mass) ==
+      std::ssize(species))
+    return;
+  for (const auto& [rows, mass] : species)
+    labels.masses.insert(labels.masses.end(), rows.count, mass);
+}
+
 }  // namespace
 
 std::optional<ResolvedUnits> units_of_total_mass(double total, const InputFacts& facts) {
@@ -138,6 +150,8 @@ Masses read_labels(const Config& request, const Input& input, const Log& log) {
       log.note("  all masses are 0: each tracer has unit mass");
       imply_masses(facts, labels);
     }
+  } else if (facts.generator && !facts.generator->species().empty()) {
+    list_masses(facts.generator->species(), labels);
   } else {
     imply_masses(facts, labels);
   }

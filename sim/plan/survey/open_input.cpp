@@ -58,7 +58,8 @@ InputFacts count_particles(const Config& request, const std::optional<ParticleFi
   } else {
     facts.generator = make_generator(*request.generate);
     labels.count = facts.generator->count();
-    labels.types = {{1, labels.count}};
+    for (const auto& [rows, mass] : facts.generator->species()) labels.types.push_back(rows);
+    if (labels.types.empty()) labels.types = {{1, labels.count}};
     if (const auto& table = request.generate->spectrum_table) facts.files = {*table};
   }
   facts.labels = std::make_shared<const ParticleLabels>(std::move(labels));

@@ -1,0 +1,61 @@
+#include "sim/engine/run_source.hpp"
+
+#include "io/input/fault.hpp"
+#include "kernels/potentials/host_field.hpp"
+#include "sim/external/host.hpp"
+#include "sim/initial/generator.hpp"
+
+namespace gpusim {
+namespace {
+
+RunForces::Host host_at_start(const std::string& table, const Plan& plan) {
+  const ExternalConfig& external = plan.config.external.at(table);
+  if (!is_built_in(external)) return {table, external.centre};
+  return {table, external.centre,
+          [parts = in_parts(host_components({{table, external}}, plan.universe),
+                            1e-10 * plan.universe.radius),
+           time = *plan.config.time.start](const RunForces::Vector& x) {
+            RunForces::Vector sum{};
+            for (const auto& part : parts) {
+              const auto a = potentials::host_acceleration(part, {x[0], x[1], x[2]}, time);
+              for (int axis = 0; axis < 3; ++axis) sum[axis] += a[axis];
+            }
+            return sum;
+          }};
+}
+
+RunForces forces_at_start(const Plan& plan, Purpose purpose) {
+  const Config& config = plan.config;
+  RunForces forces{.has_self_gravity = config.gravity.method != GravityMethod::none};
+  // Initial conditions for another run heed only a softening that the user has given.
+  if (purpose != Purpose::generate || config.is_users_choice("gravity.softening")) {
+    for (const auto& [type, count] : plan.labels->types)
+      forces.softening.at(type) = smoothing_of(config.gravity, plan.universe.box_size, type);
+  }
+  for (const auto& [table, external] : config.external)
+    forces.hosts.push_back(host_at_start(table, plan));
+  return forces;
+}
+
+}  // namespace
+
+std::unique_ptr<PhaseSpaceSource> open_run_source(const Plan& plan, const ParticleSource& surveyed,
+                                                  Purpose purpose, const Log& log) {
+  const Config& config = plan.config;
+  if (!surveyed.model || !config.generate) return surveyed.open(plan.universe);
+  // Without `equilibrium` the surveyed model serves, but a galaxy must still be sound by itself.
+  const bool is_balanced = config.generate->equilibrium;
+  Remarks remarks;
+  ParticleSource balanced{
+      .model = plan.input->generator->model_in_equilibrium(
+          plan.universe, is_balanced ? forces_at_start(plan, purpose) : RunForces(), remarks)};
+  for (const std::string& doubt : remarks.doubts) {
+    if (config.generate->check_equilibrium && !config.is_resumed)
+      refuse("{}; generate.check_equilibrium = false goes on as near to one as it can", doubt);
+    remarks.warn("{}", doubt);
+  }
+  remarks.print(log);
+  return (is_balanced && balanced.model ? balanced : surveyed).open(plan.universe);
+}
+
+}  // namespace gpusim

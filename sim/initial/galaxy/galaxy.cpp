@@ -1,0 +1,250 @@
+#include "sim/initial/galaxy/galaxy.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "io/input/fault.hpp"
+#include "sim/initial/galaxy/disc_equilibrium.hpp"
+#include "sim/initial/galaxy/mass_profile.hpp"
+#include "sim/initial/sphere_equilibrium.hpp"
+
+namespace gpusim {
+namespace {
+
+using Triplet = GalaxyPart::Vector;
+
+Triplet times(double factor, const Triplet& x) {
+  return {factor * x[0], factor * x[1], factor * x[2]};
+}
+
+SphereModel model_of(const SpheroidConfig& keys) {
+  GenerateConfig sphere;
+  sphere.truncation = keys.truncation;
+  if (keys.kind == SpheroidKind::nfw) return nfw_model(sphere);
+  return keys.kind == SpheroidKind::plummer ? plummer_model(sphere) : hernquist_model(sphere);
+}
+
+/// A part as a source of gravity, averaged over spheres.
+struct Source {
+  int type;
+  double gravity_times_mass, radius;
+  RadialFunction density;  ///< In units of its radius, like the edge.
+  double edge;
+};
+
+/// G M(r) of some sources, each smoothed as the particles of one type feel it.
+class FeltMass {
+ public:
+  FeltMass(const std::vector<Source>& sources, const RunForces& forces, int type) {
+    for (const Source& source : sources) {
+      const Smoothing& softening = forces.between(type, source.type);
+      terms_.emplace_back(source,
+                          mass_profile(source.density, source.edge,
+                                       {softening.kernel, softening.length / source.radius}));
+    }
+  }
+
+  double operator()(double radius) const {
+    double sum = 0;
+    for (const auto& [source, share] : terms_)
+      sum += source.gravity_times_mass * share(radius / source.radius);
+    return sum;
+  }
+
+ private:
+  std::vector<std::pair<Source, RadialFunction>> terms_;
+};
+
+double unit_of_speed(double gravity_times_mass, double radius) {
+  const double speed = std::sqrt(gravity_times_mass / radius);
+  if (!(speed > 1e-100 && speed < 1e100))
+    refuse("generate: a part's mass, with its radius and G, gives speeds of {:.3g}", speed);
+  return speed;
+}
+
+class Spheroid final : public GalaxyPart {
+ public:
+  Spheroid(const SpheroidConfig& keys, double gravitational_constant, const FeltMass& felt,
+           const HostAround& host)
+      : model_(model_of(keys)),
+        length_(keys.radius),
+        speed_(unit_of_speed(gravitational_constant * keys.mass, length_)),
+        equilibrium_(model_, [&](double radius) {
+          const double r = radius * length_;
+          return (felt(r) + r * r * host.inward_on_sphere(r)) / (speed_ * speed_ * length_);
+        }) {}
+
+  [[nodiscard]] Vector draw_position(double mass, RowRandom& random) const override {
+    return random.vector(length_ * model_.radius_holding(mass * model_.kept_mass));
+  }
+  [[nodiscard]] Vector draw_velocity(const Vector& position, RowRandom& random) const override {
+    return times(speed_, equilibrium_.draw_velocity(times(1 / length_, position), random));
+  }
+
+ private:
+  SphereModel model_;
+  double length_, speed_;
+  SphereEquilibrium equilibrium_;
+};
+
+class Disc final : public GalaxyPart {
+ public:
+  /// `own` is the softening of its own gravity, if it has any.
+  Disc(const DiscConfig& keys, double gravitational_constant, const std::optional<Smoothing>& own,
+       const FeltMass& spheroids, const HostAround& host, Remarks& remarks)
+      : length_(keys.radius),
+        height_(keys.height / length_),
+        speed_(unit_of_speed(gravitational_constant * keys.mass, length_)),
+        equilibrium_(whole_field(own, spheroids, host, remarks), keys.toomre_q) {
+    const auto [density, dispersion] = equilibrium_.misfit();
+    if (height_ > 0.5) {
+      remarks.doubt(
+          "generate.disc.height: {:g} is over half of the disc's radius, and only a thinner disc "
+          "can be put in equilibrium",
+          keys.height);
+    } else if (!(density < 0.03 && dispersion < 0.1)) {
+      remarks.doubt(
+          "generate.disc.toomre_q: at {:g} the disc is too hot for its gravity to hold, so it has "
+          "no equilibrium; lower it, or add mass to the halo or the bulge",
+          keys.toomre_q);
+    }
+    if (const double stirred = equilibrium_.stirred_radius(); stirred > 1) {
+      remarks.note(
+          "the disc is so thick for its mass that Q is above {:g} out to a radius of {:.2g}",
+          keys.toomre_q, stirred * length_);
+    }
+  }
+
+  [[nodiscard]] Vector draw_position(double mass, RowRandom& random) const override {
+    return times(length_, draw_disc_position(mass, height_, random));
+  }
+  [[nodiscard]] Vector draw_velocity(const Vector& position, RowRandom& random) const override {
+    return times(speed_, equilibrium_.draw_velocity(times(1 / length_, position), random));
+  }
+
+ private:
+  [[nodiscard]] DiscField whole_field(const std::optional<Smoothing>& own,
+                                      const FeltMass& spheroids, const HostAround& host,
+                                      Remarks& remarks) const {
+    DiscField field{height_};
+    if (own) field.add_own_gravity({own->kernel, own->length / length_});
+    const double unit = speed_ * speed_ / length_;
+#pragma omp parallel for schedule(dynamic, 4)
+    for (int i = 0; i < DiscField::kRings; ++i) {
+      for (int j = 0; j < DiscField::kLayers; ++j) {
+        const double radius = length_ * DiscField::radius_of(i), z = length_ * field.z_of(j);
+        const double r = std::hypot(radius, z);
+        const double frequency2 = spheroids(r) / r / r / r;
+        const auto [inward, downward] = host.on_ring(radius, z);
+        DiscField::Acceleration& sum = field.rings[i][j];
+        // Never outward, so that every ring has a circular orbit.
+        sum.inward = std::max(sum.inward + (frequency2 * radius + inward) / unit, 1e-30);
+        sum.downward += (frequency2 * z + downward) / unit;
+      }
+    }
+    const int ring = static_cast<int>(DiscField::ring_at(2));
+    if (host.twist_on_ring(length_ * DiscField::radius_of(ring)) >
+        0.03 * unit * field.rings[ring][0].inward) {
+      remarks.doubt(
+          "generate.inclination: the disc does not lie in a plane of symmetry of its host, which "
+          "would twist it, so it has no equilibrium");
+    }
+    return field;
+  }
+
+  double length_, height_, speed_;
+  DiscEquilibrium equilibrium_;
+};
+
+std::vector<Source> sources_of(const GenerateConfig& keys, double gravitational_constant) {
+  std::vector<Source> sources;
+  const auto add = [&](int type, const SpheroidConfig& part) {
+    sources.push_back({type, gravitational_constant * part.mass, part.radius,
+                       model_of(part).density, part.truncation});
+  };
+  if (keys.halo) add(GalaxyPart::kHaloType, *keys.halo);
+  if (keys.bulge) add(GalaxyPart::kBulgeType, *keys.bulge);
+  if (const auto& disc = keys.disc) {
+    const double height = disc->height / disc->radius;
+    sources.push_back({GalaxyPart::kDiscType, gravitational_constant * disc->mass, disc->radius,
+                       sphericalised_disc(height), disc_edge(height)});
+  }
+  return sources;
+}
+
+/// The hosts that are centred on the galaxy. Their fields show that, on a sphere of the radius of
+/// the last of the `sources`: its disc, if it has one.
+HostAround centred_host(const RunForces& forces, const Placement& place,
+                        const std::vector<Source>& sources, Remarks& remarks) {
+  if (forces.hosts.empty()) return {{}, place};
+  const double radius = sources.back().radius;
+  std::vector<RunForces::Host> centred;
+  std::vector<std::pair<double, std::string>> others;  // How hard each squeezes the sphere.
+  for (const RunForces::Host& host : forces.hosts) {
+    if (!host.acceleration) {
+      const auto &a = host.centre, &b = place.centre;
+      if (std::hypot(a[0] - b[0], a[1] - b[1], a[2] - b[2]) > radius) continue;
+      remarks.doubt("{}.kind: a galaxy can be balanced only against the built-in kinds",
+                    host.table);
+      continue;
+    }
+    const HostAround alone({host}, place);
+    const double inward = alone.inward_on_sphere(radius);
+    if (alone.uniform_part(radius) < 0.1 * inward) {
+      centred.push_back(host);
+      remarks.note("the galaxy's equilibrium includes {}, which is centred on it", host.table);
+    } else {
+      others.emplace_back(inward, host.table);
+    }
+  }
+  HostAround around(std::move(centred), place);
+  const double held =
+      FeltMass(sources, {}, 0)(radius) / radius / radius + around.inward_on_sphere(radius);
+  for (const auto& [inward, table] : others) {
+    if (inward < 0.2 * held) continue;
+    remarks.doubt(
+        "generate.position: {} is not centred on the galaxy, but squeezes it with {:.2g} times the "
+        "force that holds it, so it has no equilibrium; centre it or move it away",
+        table, inward / held);
+  }
+  return around;
+}
+
+}  // namespace
+
+std::vector<std::unique_ptr<GalaxyPart>> make_galaxy(const GenerateConfig& keys,
+                                                     const Placement& place,
+                                                     double gravitational_constant,
+                                                     const RunForces& forces, Remarks& remarks) {
+  std::vector<Source> sources = sources_of(keys, gravitational_constant);
+  const HostAround host = centred_host(forces, place, sources, remarks);
+  const bool has_own_gravity = forces.has_self_gravity || host.is_empty();
+  if (!has_own_gravity) sources.clear();
+  if (!forces.has_self_gravity && host.is_empty()) {
+    remarks.doubt(
+        R"(gravity.method: under "none" only a host that is centred on the galaxy can hold it, )"
+        "and there is none");
+  }
+
+  std::vector<std::unique_ptr<GalaxyPart>> parts;
+  const auto add_spheroid = [&](int type, const SpheroidConfig& part) {
+    parts.push_back(std::make_unique<Spheroid>(part, gravitational_constant,
+                                               FeltMass(sources, forces, type), host));
+  };
+  if (keys.halo) add_spheroid(GalaxyPart::kHaloType, *keys.halo);
+  if (keys.disc) {
+    constexpr int kType = GalaxyPart::kDiscType;
+    std::vector<Source> spheroids = sources;
+    std::erase_if(spheroids, [](const Source& source) { return source.type == kType; });
+    parts.push_back(std::make_unique<Disc>(
+        *keys.disc, gravitational_constant,
+        has_own_gravity ? std::optional(forces.softening[kType]) : std::nullopt,
+        FeltMass(spheroids, forces, kType), host, remarks));
+    if (keys.disc->toomre_q < 1 && has_own_gravity)
+      remarks.warn("generate.disc.toomre_q: below 1, a thin disc breaks up into rings and clumps");
+  }
+  if (keys.bulge) add_spheroid(GalaxyPart::kBulgeType, *keys.bulge);
+  return parts;
+}
+
+}  // namespace gpusim
