@@ -95,17 +95,18 @@ std::string figure(const ReadPicture& picture, const Notation& words, bool names
 
 }  // namespace
 
-std::string pictures_section(const RunRecord& run) {
-  std::vector<ReadPicture> pictures = read_pictures(run.analyses.pictures);
+PictureGrid picture_grid(const Universe& universe, const std::vector<PictureResult>& results,
+                         Framing framing) {
+  std::vector<ReadPicture> pictures = read_pictures(results);
   if (pictures.empty()) return {};
-  const Notation words(run.universe);
+  const Notation words(universe);
   const ColourScale scale = common_scale(pictures);
   const double width = pictures.front().info.width;
   bool has_one_width = true;
   std::string figures;
   for (ReadPicture& picture : pictures) {
     shade_anew(picture, scale);
-    figures += figure(picture, words, run.universe.isolated);
+    figures += figure(picture, words, framing == Framing::located);
     has_one_width = has_one_width && std::abs(picture.info.width / width - 1) < 1e-3;
   }
   const std::size_t count = pictures.size();
@@ -113,16 +114,20 @@ std::string pictures_section(const RunRecord& run) {
   const Axis density{with_unit(words.comoving ? "comoving surface density" : "surface density",
                                words.surface_density()),
                      Scale::log};
-  return section(
-      "Projected density",
-      card(
-          "",
-          fmt::format(R"(<div class="pictures" style="--columns:{}">{}</div>{})", columns, figures,
+  return {fmt::format(R"(<div class="pictures{}" style="--columns:{}">{}</div>{})",
+                      framing == Framing::strip ? " strips" : "", columns, figures,
                       colour_bar(density, scale.darkest * words.mass_factor,
                                  scale.brightest * words.mass_factor)),
-          "Seen along z, with x to the right and y up. " +
-              (has_one_width ? fmt::format("The view is {} wide.", words.distance(width))
-                             : "The view widens or narrows with the system: see the scale bars.")));
+          has_one_width ? fmt::format("The view is {} wide.", words.distance(width))
+                        : "The view widens or narrows with the system: see the scale bars."};
+}
+
+std::string pictures_section(const RunRecord& run) {
+  const auto [html, width] =
+      picture_grid(run.universe, run.analyses.pictures,
+                   run.universe.isolated ? Framing::located : Framing::plain);
+  return section("Projected density",
+                 card("", html, "Seen along z, with x to the right and y up. " + width));
 }
 
 }  // namespace gpusim::html

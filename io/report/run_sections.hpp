@@ -28,6 +28,18 @@ double trusted_wave_number(const std::vector<PowerAccuracy>& accuracy, double ti
 Series mass_function(const Universe& universe, double time,
                      const std::vector<HaloResult::Bin>& bins);
 
+/// A picture may name its centre, or show only a strip along its middle.
+enum class Framing { plain, located, strip };
+
+struct PictureGrid {
+  std::string html;   ///< Empty without pictures.
+  std::string width;  ///< As a sentence.
+};
+
+/// Up to six, in order of time and on one colour scale.
+PictureGrid picture_grid(const Universe& universe, const std::vector<PictureResult>& results,
+                         Framing framing);
+
 std::string pictures_section(const RunRecord& run);
 std::string structure_section(const RunRecord& run);
 std::string remnant_section(const RunRecord& run);

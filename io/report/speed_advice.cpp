@@ -128,7 +128,7 @@ class Adviser {
         "Raise output.diagnostics_every. Those at the start and the end are made once, however "
         "long the run.");
     add("Spectra, halos and pictures", false,
-        {"power_spectrum", "initial_spectrum", "halos", "image", "frame"},
+        {"power_spectrum", "initial_spectrum", "halos", "image", "frame", "profiles"},
         "Choose fewer output.times or frames, or a smaller output.power_mesh or "
         "output.image_size.");
     add("Starting up", false,

@@ -46,6 +46,7 @@ figcaption small { display: block; color: inherit; font-size: 12px; font-weight:
 .length { position: absolute; bottom: 12px; left: 12px; border-bottom: 3px solid #fff;
   white-space: nowrap; }
 img { display: block; width: 100%; height: auto; border-radius: 6px; }
+.strips img { aspect-ratio: 2.5; object-fit: cover; }
 img.sky { max-width: 760px; margin: auto; border-radius: 50%; }
 .plot { position: relative; height: 260px; margin: 4px 12px 46px 88px;
   outline: 1px solid var(--soft); }

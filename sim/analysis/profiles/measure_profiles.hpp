@@ -1,0 +1,11 @@
+#pragma once
+
+#include "io/output/profile_file.hpp"
+#include "sim/analysis/profiles/host_particles.hpp"
+
+namespace gpusim {
+
+/// It leaves the particles relative to the profiles' centre, with z along their axis.
+Profiles measure_profiles(HostParticles& particles, double time);
+
+}  // namespace gpusim
