@@ -64,7 +64,8 @@ class BrickWindow {
     const unsigned first = address() + (at.x + Arm) * kPlaneBytes;
     CloudSheets<Arm> sheets = sum_sheets<Loops::unrolled>(weights, [&](int i, int j, int k) {
       const int lower = i < partner(i) ? i : partner(i);  // A constant, which costs no addition.
-      const unsigned plane = whole(first + ((swaps_x ? partner(i) : i) - lower) * kPlaneBytes);
+      const int gap = (i + partner(i) - 2 * lower) * kPlaneBytes;
+      const unsigned plane = whole(first + (swaps_x == (i == lower) ? gap : 0));
       const unsigned row = whole(plane + y.offsets[j]);
       return Quad::of([&](int n) {
         const void* node = __cvta_shared_to_generic(whole(row + z.offsets[k + n]));

@@ -168,7 +168,8 @@ template <class Particles, int Order, bool kCarries>
 __global__ void __launch_bounds__(threads_for(Order),
                                   resident_blocks(threads_for(Order), kBlocksPerSm))
     deposit_patches(Particles particles, MassSource masses, const Patch* patches,
-                    const __grid_constant__ DensityField field, int capacity, std::uint64_t* cost) {
+                    const __grid_constant__ DensityField field, int capacity, std::uint64_t* cost,
+                    unsigned weight) {
   extern __shared__ uint4 window_quads[];
   Word* cells = reinterpret_cast<Word*>(window_quads);
   const Patch patch = patches[blockIdx.x];
@@ -209,7 +210,7 @@ __global__ void __launch_bounds__(threads_for(Order),
 
   add_window<kCarries>(window, cells, field);
   const unsigned own_cost = kStrayCost * strays + (threadIdx.x == 0 ? window.words() : 0);
-  if (__any_sync(kWholeWarp, own_cost != 0)) warp_add(cost, cost_weight(Order) * own_cost);
+  if (__any_sync(kWholeWarp, own_cost != 0)) warp_add(cost, weight * own_cost);
 }
 
 /// Returns the words that a window may take.
@@ -226,10 +227,12 @@ void run(Workspace& work, const Particles& particles, const DensityField& field,
   Patches& patches = work.patches;
   if (patches.count() == 0) return;
   patches.update_boxes(work.particles);
+  const char* weight = std::getenv("GPUSIM_TRY_WEIGHT");
   const auto kernel = field.records_carries() ? deposit_patches<Particles, Order, true>
                                               : deposit_patches<Particles, Order, false>;
   kernel<<<patches.count(), threads_for(Order), capacity * sizeof(Word)>>>(
-      particles, work.problem.masses, patches.data(), field, capacity, patches.cost_counter());
+      particles, work.problem.masses, patches.data(), field, capacity, patches.cost_counter(),
+      weight == nullptr ? cost_weight(Order) : std::atoi(weight));
   check_launch();
   patches.publish_cost();
 }
