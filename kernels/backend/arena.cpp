@@ -38,6 +38,8 @@ class Arena final : public Device {
       }
       gap = start + bytes;
     }
+    // A GPU also reaches staging memory. That is slow, but a run does not end for one large group.
+    if (wanted + kReserve > device_->free_bytes()) space = MemorySpace::staging;
     Buffer<char> buffer(*device_, static_cast<std::int64_t>(wanted), space);
     char* memory = buffer.data();
     outside_[memory] = std::move(buffer);
@@ -58,6 +60,7 @@ class Arena final : public Device {
 
  private:
   static constexpr std::uint64_t kAlignment = 256;
+  static constexpr std::uint64_t kReserve = std::uint64_t{256} << 20U;  ///< For the driver.
 
   Device* device_;
   char* memory_;

@@ -114,119 +114,225 @@ struct Bisection {
   }
 };
 
-/// The `lanes` threads of a halo all visit the same boxes, and share out the bodies of each.
+/// A set of spheres has a bit in each byte, which is how a warp's ballot gives it.
+GPUSIM_HD constexpr unsigned sphere_bit(int sphere) { return 1U << kBoxesOfBox * sphere; }
+
+/// One sum over the loaded bodies, for every halo's spheres.
 struct SumInSpheres {
   MeshGeometry mesh;
   BoxLevels levels;
   const Box* boxes;
   const Body* bodies;
   std::uint32_t body_count;
+  std::uint64_t common_mass;  ///< Zero unless every body has it.
   const Bisection* searches;
-  std::uint32_t lanes;
   Trial trial;
   bool stops_if_denser;  ///< A sum then ends once it shows that the sphere is too dense.
   SphereMasses::ForEach densities;
   std::uint64_t* sums;
 
-  struct Spheres {
-    Vec3 centre;
-    float squares[kSpheres];
-    std::uint64_t in_boxes[kSpheres];  ///< The same in every lane.
-    std::uint64_t in_bodies[kSpheres];
+  /// Squared distances from a centre.
+  struct Span {
+    float nearest = 0, farthest = 0;
   };
 
-  GPUSIM_HD void operator()(std::int64_t thread) const {
-    const std::int64_t halo = thread / lanes;
-    const auto lane = static_cast<std::uint32_t>(thread % lanes);
-    const Bisection search = searches[halo];
-    Spheres spheres{search.centre, {}, {}, {}};
-    unsigned wanted = 0;
-    repeat<kSpheres>([&](int s) {
-      spheres.squares[s] = search.radius(s, trial) * search.radius(s, trial);
-      if (trial != Trial::middle || search.needs_sum(s, densities[s])) wanted |= 1U << s;
-    });
-    // A box, and a bit for each sphere whose surface may cut it.
-    struct Visit {
-      std::uint32_t index;
-      std::uint16_t level, cuts;
-    } stack[kMostLevels * kBoxesOfBox];
-    int top = 0;
-    stack[top++] = {0, static_cast<std::uint16_t>(levels.count - 1),
-                    static_cast<std::uint16_t>(wanted)};
-    while (top > 0) {
-      Visit visit = stack[--top];
-      repeat<kSpheres>([&](int s) {
-        if (stops_if_denser &&
-            is_denser(spheres.in_boxes[s], search.radius(s, trial), densities[s]))
-          visit.cuts &= ~(1U << s);
-      });
-      if (visit.cuts == 0) continue;
-      if (visit.level == 0) {
-        add_bodies(spheres, visit.index, lane, visit.cuts);
-        continue;
-      }
-      const auto level = static_cast<std::uint16_t>(visit.level - 1);
-      const std::uint32_t first = visit.index * kBoxesOfBox;
-      for (std::uint32_t i = first; i < first + kBoxesOfBox && i < levels.size(level); ++i) {
-        const unsigned cuts = add_box(spheres, boxes[levels.starts[level] + i], visit.cuts);
-        if (cuts != 0) stack[top++] = {i, level, static_cast<std::uint16_t>(cuts)};
-      }
-    }
-    repeat<kSpheres>([&](int s) {
-      const std::uint64_t inside = spheres.in_bodies[s] + (lane == 0 ? spheres.in_boxes[s] : 0);
-      if (inside > 0) atomic_add(sums[kSpheres * halo + s], inside);
-    });
-  }
-
-  /// Adds it to those of the spheres `among` that hold all of it. Returns those that may cut it.
-  GPUSIM_HD unsigned add_box(Spheres& spheres, const Box box, unsigned among) const {
-    float nearest = 0, farthest = 0;
+  [[nodiscard]] GPUSIM_HD Span span(const Box& box, const Vec3& centre) const {
+    Span span;
     repeat<3>([&](int axis) {
       const float half = (box.high[axis] - box.low[axis]) / 2;
-      const float apart = fabsf(mesh.nearest_image(box.low[axis] + half - spheres.centre[axis]));
+      const float apart = fabsf(mesh.nearest_image(box.low[axis] + half - centre[axis]));
       // The margin exceeds all rounding, so the box is judged as each of its bodies would be.
       const float extent = half + 0x1p-20F * mesh.box;
       const float gap = greater(apart - extent, 0);
-      nearest += gap * gap;
-      farthest += (apart + extent) * (apart + extent);
+      span.nearest += gap * gap;
+      span.farthest += (apart + extent) * (apart + extent);
     });
-    unsigned cuts = 0;
-    repeat<kSpheres>([&](int s) {
-      if ((among >> s & 1U) == 0 || nearest >= spheres.squares[s]) return;
-      if (farthest >= spheres.squares[s]) {
-        cuts |= 1U << s;
-      } else {
-        spheres.in_boxes[s] += box.fixed_mass;
-      }
-    });
-    return cuts;
+    return span;
   }
 
-  GPUSIM_HD void add_bodies(Spheres& spheres, std::uint32_t box, std::uint32_t lane,
-                            unsigned among) const {
-    float squares[kSpheres];
-    repeat<kSpheres>([&](int s) { squares[s] = (among >> s & 1U) != 0 ? spheres.squares[s] : 0; });
-    const std::uint32_t first = box * kBodiesOfBox;
-    for (std::uint32_t i = first + lane; i < first + kBodiesOfBox && i < body_count; i += lanes) {
-      const Body body = bodies[i];
-      const Vec3 d = body.position - spheres.centre;
-      const float square = squared_length(
-          {mesh.nearest_image(d.x), mesh.nearest_image(d.y), mesh.nearest_image(d.z)});
-      const auto fixed_mass = static_cast<std::uint64_t>(body.mass);
-      repeat<kSpheres>(
-          [&](int s) { spheres.in_bodies[s] += square < squares[s] ? fixed_mass : 0; });
+  [[nodiscard]] GPUSIM_HD float square(const Body& body, const Vec3& centre) const {
+    const Vec3 d = body.position - centre;
+    return squared_length(
+        {mesh.nearest_image(d.x), mesh.nearest_image(d.y), mesh.nearest_image(d.z)});
+  }
+
+  /// Zero where the sum is not wanted.
+  [[nodiscard]] GPUSIM_HD float radius(std::int64_t halo, int sphere) const {
+    const Bisection& search = searches[halo];
+    const bool is_wanted = trial != Trial::middle || search.needs_sum(sphere, densities[sphere]);
+    return is_wanted ? search.radius(sphere, trial) : 0;
+  }
+
+  /// Opens the boxes that the surfaces of the `wanted` spheres may cut.
+  template <class Summer>
+  GPUSIM_HD void walk(Summer& summer, unsigned wanted) const {
+    struct Visit {
+      std::uint32_t index;
+      std::uint32_t level_and_cuts;  ///< The level lies in bits 1 to 7, which no sphere has.
+    } stack[kMostLevels * kBoxesOfBox];
+    int top = 0;
+    stack[top++] = {0, wanted | (levels.count - 1U) << 1U};
+    while (top > 0) {
+      const Visit visit = stack[--top];
+      const unsigned cuts =
+          visit.level_and_cuts & wanted & ~(stops_if_denser ? summer.too_dense() : 0);
+      const auto level = static_cast<int>(visit.level_and_cuts >> 1U & 127U);
+      if (cuts == 0) continue;
+      if (level == 0) {
+        summer.add_bodies(visit.index * kBodiesOfBox, cuts);
+        continue;
+      }
+      const std::uint32_t first = visit.index * kBoxesOfBox;
+      summer.add_boxes(boxes + levels.starts[level - 1] + first, levels.size(level - 1) - first,
+                       cuts, [&](unsigned child, unsigned its_cuts) {
+                         stack[top++] = {first + child, its_cuts | (level - 1U) << 1U};
+                       });
     }
   }
 };
 
-void sum_in_spheres(Device& device, std::int64_t halos, SumInSpheres sum) {
-  if (sum.body_count == 0) return;
-  if (device.kind() == DeviceKind::gpu) {
-    sum.lanes = kBodiesOfBox;
-    return for_each(device, halos * sum.lanes, sum);
+/// A CPU thread has a halo to itself.
+struct ThreadSummer {
+  const SumInSpheres& all;
+  Vec3 centre;
+  float radii[kSpheres] = {};
+  std::uint64_t inside[kSpheres] = {};
+
+  [[nodiscard]] GPUSIM_HD unsigned too_dense() const {
+    unsigned spheres = 0;
+    for (int s = 0; s < kSpheres; ++s)
+      spheres |= is_denser(inside[s], radii[s], all.densities[s]) ? sphere_bit(s) : 0;
+    return spheres;
   }
+
+  /// Each is added to those of the spheres `among` that hold all of it, and opened for those that
+  /// may cut it. `left` is how many its level has from `boxes` on.
+  template <class Open>
+  GPUSIM_HD void add_boxes(const Box* boxes, std::uint32_t left, unsigned among, Open open) {
+    for (unsigned child = 0; child < kBoxesOfBox && child < left; ++child) {
+      const auto [nearest, farthest] = all.span(boxes[child], centre);
+      unsigned cuts = 0;
+      repeat<kSpheres>([&](int s) {
+        const float square = (among & sphere_bit(s)) != 0 ? radii[s] * radii[s] : 0;
+        inside[s] += farthest < square ? boxes[child].fixed_mass : 0;
+        cuts |= nearest < square && farthest >= square ? sphere_bit(s) : 0;
+      });
+      if (cuts != 0) open(child, cuts);
+    }
+  }
+
+  GPUSIM_HD void add_bodies(std::uint32_t first, unsigned among) {
+    const Body* bodies = all.bodies + first;
+    const int count = all.body_count - first < kBodiesOfBox
+                          ? static_cast<int>(all.body_count - first)
+                          : kBodiesOfBox;
+    float squares[kBodiesOfBox];
+    for (int i = 0; i < kBodiesOfBox; ++i) squares[i] = all.square(bodies[i], centre);
+    for (int i = count; i < kBodiesOfBox; ++i) squares[i] = INFINITY;
+    for (int s = 0; s < kSpheres; ++s) {
+      if ((among & sphere_bit(s)) == 0) continue;
+      const float square = radii[s] * radii[s];
+      if (all.common_mass > 0) {
+        unsigned within = 0;
+        for (const float each : squares) within += each < square ? 1 : 0;
+        inside[s] += within * all.common_mass;
+        continue;
+      }
+      for (int i = 0; i < count; ++i)
+        inside[s] += squares[i] < square ? static_cast<std::uint64_t>(bodies[i].mass) : 0;
+    }
+  }
+};
+
+void sum_on_thread(const SumInSpheres& all, std::int64_t halo) {
+  ThreadSummer summer{all, all.searches[halo].centre};
+  unsigned wanted = 0;
+  for (int s = 0; s < kSpheres; ++s) {
+    summer.radii[s] = all.radius(halo, s);
+    wanted |= summer.radii[s] > 0 ? sphere_bit(s) : 0;
+  }
+  all.walk(summer, wanted);
+  for (int s = 0; s < kSpheres; ++s) all.sums[kSpheres * halo + s] += summer.inside[s];
+}
+
+#ifdef __CUDACC__
+static_assert(kBodiesOfBox == kWarpSize && kSpheres * kBoxesOfBox == kWarpSize);
+
+/// A warp has a halo. Each lane tries one child of a box on one sphere, and one body on all.
+struct WarpSummer {
+  const SumInSpheres& all;
+  Vec3 centre;
+  unsigned lane;
+  float radius;  ///< Of the lane's sphere.
+  double density;
+  std::uint64_t in_boxes = 0;
+  float squares[kSpheres] = {};
+  std::uint64_t in_bodies[kSpheres] = {};
+
+  [[nodiscard]] __device__ unsigned too_dense() const {
+    std::uint64_t sum = in_boxes;
+    for (int distance = kBoxesOfBox / 2; distance > 0; distance /= 2)
+      sum += __shfl_xor_sync(kWholeWarp, sum, distance);
+    return __ballot_sync(kWholeWarp, is_denser(sum, radius, density));
+  }
+
+  template <class Open>
+  __device__ void add_boxes(const Box* boxes, std::uint32_t left, unsigned among, Open open) {
+    const unsigned child = lane % kBoxesOfBox;
+    const Box box = boxes[child < left ? child : 0];
+    const float square = child < left && (among >> (lane - child) & 1U) != 0 ? radius * radius : 0;
+    const SumInSpheres::Span span = all.span(box, centre);
+    if (span.farthest < square) in_boxes += box.fixed_mass;
+    const unsigned cuts =
+        __ballot_sync(kWholeWarp, span.nearest < square && span.farthest >= square);
+    for (unsigned cut = (cuts | cuts >> 8U | cuts >> 16U | cuts >> 24U) & 0xffU; cut != 0;
+         cut &= cut - 1) {
+      const unsigned next = __ffs(static_cast<int>(cut)) - 1;
+      open(next, cuts >> next & 0x01010101U);
+    }
+  }
+
+  __device__ void add_bodies(std::uint32_t first, unsigned among) {
+    const Body body = all.bodies[first + lane];
+    const float square = first + lane < all.body_count ? all.square(body, centre) : INFINITY;
+    const auto fixed_mass = static_cast<std::uint64_t>(body.mass);
+#pragma unroll
+    for (int s = 0; s < kSpheres; ++s)
+      in_bodies[s] += (among & sphere_bit(s)) != 0 && square < squares[s] ? fixed_mass : 0;
+  }
+};
+
+constexpr int kSumThreads = 128;
+
+__global__ void __launch_bounds__(kSumThreads)
+    sum_on_warps(const __grid_constant__ SumInSpheres all, std::int64_t halos) {
+  const std::int64_t halo = (std::int64_t{blockIdx.x} * kSumThreads + threadIdx.x) / kWarpSize;
+  if (halo >= halos) return;
+  const unsigned lane = threadIdx.x % kWarpSize;
+  const auto own = static_cast<int>(lane / kBoxesOfBox);
+  WarpSummer summer{all, all.searches[halo].centre, lane, all.radius(halo, own),
+                    all.densities[own]};
+#pragma unroll
+  for (int s = 0; s < kSpheres; ++s)
+    summer.squares[s] = __shfl_sync(kWholeWarp, summer.radius * summer.radius, s * kBoxesOfBox);
+  all.walk(summer, __ballot_sync(kWholeWarp, summer.radius > 0) & 0x01010101U);
+#pragma unroll
+  for (int s = 0; s < kSpheres; ++s)
+    warp_add(&all.sums[kSpheres * halo + s],
+             summer.in_bodies[s] + (s == own ? summer.in_boxes : 0));
+}
+#endif
+
+void sum_in_spheres([[maybe_unused]] Device& device, std::int64_t halos, const SumInSpheres& all) {
+  if (all.body_count == 0) return;
+#ifdef __CUDACC__
+  if (device.kind() == DeviceKind::gpu) {
+    sum_on_warps<<<blocks_for(halos, kSumThreads / kWarpSize), kSumThreads>>>(all, halos);
+    return check_launch();
+  }
+#endif
 #pragma omp parallel for schedule(dynamic, 8) if (halos > 64)
-  for (std::int64_t halo = 0; halo < halos; ++halo) sum(halo);
+  for (std::int64_t halo = 0; halo < halos; ++halo) sum_on_thread(all, halo);
 }
 
 struct Halve {
@@ -275,7 +381,7 @@ void SphereMasses::load(const Interval& slab) {
   boxes_ = {};
   bodies_ = {};
   if (count == 0) return;
-  bodies_ = {device, count};
+  bodies_ = {device, count + kBodiesOfBox};  // A sum reads whole boxes.
   {
     const Buffer<std::uint32_t> slots(device, 2 * count);
     auto* keys = reinterpret_cast<std::uint64_t*>(bodies_.data());
@@ -288,6 +394,7 @@ void SphereMasses::load(const Interval& slab) {
         device, count,
         FetchSphereBody{view, {view, masses_}, masses_.subunits, arrays.values, bodies_.data()});
   }
+  device.clear(bodies_.data() + count, kBodiesOfBox * sizeof(Body));
   const BoxLevels levels(count);
   boxes_ = Buffer<Box>(device, levels.starts[levels.count]);
   for_each(device, levels.size(0),
@@ -369,10 +476,12 @@ std::vector<std::optional<SphereMasses::ForEach>> SphereMasses::search(
     device.clear(sums.data(), sums.bytes());
     for (const Interval& slab : slabs) {
       load(slab);
+      const std::int64_t count = index_.count(slab);
       sum_in_spheres(device, halos,
-                     {mesh_, BoxLevels(bodies_.size()), boxes_.data(), bodies_.data(),
-                      static_cast<std::uint32_t>(bodies_.size()), on_device.data(), 1, trial,
-                      stops_if_denser, thresholds, sums.data()});
+                     {mesh_, BoxLevels(count), boxes_.data(), bodies_.data(),
+                      static_cast<std::uint32_t>(count),
+                      static_cast<std::uint64_t>(rintf(masses_.common * masses_.subunits)),
+                      on_device.data(), trial, stops_if_denser, thresholds, sums.data()});
     }
     if (!ranks_.are_several()) return;
     std::vector<std::uint64_t> all = download(device, sums.data(), sums.size());

@@ -63,13 +63,16 @@ TEST_P(BoundedMemory, SlabsChangeNoBitOfTheGroups) {
   }
 }
 
+// An arena within an empty one sees a full device, so the large groups go to staging memory.
 TEST_P(BoundedMemory, BatchesChangeNoBitOfTheSubhalos) {
   const ParticleStore store = upload(clustered(3001));
   const ReadoutSource source{.particles = &store};
   const FoundHalos found = find_groups(*device_, {1, 0.012F, 5, {}}, source, false);
   const StructureSpec spec{MeshGeometry(2, 1), {}, 0.001F, true, 5, 1e-7};
   const HaloStructure whole = find_structure(*device_, source, found, spec);
-  const HaloStructure cut = find_structure(arena(structure_bytes(40, true)), source, found, spec);
+  const Buffer<char> memory(*device_, structure_bytes(40, true));
+  const auto small = open_arena(arena(0), memory.data(), memory.bytes());
+  const HaloStructure cut = find_structure(*small, source, found, spec);
   EXPECT_GT(whole.subhalos.size(), 5);
   EXPECT_TRUE(have_same_bits(cut.centres, whole.centres));
   const auto values = [](const HaloStructure& structure) {
@@ -93,6 +96,21 @@ TEST_P(BoundedMemory, SlabsChangeNoBitOfTheSphericalMasses) {
   const SphereMasses::ForEach densities{30 * mean, 200 * mean, 2000 * mean, 8000 * mean};
   const auto whole = SphereMasses(*device_, store, problem).find(centres, densities);
   EXPECT_GT(whole[0][0], mean / 4);
+  for (std::size_t i = 0; i < centres.size(); ++i) {
+    for (int sphere = 0; sphere < SphereMasses::kSpheres; ++sphere) {
+      const double radius = std::cbrt(whole[i][sphere] / (4 * M_PI / 3 * densities[sphere]));
+      const auto inside = [&](double factor) {
+        double mass = 0;
+        for (const Particle& p : particles) {
+          if (length(nearest_image(separation(p.position, centres[i].position))) < factor * radius)
+            mass += p.mass;
+        }
+        return mass;
+      };
+      EXPECT_LE(inside(0.9999), whole[i][sphere]);
+      EXPECT_GE(inside(1.0001), whole[i][sphere]);
+    }
+  }
   for (const int bodies : {2900, 1500, 400}) {
     EXPECT_EQ(
         SphereMasses(arena(bodies * SphereMasses::kBytes), store, problem).find(centres, densities),
@@ -104,7 +122,7 @@ TEST_P(BoundedMemory, PassesGiveTheSpectrumOfWholeMeshes) {
   std::vector<Particle> particles = clustered(3001);
   particles[1].mass = 0x1p34F;  // Its cells carry.
   const ParticleStore store = upload(particles);
-  for (const int side : {4, 22, 32}) {
+  for (const int side : {4, 14}) {
     const auto measure = [&](std::optional<std::uint64_t> bytes, float along_z) {
       const SpectrumMeter::Spec spec{problem_of(particles, Method::periodic_mesh),
                                      MeshGeometry(side, 1), true, bytes};

@@ -13,7 +13,7 @@ import h5py
 import numpy as np
 from numpy.typing import NDArray
 
-from benchmarks.runner import Runner, example, header
+from benchmarks.runner import Runner, example, header, table
 
 TOLERANCES = (1e-2, 3e-3, 1e-3, 3e-4, 1e-4)
 SOFTENING = 1e-3
@@ -98,11 +98,23 @@ def whole_runs(runner: Runner) -> None:
     whole_run(runner, "Hernquist", "tree_cusp", *TO_TIME_1)
 
 
+def with_analyses(runner: Runner, side: int, *settings: str) -> list[object]:
+    """`treepm_box` at another size, with subhalos and P(k)."""
+    analyses = (f"output.{key}=true" for key in ("subhalos", "halo_masses", "power_spectrum"))
+    run = runner.once(example("treepm_box"), *box(side, side, 0.04), *analyses, *settings)
+    with h5py.File(runner.out / "halos_000.hdf5") as file:
+        counts = [len(file["Group/GroupLen"]), len(file["Subhalo/SubhaloLen"])]
+    times = run.timings["loop_ms"], run.total_ms("power_spectrum"), run.total_ms("halos")
+    sizes = run.timings["peak_device_bytes"], run.host_bytes
+    return [run.process_s, *(ms / 1e3 for ms in times), *counts, *map(run.per_particle, sizes)]
+
+
 def billion(runner: Runner) -> None:
-    """TreePM with 1024^3 particles. It wants 80 GB."""
-    cheap = "time.accuracy=1", "particles.precision=single"
-    header(WHOLE_RUN_TITLES)
-    whole_run(runner, "1024^3", "treepm_box", *box(1024, 12000, 0.4), *cheap)
+    """TreePM with 1024^3 particles, subhalos and P(k), in 20 shared steps. It wants 80 GB."""
+    table(
+        "Process, s | Loop | P(k) | Halos | Groups | Subhalos | Bytes a particle | On the host",
+        [with_analyses(runner, 1024, "time.steps=20", "particles.precision=single")],
+    )
 
 
 def energy(runner: Runner) -> None:

@@ -66,3 +66,21 @@ def halo_structure(runner: Runner) -> None:
                 file[name], file[f"v{name}"] = positions[axis], velocities[axis]
         rows.append([f"One of {count:,}", *halo_times(runner, ONE_HALO)])
     table("Halos | Groups, ms | With masses | With subhalos", rows)
+
+
+def cluster_spheres(runner: Runner) -> None:
+    """Spherical masses of 2,000 pairs in a Hernquist cluster, whose spheres are all of its size."""
+    random = np.random.default_rng(1)
+    config = runner.write_config(ONE_HALO)
+    pairs = "output.min_members=2", "output.linking_length=0.001", "gravity={method='pm',mesh=16}"
+    rows = []
+    for count in (10**5, 10**6, 10**7):
+        radii = 2 / (random.uniform(0, 0.9, count) ** -0.5 - 1)
+        heading = random.normal(size=(3, count))
+        positions = 50 + heading * radii / np.linalg.norm(heading, axis=0)
+        with h5py.File(runner.scratch / "halo.hdf5", "w") as file:
+            for x, name in zip(positions, "xyz", strict=True):
+                file[name] = np.r_[x, x[:2000] + 1e-5]
+        parts = "output.halos=true", "output.halo_masses=true"
+        rows.append([count, *(runner.once(config, *pairs, p).total_ms("halos") for p in parts)])
+    table("Particles | Groups, ms | With masses", rows)
