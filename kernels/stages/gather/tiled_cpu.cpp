@@ -43,6 +43,60 @@ void copy_window(const GatherWindow<Order, kCpuPitch>& window, const LinearPoten
   }
 }
 
+/// The weights of a batch's clouds, which are set in vectors and used one at a time.
+template <int Order>
+class BatchWeights {
+ public:
+  void set(int p, const Cloud<Order>& cloud) {
+    repeat<Order * Order>([&](int node) {
+      in_sheet_[node][p] = cloud.x.weight[node / Order] * cloud.y.weight[node % Order];
+    });
+    repeat<Order>([&](int k) { of_sheet_[k][p] = cloud.z.weight[k]; });
+  }
+
+  /// node(i, j, k) is the address of the potential there.
+  template <class Node>
+  [[nodiscard]] Quad force(int p, const Node& node) const {
+    const Triple<Quad> sheets = sheet_force<Order, Loops::unrolled>(
+        [&](int i, int j) { return in_sheet_[i * Order + j][p]; },
+        [&](int i, int j, int k) { return load_sheets<Order>(node(i, j, k)); }, 0);
+    Quad sum{};
+    repeat<Order>([&](int k) {
+      const Quad::Lanes force{sheets.x[k], sheets.y[k], sheets.z[k], sheets.z[k]};
+      sum = multiply_add(of_sheet_[k][p], Quad{force}, sum);
+    });
+    return sum;
+  }
+
+ private:
+  float in_sheet_[Order * Order][kBatchSize];
+  float of_sheet_[Order][kBatchSize];
+};
+
+template <>
+class BatchWeights<4> {
+ public:
+  void set(int p, const Cloud<4>& cloud) {
+    repeat<4>([&](int i) {
+      x_[i][p] = cloud.x.weight[i], y_[i][p] = cloud.y.weight[i], z_[i][p] = cloud.z.weight[i];
+    });
+  }
+
+  template <class Node>
+  [[nodiscard, gnu::flatten]] Quad force(int p, const Node& node) const {
+    const auto along = [&](const auto& w) {
+      return AxisCloud<4>{0, {w[0][p], w[1][p], w[2][p], w[3][p]}};
+    };
+    const Cloud<4> cloud(along(x_), along(y_), along(z_));
+    const auto row = [&](int i, int j, int k) { return Quad::load(node(i, j, k)); };
+    const Vec3 sum = sum_sheets<Loops::unrolled>(GatherWeights<1>(cloud), row).force(cloud);
+    return {Quad::Lanes{sum.x, sum.y, sum.z}};
+  }
+
+ private:
+  float x_[4][kBatchSize], y_[4][kBatchSize], z_[4][kBatchSize];
+};
+
 /// Leaves each force in the first three lanes of forces[p], and lists the strays outside `box`.
 template <int Order, class Position>
 void gather_batch(const Batch<Position>& batch, int count,
@@ -51,20 +105,11 @@ void gather_batch(const Batch<Position>& batch, int count,
                   std::vector<int>& newcomers) {
   const MeshGeometry mesh = potential.mesh;
   int first[kBatchSize];
-  float in_sheet[Order * Order][kBatchSize];
-  float of_sheet[Order][kBatchSize];
-  float past[3][kBatchSize];
+  BatchWeights<Order> weights;
   for (int p = 0; p < count; ++p) {
     const Cloud<Order> cloud(batch.position(p), mesh);
     first[p] = window.locate(cloud.first());
-    if constexpr (Order == 4) {
-      past[0][p] = cloud.x.past, past[1][p] = cloud.y.past, past[2][p] = cloud.z.past;
-      continue;
-    }
-    repeat<Order * Order>([&](int node) {
-      in_sheet[node][p] = cloud.x.weight[node / Order] * cloud.y.weight[node % Order];
-    });
-    repeat<Order>([&](int k) { of_sheet[k][p] = cloud.z.weight[k]; });
+    weights.set(p, cloud);
   }
 
   for (int p = 0; p < count; ++p) {
@@ -75,26 +120,8 @@ void gather_batch(const Batch<Position>& batch, int count,
       continue;
     }
     const float* corner = cells + first[p];
-    if constexpr (Order == 4) {
-      const auto cloud = cloud_past<4>({past[0][p], past[1][p], past[2][p]});
-      const auto row = [&](int i, int j, int k) {
-        return Quad::load(corner + window.offset(i, j, k));
-      };
-      const Vec3 force = sum_sheets<Loops::unrolled>(GatherWeights<1>(cloud), row).force(cloud);
-      forces[p] = {Quad::Lanes{force.x, force.y, force.z}};
-      continue;
-    }
-    const Triple<Quad> sheets = sheet_force<Order, Loops::unrolled>(
-        [&](int i, int j) { return in_sheet[i * Order + j][p]; },
-        [&](int i, int j, int k) { return load_sheets<Order>(corner + window.offset(i, j, k)); },
-        0);
-    Quad sum{};
-    repeat<Order>([&](int k) {
-      const Quad::Lanes force{sheets.x.lanes[k], sheets.y.lanes[k], sheets.z.lanes[k],
-                              sheets.z.lanes[k]};
-      sum = multiply_add(of_sheet[k][p], Quad{force}, sum);
-    });
-    forces[p] = sum;
+    forces[p] =
+        weights.force(p, [&](int i, int j, int k) { return corner + window.offset(i, j, k); });
   }
 }
 
