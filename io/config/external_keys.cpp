@@ -13,6 +13,16 @@ namespace {
 
 constexpr std::string_view kExternalPrefix = "external.";
 
+struct FileKey {
+  std::string_view name, help, default_words;
+};
+
+constexpr std::array kFileKeys{
+    FileKey{"acceleration", "uniform: a table of t, ax, ay, az", "required"},
+    FileKey{"file", "expansion: the particles to fit", "required"},
+    FileKey{"trajectory", "A table of t and the centre's x, y, z", "at rest"},
+    FileKey{"scale", "A table of t and a factor on the potential", "constant"}};
+
 Names kind_names() {
   Names names;
   for (const auto& [name, kind] : external_kinds()) names.push_back(name);
@@ -38,7 +48,8 @@ void reject_other_keys(const Document& document, const std::string& table,
                        const ExternalKind& kind) {
   Names names;
   for (const ExternalKind::Key& key : kind.keys) names.push_back(key.name);
-  names.emplace_back("centre");
+  if (!kind.file_key.empty()) names.push_back(kind.file_key);
+  names.insert(names.end(), {"centre", "trajectory", "scale"});
   const std::string prefix = table + '.';
   for (auto entry = document.entries.lower_bound(prefix);
        entry != document.entries.end() && entry->first.starts_with(prefix); ++entry) {
@@ -61,23 +72,41 @@ ExternalConfig read_external(const Document& document, const std::string& table)
   reject_other_keys(document, table, kind);
 
   ExternalConfig external{kind.name};
-  for (const auto& [name, range, usual] : kind.keys) {
+  const std::string missing = fmt::format(R"(missing; kind = "{}" needs it)", kind.name);
+  for (const auto& [name, range, usual, is_optional] : kind.keys) {
     const std::string key = fmt::format("{}.{}", table, name);
     const std::optional<double> given = keys.number(key, range);
-    if (!given && !usual)
-      document.fail(key, fmt::format(R"(missing; kind = "{}" needs it)", kind.name));
-    external.values[name] = given ? *given : *usual;
+    if (!given && !usual && !is_optional) document.fail(key, missing);
+    if (given || usual) external.values[name] = given ? *given : *usual;
   }
-  std::ranges::copy(keys.vector(table + ".centre"), external.centre.begin());
+  for (const FileKey& file : kFileKeys) {
+    const std::string name(file.name), key = fmt::format("{}.{}", table, name);
+    if (external.values.contains(name)) continue;  // A program's own kind may have such a number.
+    if (const auto path = keys.path(key)) {
+      document.require_utf8(key, {path->string()});
+      external.files[name] = *path;
+    } else if (name == kind.file_key) {
+      document.fail(key, missing);
+    }
+  }
+  const std::vector<double> centre = keys.vector(table + ".centre");
+  std::ranges::copy(centre, external.centre.begin());
+  external.has_centre = !centre.empty() || !kind.finds_centre;
+  if (external.files.contains("trajectory") && external.centre != std::array<double, 3>{})
+    document.fail(table + ".centre", "the trajectory gives the centre; leave out one of the two");
   return external;
 }
 
 Value get_external(const Config& config, const Key& key) {
   const auto table = config.external.find(key.table);
   if (table == config.external.end()) return {};
-  const auto& [kind, values, centre] = table->second;
+  const auto& [kind, values, centre, files, has_centre] = table->second;
   if (key.name == "kind") return {kind};
-  if (key.name == "centre") return {centre[0], centre[1], centre[2]};
+  if (key.name == "centre") return has_centre ? Value{centre[0], centre[1], centre[2]} : Value();
+  if (key.accepts.type == KeyType::path) {
+    const auto file = files.find(key.name);
+    return file == files.end() ? Value() : Value{file->second.string()};
+  }
   const auto value = values.find(std::string(key.name));
   return value == values.end() ? Value() : Value{value->second};
 }
@@ -100,21 +129,25 @@ std::vector<Key> external_keys(std::string_view table) {
     return key;
   };
   add("kind", {KeyType::text},
-      "bar, hernquist, logarithmic, milky_way, miyamoto_nagai, nfw, plummer, or a program's own")
+      "bar, expansion, hernquist, logarithmic, milky_way, miyamoto_nagai, nfw, plummer, uniform, "
+      "or a "
+      "program's own")
       .default_words = "required";
   for (const auto& [kind_name, kind] : external_kinds()) {
-    for (const auto& [name, range, usual] : kind.keys) {
+    for (const auto& [name, range, usual, is_optional] : kind.keys) {
       if (const auto known = std::ranges::find(keys, name, &Key::name); known != keys.end()) {
         known->accepts.range.includes_low |= range.includes_low;
         continue;
       }
       Key& key = add(name, Accepts::number(range), "Of the kinds that take it, in the run's units");
       key.default_number = usual;
-      key.default_words = usual ? "" : "required";
+      key.default_words = usual ? "" : is_optional ? "by the file" : "required";
     }
   }
   add("centre", Accepts::number().list(), "x, y, z, about the input's origin").default_words =
       "the origin";
+  for (const FileKey& file : kFileKeys)
+    add(file.name, {KeyType::path}, file.help).default_words = file.default_words;
   return keys;
 }
 

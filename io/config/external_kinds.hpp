@@ -9,12 +9,14 @@
 
 namespace gpusim {
 
-/// A value of external.NAME.kind, and the keys that it takes besides `centre`.
+/// A value of external.NAME.kind, and the keys that it takes besides `centre`, `trajectory` and
+/// `scale`.
 struct ExternalKind {
   struct Key {
     std::string name;
     config::Range range{};
-    std::optional<double> usual{};  ///< Without one, the key is required.
+    std::optional<double> usual{};  ///< Without one, the key is required,
+    bool is_optional = false;       ///< or else absent from the table's values.
   };
 
   std::string name;  ///< In lower case.
@@ -23,6 +25,9 @@ struct ExternalKind {
   // For the check of the energy.
   bool is_axisymmetric = false;  ///< About the z axis through its centre.
   bool is_steady = true;         ///< It changes in time only by turning at its key pattern_speed.
+
+  std::string file_key{};  ///< A required key that names a file, if it has one.
+  bool finds_centre = false;
 };
 
 /// By name. Those of the simulation add themselves before main() begins.

@@ -119,7 +119,7 @@ std::string energy_cards(const RunRecord& run, const Notation& words) {
               words.comoving ? "E is the Layzer-Irvine balance, a (T + U) + ∫ T da."
               : run.config.external.empty()
                   ? "E is T + U."
-                  : "E is T + U, or under a turning bar the Jacobi integral.");
+                  : "E is T + U less the work of a host that changes, or a bar's Jacobi integral.");
 }
 
 std::string force_error_card(const RunRecord& run, const Notation& words) {

@@ -12,22 +12,22 @@ struct FieldValue {
   double frequency2 = 0;  ///< Of a circular orbit here. A cusp that states it gets shorter steps.
   /// Over the square of the distance in which the force changes, and of the height, if stated.
   double per_length2 = 0, per_height2 = 0;
+  double change2 = 0;  ///< Over the square of the time in which it changes here, if stated.
 };
 
-template <class Function>
-struct AddField {
+struct FieldSums {
   AnyView particles;
   ForceTargets targets;
-  Function field;
 
-  GPUSIM_HD void operator()(std::int64_t slot) const {
-    if (!targets.active.has(slot)) return;
+  /// In the run's units.
+  [[nodiscard]] GPUSIM_HD Triple<double> position(std::int64_t slot) const {
     const Triple<double> x = particles.exact_position(slot);
     const Triple<double>& origin = targets.origin;
-    const FieldValue value =
-        field(Triple<double>{origin.x + targets.length * x.x, origin.y + targets.length * x.y,
-                             origin.z + targets.length * x.z},
-              targets.time);
+    return {origin.x + targets.length * x.x, origin.y + targets.length * x.y,
+            origin.z + targets.length * x.z};
+  }
+
+  GPUSIM_HD void add(std::int64_t slot, const FieldValue& value) const {
     const Row row = particles[Field::row][slot];
     if (targets.rates != nullptr) {
       const auto raise = [](float& most, double rate) {
@@ -37,12 +37,22 @@ struct AddField {
       raise(rates.frequency2, value.frequency2 / targets.frequency2);
       raise(rates.per_length2, value.per_length2 * targets.length * targets.length);
       raise(rates.per_height2, value.per_height2 * targets.length * targets.length);
+      raise(rates.change2, value.change2 / targets.frequency2);
     }
     Acceleration& sum = targets.sums[row];
     sum.force.x += static_cast<float>(value.acceleration.x / targets.acceleration);
     sum.force.y += static_cast<float>(value.acceleration.y / targets.acceleration);
     sum.force.z += static_cast<float>(value.acceleration.z / targets.acceleration);
     sum.potential += static_cast<float>(value.potential / targets.potential);
+  }
+};
+
+template <class Function>
+struct AddField : FieldSums {
+  Function field;
+
+  GPUSIM_HD void operator()(std::int64_t slot) const {
+    if (targets.active.has(slot)) add(slot, field(position(slot), targets.time));
   }
 };
 
@@ -58,7 +68,7 @@ void add_field(const ForceTargets& targets, const Function& field) {
   }
 #endif
   for_each(particles.device(), particles.count(),
-           AddField<Function>{particles.view(), targets, field});
+           AddField<Function>{{particles.view(), targets}, field});
 }
 
 }  // namespace gpusim

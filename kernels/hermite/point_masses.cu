@@ -4,6 +4,7 @@
 #include "kernels/backend/fold.cuh"
 #include "kernels/hermite/host_sums.hpp"
 #include "kernels/hermite/point_masses.hpp"
+#include "kernels/potentials/host_work.hpp"
 
 namespace gpusim::hermite {
 namespace {
@@ -19,6 +20,24 @@ struct Slots {
   AnyView particles;
   Stars stars;
   const std::uint32_t* star_of_row;
+  ColumnView<Word> host_work;
+
+  Slots(const ParticleStore& store, const Stars& all, const Buffer<std::uint32_t>& by_row)
+      : particles(store.view()),
+        stars(all),
+        star_of_row(by_row.data()),
+        host_work(potentials::host_work_column(store)) {}
+
+  GPUSIM_HD void load_work(std::int64_t slot) const {
+    if (host_work.first == nullptr) return;
+    stars(kWork, 0, star(slot)) = stars(kWork, 1, star(slot)) =
+        potentials::HostWork::load(host_work, slot).done;
+  }
+
+  GPUSIM_HD void store_work(std::int64_t slot, bool is_of_now) const {
+    if (host_work.first == nullptr) return;
+    potentials::HostWork{stars(kWork, is_of_now ? 1 : 0, star(slot))}.store(host_work, slot);
+  }
 
   [[nodiscard]] GPUSIM_HD std::int64_t star(std::int64_t slot) const {
     return star_of_row[particles[Field::row][slot]];
@@ -35,6 +54,7 @@ struct StartStar : Slots {
       stars(kVelocity, axis, i) = stars(kVelocityNow, axis, i) = v[axis];
     }
     stars.began[i] = stars.ends[i] = 0;
+    load_work(slot);
   }
 };
 
@@ -47,6 +67,7 @@ struct WriteStar : Slots {
       particles.remainders()(slot, axis) = x.remainder;
     }
     particles.set_velocity(slot, {now.velocity[0], now.velocity[1], now.velocity[2]});
+    store_work(slot, true);
   }
 };
 
@@ -65,6 +86,7 @@ struct CopyState : Slots {
     for (int array = 0; array < 3 * kSavedVectors; ++array) copy(stars(0, array, i));
     copy(stars.began[i]);
     copy(stars.ends[i]);
+    to_column ? store_work(slot, false) : load_work(slot);
   }
 };
 
@@ -108,7 +130,8 @@ struct StarMotion {
     const Source now = stars.source(star);
     const double m = now.mass, *v = now.velocity;
     const auto x = [&](int axis) { return now.head[axis] + now.shift[axis]; };
-    const double of_host = probe_host<potentials::With::potential>(host, now, time, 0).potential[0];
+    const double of_host =
+        probe_host<WrappedProbe, potentials::With::potential>(host, now, time, 0).potential[0];
     return {m * inner(now.velocity, now.velocity),
             m * (potentials[star] + 2 * of_host),
             m * v[0],
@@ -122,7 +145,8 @@ struct StarMotion {
 
 }  // namespace
 
-PointMasses::PointMasses(Device& device, DeviceKind kind, std::int64_t count)
+PointMasses::PointMasses(Device& device, DeviceKind kind, std::int64_t count,
+                         const potentials::TableSet& tables)
     : device_(&device),
       star_of_row_(device, count),
       potentials_(device, count),
@@ -132,6 +156,7 @@ PointMasses::PointMasses(Device& device, DeviceKind kind, std::int64_t count)
   const MemorySpace space = is_shared ? MemorySpace::staging : MemorySpace::device;
   values_ = {device, (3 * kVectors + 1) * stride_for(count), space};
   ticks_ = {device, 2 * count, space};
+  tables_.emplace(device, tables, space);
   stars_ = {count, 0, stride_for(count), values_.data(), ticks_.data(), ticks_.data() + count};
 }
 
@@ -152,34 +177,34 @@ void PointMasses::set_masses(const std::vector<double>& masses, double softening
 }
 
 void PointMasses::start_from(const ParticleStore& particles) {
-  for_each(*device_, stars_.count, StartStar{{particles.view(), stars_, star_of_row_.data()}});
+  for_each(*device_, stars_.count, StartStar{{particles, stars_, star_of_row_}});
 }
 
 void PointMasses::write_now(ParticleStore& particles) const {
-  for_each(*device_, stars_.count, WriteStar{{particles.view(), stars_, star_of_row_.data()}});
+  for_each(*device_, stars_.count, WriteStar{{particles, stars_, star_of_row_}});
 }
 
 void PointMasses::save(ParticleStore& particles) const {
-  for_each(
-      *device_, stars_.count,
-      CopyState{{particles.view(), stars_, star_of_row_.data()}, particles[kStateColumn], true});
+  for_each(*device_, stars_.count,
+           CopyState{{particles, stars_, star_of_row_}, particles[kStateColumn], true});
 }
 
 void PointMasses::restore(const ParticleStore& particles) {
-  for_each(
-      *device_, stars_.count,
-      CopyState{{particles.view(), stars_, star_of_row_.data()}, particles[kStateColumn], false});
+  for_each(*device_, stars_.count,
+           CopyState{{particles, stars_, star_of_row_}, particles[kStateColumn], false});
 }
 
 Progress PointMasses::run(Task task) {
   task.stars = stars_;
+  task.host.tables = tables_->view();
   if (on_gpu_) return (*on_gpu_)(task);
   device_->synchronize();
   return on_cpu_(task);
 }
 
-MotionSums PointMasses::measure(const FoldScratch& sums, const potentials::Host<double>& host,
-                                double time, double factor) {
+MotionSums PointMasses::measure(const FoldScratch& sums, potentials::Host<double> host, double time,
+                                double factor) {
+  host.tables = tables_->view();
   for_each(
       *device_, stars_.count,
       FieldOfRow{stars_, star_of_row_.data(), potentials_.data(), accelerations_.data(), factor});

@@ -5,6 +5,7 @@
 
 #include "kernels/hermite/block_steps.hpp"
 #include "kernels/particles/motion.hpp"
+#include "kernels/potentials/table_set.hpp"
 
 namespace gpusim::hermite {
 
@@ -16,8 +17,10 @@ inline constexpr DeclaredColumn<Word> kStateColumn("hermite_state", 2 * (3 * kSa
 /// The stars of a run on one rank, and their way from and to the particle store.
 class PointMasses {
  public:
-  /// Given a GPU, it still leaves a few hundred stars to the host, which is then quicker.
-  PointMasses(Device& device, DeviceKind kind, std::int64_t count);
+  /// Given a GPU, it still leaves a few hundred stars to the host, which is then quicker. Any
+  /// external potential that it is given later gets these `tables`.
+  PointMasses(Device& device, DeviceKind kind, std::int64_t count,
+              const potentials::TableSet& tables = {});
 
   /// G times the mass of each row, and Plummer's length, in internal units. Call it once, first.
   void set_masses(const std::vector<double>& masses, double softening);
@@ -37,7 +40,7 @@ class PointMasses {
 
   /// The sums of "now", with `host` at that time, and with G times the masses. It also fills
   /// accelerations(), without the host and times `factor`.
-  MotionSums measure(const FoldScratch& sums, const potentials::Host<double>& host, double time,
+  MotionSums measure(const FoldScratch& sums, potentials::Host<double> host, double time,
                      double factor);
   [[nodiscard]] const Acceleration* accelerations() const { return accelerations_.data(); }
 
@@ -57,6 +60,7 @@ class PointMasses {
   Buffer<std::uint32_t> star_of_row_;
   Buffer<double> potentials_;
   Buffer<Acceleration> accelerations_;  ///< By row.
+  std::optional<potentials::DeviceTables> tables_;
   BlockStepsOnCpu on_cpu_;
   std::optional<BlockStepsOnGpu> on_gpu_;
 };

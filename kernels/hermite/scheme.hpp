@@ -121,9 +121,7 @@ GPUSIM_HD Rates interpolate(const Stars& stars, std::int64_t star, const Star& o
 GPUSIM_HD Ticks finish(const Task& task, std::int64_t star, Ticks now, double* sums) {
   constexpr Ticks kLongest = Ticks{1} << (kTickBits - 1);
   const Stars& stars = task.stars;
-  if (task.host.count > 0)
-    add_host(task, stars.source(star), task.start_time + static_cast<double>(now) * task.tick,
-             sums);
+  add_host(task, star, now, sums);
   if (task.pass == Pass::start) {
     keep_sums(stars, star, sums);
     // The first step is short, since it is predicted without the higher derivatives.

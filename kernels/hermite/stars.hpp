@@ -29,6 +29,7 @@ enum Vector {
   kShiftNow = kSavedVectors,
   kVelocityNow,
   kAccelerationNow,
+  kWork,  ///< That of a host which changes: until the star's step began, and then until now.
   kVectors
 };
 

@@ -33,7 +33,6 @@ struct Probes {
     for (int i = 0; i < host.count; ++i) add<kWith>(Catalogue{}, host.components[i], host.tiny);
   }
 
- private:
   template <With kWith, class Kind, class... Others>
   GPUSIM_HD void add(KindList<Kind, Others...> /*kinds*/, const Component<Real>& component,
                      Real tiny) {
@@ -69,6 +68,7 @@ struct Probes {
     }
   }
 
+ private:
   template <class Kind>
   GPUSIM_HD static LocalField<Real> turned_field(const Component<Real>& component,
                                                  const Triple<Real>& at, double when, Real tiny) {

@@ -1,6 +1,7 @@
 #include <cfloat>
 
 #include "kernels/backend/fold.cuh"
+#include "kernels/potentials/host_work.hpp"
 #include "kernels/potentials/tracer_energy.hpp"
 
 namespace gpusim::potentials {
@@ -12,18 +13,21 @@ struct TracerEnergies {
     /// v^2 + r |a|, as in the virial theorem. Unlike the energy, it does not depend on the zero of
     /// the potential, and does not vanish on a parabola.
     double scale;
+    double work;  ///< The host's, which `value` is without.
   };
 
   AnyView particles;
   ReadoutSource source;
   HostFrame frame;
   ColumnView<float> first;
+  ColumnView<Word> host_work;
 
   TracerEnergies(const ReadoutSource& seen, const HostFrame& host)
       : particles(seen.particles->view()),
         source(seen),
         frame(host),
-        first((*seen.particles)[kFirstEnergy]) {}
+        first((*seen.particles)[kFirstEnergy]),
+        host_work(host_work_column(*seen.particles)) {}
 
   GPUSIM_HD static double length(const Triple<double>& v) {
     return sqrt(v.x * v.x + v.y * v.y + v.z * v.z);
@@ -45,9 +49,10 @@ struct TracerEnergies {
     const double speed = length(v);
     const double force = length(in_doubles(source.forces.force<2>(particles, slot)));
     const double spin = (x.x - frame.x) * v.y - (x.y - frame.y) * v.x;
+    const double work = host_work.first == nullptr ? 0 : HostWork::load(host_work, slot).done;
     return {speed * speed / 2 + source.forces.external_potential(particles, slot) -
-                frame.pattern_speed * spin,
-            speed * speed + to_nearest_centre(x) * force + fabs(frame.pattern_speed * spin)};
+                frame.pattern_speed * spin - work,
+            speed * speed + to_nearest_centre(x) * force + fabs(frame.pattern_speed * spin), work};
   }
 
   /// By the lesser of the two scales, so that a pericentre at either time hides nothing. The last
@@ -57,7 +62,7 @@ struct TracerEnergies {
     const double value = first(slot, 0), scale = first(slot, 1);
     const double rounded = scale + energy.scale + fabs(value);
     return static_cast<float>(fabs(energy.value - value) /
-                              (fmin(scale, energy.scale) + 2e-4 * rounded));
+                              (fmin(scale, energy.scale) + fabs(energy.work) + 2e-4 * rounded));
   }
 };
 

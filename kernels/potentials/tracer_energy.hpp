@@ -5,8 +5,8 @@
 #include "kernels/backend/fold.hpp"
 #include "kernels/particles/readout.hpp"
 
-// Each tracer in a steady host conserves its own energy, or its Jacobi integral. Everything is in
-// internal units, and a source must be synchronised and have its potentials.
+// Each tracer conserves its Jacobi integral, or its energy less the work of a host that changes.
+// Everything is in internal units, and a source must be synchronised and have its potentials.
 
 namespace gpusim::potentials {
 

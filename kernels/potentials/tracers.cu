@@ -1,8 +1,9 @@
 #include <algorithm>
 
 #include "kernels/backend/fold.cuh"
-#include "kernels/potentials/field_sum.hpp"
+#include "kernels/potentials/host_work.hpp"
 #include "kernels/potentials/tracers.hpp"
+#include "kernels/potentials/wrapped_sum.hpp"
 
 namespace gpusim::potentials {
 namespace {
@@ -24,21 +25,20 @@ GPUSIM_HD Real to_bits(Real value) {
 
 template <class Real>
 Host<Real> in_precision(const Host<double>& exact) {
-  const auto real = [](double value) { return static_cast<Real>(value); };
-  Host<Real> host{.count = exact.count, .tiny = real(exact.tiny)};
-  for (int i = 0; i < exact.count; ++i) {
-    const auto& [kind, parameters, centre, angle, pattern_speed] = exact.components[i];
-    host.components[i] = {
-        kind, {}, {real(centre.x), real(centre.y), real(centre.z)}, angle, pattern_speed};
-    std::transform(std::begin(parameters), std::end(parameters), host.components[i].parameters,
-                   real);
-  }
+  Host<Real> host{
+      .count = exact.count, .tiny = static_cast<Real>(exact.tiny), .tables = exact.tables};
+  for (int i = 0; i < exact.count; ++i)
+    host.components[i] = potentials::in_precision<Real>(exact.components[i]);
   return host;
 }
 
+/// A host without wrappers has kernels of its own, which need fewer registers.
+template <class Real, int kLanes, bool kIsWrapped>
+using ProbesFor = std::conditional_t<kIsWrapped, WrappedProbes<Real, kLanes>, Probes<Real, kLanes>>;
+
 /// The particles of consecutive slots, from `first`. Past the last, it has copies of that.
-template <class Real, int kLanes>
-struct Tracers : Probes<Real, kLanes> {
+template <class Real, int kLanes, bool kIsWrapped>
+struct Tracers : ProbesFor<Real, kLanes, kIsWrapped> {
   static constexpr bool kIsExtended = std::is_same_v<Real, double>;
 
   GPUSIM_HD void load(const AnyView& particles, std::int64_t first, std::int64_t count) {
@@ -69,20 +69,51 @@ struct Tracers : Probes<Real, kLanes> {
   }
 };
 
-template <class Real, int kLanes>
-struct PushTracers {
+template <class Real>
+struct TracersInHost {
   AnyView particles;
   std::int64_t count;
+  ColumnView<Word> work_column;
   Host<Real> host;
+
+  TracersInHost(const Workspace& work, const Host<double>& exact)
+      : particles(work.particles.view()),
+        count(work.problem.count),
+        work_column(host_work_column(work.particles)),
+        host(in_precision<Real>(exact)) {}
+
+  /// How many of the slots from `first` have a HostWork.
+  [[nodiscard]] GPUSIM_HD int with_work(std::int64_t first, int lanes) const {
+    return host.tables.does_work ? static_cast<int>(at_most<std::int64_t>(count - first, lanes))
+                                 : 0;
+  }
+};
+
+template <class Real, int kLanes, bool kIsWrapped>
+struct PushTracers : TracersInHost<Real> {
+  using TracersInHost<Real>::host;
+
   StepBatch batch;
+  const Placement<Real>* placements;
 
   GPUSIM_HD void operator()(std::int64_t index) const {
-    Tracers<Real, kLanes> tracers{};
-    tracers.load(particles, index * kLanes, count);
+    const std::int64_t first = index * kLanes;
+    Tracers<Real, kLanes, kIsWrapped> tracers{};
+    tracers.load(this->particles, first, this->count);
+    const int with_work = kIsWrapped ? this->with_work(first, kLanes) : 0;
+    HostWork work[kLanes];
+    for (int lane = 0; lane < kLanes && lane < with_work; ++lane)
+      work[lane] = HostWork::load(this->work_column, first + lane);
     for (int i = 0; i < batch.count; ++i) {
       const Real kick = batch.steps[i].kick, drift = batch.steps[i].drift;
       for (double& time : tracers.time) time = batch.steps[i].time;
-      tracers.template sum<With::nothing>(host);
+      if constexpr (kIsWrapped) {
+        tracers.sum_placed(host, placements + i * host.tables.count);
+        for (int lane = 0; lane < kLanes; ++lane)
+          work[lane].add_sample(batch.steps[i].time, static_cast<float>(tracers.power[lane]));
+      } else {
+        tracers.template sum<With::nothing>(host);
+      }
       repeat<3>([&](int axis) {
         for (int lane = 0; lane < kLanes; ++lane) {
           Real& x = tracers.x[axis][lane];
@@ -93,7 +124,9 @@ struct PushTracers {
         }
       });
     }
-    tracers.store(particles, index * kLanes, count);
+    tracers.store(this->particles, first, this->count);
+    for (int lane = 0; lane < kLanes && lane < with_work; ++lane)
+      work[lane].store(this->work_column, first + lane);
   }
 };
 
@@ -111,14 +144,15 @@ struct FourthOrderStep {
   Real drifts[kStages] = {Real(kA1), Real(kA2), Real(kA3), Real(kA3), Real(kA2), Real(kA1)};
 };
 
-template <class Real, int kLanes>
-struct AdvanceTracers {
-  using Group = Tracers<Real, kLanes>;
+template <class Real, int kLanes, bool kIsWrapped>
+struct AdvanceTracers : TracersInHost<Real> {
+  using Group = Tracers<Real, kLanes, kIsWrapped>;
+  using Points = ProbesFor<Real, kLanes, kIsWrapped>;
   using Scheme = FourthOrderStep<Real>;
+  using TracersInHost<Real>::particles;
+  using TracersInHost<Real>::count;
+  using TracersInHost<Real>::host;
 
-  AnyView particles;
-  std::int64_t count;
-  Host<Real> host;
   TracerInterval interval;
   Scheme scheme{};
 
@@ -138,22 +172,24 @@ struct AdvanceTracers {
           at_most(over(rate(tracers, lane) * per_resolution), static_cast<Real>(left[lane]));
     }
     std::uint64_t forces = 0;
+    double work[kLanes] = {};
     for (int taken = 0;; ++taken) {
       std::uint64_t moving = 0;
       for (int lane = 0; lane < kLanes; ++lane) moving += left[lane] > 0 ? 1 : 0;
       if (moving == 0 || taken == TracerInterval::kMostSteps) {
         tracers.store(particles, index * kLanes, count);
+        if constexpr (kIsWrapped) add_work(index * kLanes, work);
         return {forces, moving};
       }
       forces += Scheme::kStages * moving;
-      const Probes<Real, kLanes> middle = half_way(tracers, step);
+      const Points middle = half_way(tracers, step);
       for (int lane = 0; lane < kLanes; ++lane) {
         const auto rest = static_cast<Real>(left[lane]);
         const Real steps = std::ceil(rest * rate(middle, lane) * per_resolution);
         step[lane] = steps > 1 ? rest / steps : rest;
         left[lane] = steps > 1 ? left[lane] - step[lane] : 0;
       }
-      take(step, tracers);
+      take(step, tracers, work);
     }
   }
 
@@ -168,6 +204,8 @@ struct AdvanceTracers {
   /// Whether its whole orbit lies deep within the softening of a singular centre. Its steps there
   /// would be countless, and would move it by nothing.
   [[nodiscard]] GPUSIM_HD bool rests_in_centre(const Group& at, int lane) const {
+    // Where a host only changes quickly, a tracer at rest will not stay so.
+    if (kIsWrapped && at.rate2[lane] * interval.duration * interval.duration < 1e4) return false;
     const Triple<Real> v{at.v[0][lane], at.v[1][lane], at.v[2][lane]};
     const Real per_rate = over_root(at.rate2[lane]);
     const Triple<Real> gain{at.acceleration[0][lane] * per_rate,
@@ -178,8 +216,8 @@ struct AdvanceTracers {
 
   /// The rates half a step ahead. A step that is chosen there is nearly the one that the reversed
   /// orbit would take, so the errors of the ways in and out cancel.
-  [[nodiscard]] GPUSIM_HD Probes<Real, kLanes> half_way(const Group& from, const Real* step) const {
-    Probes<Real, kLanes> ahead = from;
+  [[nodiscard]] GPUSIM_HD Points half_way(const Group& from, const Real* step) const {
+    Points ahead = from;
     add(Real(0.5), step, from.v, ahead.x);
     add(Real(0.5), step, from.acceleration, ahead.v);
     for (int lane = 0; lane < kLanes; ++lane) ahead.time[lane] += step[lane] / 2;
@@ -188,15 +226,35 @@ struct AdvanceTracers {
   }
 
   /// The accelerations are those at the positions, before and after.
-  GPUSIM_HD void take(const Real* step, Group& tracers) const {
-    add(scheme.kicks[0], step, tracers.acceleration, tracers.v);
+  GPUSIM_HD void take(const Real* step, Group& tracers, double* work) const {
+    Real mean_power[kLanes] = {};
+    kick(scheme.kicks[0], step, tracers, mean_power);
     GPUSIM_NO_UNROLL
     for (int stage = 0; stage < Scheme::kStages; ++stage) {
       const Real drift = scheme.drifts[stage];
       add(drift, step, tracers.v, tracers.x);
       for (int lane = 0; lane < kLanes; ++lane) tracers.time[lane] += drift * step[lane];
       tracers.template sum<With::nothing>(host);
-      add(scheme.kicks[stage + 1], step, tracers.acceleration, tracers.v);
+      kick(scheme.kicks[stage + 1], step, tracers, mean_power);
+    }
+    for (int lane = 0; kIsWrapped && lane < kLanes; ++lane)
+      work[lane] += mean_power[lane] * step[lane];
+  }
+
+  /// The work is summed with the weights of the kicks, and so is of the scheme's own order.
+  GPUSIM_HD static void kick(Real share, const Real* step, Group& tracers,
+                             [[maybe_unused]] Real* mean_power) {
+    add(share, step, tracers.acceleration, tracers.v);
+    if constexpr (kIsWrapped) {
+      for (int lane = 0; lane < kLanes; ++lane)
+        mean_power[lane] = std::fma(share, tracers.power[lane], mean_power[lane]);
+    }
+  }
+
+  GPUSIM_HD void add_work(std::int64_t first, const double* work) const {
+    for (int lane = 0; lane < kLanes && lane < this->with_work(first, kLanes); ++lane) {
+      const double before = HostWork::load(this->work_column, first + lane).done;
+      HostWork{before + work[lane]}.store(this->work_column, first + lane);
     }
   }
 
@@ -213,31 +271,34 @@ constexpr std::int64_t cpu_groups(std::int64_t count) {
   return (count + kCpuLanes - 1) / kCpuLanes;
 }
 
-template <class Real>
-void push_in(Workspace& work, const Host<Real>& host, const StepBatch& batch) {
+template <class Real, bool kIsWrapped>
+void push_in(Workspace& work, TracerHost& tracer_host, const StepBatch& batch) {
   const std::int64_t count = work.problem.count;
+  const TracersInHost<Real> in_host(work, tracer_host.host());
+  const Placement<Real>* placements = kIsWrapped ? tracer_host.place_for<Real>(batch) : nullptr;
 #ifdef __CUDACC__
   if (work.device.kind() == DeviceKind::gpu)
     return for_each(work.device, count,
-                    PushTracers<Real, 1>{work.particles.view(), count, host, batch});
+                    PushTracers<Real, 1, kIsWrapped>{in_host, batch, placements});
 #endif
-  const PushTracers<Real, kCpuLanes> push{work.particles.view(), count, host, batch};
+  const PushTracers<Real, kCpuLanes, kIsWrapped> push{in_host, batch, placements};
 #pragma omp parallel for schedule(static) if (count * batch.count > 4096)
   for (std::int64_t group = 0; group < cpu_groups(count); ++group) push(group);
 }
 
-template <class Real>
+template <class Real, bool kIsWrapped>
 TracerCounts advance_in(Workspace& work, [[maybe_unused]] const FoldScratch& sums,
-                        const Host<Real>& host, const TracerInterval& interval) {
+                        const Host<double>& host, const TracerInterval& interval) {
   const std::int64_t count = work.problem.count;
+  const TracersInHost<Real> in_host(work, host);
 #ifdef __CUDACC__
   if (work.device.kind() == DeviceKind::gpu) {
-    const auto words = fold_words<Fold::sum>(
-        sums, count, AdvanceTracers<Real, 1>{work.particles.view(), count, host, interval});
+    const auto words =
+        fold_words<Fold::sum>(sums, count, AdvanceTracers<Real, 1, kIsWrapped>{in_host, interval});
     return {words[0], words[1]};
   }
 #endif
-  const AdvanceTracers<Real, kCpuLanes> advance{work.particles.view(), count, host, interval};
+  const AdvanceTracers<Real, kCpuLanes, kIsWrapped> advance{in_host, interval};
   std::uint64_t forces = 0, unfinished = 0;
 #pragma omp parallel for schedule(dynamic, 4) reduction(+ : forces, unfinished) if (count > 256)
   for (std::int64_t group = 0; group < cpu_groups(count); ++group) {
@@ -250,17 +311,45 @@ TracerCounts advance_in(Workspace& work, [[maybe_unused]] const FoldScratch& sum
 
 }  // namespace
 
-void push_tracers(Workspace& work, const Host<double>& host, const StepBatch& batch) {
-  work.problem.is_extended() ? push_in(work, host, batch)
-                             : push_in(work, in_precision<float>(host), batch);
+TracerHost::TracerHost(Device& device, const Host<double>& fixed, const TableSet& tables)
+    : device_(&device),
+      tables_(&tables),
+      on_device_(device, tables),
+      placements_(device, StepBatch::kMostSteps * std::ssize(tables.wrappers)),
+      host_(fixed) {
+  host_.tables = on_device_.view();
+}
+
+template <class Real>
+const Placement<Real>* TracerHost::place_for(const StepBatch& batch) {
+  std::vector<Placement<Real>> placed;
+  for (int i = 0; i < batch.count; ++i) {
+    for (const Wrapper& wrapper : tables_->wrappers)
+      placed.push_back(wrapper.placed<Real>(tables_->pieces.data(), batch.steps[i].time));
+  }
+  device_->copy(placements_.data(), placed.data(), placed.size() * sizeof(Placement<Real>));
+  device_->synchronize();
+  return reinterpret_cast<const Placement<Real>*>(placements_.data());
+}
+
+void push_tracers(Workspace& work, TracerHost& host, const StepBatch& batch) {
+  const bool is_extended = work.problem.is_extended();
+  if (host.host().tables.count > 0) {
+    (is_extended ? push_in<double, true> : push_in<float, true>)(work, host, batch);
+  } else {
+    (is_extended ? push_in<double, false> : push_in<float, false>)(work, host, batch);
+  }
   work.patches.boxes_outdated();
 }
 
 TracerCounts advance_tracers(Workspace& work, const FoldScratch& sums, const Host<double>& host,
                              const TracerInterval& interval) {
   work.patches.boxes_outdated();
-  return work.problem.is_extended() ? advance_in(work, sums, host, interval)
-                                    : advance_in(work, sums, in_precision<float>(host), interval);
+  const bool is_extended = work.problem.is_extended();
+  const auto advance = host.tables.count > 0
+                           ? (is_extended ? advance_in<double, true> : advance_in<float, true>)
+                           : (is_extended ? advance_in<double, false> : advance_in<float, false>);
+  return advance(work, sums, host, interval);
 }
 
 }  // namespace gpusim::potentials

@@ -4,7 +4,7 @@
 
 #include "kernels/backend/fold.hpp"
 #include "kernels/particles/workspace.hpp"
-#include "kernels/potentials/component.hpp"
+#include "kernels/potentials/table_set.hpp"
 
 // Particles in the host's field alone. Each stays in registers over many steps. Everything is in
 // internal units, and the field is summed in double precision only for extended positions.
@@ -24,7 +24,27 @@ struct StepBatch {
   Step steps[kMostSteps] = {};
 };
 
-void push_tracers(Workspace& work, const Host<double>& host, const StepBatch& batch);
+/// A host as the tracers' kernels take it.
+class TracerHost {
+ public:
+  /// `tables` must outlive it.
+  TracerHost(Device& device, const Host<double>& fixed, const TableSet& tables);
+
+  [[nodiscard]] const Host<double>& host() const { return host_; }
+
+  /// On the device: for each step in turn, the placement of each wrapper.
+  template <class Real>
+  const Placement<Real>* place_for(const StepBatch& batch);
+
+ private:
+  Device* device_;
+  const TableSet* tables_;
+  DeviceTables on_device_;
+  Buffer<Placement<double>> placements_;
+  Host<double> host_;
+};
+
+void push_tracers(Workspace& work, TracerHost& host, const StepBatch& batch);
 
 /// An interval that each tracer crosses in steps of its own.
 struct TracerInterval {

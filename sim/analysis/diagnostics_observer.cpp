@@ -1,6 +1,8 @@
 #include <fmt/format.h>
 
 #include "io/output/growing_table.hpp"
+#include "kernels/potentials/host_work.hpp"
+#include "sim/analysis/orbit_cards.hpp"
 #include "sim/analysis/result_entries.hpp"
 #include "sim/engine/engine.hpp"
 #include "sim/engine/run_observer.hpp"
@@ -41,6 +43,7 @@ class DiagnosticsObserver final : public RunObserver {
     DiagnosticsRow row;
     context_.clock.time("diagnostics", "", [&] {
       row = measure_row(context_.plan, sums_, seen.source, moment.step, moment.time, integral_);
+      if (host_does_work(context_.plan.config.external)) row.balance -= host_work(seen);
     });
     if (force_check_ && (moment.step == 0 || moment.is_end)) row.force_error = force_error(seen);
     if (has_remnant()) remnants_.add(context_.shared->find_bound(seen).remnant);
@@ -53,11 +56,17 @@ class DiagnosticsObserver final : public RunObserver {
     if (moment.output || table_.is_buffer_full() || since_written_.ms() > 10'000) write();
   }
 
+  /// A run that is continued from a snapshot has lost each particle's work, so all runs do.
+  void end() override {
+    if (ended_ != nullptr) potentials::clear_host_work(*ended_);
+  }
+
   void save(Entries& entries) override {
     write();
     entries = {{"rows", rows_},
                {"kinetic_integral", integral_},
                {"balance", balance_},
+               {"earlier_work", earlier_work_},
                {"force_checks", force_checks_},
                {"file_bytes", table_.size()}};
     if (has_remnant()) entries["remnants"] = remnants_;
@@ -65,6 +74,7 @@ class DiagnosticsObserver final : public RunObserver {
 
   void load(const Entries& entries) override {
     load_entry(entries, "kinetic_integral", integral_);
+    load_entry(entries, "earlier_work", earlier_work_);
     load_entry(entries, "remnants", remnants_);
     load_entry(entries, "force_checks", force_checks_);
     table_ = empty_table();
@@ -82,9 +92,28 @@ class DiagnosticsObserver final : public RunObserver {
     results.analyses.remnants = remnants_.items();
     results.add(force_checks_);
     results.add(checks_);
+    if (context_.plan.config.external.empty()) return;
+    DrawnOrbit orbit{"the remnant", {}};
+    for (const Remnant& remnant : results.analyses.remnants) {
+      if (remnant.count > 0) orbit.points.push_back({remnant.time, remnant.centre});
+    }
+    results.analyses.sections.push_back(
+        orbit_section(context_.plan, "The orbit in the host", {orbit}));
   }
 
  private:
+  /// Since the run's first start, in its units.
+  double host_work(const Readout& seen) {
+    const Scales& scales = context_.plan.scales;
+    const double work = earlier_work_ + potentials::sum_host_work(sums_, seen.source) *
+                                            scales.mass_unit * scales.momentum * scales.momentum;
+    if (seen.moment.is_end) {
+      earlier_work_ = work;
+      ended_ = seen.source.particles;
+    }
+    return work;
+  }
+
   [[nodiscard]] bool has_row(const Moment& moment) const {
     return moment.output || is_row_due(context_.plan.config.output,
                                        rows_.empty() ? nullptr : &rows_.latest(), moment.step);
@@ -182,6 +211,8 @@ class DiagnosticsObserver final : public RunObserver {
   EvenSample<Remnant> remnants_;
   KineticIntegral integral_;
   EnergyBalance balance_;
+  double earlier_work_ = 0;  ///< The host's, in the runs that this one continues.
+  const ParticleStore* ended_ = nullptr;
   std::vector<Check> force_checks_;
   std::vector<Check> checks_;  ///< Of the end. A run that is continued judges its energy afresh.
   GrowingTable table_ = empty_table();

@@ -96,14 +96,12 @@ Check EnergyBalance::verdict(const Plan& plan) const {
   }
   const double change =
       plan.universe.cosmology && largest_change > 0 ? largest_change / scale : largest_share;
-  const std::string fact =
-      fmt::format("the {} changed by {:.3g}% of {}",
-                  plan.universe.cosmology        ? "Layzer-Irvine energy balance"
-                  : rotation->pattern_speed != 0 ? "Jacobi integral"
-                                                 : "total energy",
-                  100 * change,
-                  plan.config.external.empty() ? "the kinetic or potential energy"
-                                               : "twice the orbits' kinetic energy");
+  const std::string fact = fmt::format(
+      "the {} changed by {:.3g}% of {}",
+      plan.universe.cosmology ? "Layzer-Irvine energy balance" : conserved_quantity(plan.config),
+      100 * change,
+      plan.config.external.empty() ? "the kinetic or potential energy"
+                                   : "twice the orbits' kinetic energy");
   // Tracers are judged one by one.
   if (plan.config.gravity.method == GravityMethod::none) return {Verdict::note, fact};
   if (change <= allowed_change(plan)) return {Verdict::passed, fact};

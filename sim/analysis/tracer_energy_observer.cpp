@@ -4,7 +4,7 @@
 #include "sim/analysis/energy_balance.hpp"
 #include "sim/analysis/result_entries.hpp"
 #include "sim/engine/run_observer.hpp"
-#include "sim/external/host.hpp"
+#include "sim/external/host_model.hpp"
 #include "sim/gravity/external_term.hpp"
 #include "sim/plan/failed_check.hpp"
 
@@ -16,7 +16,7 @@ GPUSIM_ENTRIES(EnergyChanges, largest, row, beyond)
 
 namespace {
 
-potentials::HostFrame host_frame(const Plan& plan, const Rotation& rotation) {
+potentials::HostFrame host_frame(const Plan& plan, const Rotation& rotation, double time) {
   const auto internal = [&](const std::array<double, 3>& x) {
     const auto along = [&](int axis) {
       return (x[axis] - plan.universe.origin[axis]) / plan.scales.length;
@@ -27,8 +27,10 @@ potentials::HostFrame host_frame(const Plan& plan, const Rotation& rotation) {
   potentials::HostFrame frame{rotation.pattern_speed * plan.scales.length / plan.scales.momentum,
                               axis.x, axis.y};
   for (const auto& [name, external] : plan.config.external) {
-    if (frame.centre_count < potentials::HostFrame::kMostCentres)
-      frame.centres[frame.centre_count++] = internal(external.centre);
+    if (frame.centre_count == potentials::HostFrame::kMostCentres) break;
+    const auto placed = plan.input->orbit.host->placement(name, time);
+    frame.centres[frame.centre_count++] =
+        internal(placed ? std::to_array(placed->centre) : external.centre);
   }
   return frame;
 }
@@ -38,19 +40,18 @@ potentials::HostFrame host_frame(const Plan& plan, const Rotation& rotation) {
 class TracerEnergyObserver final : public RunObserver {
  public:
   TracerEnergyObserver(const ObserverContext& context, const Rotation& rotation)
-      : context_(context),
-        sums_{context.device, context.plan.problem.ranks},
-        frame_(host_frame(context.plan, rotation)) {}
+      : context_(context), sums_{context.device, context.plan.problem.ranks}, rotation_(rotation) {}
 
   [[nodiscard]] Need need(const Moment& moment) const override {
     return moment.output || !has_first_energies_ ? Need::potentials : Need::nothing;
   }
 
   void observe(const Readout& seen) override {
+    const potentials::HostFrame frame = host_frame(context_.plan, rotation_, seen.moment.time);
     potentials::EnergyChanges changes;
     context_.clock.time("diagnostics", "", [&] {
-      if (!has_first_energies_) keep_first_energies(seen.source, frame_);
-      if (seen.moment.output) changes = measure_energy_changes(sums_, seen.source, frame_, kLimit);
+      if (!has_first_energies_) keep_first_energies(seen.source, frame);
+      if (seen.moment.output) changes = measure_energy_changes(sums_, seen.source, frame, kLimit);
     });
     has_first_energies_ = !seen.moment.is_end;  // A continuation from the snapshot loses them.
     if (changes.largest > worst_.largest) worst_ = changes;
@@ -73,10 +74,9 @@ class TracerEnergyObserver final : public RunObserver {
 
   [[nodiscard]] Check verdict() const {
     const Plan& plan = context_.plan;
-    const std::string fact =
-        fmt::format("the {} changed by {:.3g}% for the worst tracer, whose id is {}",
-                    frame_.pattern_speed != 0 ? "Jacobi integral" : "total energy",
-                    100 * worst_.largest, plan.labels->id(worst_.row));
+    const std::string fact = fmt::format(
+        "the {} changed by {:.3g}% for the worst tracer, whose id is {}",
+        conserved_quantity(plan.config), 100 * worst_.largest, plan.labels->id(worst_.row));
     if (worst_.beyond == 0) return {Verdict::passed, fact};
     return failed_check(
         plan.config, {kStepKeys, "particles.precision"},
@@ -88,7 +88,7 @@ class TracerEnergyObserver final : public RunObserver {
 
   ObserverContext context_;
   FoldScratch sums_;
-  potentials::HostFrame frame_;
+  Rotation rotation_;
   bool has_first_energies_ = false;
   potentials::EnergyChanges worst_;
   std::vector<Check> checks_;

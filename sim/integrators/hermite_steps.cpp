@@ -80,7 +80,8 @@ class HermiteSteps final : public SharedSteps {
   }
   [[nodiscard]] ColumnSpecs columns() const override { return {hermite::kStateColumn}; }
   [[nodiscard]] std::uint64_t device_bytes() const override {
-    return bytes_held_by<hermite::PointMasses>(DeviceKind::gpu, plan_.problem.count);
+    return bytes_held_by<hermite::PointMasses>(DeviceKind::gpu, plan_.problem.count,
+                                               host_tables(plan_));
   }
 
   [[nodiscard]] Entries save() const override {
@@ -118,7 +119,7 @@ class HermiteSteps final : public SharedSteps {
     for (std::int64_t row = 0; row < std::ssize(masses); ++row)
       masses[row] = gravity() * plan_.labels->mass(row);
     const double softening = largest_softening(plan_.config.gravity.softening, plan_.labels->types);
-    stars_.emplace(work.device, work.device.kind(), plan_.problem.count);
+    stars_.emplace(work.device, work.device.kind(), plan_.problem.count, host_tables(plan_));
     stars_->set_masses(masses, softening / plan_.scales.length);
     stretch_.tick > 0 ? stars_->restore(work.particles) : stars_->start_from(work.particles);
   }

@@ -4,6 +4,7 @@
 #include <fmt/format.h>
 
 #include "io/checkpoint/entries.hpp"
+#include "kernels/backend/counting_device.hpp"
 #include "kernels/potentials/tracer_energy.hpp"
 #include "kernels/potentials/tracers.hpp"
 #include "sim/engine/job.hpp"
@@ -26,14 +27,16 @@ class TracerSteps final : public SharedSteps {
         plan_(plan),
         config_(plan.config),
         steps_(plan),
-        host_(host_in_one_part(plan)) {}
+        fixed_(host_in_one_part(plan)),
+        tables_(fixed_ ? host_tables(plan) : potentials::TableSet{}) {}
 
   void step(const System& system, const StopsAt& stops_at) override {
     system.domain.clock().enter_loop();
     system.domain.order(state_.step, kGuessedSteps);
     const bool is_fused =
-        host_ && are_all_external(system.forces.terms()) &&
+        fixed_ && are_all_external(system.forces.terms()) &&
         !system.domain.is_watched({state_.time, schedule_.time(schedule_.steps())});
+    if (is_fused && !host_) host_.emplace(system.domain.workspace().device, *fixed_, tables_);
     if (is_fused && config_.time.has_fixed_steps()) {
       step_in_batch(system, stops_at);
     } else if (is_fused && config_.has_individual_steps()) {
@@ -57,6 +60,9 @@ class TracerSteps final : public SharedSteps {
   }
 
   [[nodiscard]] ColumnSpecs columns() const override { return {potentials::kFirstEnergy}; }
+  [[nodiscard]] std::uint64_t device_bytes() const override {
+    return bytes_held_by<potentials::TracerHost>(potentials::Host<double>{}, tables_);
+  }
 
   [[nodiscard]] Entries save() const override {
     Entries entries = SharedSteps::save();
@@ -122,7 +128,7 @@ class TracerSteps final : public SharedSteps {
     potentials::TracerCounts counts{};
     system.domain.clock().time("tracers", "", [&] {
       counts = advance_tracers(
-          system.domain.workspace(), system.sums, *host_,
+          system.domain.workspace(), system.sums, host_->host(),
           {internal(from), internal(state_.time - from), 0.75 * std::sqrt(*config_.time.accuracy)});
     });
     if (counts.unfinished > 0) {
@@ -141,7 +147,9 @@ class TracerSteps final : public SharedSteps {
   const Plan& plan_;
   const Config& config_;
   LeapfrogSteps steps_;
-  std::optional<potentials::Host<double>> host_;
+  std::optional<potentials::Host<double>> fixed_;
+  potentials::TableSet tables_;
+  std::optional<potentials::TracerHost> host_;
   bool has_forces_ = false;
   std::uint64_t own_forces_ = 0;  ///< In steps that each tracer took alone.
 };

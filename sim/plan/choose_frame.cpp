@@ -7,8 +7,8 @@ namespace gpusim {
 namespace {
 
 Excursion path_until(double end, const Config& config, const InputFacts& facts) {
-  return follow_centre(facts.orbit, host_components(config.external, facts.universe),
-                       facts.universe.radius, facts.motion.mean, *config.time.start, end);
+  return follow_centre(facts.orbit, *facts.orbit.host, facts.universe.radius, facts.motion.mean,
+                       *config.time.start, end);
 }
 
 /// Whether the host leaves the system near enough to a straight line. A continued run must keep its

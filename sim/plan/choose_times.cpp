@@ -6,6 +6,7 @@
 #include "io/config/value_names.hpp"
 #include "io/input/fault.hpp"
 #include "sim/cosmology/background.hpp"
+#include "sim/external/host_model.hpp"
 #include "sim/plan/choose_softening.hpp"
 #include "sim/plan/nearly_equal.hpp"
 #include "sim/plan/note_choice.hpp"
@@ -85,6 +86,8 @@ TimeConfig choose_times(const Config& request, const InputFacts& facts, Remarks&
   TimeConfig time = request.time;
   time.start = start;
   time.end = time.steps == 0 ? start : choose_end(time, start, cosmology.has_value());
+  facts.orbit.host->require_times(start, *time.end);
+  for (const std::string& line : facts.orbit.host->notes()) remarks.note("{}", line);
   if (time.runs_backwards()) remarks.note("time runs backwards, to t = {:.9g}", *time.end);
   if (cosmology) check_expansion(*cosmology, start, *time.end);
   return time;

@@ -31,6 +31,28 @@ def external(**tables):
     return keys | (SOLAR_UNITS if has_units else {})
 
 
+def potential(table, x):
+    """It is analytic in x, so a complex step gives its gradient to rounding."""
+    flat2, z = x[..., 0] ** 2 + x[..., 1] ** 2, x[..., 2]
+    r = np.sqrt(flat2 + z**2)
+    match table:
+        case {"kind": "plummer", "mass": mass, "radius": radius}:
+            return -mass / np.sqrt(r**2 + radius**2)
+        case {"kind": "hernquist", "mass": mass, "radius": radius}:
+            return -mass / (r + radius)
+        case {"kind": "nfw", "mass": mass, "radius": radius}:
+            return -mass * np.log(1 + r / radius) / r
+        case {"kind": "miyamoto_nagai", "mass": mass, "a": a, "b": b}:
+            return -mass / np.sqrt(flat2 + (a + np.sqrt(z**2 + b**2)) ** 2)
+        case {"kind": "logarithmic", "velocity": speed, "radius": radius, "q": q}:
+            return speed**2 * np.log(flat2 + (z / q) ** 2 + radius**2) / 2
+    raise ValueError(table)
+
+
+def acceleration(table, x):
+    return -potential(table, x[:, None] + 1e-30j * np.eye(3)).imag / 1e-30
+
+
 def directions(count, seed=1):
     vectors = np.random.default_rng(seed).normal(size=(count, 3))
     return vectors / np.linalg.norm(vectors, axis=1, keepdims=True)

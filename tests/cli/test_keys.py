@@ -71,6 +71,7 @@ def names(table, words):
 WITHOUT_VALUE = (
     names("input", "group position velocity mass id")
     | names("output", "redshifts view_width halo_types bound_types bound_ids bound_id_range")
+    | names("output", "orbits_every orbit_ids")
     | names("generate", "separation pericentre eccentricity mass_ratio noise")
 )
 # These bear only on some runs.

@@ -5,7 +5,7 @@ import pytest
 from scipy.integrate import solve_ivp
 
 from batch import ONE_STEP
-from hosts import TABLES, directions, external, tracers
+from hosts import TABLES, acceleration, directions, external, potential, tracers
 from particles import read_snapshot
 
 POINT = {"kind": "plummer", "mass": 1, "radius": 0}
@@ -13,28 +13,6 @@ POINT = {"kind": "plummer", "mass": 1, "radius": 0}
 
 def length(x):
     return np.linalg.norm(x, axis=-1)
-
-
-def potential(table, x):
-    """It is analytic in x, so a complex step gives its gradient to rounding."""
-    flat2, z = x[..., 0] ** 2 + x[..., 1] ** 2, x[..., 2]
-    r = np.sqrt(flat2 + z**2)
-    match table:
-        case {"kind": "plummer", "mass": mass, "radius": radius}:
-            return -mass / np.sqrt(r**2 + radius**2)
-        case {"kind": "hernquist", "mass": mass, "radius": radius}:
-            return -mass / (r + radius)
-        case {"kind": "nfw", "mass": mass, "radius": radius}:
-            return -mass * np.log(1 + r / radius) / r
-        case {"kind": "miyamoto_nagai", "mass": mass, "a": a, "b": b}:
-            return -mass / np.sqrt(flat2 + (a + np.sqrt(z**2 + b**2)) ** 2)
-        case {"kind": "logarithmic", "velocity": speed, "radius": radius, "q": q}:
-            return speed**2 * np.log(flat2 + (z / q) ** 2 + radius**2) / 2
-    raise ValueError(table)
-
-
-def acceleration(table, x):
-    return -potential(table, x[:, None] + 1e-30j * np.eye(3)).imag / 1e-30
 
 
 def energy(table, x, v):

@@ -1,5 +1,6 @@
 #include "io/input/fault.hpp"
 #include "io/input/position_sample.hpp"
+#include "sim/external/host_model.hpp"
 #include "sim/initial/generator.hpp"
 #include "sim/plan/survey/stages.hpp"
 
@@ -49,12 +50,12 @@ Point find_origin(const Points& points, bool centres_a_mesh) {
 }
 
 double find_radius(const Points& points, const Point& origin, double softening,
-                   const Components& host, const Config& request) {
+                   const HostModel& host, const Config& request) {
   const double coincident = 1e-6 * softening;
   double radius = distance_holding(points, 0.5, origin);
   if (radius <= coincident) radius = distance_holding(points, 1, origin);
   if (radius <= coincident) radius = softening;
-  if (radius == 0) radius = host_length(host);
+  if (radius == 0) radius = host.length();
   if (radius == 0) radius = 1;
   if (!(radius > 1e-100 && radius < 1e100)) {
     refuse("{}: the particles span {:.3g}; choose a unit of length nearer to that",
@@ -84,7 +85,8 @@ Points sample_model(const ParticleModel& model, std::int64_t count) {
 
 Frame find_frame(const Config& request, const ParticleSource& particles, std::int64_t count,
                  const Universe& universe, double softening, double time) {
-  const Components host = host_components(request.external, universe);
+  const auto model = std::make_shared<const HostModel>(request.external, universe);
+  const HostModel& host = *model;
   const Points points =
       particles.file ? sample_positions(*particles.file) : sample_model(*particles.model, count);
   Point origin =
@@ -92,7 +94,8 @@ Frame find_frame(const Config& request, const ParticleSource& particles, std::in
   double radius = find_radius(points, origin, softening, host, request);
   const Point median = median_of(points);
   const HostOrbit orbit = placed_in_host(
-      {.start = median,
+      {.host = model,
+       .start = median,
        .size = distance_holding(points, 0.5, median),
        .centre = request.external.empty() ? median : request.external.begin()->second.centre},
       host, points, radius, time);

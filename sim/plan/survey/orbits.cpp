@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "io/input/label_reader.hpp"
+#include "sim/external/host_model.hpp"
 #include "sim/plan/survey/doubts.hpp"
 
 namespace gpusim {
@@ -113,8 +114,8 @@ double median_speed(const std::vector<Body>& bodies) {
 /// vanishes in a core.
 double host_speed(const Evidence& seen) {
   const HostOrbit& orbit = seen.facts.orbit;
-  const Components host = host_components(seen.request.external, seen.universe);
-  const double length = host_length(host);
+  const HostModel& host = *seen.facts.orbit.host;
+  const double length = host.length();
   if (length == 0) return orbit.speed;
   const auto [x, y, z] = orbit.centre;
   return std::max(
@@ -132,7 +133,8 @@ std::optional<std::string> odd_speeds(const Evidence& seen, const VirialRatio& r
   if (is_physical && ratio.local > 0 && ratio.whole < kFarTooCold)
     return fmt::format("the virial ratio 2T/|U| is only {:.3g}", ratio.whole);
 
-  if (const double circular = seen.facts.orbit.speed; circular > 0 && are_built_in(tables)) {
+  if (const double circular = seen.facts.orbit.speed;
+      circular > 0 && are_built_in(tables) && !seen.facts.orbit.changes) {
     const bool are_fast =
         is_physical && speed > kFarOff * std::hypot(host_speed(seen), ratio.binding_speed);
     // One orbit may be nearly radial, and a cluster may be dropped from rest.

@@ -1,0 +1,60 @@
+"""Tracers in hosts that change, and in an expansion. It needs h5py."""
+
+import importlib
+
+import numpy as np
+
+from benchmarks.galaxies import GALAXY, TRACERS, run
+from benchmarks.runner import ROOT, Runner
+
+TABLES = ROOT / "configs" / "cloud"
+CLOUD = f"""
+external.cloud = {{kind = "hernquist", mass = 15, radius = 17, trajectory = "{TABLES}/path.txt"}}
+external.frame = {{kind = "uniform", acceleration = "{TABLES}/reflex.txt"}}
+"""
+MOVING = GALAXY.replace("}", f', trajectory = "{TABLES}/path.txt"}}')
+EXPANSION = """
+units.G = 43018.7
+external.halo = {kind = "expansion", file = "halo.h5", mass = 100}
+"""
+AXES = np.array([1, 0.75, 0.5])
+
+
+def write_halo(runner: Runner, count: int) -> None:
+    """Hernquist's density on similar ellipsoids."""
+    chance = np.random.default_rng(1)
+    root, x = np.sqrt(chance.random(count)), chance.normal(size=(count, 3))
+    x *= (20 * root / (1 - root) / np.linalg.norm(x, axis=1))[:, None] * AXES
+    with importlib.import_module("h5py").File(runner.scratch / "halo.h5", "w") as file:
+        file.update(dict(zip("xyz", x.T, strict=True)))
+
+
+def time_hosts(runner: Runner, device: str, count: int) -> None:
+    write_halo(runner, 1_000_000)
+    keys = [f"pipeline.device={device}", f"generate.count={count}", "output.snapshots=false"]
+    fixed = ["time.start=-0.32", "time.end=0", "time.steps=320"]
+    with_cloud = ["generate.position=[16.6,43.4,-62.7]", "generate.velocity=[-45,-245,40]"]
+    for name, host, more in [
+        ("halo, disc and bulge", GALAXY, fixed),
+        ("with the Cloud and the reflex", GALAXY + CLOUD, fixed),
+        ("each on a trajectory", MOVING, fixed + with_cloud),
+        (
+            "with the Cloud and the reflex, own steps",
+            GALAXY + CLOUD,
+            ["time.start=-0.02", "time.end=0"],
+        ),
+        ("a triaxial expansion", EXPANSION, ["time.end=0.064", "time.steps=64"]),
+    ]:
+        timings = run(runner, TRACERS + host, *keys, *more)
+        rate = 1e3 * timings["particle_forces"] / timings["loop_ms"]
+        print(f"{count} tracers on the {device}, {name}: {rate:.2e} forces a second", flush=True)
+
+
+def hosts(runner: Runner) -> None:
+    """Tracers in hosts that move, and in an expansion, on the GPU."""
+    time_hosts(runner, "gpu", 4_000_000)
+
+
+def hosts_on_cpu(runner: Runner) -> None:
+    """The same on the CPU."""
+    time_hosts(runner, "cpu", 200_000)
