@@ -47,20 +47,24 @@ std::string bar_cards(const Notation& words, const std::string& speed_unit, doub
                       const std::vector<BarMoment>& bars) {
   constexpr double kWeakestBar = 0.1;
   if (bars.size() < 2) return {};
-  Series strength{.label = "", .points = {}, .stroke = Stroke::dotted_line}, speed = strength;
+  Series strength{.label = "", .points = {}, .stroke = Stroke::dotted_line}, phase = strength,
+                                                                             speed = strength;
   for (const BarMoment& bar : bars) {
     const double time = bar.time * words.time_factor;
     strength.points.push_back({time, bar.strength});
-    if (bar.strength > kWeakestBar)
-      speed.points.push_back({time, bar.pattern_speed * speed_factor});
+    if (bar.strength < kWeakestBar) continue;
+    phase.points.push_back({time, bar.phase});
+    speed.points.push_back({time, bar.pattern_speed * speed_factor});
   }
   const std::string unit = words.has_units() ? speed_unit + '/' + words.length : speed_unit;
   return card("Bar strength", plot(words.time_axis(), {"A₂", Scale::from_zero}, {strength}),
               "The disc's second harmonic within its half-mass radius, over its mass there.") +
+         card("Bar phase", plot(words.time_axis(), {"phase [radians]"}, {phase}),
+              "From the x axis, modulo π, while the strength is over 0.1.") +
          card(
              "Pattern speed",
              plot(words.time_axis(), {with_unit("pattern speed", unit), Scale::from_zero}, {speed}),
-             "The rate at which the bar's phase turns, while its strength is over 0.1.");
+             "The rate at which that phase turns, from the velocities at each moment.");
 }
 
 }  // namespace

@@ -26,7 +26,8 @@ RunForces::Host host_at_start(const std::string& table, const Plan& plan) {
 
 RunForces forces_at_start(const Plan& plan, Purpose purpose) {
   const Config& config = plan.config;
-  RunForces forces{.has_self_gravity = config.gravity.method != GravityMethod::none};
+  RunForces forces{.has_self_gravity = config.gravity.method != GravityMethod::none,
+                   .duration = std::abs(*config.time.end - *config.time.start)};
   // Initial conditions for another run heed only a softening that the user has given.
   if (purpose != Purpose::generate || config.is_users_choice("gravity.softening")) {
     for (const auto& [type, count] : plan.labels->types)

@@ -24,6 +24,7 @@ struct RunForces {
   bool has_self_gravity = true;
   std::array<Smoothing, 4> softening{};  ///< By particle type.
   std::vector<Host> hosts{};
+  double duration = 0;  ///< Of the run.
 
   /// A pair takes the larger of its two softenings.
   [[nodiscard]] const Smoothing& between(int type, int other) const {

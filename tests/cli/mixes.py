@@ -56,6 +56,11 @@ HOST = [
     {"external.host.kind": kind, "external.host.mass": 20, "external.host.radius": 2}
     for kind in ("plummer", "hernquist", "nfw")
 ]
+GALAXY = {"generate.kind": "galaxy", "generate.count": None} | {
+    f"generate.{part}.{key}": value
+    for part, more in (("halo", {"mass": 4}), ("disc", {"mass": 1, "height": 0.2}))
+    for key, value in ({"radius": 1, "count": 75} | more).items()
+}
 PM = [(1, "gravity.method", ["pm"]), *MESH]
 TREEPM = [(1, "gravity.method", ["treepm"]), *MESH, *SOFTENED, (1, "gravity.tolerance", [0.01])]
 
@@ -70,6 +75,8 @@ FAMILIES = {
         (1, "gravity.softening", [0.05, 0.2]),
         (0.4, None, HOST),
         (0.4, None, [{"output.bound": True, "output.view": view} for view in ("auto", "remnant")]),
+        (0.5, "output.profiles", [True]),
+        (0.3, None, [GALAXY]),
     ],
     "tracers": [*ISOLATED, (1, "gravity.method", ["none"]), (1, None, HOST)],
 }

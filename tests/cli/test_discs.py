@@ -169,6 +169,12 @@ def test_keys_that_give_no_galaxy_are_refused(gpusim, keys, named):
     assert named in gpusim.run(SMALL | keys, status=2).error
 
 
+def test_a_coarse_halo_is_said_to_heat_the_disc(gpusim):
+    config = galaxy(halo=HALO, disc=DISC | {"count": 300}) | {"time.end": 1}
+    assert "warning: generate.halo.count" in gpusim.run(config, "--dry-run").stderr
+    assert "warning" not in gpusim.run(config | {"time.end": 0.001}, "--dry-run").stderr
+
+
 def test_a_part_may_be_set_whole_and_the_written_config_repeats_the_run(gpusim):
     run = gpusim.run(SMALL, "--set", "generate.halo={mass=50, radius=20, count=100}")
     assert run.timings["particles"] == 200

@@ -19,6 +19,7 @@ from pathlib import Path
 import h5py
 import numpy as np
 import pytest
+from scipy.special import i0, i1, k0, k1
 
 from batch import read_rows
 from reference_cosmology import Cosmology
@@ -148,6 +149,13 @@ def test_galaxy(tmp_path):
     for row in table(tmp_path / "orbit/diagnostics.csv")[5::5]:
         (point,) = 8 * orbit_ends([{"kind": "milky_way"}], x, v, row["time"] * 220 / 8)
         assert np.linalg.norm([row[f"centre_{axis}"] for axis in "xyz"] - point) < 1
+
+    # Freeman's rotation curve is that of a disc without thickness or softening.
+    rings = table(tmp_path / "disc/profiles_000.csv")
+    r, speed = (rings[rings["radius"] > 7][name][:3] for name in ("radius", "circular_velocity"))
+    y = r / 5.6
+    square = 2 * 5 / 2.8 * y**2 * (i0(y) * k0(y) - i1(y) * k1(y)) + 20 * r / (r + 22) ** 2
+    assert speed == pytest.approx(np.sqrt(43009 * square), rel=0.05)
 
 
 def test_layouts(tmp_path):

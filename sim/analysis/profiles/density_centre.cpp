@@ -68,10 +68,10 @@ class Sphere {
   std::vector<std::pair<double, std::int64_t>> members_;  ///< Squared distance, and row.
 };
 
-/// The densest particle in a sample of about 2,000, or else `otherwise`.
+/// The densest particle in a sample of about 1,000, or else `otherwise`.
 Location densest_place(const HostParticles& particles, Location otherwise) {
   constexpr std::int64_t kNeighbours = 16;
-  const Sphere sample(particles, particles.labels.count / 2048 | 1);
+  const Sphere sample(particles, particles.labels.count / 1024 | 1);
   double highest = 0;
   for (std::int64_t i = 0; i < sample.count(); ++i) {
     const double density = Sphere(sample).keep_nearest(sample.position(i), kNeighbours).density();

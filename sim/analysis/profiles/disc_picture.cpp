@@ -6,11 +6,12 @@
 namespace gpusim {
 
 DiscPicture draw_disc(const HostParticles& particles, const Interval& rows, int up, double width) {
-  constexpr double kRange = 1024;  // Of the densities that are shown.
   const int size = std::clamp(static_cast<int>(std::sqrt(rows.count) / 2), 48, 512);
   const double pixel = width / size;
   std::vector<double> density(static_cast<std::size_t>(size) * size);
+  double mass = 0;
   for (std::int64_t row = rows.first; row < rows.end(); ++row) {  // By cloud in cell.
+    mass += particles.labels.mass(row);
     const HostParticles::Vector x = HostParticles::at(particles.positions, row);
     const double across = (size - 1) / 2.0 + x[0] / pixel, down = (size - 1) / 2.0 - x[up] / pixel;
     for (const double i : {std::floor(across), std::floor(across) + 1}) {
@@ -22,17 +23,19 @@ DiscPicture draw_disc(const HostParticles& particles, const Interval& rows, int 
       }
     }
   }
-  const double brightest = std::ranges::max(density);
+  const double darkest = mass / (32 * width * width);  // The same at all times.
+  const double brightest = std::max(std::ranges::max(density), 2 * darkest);
   DiscPicture picture{{.size = size,
                        .left = -width / 2,
                        .bottom = -width / 2,
                        .width = width,
-                       .darkest = brightest / kRange,
+                       .darkest = darkest,
                        .brightest = brightest},
                       std::vector<std::uint8_t>(density.size())};
   std::ranges::transform(density, picture.shades.begin(), [&](double value) {
-    const double share = value > 0 ? 1 + std::log(value / brightest) / std::log(kRange) : 0;
-    return static_cast<std::uint8_t>(std::lround(255 * std::max(share, 0.0)));
+    const double share =
+        value > darkest ? std::log(value / darkest) / std::log(brightest / darkest) : 0;
+    return static_cast<std::uint8_t>(std::lround(255 * share));
   });
   return picture;
 }

@@ -28,6 +28,9 @@ class DiscEquilibrium {
   /// Within it, Q may be higher than it was asked to be.
   [[nodiscard]] double stirred_radius() const { return stirred_radius_; }
 
+  /// The mean of v_z^2 on a ring of the field.
+  [[nodiscard]] double vertical2(int ring) const;
+
  private:
   using Column = std::array<double, DiscField::kLayers>;
 
@@ -40,8 +43,6 @@ class DiscEquilibrium {
 
   [[nodiscard]] Coupling coupling_of(int ring, const std::vector<double>& actions) const;
   [[nodiscard]] std::vector<Column> vertical_dispersions() const;
-  /// The mean over a ring's layers of the square of that.
-  [[nodiscard]] double vertical2(int ring) const;
   [[nodiscard]] std::vector<double> radial_dispersions(double toomre_q);
 
   DiscField field_;

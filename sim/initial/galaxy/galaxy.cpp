@@ -105,7 +105,7 @@ class Disc final : public GalaxyPart {
     } else if (!(density < 0.03 && dispersion < 0.1)) {
       remarks.doubt(
           "generate.disc.toomre_q: at {:g} the disc is too hot for its gravity to hold, so it has "
-          "no equilibrium; lower it, or add mass to the halo or the bulge",
+          "no equilibrium; lower it or the softening, or add mass to the halo",
           keys.toomre_q);
     }
     if (const double stirred = equilibrium_.stirred_radius(); stirred > 1) {
@@ -120,6 +120,11 @@ class Disc final : public GalaxyPart {
   }
   [[nodiscard]] Vector draw_velocity(const Vector& position, RowRandom& random) const override {
     return times(speed_, equilibrium_.draw_velocity(times(1 / length_, position), random));
+  }
+
+  [[nodiscard]] double mean_square_vertical(double radius) const {
+    return speed_ * speed_ *
+           equilibrium_.vertical2(static_cast<int>(DiscField::ring_at(radius / length_)));
   }
 
  private:
@@ -210,6 +215,28 @@ HostAround centred_host(const RunForces& forces, const Placement& place,
   return around;
 }
 
+/// Encounters with the halo's particles raise the disc's mean v_z^2 by about
+/// 4 G^2 rho m ln(Lambda) t / sigma. It is judged at the radius that holds 80 % of the disc.
+void check_heating(const GenerateConfig& keys, const Source& halo, const Disc& disc,
+                   const RunForces& forces, Remarks& remarks) {
+  const double radius = 3 * keys.disc->radius, inner = 0.9 * radius, outer = 1.1 * radius;
+  const FeltMass within({halo}, {}, halo.type);
+  const double density =
+      (within(outer) - within(inner)) / (4 * M_PI * radius * radius * (outer - inner));
+  const double softening = forces.between(halo.type, GalaxyPart::kDiscType).length;
+  const auto count = static_cast<double>(keys.halo->count);
+  const double sigma = std::sqrt(halo.gravity_times_mass / (12 * halo.radius));
+  const double gain = 4 * density * halo.gravity_times_mass / count * forces.duration / sigma *
+                      std::log1p(radius / std::max(softening, 1e-3 * radius));
+  const double rise = std::sqrt(1 + gain / disc.mean_square_vertical(radius)) - 1;
+  if (rise < 0.3) return;
+  remarks.warn(
+      "generate.halo.count: so few particles will heat the disc, whose vertical dispersion at "
+      "three "
+      "radii may rise by {:.0f} % in this run; about {:.0e} would keep that to 10 %",
+      100 * rise, count * gain / disc.mean_square_vertical(radius) / 0.21);
+}
+
 }  // namespace
 
 std::vector<std::unique_ptr<GalaxyPart>> make_galaxy(const GenerateConfig& keys,
@@ -236,10 +263,12 @@ std::vector<std::unique_ptr<GalaxyPart>> make_galaxy(const GenerateConfig& keys,
     constexpr int kType = GalaxyPart::kDiscType;
     std::vector<Source> spheroids = sources;
     std::erase_if(spheroids, [](const Source& source) { return source.type == kType; });
-    parts.push_back(std::make_unique<Disc>(
+    auto disc = std::make_unique<Disc>(
         *keys.disc, gravitational_constant,
         has_own_gravity ? std::optional(forces.softening[kType]) : std::nullopt,
-        FeltMass(spheroids, forces, kType), host, remarks));
+        FeltMass(spheroids, forces, kType), host, remarks);
+    if (keys.halo && has_own_gravity) check_heating(keys, sources.front(), *disc, forces, remarks);
+    parts.push_back(std::move(disc));
     if (keys.disc->toomre_q < 1 && has_own_gravity)
       remarks.warn("generate.disc.toomre_q: below 1, a thin disc breaks up into rings and clumps");
   }
