@@ -21,13 +21,6 @@ GPUSIM_HD Triple<double> multiply_add(double factor, const Vec3& a, const Triple
           fma(factor, double{a.z}, b.z)};
 }
 
-/// Of a particle so many cells past its central node. Its first node is not set.
-template <int Order>
-GPUSIM_HD Cloud<Order> cloud_past(const Vec3& past) {
-  return {axis_cloud_from<Order>(0, past.x), axis_cloud_from<Order>(0, past.y),
-          axis_cloud_from<Order>(0, past.z)};
-}
-
 /// The fall of the potential over two cells around a node: the force there, up to a constant.
 template <class Potential>
 GPUSIM_HD auto node_force(const Potential& potential, int i, int j, int k) {

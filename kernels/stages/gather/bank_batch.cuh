@@ -9,6 +9,13 @@
 
 namespace gpusim {
 
+/// Its first node is not set.
+template <int Order>
+__device__ Cloud<Order> cloud_past(const Vec3& past) {
+  return {axis_cloud_from<Order>(0, past.x), axis_cloud_from<Order>(0, past.y),
+          axis_cloud_from<Order>(0, past.z)};
+}
+
 /// It lives in shared memory. Each item has three floats, which only the thread that added it and
 /// the one that it is dealt to may touch.
 template <int Items>
