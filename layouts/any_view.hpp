@@ -20,11 +20,14 @@ struct FieldView {
 };
 
 /// Reaches particles word by word. Work outside the step's hot path uses it, and so is compiled
-/// once and not once for each layout.
+/// once and not once for each layout. Compact particles have no fields, and can only be read:
+/// through position(), velocity() and row().
 class AnyView {
  public:
   AnyView(const Mapping& mapping, const ParticlePointers& pointers)
-      : codec_(pointers.positions), velocity_remainders_(pointers.velocity_remainders) {
+      : codec_(pointers.positions),
+        velocity_remainders_(pointers.velocity_remainders),
+        compact_(pointers.compact.particles) {
     for (int field = 0; field < kFieldCount; ++field) {
       const auto [column, member] = mapping.place(static_cast<Field>(field));
       if (Word* words = pointers.column[column]) {
@@ -40,10 +43,15 @@ class AnyView {
   }
   /// As the layout has it: to the nearest floats.
   [[nodiscard]] GPUSIM_HD Vec3 position(std::int64_t slot) const {
+    if (compact_.exist()) return compact_.position(slot);
     return {fields_[0].get(slot), fields_[1].get(slot), fields_[2].get(slot)};
   }
   [[nodiscard]] GPUSIM_HD Vec3 velocity(std::int64_t slot) const {
+    if (compact_.exist()) return compact_.velocity(slot);
     return {fields_[3].get(slot), fields_[4].get(slot), fields_[5].get(slot)};
+  }
+  [[nodiscard]] GPUSIM_HD std::uint64_t row(std::int64_t slot) const {
+    return compact_.exist() ? slot : (*this)[Field::row][slot];
   }
 
   /// With one field from elsewhere.
@@ -123,6 +131,7 @@ class AnyView {
   FieldView fields_[kFieldCount];
   AnyCodec codec_;
   ColumnView<float> velocity_remainders_;
+  CompactParticles compact_;
 };
 
 }  // namespace gpusim

@@ -8,6 +8,13 @@
 #define GPUSIM_HD_OUTLINE __attribute__((noinline))
 #endif
 
+// For a rare case that would lengthen every loop of a CPU, whereas a call would slow a GPU's.
+#ifdef __CUDA_ARCH__
+#define GPUSIM_HD_OUTLINE_ON_HOST GPUSIM_HD
+#else
+#define GPUSIM_HD_OUTLINE_ON_HOST GPUSIM_HD_OUTLINE
+#endif
+
 // Unrolls the next loop, whose trip count is a small constant.
 #if defined(__CUDA_ARCH__) || defined(__clang__)
 #define GPUSIM_UNROLL _Pragma("unroll")

@@ -1,9 +1,11 @@
 #pragma once
 
 #include <cstdint>
+#include <type_traits>
 #include <utility>
 
 #include "layouts/codecs/codec.hpp"
+#include "layouts/compact_view.hpp"
 #include "layouts/mapping.hpp"
 
 namespace gpusim {
@@ -17,6 +19,7 @@ struct ColumnPointers {
 struct ParticlePointers : ColumnPointers {
   AnyCodec positions{};
   ColumnView<float> velocity_remainders{};  ///< Null where the run keeps none.
+  CompactPointers compact{};                ///< In place of all the rest.
 };
 
 /// One particle's words in a column, aligned so that the compiler uses the widest accesses.
@@ -29,12 +32,12 @@ struct alignas(Width % 4 == 0   ? 16
 
 /// Loads and stores particles in a layout and a codec known at compile time. Fields that the caller
 /// does not use cost no load, unless they share a vector with one that it does.
-template <Layout L, class PositionCodec = SingleCodec>
-class View : PositionCodec {
+template <Layout L, class PositionCodec>
+class LayoutView : PositionCodec {
  public:
   using Position = typename PositionCodec::Position;
 
-  explicit View(const ParticlePointers& pointers)
+  explicit LayoutView(const ParticlePointers& pointers)
       : PositionCodec(pointers.positions.values), pointers_(pointers) {}
 
   [[nodiscard]] GPUSIM_HD BasicParticle<Position> load(std::int64_t slot) const {
@@ -115,5 +118,10 @@ class View : PositionCodec {
 
   ColumnPointers pointers_;
 };
+
+/// One view serves compact particles in every layout.
+template <Layout L, class PositionCodec = SingleCodec>
+using View = std::conditional_t<std::is_same_v<PositionCodec, CompactCodec>, CompactView,
+                                LayoutView<L, PositionCodec>>;
 
 }  // namespace gpusim

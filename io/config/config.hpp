@@ -305,10 +305,11 @@ struct SlurmConfig {
   std::optional<std::int64_t> max_array_size;
 };
 
-enum class PositionPrecision { automatic, single, extended };
+enum class PositionPrecision { automatic, single, extended, compact };
 
 struct ParticlesConfig {
   PositionPrecision precision = PositionPrecision::automatic;
+  int bytes = 12;                      ///< Of a compact particle: 12 or 8.
   bool subtract_bulk_velocity = true;  ///< Of an isolated system that moves nearly straight.
 };
 

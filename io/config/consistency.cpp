@@ -157,6 +157,8 @@ void check_consistency(const Config& config, const Document& document) {
     require(document, "input.file", "a config without [generate]");
   }
   check_method(config, document);
+  if (const int bytes = config.particles.bytes; bytes != 8 && bytes != 12)
+    document.fail("particles.bytes", fmt::format("expected 12 or 8, not {}", bytes));
   if (config.accuracy) check_accuracy(*config.accuracy, document);
   if (config.lightcone) check_lightcone(*config.lightcone, document);
   if (config.cosmology && config.cosmology->m_nu.size() > 3)

@@ -42,6 +42,9 @@ bool makes_spheres(const Config& config) { return config.generate->makes_spheres
 bool is_isolated(const Config& config) { return config.generate->is_isolated(); }
 bool is_king(const Config& config) { return config.generate->kind == GeneratorKind::king; }
 bool is_cut_off(const Config& config) { return makes_spheres(config) && !is_king(config); }
+bool is_compact(const Config& config) {
+  return config.particles.precision == PositionPrecision::compact;
+}
 // Until the plan has a method, the keys of every method apply.
 bool is_open(const Config& config) { return config.gravity.method == GravityMethod::automatic; }
 bool may_be(const Config& config, GravityMethod method) {
@@ -275,7 +278,9 @@ constexpr Key rows[] = {
       "Counts of halos above the M200c of this many particles are right to 3 %").by_default("none").may_change(),
 
   Key("particles.precision", at<&ParticlesConfig::precision>, one_of(position_precision_names),
-      "Of the positions; auto takes extended where single would spoil the run"),
+      "Of the positions; auto takes extended where single would spoil the run, and compact where nothing wider fits"),
+  Key("particles.bytes", at<&ParticlesConfig::bytes>, integer(8, 12),
+      "compact: of a particle; 12, or 8").only_if(is_compact),
   Key("particles.subtract_bulk_velocity", at<&ParticlesConfig::subtract_bulk_velocity>, flag,
       "Isolated runs: work in the frame of a system that moves nearly straight"),
 

@@ -18,7 +18,7 @@ inline const Names sigma8_of_names{"particles", "matter"};
 inline const Names method_names{"auto", "pm", "treepm", "tree", "direct", "none"};
 inline const Names kernel_names{"spline", "plummer"};
 inline const Names green_names{"corrected", "plain"};
-inline const Names position_precision_names{"auto", "single", "extended"};
+inline const Names position_precision_names{"auto", "single", "extended", "compact"};
 inline const Names spacing_names{"linear", "log"};
 inline const Names integrator_names{"auto", "leapfrog", "fastpm", "bullfrog", "hermite"};
 inline const Names stepping_names{"individual", "shared"};

@@ -94,6 +94,15 @@ class GpuFftByPlanes final : public Fft3d {
   CufftPlan columns_;
   Buffer<char> work_;
 };
+
+/// Whether a transform of the whole mesh would take much memory beside it, which no plan counts.
+bool needs_work_area(const MeshGeometry& mesh) {
+  if (has_large_factor(mesh.side)) return true;
+  const auto is_large = [&](cufftType type) {
+    return CufftPlan(mesh, 3, 1, type).work_bytes() > mesh.words() / 16;
+  };
+  return mesh.words() >> 31U != 0 && (is_large(CUFFT_R2C) || is_large(CUFFT_C2R));
+}
 #endif
 
 }  // namespace
@@ -102,7 +111,7 @@ std::unique_ptr<Fft3d> make_fft3d([[maybe_unused]] Device& device, const MeshGeo
                                   float* values) {
 #ifdef __CUDACC__
   if (device.kind() == DeviceKind::gpu) {
-    if (has_large_factor(mesh.side)) return std::make_unique<GpuFftByPlanes>(device, mesh);
+    if (needs_work_area(mesh)) return std::make_unique<GpuFftByPlanes>(device, mesh);
     return std::make_unique<GpuFft3d>(device, mesh);
   }
 #endif

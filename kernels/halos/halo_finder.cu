@@ -76,7 +76,7 @@ struct NumberHalo {
 };
 
 struct ListMember {
-  FieldView rows;
+  AnyView particles;
   const std::uint32_t* slots;
   UnionFind sets;
   const std::uint32_t* number_of_root;
@@ -87,7 +87,7 @@ struct ListMember {
   GPUSIM_HD void operator()(std::int64_t place) const {
     const std::uint64_t number = number_of_root[sets.root(static_cast<std::uint32_t>(place))];
     if (number == 0) return;
-    member_keys[take_ticket(counter, 0)] = (number - 1) << row_bits | rows[slots[place]];
+    member_keys[take_ticket(counter, 0)] = (number - 1) << row_bits | particles.row(slots[place]);
   }
 };
 
@@ -168,7 +168,7 @@ class SlabSearch {
     const int row_bits = bits_for(particles_.count());
     device_.clear(counter_.data(), counter_.bytes());
     for_each(device_, faces.own,
-             ListMember{particles_.view()[Field::row], lists_.values, sets(), by_root(), row_bits,
+             ListMember{particles_.view(), lists_.values, sets(), by_root(), row_bits,
                         counter_.data(), lists_.keys});
     sort_(lists_, groups.starts.back(), row_bits + bits_for(groups.roots.size()));
     for_each(device_, groups.starts.back(), RowOfKey{lists_.keys, row_bits, rows_.data()});

@@ -21,12 +21,13 @@ struct LinkFilter {
 /// A filter over the slots of a store.
 struct SlotLinks {
   LinkFilter filter;
-  FieldView rows;
+  FieldView rows;  ///< Null where each slot is its row.
   GlobalIndices global_indices;
   SlotMasses masses;
 
   [[nodiscard]] GPUSIM_HD bool operator()(std::int64_t slot) const {
-    const auto index = static_cast<std::int64_t>(global_indices[rows[slot]]);
+    const auto index =
+        static_cast<std::int64_t>(global_indices[rows.first == nullptr ? slot : rows[slot]]);
     bool is_listed = filter.range_count == 0;
     for (int i = 0; i < filter.range_count; ++i) {
       is_listed = is_listed || (index >= filter.ranges[i].first && index < filter.ranges[i].end());

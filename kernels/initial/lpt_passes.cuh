@@ -41,10 +41,12 @@ struct DensityModes {
 
   /// Where a complex word lies in the mesh.
   [[nodiscard]] GPUSIM_HD Int3 site(std::int64_t index) const {
-    const unsigned side = lattice.side;
-    const unsigned row = static_cast<unsigned>(index) / (lattice.pitch / 2U);
+    const unsigned side = lattice.side, length = lattice.pitch / 2U;
+    // A GPU is slow to divide 64 bits.
+    const auto low = static_cast<unsigned>(index);
+    const unsigned row = index == low ? low / length : static_cast<unsigned>(index / length);
     return {lattice.first_plane + static_cast<int>(row / side), static_cast<int>(row % side),
-            static_cast<int>(static_cast<unsigned>(index) % (lattice.pitch / 2U))};
+            static_cast<int>(low - row * length)};
   }
 
   /// Zero for padding and for Nyquist modes.

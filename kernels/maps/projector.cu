@@ -43,8 +43,9 @@ struct AddParticle {
 
   GPUSIM_HD void operator()(std::int64_t slot) const {
     const auto size = static_cast<float>(pixels.size);
-    const float u = (particles[Field::x].get(slot) - frame.left) * (size / frame.width) - 0.5F;
-    const float v = (particles[Field::y].get(slot) - frame.bottom) * (size / frame.width) - 0.5F;
+    const Vec3 at = particles.position(slot);
+    const float u = (at.x - frame.left) * (size / frame.width) - 0.5F;
+    const float v = (at.y - frame.bottom) * (size / frame.width) - 0.5F;
     if (!(u > -1 && u < size && v > -1 && v < size)) return;
     const AxisCloud<2> across = axis_cloud<2>(u);
     const AxisCloud<2> up = axis_cloud<2>(v);

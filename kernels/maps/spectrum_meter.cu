@@ -1,6 +1,7 @@
 #include <cmath>
 
 #include "kernels/backend/for_each.cuh"
+#include "kernels/maps/interlace_in_place.hpp"
 #include "kernels/maps/spectrum_meter.hpp"
 #include "kernels/particles/analysis_memory.hpp"
 
@@ -27,13 +28,13 @@ GPUSIM_HD int root_above(int squared) {
 /// The mean of the two meshes' transforms, without the window.
 struct InterlacedModes {
   MeshGeometry mesh;
-  const FourierMode* plain;
+  const FourierMode* plain;  ///< Null where it has been added to the other.
   const FourierMode* shifted;
   const AxisFactor* factors;
 
   [[nodiscard]] GPUSIM_HD FourierMode at(int x, int y, int z) const {
     const std::int64_t index = mesh.index(x, y, 0) / 2 + z;
-    const FourierMode first = plain[index];
+    const FourierMode first = plain == nullptr ? FourierMode{} : plain[index];
     const FourierMode second =
         turned(turned(turned(shifted[index], factors[x]), factors[y]), factors[z]);
     const float scale =
@@ -148,21 +149,25 @@ std::vector<AxisFactor> axis_factors(int side) {
   return factors;
 }
 
+CarryTable take_carries(Scratch& scratch, const Problem& problem) {
+  const std::int64_t capacity =
+      (problem.is_compact() ? 2 : 1) * CarryTable::capacity_for(problem.total_fixed_mass);
+  return {scratch.take<CarryTable::Entry>(capacity), static_cast<std::uint32_t>(capacity - 1)};
+}
+
 }  // namespace
 
 SpectrumMeter::Arrays::Arrays(Scratch& scratch, const Spec& spec, const ModeRows::Cuts& cuts)
-    : carries{scratch.take<CarryTable::Entry>(
-                  CarryTable::capacity_for(spec.problem.total_fixed_mass)),
-              static_cast<std::uint32_t>(CarryTable::capacity_for(spec.problem.total_fixed_mass) -
-                                         1)},
+    : carries(take_carries(scratch, spec.problem)),
       factors(scratch.take<AxisFactor>(spec.mesh.side)),
       by_plane(
           scratch.take<Bin>(spec.problem.ranks.share(spec.mesh.side).count * (spec.mesh.side / 2))),
       bins(scratch.take<Bin>(spec.mesh.side / 2)),
       large(scratch.take<FourierMode>(LargeModes::kCount)) {
   const MeshGeometry held = cuts.rows > 0 ? spec.mesh.part({0, cuts.rows}) : spec.slabs().stored();
-  plain = scratch.take<float>(held.words());
   shifted = scratch.take<float>(held.words());
+  if (spec.problem.is_compact()) return;
+  plain = scratch.take<float>(held.words());
   if (cuts.rows > 0) {
     slab = scratch.take<float>(spec.mesh.part({0, cuts.planes + 1}).words());
     return;
@@ -172,7 +177,7 @@ SpectrumMeter::Arrays::Arrays(Scratch& scratch, const Spec& spec, const ModeRows
 }
 
 ModeRows::Cuts SpectrumMeter::choose_cuts(const Spec& spec) {
-  if (spec.problem.ranks.are_several()) return {};
+  if (spec.problem.ranks.are_several() || spec.problem.is_compact()) return {};
   const std::uint64_t whole = Scratch::bytes_for<Arrays>(spec, ModeRows::Cuts{});
   const std::uint64_t most = spec.most_bytes.value_or(bounded_bytes(spec.problem, whole));
   if (whole <= most) return {};
@@ -194,8 +199,8 @@ SpectrumMeter::SpectrumMeter(Device& device, const Spec& spec, Scratch scratch)
                   arrays_.plain);
     return;
   }
-  deposit_.emplace(device, spec.mesh, *arrays_.list);
-  fft_ = make_slab_fft(device, own_, arrays_.plain + own_start_, spec.problem.ranks);
+  if (arrays_.list) deposit_.emplace(device, spec.mesh, *arrays_.list);
+  fft_ = make_slab_fft(device, own_, arrays_.shifted + own_start_, spec.problem.ranks);
   if (spec.problem.ranks.are_several()) ghosts_.emplace(device, spec.slabs(), "exchange_density");
 }
 
@@ -232,6 +237,13 @@ void SpectrumMeter::sum_modes(const MeshGeometry& held, bool is_swapped) {
 }
 
 void SpectrumMeter::sum_whole_mesh(const ReadoutSource& source, float along_z) {
+  if (spec_.problem.is_compact()) {
+    interlace_in_place(spec_.problem, source, along_z, arrays_.factors, *fft_,
+                       {.mesh = stored_,
+                        .words = reinterpret_cast<Word*>(arrays_.shifted),
+                        .carries = arrays_.carries});
+    return sum_modes(own_, false);
+  }
   const std::int64_t count = source.particles->count();
   AnyView particles = source.particles->view();
   if (along_z != 0) {

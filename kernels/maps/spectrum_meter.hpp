@@ -33,6 +33,7 @@ struct Bin {
 /// Measures the power of the density contrast on two meshes half a cell apart, whose mean has no
 /// odd aliases, and divides the window out. Every sum is in integers or in a fixed order. On one
 /// rank, meshes that are too large for the scratch are transformed a few rows of modes at a time.
+/// For compact particles the two share one array.
 class SpectrumMeter {
  public:
   struct Spec {

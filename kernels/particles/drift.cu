@@ -18,9 +18,11 @@ struct Drift {
 }  // namespace
 
 void drift_particles(Workspace& work, const KickDrift& update) {
+  work.patches.boxes_outdated();
+  if (work.particles.is_compact())
+    return work.particles.compact().add_drifts(update.drift, update.next_drift);
   for_each(work.device, work.problem.count,
            Drift{work.particles.view(), {work.problem.mesh, work.problem.is_periodic()}, update});
-  work.patches.boxes_outdated();
 }
 
 }  // namespace gpusim

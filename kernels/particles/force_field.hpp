@@ -34,7 +34,7 @@ struct ForceField {
   /// All of the force but TreePM's long-range part.
   template <int Order>
   [[nodiscard]] GPUSIM_HD Vec3 force(const AnyView& particles, std::int64_t slot) const {
-    const Row row = particles[Field::row][slot];
+    const auto row = static_cast<Row>(particles.row(slot));
     if (accelerations != nullptr) return with_terms(accelerations[row].force, fast_terms, row);
     const auto cloud = cloud_at<Order>(particles, slot, particles.position(slot), mesh.mesh);
     return with_terms(mesh_force_on<Order, Loops::rolled>(cloud, mesh.mesh, mesh), fast_terms, row);
@@ -43,7 +43,7 @@ struct ForceField {
   [[nodiscard]] GPUSIM_HD Acceleration far_acceleration(const AnyView& particles,
                                                         std::int64_t slot) const {
     if (far_accelerations == nullptr) return {};
-    const Row row = particles[Field::row][slot];
+    const auto row = static_cast<Row>(particles.row(slot));
     return {with_terms(far_accelerations[row].force, slow_terms, row),
             far_accelerations[row].potential};
   }
@@ -63,7 +63,7 @@ struct ForceField {
   /// The part of that which force terms give.
   [[nodiscard]] GPUSIM_HD float external_potential(const AnyView& particles,
                                                    std::int64_t slot) const {
-    const Row row = particles[Field::row][slot];
+    const auto row = static_cast<Row>(particles.row(slot));
     return (fast_terms == nullptr ? 0 : fast_terms[row].potential) +
            (slow_terms == nullptr ? 0 : slow_terms[row].potential);
   }

@@ -61,7 +61,7 @@ struct SquaredForces {
   float kick;
 
   GPUSIM_HD std::array<double, 5> operator()(std::int64_t slot) const {
-    const Row row = particles[Field::row][slot];
+    const auto row = static_cast<Row>(particles.row(slot));
     const double softening_radius = softening.softening_radius(row);
     const Vec3 force = forces.force<Order>(particles, slot);
     const Vec3 long_range = forces.far_acceleration(particles, slot).force;

@@ -1,5 +1,6 @@
 #include "kernels/backend/atomics.hpp"
 #include "kernels/backend/for_each.cuh"
+#include "kernels/particles/compact_passes.hpp"
 #include "kernels/particles/particle_copy.hpp"
 
 namespace gpusim {
@@ -121,6 +122,8 @@ void write_column(ParticleStore& particles, const ColumnSpec& column, const Inte
 }
 
 ParticleStore in_layout(const ParticleStore& particles, const Mapping& mapping) {
+  if (particles.is_compact())
+    return compact_corner(particles, mapping, particles.format().compact.side);
   Device& device = particles.device();
   const std::int64_t count = particles.count();
   ParticleStore copy(device, mapping, count, particles.format(), particles.capacity());
@@ -133,6 +136,10 @@ ParticleStore in_layout(const ParticleStore& particles, const Mapping& mapping) 
 
 ParticleStore corner_sample(const ParticleStore& particles, const MeshGeometry& mesh,
                             float stretch) {
+  if (particles.is_compact()) {
+    const float side = static_cast<float>(particles.format().compact.side) / stretch;
+    return compact_corner(particles, particles.mapping(), static_cast<int>(fmaxf(rintf(side), 2)));
+  }
   Device& device = particles.device();
   const InCorner chosen{particles.view(), mesh.box / stretch};
   const auto count = static_cast<std::int64_t>(sum_each(device, particles.count(), chosen));

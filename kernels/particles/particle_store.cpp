@@ -10,6 +10,7 @@ namespace gpusim {
 namespace {
 
 int stored_width(const Column& column, const ParticleFormat& format) {
+  if (format.codec == Codec::compact) return 0;
   return column.holds_only_mass() && !format.with_mass ? 0 : column.width;
 }
 
@@ -74,6 +75,7 @@ ParticleStore::ParticleStore(Device& device, const Mapping& mapping, std::int64_
       global_indices_(device, index_count(format, capacity_)) {
   for (int c = 0; c < kFieldCount; ++c)
     fields_[c] = {device, stored_width(mapping.columns[c], format) * padded_count(capacity_)};
+  if (is_compact()) compact_ = {device, format.compact};
   declare({});
 }
 
@@ -122,6 +124,7 @@ ParticlePointers ParticleStore::pointers() const {
   ParticlePointers pointers;
   for (int c = 0; c < kFieldCount; ++c) pointers.column[c] = fields_[c].data();
   pointers.positions.codec = format_.codec;
+  if (is_compact()) pointers.compact = compact_.pointers(format_.compact, *mapping_);
   for (const Declared& column : declared_) {
     const AnyColumn any = column.view();
     const ColumnView<float> floats{reinterpret_cast<float*>(any.first), any.stride};

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "kernels/backend/buffer.hpp"
+#include "kernels/particles/compact_store.hpp"
 #include "layouts/any_view.hpp"
 
 namespace gpusim {
@@ -19,6 +20,7 @@ struct ParticleFormat {
   Codec codec = Codec::single;
   bool with_global_indices = false;  ///< For one rank's particles among several.
   ColumnSpecs declared{};            ///< Apart from the codec's.
+  CompactFormat compact{};           ///< Only for that codec.
 
   /// Adds those of `more` that it lacks. Throws if two different columns have one name.
   [[nodiscard]] ParticleFormat with(const ColumnSpecs& more) const;
@@ -60,6 +62,10 @@ class ParticleStore {
   /// One of the layout's.
   [[nodiscard]] Buffer<Word>& column(int index) { return fields_[index]; }
 
+  [[nodiscard]] bool is_compact() const { return format_.codec == Codec::compact; }
+  [[nodiscard]] CompactStore& compact() { return compact_; }
+  [[nodiscard]] const CompactStore& compact() const { return compact_; }
+
   /// What a reordering moves.
   [[nodiscard]] std::uint64_t bytes() const;
 
@@ -97,6 +103,7 @@ class ParticleStore {
   std::array<Buffer<Word>, kFieldCount> fields_;
   Buffer<std::uint64_t> global_indices_;  ///< By row.
   std::vector<Declared> declared_;        ///< In the order of format_.columns().
+  CompactStore compact_;
 };
 
 }  // namespace gpusim

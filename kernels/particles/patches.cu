@@ -2,6 +2,7 @@
 #include <utility>
 
 #include "kernels/backend/for_each.cuh"
+#include "kernels/particles/lattice_sections.hpp"
 #include "kernels/particles/patches.hpp"
 
 #ifdef __CUDACC__
@@ -26,6 +27,7 @@ std::int64_t even_patches(DeviceKind kind, std::int64_t most, std::int64_t parti
 }
 
 std::int64_t capacity(const Problem& problem) {
+  if (problem.is_compact()) return count_tiles(problem.compact.side, lattice_tile(problem));
   const std::int64_t tiles = tiles_along_side(problem.mesh);
   // A slab may start inside a tile, and the last tile of the mesh may be short.
   const std::int64_t layers = std::min<std::int64_t>(tiles, problem.mesh.planes / kTileSide + 3);
@@ -47,6 +49,17 @@ struct CutEvenly {
 
   GPUSIM_HD void operator()(std::int64_t i) const {
     patches[i] = piece_of(0, particles, i, pieces);
+  }
+};
+
+/// Keeps the boxes.
+struct CountFromZero {
+  Patch* patches;
+  std::uint32_t length;
+
+  GPUSIM_HD void operator()(std::int64_t i) const {
+    patches[i].begin = static_cast<std::uint32_t>(i) * length;
+    patches[i].end = static_cast<std::uint32_t>(i + 1) * length;
   }
 };
 
@@ -106,8 +119,8 @@ struct CutTiles {
   }
 };
 
-template <int Order>
-void measure_boxes_on_cpu(const AnyView& particles, const MeshGeometry& mesh, Patch* patches,
+template <int Order, class Particles>
+void measure_boxes_on_cpu(const Particles& particles, const MeshGeometry& mesh, Patch* patches,
                           std::int64_t count) {
 #pragma omp parallel for schedule(dynamic, 8)
   for (std::int64_t i = 0; i < count; ++i) {
@@ -122,9 +135,9 @@ void measure_boxes_on_cpu(const AnyView& particles, const MeshGeometry& mesh, Pa
 #ifdef __CUDACC__
 constexpr int kBoxThreads = 256;
 
-template <int Order>
+template <int Order, class Particles>
 __global__ void __launch_bounds__(kBoxThreads)
-    measure_boxes(const __grid_constant__ AnyView particles, MeshGeometry mesh, Patch* patches) {
+    measure_boxes(const __grid_constant__ Particles particles, MeshGeometry mesh, Patch* patches) {
   Patch& patch = patches[blockIdx.x];
   const std::int64_t end = patch.end;
   BoxFinder finder(particles.position(patch.begin));
@@ -137,6 +150,21 @@ __global__ void __launch_bounds__(kBoxThreads)
 }
 #endif
 
+template <class Particles>
+void measure_all(const Particles& particles, const Problem& problem,
+                 [[maybe_unused]] const Device& device, const Patches& patches) {
+  with_order(problem.order, [&](auto order) {
+#ifdef __CUDACC__
+    if (device.kind() == DeviceKind::gpu) {
+      measure_boxes<order()>
+          <<<patches.count(), kBoxThreads>>>(particles, problem.mesh, patches.data());
+      return check_launch();
+    }
+#endif
+    measure_boxes_on_cpu<order()>(particles, problem.mesh, patches.data(), patches.count());
+  });
+}
+
 }  // namespace
 
 Patches::Patches(Device& device, const Problem& problem)
@@ -147,7 +175,14 @@ Patches::Patches(Device& device, const Problem& problem)
       published_cost_(device, 1, MemorySpace::staging),
       published_(device.make_event()) {
   device.clear(cost_.data(), cost_.bytes());
-  cut_evenly(problem.count);
+  if (!problem.is_compact()) cut_evenly(problem.count);
+}
+
+void Patches::select(const LatticeSection& section, bool are_boxes_current) {
+  first_ = section.first_patch;
+  count_ = section.tiles;
+  boxes_current_ = are_boxes_current;
+  for_each(*device_, count_, CountFromZero{data(), section.tile_slots()});
 }
 
 void Patches::cut_evenly(std::int64_t particles) {
@@ -193,15 +228,8 @@ void Patches::follow_tiles(const std::uint32_t* starts, std::int64_t stride, std
 void Patches::update_boxes(const ParticleStore& particles) {
   are_boxes_used_ = true;
   if (std::exchange(boxes_current_, true) || count_ == 0) return;
-  with_order(problem_.order, [&](auto order) {
-#ifdef __CUDACC__
-    if (device_->kind() == DeviceKind::gpu) {
-      measure_boxes<order()><<<count_, kBoxThreads>>>(particles.view(), problem_.mesh, data());
-      return check_launch();
-    }
-#endif
-    measure_boxes_on_cpu<order()>(particles.view(), problem_.mesh, data(), count_);
-  });
+  particles.is_compact() ? measure_all(CompactView(particles.pointers()), problem_, *device_, *this)
+                         : measure_all(particles.view(), problem_, *device_, *this);
 }
 
 void Patches::publish_cost() {

@@ -52,11 +52,15 @@ class Patches {
   void follow_tiles(const std::uint32_t* starts, std::int64_t stride, std::int64_t tiles,
                     std::uint32_t* scratch, const Scan& scan);
 
-  [[nodiscard]] Patch* data() const { return patches_.data(); }
+  /// Of compact particles: until the next call, the patches are the tiles of that section.
+  void select(const LatticeSection& section, bool are_boxes_current);
+
+  [[nodiscard]] Patch* data() const { return patches_.data() + first_; }
   [[nodiscard]] std::int64_t count() const { return count_; }
 
   /// Measures the boxes, unless they are current. A tiled gather keeps them so.
   void update_boxes(const ParticleStore& particles);
+  [[nodiscard]] bool are_boxes_current() const { return boxes_current_; }
   void boxes_outdated() { boxes_current_ = false, listed_ = 0; }
 
   /// A tiled deposit adds what its patches cost to this counter on the device, and then publishes
@@ -71,7 +75,7 @@ class Patches {
   Device* device_;
   Problem problem_;
   Buffer<Patch> patches_;
-  std::int64_t count_ = 0;
+  std::int64_t first_ = 0, count_ = 0;
   bool boxes_current_ = false;
   bool are_boxes_used_ = false;
   bool follow_tiles_ = false;

@@ -43,6 +43,7 @@ struct Problem {
   bool balances_slabs = false;
   SlabCuts cuts{};
   bool has_neutrinos = false;  ///< They scale the mesh's force, mode by mode.
+  CompactFormat compact{};     ///< Only for that codec.
 
   /// Whether a periodic mesh needs all three transforms, and not two and the recurrences.
   [[nodiscard]] bool is_spectral() const {
@@ -50,6 +51,7 @@ struct Problem {
   }
 
   [[nodiscard]] bool is_extended() const { return codec == Codec::extended; }
+  [[nodiscard]] bool is_compact() const { return codec == Codec::compact; }
 
   /// Orbits in open space may take any number of steps. In a box, a kick is never that small.
   [[nodiscard]] bool has_velocity_remainders() const { return is_extended() && !is_periodic(); }
@@ -62,7 +64,7 @@ struct Problem {
   /// Of its particles, before a propagator or a force term declares any column.
   [[nodiscard]] ParticleFormat format() const {
     return {has_mass_array(), codec, ranks.are_several(),
-            has_velocity_remainders() ? ColumnSpecs{kVelocityRemainder} : ColumnSpecs{}};
+            has_velocity_remainders() ? ColumnSpecs{kVelocityRemainder} : ColumnSpecs{}, compact};
   }
 
   [[nodiscard]] bool has_mass_array() const { return masses.common == 0; }

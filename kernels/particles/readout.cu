@@ -27,17 +27,17 @@ struct ReadComponent {
   AnyView particles;
   ReadoutSource source;
   Quantity quantity;
-  const Row* rows;
+  RowList rows;
   std::int64_t first;
   float* triples;
 
   GPUSIM_HD void operator()(std::int64_t index) const {
-    const std::int64_t slot = look_up(source.slot_of_row, look_up(rows, first + index / 3));
+    const std::int64_t slot = look_up(source.slot_of_row, rows[first + index / 3]);
     triples[index] = component(slot, static_cast<int>(index % 3));
   }
 
   [[nodiscard]] GPUSIM_HD float component(std::int64_t slot, int axis) const {
-    if (quantity == Quantity::position) return particles[position_field(axis)].get(slot);
+    if (quantity == Quantity::position) return particles.position(slot)[axis];
     if (quantity == Quantity::remainder) return particles.remainder(slot, axis);
     if (quantity == Quantity::velocity) return source.velocity<Order>(particles, slot)[axis];
     if (quantity == Quantity::velocity_remainder) {
@@ -66,12 +66,12 @@ template <int Order>
 struct ReadPotential {
   AnyView particles;
   ReadoutSource source;
-  const Row* rows;
+  RowList rows;
   std::int64_t first;
   float* values;
 
   GPUSIM_HD void operator()(std::int64_t index) const {
-    const std::int64_t slot = look_up(source.slot_of_row, look_up(rows, first + index));
+    const std::int64_t slot = look_up(source.slot_of_row, rows[first + index]);
     values[index] =
         source.forces.potential<Order>(particles, slot, source.masses.of(particles, slot));
   }
@@ -116,7 +116,7 @@ struct HashSlot {
   std::uint64_t first_id;
 
   GPUSIM_HD std::uint64_t operator()(std::int64_t slot) const {
-    return hash_particle(particles, slot, first_id + global_indices[particles[Field::row][slot]]);
+    return hash_particle(particles, slot, first_id + global_indices[particles.row(slot)]);
   }
 };
 
@@ -201,8 +201,8 @@ std::vector<Row> find_rows(const ParticleStore& particles,
   return rows;
 }
 
-void read_vectors(const ReadoutSource& source, Quantity quantity, const Row* rows,
-                  std::int64_t first, std::int64_t count, float* triples) {
+void read_vectors(const ReadoutSource& source, Quantity quantity, RowList rows, std::int64_t first,
+                  std::int64_t count, float* triples) {
   with_order(source.forces.order, [&](auto order) {
     for_each(
         source.particles->device(), 3 * count,
@@ -210,7 +210,7 @@ void read_vectors(const ReadoutSource& source, Quantity quantity, const Row* row
   });
 }
 
-void read_potentials(const ReadoutSource& source, const Row* rows, std::int64_t first,
+void read_potentials(const ReadoutSource& source, RowList rows, std::int64_t first,
                      std::int64_t count, float* values) {
   with_order(source.forces.order, [&](auto order) {
     for_each(source.particles->device(), count,

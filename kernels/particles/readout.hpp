@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <vector>
 
@@ -52,13 +53,30 @@ struct ReadoutSource {
   }
 };
 
-/// Writes x, y, z for `count` rows: rows[first], rows[first + 1], ..., or if `rows` is null,
-/// first, first + 1, ...
-void read_vectors(const ReadoutSource& source, Quantity quantity, const Row* rows,
-                  std::int64_t first, std::int64_t count, float* triples);
+/// A list of rows of either width, in memory that the device reads. Null stands for 0, 1, 2, ...
+class RowList {
+ public:
+  // NOLINTBEGIN(google-explicit-constructor)
+  RowList(std::nullptr_t) {}
+  RowList(const Row* rows) : narrow_(rows) {}
+  RowList(const std::int64_t* rows) : wide_(rows) {}
+  // NOLINTEND(google-explicit-constructor)
+
+  GPUSIM_HD std::int64_t operator[](std::int64_t i) const {
+    return narrow_ != nullptr ? narrow_[i] : wide_ != nullptr ? wide_[i] : i;
+  }
+
+ private:
+  const Row* narrow_ = nullptr;
+  const std::int64_t* wide_ = nullptr;
+};
+
+/// Writes x, y, z for `count` rows: rows[first], rows[first + 1], ...
+void read_vectors(const ReadoutSource& source, Quantity quantity, RowList rows, std::int64_t first,
+                  std::int64_t count, float* triples);
 
 /// Likewise, one potential for each row.
-void read_potentials(const ReadoutSource& source, const Row* rows, std::int64_t first,
+void read_potentials(const ReadoutSource& source, RowList rows, std::int64_t first,
                      std::int64_t count, float* values);
 
 /// Writes some members of a declared column for each of `count` rows from `first`. A float holds

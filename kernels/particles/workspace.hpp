@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <utility>
 
+#include "kernels/particles/analysis_memory.hpp"
 #include "kernels/particles/density_field.hpp"
 #include "kernels/particles/particle_store.hpp"
 #include "kernels/particles/patches.hpp"
@@ -62,11 +63,13 @@ struct Workspace {
 
  private:
   static std::int64_t mesh_word_count(const Problem& problem, bool reorders) {
+    if (problem.is_compact()) return idle_mesh_bytes(problem) / sizeof(Word);
     return std::max(problem.mesh.words(), reorders ? problem.count : 0);
   }
 
   static std::int64_t spare_word_count(const Problem& problem, const Mapping& mapping,
                                        bool reorders) {
+    if (problem.is_compact()) return 0;
     int widest = 0;
     for (const Column& column : mapping.columns) widest = std::max(widest, column.width);
     if (!reorders) widest = problem.ranks.are_several() ? 1 : 0;

@@ -9,11 +9,13 @@ namespace gpusim {
 /// Calls visit.operator()<PositionCodec, Order>() for the problem's deposit and gather.
 template <class Visitor>
 void with_codec_and_order(const Problem& problem, Visitor visit) {
-  with_codec(problem.mesh_codec(), [&](auto codec) {
+  const auto with_its_order = [&](auto codec) {
     with_order(problem.order, [&](auto order) {
       visit.template operator()<decltype(codec), decltype(order)::value>();
     });
-  });
+  };
+  problem.is_compact() ? with_its_order(CompactCodec{})
+                       : with_codec(problem.mesh_codec(), with_its_order);
 }
 
 /// Likewise visit.operator()<Particles, Order>(), where Particles is a View of that layout.

@@ -41,6 +41,8 @@ const std::vector<std::string>& stage_keys() {
 }
 
 bool stage_acts(std::string_view stage, const Problem& problem) {
+  if (stage == ConvertStage::kKey || stage == OrderStage::kKey || stage == PermuteStage::kKey)
+    return !problem.is_compact();
   if (stage == ResetStage::kKey || stage == DepositStage::kKey) return problem.is_periodic();
   if (stage == BodiesStage::kKey || stage == NodesStage::kKey || stage == WalkStage::kKey) {
     return problem.method == Method::treepm || problem.method == Method::tree ||

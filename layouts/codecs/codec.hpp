@@ -9,10 +9,12 @@
 //   kColumn                what it keeps beside the layout's x, y and z; none if its width is 0
 //   decode(slot, stored)   the position, from those three floats and the column
 //   encode(slot, position) writes the column, and returns the three floats
+//
+// Compact particles have no such floats: see compact.hpp. Once read, their positions are single.
 
 namespace gpusim {
 
-enum class Codec { single, extended };
+enum class Codec { single, extended, compact };
 
 /// Calls `visit` with the codec of that name, built on `values`. It is for the host.
 template <class Visitor>

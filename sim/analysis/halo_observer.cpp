@@ -6,6 +6,7 @@
 #include "io/report/run_sections.hpp"
 #include "kernels/halos/whole_groups.hpp"
 #include "sim/analysis/earlier_output.hpp"
+#include "sim/analysis/kicks_from_mesh.hpp"
 #include "sim/analysis/result_entries.hpp"
 #include "sim/cosmology/background.hpp"
 #include "sim/cosmology/sigma8.hpp"
@@ -133,7 +134,7 @@ ObserverKind::Bytes bytes_of_halos(const Plan& plan, std::int64_t capacity) {
   }
   return {.scratch = Halos::scratch_bytes(plan, *plan.halos),
           .on_host = Halos::host_bytes(plan, *plan.halos),
-          .may_borrow = true};
+          .may_borrow = !kicks_from_mesh(plan)};
 }
 
 std::unique_ptr<RunObserver> make_halo_observer(const ObserverContext& context) {

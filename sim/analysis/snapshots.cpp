@@ -15,11 +15,11 @@ namespace {
 
 /// The I/O rows that a random permutation brings to the front. A permutation has at most 2^32
 /// items, so each block of that many rows has one.
-std::vector<Row> draw_sample(const Plan& plan) {
+std::vector<std::int64_t> draw_sample(const Plan& plan) {
   constexpr std::int64_t kBlock = std::int64_t{1} << 32U;
   const OutputConfig& output = plan.config.output;
   const Interval io_rows = plan.io_rows();
-  std::vector<Row> rows;
+  std::vector<std::int64_t> rows;
   for (std::int64_t block = io_rows.first / kBlock; block * kBlock < io_rows.end(); ++block) {
     const std::int64_t size = std::min(kBlock, plan.labels->count - block * kBlock);
     const Shuffle shuffle(size, output.subsample_seed, block);
@@ -27,11 +27,11 @@ std::vector<Row> draw_sample(const Plan& plan) {
         std::max<std::int64_t>(1, std::llround(output.subsample * static_cast<double>(size)));
 #pragma omp parallel
     {
-      std::vector<Row> found;
+      std::vector<std::int64_t> found;
 #pragma omp for nowait
       for (std::int64_t i = 0; i < drawn; ++i) {
         const std::int64_t row = block * kBlock + shuffle(static_cast<Row>(i)) - io_rows.first;
-        if (row >= 0 && row < io_rows.count) found.push_back(static_cast<Row>(row));
+        if (row >= 0 && row < io_rows.count) found.push_back(row);
       }
 #pragma omp critical
       rows.insert(rows.end(), found.begin(), found.end());
@@ -68,7 +68,7 @@ ParticleLabels io_labels(const ParticleSystem& system) {
   return labels;
 }
 
-ParticleLabels sample_labels(const ParticleSystem& system, const std::vector<Row>& rows) {
+ParticleLabels sample_labels(const ParticleSystem& system, const std::vector<std::int64_t>& rows) {
   const ParticleLabels& all = *system.labels;
   const std::int64_t first = system.io_rows().first;
   ParticleLabels sample;
@@ -77,18 +77,18 @@ ParticleLabels sample_labels(const ParticleSystem& system, const std::vector<Row
     return std::lower_bound(rows.begin(), rows.end(), row) - rows.begin();
   });
   sample.ids.reserve(rows.size());
-  for (const Row row : rows) sample.ids.push_back(all.id(first + row));
+  for (const std::int64_t row : rows) sample.ids.push_back(all.id(first + row));
   sample.common_mass = all.common_mass * static_cast<double>(all.count) /
                        static_cast<double>(system.ranks().sum(sample.count));
   sample.total_mass = all.total_mass;
   if (all.masses.empty()) return sample;
 
   double chosen_mass = 0;
-  for (const Row row : rows) chosen_mass += all.masses[row];
+  for (const std::int64_t row : rows) chosen_mass += all.masses[row];
   chosen_mass = system.ranks().sum_in_order(chosen_mass);
   const double factor = chosen_mass > 0 ? all.total_mass / chosen_mass : 0;
   sample.masses.reserve(rows.size());
-  for (const Row row : rows) sample.masses.push_back(all.masses[row] * factor);
+  for (const std::int64_t row : rows) sample.masses.push_back(all.masses[row] * factor);
   return sample;
 }
 

@@ -47,8 +47,8 @@ class Snapshots {
   SnapshotInfo info_;
   /// Unless the file has all the particles. A subsample's masses keep the total.
   std::optional<ParticleLabels> own_labels_;
-  std::vector<Row> chosen_;  ///< A subsample, among the I/O rows of one of several ranks.
-  Buffer<Row> rows_;         ///< A subsample, on one rank.
+  std::vector<std::int64_t> chosen_;  ///< A subsample, among the I/O rows of one of several ranks.
+  Buffer<std::int64_t> rows_;         ///< A subsample, on one rank.
   std::int64_t piece_rows_ = 0;
   Buffer<float> pieces_;  ///< Two pieces of triples: one is read out while the other is written.
   Buffer<std::uint64_t> plane_;

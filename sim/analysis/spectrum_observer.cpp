@@ -6,6 +6,7 @@
 #include "io/report/html.hpp"
 #include "io/report/run_sections.hpp"
 #include "sim/analysis/earlier_output.hpp"
+#include "sim/analysis/kicks_from_mesh.hpp"
 #include "sim/analysis/power_accuracy.hpp"
 #include "sim/analysis/result_entries.hpp"
 #include "sim/analysis/spectra.hpp"
@@ -181,7 +182,7 @@ ObserverKind::Bytes bytes_of_spectra(const Plan& plan, std::int64_t capacity) {
   const SpectrumMeter::Spec spec = meter_spec(plan, spectrum_spec(plan.config.output), capacity);
   return {.own = plan.problem.ranks.are_several() ? SpectrumMeter::exchange_bytes(spec) : 0,
           .scratch = SpectrumMeter::scratch_bytes(spec),
-          .may_borrow = true};
+          .may_borrow = !(plan.config.output.multipoles && kicks_from_mesh(plan))};
 }
 
 std::unique_ptr<RunObserver> make_spectrum_observer(const ObserverContext& context) {

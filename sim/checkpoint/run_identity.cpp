@@ -31,6 +31,12 @@ std::uint64_t labels_hash(const Plan& plan) {
 
 std::uint64_t start_hash(const Job& job, const ParticleStore* initial) {
   const Config& config = job.plan.config;
+  if (config.input && job.plan.problem.is_compact()) {
+    // Such particles are no longer quite the input's.
+    Plan in_floats = job.plan;
+    in_floats.problem.codec = Codec::single;
+    return hash_input(in_floats, *job.source);
+  }
   if (config.input) {
     return job.plan.ranks().sum(initial != nullptr ? hash_particles(*initial)
                                                    : hash_input(job.plan, *job.source));

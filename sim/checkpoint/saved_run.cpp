@@ -10,6 +10,7 @@
 #include "io/output/output_folder.hpp"
 #include "kernels/particles/particle_copy.hpp"
 #include "kernels/particles/readout.hpp"
+#include "sim/checkpoint/saved_compact.hpp"
 #include "sim/checkpoint/snapshot_source.hpp"
 #include "sim/engine/propagator.hpp"
 #include "sim/system/io_ranks.hpp"
@@ -202,6 +203,7 @@ std::int64_t SavedRun::step() const { return entries->at("propagator").at("step"
 
 std::uint64_t write_saved_run(const std::filesystem::path& file, Entries entries, const Plan& plan,
                               Workspace& work) {
+  if (work.particles.is_compact()) return write_compact(file, std::move(entries), work.particles);
   const ReadoutSource source{.particles = &work.particles, .slot_of_row = index_rows(work)};
   entries["columns"] = list_of(work.particles.format().columns());
   return plan.ranks().are_several() ? write_in_pieces(file, entries, plan, source)
@@ -226,10 +228,14 @@ SavedRun read_entries(const std::filesystem::path& file) {
 }
 
 ParticleStore read_particles(const SavedRun& saved, const Job& job) {
+  if (job.plan.problem.is_compact() && saved.snapshot.empty())
+    return read_compact(*saved.pieces.front().file, *saved.entries, job);
   const std::unique_ptr<PhaseSpaceSource> source =
       saved.snapshot.empty()
           ? std::make_unique<SavedSource>(saved)
           : open_own_snapshot(saved.snapshot, saved.entries->at("propagator").at("time"), job);
+  if (job.plan.problem.is_compact())
+    return restore_compact(job.plan, *source, job.pipeline.mapping(), *job.device);
   return restore_particles(*source, job.plan, job.pipeline, *job.device,
                            [&](ParticleStore& particles) {
                              if (saved.snapshot.empty())

@@ -6,6 +6,7 @@
 
 #include <fmt/format.h>
 
+#include "io/input/fault.hpp"
 #include "sim/system/io_ranks.hpp"
 
 namespace gpusim {
@@ -15,6 +16,8 @@ namespace {
 ForceTerms terms_of(const Job& job, const ForceTerms& more) {
   ForceTerms terms = make_force_terms(job.plan);
   terms.insert(terms.end(), more.begin(), more.end());
+  if (!terms.empty() && job.plan.problem.is_compact())
+    refuse("particles.precision: \"compact\" particles take no force terms; set it to \"single\"");
   return terms;
 }
 

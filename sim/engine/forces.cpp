@@ -132,8 +132,12 @@ void Forces::push(const KickDrift& update, const DriftSpan& span) {
   domain_.drift(update, span);
 }
 
-DensityField Forces::find_density() {
+void Forces::give_up_mesh() {
   are_displaced_ = gravity_->forces().accelerations == nullptr;  // Then they lie on the mesh.
+}
+
+DensityField Forces::find_density() {
+  give_up_mesh();
   return gravity_->find_density();
 }
 

@@ -56,6 +56,7 @@ class Forces final : Domain::Dependent {
 
   /// It may take the place of the forces, until restore() finds them again.
   DensityField find_density();
+  void give_up_mesh();  ///< Likewise, to something else that has written there.
   void restore();
 
   [[nodiscard]] Gravity& gravity() { return *gravity_; }

@@ -6,6 +6,7 @@
 #include <optional>
 #include <string>
 
+#include "sim/engine/compact_state.hpp"
 #include "sim/engine/initial_state.hpp"
 #include "sim/plan/plan.hpp"
 
@@ -24,6 +25,8 @@ struct Job {
   double survey_ms = 0;  ///< What reading the masses and ids took.
 
   [[nodiscard]] ParticleStore make_particles(StageClock& clock, const Log& log) const {
+    if (plan.problem.is_compact())
+      return make_compact(plan, source.get(), pipeline.mapping(), *device, clock, log);
     return gpusim::make_particles(plan, source.get(), pipeline, *device, clock, log, purpose);
   }
 

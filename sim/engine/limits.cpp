@@ -9,6 +9,7 @@
 #include "kernels/backend/sort.hpp"
 #include "kernels/particles/slabs.hpp"
 #include "kernels/ranks/migration.hpp"
+#include "sim/engine/compact_state.hpp"
 #include "sim/engine/observers.hpp"
 #include "sim/engine/propagator.hpp"
 
@@ -17,16 +18,23 @@ namespace {
 
 constexpr const char* kMoreRanks = "; --dry-run --gpu-memory GB says how many GPUs it needs";
 
+std::uint64_t start_bytes(const Plan& plan, const Mapping& mapping) {
+  const Problem& problem = plan.problem;
+  if (!problem.is_compact()) return initial_state_bytes(plan, mapping);
+  return ParticleStore::bytes_for(mapping, problem.count, problem.format()) +
+         compact_start_bytes(plan);
+}
+
 }  // namespace
 
 std::uint64_t least_bytes(const Plan& plan, const Pipeline& pipeline, Purpose purpose) {
-  const std::uint64_t at_start = initial_state_bytes(plan, pipeline.mapping());
+  const std::uint64_t at_start = start_bytes(plan, pipeline.mapping());
   if (purpose != Purpose::run) return at_start;
   return std::max(at_start, pipeline.bytes_for(own_part(plan.problem, starting_capacity(plan))));
 }
 
 std::uint64_t peak_bytes(const Plan& plan, const Pipeline& pipeline, Purpose purpose) {
-  const std::uint64_t at_start = initial_state_bytes(plan, pipeline.mapping());
+  const std::uint64_t at_start = start_bytes(plan, pipeline.mapping());
   if (purpose != Purpose::run) return at_start;
   const Problem part = own_part(plan.problem, starting_capacity(plan));
   const std::unique_ptr<Propagator> propagator = make_propagator(plan);
@@ -77,6 +85,10 @@ std::optional<std::string> beyond_limits(const Plan& plan, int ranks, bool with_
         "an isolated run stays on one rank, and this one has {}: start it without mpirun", ranks);
   }
   with_halos = with_halos || plan.config.output.halos;
+  if (problem.is_compact()) {
+    if (ranks > 1) return "particles.precision: \"compact\" particles stay on one rank";
+    if (!with_halos) return std::nullopt;
+  }
   const bool is_mesh = problem.method == Method::periodic_mesh;
   const std::int64_t most = is_mesh && !with_halos ? kMostSlots : kMostSortable;
   // The last rank's shares are the largest.

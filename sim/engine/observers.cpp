@@ -153,6 +153,7 @@ void Observers::observe(Engine& engine) {
     }
     allocate(seen.source.particles->capacity());
     observer->observe(seen);
+    if (borrows_mesh(name)) seen.forces->give_up_mesh();
   }
   observed_step_ = now.step;
   if (now.output) outputs_done_ = now.output->index + 1;

@@ -5,6 +5,7 @@
 #include <fmt/format.h>
 
 #include "io/error.hpp"
+#include "kernels/stages/in_sections.hpp"
 #include "layouts/catalogue.hpp"
 #include "sim/gravity/gravity.hpp"
 
@@ -28,6 +29,13 @@ const Variant& Pipeline::operator[](std::string_view stage) const { return *vari
 
 const Mapping& Pipeline::mapping() const { return find_mapping((*this)[kLayoutKey].name); }
 
+std::unique_ptr<Stage> Pipeline::make(std::string_view stage, Device& device,
+                                      const Problem& problem) const {
+  const Variant& variant = (*this)[stage];
+  const StageContext context{device, problem, mapping(), shuffle_};
+  return problem.is_compact() ? make_in_sections(variant, context) : variant.make(context);
+}
+
 std::map<std::string, std::string> Pipeline::names() const {
   std::map<std::string, std::string> names;
   for (const auto& [stage, variant] : variants_) names.emplace(stage, variant->name);
@@ -46,7 +54,8 @@ std::string Pipeline::summary(const Problem* problem) const {
 std::uint64_t Pipeline::bytes_for(const Problem& problem, const ColumnSpecs& declared) const {
   std::uint64_t bytes =
       ParticleStore::bytes_for(mapping(), problem.count, problem.format().with(declared)) +
-      Workspace::bytes_for(problem, mapping(), reorders()) + gravity_bytes(kind_, problem);
+      Workspace::bytes_for(problem, mapping(), reorders()) + gravity_bytes(kind_, problem) +
+      section_bytes(problem);
   for (const auto& [stage, variant] : variants_) {
     if (variant->extra_bytes != nullptr && stage_acts(stage, problem))
       bytes += variant->extra_bytes(problem);

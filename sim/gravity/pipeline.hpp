@@ -36,12 +36,13 @@ class Pipeline {
 
   template <class Interface>
   [[nodiscard]] std::unique_ptr<Interface> make(Device& device, const Problem& problem) const {
-    std::unique_ptr<Stage> stage =
-        (*this)[Interface::kKey].make({device, problem, mapping(), shuffle_});
+    std::unique_ptr<Stage> stage = make(Interface::kKey, device, problem);
     return std::unique_ptr<Interface>(static_cast<Interface*>(stage.release()));
   }
 
  private:
+  std::unique_ptr<Stage> make(std::string_view stage, Device& device, const Problem& problem) const;
+
   DeviceKind kind_;
   ShuffleSettings shuffle_;
   std::map<std::string_view, const Variant*> variants_;

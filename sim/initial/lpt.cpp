@@ -3,6 +3,7 @@
 #include <cmath>
 #include <optional>
 
+#include "kernels/initial/compact_lpt.hpp"
 #include "kernels/initial/generate.hpp"
 #include "sim/cosmology/background.hpp"
 #include "sim/cosmology/neutrino_response.hpp"
@@ -67,6 +68,10 @@ class DisplacedLattice final : public Generator {
   [[nodiscard]] int lattice_side() const override { return static_cast<int>(keys_.per_side); }
 
   void generate(const Target& target, ParticleStore& particles) const override {
+    if (particles.is_compact()) {
+      return target.clock.time("generate", "lpt",
+                               [&] { generate_compact(make_lpt_spec(keys_, target), particles); });
+    }
     std::optional<LptGenerator> lpt;
     target.clock.time_on_host("setup", [&] {
       lpt.emplace(particles.device(), make_lpt_spec(keys_, target), target.system.ranks());

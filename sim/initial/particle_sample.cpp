@@ -7,12 +7,17 @@ namespace gpusim {
 
 namespace {
 
-template <class Read>
-Vectors sample(std::int64_t count, const Ranks& ranks, double unit, Read read) {
-  constexpr std::int64_t kRun = 1024;
+constexpr std::int64_t kRun = 1024;
+
+std::int64_t run_stride(std::int64_t count) {
   constexpr std::int64_t kRuns = 64;
   // The odd row keeps the runs from starting at one place in each plane of a lattice.
-  const std::int64_t stride = count <= kRun * kRuns ? kRun : count / kRuns + 1;
+  return count <= kRun * kRuns ? kRun : count / kRuns + 1;
+}
+
+template <class Read>
+Vectors sample(std::int64_t count, const Ranks& ranks, double unit, Read read) {
+  const std::int64_t stride = run_stride(count);
   std::vector<float> x(kRun), y(kRun), z(kRun);
   Vectors own;
   for (std::int64_t first = 0; first < count; first += stride) {
@@ -38,6 +43,10 @@ Vectors sample_velocities(PhaseSpaceSource& source, std::int64_t count, const Ra
   return sample(count, ranks, unit, [&](const Interval& rows, PhaseSpaceSource::Columns out) {
     source.read_velocities(rows.first, rows.count, unit, out);
   });
+}
+
+std::int64_t sampled_row(std::int64_t count, std::int64_t index) {
+  return index / kRun * run_stride(count) + index % kRun;
 }
 
 double wave_amplitude(const Vectors& positions, double box, int waves, std::size_t stride) {

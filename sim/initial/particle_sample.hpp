@@ -19,6 +19,9 @@ Vectors sample_positions(PhaseSpaceSource& source, std::int64_t count, const Ran
 Vectors sample_velocities(PhaseSpaceSource& source, std::int64_t count, const Ranks& ranks,
                           double unit);
 
+/// The row of the `index`th of those.
+std::int64_t sampled_row(std::int64_t count, std::int64_t index);
+
 /// Of the wave with `waves` to the box, along the axis where it is weakest: 1 on a perfect lattice.
 /// It takes every `stride`th position.
 double wave_amplitude(const Vectors& positions, double box, int waves, std::size_t stride = 1);

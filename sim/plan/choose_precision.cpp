@@ -217,6 +217,7 @@ PositionPrecision choose_precision(const Config& config, const InputFacts& facts
                                    Remarks& remarks) {
   check_early_start(config, facts, remarks);
   const PositionPrecision asked = config.particles.precision;
+  if (asked == PositionPrecision::compact) return asked;
   if (asked == PositionPrecision::extended) {
     remarks.note("positions: extended, as particles.precision says");
     return asked;

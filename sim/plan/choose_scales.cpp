@@ -5,6 +5,7 @@
 #include "io/error.hpp"
 #include "kernels/mesh/poisson_solver.hpp"
 #include "sim/plan/choices.hpp"
+#include "sim/plan/choose_compact.hpp"
 #include "sim/plan/lattice.hpp"
 
 namespace gpusim {
@@ -119,6 +120,10 @@ Problem outline_problem(const Config& config, const InputFacts& facts) {
   problem.has_neutrinos = facts.linear.neutrinos != nullptr;
   problem.codec =
       config.particles.precision == PositionPrecision::extended ? Codec::extended : Codec::single;
+  if (config.particles.precision == PositionPrecision::compact) {
+    problem.codec = Codec::compact;
+    problem.compact = compact_format(config, facts);
+  }
   problem.is_corrected =
       problem.method == Method::periodic_mesh && config.gravity.green == Green::corrected;
   return problem;
@@ -148,6 +153,7 @@ ScaledProblem choose_scales(const Config& config, const InputFacts& facts, Devic
   if (problem.has_mesh()) {
     problem.mesh = MeshGeometry(problem.mesh.side, universe.box_size / scales.length,
                                 mesh_row_align(kind, problem));
+    problem.compact.box = problem.mesh.box;
   }
   problem.softening = softening_of(config, facts, scales, problem);
   if (problem.method == Method::treepm) problem.cutoff = split_cutoff(facts, problem);

@@ -2,6 +2,7 @@
 
 #include "sim/plan/accuracy/meet_accuracy.hpp"
 #include "sim/plan/choices.hpp"
+#include "sim/plan/choose_compact.hpp"
 #include "sim/plan/choose_hermite.hpp"
 #include "sim/plan/choose_lightcone.hpp"
 #include "sim/plan/choose_outputs.hpp"
@@ -44,6 +45,7 @@ Plan Planner::outline(const InputFacts& facts) {
   config.time = choose_steps(request, config, facts, softening.few, plan.remarks);
   check_softening(config, facts);
   if (config.lightcone) config.lightcone = choose_lightcone(plan, plan.remarks);
+  check_compact(config, facts, plan.remarks);
   plan.problem = outline_problem(config, facts);
   return plan;
 }

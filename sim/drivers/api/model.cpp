@@ -28,6 +28,8 @@ void require_differentiable(const Config& config) {
     refuse("gravity.method: a model has an adjoint only for \"pm\"");
   if (!config.gravity.softening.empty())
     refuse("gravity.softening: a model has only a mesh, which softens itself; leave it out");
+  if (config.particles.precision == PositionPrecision::compact)
+    refuse("particles.precision: a model cannot undo the rounding of \"compact\" particles");
   if (config.time.accuracy)
     refuse("time.accuracy: a model has no adjoint of adaptive steps; give time.steps");
   if (config.lightcone)

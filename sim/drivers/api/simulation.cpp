@@ -114,7 +114,8 @@ class Simulation::State {
     history.emplace(*clock, wall_, ranks_, nullptr, log_);
     warnings_.emplace(log_, ranks_);
     std::optional<ParticleStore> loaded;
-    if (options.particles && is_in_place(options.particles->memory))
+    if (options.particles && is_in_place(options.particles->memory) &&
+        !job->plan.problem.is_compact())
       loaded = load_in_place(*options.particles, *job, *clock, log_);
     ParticleStore particles = loaded ? std::move(*loaded) : job->make_particles(*clock, log_);
     if (!job->plan.universe.isolated && !ranks_.are_several())

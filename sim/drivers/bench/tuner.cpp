@@ -61,6 +61,7 @@ ParticleStore take_sample(const ParticleStore& particles, Problem& problem) {
   for (float& radius : problem.softening.radii) radius *= stretch;
   ParticleStore corner = corner_sample(particles, problem.mesh, stretch);
   problem.count = corner.count();
+  problem.compact = corner.format().compact;
   problem.ranks = {};
   return corner;
 }

@@ -46,6 +46,8 @@ Numerics numerics_of(const Config& config, const InputFacts& facts) {
       .time = config.time,
       .output_times = config.output.times};
   run.measure_on(config.output.power_mesh.value_or(default_power_mesh(facts)), facts);
+  if (config.particles.precision == PositionPrecision::compact)
+    run.compact_bytes = config.particles.bytes;
   run.fine_softening = run.softening;
   for (const TypeRange& range : labels.types)
     run.fine_softening = std::min(run.fine_softening, gravity.softening_of(range.type));

@@ -21,6 +21,7 @@ struct Numerics {
   bool has_plain_force = false;
   bool corrects_lattice = false;  ///< Under treepm.
   int assignment_order = 4;
+  int compact_bytes = 0;  ///< 0 for floats.
 
   TimeConfig time{};  ///< Adaptive wherever it has an accuracy.
   std::vector<double> output_times{};

@@ -18,6 +18,15 @@ constexpr double square(double x) { return x * x; }
 /// Rises from 0 as x^steepness, and levels off at 1 as x passes 1.
 double onset(double x, double steepness = 1) { return 1 / (1 + std::pow(x, -steepness)); }
 
+/// Compact particles are rounded at each kick, which heats them a little. The figures bound what
+/// `tools/speed compact_errors` finds at the Nyquist frequency, for up to 200 steps.
+double of_compact_particles(const Numerics& run, double k) {
+  if (run.compact_bytes == 0) return 0;
+  const double kicks = run.time.accuracy ? 1000 : static_cast<double>(*run.time.steps);
+  return (run.compact_bytes == 8 ? 3e-3 : 1e-4) * std::max(1.0, kicks / 200) *
+         (0.1 + k * run.spacing / M_PI);
+}
+
 }  // namespace
 
 /// A bin of P(k), and the sum of its relative errors.
@@ -178,8 +187,8 @@ double PowerError::at(double k) const {
   const double neutrinos = is_midway ? cosmology.neutrinos(1).density / cosmology.omega_m : 0;
   return kSafety *
              std::max(bin.mean + margin, std::hypot(margin, bin.heating) + bin.loss - bin.mean) +
-         5e-4 + of_measurement(k) + 1.5 * rounding_error_ + 0.1 * steps_.linear_error +
-         0.4 * neutrinos * square(steps_.coarseness);
+         5e-4 + of_measurement(k) + of_compact_particles(run_, k) + 1.5 * rounding_error_ +
+         0.1 * steps_.linear_error + 0.4 * neutrinos * square(steps_.coarseness);
 }
 
 double PowerError::up_to(double k) const {

@@ -1,0 +1,216 @@
+#pragma once
+
+#include <algorithm>
+#include <climits>
+#include <cstdint>
+
+#include "kernels/backend/for_each.cuh"
+#include "kernels/particles/lattice_sections.hpp"
+
+#ifdef __CUDACC__
+#include "kernels/particles/patch_box.cuh"
+#endif
+
+// The one way in which compact particles change: each block of a section gets new values, new
+// scales that span them, and new codes. change(site, slot, values) is given a particle's values as
+// they are, and its slot in the section.
+
+namespace gpusim {
+
+/// Sets of the six components, with a bit for each. The others keep their scales and their codes.
+inline constexpr unsigned kDisplacements = 0b000111, kVelocities = 0b111000;
+
+namespace block_encoding {
+
+inline constexpr int kSites = kBlockSide * kBlockSide * kBlockSide;
+
+/// Takes the bits of a float to an integer of the same order, and back. NaN lies beyond all, and so
+/// spoils its block instead of getting lost.
+GPUSIM_HD int ordered(int bits) { return bits < 0 ? bits ^ INT_MAX : bits; }
+GPUSIM_HD int key_of(float value) { return ordered(static_cast<int>(as_word(value))); }
+
+struct Rounding {
+  float low, per_step;
+};
+
+template <class Change>
+struct Encoder {
+  CompactParticles particles;
+  LatticeSection section;
+  unsigned components;
+  Change change;
+
+  struct Block {
+    Int3 corner, size;
+    std::uint32_t first_slot;
+
+    GPUSIM_HD static Int3 place(unsigned item) {
+      return {static_cast<int>(item / (kBlockSide * kBlockSide)),
+              static_cast<int>(item / kBlockSide % kBlockSide),
+              static_cast<int>(item % kBlockSide)};
+    }
+    [[nodiscard]] GPUSIM_HD bool has(int item) const {
+      const Int3 at = place(item);
+      return at.x < size.x && at.y < size.y && at.z < size.z;
+    }
+    [[nodiscard]] GPUSIM_HD Int3 site(int item) const {
+      const Int3 at = place(item);
+      return {corner.x + at.x, corner.y + at.y, corner.z + at.z};
+    }
+  };
+
+  /// 1 if a tile is two blocks long, or else 0.
+  [[nodiscard]] GPUSIM_HD unsigned halves(int index) const {
+    return section.tile[index] > kBlockSide ? 1 : 0;
+  }
+  [[nodiscard]] std::int64_t blocks() const {
+    return std::int64_t{section.tiles} << (halves(0) + halves(1) + halves(2));
+  }
+
+  [[nodiscard]] GPUSIM_HD std::uint32_t slots_before(const Int3& at) const {
+    return (at.x * section.tile.y + at.y) * section.tile.z + at.z;
+  }
+
+  [[nodiscard]] GPUSIM_HD Block block(std::uint32_t number) const {
+    const auto take_half = [&](int index) {
+      const unsigned half = number & halves(index);
+      number >>= halves(index);
+      return static_cast<int>(half) * kBlockSide;
+    };
+    const int z = take_half(2), y = take_half(1), x = take_half(0);
+    const Int3 first = section.corner(number);
+    return {{first.x + x, first.y + y, first.z + z},
+            {section.tile.x - x, section.tile.y - y, section.tile.z - z},
+            number * section.tile_slots() + slots_before({x, y, z})};
+  }
+
+  [[nodiscard]] GPUSIM_HD Six<float> new_values(const Block& block, int item) const {
+    const Int3 site = block.site(item);
+    Six<float> values = particles.values(site, particles.row_of(site));
+    change(site, block.first_slot + slots_before(Block::place(item)), values);
+    return values;
+  }
+
+  [[nodiscard]] GPUSIM_HD bool changes(int component) const {
+    return (components >> component & 1U) != 0;
+  }
+
+  /// Given the least and the greatest key of a component. All of the block must have been read.
+  [[nodiscard]] GPUSIM_HD Rounding rescale(const Block& block, int component, int least,
+                                           int greatest) const {
+    const float low = as_float(ordered(least)), high = as_float(ordered(greatest));
+    const float step = (high - low) / static_cast<float>(particles.largest_code(component));
+    if (changes(component)) {
+      particles.scales(block.corner).low.of[component] = low;
+      particles.scales(block.corner).step.of[component] = step;
+    }
+    return {low, step > 1e-30F ? 1 / step : 0};
+  }
+
+  GPUSIM_HD void store(const Block& block, int item, const Six<float>& values,
+                       const Rounding* roundings) const {
+    const std::int64_t row = particles.row_of(block.site(item));
+    Six<Word> codes =
+        components == (kDisplacements | kVelocities) ? Six<Word>{} : particles.codes(row);
+    GPUSIM_UNROLL
+    for (int c = 0; c < 6; ++c) {
+      const float rounded = fmaf(values.of[c] - roundings[c].low, roundings[c].per_step, 0x1p23F);
+      if (changes(c)) codes.of[c] = as_word(rounded) & particles.largest_code(c);
+    }
+    particles.set_codes(row, codes);
+  }
+};
+
+template <class Change>
+void encode_on_cpu(const Encoder<Change> encoder, std::uint32_t number) {
+  const auto block = encoder.block(number);
+  Six<float> values[kSites];
+  int least[6], greatest[6];
+  std::ranges::fill(least, INT_MAX);
+  std::ranges::fill(greatest, INT_MIN);
+  for (int item = 0; item < kSites; ++item) {
+    if (!block.has(item)) continue;
+    values[item] = encoder.new_values(block, item);
+    for (int c = 0; c < 6; ++c) {
+      least[c] = std::min(least[c], key_of(values[item].of[c]));
+      greatest[c] = std::max(greatest[c], key_of(values[item].of[c]));
+    }
+  }
+  Rounding roundings[6];
+  for (int c = 0; c < 6; ++c) roundings[c] = encoder.rescale(block, c, least[c], greatest[c]);
+  for (int item = 0; item < kSites; ++item) {
+    if (block.has(item)) encoder.store(block, item, values[item], roundings);
+  }
+}
+
+#ifdef __CUDACC__
+inline constexpr int kThreads = 128, kEach = kSites / kThreads;
+
+template <class Change>
+__global__ void __launch_bounds__(kThreads)
+    encode_on_gpu(const __grid_constant__ Encoder<Change> encoder) {
+  // The least keys, and then the least of their complements, so that one minimum serves both.
+  __shared__ int of_warp[12][kThreads / kWarpSize];
+  __shared__ Rounding roundings[6];
+  const auto block = encoder.block(blockIdx.x);
+  const auto item_of = [](int i) { return static_cast<int>(threadIdx.x) + i * kThreads; };
+
+  // A thread without a site takes the first again. So no branch keeps its loads apart.
+  Six<float> values[kEach];
+  repeat<kEach>([&](int i) {
+    values[i] = encoder.new_values(block, block.has(item_of(i)) ? item_of(i) : 0);
+  });
+  repeat<12>([&](int n) {
+    int least = INT_MAX;
+    repeat<kEach>([&](int i) {
+      const int key = key_of(values[i].of[n % 6]);
+      least = min(least, n < 6 ? key : ~key);
+    });
+    least = warp_min(least);
+    if (threadIdx.x % kWarpSize == 0) of_warp[n][threadIdx.x / kWarpSize] = least;
+  });
+  __syncthreads();
+  if (const int c = threadIdx.x; c < 6) {
+    int least = INT_MAX, complement = INT_MAX;
+    repeat<kThreads / kWarpSize>([&](int warp) {
+      least = min(least, of_warp[c][warp]);
+      complement = min(complement, of_warp[6 + c][warp]);
+    });
+    roundings[c] = encoder.rescale(block, c, least, ~complement);
+  }
+  __syncthreads();
+  repeat<kEach>([&](int i) {
+    if (block.has(item_of(i))) encoder.store(block, item_of(i), values[i], roundings);
+  });
+}
+#endif
+
+}  // namespace block_encoding
+
+template <class Change>
+void encode_blocks(ParticleStore& particles, const LatticeSection& section, unsigned components,
+                   const Change& change) {
+  using namespace block_encoding;
+  const Encoder<Change> encoder{particles.pointers().compact.particles, section, components,
+                                change};
+#ifdef __CUDACC__
+  if (particles.device().kind() == DeviceKind::gpu) {
+    encode_on_gpu<<<encoder.blocks(), kThreads>>>(encoder);
+    return check_launch();
+  }
+#endif
+#pragma omp parallel for schedule(static)
+  for (std::int64_t number = 0; number < encoder.blocks(); ++number)
+    encode_on_cpu(encoder, static_cast<std::uint32_t>(number));
+}
+
+/// Of whole planes of the lattice, from a block's first. The slots mean nothing.
+template <class Change>
+void encode_planes(ParticleStore& particles, const Interval& planes, unsigned components,
+                   const Change& change) {
+  for (const LatticeSection& section : cut_into_sections(particles.format().compact.side, planes,
+                                                         {kBlockSide, kBlockSide, kBlockSide}))
+    encode_blocks(particles, section, components, change);
+}
+
+}  // namespace gpusim

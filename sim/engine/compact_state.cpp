@@ -1,0 +1,96 @@
+#include "sim/engine/compact_state.hpp"
+
+#include "io/input/fault.hpp"
+#include "kernels/initial/compact_lpt.hpp"
+#include "kernels/particles/compact_passes.hpp"
+#include "layouts/mappings/soa.hpp"
+#include "sim/initial/generator.hpp"
+#include "sim/system/io_ranks.hpp"
+
+namespace gpusim {
+namespace {
+
+/// Whether the generator can fill compact particles. If not, it makes floats first.
+bool is_made_compact(const GenerateConfig& keys) {
+  return keys.order <= 2 && !keys.noise && keys.noise_array.empty() && keys.f_nl == 0;
+}
+
+/// The device reads one layer of blocks at a time, straight from staging memory. Returns how many
+/// particles were wrapped.
+std::int64_t load_layers(const Plan& plan, PhaseSpaceSource& source, ParticleStore& particles) {
+  Device& device = particles.device();
+  const std::int64_t side = plan.problem.compact.side, plane = side * side;
+  const Buffer<float> layer(device, 6 * kBlockSide * plane, MemorySpace::staging);
+  const auto array = [&](int field) { return layer.data() + field * kBlockSide * plane; };
+  ParticlePointers floats;
+  for (int field = 0; field < 6; ++field)
+    floats.column[field] = reinterpret_cast<Word*>(array(field));
+  const double speed =
+      plan.scales.peculiar_velocity(scale_factor(plan.universe, *plan.config.time.start));
+  std::int64_t wrapped = 0;
+  for (std::int64_t x = 0; x < side; x += kBlockSide) {
+    const Interval planes = Interval{x, kBlockSide}.within({0, side});
+    for_each_piece({}, planes.count * plane, [&](std::int64_t first, std::int64_t rows) {
+      const auto from = [&](int field) {
+        return PhaseSpaceSource::Columns{array(field) + first, array(field + 1) + first,
+                                         array(field + 2) + first};
+      };
+      wrapped += source.read_positions(x * plane + first, rows, plan.scales.length, from(0));
+      source.read_velocities(x * plane + first, rows, speed, from(3));
+    });
+    compress({SoaLayout::mapping, floats}, planes, particles);
+    device.synchronize();
+  }
+  return wrapped;
+}
+
+void generate_as_compact(const Plan& plan, ParticleStore& particles, StageClock& clock) {
+  const Generator& generator = *plan.input->generator;
+  const Generator::Target target{plan, plan.input->linear, *plan.config.time.start, clock};
+  if (is_made_compact(*plan.config.generate)) return generator.generate(target, particles);
+  ParticleStore floats(particles.device(), SoaLayout::mapping, particles.count(), {});
+  generator.generate(target, floats);
+  compress(floats.view(), {0, plan.problem.compact.side}, particles);
+  particles.device().synchronize();
+}
+
+}  // namespace
+
+ParticleStore make_compact(const Plan& plan, PhaseSpaceSource* source, const Mapping& mapping,
+                           Device& device, StageClock& clock, const Log& log) {
+  ParticleStore particles(device, mapping, plan.problem.count, plan.problem.format());
+  if (plan.input->generator) {
+    generate_as_compact(plan, particles, clock);
+    return particles;
+  }
+  std::int64_t wrapped = 0;
+  clock.time_on_host("load", [&] {
+    wrapped = load_layers(plan, *source, particles);
+    return 2 * sizeof(Vec3) * particles.count();
+  });
+  // The plan has seen only a sample of the rows.
+  if (count_torn_blocks(particles) > 0) {
+    refuse(
+        R"(particles.precision: some rows of input.file are far from their place in the lattice, )"
+        R"(so they cannot be "compact"; set it to "single")");
+  }
+  if (wrapped > 0)
+    log.note(fmt::format("input: wrapped {} particles from outside the box into it", wrapped));
+  return particles;
+}
+
+ParticleStore restore_compact(const Plan& plan, PhaseSpaceSource& saved, const Mapping& mapping,
+                              Device& device) {
+  ParticleStore particles(device, mapping, plan.problem.count, plan.problem.format());
+  load_layers(plan, saved, particles);
+  return particles;
+}
+
+std::uint64_t compact_start_bytes(const Plan& plan) {
+  if (!plan.input->generator) return 0;
+  if (is_made_compact(*plan.config.generate)) return compact_lpt_bytes(plan.problem.compact.side);
+  return ParticleStore::bytes_for(SoaLayout::mapping, plan.problem.count, {}) +
+         plan.input->generator->device_bytes({});
+}
+
+}  // namespace gpusim
