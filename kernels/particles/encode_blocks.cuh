@@ -1,11 +1,13 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <climits>
 #include <cstdint>
 
 #include "kernels/backend/for_each.cuh"
 #include "kernels/particles/lattice_sections.hpp"
+#include "kernels/physics/shuffle.hpp"
 
 #ifdef __CUDACC__
 #include "kernels/particles/patch_box.cuh"
@@ -28,6 +30,18 @@ inline constexpr int kSites = kBlockSide * kBlockSide * kBlockSide;
 /// spoils its block instead of getting lost.
 GPUSIM_HD int ordered(int bits) { return bits < 0 ? bits ^ INT_MAX : bits; }
 GPUSIM_HD int key_of(float value) { return ordered(static_cast<int>(as_word(value))); }
+
+/// In linear growth a block's values only scale, and so would keep their codes: every small change
+/// from that would be rounded away, in each step alike. Margins of up to 1/32 of the span, which
+/// are a hash of its ends, give each step another grid, so that the errors do not add up.
+GPUSIM_HD std::array<float, 2> with_margins(int least, int greatest) {
+  const float low = as_float(ordered(least)), high = as_float(ordered(greatest));
+  const std::uint64_t hash =
+      scramble(std::uint64_t{static_cast<Word>(least)} << 32U | static_cast<Word>(greatest));
+  const float unit = (high - low) * 0x1p-37F;
+  return {fmaf(-unit, static_cast<float>(static_cast<Word>(hash)), low),
+          fmaf(unit, static_cast<float>(static_cast<Word>(hash >> 32U)), high)};
+}
 
 struct Rounding {
   float low, per_step;
@@ -98,7 +112,7 @@ struct Encoder {
   /// Given the least and the greatest key of a component. All of the block must have been read.
   [[nodiscard]] GPUSIM_HD Rounding rescale(const Block& block, int component, int least,
                                            int greatest) const {
-    const float low = as_float(ordered(least)), high = as_float(ordered(greatest));
+    const auto [low, high] = with_margins(least, greatest);
     const float step = (high - low) / static_cast<float>(particles.largest_code(component));
     if (changes(component)) {
       particles.scales(block.corner).low.of[component] = low;
