@@ -1,6 +1,7 @@
 #include "kernels/particles/lattice_sections.hpp"
 
 #include <algorithm>
+#include <cstdlib>
 
 namespace gpusim {
 namespace {
@@ -45,8 +46,12 @@ void add_sections(const TileRun& x, const TileRun& y, const TileRun& z, std::int
 }  // namespace
 
 Int3 lattice_tile(const Problem& problem) {
-  const int width = problem.mesh.side > problem.compact.side ? kBlockSide : 2 * kBlockSide;
-  return {width, width, width};
+  const char* tried = std::getenv("GPUSIM_TRY_HALVINGS");
+  const int halvings = problem.mesh.side > problem.compact.side ? 3
+                       : tried == nullptr                       ? 2
+                                                                : std::atoi(tried);
+  const auto width = [&](int index) { return index < halvings ? kBlockSide : 2 * kBlockSide; };
+  return {width(0), width(1), width(2)};
 }
 
 std::vector<LatticeSection> cut_into_sections(int side, const Interval& planes, const Int3& tile,
