@@ -2,7 +2,7 @@
 
 #include "io/input/fault.hpp"
 #include "kernels/potentials/host_field.hpp"
-#include "sim/external/host.hpp"
+#include "sim/external/host_model.hpp"
 #include "sim/initial/generator.hpp"
 
 namespace gpusim {
@@ -10,18 +10,19 @@ namespace {
 
 RunForces::Host host_at_start(const std::string& table, const Plan& plan) {
   const ExternalConfig& external = plan.config.external.at(table);
-  if (!is_built_in(external)) return {table, external.centre};
-  return {table, external.centre,
-          [parts = in_parts(host_components({{table, external}}, plan.universe),
-                            1e-10 * plan.universe.radius),
-           time = *plan.config.time.start](const RunForces::Vector& x) {
-            RunForces::Vector sum{};
-            for (const auto& part : parts) {
-              const auto a = potentials::host_acceleration(part, {x[0], x[1], x[2]}, time);
-              for (int axis = 0; axis < 3; ++axis) sum[axis] += a[axis];
-            }
-            return sum;
-          }};
+  const HostModel& model = *plan.input->orbit.host;
+  const double time = *plan.config.time.start, softening = 1e-10 * plan.universe.radius;
+  const auto wrapped = model.placement(table, time);
+  RunForces::Host host{table, wrapped ? std::to_array(wrapped->centre) : external.centre};
+  if (!is_built_in(external)) return host;
+  const potentials::Host<double> alone =
+      wrapped ? model.wrapped_alone(table, softening)
+              : in_parts(components_of(external, plan.universe), softening).at(0);
+  host.acceleration = [alone, time](const RunForces::Vector& x) {
+    const auto a = potentials::host_acceleration(alone, {x[0], x[1], x[2]}, time);
+    return RunForces::Vector{a.x, a.y, a.z};
+  };
+  return host;
 }
 
 RunForces forces_at_start(const Plan& plan, Purpose purpose) {

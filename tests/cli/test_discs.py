@@ -112,6 +112,18 @@ def test_a_warm_disc_of_tracers_keeps_its_shape_in_its_host(gpusim):
         assert later[1] == pytest.approx(spreads, rel=0.05)
 
 
+def test_a_host_that_changes_counts_as_it_is_at_the_start(gpusim):
+    (gpusim.folder / "path.txt").write_text("0 0 0 0\n2 200 0 0\n")
+    (gpusim.folder / "growth.txt").write_text("0 0\n2 1\n")
+    config = galaxy(disc=DISC | {"count": 500}, position=[100, 0, 0]) | {"time.start": 1}
+    config |= {"external.host.kind": "hernquist", "external.host.radius": 20}
+    fixed = {"external.host.mass": 50, "external.host.centre": [100, 0, 0]}
+    changing = {"external.host.mass": 100, "external.host.trajectory": "path.txt"}
+    changing |= {"external.host.scale": "growth.txt"}
+    one, other = (read_snapshot(gpusim.generate(config | host)) for host in (fixed, changing))
+    assert np.median(abs(one.velocities - other.velocities)) < 1e-3
+
+
 def test_two_galaxies_have_their_orbit_and_their_spins(gpusim):
     pair = {"separation": 100, "pericentre": 10, "mass_ratio": 0.5, "position": [5, 6, 7]}
     pair |= {"inclination": [30, 120], "node_angle": [0, 90]}
