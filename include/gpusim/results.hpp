@@ -6,6 +6,8 @@
 #include <limits>
 #include <optional>
 #include <string>
+#include <string_view>
+#include <variant>
 #include <vector>
 
 // What a run measures, as plain values.
@@ -26,6 +28,43 @@ struct PowerBin {
 };
 
 using PowerSpectrum = std::vector<PowerBin>;
+
+/// The powers of a, h and the base units that make a stored value physical.
+struct Scaling {
+  double a = 0;
+  double h = 0;
+  double length = 0;
+  double mass = 0;
+  double velocity = 0;
+  /// pynbody takes the unit from this alone, and otherwise from those of position and velocity.
+  std::string_view for_pynbody{};
+};
+
+/// A dataset of a catalogue, under its name in the file, with `width` values in each row.
+struct HaloColumn {
+  std::string name;
+  std::variant<std::vector<double>, std::vector<float>, std::vector<std::int64_t>,
+               std::vector<std::uint64_t>, std::vector<std::int32_t>, std::vector<std::uint32_t>>
+      values;
+  int width = 1;
+  Scaling scaling{};
+};
+
+/// Columns that are read in pieces, since they may be far larger than the memory.
+struct HaloTable {
+  using Visit = std::function<void(const std::vector<HaloColumn>& piece)>;
+
+  std::uint64_t rows = 0;
+  /// Each piece has the next rows of the same columns. There is at least one, which may be empty.
+  std::function<void(const Visit&)> read{};
+};
+
+/// As trees.hdf5 has them.
+struct MergerTrees {
+  std::vector<double> times, redshifts;
+  std::vector<std::int32_t> lengths;  ///< Of each tree, in rows.
+  HaloTable halos;
+};
 
 /// GADGET-4's names of the four spheres.
 inline constexpr std::array kSphereNames{"Crit200", "Crit500", "Mean200", "TopHat200"};
@@ -48,6 +87,14 @@ struct Subhalo {
   double vmax = 0;
   double vmax_radius = 0;
   double half_mass_radius = 0;
+  double velocity_dispersion = 0;  ///< Along one axis.
+  std::array<double, 3> spin{};    ///< The specific angular momentum.
+
+  std::array<double, 3> offset{};  ///< Of its centre of mass from `position`; comoving.
+  /// The reduced inertia tensor, with a trace of 3: xx, yy, zz, xy, yz and zx.
+  std::array<float, 6> shape{};
+  /// The input's rows of its most bound members, in that order; repeated, if it has fewer.
+  std::array<std::uint64_t, 16> core{};
 };
 
 /// Halos in the run's units, longest first.
@@ -64,6 +111,10 @@ struct HaloCatalogue {
 
   std::optional<std::vector<HaloSpheres>> spheres{};
   std::optional<std::vector<Subhalo>> subhalos{};  ///< By halo, and then longest first.
+  /// Like next_member_ids, for the subhalos, and with each one's most bound first.
+  std::function<std::optional<std::vector<std::uint64_t>>()> next_bound_ids{};
+
+  std::vector<HaloColumn> properties{};  ///< The further datasets, such as "Group/GroupSpin".
 };
 
 /// The particles that their own gravity binds, in the run's units. Where none is, it has only a
@@ -115,6 +166,8 @@ struct Lightcone {
   std::vector<double> shell_edges{};  ///< Comoving, from 0. Empty without maps.
   std::function<std::vector<float>(int shell)> mass{};
   std::function<std::vector<float>(int source)> convergence{};
+
+  HaloTable halos{};  ///< It can be read if the config asks for them.
 };
 
 /// All calls of one variant of a stage, either inside the step loop or outside it.

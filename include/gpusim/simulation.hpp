@@ -137,6 +137,9 @@ class Simulation {
   /// memory. On a communicator, only the first rank's is called.
   void read_lightcone(const std::function<void(const Lightcone&)>& use);
 
+  /// Likewise for output.merger_trees. They are in the units of trees.hdf5.
+  void read_merger_trees(const std::function<void(const MergerTrees&)>& use);
+
   [[nodiscard]] Timings timings();
 
   /// Every warning so far. Look at them: a run that cannot be trusted says so here.

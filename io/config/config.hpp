@@ -268,6 +268,7 @@ struct OutputConfig {
   bool multipoles = false;
   bool halo_masses = false;
   bool subhalos = false;
+  bool merger_trees = false;  ///< It turns subhalos on.
 
   bool were_halos_asked_for = false;  ///< No key. It outlasts `halos` where no files are written.
 };
@@ -280,8 +281,9 @@ struct LightconeConfig {
   int shells = 20;
   std::vector<double> source_redshifts{};
   std::optional<bool> rotate{};  ///< Turn and shift each shell of repeated boxes.
+  bool halos = false;            ///< It turns output.merger_trees on.
 
-  [[nodiscard]] bool has_particles() const { return particles.value_or(!nside); }
+  [[nodiscard]] bool has_particles() const { return particles.value_or(!nside && !halos); }
 };
 
 /// A zero switches a key off.

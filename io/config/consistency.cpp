@@ -128,7 +128,8 @@ void check_lightcone(const LightconeConfig& cone, const Document& document) {
     document.fail("lightcone.nside", fmt::format("expected a power of two, not {}", *cone.nside));
   if (!cone.source_redshifts.empty())
     require(document, "lightcone.nside", "lightcone.source_redshifts");
-  if (!cone.has_particles()) require(document, "lightcone.nside", "a cone without particles");
+  if (!cone.has_particles() && !cone.halos)
+    require(document, "lightcone.nside", "a cone without particles or halos");
   if (cone.source_redshifts.size() > 64)
     document.fail("lightcone.source_redshifts", "the limit is 64");
   for (const double source : cone.source_redshifts) {

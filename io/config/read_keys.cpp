@@ -94,6 +94,8 @@ Config read_keys(Document document, const PipelineChoices& choices, bool is_stor
   config.output.power_spectrum |= config.accuracy && config.accuracy->power;
   config.output.halo_masses |= config.accuracy && config.accuracy->halo_members;
   config.output.power_spectrum |= config.output.multipoles;
+  config.output.merger_trees |= config.lightcone && config.lightcone->halos;
+  config.output.subhalos |= config.output.merger_trees;
   config.output.halos |= config.output.halo_masses || config.output.subhalos;
   config.output.bound |= !config.output.bound_types.empty() || !config.output.bound_ids.empty() ||
                          !config.output.bound_id_range.empty();

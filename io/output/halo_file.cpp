@@ -13,9 +13,6 @@
 namespace gpusim {
 namespace {
 
-// Besides comoving lengths, GADGET-4's catalogues have these.
-constexpr Scaling kPhysicalLength{.h = -1, .length = 1};
-constexpr Scaling kPeculiarVelocity{.velocity = 1};
 constexpr Scaling kGroupVelocity{.a = -1, .velocity = 1};
 
 void write_header(const hdf5::Group& header, const HaloCatalogue& halos, const Universe& universe) {
@@ -42,8 +39,24 @@ void write_header(const hdf5::Group& header, const HaloCatalogue& halos, const U
   write_record(header, universe);
 }
 
+template <class NextIds>
+void write_ids(const hdf5::Group& root, const char* name, const char* offsets_name,
+               const std::vector<std::int64_t>& lengths, const NextIds& next_ids) {
+  std::vector<std::int64_t> offsets(lengths.size());
+  std::exclusive_scan(lengths.begin(), lengths.end(), offsets.begin(), std::int64_t{0});
+  root.write_dataset(offsets_name, offsets);
+  const hsize_t members = offsets.empty() ? 0 : offsets.back() + lengths.back();
+  hdf5::Dataset dataset = root.create_dataset<std::uint64_t>(name, {members});
+  hsize_t first = 0;
+  while (const auto ids = next_ids()) {
+    if (!ids->empty()) dataset.write_rows(first, ids->size(), ids->data());
+    first += ids->size();
+  }
+  dataset.close();
+}
+
 void write_groups(const hdf5::Group& root, const HaloCatalogue& halos, const Universe& universe) {
-  const hdf5::Group group = root.create_group("Group");
+  root.create_group("Group").close();
   root.create_group("Subhalo").close();
   for (const HaloColumn& column : columns_of(halos)) {
     std::visit([&](const auto& values) { root.write_dataset(column.name, values, column.width); },
@@ -52,17 +65,12 @@ void write_groups(const hdf5::Group& root, const HaloCatalogue& halos, const Uni
       write_scaling(root.open_dataset(column.name), column.scaling, universe);
   }
   if (!halos.next_member_ids) return;
-  std::vector<std::int64_t> offsets(halos.lengths.size());
-  std::exclusive_scan(halos.lengths.begin(), halos.lengths.end(), offsets.begin(), std::int64_t{0});
-  group.write_dataset("GroupOffset", offsets);
-  const hsize_t members = offsets.empty() ? 0 : offsets.back() + halos.lengths.back();
-  hdf5::Dataset dataset = root.create_group("IDs").create_dataset<std::uint64_t>("ID", {members});
-  hsize_t first = 0;
-  while (const auto ids = halos.next_member_ids()) {
-    if (!ids->empty()) dataset.write_rows(first, ids->size(), ids->data());
-    first += ids->size();
-  }
-  dataset.close();
+  root.create_group("IDs").close();
+  write_ids(root, "IDs/ID", "Group/GroupOffset", halos.lengths, halos.next_member_ids);
+  if (!halos.subhalos) return;
+  std::vector<std::int64_t> lengths;
+  for (const Subhalo& subhalo : *halos.subhalos) lengths.push_back(subhalo.length);
+  write_ids(root, "IDs/SubhaloID", "Subhalo/SubhaloOffset", lengths, halos.next_bound_ids);
 }
 
 /// One member of each item: a number, or an array of them.
@@ -127,6 +135,7 @@ std::vector<HaloColumn> columns_of(const HaloCatalogue& halos) {
     }
   }
   if (halos.subhalos) add_subhalo_columns(*halos.subhalos, halos.lengths.size(), columns);
+  columns.insert(columns.end(), halos.properties.begin(), halos.properties.end());
   return columns;
 }
 

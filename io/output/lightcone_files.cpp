@@ -6,6 +6,7 @@
 
 #include "io/hdf5/file.hpp"
 #include "io/output/atomic_file.hpp"
+#include "io/output/tree_file.hpp"
 #include "io/output/universe_record.hpp"
 #include "io/version.hpp"
 
@@ -65,6 +66,8 @@ void write_cone_particles(const std::filesystem::path& file, const Lightcone& co
     header.write_array("NumPart_ThisFile", counts);
     header.write_array("NumPart_Total", counts);
     header.write_array("MassTable", std::array<double, 6>{0, cone.common_mass});
+    if (cone.halos.read) write_table(root.create_group("Halo"), cone.halos, universe);
+    if (!cone.particles) return;
     const hdf5::Group group = root.create_group("PartType1");
     std::array datasets{group.create_dataset<float>("Coordinates", {cone.rows, 3}),
                         group.create_dataset<float>("Velocities", {cone.rows, 3}),

@@ -191,9 +191,9 @@ std::vector<Saddle> list_saddles(Device& device, const Basins& found, const std:
   return download(device, saddles.data(), saddles.size());
 }
 
-/// At each saddle between two parts, the smaller joins the larger.
+/// At each saddle between two parts, the smaller joins the larger, unless its claim prevails.
 std::vector<Basins::Basin> join_basins(const std::vector<Saddle>& saddles,
-                                       std::vector<std::uint32_t> sizes,
+                                       std::vector<std::uint32_t> sizes, std::vector<Claim> claims,
                                        const std::vector<std::uint32_t>& halos,
                                        std::uint32_t min_members) {
   std::vector<Basins::Basin> basins(sizes.size());
@@ -208,10 +208,14 @@ std::vector<Basins::Basin> join_basins(const std::vector<Saddle>& saddles,
     if (large == small) return;
     if (std::pair(sizes[small], large) > std::pair(sizes[large], small)) std::swap(large, small);
     const bool is_candidate = sizes[small] >= min_members;
+    if (is_candidate && claims[small].prevails(sizes[small], claims[large], sizes[large]))
+      std::swap(large, small);
     basins[small].parent = leaders[small] = large;
     basins[small].saddle = is_candidate ? saddle : INFINITY;
     if (is_candidate) basins[large].level = std::max(basins[large].level, basins[small].level + 1);
     sizes[large] += sizes[small];
+    claims[large].weight += claims[small].weight;
+    claims[large].standing += claims[small].standing;
   };
   for (const Saddle& saddle : saddles) join(saddle.one, saddle.other, saddle.density);
   // What no saddle joins is still one halo.
@@ -223,7 +227,7 @@ std::vector<Basins::Basin> join_basins(const std::vector<Saddle>& saddles,
 
 }  // namespace
 
-Basins find_basins(Device& device, const HaloBatch& batch, std::uint32_t min_members) {
+Basins find_basins(Device& device, const HaloBatch& batch, const StructureSpec& spec) {
   const SetsView sets = batch.sets.view();
   const std::int64_t count = sets.count;
   Basins found{{device, count}, {device, count}, {}};
@@ -243,9 +247,13 @@ Basins find_basins(Device& device, const HaloBatch& batch, std::uint32_t min_mem
            Climb{nearest.data(), numbers.data(), sets.set_of, found.owners.data(), sizes.data(),
                  halos.data()});
 
-  std::vector<Basins::Basin> basins =
-      join_basins(list_saddles(device, found, second.data()), download(device, sizes.data(), peaks),
-                  download(device, halos.data(), peaks), min_members);
+  const CoreTracers* tracers = spec.members.tracers;
+  std::vector<Basins::Basin> basins = join_basins(
+      list_saddles(device, found, second.data()), download(device, sizes.data(), peaks),
+      tracers == nullptr ? std::vector<Claim>(peaks)
+                         : tracers->claims(device, batch.rows.data(), batch.global_indices,
+                                           found.owners.data(), count, peaks),
+      download(device, halos.data(), peaks), spec.min_members);
   found.levels = std::ranges::max(basins, {}, &Basins::Basin::level).level + 1;
   found.basins = {device, basins};
   for_each(device, count,

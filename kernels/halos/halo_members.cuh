@@ -11,6 +11,7 @@ struct HaloBatch {
   Buffer<Row> rows;
   Buffer<float> velocities;   ///< x, y, z of each; only for subhalos.
   Buffer<double> fixed_mass;  ///< Of each halo.
+  GlobalIndices global_indices;
 };
 
 /// Which candidate subhalo each member starts in. A *basin* is the members that climb to one peak
@@ -36,10 +37,22 @@ GPUSIM_HD std::uint32_t keeper(const Basins::Basin* basins, std::uint32_t basin,
   return basin;
 }
 
-Basins find_basins(Device& device, const HaloBatch& batch, std::uint32_t min_members);
+Basins find_basins(Device& device, const HaloBatch& batch, const StructureSpec& spec);
 
-/// Their `halo` counts within the batch, and their positions are still those of the sets.
-std::vector<SubhaloMoments> unbind(Device& device, const HaloBatch& batch, const Basins& basins,
-                                   const StructureSpec& spec);
+/// The candidates that have been unbound, and those of them that are subhalos.
+struct BoundSets {
+  /// Their `halo` counts within the batch, and their positions are still those of the sets.
+  std::vector<SubhaloMoments> subhalos;
+  std::uint64_t sets = 0;
+  /// For each member, a key that sorts by subhalo and then by energy; 0 for one that none binds.
+  Buffer<std::uint64_t> bindings;
+};
+
+BoundSets unbind(Device& device, const HaloBatch& batch, const Basins& basins,
+                 const StructureSpec& spec);
+
+/// Appends to `members`, and gives the subhalos their numbers there.
+void add_bound_members(Device& device, const HaloBatch& batch, BoundSets& bound,
+                       const StructureSpec& spec, BoundMembers& members);
 
 }  // namespace gpusim

@@ -129,7 +129,8 @@ HaloBatch load_batch(Device& device, const ReadoutSource& source, const MemberSo
   HaloBatch batch{{device, count, halos.count},
                   {device, count},
                   {device, with_velocities ? 3 * std::int64_t{count} : 0},
-                  {device, fixed_mass}};
+                  {device, fixed_mass},
+                  source.particles->global_indices()};
   KeySort sort(device, count);
   const Buffer<std::uint64_t> extents(device, std::vector(halos.count, ~std::uint64_t{0}));
   device.copy(batch.sets.starts.data(), starts.data(), batch.sets.starts.bytes());
@@ -173,8 +174,9 @@ void add_batch(Device& device, const ReadoutSource& source, const FoundHalos& fo
                       std::back_inserter(structure.centres));
   }
   if (!spec.with_subhalos) return;
-  for (SubhaloMoments subhalo :
-       unbind(device, batch, find_basins(device, batch, spec.min_members), spec)) {
+  BoundSets bound = unbind(device, batch, find_basins(device, batch, spec), spec);
+  add_bound_members(device, batch, bound, spec, structure.members);
+  for (SubhaloMoments subhalo : bound.subhalos) {
     subhalo.position = multiply_add(1, subhalo.position, anchors[subhalo.halo]);
     subhalo.halo += static_cast<std::uint32_t>(halos.first);
     structure.subhalos.push_back(subhalo);

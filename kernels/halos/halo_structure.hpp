@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <vector>
 
+#include "kernels/halos/bound_members.hpp"
 #include "kernels/halos/halo_finder.hpp"
 
 namespace gpusim {
@@ -18,6 +19,7 @@ struct SubhaloMoments {
   float half_mass_radius = 0;
   float peak_radius = 0;       ///< Where the mass inside over the radius is greatest,
   double peak_fixed_mass = 0;  ///< and that mass.
+  std::uint64_t number = 0;    ///< In BoundMembers::moments.
 };
 
 struct StructureSpec {
@@ -29,11 +31,13 @@ struct StructureSpec {
   /// The potential of one unit of fixed-point mass at unit distance, in squared stored velocities.
   double gravity = 0;
   float hubble = 0;  ///< The stored velocity of the expansion, at unit distance.
+  MemberSpec members{};
 };
 
 struct HaloStructure {
   std::vector<Vec3> centres;             ///< Each halo's member of least potential.
   std::vector<SubhaloMoments> subhalos;  ///< By halo, and then longest first.
+  BoundMembers members;
 };
 
 /// `source` must have the slot of each row. The batches' buffers come from `device`.
@@ -46,7 +50,7 @@ inline constexpr std::int64_t kMembersAtOnce = 1 << 24;
 
 /// The most that it allocates for a batch.
 constexpr std::uint64_t structure_bytes(std::int64_t members, bool with_subhalos) {
-  return members * (with_subhalos ? 128 : 64);
+  return members * (with_subhalos ? 136 : 64);
 }
 
 }  // namespace gpusim

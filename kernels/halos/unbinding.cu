@@ -196,6 +196,8 @@ struct SettleItem {
   const float* densities;
   std::uint32_t* owners;
   std::uint64_t* most_bound;
+  std::uint64_t sets_before;
+  std::uint64_t* bindings;
   std::uint64_t* keys;
   std::uint32_t* items;
 
@@ -205,8 +207,11 @@ struct SettleItem {
     const bool is_bound = body.mass > 0 && all.survives(set);
     owners[member] =
         is_bound ? Basins::kNone : keeper(basins, basins[owners[member]].parent, densities[member]);
-    if (is_bound)
-      keep_least(most_bound[set], ranked_key(all.kinetic(item) - all.binding(item), member));
+    if (is_bound) {
+      const std::uint64_t key = ranked_key(all.kinetic(item) - all.binding(item), member);
+      keep_least(most_bound[set], key);
+      bindings[member] = (sets_before + set + 1) << 32U | key >> 32U;
+    }
     const Vec3 centre = all.sets.bodies[static_cast<std::uint32_t>(deepest[set])].position;
     keys[item] = std::uint64_t{set} << 32U |
                  as_word(is_bound ? squared_length(body.position - centre) : INFINITY);
@@ -298,8 +303,8 @@ MemberSets make_sets(Device& device, const HaloBatch& batch, const KeySort& sort
 
 }  // namespace
 
-std::vector<SubhaloMoments> unbind(Device& device, const HaloBatch& batch, const Basins& basins,
-                                   const StructureSpec& spec) {
+BoundSets unbind(Device& device, const HaloBatch& batch, const Basins& basins,
+                 const StructureSpec& spec) {
   const std::int64_t in_batch = batch.rows.size();
   const auto bits = [](std::int64_t count) {
     return static_cast<int>(std::bit_width(static_cast<std::uint64_t>(count)));
@@ -307,7 +312,8 @@ std::vector<SubhaloMoments> unbind(Device& device, const HaloBatch& batch, const
   KeySort sort(device, in_batch);
   const Buffer<std::uint32_t> counter(device, 1), members(device, in_batch);
   const Buffer<float> depths(device, in_batch);
-  std::vector<SubhaloMoments> found;
+  BoundSets found{.subhalos = {}, .bindings = {device, in_batch}};
+  device.clear(found.bindings.data(), found.bindings.bytes());
   for (int level = 0; level < basins.levels; ++level) {
     device.clear(counter.data(), counter.bytes());
     for_each(device, in_batch,
@@ -335,13 +341,15 @@ std::vector<SubhaloMoments> unbind(Device& device, const HaloBatch& batch, const
     const Buffer<SubhaloMoments> subhalos(device, sums.size());
     for_each(device, count,
              SettleItem{all, deepest.data(), basins.basins.data(), basins.densities.data(),
-                        basins.owners.data(), most_bound.data(), sort.keys(), sort.values()});
+                        basins.owners.data(), most_bound.data(), found.sets, found.bindings.data(),
+                        sort.keys(), sort.values()});
+    found.sets += sums.size();
     sort(count, 32 + bits(sums.size()));
     for_each(device, sums.size(),
              DescribeSubhalo{all, deepest.data(), most_bound.data(), batch.rows.data(), sort.keys(),
                              sort.values(), subhalos.data()});
     std::ranges::copy_if(download(device, subhalos.data(), subhalos.size()),
-                         std::back_inserter(found),
+                         std::back_inserter(found.subhalos),
                          [](const SubhaloMoments& each) { return each.length > 0; });
   }
   return found;

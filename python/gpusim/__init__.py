@@ -8,8 +8,8 @@
     delta = model(noise)
     gradients = model.vjp(noise, cotangent)
 
-`gpusim.jax`, `gpusim.torch`, `gpusim.yt` and `gpusim.pynbody` import those packages when they are
-first used.
+`gpusim.jax`, `gpusim.torch`, `gpusim.yt`, `gpusim.pynbody` and `gpusim.halotools` import those
+packages when they are first used.
 """
 
 import importlib
@@ -40,6 +40,6 @@ GpusimWarning.__module__ = __name__
 
 
 def __getattr__(name: str) -> ModuleType:
-    if name in ("jax", "pynbody", "torch", "yt"):
+    if name in ("halotools", "jax", "pynbody", "torch", "yt"):
         return importlib.import_module(f".{name}", __name__)
     raise AttributeError(f"module 'gpusim' has no attribute '{name}'")

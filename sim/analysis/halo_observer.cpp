@@ -1,4 +1,5 @@
 #include <cmath>
+#include <utility>
 
 #include <fmt/format.h>
 
@@ -6,10 +7,9 @@
 #include "io/report/run_sections.hpp"
 #include "kernels/halos/whole_groups.hpp"
 #include "sim/analysis/earlier_output.hpp"
+#include "sim/analysis/halo_fits.hpp"
 #include "sim/analysis/kicks_from_mesh.hpp"
 #include "sim/analysis/result_entries.hpp"
-#include "sim/cosmology/background.hpp"
-#include "sim/cosmology/sigma8.hpp"
 #include "sim/engine/run_observer.hpp"
 #include "sim/halos/halo_interiors.hpp"
 #include "sim/halos/halos.hpp"
@@ -20,18 +20,8 @@ namespace {
 
 /// dn / dlog10 M at 200 times the mean density, by Tinker et al. (2008), in the run's units.
 std::function<double(double mass)> tinker_function(const Plan& plan, double a) {
-  const Background background(plan.universe.cosmology.value());
   const double density = plan.labels->total_mass / std::pow(plan.universe.box_size, 3);
-  const auto sigma = [=, power = plan.input->linear.spectrum_today(),
-                      extra = plan.input->linear.neutrino_growth(1, a),
-                      growth =
-                          background.growth(a).first / background.growth(1).first](double mass) {
-    const double eighth = std::cbrt(mass / (4 * M_PI / 3 * density)) / 8;
-    const auto scaled = [&](double k) {
-      return power(k / eighth) * std::pow(extra(k / eighth), 2) / std::pow(eighth, 3);
-    };
-    return growth * std::sqrt(sigma8_squared(scaled, 1e-4, 20));
-  };
+  const auto sigma = mass_sigma(plan, a);
   const double early = std::max(a, 1 / 3.5);  // The fit's evolution stops at z = 2.5.
   return [=](double mass) {
     const double s = sigma(mass), slope = std::log(s / sigma(1.1 * mass)) / std::log10(1.1);
@@ -86,12 +76,16 @@ class HaloObserver final : public RunObserver {
     const Plan& plan = context_.plan;
     context_.clock.time_on_host("halos", [&] {
       const auto [index, time] = *seen.moment.output;
-      const HaloCatalogue halos = halos_->find(time, seen.by_row());
+      std::optional<HaloCatalogue> of_trees = std::exchange(context_.shared->halos, {});
+      const HaloCatalogue halos =
+          of_trees ? std::move(*of_trees) : halos_->find(time, seen.by_row());
       results_.add(summarise_halos(halos));
+      if (seen.moment.is_end) fit_section_ = halo_fit_section(plan, halos);
       if (plan.ranks().is_first() && !is_earlier_output(context_, kHaloFiles, index, time)) {
         write_halos(context_.files->to_write(kHaloFiles, index), halos, plan.universe);
-      } else if (halos.next_member_ids) {
-        while (halos.next_member_ids()) continue;  // Each call passes some to the first rank.
+      } else {  // Each call passes some ids to the first rank.
+        while (halos.next_member_ids && halos.next_member_ids()) continue;
+        while (halos.next_bound_ids && halos.next_bound_ids()) continue;
       }
       return Halos::least_bytes(seen.source.particles->count());
     });
@@ -104,6 +98,7 @@ class HaloObserver final : public RunObserver {
     results.analyses.halos = results_.items();
     if (!results_.empty())
       results.analyses.sections.push_back(interior_section(context_.plan, results_.latest()));
+    results.analyses.sections.push_back(fit_section_);
   }
 
  private:
@@ -123,6 +118,7 @@ class HaloObserver final : public RunObserver {
   ObserverContext context_;
   std::optional<Halos> halos_;
   EvenSample<HaloResult> results_;
+  std::string fit_section_;
 };
 
 /// Among several ranks, the finder allocates for itself.

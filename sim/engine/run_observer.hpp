@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <vector>
 
 #include "io/checkpoint/entries_fwd.hpp"
@@ -88,6 +89,11 @@ struct SharedAnalyses {
 
   /// In a run that writes no files: all of the lightcone so far.
   std::function<Lightcone()> read_lightcone;
+
+  // Under output.merger_trees. The first rank has all that these give.
+  std::function<void(const std::function<void(const MergerTrees&)>&)> read_trees;
+  std::function<HaloTable()> read_cone_halos;
+  std::optional<HaloCatalogue> halos;  ///< The trees' own, at an output time.
 };
 
 /// What an observer is made for. All of it outlives the observer.

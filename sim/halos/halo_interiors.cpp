@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "kernels/halos/halo_structure.hpp"
 #include "kernels/halos/sphere_masses.hpp"
@@ -27,7 +28,8 @@ StructureSpec structure_spec(const ParticleSystem& system, const HaloSpec& spec,
           .min_members = static_cast<std::uint32_t>(spec.min_members),
           .gravity = universe.gravitational_constant * scales.mass_unit /
                      (a * scales.length * speed * speed),
-          .hubble = static_cast<float>(a * hubble * scales.length / speed)};
+          .hubble = static_cast<float>(a * hubble * scales.length / speed),
+          .members = {!spec.is_brief, spec.with_members, spec.tracers}};
 }
 
 std::array<double, 3> position_in_box(const ParticleSystem& system, const Vec3& internal) {
@@ -72,19 +74,30 @@ void add_centres_and_subhalos(Device& device, const ParticleSystem& system, cons
   }
   if (!spec.with_subhalos) return;
 
-  const ParticleStore& particles = *source.particles;
-  const bool has_global_indices = system.problem.ranks.are_several();
-  const std::vector<std::uint64_t> global_indices =
-      read_global_indices(particles, {0, has_global_indices ? particles.count() : 0});
-  std::vector<std::uint64_t> ids;
+  const BoundMembers& bound = structure.members;
+  std::vector<std::uint64_t> ids, listed;
   ids.reserve(structure.subhalos.size());
-  for (const SubhaloMoments& each : structure.subhalos)
-    ids.push_back(has_global_indices ? global_indices[each.most_bound] : each.most_bound);
+  listed.reserve(bound.lists.size());
+  for (const SubhaloMoments& each : structure.subhalos) {
+    const MemberMoments& members = bound.moments[each.number];
+    ids.push_back(members.core[0]);
+    if (spec.with_members)
+      std::copy_n(&bound.lists[members.first_listed], each.length, std::back_inserter(listed));
+  }
+  if (spec.with_members) {
+    halos.next_bound_ids = [all = std::optional(ids_of(system, listed))]() mutable {
+      return std::exchange(all, std::nullopt);
+    };
+  }
   ids = ids_of(system, ids);
   const double a = scale_factor(universe, halos.time), speed = scales.peculiar_velocity(a),
                length = a * scales.length;
-  halos.subhalos.emplace();
+  const auto in_units = [](const Vec3& v, double unit) {
+    return std::array{v.x * unit, v.y * unit, v.z * unit};
+  };
+  halos.subhalos.emplace().reserve(ids.size());
   for (const SubhaloMoments& each : structure.subhalos) {
+    const MemberMoments& members = bound.moments[each.number];
     const double peak = each.peak_radius > 0
                             ? each.peak_fixed_mass * scales.mass_unit / (each.peak_radius * length)
                             : 0;
@@ -94,10 +107,15 @@ void add_centres_and_subhalos(Device& device, const ParticleSystem& system, cons
          .most_bound_id = ids[halos.subhalos->size()],
          .mass = each.fixed_mass * scales.mass_unit,
          .position = position_in_box(system, each.position),
-         .velocity = {each.velocity.x * speed, each.velocity.y * speed, each.velocity.z * speed},
+         .velocity = in_units(each.velocity, speed),
          .vmax = std::sqrt(universe.gravitational_constant * peak),
          .vmax_radius = each.peak_radius * length,
-         .half_mass_radius = each.half_mass_radius * length});
+         .half_mass_radius = each.half_mass_radius * length,
+         .velocity_dispersion = std::sqrt(members.square_speed / 3) * std::abs(speed),
+         .spin = in_units(members.angular_momentum, length * speed),
+         .offset = in_units(members.offset, scales.length),
+         .shape = std::to_array(members.shape),
+         .core = std::to_array(members.core)});
   }
 }
 

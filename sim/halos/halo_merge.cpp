@@ -110,6 +110,12 @@ HaloCatalogue merge_halos(const Ranks& ranks, const HaloCatalogue& own) {
     all.positions.insert(all.positions.end(), halo.position.begin(), halo.position.end());
     all.velocities.insert(all.velocities.end(), halo.velocity.begin(), halo.velocity.end());
   }
+  if (own.next_bound_ids) {
+    std::vector<Halo> bound = halos;
+    for (Halo& halo : bound) halo.length = 0;
+    for (const Subhalo& subhalo : *all.subhalos) bound[subhalo.halo].length += subhalo.length;
+    all.next_bound_ids = MemberStream(ranks, std::move(bound), own.next_bound_ids().value());
+  }
   if (own.next_member_ids) {
     all.next_member_ids = MemberStream(ranks, std::move(halos), own.next_member_ids().value());
   }

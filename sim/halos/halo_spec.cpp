@@ -54,7 +54,7 @@ HaloSpec choose_halos(const OutputConfig& output, const GravityConfig& gravity,
                            ? spacing / 25
                            : linked_softening(gravity, system.labels->types, linking),
           .with_members = output.halo_members,
-          .with_masses = output.halo_masses,
+          .with_masses = output.halo_masses || (output.merger_trees && system.universe.cosmology),
           .with_subhalos = output.subhalos};
 }
 

@@ -9,6 +9,8 @@
 
 namespace gpusim {
 
+class CoreTracers;
+
 /// The plan's piece for the halos.
 struct HaloSpec {
   double linking_length = 0;  ///< In internal units.
@@ -18,6 +20,10 @@ struct HaloSpec {
   bool with_members = false;
   bool with_masses = false;
   bool with_subhalos = false;
+
+  // The merger trees set these for each of their searches.
+  const CoreTracers* tracers = nullptr;
+  bool is_brief = false;  ///< Only what the trees keep: no shapes, and no registered properties.
 
   [[nodiscard]] bool looks_inside() const { return with_masses || with_subhalos; }
 };

@@ -52,7 +52,7 @@ class LightconeObserver final : public RunObserver {
   }
 
   [[nodiscard]] bool watches(const DriftSpan& span) const override {
-    return !is_complete_ && geometry_.meets(span);
+    return !is_complete_ && (maps_ || keys_.has_particles()) && geometry_.meets(span);
   }
 
   void watch(Workspace& work, const KickDrift& update, const DriftSpan& span) override {
@@ -158,6 +158,7 @@ class LightconeObserver final : public RunObserver {
                    .rows = rows_,
                    .common_mass = context_.plan.problem.has_mass_array() ? 0 : labels.common_mass};
     if (spool_) cone.particles = std::bind_front(&LightconeObserver::read_rows, this);
+    if (keys_.halos) cone.halos = context_.shared->read_cone_halos();
     if (!maps_) return cone;
     maps_->gather();
     for (int edge = 0; edge <= keys_.shells; ++edge)
@@ -171,7 +172,7 @@ class LightconeObserver final : public RunObserver {
 
   /// The farthest shell and the last source are drawn as they pass.
   void write(Lightcone cone) {
-    if (keys_.has_particles())
+    if (keys_.has_particles() || keys_.halos)
       write_cone_particles(context_.files->to_write(kLightconeFile), cone, plan_.universe);
     if (!maps_) return;
     pictures_.clear();

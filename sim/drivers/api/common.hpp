@@ -11,7 +11,8 @@ inline Config for_library(Config config, const Log& log) {
   if (!config.pipeline.plugins.empty())
     log.warn("leaving out pipeline.plugins, which only the command loads");
   OutputConfig& output = config.output;
-  output.snapshots = output.power_spectrum = output.halos = output.images = false;
+  output.snapshots = output.power_spectrum = output.images = false;
+  output.halos = output.merger_trees;
   output.frames_every = 0;
   return config;
 }

@@ -239,8 +239,14 @@ HaloCatalogue Simulation::halos(std::optional<double> linking_length,
                                 std::optional<int> min_members, const HaloParts& parts) {
   HaloCatalogue halos;
   state_->look(Need::phase_space, [&](const Readout& seen) {
-    halos =
-        find_halos(*state_->job, state_->halo_linking, seen, linking_length, min_members, parts);
+    const std::optional<HaloCatalogue>& of_trees = state_->observers->shared().halos;
+    const bool is_as_configured = !linking_length && !min_members && parts.masses != false &&
+                                  parts.subhalos != false &&
+                                  (!parts.masses || state_->job->plan.universe.cosmology);
+    halos = of_trees && seen.moment.output && is_as_configured
+                ? *of_trees
+                : find_halos(*state_->job, state_->halo_linking, seen, linking_length, min_members,
+                             parts);
   });
   return halos;
 }
@@ -259,6 +265,15 @@ void Simulation::read_lightcone(const std::function<void(const Lightcone&)>& use
     if (!read) refuse("lightcone: missing; the config has no such table");
     const Lightcone cone = read();
     if (state_->job->plan.ranks().is_first()) use(cone);
+  });
+}
+
+void Simulation::read_merger_trees(const std::function<void(const MergerTrees&)>& use) {
+  state_->together([&] {
+    state_->observers->observe(*state_->engine);
+    const auto& read = state_->observers->shared().read_trees;
+    if (!read) refuse("output.merger_trees: the config does not set it to true");
+    if (state_->job->plan.ranks().is_first()) read(use);
   });
 }
 

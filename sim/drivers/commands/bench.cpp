@@ -36,6 +36,7 @@ void bench_command(Config config, std::ostream& out, const Log& log, const Effor
   // The analyses are timed last, one by one, and take no memory before.
   config.output.power_spectrum = config.output.halos = config.output.images = false;
   config.output.multipoles = config.output.halo_masses = config.output.subhalos = false;
+  config.output.merger_trees = false;
   config.output.frames_every = 0;
   config.lightcone.reset();
   allow_for_late_input(config);

@@ -86,7 +86,7 @@ Config with_outputs_to_compare(Config config, const Compared& compared,
   output.format = SnapshotFormat::gadget;
   output.subsample = 1;
   output.acceleration = output.potential = output.density = false;
-  output.multipoles = output.halo_members = output.subhalos = false;
+  output.multipoles = output.halo_members = output.subhalos = output.merger_trees = false;
   output.images = output.trace = output.bound = false;
   output.bound_types = {};
   output.bound_ids = output.bound_id_range = {};
