@@ -222,7 +222,7 @@ struct PipelineConfig {
   std::vector<std::filesystem::path> plugins{};
 };
 
-enum class Precision { automatic, single, twice };
+enum class Precision { automatic, single, twice, small };
 enum class SnapshotFormat { gadget, arrays, swift };
 
 enum class PictureView { automatic, remnant, orbit };

@@ -23,7 +23,7 @@ inline const Names spacing_names{"linear", "log"};
 inline const Names integrator_names{"auto", "leapfrog", "fastpm", "bullfrog", "hermite"};
 inline const Names stepping_names{"individual", "shared"};
 inline const Names device_names{"auto", "gpu", "cpu"};
-inline const Names precision_names{"auto", "single", "double"};
+inline const Names precision_names{"auto", "single", "double", "small"};
 inline const Names format_names{"gadget", "arrays", "swift"};
 inline const Names field_names{"acceleration", "potential", "density", "bound"};
 inline const Names view_names{"auto", "remnant", "orbit"};

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "io/hdf5/deflated.hpp"
+
 namespace gpusim::hdf5 {
 namespace {
 
@@ -77,9 +79,11 @@ Group Group::create_group(const std::string& name) const {
           file(), path_of(name)};
 }
 
-Dataset Group::create_dataset(const std::string& name, hid_t type, const Shape& shape) const {
+Dataset Group::create_dataset(const std::string& name, hid_t type, const Shape& shape,
+                              Storage storage) const {
   const std::string action = "create the dataset " + path_of(name);
   const Handle properties = untimed_properties(H5P_DATASET_CREATE, where());
+  if (storage == Storage::deflated) set_deflated(properties, shape, where());
   const Handle space(H5Screate_simple(static_cast<int>(shape.size()), shape.data(), nullptr),
                      file().string(), action);
   return {Handle(H5Dcreate2(id(), name.c_str(), type, space.id(), H5P_DEFAULT, properties.id(),

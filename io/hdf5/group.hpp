@@ -11,6 +11,9 @@ namespace gpusim::hdf5 {
 /// What a name in a group leads to, after soft and external links.
 enum class LinkKind { absent, broken, group, dataset, other };
 
+/// A deflated dataset has chunks of whole rows, under HDF5's own shuffle and deflate filters.
+enum class Storage { contiguous, deflated };
+
 /// A `name` below may be a path of several parts, relative to the group or from the root.
 class Group : public Object {
  public:
@@ -25,9 +28,9 @@ class Group : public Object {
   [[nodiscard]] Dataset open_dataset(const std::string& name) const;
 
   [[nodiscard]] Group create_group(const std::string& name) const;
-  /// Contiguous, and not filled before it is written.
-  [[nodiscard]] Dataset create_dataset(const std::string& name, hid_t type,
-                                       const Shape& shape) const;
+  /// It is not filled before it is written.
+  [[nodiscard]] Dataset create_dataset(const std::string& name, hid_t type, const Shape& shape,
+                                       Storage storage = Storage::contiguous) const;
   template <typename T>
   [[nodiscard]] Dataset create_dataset(const std::string& name, const Shape& shape) const {
     return create_dataset(name, native_type<T>(), shape);

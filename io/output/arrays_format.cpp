@@ -8,8 +8,9 @@ SnapshotColumns create_arrays_format(const hdf5::Group& root, const SnapshotInfo
                                      const ParticleLabels& labels, SnapshotTypes types) {
   SnapshotColumns columns;
   const auto column = [&](const std::string& name, hid_t type, std::optional<int> axis = {}) {
-    return SnapshotColumn{root.create_dataset(name, type, {static_cast<hsize_t>(labels.count)}), 0,
-                          labels.count, axis};
+    return SnapshotColumn{
+        root.create_dataset(name, type, {static_cast<hsize_t>(labels.count)}, types.storage), 0,
+        labels.count, axis};
   };
   const auto add_vectors = [&](VectorField field, const std::string& prefix) {
     for (int axis = 0; axis < 3; ++axis) {

@@ -133,7 +133,8 @@ SnapshotColumns create_gadget_format(const hdf5::Group& root, const SnapshotInfo
     const auto rows = static_cast<hsize_t>(range.count);
     const hdf5::Group group = root.create_group(fmt::format("PartType{}", range.type));
     const auto reals = [&](const char* name, const hdf5::Shape& shape, Scaling scaling) {
-      SnapshotColumn column{group.create_dataset(name, types.real, shape), first, range.count};
+      SnapshotColumn column{group.create_dataset(name, types.real, shape, types.storage), first,
+                            range.count};
       write_scaling(column.dataset, scaling, info.universe);
       return column;
     };
@@ -152,10 +153,11 @@ SnapshotColumns create_gadget_format(const hdf5::Group& root, const SnapshotInfo
     }
     if (info.output.bound) {
       columns.bound.push_back(
-          {group.create_dataset<std::uint8_t>("Bound", {rows}), first, range.count});
+          {group.create_dataset("Bound", hdf5::native_type<std::uint8_t>(), {rows}, types.storage),
+           first, range.count});
     }
     columns.ids.push_back(
-        {group.create_dataset("ParticleIDs", types.id, {rows}), first, range.count});
+        {group.create_dataset("ParticleIDs", types.id, {rows}, types.storage), first, range.count});
     if (std::ranges::find(totals, range.type, &TypeTotal::type)->common_mass == 0)
       columns.masses.push_back(reals("Masses", {rows}, kMassScaling));
     first += range.count;

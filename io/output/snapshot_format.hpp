@@ -33,10 +33,11 @@ struct SnapshotColumns {
   std::vector<SnapshotColumn> bound{};  ///< Of bytes.
 };
 
-/// The HDF5 types of the values in the file.
+/// The HDF5 types of the values in the file, and how they are stored.
 struct SnapshotTypes {
   hid_t real;
   hid_t id;
+  hdf5::Storage storage;
 };
 
 SnapshotColumns create_gadget_format(const hdf5::Group& root, const SnapshotInfo& info,

@@ -8,10 +8,13 @@
 namespace gpusim {
 namespace {
 
+bool follows_input(const SnapshotInfo& info) {
+  return info.output.precision == Precision::automatic || info.is_small();
+}
+
 bool double_is_asked_for(const SnapshotInfo& info) {
   return info.output.precision == Precision::twice ||
-         (info.output.precision == Precision::automatic &&
-          (info.input_is_double || info.is_extended));
+         (follows_input(info) && (info.input_is_double || info.is_extended));
 }
 
 /// Readers square and sum what they load, so single precision must hold the square too.
@@ -53,7 +56,7 @@ bool is_far_from_zero(const SnapshotInfo& info, const ParticleLabels& labels) {
 
 bool snapshot_is_double(const SnapshotInfo& info, const ParticleLabels& labels) {
   return double_is_asked_for(info) || beyond_single(info, labels).has_value() ||
-         (info.output.precision == Precision::automatic && is_far_from_zero(info, labels));
+         (follows_input(info) && is_far_from_zero(info, labels));
 }
 
 void report_precision(const SnapshotInfo& info, const ParticleLabels& labels, const Log& log) {

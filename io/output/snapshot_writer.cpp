@@ -9,6 +9,7 @@
 #include "io/output/atomic_file.hpp"
 #include "io/output/dataset_stream.hpp"
 #include "io/output/snapshot_format.hpp"
+#include "io/output/snapshot_rounding.hpp"
 #include "layouts/codecs/extended.hpp"
 
 namespace gpusim {
@@ -51,11 +52,16 @@ class TypedSnapshotWriter final : public SnapshotWriter {
         origin_(info.universe.origin_at(info.time)),
         mesh_(info.mesh),
         wide_ids_(info.set ? info.set->has_wide_ids : needs_wide_ids(labels)),
+        errors_(info.errors),
+        storage_(info.is_small() ? hdf5::Storage::deflated : hdf5::Storage::contiguous),
+        field_rounding_(info.is_small() ? ValueRounding::relative() : ValueRounding{}),
         partial_(file),
-        file_(hdf5::File::create(partial_.path())) {
-    const SnapshotTypes types{hdf5::native_type<Real>(), wide_ids_
-                                                             ? hdf5::native_type<std::uint64_t>()
-                                                             : hdf5::native_type<std::uint32_t>()};
+        file_(hdf5::File::create(partial_.path())),
+        stream_(storage_) {
+    const SnapshotTypes types{
+        hdf5::native_type<Real>(),
+        wide_ids_ ? hdf5::native_type<std::uint64_t>() : hdf5::native_type<std::uint32_t>(),
+        storage_};
     write_provenance(file_, info, labels.count);
     columns_ = creator_of(info.output.format)(file_, info, labels, types);
     for (const auto& [field, columns] : columns_.vectors) rows_left_[field] = labels.count;
@@ -64,9 +70,10 @@ class TypedSnapshotWriter final : public SnapshotWriter {
       planes_left_ = info.planes().count;
       hdf5::Shape shape(3, mesh_);
       shape[0] = planes_left_;
-      density_ = file_.create_dataset<Real>("density", shape);
+      density_ = file_.create_dataset("density", types.real, shape, storage_);
       if (info.set) density_->write_scalar("FirstPlane", info.planes().first);
     }
+    if (info.is_small()) state_errors();
   }
 
   void write_vectors(VectorField field, std::int64_t first, std::span<const float> triples,
@@ -87,8 +94,10 @@ class TypedSnapshotWriter final : public SnapshotWriter {
       const std::int64_t from = std::max(first, column.first_row);
       const std::int64_t end = std::min(first + std::ssize(values), column.first_row + column.rows);
       if (end <= from) continue;
-      write<Real>(column.dataset, from - column.first_row, end - from, 1,
-                  [in = &values[from - first], unit](std::int64_t i) { return in[i] * unit; });
+      write<Real>(
+          column.dataset, from - column.first_row, end - from, 1,
+          [in = &values[from - first], unit](std::int64_t i) { return in[i] * unit; },
+          field_rounding_);
     }
   }
 
@@ -103,8 +112,9 @@ class TypedSnapshotWriter final : public SnapshotWriter {
     const std::int64_t plane = mesh_ * mesh_;
     const std::int64_t planes = std::ssize(cells) / plane;
     planes_left_ -= planes;
-    write<Real>(density_.value(), first_plane, planes, plane,
-                [in = cells.data(), unit](std::int64_t i) { return in[i] * unit; });
+    write<Real>(
+        density_.value(), first_plane, planes, plane,
+        [in = cells.data(), unit](std::int64_t i) { return in[i] * unit; }, field_rounding_);
   }
 
   std::uint64_t commit() override {
@@ -124,6 +134,25 @@ class TypedSnapshotWriter final : public SnapshotWriter {
   }
 
  private:
+  [[nodiscard]] ValueRounding rounding_of(VectorField field, const SnapshotColumn& column) const {
+    if (field == VectorField::acceleration) return field_rounding_;
+    if (field == VectorField::velocity)
+      return ValueRounding::within(errors_.velocity * column.factor);
+    return ValueRounding::within(
+        errors_.position * column.factor,
+        universe_.isolated ? INFINITY : universe_.box_size * column.factor);
+  }
+
+  void state_errors() const {
+    for (const auto& [field, columns] : columns_.vectors) {
+      for (const SnapshotColumn& column : columns)
+        rounding_of(field, column).state_in(column.dataset);
+    }
+    for (const SnapshotColumn& column : columns_.potentials)
+      field_rounding_.state_in(column.dataset);
+    if (density_) field_rounding_.state_in(*density_);
+  }
+
   template <typename Given>
   void write_triples(VectorField field, std::int64_t first, std::span<const Given> triples,
                      double unit) {
@@ -135,7 +164,8 @@ class TypedSnapshotWriter final : public SnapshotWriter {
       const std::int64_t rows = std::min(end, column.first_row + column.rows) - from;
       if (rows <= 0) continue;
       const auto write_as = [&](auto stored) {
-        write_column(column, from, rows, &triples[3 * (from - first)], stored);
+        write_column(column, from, rows, &triples[3 * (from - first)], stored,
+                     rounding_of(field, column));
       };
       const double scale = unit * column.factor;
       const bool is_position = field == VectorField::position;
@@ -164,26 +194,29 @@ class TypedSnapshotWriter final : public SnapshotWriter {
   /// Writes value(0), value(1), ... as `rows` rows of `width` values.
   template <typename T, typename Value>
   void write(const hdf5::Dataset& dataset, std::int64_t first_row, std::int64_t rows,
-             std::int64_t width, Value value) {
+             std::int64_t width, Value value, const ValueRounding& rounding = {}) {
     stream_.write<T>(dataset, first_row, rows, width, [&](std::int64_t done, std::span<T> out) {
       if (!fill(out.data(), std::ssize(out), done * width, value)) {
         throw std::runtime_error(dataset.where() + ": a value is not finite");
       }
+      if constexpr (std::is_floating_point_v<T>) rounding.apply(out);
     });
   }
 
   /// `triples` begins at the file's particle `from`.
   template <typename Given, typename Stored>
   void write_column(const SnapshotColumn& column, std::int64_t from, std::int64_t rows,
-                    const Given* triples, Stored stored) {
+                    const Given* triples, Stored stored, const ValueRounding& rounding) {
     const std::int64_t row = from - column.first_row;
     if (column.axis) {
       const int axis = *column.axis;
-      write<Real>(column.dataset, row, rows, 1,
-                  [=](std::int64_t i) { return stored(triples[3 * i + axis], axis); });
+      write<Real>(
+          column.dataset, row, rows, 1,
+          [=](std::int64_t i) { return stored(triples[3 * i + axis], axis); }, rounding);
     } else {
-      write<Real>(column.dataset, row, rows, 3,
-                  [=](std::int64_t i) { return stored(triples[i], static_cast<int>(i % 3)); });
+      write<Real>(
+          column.dataset, row, rows, 3,
+          [=](std::int64_t i) { return stored(triples[i], static_cast<int>(i % 3)); }, rounding);
     }
   }
 
@@ -233,6 +266,9 @@ class TypedSnapshotWriter final : public SnapshotWriter {
   std::array<double, 3> origin_;
   std::int64_t mesh_;
   bool wide_ids_;
+  SnapshotErrors errors_;
+  hdf5::Storage storage_;
+  ValueRounding field_rounding_;  ///< Of accelerations, potentials and densities.
   std::map<VectorField, std::int64_t> rows_left_;
   std::int64_t potentials_left_ = 0;
   std::int64_t planes_left_ = 0;

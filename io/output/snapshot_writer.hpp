@@ -39,6 +39,12 @@ struct SnapshotSet {
   std::vector<TypeTotal> types;  ///< Over all the files.
 };
 
+/// The most by which a small snapshot may change a component, in the universe's units.
+struct SnapshotErrors {
+  double position = 0;
+  double velocity = 0;
+};
+
 struct SnapshotInfo {
   Universe universe;
   double time = 0;      ///< The scale factor in a comoving run.
@@ -50,7 +56,9 @@ struct SnapshotInfo {
   double age = 0;            ///< Of the universe at `time`, times H0. SWIFT's format records it.
   bool is_extended = false;  ///< The run's positions.
   bool is_initial_conditions = false;  ///< The run takes no steps: it generates or converts.
+  SnapshotErrors errors{};
 
+  [[nodiscard]] bool is_small() const { return output.precision == Precision::small; }
   [[nodiscard]] Interval planes() const { return set ? set->planes : Interval{0, mesh}; }
 };
 

@@ -180,7 +180,8 @@ SnapshotColumns create_swift_format(const hdf5::Group& root, const SnapshotInfo&
     const hdf5::Group group = root.create_group(fmt::format("PartType{}", range.type));
     const auto column = [&](const char* name, hid_t type, const hdf5::Shape& shape,
                             Exponents exponents, double factor, std::string_view description) {
-      SnapshotColumn made{group.create_dataset(name, type, shape), first, range.count, {}, factor};
+      SnapshotColumn made{
+          group.create_dataset(name, type, shape, types.storage), first, range.count, {}, factor};
       describe(made.dataset, exponents, description, info);
       return made;
     };

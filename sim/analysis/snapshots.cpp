@@ -8,6 +8,7 @@
 #include "io/output/output_folder.hpp"
 #include "io/output/swift_types.hpp"
 #include "kernels/physics/shuffle.hpp"
+#include "sim/analysis/snapshot_errors.hpp"
 #include "sim/cosmology/background.hpp"
 
 namespace gpusim {
@@ -160,6 +161,7 @@ std::uint64_t Snapshots::write(const std::filesystem::path& file, double time,
   if (const auto& cosmology = info_.universe.cosmology) {
     info_.age = Background(*cosmology).time_integral(1e-8 * time, time, 0);
   }
+  if (info_.is_small()) info_.errors = choose_snapshot_errors(*plan_, source, time);
   const double a = scale_factor(info_.universe, time);
   const std::filesystem::path own_file = info_.set ? piece_of(file, plan_->ranks().rank) : file;
   const std::unique_ptr<SnapshotWriter> writer = open_snapshot(own_file, info_, labels());

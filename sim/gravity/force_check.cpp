@@ -3,7 +3,7 @@
 #include <cmath>
 
 #include "kernels/backend/counting_device.hpp"
-#include "kernels/physics/shuffle.hpp"
+#include "sim/system/vector_sample.hpp"
 
 namespace gpusim {
 
@@ -22,14 +22,9 @@ ForceCheck::ForceCheck(Device& device, const Problem& whole)
 std::vector<ForceCheck::Sample> ForceCheck::read_sample(const ReadoutSource& source,
                                                         std::int64_t draw,
                                                         const Interval& among) const {
-  const std::int64_t stride = (among.count >> 32U) + 1;  // A shuffle has at most 2^32 items.
-  const Shuffle shuffle(among.count / stride, 0, draw);
-  std::vector<std::uint64_t> global_indices(std::min(sample_size(), among.count));
-  for (Row i = 0; i < global_indices.size(); ++i)
-    global_indices[i] = among.first + stride * shuffle(i);
-  std::sort(global_indices.begin(), global_indices.end());
-
-  const std::vector<Row> rows = find_rows(*source.particles, global_indices);
+  std::vector<std::uint64_t> global_indices;
+  const std::vector<Row> rows =
+      draw_rows(*source.particles, among, sample_size(), draw, global_indices);
   std::copy(rows.begin(), rows.end(), rows_.data());
   const auto read = [&](Quantity quantity, const Buffer<Vec3>& vectors) {
     read_vectors(source, quantity, rows_.data(), 0, std::ssize(rows),
