@@ -406,6 +406,13 @@ constexpr Key rows[] = {
       "Seek the remnant among the ids from a first to a last").by_default("all"),
   Key("output.profiles", at<&OutputConfig::profiles>, flag,
       "Isolated runs: each type's density, rotation, dispersions and bar at each output time").may_change(),
+  Key("output.orbits", at<&OutputConfig::orbits>, flag,
+      "Write the positions and velocities at many times into orbits.hdf5"),
+  Key("output.orbits_every", at<&OutputConfig::orbits_every>, step_count,
+      "Steps between them; 0: at the start and at output times")
+      .by_default("1, or 0 with output.times"),
+  Key("output.orbit_ids", at<&OutputConfig::orbit_ids>, from_0.list(),
+      "The particles of orbits.hdf5").by_default("all"),
   Key("output.trace", at<&OutputConfig::trace>, flag,
       "Write trace.json, a timeline of every call of a stage").may_change(),
 

@@ -12,6 +12,7 @@
 #include "sim/engine/compact_state.hpp"
 #include "sim/engine/observers.hpp"
 #include "sim/engine/propagator.hpp"
+#include "sim/external/host_model.hpp"
 
 namespace gpusim {
 namespace {
@@ -45,6 +46,7 @@ std::uint64_t peak_bytes(const Plan& plan, const Pipeline& pipeline, Purpose pur
                                  : 0;
   return std::max(at_start, pipeline.bytes_for(part, columns) + for_ranks +
                                 propagator->device_bytes() +
+                                plan.input->orbit.host->tables().bytes() +
                                 Forces::bytes_for(part, terms, plan.config) +
                                 Observers::bytes_for(plan, part.count));
 }

@@ -54,6 +54,7 @@ OutputConfig choose_outputs(OutputConfig output, const TimeConfig& time, const I
                             Remarks& remarks) {
   if (output.times_from_redshifts && !facts.universe.cosmology)
     refuse("output.redshifts: a static run has none; use output.times");
+  output.orbits |= output.orbits_every || !output.orbit_ids.empty();
   if (output.orbits && !output.orbits_every) output.orbits_every = output.times.empty() ? 1 : 0;
   const double start = *time.start;
   const double end = *time.end;

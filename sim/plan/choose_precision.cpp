@@ -5,9 +5,8 @@
 #include <fmt/format.h>
 
 #include "io/input/fault.hpp"
-#include "kernels/potentials/host_field.hpp"
 #include "sim/cosmology/background.hpp"
-#include "sim/external/host.hpp"
+#include "sim/external/host_model.hpp"
 #include "sim/plan/accuracy/linear_field.hpp"
 #include "sim/plan/choices.hpp"
 #include "sim/plan/expansion_steps.hpp"
@@ -115,15 +114,13 @@ double typical_drift(const Config& config, const InputFacts& facts,
 /// energy to one rounding of its position, as it does near a point mass.
 bool has_deep_well(const Config& config, const InputFacts& facts) {
   const Universe& universe = facts.universe;
-  const Components host = host_components(config.external, universe);
-  for (const auto& component : host) {
-    const auto [x, y, z] = component.centre;
-    const double offset =
-        std::hypot(x - universe.origin[0], y - universe.origin[1], z - universe.origin[2]);
-    const potentials::Host<double> alone = in_parts({component}, 0).front();
+  for (const HostModel::Source& source : facts.orbit.host->sources(*config.time.start)) {
+    const auto [x, y, z] = source.centre;
+    const double offset = source.travel + std::hypot(x - universe.origin[0], y - universe.origin[1],
+                                                     z - universe.origin[2]);
     for (int halvings = 0; halvings < 30; ++halvings) {
       const double distance = std::ldexp(universe.radius, -halvings);
-      const auto [ax, ay, az] = host_acceleration(alone, {x + distance, y, z + distance}, 0);
+      const auto [ax, ay, az] = source.acceleration({x + distance, y, z + distance}, 0);
       const double energy = 0x1p-24 * (offset + distance) * std::hypot(ax, ay, az);
       if (energy > 1e-5 * std::pow(std::max(facts.typical_speed, facts.orbit.speed), 2))
         return true;
@@ -142,6 +139,7 @@ std::optional<std::string> why_host_wants_extended(const Config& config, const I
     if (config.external.empty() || radii < 16) return std::nullopt;
     return fmt::format("the system travels {:.3g} times its radius", radii);
   }
+  if (facts.orbit.travel > 16 * radius) return "the host travels far";
   if (facts.orbit.size < radius / 16) return "the tracers lie close together, far from the centre";
   if (config.time.has_fixed_steps() && config.time.steps > 0 &&
       facts.typical_speed * first_step(config, facts, {}, 0) < radius / 2048)

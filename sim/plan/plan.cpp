@@ -1,5 +1,6 @@
 #include "sim/plan/plan.hpp"
 
+#include "sim/external/host_model.hpp"
 #include "sim/plan/accuracy/meet_accuracy.hpp"
 #include "sim/plan/choices.hpp"
 #include "sim/plan/choose_compact.hpp"
@@ -88,6 +89,7 @@ Plan Plan::shared_among(const Ranks& ranks) const {
 std::vector<std::filesystem::path> Plan::files_read() const {
   std::vector<std::filesystem::path> files = input->files;
   files.insert(files.end(), config.source_files.begin(), config.source_files.end());
+  std::ranges::copy(input->orbit.host->files(), std::back_inserter(files));
   return files;
 }
 
