@@ -23,6 +23,7 @@
 #include "sim/drivers/batch/launcher.hpp"
 #include "sim/drivers/batch/sweep_overwrite.hpp"
 #include "sim/drivers/commands/commands.hpp"
+#include "sim/drivers/commands/noise.hpp"
 #include "sim/drivers/verify/verify_command.hpp"
 #include "sim/engine/device_choice.hpp"
 #include "sim/gravity/plugins.hpp"
@@ -39,6 +40,7 @@ Usage:
   gpusim verify --config FILE                        measure its errors against a tighter twin
   gpusim sweep --config FILE                         run the unfinished members of [sweep]
   gpusim generate --config FILE --out FILE           write its initial conditions
+  gpusim generate --config FILE --noise FILE         write their white noise, as .npy or .hdf5
   gpusim bench --config FILE                         time every stage and variant on its particles
   gpusim compare A B [--threshold PERCENT]           two runs or benchmarks, stage by stage
   gpusim list [--json] [--config FILE]               show the variants of [pipeline]
@@ -90,7 +92,7 @@ std::string checked_command(const cxxopts::ParseResult& arguments) {
       {"run", {"config", "set", "dry-run", "gpu-memory", "overwrite", "resume"}},
       {"sweep", {"config", "set", "dry-run", "overwrite", "resume", "index", "slurm", "status"}},
       {"verify", {"config", "set", "dry-run", "overwrite", "resume"}},
-      {"generate", {"config", "set", "out", "overwrite"}},
+      {"generate", {"config", "set", "out", "noise", "overwrite"}},
       {"bench", {"config", "set", "overwrite", "noise", "seconds"}},
       {"compare", {"threshold"}},
       {"list", {"json", "config", "set"}},
@@ -234,7 +236,11 @@ Status dispatch(int argc, char** argv, const Ranks& ranks) {
   const Earlier earlier = flag("overwrite") ? Earlier::overwrite
                           : flag("resume")  ? Earlier::resume
                                             : Earlier::refuse;
-  if (command == "generate") {
+  if (command == "generate" && arguments.count("noise") > 0) {
+    at_most_one_of(arguments, {"out", "noise"});
+    require_one_rank(ranks, "gpusim generate --noise");
+    noise_command(config, required(arguments, "noise"), flag("overwrite"), log);
+  } else if (command == "generate") {
     generate_command(config, required(arguments, "out"), flag("overwrite"), log, ranks);
   } else if (command == "bench") {
     require_one_rank(ranks, "gpusim bench");

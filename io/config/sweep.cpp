@@ -180,7 +180,8 @@ std::vector<std::string> Sweep::keys() const {
 
 bool Sweep::varies_input() const {
   return std::ranges::any_of(keys(), [](const std::string& key) {
-    return key == "input.file" || key == "input.group" || key == "generate.spectrum";
+    return key == "input.file" || key == "input.group" || key == "generate.spectrum" ||
+           key == "generate.noise" || key == "zoom.parent";
   });
 }
 

@@ -63,6 +63,7 @@ LptGenerator::LptGenerator(Device& device, LptSpec spec, const Ranks& ranks)
       field_(device, lattice_.words()),
       source_(device, spec_.is_second_order() ? lattice_.words() : 0),
       third_sources_(device, spec_.is_third_order() ? lpt::kThirdSources * lattice_.words() : 0),
+      noise_(device, spec_.noise.is_stored() ? lattice_.words() : 0),
       fft_(make_slab_fft(device, lattice_, field_.data(), ranks)) {}
 
 std::uint64_t LptGenerator::bytes_for(int per_side, bool second_order, const Ranks& ranks) {
@@ -77,17 +78,23 @@ std::uint64_t LptGenerator::third_order_bytes(int per_side, const Ranks& ranks) 
 }
 
 void LptGenerator::generate(ParticleStore& particles) const {
-  const lpt::DensityModes density{lattice_,    amplitudes_.data(), spec_.seed,
-                                  spec_.fixed, spec_.paired,       swaps_modes_};
-  auto* source = reinterpret_cast<Complex*>(source_.data());
-  if (spec_.is_second_order())
-    lpt::find_second_source(*device_, *fft_, density, field_.data(), source);
+  const lpt::DensityModes drawn{lattice_,    amplitudes_.data(), spec_.seed,
+                                spec_.fixed, spec_.paired,       swaps_modes_};
+  auto* noise = reinterpret_cast<Complex*>(noise_.data());
+  if (spec_.noise.is_stored())
+    lpt::StoredNoise{*device_, *fft_, drawn, spec_.noise, field_.data(), noise}.fill();
 
+  auto* source = reinterpret_cast<Complex*>(source_.data());
+  lpt::with_density(drawn, noise, [&](const auto& density) {
+    if (spec_.is_second_order())
+      lpt::find_second_source(*device_, *fft_, density, field_.data(), source);
+    if (!spec_.is_third_order())
+      lpt::displace(*device_, *fft_, density, field_.data(), source, spec_, particles);
+  });
   if (spec_.is_third_order()) {
     lpt::generate_third_order(
-        {*device_, *fft_, density, field_.data(), source, third_sources_.data()}, spec_, particles);
-  } else {
-    lpt::displace(*device_, *fft_, density, field_.data(), source, spec_, particles);
+        {*device_, *fft_, drawn, noise, field_.data(), source, third_sources_.data()}, spec_,
+        particles);
   }
   if (!spec_.extra_velocity_amplitudes.empty()) add_extra_velocities(particles);
   number_rows(particles, 0);
@@ -95,17 +102,19 @@ void LptGenerator::generate(ParticleStore& particles) const {
 
 void LptGenerator::add_extra_velocities(ParticleStore& particles) const {
   const Buffer<float> amplitudes(*device_, spec_.extra_velocity_amplitudes);
-  const lpt::DensityModes density{lattice_,    amplitudes.data(), spec_.seed,
-                                  spec_.fixed, spec_.paired,      swaps_modes_};
+  const lpt::DensityModes drawn{lattice_,    amplitudes.data(), spec_.seed,
+                                spec_.fixed, spec_.paired,      swaps_modes_};
   const LptWeights weights{static_cast<float>(spec_.box / (2 * M_PI)), 0};
-  lpt::transform_fields(
-      *device_, *fft_, density, field_.data(), 3,
-      [&](int axis) {
-        return lpt::DisplacementModes{nullptr, weights, axis};
-      },
-      [&](int axis) {
-        return AddToVelocity{lattice_, particles.view()[velocity_field(axis)]};
-      });
+  lpt::with_density(drawn, reinterpret_cast<Complex*>(noise_.data()), [&](const auto& density) {
+    lpt::transform_fields(
+        *device_, *fft_, density, field_.data(), 3,
+        [&](int axis) {
+          return lpt::DisplacementModes{nullptr, weights, axis};
+        },
+        [&](int axis) {
+          return AddToVelocity{lattice_, particles.view()[velocity_field(axis)]};
+        });
+  });
   device_->synchronize();
 }
 

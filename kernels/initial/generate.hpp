@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <vector>
 
+#include "kernels/initial/noise.hpp"
 #include "kernels/particles/particle_store.hpp"
 #include "kernels/physics/mesh_geometry.hpp"
 #include "kernels/ranks/slab_fft.hpp"
@@ -44,6 +45,8 @@ struct LptSpec {
   /// is added to the velocities.
   std::vector<float> extra_velocity_amplitudes{};
 
+  NoiseSpec noise{};
+
   /// Modes at the Nyquist frequency of any axis are left out.
   [[nodiscard]] int highest_wave_number() const { return (per_side - 1) / 2; }
   [[nodiscard]] bool is_second_order() const { return position.second != 0; }
@@ -74,6 +77,7 @@ class LptGenerator {
   Buffer<float> field_;
   Buffer<float> source_;
   Buffer<float> third_sources_;
+  Buffer<float> noise_;  ///< Its modes, unless they are the seed's.
   std::unique_ptr<Fft3d> fft_;
 };
 

@@ -131,8 +131,9 @@ void generate_third_order(const ThirdOrderMeshes& meshes, const LptSpec& spec,
   const Sources sources{meshes.sources, lattice.words()};
   const auto per_cell = static_cast<float>(1 / static_cast<double>(lattice.cells()));
   const auto transform = [&](auto modes_of, auto sink_of) {
-    transform_six_fields(meshes.device, meshes.fft, meshes.density, meshes.field, modes_of,
-                         sink_of);
+    with_density(meshes.density, meshes.noise, [&](const auto& density) {
+      transform_six_fields(meshes.device, meshes.fft, density, meshes.field, modes_of, sink_of);
+    });
   };
 
   transform([](int i) { return TideModes{kComponents[i]}; },

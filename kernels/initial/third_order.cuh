@@ -1,6 +1,6 @@
 #pragma once
 
-#include "kernels/initial/lpt_passes.cuh"
+#include "kernels/initial/stored_noise.cuh"
 
 namespace gpusim::lpt {
 
@@ -11,6 +11,7 @@ struct ThirdOrderMeshes {
   Device& device;
   const Fft3d& fft;
   DensityModes density;
+  const Complex* noise;  ///< Null for the seed's.
   float* field;
   const Complex* second_source;  ///< Transformed.
   float* sources;                ///< Scratch for kThirdSources meshes.

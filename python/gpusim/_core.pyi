@@ -41,6 +41,7 @@ class Simulation:
         position: View | None,
         velocity: View | None,
         mass: View | None,
+        noise: View | None,
         /,
     ) -> None: ...
     def advance(self, time: float | None, show: Any, /) -> None: ...

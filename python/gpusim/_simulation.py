@@ -22,7 +22,8 @@ class Simulation(Run):
     `config` is a path, or a dict of the same tables. `overrides` are as `--set` takes them:
     `{"time.steps": 10}`. The particles are the config's, or else `position`, of shape (n, 3), with
     `velocity` likewise and `mass` as n numbers or one. Those may come from NumPy, CuPy, PyTorch
-    or JAX, are in the config's units, and are copied.
+    or JAX, are in the config's units, and are copied. So is `noise`, a cube of white noise in the
+    place of `generate.noise`.
 
     Times are scale factors in a comoving run. Bad input raises `InputError`.
     """
@@ -36,12 +37,16 @@ class Simulation(Run):
         velocity: Any = None,
         mass: Any = None,
         *,
+        noise: Any = None,
         overrides: Mapping[str, Any] | None = None,
     ) -> None:
         x, v, m = map(_arrays.view, _particle_arrays(position, velocity, mass))
+        if noise is not None and x is not None:
+            raise InputError("noise: the particles are given as arrays; leave one of the two out")
+        cube = None if noise is None else _noise_cube(noise)
         self._it = _core.Simulation()
         with _config.without_line_numbers():
-            self._it.open(*_config.source(config), _config.overrides(overrides), x, v, m)
+            self._it.open(*_config.source(config), _config.overrides(overrides), x, v, m, cube)
         self._end: float = self.config["time"].get("end", self.time)
         self._warned: set[str] = set()
         self._warn()
@@ -237,6 +242,13 @@ def _whole_numbers(values: ArrayLike | None, name: str, most: int) -> list[int] 
     if not all(type(number) is int and 0 <= number <= most for number in numbers):
         raise InputError(f"{name}: they must be whole numbers from 0 to {most}")
     return numbers
+
+
+def _noise_cube(noise: Any) -> NDArray[Any]:
+    cube = _arrays.to_numpy(_arrays.dense(noise, "noise", np.float32))
+    if cube.ndim != 3 or len(set(cube.shape)) > 1 or cube.size == 0:
+        raise InputError(f"noise: its shape is {cube.shape}, and must be a cube's")
+    return cube
 
 
 def _particle_arrays(position: Any, velocity: Any, mass: Any) -> list[Array | None]:

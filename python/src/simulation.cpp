@@ -26,9 +26,10 @@ api::Numbers numbers_of(const MaybeArray& array) {
 
 void open_simulation(HeldSimulation& held, const std::optional<std::filesystem::path>& file,
                      const std::string& toml, const std::vector<std::string>& overrides,
-                     const MaybeArray& position, const MaybeArray& velocity,
-                     const MaybeArray& mass) {
+                     const MaybeArray& position, const MaybeArray& velocity, const MaybeArray& mass,
+                     const MaybeArray& noise) {
   api::Options options{.overrides = overrides, .log = held.log.get()};
+  if (noise) options.noise = {values_of<const float>(*noise), noise->size()};
   if (position) {
     options.particles = api::Particles{.count = static_cast<std::int64_t>(position->shape(0)),
                                        .position = numbers_of(position),
@@ -178,7 +179,7 @@ void bind_simulation(nb::module_& module) {
   const auto maybe = nb::arg().none();
   nb::class_<HeldSimulation>(module, "Simulation")
       .def(nb::init<>())
-      .def("open", open_simulation, maybe, any, any, maybe, maybe, maybe, WithoutGil())
+      .def("open", open_simulation, maybe, any, any, maybe, maybe, maybe, maybe, WithoutGil())
       .def("advance", advance, maybe, any)
       .def("read", read_into, WithoutGil())
       .def(

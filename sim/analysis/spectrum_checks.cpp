@@ -44,7 +44,7 @@ std::span<const double> before_cutoff(std::span<const double> asked,
 std::optional<Check> check_initial_spectrum(const PowerSpectrum& measured,
                                             std::span<const double> asked, const Plan& plan) {
   const Config& config = plan.config;
-  const bool fixed_amplitudes = config.generate->fixed;
+  const bool fixed_amplitudes = config.generate->fixed && !config.generate->noise;
   if (asked.empty()) return std::nullopt;
   // At second order the power grows by about twice the variance, which a small box has from the
   // start. Past 0.1, perturbation theory is no good.
@@ -83,10 +83,10 @@ std::optional<Check> check_initial_spectrum(const PowerSpectrum& measured,
                     measured[asked.size() - 1].k)};
   }
   return failed_check(
-      config, {kStartKeys, "output.power_mesh"},
-      fmt::format("the initial spectrum is not the one asked for, but {}: time.start may "
-                  "be too late for these particles",
-                  worst));
+      config, {kStartKeys, "output.power_mesh generate.noise generate.f_nl"},
+      fmt::format("the initial spectrum is not the one asked for, but {}: {}", worst,
+                  config.generate->noise ? "generate.noise may not be white"
+                                         : "time.start may be too late for these particles"));
 }
 
 bool has_failed(const Check& check) {

@@ -35,8 +35,12 @@ namespace fs = std::filesystem;
   const Config& config = job.plan.config;
   if (job.plan.input->files.empty())
     refuse_to_resume(config, fmt::format("{} are not the checkpoint's", what));
-  refuse_to_resume(config, fmt::format("{}: {} has changed: {} are not what they were",
-                                       config.input ? "input.file" : "generate.spectrum",
+  const char* key = config.input                      ? "input.file"
+                    : config.zoom                     ? "zoom.parent"
+                    : !config.generate->noise         ? "generate.spectrum"
+                    : config.generate->spectrum_table ? "generate.spectrum, or generate.noise"
+                                                      : "generate.noise";
+  refuse_to_resume(config, fmt::format("{}: {} has changed: {} are not what they were", key,
                                        job.plan.input->files.front().string(), what));
 }
 

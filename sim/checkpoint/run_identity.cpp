@@ -1,14 +1,12 @@
 #include "sim/checkpoint/run_identity.hpp"
 
 #include <bit>
-#include <fstream>
-#include <iterator>
 
-#include "io/checkpoint/checkpoint_file.hpp"
 #include "io/checkpoint/entries.hpp"
 #include "io/config/earlier_defaults.hpp"
 #include "kernels/particles/readout.hpp"
 #include "kernels/physics/shuffle.hpp"
+#include "sim/initial/lpt_spec.hpp"
 
 namespace gpusim {
 
@@ -42,10 +40,7 @@ std::uint64_t start_hash(const Job& job, const ParticleStore* initial) {
                                                    : hash_input(job.plan, *job.source));
   }
   // Generated particles follow from the config, though their bits depend on the device.
-  if (!config.generate->spectrum_table) return 0;
-  std::ifstream table(*config.generate->spectrum_table, std::ios::binary);
-  const std::string text(std::istreambuf_iterator<char>(table), {});
-  return checksum(text.data(), text.size());
+  return config.generate ? hash_field_files(*config.generate, job.plan.ranks()) : 0;
 }
 
 Entries entries_of(const Scales& scales) {

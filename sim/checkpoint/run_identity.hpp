@@ -13,8 +13,8 @@ namespace gpusim {
 /// Of the masses, ids and types, which a checkpoint does not hold.
 std::uint64_t labels_hash(const Plan& plan);
 
-/// Of the input's phase space, or of the spectrum table. Without `initial`, the job's particles as
-/// they were loaded, it reads the input again.
+/// Of the input's phase space, or of the spectrum table and the noise. Without `initial`, the job's
+/// particles as they were loaded, it reads the input again.
 std::uint64_t start_hash(const Job& job, const ParticleStore* initial);
 
 /// The entries by which a resumed run knows its own checkpoint.

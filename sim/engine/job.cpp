@@ -46,7 +46,7 @@ Job job_for(const Config& request, const Input& input, Purpose purpose, const Lo
   require_one_kind_of_device(kind, ranks);
 
   // The survey of particles on the host takes time and memory, so first see whether they may fit.
-  if (must_fit && device && !is_made_on_device(outline))
+  if (must_fit && device && (!is_made_on_device(outline) || request.zoom))
     require_memory(outline, least_bytes(outline, pipeline, purpose), *device, "at least ");
 
   const Stopwatch watch;

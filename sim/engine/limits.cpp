@@ -70,6 +70,7 @@ void require_memory(const Plan& plan, std::uint64_t needed, Device& device,
       "free{}",
       plan.problem.count,
       config.input             ? config.input->file.string()
+      : config.zoom            ? "zoom.refine; a lower zoom.exact_side needs less"
       : config.generates_lpt() ? "generate.per_side"
                                : "generate.count",
       config.gravity.mesh ? fmt::format(" with gravity.mesh = {}", *config.gravity.mesh) : "",

@@ -85,6 +85,7 @@ bool is_fine_region(const BoxInput& input, const Population& light) {
   constexpr double fewest = 64;
   constexpr double particles_in_a_cell = 4;  // If they filled the box.
   constexpr double least_mass_outside = 0.25;
+  if (input.source == nullptr) return true;
   if (light.sum.count < fewest) return false;
   const auto side =
       static_cast<int>(std::clamp(std::cbrt(light.sum.count / particles_in_a_cell), 3., 16.));

@@ -23,7 +23,7 @@ struct BoxInput {
   const ParticleLabels& labels;
   const Ranks& ranks;
   double box_size;
-  PhaseSpaceSource* source;  ///< It may be null if the masses are equal.
+  PhaseSpaceSource* source;  ///< It may be null if the masses are equal, and is under [zoom].
 };
 
 /// Those of output.halo_types, or a zoom's finest; nothing where all link. It may read every

@@ -2,6 +2,7 @@
 #include "io/config/value_names.hpp"
 #include "io/input/fault.hpp"
 #include "io/text/words.hpp"
+#include "sim/initial/zoom.hpp"
 #include "sim/plan/choices.hpp"
 #include "sim/plan/choose_method.hpp"
 #include "sim/plan/lattice.hpp"
@@ -123,7 +124,9 @@ int default_mesh(bool is_treepm, const InputFacts& facts) {
   // TreePM's cells to a mean spacing. With two, a billion particles would not fit in 80 GB.
   const std::int64_t cells = count > std::int64_t{1} << 29U ? 1 : 2;
   // A comoving run's lattice may be too far displaced to be seen.
-  const int lattice = facts.lattice_side > 0                         ? facts.lattice_side
+  const int lattice = facts.lattice_side > 0 ? facts.lattice_side
+                      : facts.zoom
+                          ? facts.zoom->region.side / facts.zoom->region.levels.back().width
                       : facts.universe.cosmology && !facts.generator ? exact_cube_root(count)
                                                                      : 0;
   if (lattice > 1) {

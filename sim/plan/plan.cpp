@@ -31,7 +31,8 @@ Plan Planner::outline(const InputFacts& facts) {
   config.box = facts.keys.box;
   config.units = facts.keys.units;
   config.cosmology = facts.keys.cosmology;
-  if (facts.linear.table) config.generate->spectrum_redshift = facts.linear.table_redshift;
+  if (facts.linear.table && config.generate)
+    config.generate->spectrum_redshift = facts.linear.table_redshift;
   config.time = choose_times(given_, facts, plan.remarks);
   config.output = choose_outputs(given_.output, config.time, facts, plan.remarks);
   if (given_.generates_lpt()) config.generate->per_side = facts.lattice_side;

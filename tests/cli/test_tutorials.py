@@ -127,6 +127,16 @@ def test_first_box(tmp_path):
     assert len(members) == pytest.approx(expected, abs=2 * np.sqrt(expected))
 
 
+def test_zoom(tmp_path):
+    follow(TUTORIALS / "zoom.md", tmp_path)
+    with (
+        h5py.File(tmp_path / "parent/halos_000.hdf5") as parent,
+        h5py.File(tmp_path / "zoom/halos_000.hdf5") as zoom,
+    ):
+        name = "Group/Group_M_Mean200"
+        assert zoom[name][0] == pytest.approx(parent[name][0], rel=0.25)
+
+
 def test_snapshot(tmp_path):
     follow(TUTORIALS / "snapshot.md", tmp_path)
     lattice = (np.indices([16] * 3).reshape(3, -1).T + 0.5) * 4000

@@ -21,6 +21,9 @@ constexpr float kLargestNoise = 1e6;
 void require_differentiable(const Config& config) {
   if (!config.generates_lpt())
     refuse("generate.kind: a model starts from white noise, and needs [generate] with \"lpt\"");
+  if (config.generate->noise)
+    refuse("generate.noise: a model is given its noise with each call; leave the key out");
+  if (config.generate->f_nl != 0) refuse("generate.f_nl: a model has no adjoint of it");
   if (!config.cosmology->m_nu.empty())
     refuse("cosmology.m_nu: a model has no adjoint of massive neutrinos");
   if (config.generate->order > 2) refuse("generate.order: a model has no adjoint of third order");

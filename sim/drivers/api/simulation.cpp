@@ -17,6 +17,25 @@
 #include "sim/timing/timing_history.hpp"
 
 namespace gpusim::api {
+namespace {
+
+/// A caller's noise is checked with the other keys, as a generate.noise of this name.
+constexpr const char* kNoiseArray = "array";
+
+std::vector<std::string> overrides_of(const Options& options) {
+  std::vector<std::string> all = options.overrides;
+  if (!options.noise.empty()) all.push_back(fmt::format("generate.noise={}", kNoiseArray));
+  return all;
+}
+
+Config with_noise(Config config, const Options& options) {
+  if (options.noise.empty()) return config;
+  config.generate->noise = kNoiseArray;
+  config.generate->noise_array = options.noise;
+  return config;
+}
+
+}  // namespace
 
 class Simulation::State {
  public:
@@ -24,7 +43,7 @@ class Simulation::State {
     if (options.communicator) ranks_ = group_.emplace(*options.communicator).ranks();
     if (options.log != nullptr && ranks_.is_first()) log_ = Log(*options.log);
     together([&] {
-      set_up(for_library(read_config(), log_), options);
+      set_up(for_library(with_noise(read_config(), options), log_), options);
       job->device->synchronize();  // The next call may come on another thread's stream.
     });
   }
@@ -145,7 +164,7 @@ class Simulation::State {
 
 Simulation Simulation::from_file(const std::filesystem::path& config, const Options& options) {
   const auto read = [&] {
-    return load_config(config, options.overrides, pipeline_choices(),
+    return load_config(config, overrides_of(options), pipeline_choices(),
                        options.particles.has_value());
   };
   const Turn turn;
@@ -154,7 +173,7 @@ Simulation Simulation::from_file(const std::filesystem::path& config, const Opti
 
 Simulation Simulation::from_toml(std::string_view config, const Options& options) {
   const auto read = [&] {
-    return parse_config(config, options.overrides, pipeline_choices(),
+    return parse_config(config, overrides_of(options), pipeline_choices(),
                         options.particles.has_value());
   };
   const Turn turn;

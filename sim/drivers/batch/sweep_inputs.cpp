@@ -24,7 +24,9 @@ fs::path real_path(const fs::path& path) {
 std::optional<fs::path> named_input(const Sweep& sweep, std::int64_t index) {
   try {
     const Config member = sweep.member(index);
-    return member.input ? member.input->file : member.generate->spectrum_table;
+    if (member.input) return member.input->file;
+    if (member.zoom) return member.zoom->parent / "config.toml";
+    return member.generate->noise ? member.generate->noise : member.generate->spectrum_table;
   } catch (const InputError&) {
     return std::nullopt;
   }

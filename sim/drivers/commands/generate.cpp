@@ -14,7 +14,7 @@ namespace gpusim {
 void generate_command(Config config, const std::filesystem::path& file, bool overwrite,
                       const Log& log, const Ranks& ranks) {
   namespace fs = std::filesystem;
-  if (!config.generate) refuse("gpusim generate needs a config with a [generate] table");
+  if (config.input) refuse("gpusim generate needs a config with a [generate] table, or a [zoom]");
   if (fs::is_directory(file)) refuse("{}: --out names a folder, not a file", file.string());
   const fs::path own_file = ranks.are_several() ? piece_of(file, ranks.rank) : file;
   if (fs::exists(own_file) && !overwrite)

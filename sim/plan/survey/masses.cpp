@@ -5,6 +5,7 @@
 #include "io/input/fault.hpp"
 #include "io/input/label_reader.hpp"
 #include "sim/initial/generator.hpp"
+#include "sim/initial/zoom.hpp"
 #include "sim/plan/survey/vet_input.hpp"
 
 namespace gpusim {
@@ -155,6 +156,7 @@ Masses read_labels(const Config& request, const Input& input, const Log& log) {
   } else {
     imply_masses(facts, labels);
   }
+  if (facts.zoom) label_zoom(facts.zoom->region, facts.ranks, labels);
   if (file != nullptr) {
     read_ids(*file, labels, share, request.is_resumed);
     found.vetted = vet_input(request, input, labels, log);

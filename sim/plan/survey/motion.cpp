@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "sim/initial/zoom.hpp"
 #include "sim/plan/survey/stages.hpp"
 
 namespace gpusim {
@@ -84,6 +85,7 @@ Motion weighted_motion(const InputFacts& facts, PhaseSpaceSource& source) {
 
 Motion measure_motion(const Config& request, const InputFacts& facts,
                       const ParticleSource& particles) {
+  if (facts.zoom) return {.relative_speed = facts.zoom->speed};
   Motion motion;
   Universe moving = facts.universe;
   if (request.generate) {

@@ -2,6 +2,7 @@
 
 #include "io/input/fault.hpp"
 #include "io/input/label_reader.hpp"
+#include "io/input/noise_cube.hpp"
 #include "io/text/words.hpp"
 #include "sim/initial/generator.hpp"
 #include "sim/plan/accuracy/choose_start.hpp"
@@ -10,6 +11,7 @@
 #include "sim/plan/note_choice.hpp"
 #include "sim/plan/survey/neutrinos.hpp"
 #include "sim/plan/survey/stages.hpp"
+#include "sim/plan/survey/zoom.hpp"
 
 namespace gpusim {
 namespace {
@@ -60,7 +62,8 @@ InputFacts count_particles(const Config& request, const std::optional<ParticleFi
     labels.count = facts.generator->count();
     for (const auto& [rows, mass] : facts.generator->species()) labels.types.push_back(rows);
     if (labels.types.empty()) labels.types = {{1, labels.count}};
-    if (const auto& table = request.generate->spectrum_table) facts.files = {*table};
+    if (request.generate->noise) facts.files = NoiseCube(*request.generate).files();
+    if (const auto& table = request.generate->spectrum_table) facts.files.push_back(*table);
   }
   facts.labels = std::make_shared<const ParticleLabels>(std::move(labels));
   return facts;
@@ -156,8 +159,17 @@ Input open_input(const Config& request, const Ranks& ranks, const ParticleFile* 
   if (request.generates_lpt() && request.generate->per_side == 0) {
     Config sized = request;
     sized.generate->per_side = 16;  // For the universe and its spectrum, any will do.
-    sized.generate->per_side = choose_per_side(request, open_input(sized).facts);
+    const bool is_planned = request.accuracy && request.accuracy->power;
+    sized.generate->per_side =
+        std::max<std::int64_t>(is_planned ? choose_per_side(request, open_input(sized).facts) : 0,
+                               request.generate->noise ? NoiseCube(*request.generate).side() : 0);
     return open_input(sized, ranks);
+  }
+  if (request.zoom) {
+    Input zoom = with_zoom(open_input(as_fine_box(request), ranks), request);
+    zoom.facts.keys.softening =
+        softening_by_type(request.gravity.softening, zoom.facts.labels->types, zoom.remarks);
+    return zoom;
   }
   Input input;
   std::optional<ParticleFile> file;

@@ -61,6 +61,8 @@ std::string cosmology_line(const Cosmology& cosmology) {
 }
 
 std::string source_line(const Config& request, const Input& input) {
+  if (const auto& zoom = request.zoom)
+    return fmt::format("input: a zoom into halo {} of {}", zoom->halo, zoom->parent.string());
   if (const auto& generator = input.facts.generator)
     return fmt::format("input: generated, seed {}{}", request.generate->seed, generator->details());
   const ParticleFile& file = *input.particles.file;

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "sim/plan/choose_method.hpp"
+#include "sim/plan/survey/field.hpp"
 #include "sim/plan/survey/neutrinos.hpp"
 #include "sim/plan/survey/stages.hpp"
 #include "sim/system/scales.hpp"
@@ -66,6 +67,7 @@ InputFacts survey_input(const Config& given, const Input& input, const Log& log)
   const Config request = with_isolated_method(given, input.facts);
   InputFacts facts = input.facts;
   Universe& universe = facts.universe;
+  check_field(request, facts, log);
   Masses masses = read_labels(request, input, log);
   facts.labels = std::make_shared<const ParticleLabels>(std::move(masses.labels));
   facts.has_other_spectrum = masses.vetted.has_other_spectrum;
