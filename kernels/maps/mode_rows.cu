@@ -56,8 +56,32 @@ struct DepositInSlab {
       at.z = mesh.wrap_coordinate(fmaf(shifted.along_z, speed, at.z));
     }
     const float shift = shifted.shift / mesh.cells_per_length;
-    deposit_any_particle<TileDeposit::kOrder>(Vec3{at.x + shift, at.y + shift, at.z + shift},
-                                              masses(slot), field);
+    add(Vec3{at.x + shift, at.y + shift, at.z + shift}, masses(slot));
+  }
+
+  /// Carries are dealt with last, so that a GPU's atomics need not wait for one another.
+  GPUSIM_HD void add(const Vec3& at, float mass) const {
+    constexpr int kNodes = TileDeposit::kOrder;
+    if (!is_ordinary_mass(mass)) return deposit_any_particle<kNodes>(at, mass, field);
+    const Cloud<kNodes> cloud(at, field.mesh);
+    const WrappedNodes<kNodes> nodes(cloud.first(), 0, field.mesh);
+    Word limits[kNodes * kNodes * kNodes], before[kNodes * kNodes * kNodes];
+    share_mass(cloud, mass, [&](int i, int j, int k, Word share) {
+      const int node = (i * kNodes + j) * kNodes + k;
+      limits[node] = ~share;
+      before[node] =
+          atomic_add(field.words[field.mesh.index(nodes.x[i], nodes.y[j], nodes.z[k])], share);
+    });
+    std::uint32_t overflowed = 0;
+    GPUSIM_UNROLL
+    for (int node = 0; node < kNodes * kNodes * kNodes; ++node)
+      overflowed |= before[node] > limits[node] ? 1U << node : 0;
+    for (int node = 0; overflowed != 0; ++node, overflowed >>= 1U) {
+      if ((overflowed & 1U) == 0) continue;
+      field.carries.add(field.mesh.wrap(cloud.x.first + node / (kNodes * kNodes)),
+                        field.mesh.wrap(cloud.y.first + node / kNodes % kNodes),
+                        field.mesh.wrap(cloud.z.first + node % kNodes), 1);
+    }
   }
 };
 

@@ -120,7 +120,11 @@ TEST_P(BoundedMemory, SlabsChangeNoBitOfTheSphericalMasses) {
 
 TEST_P(BoundedMemory, PassesGiveTheSpectrumOfWholeMeshes) {
   std::vector<Particle> particles = clustered(3001);
-  particles[1].mass = 0x1p34F;  // Its cells carry.
+  particles[1].mass = 0x1p34F;  // Its cells carry, and so do those of the crowd on the corner.
+  for (std::size_t i = 1500; i < particles.size(); ++i) {
+    particles[i].position = {};
+    particles[i].mass = 0x1p23F - 1;
+  }
   const ParticleStore store = upload(particles);
   for (const int side : {4, 14}) {
     const auto measure = [&](std::optional<std::uint64_t> bytes, float along_z) {
