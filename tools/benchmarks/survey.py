@@ -66,13 +66,14 @@ def halo_structure(runner: Runner) -> None:
                 file[name], file[f"v{name}"] = positions[axis], velocities[axis]
         rows.append([f"One of {count:,}", *halo_times(runner, ONE_HALO)])
     table("Halos | Groups, ms | With masses | With subhalos", rows)
+    cluster_spheres(runner)
 
 
 def cluster_spheres(runner: Runner) -> None:
     """Spherical masses of 2,000 pairs in a Hernquist cluster, whose spheres are all of its size."""
     random = np.random.default_rng(1)
-    config = runner.write_config(ONE_HALO)
-    pairs = "output.min_members=2", "output.linking_length=0.001", "gravity={method='pm',mesh=16}"
+    config = runner.write_config(ONE_HALO.replace('"treepm", softening = 0.002', '"pm"'))
+    pairs = "output.min_members=2", "output.linking_length=0.001"
     rows = []
     for count in (10**5, 10**6, 10**7):
         radii = 2 / (random.uniform(0, 0.9, count) ** -0.5 - 1)
