@@ -127,6 +127,16 @@ class ModeColumn {
     first_ = reinterpret_cast<float2*>(Shape::row(words, fft.thread, y)) + index;
   }
 
+  /// Brings another block's modes into the L2 cache.
+  __device__ static void prefetch(float* words, unsigned block) {
+    if (block >= kBlocks - 1) return;
+    for (int x = threadIdx.x; x < Side; x += Shape::kThreads) {
+      const float* first =
+          Shape::row(words, x, block / Shape::kParts) + block % Shape::kParts * 2 * Shape::kLines;
+      asm volatile("prefetch.global.L2 [%0];" ::"l"(first));
+    }
+  }
+
   __device__ void load(float2* values) const {
     repeat<Shape::kEach>([&](int n) { values[n] = __ldcg(first_ + n * kStride); });
   }
@@ -153,11 +163,12 @@ class ModeColumn {
 
 template <int Side, class Influence>
 __global__ void __launch_bounds__(PassShape<Side>::kThreads, PassShape<Side>::kBlocksPerSm)
-    convolve_along_x(float* words, const float2* twiddles, Influence influence) {
+    convolve_along_x(float* words, const float2* twiddles, Influence influence, unsigned ahead) {
   using Shape = PassShape<Side>;
   ModeColumn<Side> column(words, twiddles);
   float2 values[Shape::kEach];
   column.load(values);
+  if (ahead != 0) ModeColumn<Side>::prefetch(words, blockIdx.x + ahead);
   // While the loads are in flight, each factor is found once for both signs of kx.
   float* factors = reinterpret_cast<float*>(Shape::scratches()) +
                    Shape::kSharedBytes / sizeof(float) + threadIdx.x % Shape::kLines;

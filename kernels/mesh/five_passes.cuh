@@ -24,8 +24,8 @@ class FivePasses {
         done_(device, Side),
         power_(device, 1),
         totals_(device, Side) {
-    if (const char* lag = std::getenv("GPUSIM_TRY_LAG"))
-      lag_ = std::min(Side, lag_ * std::atoi(lag) / 100);
+    if (const char* lag = std::getenv("GPUSIM_TRY_LAG")) lag_ = std::atoi(lag);
+    if (const char* ahead = std::getenv("GPUSIM_TRY_AHEAD")) ahead_ = std::atoi(ahead);
     prepare_kernel(transform_planes<Side, FftWay::forward>, Shape::kSharedBytes);
     prepare_kernel(transform_planes<Side, FftWay::inverse>, Shape::kSharedBytes);
   }
@@ -45,7 +45,7 @@ class FivePasses {
 
   template <class Influence>
   MeshTotal inverse(const Influence& influence) {
-    along_x(convolve_along_x<Side, Influence>, influence);
+    along_x(convolve_along_x<Side, Influence>, influence, ahead_);
     within_planes<FftWay::inverse>({});
     return totals_.take();
   }
@@ -74,6 +74,7 @@ class FivePasses {
   DensityField field_;
   float mean_;
   int lag_;
+  unsigned ahead_ = 0;
   Buffer<float2> twiddles_;
   Buffer<int> done_;
   Buffer<std::uint64_t> power_;

@@ -89,34 +89,41 @@ struct FarGather {
 /// A window with such arms takes all of a multiprocessor's shared memory.
 constexpr int kFarThreads = 512;
 
+/// A block takes many patches, since the next block could not start until it has ended.
 __global__ void __launch_bounds__(kFarThreads, 1)
     gather_far_patches(const __grid_constant__ FarGather gather, const Patch* patches,
-                       int capacity) {
-  const Patch patch = patches[blockIdx.x];
-  if (patch.begin == patch.end) return;
-  SlotReader<FarGather, 4> reader(gather, patch);
-  const BrickWindow<kArm> window(patch.box, gather.potential, capacity);
-  window.wait();
-  reader.for_each(
-      [&](std::uint32_t /*slot*/, const FarGather::Target& target) {
-        const Cloud<4> cloud = gather.cloud_of(target);
-        if (!window.holds(cloud)) return false;
-        gather.store(target, cloud, window.sheets(cloud));
-        return true;
-      },
-      [&](std::uint32_t /*slot*/, const FarGather::Target& target) {
-        gather.from_whole_mesh(target);
-      });
+                       unsigned count, int capacity) {
+  for (unsigned index = blockIdx.x; index < count; index += gridDim.x) {
+    const Patch patch = patches[index];
+    asm volatile("prefetch.global.L1 [%0];" ::"l"(patches + min(index + gridDim.x, count - 1)));
+    SlotReader<FarGather, 4> reader(gather, patch);
+    const BrickWindow<kArm> window(patch.box, gather.potential, capacity);
+    finish_window_copy();
+    reader.for_each(
+        [&](std::uint32_t /*slot*/, const FarGather::Target& target) {
+          const Cloud<4> cloud = gather.cloud_of(target);
+          if (!window.holds(cloud)) return false;
+          gather.store(target, cloud, window.sheets(cloud));
+          return true;
+        },
+        [&](std::uint32_t /*slot*/, const FarGather::Target& target) {
+          gather.from_whole_mesh(target);
+        });
+    __syncthreads();
+  }
 }
 
 void gather_by_patches(Workspace& work, const FarGather& gather) {
   if (work.patches.count() == 0) return;
   work.patches.update_boxes(work.particles);
   const int capacity = window_capacity(1);
-  set_try_fill();
   prepare_kernel(gather_far_patches, capacity * sizeof(float));
-  gather_far_patches<<<work.patches.count(), kFarThreads, capacity * sizeof(float)>>>(
-      gather, work.patches.data(), capacity);
+  const char* text = std::getenv("GPUSIM_TRY_WAVES");
+  const std::int64_t count = work.patches.count();
+  const int most_blocks =
+      (text == nullptr ? 16 : std::atoi(text)) * device_attribute(cudaDevAttrMultiProcessorCount);
+  gather_far_patches<<<std::min<std::int64_t>(count, most_blocks), kFarThreads,
+                       capacity * sizeof(float)>>>(gather, work.patches.data(), count, capacity);
   check_launch();
 }
 #endif

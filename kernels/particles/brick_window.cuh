@@ -1,11 +1,6 @@
 #pragma once
 
-#include <cstdlib>
-
-#include <cuda_pipeline.h>
-
-#include "kernels/particles/tiled_block.cuh"
-#include "kernels/physics/push.hpp"
+#include "kernels/particles/window_copy.cuh"
 
 // A warp's loads from shared memory take a turn for each lane that meets another in a bank: about
 // three, for clouds in no order. So a wide gather's window is stored in bricks of 2 x 4 x 4 nodes,
@@ -15,30 +10,23 @@
 
 namespace gpusim {
 
-static __constant__ int try_fill;
-inline void set_try_fill() {
-  const char* text = std::getenv("GPUSIM_TRY_FILL");
-  const int value = text == nullptr ? 2 : std::atoi(text);
-  check(cudaMemcpyToSymbol(try_fill, &value, sizeof value), "try");
-}
-
 /// The potential around a patch, for sum_sheets(). It lies in the block's dynamic shared memory.
 template <int Arm>
 class BrickWindow {
  public:
-  /// The whole block must call it. The copy is complete after wait().
+  /// The whole block must call it. The copy is only started.
   __device__ BrickWindow(const CellBox& box, const LinearPotential& potential, int capacity)
       : nodes_(box, potential.mesh, capacity, copy_words(potential.mesh)) {
     const MeshGeometry& mesh = potential.mesh;
     while (rounded_up(nodes_.size().y, 4) / 4 * y_stride() > capacity * kBytes)
       nodes_ = {box, mesh, nodes_.words() - 1, copy_words(mesh)};
-    copy_words(mesh) == 4 ? start_copy<4>(potential) : start_copy<2>(potential);
-    __pipeline_commit();
+    start_window_copy(*this, potential, static_cast<float*>(__cvta_shared_to_generic(address())));
   }
 
-  __device__ static void wait() {
-    __pipeline_wait_prior(0);
-    __syncthreads();
+  [[nodiscard]] __device__ const Int3& size() const { return nodes_.size(); }
+  [[nodiscard]] __device__ Int3 node(int i, int j, int k) const { return nodes_.node(i, j, k); }
+  [[nodiscard]] __device__ int offset(unsigned i, unsigned j, unsigned k) const {
+    return (j / 4 * y_stride() + k / 4 * z_stride()) / kBytes + 16 * i + j % 4 * 4 + k % 4;
   }
 
   [[nodiscard]] __device__ bool holds(const Cloud<4>& cloud) const {
@@ -147,57 +135,6 @@ class BrickWindow {
     return rounded_up(nodes_.size().x, 2) * kPlaneBytes;
   }
   [[nodiscard]] __device__ int y_stride() const { return (nodes_.size().z + 3) / 4 * z_stride(); }
-
-  /// A thread takes every other node of kRun along x. Neighbouring threads fill a brick.
-  template <int Words>
-  __device__ void start_copy(const LinearPotential& potential) const {
-    constexpr int kRun = 16;
-    const Int3 size = nodes_.size();
-    const int pieces = size.z / Words, rows = (size.y + 3) / 4;
-    const SmallDivisor by_pieces(max(pieces, 1)), by_rows(max(rows, 1));
-    const int shift = try_fill % 10, how = try_fill / 10;
-    for (int turn = threadIdx.x; turn < (size.x + kRun - 1) / kRun * rows * pieces * 8;
-         turn += blockDim.x) {
-      const int rest = by_pieces.divide(turn >> shift);
-      const int k = ((turn >> shift) - rest * pieces) * Words;
-      const int row = rest << shift | (turn & ((1 << shift) - 1));
-      const int run = by_rows.divide(row / 8);
-      const int j = (row / 8 - run * rows) * 4 + row % 4, i = run * kRun + row / 4 % 2;
-      if (j >= size.y) continue;
-      const MeshLine line(potential.words, potential.mesh, nodes_.node(0, j, k));
-      const unsigned to = address() + j / 4 * y_stride() + k / 4 * z_stride() + i * kPlaneBytes +
-                          (j % 4 * 4 + k % 4) * kBytes;
-      if (Words == 4 && how == 1) {
-        repeat<kRun / 2>([&](int n) {
-          if (i + 2 * n < size.x)
-#if __CUDA_ARCH__ >= 800
-            asm volatile(
-                "cp.async.ca.shared.global [%0], [%1], 16;" ::"r"(to + 2 * n * kPlaneBytes),
-                "l"(&line[i + 2 * n])
-                : "memory");
-#else
-            __trap();
-#endif
-        });
-      } else if (Words == 4 && how == 2) {
-        float4 loaded[kRun / 2];
-        repeat<kRun / 2>([&](int n) {
-          if (i + 2 * n < size.x)
-            loaded[n] = __ldg(reinterpret_cast<const float4*>(&line[i + 2 * n]));
-        });
-        repeat<kRun / 2>([&](int n) {
-          if (i + 2 * n < size.x)
-            *static_cast<float4*>(__cvta_shared_to_generic(to + 2 * n * kPlaneBytes)) = loaded[n];
-        });
-      } else {
-        repeat<kRun / 2>([&](int n) {
-          if (i + 2 * n < size.x)
-            __pipeline_memcpy_async(__cvta_shared_to_generic(to + 2 * n * kPlaneBytes),
-                                    &line[i + 2 * n], Words * kBytes);
-        });
-      }
-    }
-  }
 
   Window<Span<Arm>::kNodes, Arm, 0> nodes_;
 };

@@ -27,11 +27,6 @@ inline int window_capacity(int blocks, int batch_bytes = 0) {
          (batch_bytes + 15) / 16 * 4;
 }
 
-/// How many words of a mesh's row one aligned copy can take.
-__device__ inline int copy_words(const MeshGeometry& mesh) {
-  return mesh.side % 4 == 0 && mesh.pitch % 4 == 0 ? 4 : 2;
-}
-
 /// Divides numbers below 2^16 by a divisor from 1 to 2^16 with one multiplication.
 class SmallDivisor {
  public:

@@ -66,6 +66,14 @@ __device__ void add_window(const W& window, const Word* cells, const DensityFiel
   }
 }
 
+/// atomic_add_blindly() under a predicate, where the compiler would branch.
+__device__ inline void add_unless_zero(Word& cell, Word fixed_mass) {
+  asm volatile(
+      "{.reg .pred p; setp.ne.u32 p, %1, 0; @p red.relaxed.gpu.global.add.u32 [%0], %1;}" ::"l"(
+          __cvta_generic_to_global(&cell)),
+      "r"(fixed_mass));
+}
+
 template <bool kCarries>
 __device__ void add_window(const ColumnWindow& window, const Word* cells,
                            const DensityField& field) {
@@ -87,12 +95,8 @@ __device__ void add_window(const ColumnWindow& window, const Word* cells,
       repeat<4>([&](int n) {
         Word& cell = *reinterpret_cast<Word*>(line + std::uint64_t{row_bytes} *
                                                          static_cast<unsigned>(y_of(j + n)));
-        if (masses.word[n] == 0) return;
-        if (kCarries) {
-          before[n] = atomic_add(cell, masses.word[n]);
-        } else {
-          atomic_add_blindly(cell, masses.word[n]);
-        }
+        if (!kCarries) return add_unless_zero(cell, masses.word[n]);
+        if (masses.word[n] != 0) before[n] = atomic_add(cell, masses.word[n]);
       });
       repeat<4>([&](int n) {
         if (before[n] > ~masses.word[n]) carry_one({x, y_of(j + n), z}, {}, field);
@@ -168,8 +172,7 @@ template <class Particles, int Order, bool kCarries>
 __global__ void __launch_bounds__(threads_for(Order),
                                   resident_blocks(threads_for(Order), kBlocksPerSm))
     deposit_patches(Particles particles, MassSource masses, const Patch* patches,
-                    const __grid_constant__ DensityField field, int capacity, std::uint64_t* cost,
-                    unsigned weight) {
+                    const __grid_constant__ DensityField field, int capacity, std::uint64_t* cost) {
   extern __shared__ uint4 window_quads[];
   Word* cells = reinterpret_cast<Word*>(window_quads);
   const Patch patch = patches[blockIdx.x];
@@ -210,7 +213,7 @@ __global__ void __launch_bounds__(threads_for(Order),
 
   add_window<kCarries>(window, cells, field);
   const unsigned own_cost = kStrayCost * strays + (threadIdx.x == 0 ? window.words() : 0);
-  if (__any_sync(kWholeWarp, own_cost != 0)) warp_add(cost, weight * own_cost);
+  if (__any_sync(kWholeWarp, own_cost != 0)) warp_add(cost, cost_weight(Order) * own_cost);
 }
 
 /// Returns the words that a window may take.
@@ -227,12 +230,10 @@ void run(Workspace& work, const Particles& particles, const DensityField& field,
   Patches& patches = work.patches;
   if (patches.count() == 0) return;
   patches.update_boxes(work.particles);
-  const char* weight = std::getenv("GPUSIM_TRY_WEIGHT");
   const auto kernel = field.records_carries() ? deposit_patches<Particles, Order, true>
                                               : deposit_patches<Particles, Order, false>;
   kernel<<<patches.count(), threads_for(Order), capacity * sizeof(Word)>>>(
-      particles, work.problem.masses, patches.data(), field, capacity, patches.cost_counter(),
-      weight == nullptr ? cost_weight(Order) : std::atoi(weight));
+      particles, work.problem.masses, patches.data(), field, capacity, patches.cost_counter());
   check_launch();
   patches.publish_cost();
 }

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <cuda_pipeline.h>
+#include <type_traits>
 
 #include "kernels/particles/brick_window.cuh"
 #include "kernels/particles/patch_box.cuh"
@@ -21,25 +21,6 @@ constexpr int kMostThreads = Order == 4                     ? kFewestThreads
                              : kHasWidePositions<Particles> ? 384
                                                             : 512;
 
-/// A thread keeps its place in a plane, and goes along x. Where a plane has fewer pieces than the
-/// block has threads, teams of them take the planes in turn.
-template <int Words, class W>
-__device__ void start_window_copy(const W& window, const LinearPotential& potential, float* cells) {
-  const Int3 size = window.size();
-  const int pieces = size.y * size.z / Words;
-  const SmallDivisor by_row(size.z), by_plane(max(pieces, 1));
-  const int teams = max(by_plane.divide(blockDim.x), 1);
-  for (int turn = threadIdx.x; turn < teams * pieces; turn += blockDim.x) {
-    const int team = by_plane.divide(turn), word = Words * (turn - team * pieces);
-    const int j = by_row.divide(word);
-    const MeshLine line(potential.words, potential.mesh, window.node(0, j, word - j * size.z));
-#pragma unroll 4
-    for (int i = team; i < size.x; i += teams)
-      __pipeline_memcpy_async(&cells[word + window.offset(i, 0, 0)], &line[i],
-                              Words * sizeof(float));
-  }
-}
-
 /// The potential around a patch of CIC or TSC clouds, row by row in shared memory.
 template <int Order>
 class PackedWindow : GatherWindow<Order> {
@@ -47,10 +28,7 @@ class PackedWindow : GatherWindow<Order> {
   /// The copy is only started.
   __device__ PackedWindow(const CellBox& box, const LinearPotential& potential, int capacity)
       : GatherWindow<Order>(box, potential.mesh, capacity, copy_words(potential.mesh)) {
-    const GatherWindow<Order>& nodes = *this;
-    copy_words(potential.mesh) == 4 ? start_window_copy<4>(nodes, potential, cells())
-                                    : start_window_copy<2>(nodes, potential, cells());
-    __pipeline_commit();
+    start_window_copy<GatherWindow<Order>>(*this, potential, cells());
   }
 
   /// The word at which a cloud starts, or -1 for a stray.
@@ -136,8 +114,7 @@ __global__ void __launch_bounds__((kMostThreads<Particles, Order>), kBlocksPerSm
   const Patch patch = patches[blockIdx.x];
   SlotReader<Particles, Order> reader(particles, patch);
   PatchPusher<Particles, Order> pusher(particles, patch, potential, update, capacity);
-  __pipeline_wait_prior(0);
-  __syncthreads();
+  finish_window_copy();
 
   reader.for_each(
       [&](std::uint32_t slot, const auto& particle) {
@@ -237,7 +214,6 @@ struct Block {
 
 template <class Particles, int Order>
 Block prepare(const Problem& problem) {
-  set_try_fill();
   if constexpr (Order == 3) {
     if (2 * problem.count > problem.mesh.stored_cells()) {
       const int capacity = window_capacity(kBlocksPerSm, sizeof(BatchOf<Particles>));
