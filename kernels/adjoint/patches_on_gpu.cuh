@@ -1,8 +1,9 @@
 #pragma once
 
 #include "kernels/adjoint/particle_passes.cuh"
+#include "kernels/particles/patch_box.cuh"
+#include "kernels/particles/window_copy.cuh"
 #include "kernels/stages/deposit/tiled_kernel.cuh"
-#include "kernels/stages/gather/tiled_kernel.cuh"
 
 // A block takes a patch, and holds its window in shared memory, as the tiled stages do.
 
@@ -39,14 +40,10 @@ __global__ void __launch_bounds__(Threads, kBlocksPerSm)
   const Patch patch = patches[blockIdx.x];
   SlotReader<Pass, Pass::kOrder> reader(pass, patch);
 
-  const bool by_quads = mesh.side % 4 == 0 && mesh.pitch % 4 == 0;
-  const typename Pass::Window window(patch.box, mesh, capacity, by_quads ? 4 : 2);
-  by_quads ? tiled_gather::start_window_copy<4>(window, field, cells)
-           : tiled_gather::start_window_copy<2>(window, field, cells);
-  __pipeline_commit();
+  const typename Pass::Window window(patch.box, mesh, capacity, copy_words(mesh));
+  start_window_copy(window, field, cells);
   Notes notes{BoxFinder(patch.box.centre(mesh))};
-  __pipeline_wait_prior(0);
-  __syncthreads();
+  finish_window_copy();
 
   reader.for_each(
       [&](std::uint32_t slot, const auto& particle) {
