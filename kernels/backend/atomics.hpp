@@ -57,9 +57,11 @@ GPUSIM_HD std::uint64_t atomic_claim(std::uint64_t& word, std::uint64_t value) {
 /// Swaps in `value`. Not relaxed: a later caller sees all that an earlier one wrote before.
 GPUSIM_HD std::uint32_t atomic_hand_over(std::uint32_t& word, std::uint32_t value) {
 #ifdef __CUDA_ARCH__
-  __threadfence();
-  const std::uint32_t before = atomicExch(&word, value);
-  __threadfence();
+  std::uint32_t before = 0;
+  asm volatile("atom.acq_rel.gpu.global.exch.b32 %0, [%1], %2;"
+               : "=r"(before)
+               : "l"(__cvta_generic_to_global(&word)), "r"(value)
+               : "memory");
   return before;
 #else
   return __atomic_exchange_n(&word, value, __ATOMIC_ACQ_REL);

@@ -1,8 +1,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "kernels/backend/atomics.hpp"
-#include "kernels/backend/for_each.cuh"
+#include "kernels/backend/select.cuh"
 #include "kernels/pairs/active_pairs.hpp"
 #include "kernels/pairs/cpu_pair_sums.hpp"
 #include "kernels/physics/pair_force.hpp"
@@ -31,9 +30,8 @@ struct ListActiveRow {
   ActiveSet active;
   Row* list;
 
-  GPUSIM_HD void operator()(std::int64_t slot) const {
-    if (active.has(slot)) list[1 + take_ticket(list, 0)] = rows[slot];
-  }
+  [[nodiscard]] GPUSIM_HD bool keeps(std::int64_t slot) const { return active.has(slot); }
+  GPUSIM_HD void store(std::uint32_t place, std::int64_t slot) const { list[place] = rows[slot]; }
 };
 
 #ifdef __CUDACC__
@@ -103,10 +101,9 @@ ActivePairSums::ActivePairSums(Device& device, const Problem& problem, std::int6
 void ActivePairSums::operator()(const Bodies& bodies, const ParticleStore& particles,
                                 const ActiveSet& active) const {
   Device& device = bodies.device();
-  device.clear(rows_.data(), sizeof(Row));
-  for_each(device, particles.count(),
-           ListActiveRow{particles.view()[Field::row], active, rows_.data()});
-  const Row* rows = rows_.data() + 1;
+  Row* rows = rows_.data() + 1;
+  select_each(device, particles.count(), ListActiveRow{particles.view()[Field::row], active, rows},
+              rows_.data());
   const std::int64_t targets = active.is_all() ? particles.count() : active.count;
   if (targets == 0) return;
 #ifdef __CUDACC__

@@ -1,31 +1,92 @@
+#include <algorithm>
 #include <span>
 
 #include "kernels/pairs/source_tile.hpp"
 #include "kernels/pairs/walk_rules.hpp"
 
+// A thread walks the tree for one group. It copies a batch of nodes or bodies into an array for
+// each of their words, judges those in its vector registers, and then lists what it takes.
+
 namespace gpusim {
 namespace {
 
-/// Calls visit(index, node) from the root down, and goes on to the children where it returns true.
-template <class Visit>
-void descend(const TreeView& tree, Visit visit) {
-  std::uint32_t stack[kDeepestTree + 2];
-  int top = 0;
-  stack[top++] = 0;
-  while (top > 0) {
-    const std::uint32_t first = stack[--top];
-    for (std::uint32_t index = first; index < first + 2; ++index) {
-      const TreeNode node = tree.node_array[index];
-      if (visit(index, node)) stack[top++] = node.first;
-    }
+constexpr int kBatch = 64;
+
+/// Indices. Adding one costs the same whether it is wanted or not, and so needs no branch.
+template <int kCapacity>
+struct IndexList {
+  std::uint32_t items[kCapacity + 1];
+  int count = 0;
+
+  void add_if(int wanted, std::uint32_t index) {
+    items[count] = index;
+    count += wanted;
   }
-}
+
+  /// Removes the last few. They can be read until another is added.
+  std::span<const std::uint32_t> pop(int most) {
+    const int taken = std::min(count, most);
+    count -= taken;
+    return {items + count, static_cast<std::size_t>(taken)};
+  }
+};
+
+/// Sources, and what was ruled of each.
+struct alignas(64) SourceBatch {
+  template <class Value>
+  using Column = Value[kBatch + kLanes];
+
+  Column<float> x{}, y{}, z{}, mass{}, radius{}, error{}, least_softening{}, softening{};
+  Column<std::uint32_t> name{}, first{}, count{};
+  Column<int> opens{}, is_expanded{}, is_quadrupole{}, is_point{}, is_softened{};
+  Column<Vec3> remainder{};
+  int size = 0;
+
+  [[nodiscard]] int padded_size() const { return (size + kLanes - 1) / kLanes * kLanes; }
+  [[nodiscard]] GPUSIM_HD Body body(int i) const { return {{x[i], y[i], z[i]}, mass[i]}; }
+  [[nodiscard]] GPUSIM_HD TreeNode node(int i) const {
+    return {body(i), radius[i], error[i], first[i], count[i]};
+  }
+
+  GPUSIM_HD void move(int i, const Vec3& to) {
+    x[i] = to.x;
+    y[i] = to.y;
+    z[i] = to.z;
+  }
+
+  void add(std::uint32_t index, const Body& body, float softening_radius) {
+    move(size, body.position);
+    mass[size] = body.mass;
+    softening[size] = softening_radius;
+    name[size++] = index;
+  }
+
+  GPUSIM_HD void rule(int i, const Ruling& ruling) {
+    opens[i] = static_cast<int>(ruling.opens);
+    is_expanded[i] = static_cast<int>(ruling.is_expanded);
+    is_quadrupole[i] = static_cast<int>(ruling.is_quadrupole);
+    is_point[i] = static_cast<int>(ruling.is_point);
+    is_softened[i] = static_cast<int>(ruling.is_softened);
+  }
+};
+
+/// What a thread keeps from one group to the next, so that it need not be cleared.
+struct ThreadScratch {
+  SourceBatch batch;
+  IndexList<kBatch*(kDeepestTree + 2)> stack;
+  IndexList<1024> frontier;
+  IndexList<kBatch> leaves, quadrupoles, expanded;
+};
 
 template <Range R, bool kPotential, bool kExtended>
 class GroupWalk {
  public:
-  GroupWalk(const Walk& walk, std::uint32_t first, std::uint32_t end)
-      : walk_(walk), count_(list_members(first, end)), group_(surround()) {
+  GroupWalk(const Walk& walk, const TargetGroup& group, ThreadScratch& scratch)
+      : walk_(walk),
+        scratch_(scratch),
+        batch_(scratch.batch),
+        count_(list_targets(group)),
+        group_(surround()) {
     for (std::uint32_t i = 0; i < count_; ++i) {
       targets_[i] =
           group_.local(walk.tree.body_array[places_[i]].position, walk.tree.remainders, places_[i]);
@@ -34,17 +95,17 @@ class GroupWalk {
 
   void run() {
     if (farthest_ < walk_.hollow) return;
-    RoughForce rough{};
-    descend(walk_.tree, [&](std::uint32_t /*index*/, const TreeNode& node) {
-      return !group_.add_roughly(node, targets_[count_ / 2].rounded, rough);
-    });
-    group_.set_force(rough);
-    descend(walk_.tree,
-            [&](std::uint32_t index, const TreeNode& node) { return visit(index, node); });
+    find_frontier();
+    while (scratch_.stack.count + scratch_.frontier.count > 0) {
+      batch_.size = 0;
+      fetch_nodes(scratch_.stack.pop(kBatch));
+      fetch_nodes(scratch_.frontier.pop(kBatch - batch_.size));
+      judge_nodes();
+    }
     flush_quadrupoles();
     flush_far();
     flush_near();
-    if (!kPotential && walk_.widest_angle > 0) add_expansion();
+    if (has_expansion_) add_expansion();
     for (std::uint32_t i = 0; i < count_; ++i) walk_.store<kPotential>(places_[i], sums_[i]);
     walk_.tally(places_[0], multiply_adds_);
   }
@@ -52,10 +113,10 @@ class GroupWalk {
  private:
   using Cost = WalkCost<R>;
 
-  std::uint32_t list_members(std::uint32_t first, std::uint32_t end) {
+  std::uint32_t list_targets(const TargetGroup& group) {
     std::uint32_t count = 0;
-    for (std::uint32_t place = first; place < end; ++place) {
-      if (walk_.tree.rows[place] < kSourceOnly) places_[count++] = place;
+    for (std::uint32_t place = group.first; place < group.end; ++place) {
+      if (walk_.tree.is_target(place)) places_[count++] = place;
     }
     return count;
   }
@@ -73,36 +134,162 @@ class GroupWalk {
     return {walk_, low, high, softening_radius};
   }
 
-  bool visit(std::uint32_t index, const TreeNode& node) {
-    const Extended<Vec3> at = group_.local(node.centre.position, walk_.tree.node_remainders, index);
-    const Body centre{at.rounded, node.centre.mass};
-    const Ruling ruling = group_.judge(index, node, centre.position);
-    multiply_adds_ += Cost::kJudge;
-    if (ruling.verdict == WalkVerdict::quadrupole) {
-      quadrupole_.add(centre, group_.quadrupole(index));
-      if (quadrupole_.is_full()) flush_quadrupoles();
-    }
-    if (!kPotential && ruling.verdict == WalkVerdict::expanded) {
-      expanded_.add(centre, group_.quadrupole(index));
-      if (expanded_.is_full()) flush_expanded();
-    }
-    take(centre, at.remainder, ruling, kNoBody);
-    if (ruling.verdict != WalkVerdict::open) return false;
-    for (std::uint32_t place = node.first; place < node.first + node.count; ++place) {
-      const Body body = walk_.tree.body_array[place];
-      const auto [position, remainder] = group_.local(body.position, walk_.tree.remainders, place);
-      take({position, body.mass}, remainder, group_.judge_body(place, position), place);
-    }
-    return node.count == 0;
+  /// Calls work(i) for the batch's sources, and for some stale ones that fill the last vector.
+  template <class Work>
+  [[gnu::flatten]] void for_batch(Work work) const {
+    const int size = batch_.padded_size();
+#pragma omp simd simdlen(kLanes)
+    for (int i = 0; i < size; ++i) work(i);
   }
 
-  void take(const Body& source, const Vec3& remainder, const Ruling& ruling, std::uint32_t name) {
-    if (ruling.verdict == WalkVerdict::softened) {
-      near_.add(source, ruling.softening_radius, name, remainder);
-      if (near_.is_full()) flush_near();
-    } else if (ruling.verdict == WalkVerdict::point) {
-      far_.add(source);
-      if (far_.is_full()) flush_far();
+  /// Turns the batch's positions into the walk's.
+  void make_local(const Vec3* remainders) {
+    if constexpr (kExtended) {
+      for (int i = 0; i < batch_.size; ++i) {
+        const Extended<Vec3> at = group_.local(batch_.body(i).position, remainders, batch_.name[i]);
+        batch_.move(i, at.rounded);
+        batch_.remainder[i] = at.remainder;
+      }
+    } else if constexpr (R == Range::cut) {
+      for_batch([&](int i) { batch_.move(i, group_.local(batch_.body(i).position)); });
+    }
+  }
+
+  void fetch_nodes(std::span<const std::uint32_t> indices) {
+    multiply_adds_ += Cost::kJudge * indices.size();
+    for (const std::uint32_t index : indices) {
+      const TreeNode node = walk_.tree.node_array[index];
+      const SourceRadii radii = walk_.node_radii(index);
+      const int i = batch_.size;
+      batch_.radius[i] = node.radius;
+      batch_.error[i] = node.error;
+      batch_.first[i] = node.first;
+      batch_.count[i] = node.count;
+      batch_.least_softening[i] = radii.least;
+      batch_.add(index, node.centre, radii.largest);
+    }
+  }
+
+  void push_children(int opens, std::uint32_t first) {
+    scratch_.stack.add_if(opens, first);
+    scratch_.stack.add_if(opens, first + 1);
+  }
+
+  /// A frontier that outgrows its list still gives the force, but the walk must then start anew.
+  void find_frontier() {
+    auto& frontier = scratch_.frontier;
+    const Vec3 middle = targets_[count_ / 2].rounded;
+    RoughForce rough{};
+    bool is_listed = true;
+    push_children(1, 0);
+    while (scratch_.stack.count > 0) {
+      batch_.size = 0;
+      fetch_nodes(scratch_.stack.pop(kBatch));
+      make_local(walk_.tree.node_remainders);
+      for_batch([&](int i) {
+        const auto [acts, touches] = group_.reach(batch_.node(i));
+        batch_.opens[i] = static_cast<int>(touches) & static_cast<int>(batch_.count[i] == 0);
+        batch_.is_point[i] = static_cast<int>(acts) - batch_.opens[i];
+      });
+      if (frontier.count + kBatch >= std::ssize(frontier.items)) {
+        is_listed = false;
+        frontier.count = 0;
+      }
+      for (int i = 0; i < batch_.size; ++i) {
+        push_children(batch_.opens[i], batch_.first[i]);
+        frontier.add_if(batch_.is_point[i], batch_.name[i]);
+      }
+      add_roughly(rough, middle);
+    }
+    group_.set_force(rough);
+    if (is_listed) return;
+    frontier.count = 0;
+    push_children(1, 0);
+  }
+
+  /// For the batch's nodes that are on the frontier.
+  void add_roughly(RoughForce& rough, const Vec3& target) {
+    for_batch([&](int i) {
+      const RoughForce part = group_.rough_force(batch_.body(i), target);
+      batch_.move(i, part.sum);
+      batch_.radius[i] = part.magnitudes;
+      batch_.error[i] = part.unsplit;
+    });
+    for (int i = 0; i < batch_.size; ++i) scratch_.leaves.add_if(batch_.is_point[i], i);
+    for (const std::uint32_t each : scratch_.leaves.pop(kBatch)) {
+      const int i = static_cast<int>(each);
+      rough = {multiply_add(1, batch_.body(i).position, rough.sum),
+               rough.magnitudes + batch_.radius[i], rough.unsplit + batch_.error[i]};
+    }
+  }
+
+  void judge_nodes() {
+    make_local(walk_.tree.node_remainders);
+    for_batch([&](int i) {
+      batch_.rule(i, group_.template judge<!kPotential>(
+                         batch_.node(i), {batch_.least_softening[i], batch_.softening[i]}));
+    });
+    int points = 0;
+    for (int i = 0; i < batch_.size; ++i) {
+      const int is_leaf = static_cast<int>(batch_.count[i] > 0);
+      push_children(batch_.opens[i] & (1 - is_leaf), batch_.first[i]);
+      scratch_.leaves.add_if(batch_.opens[i] & is_leaf, i);
+      scratch_.quadrupoles.add_if(batch_.is_quadrupole[i], i);
+      scratch_.expanded.add_if(batch_.is_expanded[i], i);
+      points |= batch_.is_point[i] | batch_.is_softened[i];
+    }
+    take_nodes(scratch_.quadrupoles.pop(kBatch), quadrupole_, [&] { flush_quadrupoles(); });
+    take_nodes(scratch_.expanded.pop(kBatch), expanded_, [&] { flush_expanded(); });
+    has_expansion_ = has_expansion_ || expanded_.count() > 0;
+    if (points != 0) {
+      std::fill_n(batch_.name, batch_.size, kNoBody);
+      take_points();
+    }
+    open_leaves(scratch_.leaves.pop(kBatch));
+  }
+
+  template <class Flush>
+  void take_nodes(std::span<const std::uint32_t> chosen, QuadrupoleTile& tile, Flush flush) {
+    for (const std::uint32_t i : chosen) {
+      if (tile.is_full()) flush();
+      tile.add(batch_.body(static_cast<int>(i)), walk_.quadrupole<R>(batch_.name[i]));
+    }
+  }
+
+  /// Their bodies replace the batch's nodes, all but the ranges.
+  void open_leaves(std::span<const std::uint32_t> leaves) {
+    batch_.size = 0;
+    for (const std::uint32_t leaf : leaves) {
+      if (batch_.size > kBatch - kLeafSize) judge_bodies();
+      const std::uint32_t first = batch_.first[leaf], end = first + batch_.count[leaf];
+      for (std::uint32_t place = first; place < end; ++place)
+        batch_.add(place, walk_.tree.body_array[place], walk_.body_radius(place));
+    }
+    judge_bodies();
+  }
+
+  void judge_bodies() {
+    make_local(walk_.tree.remainders);
+    for_batch([&](int i) {
+      const Ruling ruling = group_.judge_body(batch_.body(i).position, batch_.softening[i]);
+      batch_.is_point[i] = static_cast<int>(ruling.is_point);
+      batch_.is_softened[i] = static_cast<int>(ruling.is_softened);
+    });
+    take_points();
+    batch_.size = 0;
+  }
+
+  void take_points() {
+    if (!far_.has_room_for(kBatch)) flush_far();
+    if (!near_.has_room_for(kBatch)) flush_near();
+    IndexList<kBatch> softened;
+    for (int i = 0; i < batch_.size; ++i) {
+      far_.add_point_if(batch_.is_point[i], batch_.body(i));
+      softened.add_if(batch_.is_softened[i], i);
+    }
+    for (const std::uint32_t i : softened.pop(kBatch)) {
+      near_.add(batch_.body(static_cast<int>(i)), batch_.softening[i], batch_.name[i],
+                batch_.remainder[i]);
     }
   }
 
@@ -159,11 +346,14 @@ class GroupWalk {
   void flush_near() {
     multiply_adds_ += Cost::kSoftened * count_ * near_.count();
     near_.pad();
+    const OneSpline<R> spline(walk_.scale * walk_.softening.radii[0]);
     for (std::uint32_t i = 0; i < count_; ++i) {
-      const std::uint32_t place = places_[i];
-      sums_[i] = sums_[i] + near_.template softened_acceleration<R, kPotential>(
-                                targets_[i].rounded, walk_.body_radius(place), place,
-                                walk_.softening, targets_[i].remainder);
+      const auto& [at, remainder] = targets_[i];
+      sums_[i] = sums_[i] + (!kPotential && walk_.has_one_spline()
+                                 ? near_.spline_acceleration(at, spline, remainder)
+                                 : near_.template softened_acceleration<R, kPotential>(
+                                       at, walk_.body_radius(places_[i]), places_[i],
+                                       walk_.softening, remainder));
     }
     near_.clear();
   }
@@ -176,24 +366,26 @@ class GroupWalk {
   float expansions_[LocalExpansion::kTerms][kLanes] = {};
   std::uint32_t places_[kGroupSize];
   const Walk& walk_;
+  ThreadScratch& scratch_;
+  SourceBatch& batch_;
   std::uint32_t count_;
   float farthest_ = 0;
+  bool has_expansion_ = false;
   std::uint64_t multiply_adds_ = 0;
   Group<R, kExtended> group_;
 };
 
 template <Range R, bool kPotential, bool kExtended>
 void walk_groups(const Walk& walk) {
-  const TreeView& tree = walk.tree;
-  const int run = walk.plan.schedule == WalkSchedule::even
-                      ? static_cast<int>(tree.group_count) / cpu_threads() + 1
-                      : 4;
-#pragma omp parallel for schedule(dynamic, run) if (tree.group_count > 16)
-  for (std::uint32_t group = 0; group < tree.group_count; ++group) {
-    const std::uint32_t first = tree.groups[group], end = tree.groups[group + 1];
-    bool has_target = false;
-    for (std::uint32_t place = first; place < end; ++place) has_target |= tree.is_target(place);
-    if (has_target) GroupWalk<R, kPotential, kExtended>(walk, first, end).run();
+  const std::uint32_t groups = *walk.tree.group_count;
+  const int run =
+      walk.plan.schedule == WalkSchedule::even ? static_cast<int>(groups) / cpu_threads() + 1 : 4;
+#pragma omp parallel if (groups > 16)
+  {
+    ThreadScratch scratch;
+#pragma omp for schedule(dynamic, run) nowait
+    for (std::uint32_t group = 0; group < groups; ++group)
+      GroupWalk<R, kPotential, kExtended>(walk, walk.tree.groups[group], scratch).run();
   }
 }
 

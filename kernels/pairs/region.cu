@@ -27,7 +27,8 @@ struct MarkActiveCell {
   Region region;
   std::uint8_t* has_active;
 
-  GPUSIM_HD void operator()(std::int64_t slot) const {
+  GPUSIM_HD void operator()(std::int64_t visit) const {
+    const std::int64_t slot = active.slot(visit);
     if (active.has(slot)) raise_flag(has_active[region.cell(bodies.position(slot))]);
   }
 };
@@ -70,19 +71,25 @@ RegionFinder::RegionFinder(Device& device, const Problem& problem)
       is_near_active_(device, cell_count(problem)),
       plane_counts_(device, kMostCellsAlong) {}
 
-RegionFinder::Plan RegionFinder::plan(const Bodies& bodies, const ActiveSet& active,
-                                      std::int64_t capacity) const {
+Region RegionFinder::around(const Bodies& bodies, const ActiveSet& active) const {
   Device& device = bodies.device();
   Region region = whole_;
   if (!active.is_all()) {
     device.clear(has_active_.data(), has_active_.bytes());
     device.clear(is_near_active_.data(), is_near_active_.bytes());
-    for_each(device, bodies.own_count(),
+    for_each(device, active.visits(bodies.own_count()),
              MarkActiveCell{bodies.reader(), active, region, has_active_.data()});
     for_each(device, has_active_.size(),
              MarkNearCells{region.side, has_active_.data(), is_near_active_.data()});
     region.is_near_active = is_near_active_.data();
   }
+  return region;
+}
+
+RegionFinder::Plan RegionFinder::plan(const Bodies& bodies, const ActiveSet& active,
+                                      std::int64_t capacity) const {
+  Device& device = bodies.device();
+  Region region = around(bodies, active);
   if (bodies.count() <= capacity) return {{region}, bodies.count()};
 
   device.clear(plane_counts_.data(), plane_counts_.bytes());

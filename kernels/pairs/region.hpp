@@ -49,8 +49,11 @@ class RegionFinder {
 
   RegionFinder(Device& device, const Problem& problem);
 
-  /// Slabs of up to `capacity` bodies, unless a single plane of targets needs more. The plan
-  /// depends on the positions alone, and holds until the next.
+  /// The cells of the active particles, and those around them. It holds until the next.
+  [[nodiscard]] Region around(const Bodies& bodies, const ActiveSet& active) const;
+
+  /// That in slabs of up to `capacity` bodies, unless a single plane of targets needs more. The
+  /// plan depends on the positions alone, and holds as long.
   [[nodiscard]] Plan plan(const Bodies& bodies, const ActiveSet& active,
                           std::int64_t capacity) const;
 

@@ -3,6 +3,7 @@
 #include <cstdint>
 
 #include "kernels/pairs/bodies.hpp"
+#include "kernels/physics/one_spline.hpp"
 #include "kernels/physics/quadrupole.hpp"
 
 namespace gpusim {
@@ -37,6 +38,7 @@ class alignas(64) BasicSourceTile {
   static constexpr int kCapacity = kSourceBlock;
 
   [[nodiscard]] bool is_full() const { return count_ == kCapacity; }
+  [[nodiscard]] bool has_room_for(int more) const { return count_ + more < kCapacity; }
   void clear() { count_ = 0; }
 
   [[nodiscard]] int count() const { return count_; }
@@ -53,6 +55,15 @@ class alignas(64) BasicSourceTile {
     name_[count_++] = name;
   }
 
+  /// For point_acceleration alone, and without a branch.
+  void add_point_if(int wanted, const Body& body) {
+    x_[count_] = body.position.x;
+    y_[count_] = body.position.y;
+    z_[count_] = body.position.z;
+    mass_[count_] = body.mass;
+    count_ += wanted;
+  }
+
   /// Adds massless sources, to fill the last vector.
   void pad() {
     while (count_ % kLanes != 0) add({}, kLeastSofteningRadius);
@@ -64,6 +75,14 @@ class alignas(64) BasicSourceTile {
     return sum_in_lanes(count_, [&](int i, Acceleration& acceleration) {
       add_point_mass<R, kPotential>(acceleration, separation(i, target, remainder), mass_[i],
                                     offset);
+    });
+  }
+
+  template <Range R>
+  [[nodiscard]] Acceleration spline_acceleration(const Vec3& target, const OneSpline<R>& spline,
+                                                 const Vec3& remainder) const {
+    return sum_in_lanes(count_, [&](int i, Acceleration& acceleration) {
+      spline.add(acceleration, separation(i, target, remainder), mass_[i]);
     });
   }
 

@@ -2,39 +2,56 @@
 #include <cmath>
 #include <stdexcept>
 
-#include "kernels/backend/for_each.cuh"
-#include "kernels/pairs/moments.hpp"
+#include "kernels/backend/select.cuh"
+#include "kernels/pairs/build_nodes.cuh"
 #include "kernels/pairs/tree_cuts.cuh"
+
+#ifdef __CUDACC__
+#include "kernels/backend/occupancy.cuh"
+#endif
 
 namespace gpusim {
 namespace {
 
-/// Leaves hold 5.5 bodies on average. Bodies that would need more leaves, or more groups, than this
-/// are cut evenly. The constant is for the cuts that a group never spans.
+/// Leaves hold 5.5 bodies on average. Bodies that would need more leaves than this are cut evenly.
+/// The second term is for the cuts that a group never spans.
 std::int64_t most_leaves(const Problem& problem, std::int64_t count) {
-  const bool is_lean = problem.method == Method::tree;
-  return (is_lean ? count * 2 / 9 : count * 5 / (2 * kLeafSize)) + 64;
-}
-
-std::int64_t most_cuts(const Problem& problem, std::int64_t count) {
-  return std::min(count, most_leaves(problem, count) + (1 << kQuarterBits)) + 1;
+  const std::int64_t quarters = problem.is_periodic() ? 64 : 1 << kQuarterBits;
+  return count * 15 / 64 + std::min(count, quarters) + 1;
 }
 
 /// A GPU needs a few thousand groups to keep busy.
-int group_size(const Bodies& bodies) {
+int group_size(const Bodies& bodies, const ActiveSet& active) {
   if (bodies.device().kind() == DeviceKind::cpu) return kGroupSize;
-  return bodies.count() < 25'000 ? 16 : bodies.count() < 120'000 ? 32 : kGroupSize;
+  const std::int64_t targets = active.is_all() ? bodies.count() : active.count;
+  return targets < 60'000 ? 16 : targets < 300'000 ? 32 : kGroupSize;
 }
 
-/// The low bits of a periodic key that need no sorting, since they part bodies that are within an
-/// eighth of a softening radius. They are whole passes of a radix sort.
+/// The low bits of a periodic key that need no sorting, since they part bodies that are within
+/// about a quarter of a softening radius. They are whole passes of a radix sort.
 int idle_key_bits(const Problem& problem) {
   if (!problem.is_periodic()) return 0;
   const Softening& softening = problem.softening;
   const float radius = *std::min_element(softening.radii, softening.radii + softening.ranges);
-  const int needed = 3 * (std::ilogb(problem.mesh.box / std::min(radius, problem.cutoff / 8)) + 4);
+  const int needed =
+      static_cast<int>(3 * std::log2(4 * problem.mesh.box / std::min(radius, problem.cutoff / 8)));
   return std::max(3 * kAxisBits - (needed + 7) / 8 * 8, 0);
 }
+
+/// The mass of a body that is no target is negative, or -0.
+struct PackByRow {
+  BodyReader bodies;
+  ActiveSet active;
+  Body* packed;
+  Vec3* remainders;
+
+  GPUSIM_HD void operator()(std::int64_t slot) const {
+    const Row row = bodies.row(slot);
+    const float mass = bodies.mass(slot);
+    packed[row] = {bodies.position(slot), active.has(slot) ? mass : -mass};
+    if (remainders != nullptr) remainders[row] = bodies.remainder(slot);
+  }
+};
 
 struct FetchBody {
   BodyReader bodies;
@@ -45,12 +62,26 @@ struct FetchBody {
   Row* rows;
   BodyArray sorted;
 
-  GPUSIM_HD void operator()(std::int64_t place) const {
-    const Row index = rows[place];
+  struct Fetched {
+    Body body;
+    Row row;
+  };
+
+  [[nodiscard]] GPUSIM_HD Fetched load(std::int64_t place) const {
+    const Row index = rows[place] & ~kSourceOnly;
+    if (index >= bodies.slots) {
+      const Body body = bodies.packed[index - bodies.slots];
+      const bool is_target = walks_copies && as_word(body.mass) >> 31U == 0;
+      return {{body.position, fabsf(body.mass)}, index | (is_target ? 0 : kSourceOnly)};
+    }
     const Body body{bodies.position(index), bodies.mass(index)};
-    const bool is_member =
-        index < bodies.slots ? active.has(index) && region.has_target(body.position) : walks_copies;
-    rows[place] = bodies.row(index) | (is_member ? 0 : kSourceOnly);
+    const bool is_target = active.has(index) && region.has_target(body.position);
+    return {body, bodies.row(index) | (is_target ? 0 : kSourceOnly)};
+  }
+
+  GPUSIM_HD void operator()(std::int64_t place) const {
+    const auto [body, row] = load(place);
+    rows[place] = row;
     sorted.store(place,
                  {body.position, largest_coordinate(body.position) < hollow ? 0 : body.mass});
   }
@@ -63,136 +94,77 @@ struct FetchRemainder {
   Vec3* sorted;
 
   [[nodiscard]] GPUSIM_HD Vec3 load(std::int64_t place) const {
-    return bodies.remainder(indices[place]);
+    return bodies.remainder(indices[place] & ~kSourceOnly);
   }
   GPUSIM_HD void use(std::int64_t place, const Vec3& remainder) const { sorted[place] = remainder; }
 };
 
-/// Climbs from a leaf, as in Apetrei (2014). A range of leaves joins the neighbour with which it
-/// shares more bits. The first of two siblings to arrive stops, and the second makes the parent.
-template <bool kExtended>
-struct BuildNodes {
-  TreeView tree;
-  const std::uint8_t* kinships;
-  const std::uint32_t* leaves;
-  std::uint32_t last_leaf;
-  Softening softening;
-  std::uint32_t* meetings;  ///< Between each leaf and the next: 1 + the far end of the first there.
-  Vec3* remainders;
-  bool is_periodic;
+#ifdef __CUDACC__
+constexpr int kClimbThreads = 2 * kWarpSize;
 
-  GPUSIM_HD void operator()(std::int64_t leaf) const {
-    auto left = static_cast<std::uint32_t>(leaf);
-    std::uint32_t right = left;
-    std::uint32_t first = leaves[leaf];
-    std::uint32_t count = leaves[leaf + 1] - first;
-    Moments sum = leaf_moments(first, first + count);
-    while (left > 0 || right < last_leaf) {
-      const bool is_left = left == 0 || (right < last_leaf && kinships[right] > kinships[left - 1]);
-      const std::uint32_t gap = is_left ? right : left - 1;
-      const std::uint32_t node = 2 * (gap + 1) + (is_left ? 0 : 1);
-      store(node, sum, first, count);
-      const std::uint32_t met = atomic_hand_over(meetings[gap], 1 + (is_left ? left : right));
-      if (met == 0) return;
-      (is_left ? right : left) = met - 1;
-      const TreeNode other = tree.node_array[node ^ 1U];
-      const Moments sibling{other.centre, tree.node_array.detail(node ^ 1U), other.radius,
-                            kExtended ? remainders[node ^ 1U] : Vec3{}};
-      // Copies stay in registers; a choice between references would put both in local memory.
-      Moments lower = sum, upper = sibling;
-      if (!is_left) {
-        lower = sibling;
-        upper = sum;
-      }
-      sum = rounded(join<kExtended>(lower, upper));
-      first = 2 * (gap + 1);
-      count = 0;
-    }
-    store(0, sum, first, count);
-    store(1, {}, 0, 0);
-  }
+/// A block lasts until its last thread has stopped climbing, so it has few.
+template <class Build>
+__global__ void __launch_bounds__(kClimbThreads, resident_blocks(kClimbThreads, 16))
+    climb_kernel(std::uint32_t leaves, const __grid_constant__ Build build) {
+  const std::uint32_t leaf = blockIdx.x * kClimbThreads + threadIdx.x;
+  if (leaf < leaves) build(leaf);
+}
+#endif
 
-  /// With a remainder of less than an ulp again.
-  [[nodiscard]] GPUSIM_HD Moments rounded(Moments sum) const {
-    if constexpr (kExtended) {
-      const Extended<Vec3> centre = split_each(in_doubles(sum.extended_centre()), [&](double x) {
-        return is_periodic ? split_on_grid(x) : split_coordinate(x);
-      });
-      sum.centre.position = centre.rounded;
-      sum.remainder = centre.remainder;
-    }
-    return sum;
+template <class Build>
+void climb([[maybe_unused]] Device& device, std::uint32_t leaves, const Build& build) {
+#ifdef __CUDACC__
+  if (device.kind() == DeviceKind::gpu && leaves > 0) {
+    climb_kernel<<<blocks_for(leaves, kClimbThreads), kClimbThreads>>>(leaves, build);
+    return check_launch();
   }
-
-  [[nodiscard]] GPUSIM_HD Vec3 remainder(std::uint32_t place) const {
-    return kExtended ? tree.remainders[place] : Vec3{};
-  }
-
-  [[nodiscard]] GPUSIM_HD Moments leaf_moments(std::uint32_t first, std::uint32_t end) const {
-    Moments sum{};
-    for (std::uint32_t place = first; place < end; ++place) {
-      const float softening_radius =
-          softening.softening_radius(softening.is_mixed() ? tree.row(place) : 0);
-      sum = join<kExtended>(
-          sum,
-          {tree.body_array[place], {{}, softening_radius, softening_radius}, 0, remainder(place)});
-    }
-    float farthest = 0;
-    for (std::uint32_t place = first; place < end; ++place) {
-      const Body body = tree.body_array[place];
-      const Vec3 d = kExtended
-                         ? Extended<Vec3>{body.position, remainder(place)} - sum.extended_centre()
-                         : body.position - sum.centre.position;
-      if (body.mass > 0) farthest = greater(farthest, squared_length(d));
-    }
-    sum.radius = sqrtf(farthest);
-    return rounded(sum);
-  }
-
-  GPUSIM_HD void store(std::uint32_t index, const Moments& sum, std::uint32_t first,
-                       std::uint32_t count) const {
-    // A node acts with the largest of its Plummer lengths, which is an error too.
-    const float most = sum.detail.largest_radius;
-    const float mixing =
-        softening.is_plummer && sum.detail.least_radius < most ? 2 * most * most : 0;
-    const float error = fmaf(mixing, sum.centre.mass, sum.detail.quadrupole.trace());
-    tree.node_array.store(index, {sum.centre, sum.radius, error, first, count}, sum.detail);
-    if constexpr (kExtended) remainders[index] = sum.remainder;
-  }
-};
+#endif
+  for_each_on_cpu(leaves, build);
+}
 
 }  // namespace
 
-Tree::Tree(const Bodies& bodies, std::int64_t capacity)
+Tree::Tree(const Bodies& bodies, std::int64_t capacity, const Loans& loans)
     : bodies_(&bodies),
+      capacity_(capacity),
       sort_(bodies.device(), capacity),
-      scan_(bodies.device(), capacity + 1),
-      sorted_(bodies.device(), capacity),
-      rows_(bodies.device(), capacity),
-      leaves_(bodies.device(), most_cuts(bodies.problem(), capacity)),
+      scan_(bodies.device(), capacity / tree_cuts::kCutSpan + 1),
+      leaves_(bodies.device(), most_leaves(bodies.problem(), capacity) + 1),
+      sorted_(bodies.device(), capacity, loans.for_bodies),
+      rows_(bodies.device(), capacity, loans.for_rows),
+      nodes_(bodies.device(), 2 * node_capacity(), loans.for_nodes),
       groups_(bodies.device(), leaves_.size()),
-      nodes_(bodies.device(), 4 * most_leaves(bodies.problem(), capacity)),
       meetings_(bodies.device(), leaves_.size()),
       kinships_(bodies.device(), leaves_.size()),
+      targets_below_(bodies.device(), node_capacity()),
       remainders_(bodies.device(), remainder_count(bodies.problem(), capacity)),
-      node_remainders_(bodies.device(), remainder_count(bodies.problem(), nodes_.size() / 2)),
+      node_remainders_(bodies.device(), remainder_count(bodies.problem(), node_capacity())),
       counts_(bodies.device(), tree_cuts::kCounts) {}
 
-NodeDetail* Tree::details() const {
-  static_assert(sizeof(NodeDetail) == sizeof(TreeNode));
-  return reinterpret_cast<NodeDetail*>(nodes_.data() + nodes_.size() / 2);
+/// In open space the particles lie in any order, so each of their columns would cost a random
+/// access. And rows, unlike slots, still hold after the particles have been reordered.
+bool Tree::packs_by_row() const {
+  return !bodies_->problem().is_periodic() && bodies_->slots() > 0;
 }
 
-void Tree::sort(const Region& region, const ActiveSet& active) {
+/// Bodies that are packed by row take 28 bytes with their remainders, and the nodes have 30.
+BodyReader Tree::reader_of_indices() const {
+  if (!packs_by_row()) return bodies_->reader();
+  BodyReader reader{};
+  reader.packed = reinterpret_cast<const Body*>(nodes_.data);
+  reader.packed_remainders = reinterpret_cast<const Vec3*>(reader.packed + capacity_);
+  return reader;
+}
+
+void Tree::sort(const Region& region) {
   region_ = region;
-  active_ = active;
-  leaf_count_ = group_count_ = 0;
+  leaf_count_ = 0;
   const SortArrays sorted = sort_by_keys();
   if (count_ == 0) return;
   Device& device = bodies_->device();
   for_each(device, count_,
-           tree_cuts::BreakTies{bodies_->reader(), bodies_->global_indices(), sorted.keys,
-                                sorted.values, count_, rows_.data()});
+           tree_cuts::BreakTies{reader_of_indices(), bodies_->global_indices(), sorted.keys,
+                                sorted.values, count_, rows_.data});
   cut(sorted.keys, false);
   for_each(device, leaf_count_ - 1,
            tree_cuts::FindKinship{sorted.keys, leaves_.data(), kinships_.data()});
@@ -202,17 +174,20 @@ SortArrays Tree::sort_by_keys() {
   Device& device = bodies_->device();
   const Problem& problem = bodies_->problem();
   const float box = problem.is_periodic() ? problem.mesh.box : 0;
-  // These take 24 bytes a body, and the nodes have at least 28.
-  auto* keys = reinterpret_cast<std::uint64_t*>(nodes_.data());
+  // These take 24 bytes a body, and the nodes have 30.
+  auto* keys = reinterpret_cast<std::uint64_t*>(nodes_.data);
   auto* indices = reinterpret_cast<std::uint32_t*>(keys + 2 * capacity());
   SortArrays arrays{keys, indices, keys + capacity(), indices + capacity()};
   const int idle_bits = idle_key_bits(problem);
-  const bool takes_all = region_.is_everywhere();
-  if (!takes_all) device.clear(counts_.data(), counts_.bytes());
-  for_each(device, problem.count,
-           tree_cuts::MakeKey{bodies_->reader(), region_, box, idle_bits, keys, indices,
-                              counts_.data()});
-  count_ = takes_all ? problem.count : download(device, counts_.data(), 1)[tree_cuts::kBodies];
+  const tree_cuts::MakeKey make_key{bodies_->reader(), region_, box,    idle_bits,
+                                    packs_by_row(),    keys,    indices};
+  count_ = problem.count;
+  if (region_.is_everywhere()) {
+    for_each(device, count_, make_key);
+  } else {
+    select_each(device, count_, make_key, counts_.data() + tree_cuts::kBodies);
+    count_ = download(device, counts_.data() + tree_cuts::kBodies, 1)[0];
+  }
   sort_(arrays, count_, idle_bits, box > 0 ? 3 * kAxisBits : 64);
   return arrays;
 }
@@ -221,59 +196,64 @@ void Tree::cut(const std::uint64_t* keys, bool evenly) {
   using namespace tree_cuts;
   Device& device = bodies_->device();
   // The sorted bodies are fetched later, so their array is free.
-  auto* leaves_before = reinterpret_cast<std::uint32_t*>(sorted_.data());
-  std::uint32_t* groups_before = leaves_before + count_ + 1;
-  for_each(device, count_ + 1,
-           MarkCuts{keys, count_, group_size(*bodies_), evenly, leaves_before, groups_before});
-  scan_(leaves_before, count_ + 1);
-  scan_(groups_before, count_ + 1);
-  for_each(device, count_ + 1,
-           ListCuts{keys, leaves_before, groups_before, count_, leaves_.size(), leaves_.data(),
-                    groups_.data(), counts_.data()});
+  const std::int64_t spans = count_ / kCutSpan + 1;
+  auto* marks = reinterpret_cast<std::uint32_t*>(sorted_.data);
+  std::uint32_t* leaves_before = marks + spans;
+  for_each(device, spans * kCutSpan, MarkCuts{keys, count_, evenly, marks, leaves_before});
+  scan_(leaves_before, spans);
+  for_each(
+      device, spans,
+      ListCuts{keys, marks, leaves_before, count_, leaves_.size(), leaves_.data(), counts_.data()});
   const std::vector<std::uint32_t> counts = download(device, counts_.data(), kCounts);
   if (counts[kNonFinite] != 0) {
     throw std::runtime_error("a particle has flown off to infinity: the steps are far too long");
   }
   leaf_count_ = counts[kLeaves];
-  group_count_ = counts[kGroups];
-  const Problem& problem = bodies_->problem();
   // By the count, so that the tree does not depend on the capacity that a rank happens to have.
-  if (leaf_count_ > most_leaves(problem, count_) || group_count_ >= most_cuts(problem, count_)) {
-    cut(keys, true);
-  }
+  if (leaf_count_ > most_leaves(bodies_->problem(), count_)) cut(keys, true);
 }
 
-void Tree::build(float hollow) {
+void Tree::build(const ActiveSet& active, float hollow) {
   Device& device = bodies_->device();
   const Problem& problem = bodies_->problem();
-  const BodyReader& reader = bodies_->reader();
+  const BodyReader reader = reader_of_indices();
+  if (packs_by_row()) {
+    auto* packed = reinterpret_cast<Body*>(nodes_.data);
+    for_each(
+        device, count_,
+        PackByRow{bodies_->reader(), active, packed,
+                  problem.is_extended() ? reinterpret_cast<Vec3*>(packed + capacity_) : nullptr});
+  }
   stream_each(device, remainder_count(problem, count_),
-              FetchRemainder{reader, rows_.data(), remainders_.data()});
+              FetchRemainder{reader, rows_.data, remainders_.data()});
   for_each(device, count_,
-           FetchBody{reader, region_, active_, bodies_->slots() == 0, hollow, rows_.data(),
-                     view().body_array});
+           FetchBody{reader, region_, active, bodies_->slots() == 0 || packs_by_row(), hollow,
+                     rows_.data, view().body_array});
+  std::uint32_t* group_count = counts_.data() + tree_cuts::kGroups;
+  device.clear(group_count, sizeof *group_count);
   device.clear(meetings_.data(), leaf_count_ * sizeof(std::uint32_t));
   const auto build_nodes = [&](auto is_extended) {
-    for_each(device, leaf_count_,
-             BuildNodes<is_extended()>{view(), kinships_.data(), leaves_.data(), leaf_count_ - 1,
-                                       problem.softening, meetings_.data(), node_remainders_.data(),
-                                       problem.is_periodic()});
+    climb(device, leaf_count_,
+          BuildNodes<is_extended()>{view(), kinships_.data(), leaves_.data(), leaf_count_ - 1,
+                                    problem.softening, meetings_.data(), targets_below_.data(),
+                                    node_remainders_.data(), problem.is_periodic(),
+                                    group_size(*bodies_, active), groups_.data(), group_count});
   };
   problem.is_extended() ? build_nodes(std::true_type{}) : build_nodes(std::false_type{});
 }
 
 TreeView Tree::view() const {
-  return {nodes_.data(),
-          details(),
-          sorted_.data(),
-          rows_.data(),
+  static_assert(sizeof(NodeDetail) == sizeof(TreeNode));
+  return {nodes_.data,
+          sorted_.data,
+          rows_.data,
           groups_.data(),
-          group_count_,
+          counts_.data() + tree_cuts::kGroups,
           static_cast<Row>(bodies_->own_count()),
           remainders_.data(),
           node_remainders_.data(),
-          {nodes_.data(), node_layout_},
-          {sorted_.data(), body_layout_}};
+          {nodes_.data, node_layout_},
+          {sorted_.data, body_layout_}};
 }
 
 /// The keys are made, go through a radix sort of a byte a pass, and are read for ties and for cuts.

@@ -14,6 +14,21 @@ inline constexpr int kLeafSize = 8;
 /// Targets are walked through the tree in groups of up to this many neighbours.
 inline constexpr int kGroupSize = 64;
 
+/// Where few bodies are targets, a group spans up to so many.
+inline constexpr std::uint32_t kMostBodiesInGroup = 4 * kGroupSize;
+
+/// The targets among a range of places.
+struct alignas(8) TargetGroup {
+  std::uint32_t first, end;
+};
+
+/// Memory that a tree may use in place of its own, where it is large enough. The tree is lost when
+/// its owner writes there.
+struct LentMemory {
+  void* start = nullptr;
+  std::uint64_t bytes = 0;
+};
+
 /// Set in the row of a body that is in the tree only as a source.
 inline constexpr Row kSourceOnly = Row{1} << 31U;
 
@@ -21,12 +36,11 @@ inline constexpr Row kSourceOnly = Row{1} << 31U;
 struct TreeView {
   // In the default layouts alone. The two arrays at the end read any.
   const TreeNode* nodes;
-  const NodeDetail* details;
   const Body* bodies;
 
-  const Row* rows;              ///< By place, and with kSourceOnly.
-  const std::uint32_t* groups;  ///< The first place of each, and the end of the last.
-  std::uint32_t group_count;
+  const Row* rows;            ///< By place, and with kSourceOnly.
+  const TargetGroup* groups;  ///< In no order. Each has a target.
+  const std::uint32_t* group_count;
   Row own_count;  ///< Later rows are copies of other ranks' bodies, which are only sources.
 
   /// Of the bodies by place, and of the nodes' centres. Null unless the positions are extended.
@@ -45,11 +59,20 @@ struct TreeView {
 /// A binary tree over the bodies' Morton keys, with ties broken by their rows in the input.
 class Tree {
  public:
+  struct Loans {
+    LentMemory for_nodes, for_bodies, for_rows;
+  };
+
   /// `bodies` must outlive it.
-  explicit Tree(const Bodies& bodies) : Tree(bodies, bodies.count()) {}
+  explicit Tree(const Bodies& bodies) : Tree(bodies, bodies.count(), {}) {}
 
   /// For regions of up to so many bodies.
-  Tree(const Bodies& bodies, std::int64_t capacity);
+  Tree(const Bodies& bodies, std::int64_t capacity, const Loans& loans);
+
+  /// Before a sort, if the memory that was lent for the rows may have been replaced.
+  void find_rows_at(void* lent) {
+    if (rows_.own.size() == 0) rows_.data = static_cast<Row*>(lent);
+  }
 
   /// Before a build. The defaults are whole bodies, and split nodes.
   void lay_out(const BodyLayout& bodies, const NodeLayout& nodes) {
@@ -57,20 +80,18 @@ class Tree {
     node_layout_ = nodes;
   }
 
-  /// Sorts the bodies, and cuts them into leaves and groups. Throws if one is not finite.
-  void sort() { sort({}, {}); }
+  /// Sorts a region's sources, and cuts them into leaves. Throws if one is not finite.
+  void sort(const Region& region = {});
 
-  /// Likewise for a region's sources. Its targets are the active particles among them.
-  void sort(const Region& region, const ActiveSet& active);
-
-  /// Builds the nodes. Bodies whose coordinates all lie within +-`hollow` count as massless. Only
-  /// for packed bodies may it be called again without a sort.
-  void build(float hollow = 0);
+  /// Builds the nodes, with the region's active particles as the targets. Bodies whose coordinates
+  /// all lie within +-`hollow` count as massless. In open space it may be called again without a
+  /// sort, also after the bodies have moved: the nodes are then right, but overlap more.
+  void build(const ActiveSet& active = {}, float hollow = 0);
 
   [[nodiscard]] const Bodies& bodies() const { return *bodies_; }
   [[nodiscard]] std::int64_t count() const { return count_; }
-  [[nodiscard]] std::int64_t capacity() const { return sorted_.size(); }
-  [[nodiscard]] std::int64_t node_capacity() const { return nodes_.size() / 2; }
+  [[nodiscard]] std::int64_t capacity() const { return capacity_; }
+  [[nodiscard]] std::int64_t node_capacity() const { return 2 * (leaves_.size() - 1); }
 
   /// The least that the last sort, and a build after it, must read and write.
   [[nodiscard]] std::uint64_t sort_bytes() const;
@@ -78,33 +99,44 @@ class Tree {
 
   [[nodiscard]] TreeView view() const;
 
-  /// Scratch for capacity() bodies. Whoever writes there must sort and build again.
-  [[nodiscard]] PackedBodies lend_scratch() const { return {sorted_.data(), remainders_.data()}; }
+  /// Scratch for capacity() bodies. Whoever writes there must build again.
+  [[nodiscard]] PackedBodies lend_scratch() const { return {sorted_.data, remainders_.data()}; }
 
  private:
+  template <class T>
+  struct OwnOrLent {
+    Buffer<T> own;
+    T* data;
+
+    OwnOrLent(Device& device, std::int64_t count, const LentMemory& lent)
+        : own(device, count * sizeof(T) <= lent.bytes ? 0 : count),
+          data(own.size() > 0 ? own.data() : static_cast<T*>(lent.start)) {}
+  };
+
   [[nodiscard]] SortArrays sort_by_keys();
   void cut(const std::uint64_t* keys, bool evenly);
-  [[nodiscard]] NodeDetail* details() const;
+  [[nodiscard]] bool packs_by_row() const;
+  [[nodiscard]] BodyReader reader_of_indices() const;
 
   const Bodies* bodies_;
+  std::int64_t capacity_;
   ArraySort sort_;
   Scan scan_;
-  Buffer<Body> sorted_;
-  Buffer<Row> rows_;  ///< Until the bodies are fetched, their indices.
   Buffer<std::uint32_t> leaves_;
-  Buffer<std::uint32_t> groups_;
-  Buffer<TreeNode> nodes_;  ///< The nodes with their details; before those, the sort's arrays.
+  OwnOrLent<Body> sorted_;
+  OwnOrLent<Row> rows_;        ///< Until the bodies are fetched, their indices.
+  OwnOrLent<TreeNode> nodes_;  ///< The nodes with their details; before those, the sort's arrays.
+  Buffer<TargetGroup> groups_;
   Buffer<std::uint32_t> meetings_;
   Buffer<std::uint8_t> kinships_;  ///< The bits that each leaf shares with the next.
+  Buffer<std::uint8_t> targets_below_;
   Buffer<Vec3> remainders_, node_remainders_;
   Buffer<std::uint32_t> counts_;
   BodyLayout body_layout_;
   NodeLayout node_layout_ = NodeLayout::split(node_capacity());
   Region region_;
-  ActiveSet active_;
   std::int64_t count_ = 0;
   std::uint32_t leaf_count_ = 0;
-  std::uint32_t group_count_ = 0;
 };
 
 }  // namespace gpusim

@@ -33,6 +33,14 @@ GPUSIM_HD float largest_coordinate(const Vec3& x) {
   return greater(fabsf(x.x), greater(fabsf(x.y), fabsf(x.z)));
 }
 
+GPUSIM_HD Vec3 lesser(const Vec3& a, const Vec3& b) {
+  return {lesser(a.x, b.x), lesser(a.y, b.y), lesser(a.z, b.z)};
+}
+
+GPUSIM_HD Vec3 greater(const Vec3& a, const Vec3& b) {
+  return {greater(a.x, b.x), greater(a.y, b.y), greater(a.z, b.z)};
+}
+
 /// `box` is zero for an isolated system.
 GPUSIM_HD std::uint64_t tree_key(const Vec3& x, float box) {
   if (!(squared_length(x) < INFINITY)) return kKeyOfNonFinite;

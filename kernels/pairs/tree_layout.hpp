@@ -21,8 +21,9 @@ struct alignas(16) TreeNode {
 /// The rest of a node, which only some visits need.
 struct alignas(16) NodeDetail {
   Quadrupole quadrupole;
-  float least_radius;
-  float largest_radius;
+  /// How far its bodies lie below and above the centre along each axis, in 255ths of its radius.
+  std::uint8_t below[3], above[3];
+  std::uint8_t least_softened, most_softened;  ///< Among its bodies, as ranges of the Softening.
 };
 
 /// A body is four words: x, y, z and mass. Word w of body i is word i + w * `apart` of the array,
@@ -68,9 +69,9 @@ class BodyArray {
 class NodeArray {
  public:
   NodeArray() = default;
-  NodeArray(void* scratch, const NodeLayout& layout) : stride_(layout.stride) {
+  NodeArray(void* scratch, const NodeLayout& layout) : stride_(layout.stride * sizeof(Part)) {
     for (int part = 0; part < 4; ++part)
-      parts_[part] = static_cast<Part*>(scratch) + layout.starts[part];
+      parts_[part] = static_cast<char*>(scratch) + layout.starts[part] * sizeof(Part);
   }
 
   GPUSIM_HD TreeNode operator[](std::uint32_t index) const { return load<TreeNode, 0>(index); }
@@ -95,7 +96,7 @@ class NodeArray {
   };
 
   [[nodiscard]] GPUSIM_HD Part& part(int which, std::uint32_t index) const {
-    return parts_[which][std::uint64_t{index} * stride_];
+    return *reinterpret_cast<Part*>(parts_[which] + std::uint64_t{index} * stride_);
   }
 
   template <class Record, int kFirst>
@@ -103,8 +104,8 @@ class NodeArray {
     return std::bit_cast<Record>(Halves{part(kFirst, index), part(kFirst + 1, index)});
   }
 
-  Part* parts_[4] = {};
-  std::uint32_t stride_ = 0;
+  char* parts_[4] = {};
+  std::uint32_t stride_ = 0;  ///< In bytes.
 };
 
 }  // namespace gpusim

@@ -15,65 +15,43 @@ namespace {
 constexpr int kSmallTree = 30000;
 
 #ifdef __CUDACC__
-constexpr int warps_on_sm(Range range) { return range == Range::cut ? 16 : 20; }
-
-template <Range R, bool kPotential, bool kExtended>
-__device__ __forceinline__ void walk_group(const Walk& walk, std::uint32_t turn) {
-  using Warp = WarpWalk<R, kPotential, kExtended>;
-  __shared__ typename Warp::Lists lists;
-  // The outermost groups take longest, so they start first.
-  const std::uint32_t* group = walk.tree.groups + (walk.tree.group_count - 1 - turn);
-  bool has_target = false;
-  for (std::uint32_t place = group[0] + threadIdx.x; place < group[1]; place += kWarpSize) {
-    has_target = has_target || walk.tree.is_target(place);
-  }
-  if (__any_sync(kWholeWarp, has_target)) Warp(walk, lists, group[0], group[1]).run();
-}
+constexpr int kWarpsOnSm = 20;
 
 /// Groups differ in cost, and a block holds its registers and shared memory until its last warp
-/// ends: so it has one.
+/// ends: so it has one. The last groups are an isolated system's outermost, which take longest, so
+/// they start first.
 template <Range R, bool kPotential, bool kExtended, bool kOneSpline>
-__global__ void __launch_bounds__(kWarpSize, resident_blocks(kWarpSize, warps_on_sm(R)))
+__global__ void __launch_bounds__(kWarpSize,
+                                  resident_blocks(kWarpSize, kOneSpline ? kWarpsOnSm : 16))
     walk_groups(const __grid_constant__ Walk walk) {
   if (kOneSpline) {
     __builtin_assume(walk.softening.ranges == 1);
     __builtin_assume(!walk.softening.is_plummer);
   }
-  walk_group<R, kPotential, kExtended>(walk, blockIdx.x);
-}
-
-/// For the other schedules, whose warps each walk many groups.
-template <Range R, bool kExtended, bool kOneSpline>
-__global__ void __launch_bounds__(kWarpSize, resident_blocks(kWarpSize, warps_on_sm(R)))
-    walk_many_groups(const __grid_constant__ Walk walk) {
-  if (kOneSpline) {
-    __builtin_assume(walk.softening.ranges == 1);
-    __builtin_assume(!walk.softening.is_plummer);
-  }
-  const std::uint32_t groups = walk.tree.group_count;
-  const std::uint32_t run = groups / gridDim.x + 1;
-  for (std::uint32_t done = 0;; ++done) {
-    std::uint32_t turn = done < run ? blockIdx.x * run + done : groups;
-    if (walk.plan.schedule == WalkSchedule::queue)
-      turn = __shfl_sync(kWholeWarp, threadIdx.x == 0 ? atomicAdd(walk.plan.queue, 1) : 0, 0);
-    if (turn >= groups) return;
-    walk_group<R, false, kExtended>(walk, turn);
+  using Warp = WarpWalk<R, kPotential, kExtended>;
+  __shared__ typename Warp::Lists lists;
+  const std::uint32_t groups = *walk.tree.group_count;
+  const std::uint32_t run = (groups + gridDim.x - 1) / gridDim.x;
+  const bool has_queue = walk.plan.schedule == WalkSchedule::queue;
+  std::uint32_t turn = has_queue ? blockIdx.x : blockIdx.x * run;
+  const std::uint32_t end = has_queue ? groups : min(turn + run, groups);
+  while (turn < end) {
+    Warp(walk, lists, walk.tree.groups[groups - 1 - turn]).run();
     __syncwarp();
+    if (has_queue && threadIdx.x == 0) turn = gridDim.x - 1 + atomicAdd(walk.plan.queue, 1);
+    turn = __shfl_sync(kWholeWarp, turn, 0) + 1;
   }
 }
 
 void walk_on_gpu(Device& device, const Walk& walk, Range range, Wanted wanted) {
-  const bool is_usual = !walk.softening.is_mixed() && !walk.softening.is_plummer;
   if (walk.plan.schedule == WalkSchedule::queue) device.clear(walk.plan.queue, sizeof(Word));
+  const std::uint32_t warps = walk.plan.schedule == WalkSchedule::dynamic
+                                  ? download(device, walk.tree.group_count, 1)[0]
+                                  : kWarpsOnSm * device_attribute(cudaDevAttrMultiProcessorCount);
+  if (warps == 0) return;
   with_kind_of_walk(walk, range, wanted, [&]<Range R, bool kPotential, bool kExtended>() {
-    auto kernel = is_usual ? walk_groups<R, kPotential, kExtended, !kPotential>
-                           : walk_groups<R, kPotential, kExtended, false>;
-    std::uint32_t warps = walk.tree.group_count;
-    if (!kPotential && walk.plan.schedule != WalkSchedule::dynamic) {
-      kernel = is_usual ? walk_many_groups<R, kExtended, !kExtended>
-                        : walk_many_groups<R, kExtended, false>;
-      warps = warps_on_sm(R) * device_attribute(cudaDevAttrMultiProcessorCount);
-    }
+    const auto kernel = walk.has_one_spline() ? walk_groups < R, kPotential, kExtended,
+               !kPotential && !kExtended >    : walk_groups<R, kPotential, kExtended, false>;
     kernel<<<warps, kWarpSize>>>(walk);
   });
   check_launch();
@@ -115,7 +93,7 @@ void walk_tree(const Tree& tree, Wanted wanted, float hollow, const WalkPlan& pl
     const float angle = 0.3F * std::cbrt(std::min(ratio, 1.0F));
     walk.widest_angle = angle * angle;
     walk.taylor_error = 1e-4F * leeway;
-    walk.quadrupole_error = (range == Range::cut ? 7e-4F : 5e-4F) * leeway;
+    walk.quadrupole_error = (range == Range::cut ? 4.5e-4F : 3.5e-4F) * leeway;
     const double cube = std::pow(problem.cutoff / problem.mesh.box, 3);
     if (range == Range::cut)
       walk.mean_density = static_cast<float>(static_cast<double>(problem.total_fixed_mass) *

@@ -10,10 +10,11 @@
 #include "kernels/physics/local_expansion.hpp"
 #include "kernels/physics/push.hpp"
 
-// What the walks on both devices decide alike. A group of targets first makes a rough walk, to
-// learn how strong its force is. Its real walk then takes a node whole wherever the error of that
-// is a small part of this force, for any target in the group's box. A node that is
-// also far for the group's size acts on its local expansion, and not on each target.
+// What the walks on both devices decide alike. A group of targets first opens the nodes that touch
+// its box. The nodes at which that stops, its frontier, show how strong its force is. From there on
+// it takes a node whole wherever the error of that is a small part of this force, for any target in
+// the box. A node that is also far for the group's size acts on its local expansion, and not on
+// each target.
 
 namespace gpusim {
 
@@ -36,6 +37,11 @@ struct WalkCost {
   // For each node that a group visits.
   static constexpr int kJudge = 40;
   static constexpr int kExpand = 100;
+};
+
+/// The least and the largest softening radius of a source's bodies, in the walk's units.
+struct SourceRadii {
+  float least, largest;
 };
 
 struct Walk {
@@ -66,8 +72,28 @@ struct Walk {
                multiply_adds);
   }
 
+  [[nodiscard]] GPUSIM_HD bool has_one_spline() const {
+    return !softening.is_mixed() && !softening.is_plummer;
+  }
+
   [[nodiscard]] GPUSIM_HD float body_radius(std::uint32_t place) const {
     return scale * softening.softening_radius(softening.is_mixed() ? tree.row(place) : 0);
+  }
+
+  [[nodiscard]] GPUSIM_HD SourceRadii node_radii(std::uint32_t index) const {
+    if (!softening.is_mixed()) return {scale * softening.radii[0], scale * softening.radii[0]};
+    const NodeDetail detail = tree.node_array.detail(index);
+    return {scale * softening.radii[detail.least_softened],
+            scale * softening.radii[detail.most_softened]};
+  }
+
+  /// A node's, in the walk's units.
+  template <Range R>
+  [[nodiscard]] GPUSIM_HD Quadrupole quadrupole(std::uint32_t index) const {
+    const NodeDetail detail = tree.node_array.detail(index);
+    if constexpr (R == Range::whole) return detail.quadrupole;
+    return {multiply_add(scale * scale, detail.quadrupole.squares, Vec3{}),
+            multiply_add(scale * scale, detail.quadrupole.products, Vec3{})};
   }
 
   /// What a far source adds to its squared distance.
@@ -77,7 +103,6 @@ struct Walk {
 
   template <bool kPotential>
   GPUSIM_HD void store(std::uint32_t place, const Acceleration& sum) const {
-    if (!tree.is_target(place)) return;
     if (hollow > 0 && largest_coordinate(tree.body_array[place].position) < hollow) return;
     store_acceleration<kPotential>(
         accelerations[tree.rows[place]],
@@ -87,24 +112,19 @@ struct Walk {
 
 void walk_on_cpu(const Walk& walk, Range range, Wanted wanted);
 
-/// Calls visit.operator()<Range, whether potentials are wanted>().
-template <class Visitor>
-void with_range_and_wanted(Range range, Wanted wanted, Visitor visit) {
-  const auto with_range = [&]<Range R>() {
-    wanted == Wanted::potentials ? visit.template operator()<R, true>()
-                                 : visit.template operator()<R, false>();
-  };
-  range == Range::cut ? with_range.template operator()<Range::cut>()
-                      : with_range.template operator()<Range::whole>();
-}
-
 /// Calls visit.operator()<Range, whether potentials are wanted, whether positions are extended>().
 template <class Visitor>
 void with_kind_of_walk(const Walk& walk, Range range, Wanted wanted, Visitor visit) {
-  with_range_and_wanted(range, wanted, [&]<Range R, bool kPotential>() {
+  const auto with_wanted = [&]<Range R, bool kPotential>() {
     walk.tree.remainders != nullptr ? visit.template operator()<R, kPotential, true>()
                                     : visit.template operator()<R, kPotential, false>();
-  });
+  };
+  const auto with_range = [&]<Range R>() {
+    wanted == Wanted::potentials ? with_wanted.template operator()<R, true>()
+                                 : with_wanted.template operator()<R, false>();
+  };
+  range == Range::cut ? with_range.template operator()<Range::cut>()
+                      : with_range.template operator()<Range::whole>();
 }
 
 /// A rough sum of a group's force, and of the magnitudes that make it up.
@@ -114,24 +134,19 @@ struct RoughForce {
   float unsplit = 0;  ///< Under TreePM: the magnitudes of the whole force of the same nodes.
 };
 
-/// How a source acts on a group.
-enum class WalkVerdict {
-  none,
-  softened,  ///< By add_softened.
-  point,
-  quadrupole,
-  open,  ///< Through its children or its bodies.
-  expanded
-};
-
+/// How a source acts on a group: in one of these ways, or in none.
 struct Ruling {
-  WalkVerdict verdict;
-  float softening_radius = 0;  ///< The source's, if it is softened.
+  bool opens;  ///< Through its children or its bodies.
+  bool is_expanded;
+  bool is_quadrupole;
+  bool is_point;
+  bool is_softened;  ///< By add_softened.
 };
 
 /// A group's targets, as its walk sees them. In a periodic box, the walk's positions are the
 /// nearest images about the group's centre, in units of the cutoff. Extended positions are
 /// always measured from that centre: a float then serves for all but the sources that are near.
+/// Nothing here branches on a source, so a warp keeps together and a CPU uses its vectors.
 template <Range R, bool kExtended = false>
 class Group {
  public:
@@ -144,39 +159,34 @@ class Group {
       const auto on_grid = [](float x) { return rintf(x * 0x1p24F) * 0x1p-24F; };
       centre_ = {on_grid(centre_.x), on_grid(centre_.y), on_grid(centre_.z)};
     }
-    low_ = local(low);
-    high_ = local(high);
+    if constexpr (R == Range::cut && !kExtended) {
+      const float reach = 1.01F / walk.scale;
+      const Vec3 beyond = Vec3{walk.mesh.box, walk.mesh.box, walk.mesh.box} - high;
+      const Vec3 inside = lesser(low, beyond);
+      is_inside_ = lesser(inside.x, lesser(inside.y, inside.z)) > reach;
+      shift_ = multiply_add(-walk.scale, centre_, Vec3{});
+    }
+    const Vec3 from = local(low), to = local(high);
+    half_ = greater(from_middle(to), Vec3{} - from_middle(from));
     if constexpr (kExtended) {
       // The box must hold the remainders too.
       const float largest =
           R == Range::cut ? walk.scale : greater(largest_coordinate(low), largest_coordinate(high));
-      const Vec3 ulp = multiply_add(0x1p-24F * largest, Vec3{1, 1, 1}, Vec3{});
-      low_ = low_ - ulp;
-      high_ = multiply_add(1, ulp, high_);
-      near_gap2_ = 0x1p-20F * squared_length(high_ - low_);
+      half_ = multiply_add(0x1p-24F * largest, Vec3{1, 1, 1}, half_);
     }
-    middle_ = multiply_add(0.5F, high_ - low_, low_);
-    size_ = greater(0.5F * sqrtf(squared_length(high_ - low_)), kLeastSofteningRadius);
-  }
-
-  /// `centre` is the node's, in the walk's positions.
-  GPUSIM_HD void expand(LocalExpansion& expansion, const Body& centre,
-                        const Quadrupole& quadrupole) const {
-    expansion.add<R>(centre.position - middle_, centre.mass, quadrupole, walk_.far_offset(), size_);
-  }
-
-  [[nodiscard]] GPUSIM_HD Acceleration acceleration_of(const LocalExpansion& expansion,
-                                                       const Vec3& target) const {
-    const float per_unit = R == Range::cut ? 1 : 1 / size_;
-    return {expansion.force_at(multiply_add(per_unit, target - middle_, Vec3{})), 0};
+    size_ = greater(sqrtf(squared_length(half_)), kLeastSofteningRadius);
+    const bool has_offsets = walk.softening.is_plummer && !walk.softening.is_mixed();
+    near_gap2_ = kExtended ? 0x1p-18F * size_ * size_ : 0;
+    if (walk.softening.is_plummer && !has_offsets) near_gap2_ = INFINITY;
+    softens_ = has_offsets ? 0 : 1;
   }
 
   [[nodiscard]] GPUSIM_HD Vec3 local(const Vec3& position) const {
     if constexpr (R == Range::whole) return kExtended ? position - centre_ : position;
+    if (!kExtended && is_inside_) return multiply_add(walk_.scale, position, shift_);
     const Vec3 d = position - centre_;
-    const MeshGeometry& mesh = walk_.mesh;
-    return {walk_.scale * mesh.nearest_image(d.x), walk_.scale * mesh.nearest_image(d.y),
-            walk_.scale * mesh.nearest_image(d.z)};
+    return {walk_.scale * nearest_image(d.x), walk_.scale * nearest_image(d.y),
+            walk_.scale * nearest_image(d.z)};
   }
 
   /// Of the entry `index` of some remainders, which are read only if the positions are extended.
@@ -190,33 +200,29 @@ class Group {
     return {{x.rounded, y.rounded, z.rounded}, {x.remainder, y.remainder, z.remainder}};
   }
 
-  /// From the group's box.
-  [[nodiscard]] GPUSIM_HD float squared_gap(const Vec3& at) const {
-    const Vec3 below = low_ - at;
-    const Vec3 above = at - high_;
-    return squared_length({greater(greater(below.x, above.x), 0),
-                           greater(greater(below.y, above.y), 0),
-                           greater(greater(below.z, above.z), 0)});
+  /// Whether a node acts at all, and whether it touches the box. Here and below, a node's centre is
+  /// in the walk's positions.
+  struct Reach {
+    bool acts, touches;
+  };
+
+  [[nodiscard]] GPUSIM_HD Reach reach(const TreeNode& node) const {
+    const float gap2 = squared_gap(node.centre.position);
+    const float radius = walk_.scale * node.radius;
+    const bool acts = all(node.centre.mass > 0, is_in_range(gap2, radius));
+    return {acts, all(acts, gap2 <= radius * radius)};
   }
 
-  /// Adds a node to the rough force at `target`, blurred over the group, or asks for its children.
-  [[nodiscard]] GPUSIM_HD bool add_roughly(const TreeNode& node, const Vec3& target,
-                                           RoughForce& force) const {
-    const Vec3 d = local(node.centre.position) - target;
-    const float radius = walk_.scale * node.radius;
-    const float blur = 0.125F * squared_length(high_ - low_);
-    const float r2 = squared_length(d, fmaf(softening_radius_, softening_radius_, blur));
-    const bool counts_mesh = R == Range::cut && walk_.mean_density > 0;
-    const float distance2 = counts_mesh ? squared_gap(local(node.centre.position)) : r2;
-    if (node.centre.mass == 0 || is_out_of_range(distance2, radius)) return true;
-    if (node.count == 0 && r2 * node.centre.mass < 2 * walk_.scale * walk_.scale * node.error)
-      return false;
-    const float blurred = R == Range::cut ? lesser(r2, 1) : r2;
-    const float acceleration = node.centre.mass * greater(point_terms<R>(blurred).acceleration, 0);
-    force.sum = multiply_add(acceleration, d, force.sum);
-    force.magnitudes = fmaf(acceleration, sqrtf(squared_length(d)), force.magnitudes);
-    if (counts_mesh) force.unsplit = fmaf(node.centre.mass, 1 / r2, force.unsplit);
-    return true;
+  /// What a node of the frontier adds at `target`, blurred over the group.
+  [[nodiscard]] GPUSIM_HD RoughForce rough_force(const Body& centre, const Vec3& target) const {
+    const Vec3 d = centre.position - target;
+    const float blur = fmaf(softening_radius_, softening_radius_, 0.5F * size_ * size_);
+    const float r2 = squared_length(d, blur);
+    const float acceleration =
+        centre.mass * greater(point_terms<R>(R == Range::cut ? lesser(r2, 1) : r2).acceleration, 0);
+    const float inverse = inverse_root(r2);
+    return {multiply_add(acceleration, d, Vec3{}), acceleration * sqrtf(squared_length(d)),
+            R == Range::cut ? centre.mass * inverse * inverse : 0};
   }
 
   /// Where the forces cancel, a part of their magnitudes stands in, or nothing would be taken.
@@ -225,78 +231,79 @@ class Group {
     const float net = scale * sqrtf(squared_length(multiply_add(1 / scale, force.sum, Vec3{})));
     // Beside a halo, nearly all the force is the mesh's. That of a nearly uniform field cancels.
     const float uniform = 4 * static_cast<float>(M_PI) * walk_.mean_density * (1 + size_);
-    const float magnitudes = greater(force.magnitudes, fmaf(-kOverdensity, uniform, force.unsplit));
-    force_ = greater(net, kFloor * magnitudes) / (walk_.scale * walk_.scale);
+    const float beyond = walk_.mean_density > 0 ? fmaf(-kOverdensity, uniform, force.unsplit) : 0;
+    force_ = greater(net, kFloor * greater(force.magnitudes, beyond)) / (walk_.scale * walk_.scale);
+    area_ = size_ * size_ / (walk_.scale * walk_.scale);
   }
 
-  /// `centre` is the node's, in the walk's positions.
-  [[nodiscard]] GPUSIM_HD Ruling judge(std::uint32_t index, const TreeNode& node,
-                                       const Vec3& centre) const {
-    const float gap2 = squared_gap(centre);
+  template <bool kMayExpand>
+  [[nodiscard]] GPUSIM_HD Ruling judge(const TreeNode& node, const SourceRadii& radii) const {
+    const float gap2 = squared_gap(node.centre.position);
     const float radius = walk_.scale * node.radius;
-    if (node.centre.mass == 0 || is_out_of_range(gap2, radius)) return {WalkVerdict::none};
     const float clearance = fmaf(-radius, radius, gap2);
+    const float mixed_within = radius + radii.largest;
     // A node of half the cutoff could reach the group by two of its images.
-    if (!(clearance > kClosestQuadrupole<R>) || (R == Range::cut && radius >= 0.5F))
-      return {WalkVerdict::open};
-
-    const Softening& softening = walk_.softening;
-    float softening_radius = walk_.scale * softening.radii[0];
-    if (softening.is_mixed()) {
-      const NodeDetail detail = walk_.tree.node_array.detail(index);
-      softening_radius = walk_.scale * detail.largest_radius;
-      if (detail.least_radius < detail.largest_radius &&
-          gap2 < (radius + softening_radius) * (radius + softening_radius))
-        return {WalkVerdict::open};
-    }
+    const bool is_clear =
+        all(clearance > kClosestQuadrupole<R>, R == Range::whole || radius < 0.5F,
+            any(!(radii.least < radii.largest), gap2 >= mixed_within * mixed_within));
     const float distance2 = greater(clearance, walk_.smooth_within);
     const float allowed = force_ * distance2 * distance2;
-    const bool is_softened = is_near(gap2, softening_radius);
-    if (!is_softened && size_ * size_ < walk_.widest_angle * squared_length(centre - middle_)) {
-      const float per_distance = inverse_root(clearance);
-      const float angle = size_ * per_distance;
-      const float area = size_ * size_ / (walk_.scale * walk_.scale);  // In the unit of `error`.
-      if (node.centre.mass * area * angle <= walk_.taylor_error * allowed) {
-        if (node.error * radius * per_distance <= walk_.quadrupole_error * allowed)
-          return {WalkVerdict::expanded};
-        // Expanding its children costs less than taking it to each target.
-        if (node.count == 0) return {WalkVerdict::open};
-      }
-    }
-    const bool may_use_quadrupole = !is_softened && (node.count == 0 || node.count > 2);
-    const bool is_point = node.error <= walk_.point_error * allowed;
-    if (!is_point && !(may_use_quadrupole && node.error * radius * inverse_root(clearance) <=
-                                                 walk_.quadrupole_error * allowed)) {
-      return {WalkVerdict::open};
-    }
-    if (is_out_of_range(gap2, 0)) return {WalkVerdict::none};
-    return {is_softened ? WalkVerdict::softened
-            : is_point  ? WalkVerdict::point
-                        : WalkVerdict::quadrupole,
-            softening_radius};
+    const float per_distance = inverse_root(greater(clearance, kClosestQuadrupole<R>));
+    const bool is_close = is_near(gap2, radii.largest);
+
+    const bool serves_as_point = all(is_clear, node.error <= walk_.point_error * allowed);
+    const bool serves = all(is_clear, !is_close,
+                            node.error * radius * per_distance <= walk_.quadrupole_error * allowed);
+    const bool is_expanded =
+        all(kMayExpand, serves,
+            size_ * size_ < walk_.widest_angle * squared_length(from_middle(node.centre.position)),
+            node.centre.mass * area_ * (size_ * per_distance) <= walk_.taylor_error * allowed);
+    const bool is_point = all(serves_as_point, !is_expanded);
+    const bool is_quadrupole = all(serves, !is_expanded, !is_point, node.count - 1 >= 2);
+
+    const bool acts = all(node.centre.mass > 0, is_in_range(gap2, radius));
+    const bool acts_whole = all(acts, is_in_range(gap2, 0));
+    return {.opens = all(acts, !is_expanded, !is_point, !is_quadrupole),
+            .is_expanded = all(acts_whole, is_expanded),
+            .is_quadrupole = all(acts_whole, is_quadrupole),
+            .is_point = all(acts_whole, is_point, !is_close),
+            .is_softened = all(acts_whole, is_point, is_close)};
   }
 
-  /// A node's, in the walk's units.
-  [[nodiscard]] GPUSIM_HD Quadrupole quadrupole(std::uint32_t index) const {
-    const NodeDetail detail = walk_.tree.node_array.detail(index);
-    if constexpr (R == Range::whole) return detail.quadrupole;
-    const float area = walk_.scale * walk_.scale;
-    return {multiply_add(area, detail.quadrupole.squares, Vec3{}),
-            multiply_add(area, detail.quadrupole.products, Vec3{})};
-  }
-
-  [[nodiscard]] GPUSIM_HD Ruling judge_body(std::uint32_t place, const Vec3& position) const {
+  [[nodiscard]] GPUSIM_HD Ruling judge_body(const Vec3& position, float softening_radius) const {
     const float gap2 = squared_gap(position);
-    const float softening_radius = walk_.body_radius(place);
-    return {is_out_of_range(gap2, 0)          ? WalkVerdict::none
-            : is_near(gap2, softening_radius) ? WalkVerdict::softened
-                                              : WalkVerdict::point,
-            softening_radius};
+    const bool acts = is_in_range(gap2, 0), is_close = is_near(gap2, softening_radius);
+    return {false, false, false, all(acts, !is_close), all(acts, is_close)};
+  }
+
+  GPUSIM_HD void expand(LocalExpansion& expansion, const Body& centre,
+                        const Quadrupole& quadrupole) const {
+    expansion.add<R>(from_middle(centre.position), centre.mass, quadrupole, walk_.far_offset(),
+                     size_);
+  }
+
+  [[nodiscard]] GPUSIM_HD Acceleration acceleration_of(const LocalExpansion& expansion,
+                                                       const Vec3& target) const {
+    const float per_unit = R == Range::cut ? 1 : 1 / size_;
+    return {expansion.force_at(multiply_add(per_unit, from_middle(target), Vec3{})), 0};
   }
 
  private:
   static constexpr float kFloor = 0.05F;
   static constexpr float kOverdensity = 3;
+
+  /// Unlike && and ||, these never branch.
+  template <class... Flags>
+  GPUSIM_HD static bool all(Flags... flags) {
+    return (static_cast<unsigned>(flags) & ...) != 0;
+  }
+  GPUSIM_HD static bool any(bool a, bool b) { return !all(!a, !b); }
+
+  /// Adding 1.5 x 2^23 rounds to a whole number, at a quarter of the cost of rintf on a GPU.
+  [[nodiscard]] GPUSIM_HD float nearest_image(float d) const {
+    const float boxes = fmaf(d, per_box_, 0x1.8p23F) - 0x1.8p23F;
+    return fmaf(-boxes, walk_.mesh.box, d);
+  }
 
   /// It keeps what each operation rounds away, as Dekker's sums and products do.
   [[nodiscard]] GPUSIM_HD Extended<float> local_along(float x, float remainder,
@@ -304,7 +311,7 @@ class Group {
     float large = x - centre;
     float small = 0;
     if constexpr (R == Range::cut) {
-      const float image = large - rintf(large);
+      const float image = nearest_image(large);
       large = walk_.scale * image;
       small = fmaf(walk_.scale, remainder, fmaf(walk_.scale, image, -large));
     } else {
@@ -315,36 +322,38 @@ class Group {
     return {rounded, small - (rounded - large)};
   }
 
-  [[nodiscard]] GPUSIM_HD static bool is_out_of_range(float distance2, float radius) {
-    return R == Range::cut && distance2 >= (1 + radius) * (1 + radius);
+  [[nodiscard]] GPUSIM_HD Vec3 from_middle(const Vec3& at) const {
+    return R == Range::whole && !kExtended ? at - centre_ : at;
+  }
+
+  /// From the group's box.
+  [[nodiscard]] GPUSIM_HD float squared_gap(const Vec3& at) const {
+    const Vec3 d = from_middle(at);
+    return squared_length(greater(Vec3{fabsf(d.x), fabsf(d.y), fabsf(d.z)} - half_, Vec3{}));
+  }
+
+  [[nodiscard]] GPUSIM_HD static bool is_in_range(float gap2, float radius) {
+    return R == Range::whole || gap2 < (1 + radius) * (1 + radius);
   }
 
   /// Whether a source needs add_softened. The group's own bodies always do.
   [[nodiscard]] GPUSIM_HD bool is_near(float gap2, float source_radius) const {
-    const Softening& softening = walk_.softening;
-    if (kExtended && gap2 <= near_gap2_) return true;
-    if (softening.is_plummer) return softening.is_mixed() || gap2 == 0;
-    const float softening_radius = greater(softening_radius_, source_radius);
-    return gap2 <= softening_radius * softening_radius;
+    const float radius = softens_ * greater(softening_radius_, source_radius);
+    return gap2 <= greater(radius * radius, near_gap2_);
   }
 
   const Walk& walk_;
+  float per_box_ = R == Range::cut ? 1 / walk_.mesh.box : 0;
   Vec3 centre_;
-  Vec3 low_;
-  Vec3 high_;
-  Vec3 middle_{};
-  float size_ = 0;  ///< Half of the box's diagonal.
+  bool is_inside_ = false;  ///< No source acts across the periodic box's faces.
+  Vec3 shift_{};
+  Vec3 half_{};     ///< Of the sides of the group's box.
+  float size_ = 0;  ///< Half of its diagonal.
+  float area_ = 0;  ///< The square of that, in the unit of a node's `error`.
   float softening_radius_;
-  float near_gap2_ = 0;  ///< Within it, a separation needs the remainders.
+  float softens_ = 1;    ///< Or 0, where a point's formula has the softening too.
+  float near_gap2_ = 0;  ///< Within it, any source is near.
   float force_ = 0;      ///< In the walk's units, over the square of its scale, which errors lack.
 };
-
-GPUSIM_HD Vec3 lesser(const Vec3& a, const Vec3& b) {
-  return {lesser(a.x, b.x), lesser(a.y, b.y), lesser(a.z, b.z)};
-}
-
-GPUSIM_HD Vec3 greater(const Vec3& a, const Vec3& b) {
-  return {greater(a.x, b.x), greater(a.y, b.y), greater(a.z, b.z)};
-}
 
 }  // namespace gpusim

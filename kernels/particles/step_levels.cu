@@ -1,3 +1,4 @@
+#include "kernels/backend/select.cuh"
 #include "kernels/particles/perturbers.cuh"
 #include "kernels/particles/step_levels.hpp"
 
@@ -132,7 +133,8 @@ struct KickOnLevel {
   }
 
   /// Heavy bodies wait for what the others ask of them.
-  GPUSIM_HD void operator()(std::int64_t slot) const {
+  GPUSIM_HD void operator()(std::int64_t visit) const {
+    const std::int64_t slot = kicks.pulls_all() ? visit : kicks.kick.active.slot(visit);
     if (!encounters.is_heavy(slot)) step(slot, 0);
   }
 };
@@ -154,7 +156,24 @@ struct CountLevel {
   GPUSIM_HD void operator()(std::int64_t slot) const { count_on_level(counts, slot, levels[slot]); }
 };
 
+struct ListActive {
+  ActiveSet active;
+  std::uint32_t* slots;
+
+  [[nodiscard]] GPUSIM_HD bool keeps(std::int64_t slot) const { return active.has(slot); }
+  GPUSIM_HD void store(std::uint32_t place, std::int64_t slot) const {
+    slots[place] = static_cast<std::uint32_t>(slot);
+  }
+};
+
 }  // namespace
+
+void LevelKicker::list(Workspace& work, ActiveSet& active) {
+  if (active.count >= active_slots_.size()) return;
+  std::uint32_t* slots = active_slots_.data() + 1;
+  select_each(work.device, work.problem.count, ListActive{active, slots}, active_slots_.data());
+  active.slots = slots;
+}
 
 LevelCounts LevelKicker::kick(Workspace& work, const ForceField& forces, const LevelKick& kick,
                               const Perturbers& perturbers) {
@@ -169,7 +188,8 @@ LevelCounts LevelKicker::kick(Workspace& work, const ForceField& forces, const L
                          counts_.data()};
   if (begins_steps) work.device.clear(counts_.data(), counts_.bytes());
   list_perturbers(particles, each.encounters, each.kicks);
-  for_each(work.device, work.problem.count, each);
+  const std::int64_t all = work.problem.count;
+  for_each(work.device, each.kicks.pulls_all() ? all : kick.active.visits(all), each);
   if (seen.choice.least_heavy < INFINITY)
     for_each(work.device, seen.capacity, KickHeavyOnLevel{each});
   return begins_steps ? read_counts(work.device) : LevelCounts{};

@@ -56,9 +56,13 @@ class LevelKicker {
  public:
   /// The counts have several copies, so that threads seldom wait for each other.
   static constexpr int kCountCopies = 32;
-  static constexpr std::uint64_t kBytes = sizeof(std::uint32_t) * kCountCopies * kLevels;
 
-  explicit LevelKicker(Device& device) : counts_(device, kBytes / sizeof(std::uint32_t)) {}
+  LevelKicker(Device& device, const Problem& problem)
+      : counts_(device, std::int64_t{kCountCopies} * kLevels),
+        active_slots_(device, problem.count / problem.ranks.count / 16 + 2) {}
+
+  /// Gives the set a list of its slots, if they are few. That holds until the next call.
+  void list(Workspace& work, ActiveSet& active);
 
   /// Returns how many of this rank's particles begin a step on each level.
   LevelCounts kick(Workspace& work, const ForceField& forces, const LevelKick& kick,
@@ -70,7 +74,7 @@ class LevelKicker {
  private:
   LevelCounts read_counts(Device& device) const;
 
-  Buffer<std::uint32_t> counts_;
+  Buffer<std::uint32_t> counts_, active_slots_;
 };
 
 }  // namespace gpusim

@@ -24,7 +24,8 @@ struct Workspace {
   /// is a cudaArray), its transform, and the potential.
   Buffer<Word> mesh_words;
 
-  /// Scratch for the widest column. Empty where each particle's slot stays its row.
+  /// Scratch for the widest column. Empty where each particle's slot stays its row, unless TreePM's
+  /// tree borrows it.
   Buffer<Word> spare;
 
   Buffer<CarryTable::Entry> carry_entries;
@@ -72,7 +73,7 @@ struct Workspace {
     if (problem.is_compact()) return 0;
     int widest = 0;
     for (const Column& column : mapping.columns) widest = std::max(widest, column.width);
-    if (!reorders) widest = problem.ranks.are_several() ? 1 : 0;
+    if (!reorders) widest = problem.ranks.are_several() || problem.method == Method::treepm ? 1 : 0;
     return widest * padded_count(problem.count);
   }
 };

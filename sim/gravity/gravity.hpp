@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <functional>
 #include <memory>
 
 #include "kernels/particles/active_set.hpp"
@@ -13,7 +12,6 @@
 namespace gpusim {
 
 class ModeGains;
-class Tree;
 
 /// What a method works on and with. All three must outlive it.
 struct GravityContext {
@@ -28,7 +26,7 @@ class Gravity {
  public:
   virtual ~Gravity() = default;
 
-  /// TreePM finds its long-range accelerations only `with_far`; the others ignore it.
+  /// TreePM has long-range accelerations only after a call `with_far`; the others ignore it.
   virtual void find_forces(bool with_far) = 0;
 
   /// Of the particles whose forces were last found, with the long range.
@@ -41,13 +39,6 @@ class Gravity {
 
   /// Leaves the density on the mesh, where it may displace the forces.
   virtual DensityField find_density() = 0;
-
-  /// As the last forces were found with it, if the method has one.
-  [[nodiscard]] virtual const Tree* tree() const { return nullptr; }
-
-  /// Calls `visit` with trees whose targets are this rank's particles, each of them once. The last
-  /// forces must have been found for all.
-  virtual void for_each_tree(const std::function<void(const Tree&)>& visit) { visit(*tree()); }
 
   /// At least for those particles, and without TreePM's long range. Among several ranks, particles
   /// may have left their slabs.

@@ -22,8 +22,6 @@ class IsolatedMesh final : public PairGravity<IsolatedStorage> {
     return PairGravity::bytes_for(kind, problem) + PaddedMesh::bytes_for(problem);
   }
 
-  [[nodiscard]] const Tree* tree() const override { return &tree_; }
-
   void find_forces(bool /*with_far*/) override { find_accelerations(false); }
 
   /// The mesh adds to forces and potentials at once, so this finds the same forces again.
@@ -58,7 +56,7 @@ class IsolatedMesh final : public PairGravity<IsolatedStorage> {
   }
 
   void walk(float hollow_sources, float hollow_targets, bool with_potentials) {
-    stages_.build(tree_, hollow_sources);
+    stages_.build(tree_, {}, hollow_sources);
     stages_.walk(tree_, hollow_targets);
     if (with_potentials)
       stage("potential", [&] { walk_tree(tree_, Wanted::potentials, hollow_targets); });

@@ -30,21 +30,12 @@ class TreeGravity final : public PairGravity<TreeStorage> {
         stages_(context),
         most_direct_(most_summed_directly(work_.problem, work_.device.kind())) {}
 
-  [[nodiscard]] const Tree* tree() const override { return has_tree_ ? &tree_ : nullptr; }
-
-  void for_each_tree(const std::function<void(const Tree&)>& visit) override {
-    if (!std::exchange(has_tree_, true)) {
-      tree_.sort();
-      tree_.build();
-    }
-    visit(tree_);
-  }
-
   void find_forces(bool /*with_far*/) override { find_active_forces({}); }
 
   void find_active_forces(const ActiveSet& active) override {
     const std::int64_t targets = active.is_all() ? work_.problem.count : active.count;
     has_tree_ = targets > most_direct_;
+    is_sorted_ = is_sorted_ && active.may_refit;
     if (!has_tree_) {
       stage(kActiveStage, [&] {
         bodies_.pack_into(work_.particles, tree_.lend_scratch());
@@ -53,20 +44,26 @@ class TreeGravity final : public PairGravity<TreeStorage> {
       return clock_.add_multiply_adds(direct_multiply_adds(work_.problem, targets));
     }
     pack();
-    stages_.sort(tree_, {}, active);
-    stages_.build(tree_);
+    if (!std::exchange(is_sorted_, true)) stages_.sort(tree_);
+    stages_.build(tree_, active);
     stages_.walk(tree_);
   }
 
   void find_potentials() override {
-    stage("potential",
-          [&] { for_each_tree([](const Tree& tree) { walk_tree(tree, Wanted::potentials); }); });
+    stage("potential", [&] {
+      if (!std::exchange(has_tree_, true)) {
+        tree_.sort();
+        tree_.build();
+      }
+      walk_tree(tree_, Wanted::potentials);
+    });
   }
 
  private:
   Tree& tree_ = storage_.tree;
   TreeStages stages_;
-  bool has_tree_ = true;  ///< Or else the last forces were summed directly.
+  bool has_tree_ = true;    ///< Or else the last forces were summed directly.
+  bool is_sorted_ = false;  ///< Since the last step that might not refit.
   std::int64_t most_direct_;
 };
 

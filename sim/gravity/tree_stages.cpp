@@ -12,17 +12,17 @@ TreeStages::TreeStages(const GravityContext& context)
   clock_.prepare_to_fetch();
 }
 
-void TreeStages::sort(Tree& tree, const Region& region, const ActiveSet& active) {
+void TreeStages::sort(Tree& tree, const Region& region) {
   clock_.time("tree_sort", "", [&] {
-    tree.sort(region, active);
+    tree.sort(region);
     return tree.sort_bytes();
   });
 }
 
-void TreeStages::build(Tree& tree, float hollow) {
+void TreeStages::build(Tree& tree, const ActiveSet& active, float hollow) {
   tree.lay_out(bodies_->layout(tree.capacity()), nodes_->layout(tree.node_capacity()));
   clock_.time(kBuildStage, pipeline_[NodesStage::kKey].name, [&] {
-    tree.build(hollow);
+    tree.build(active, hollow);
     return tree.build_bytes();
   });
 }

@@ -10,8 +10,8 @@ class TreeStages {
  public:
   explicit TreeStages(const GravityContext& context);
 
-  void sort(Tree& tree, const Region& region = {}, const ActiveSet& active = {});
-  void build(Tree& tree, float hollow = 0);
+  void sort(Tree& tree, const Region& region = {});
+  void build(Tree& tree, const ActiveSet& active = {}, float hollow = 0);
 
   /// For the forces. It also adds its multiply-adds to `by_bin`, if that is given.
   void walk(const Tree& tree, float hollow = 0, std::uint64_t* by_bin = nullptr);

@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "kernels/pairs/far_gather.hpp"
+#include "kernels/pairs/near_pairs.hpp"
 #include "kernels/ranks/slab_balance.hpp"
 #include "sim/gravity/mesh_stages.hpp"
 #include "sim/gravity/pair_gravity.hpp"
@@ -32,24 +33,33 @@ std::int64_t tree_limit(const Problem& bodies, std::int64_t most_in_one_tree) {
 
 struct TreePmStorage {
   Bodies bodies;
-  std::optional<Tree> tree;
   RegionFinder regions;
+  NearPairSums near_sums;
   Buffer<Acceleration> far_accelerations;
   Buffer<std::uint64_t> pair_work;
+  Tree::Loans loans;
+  std::optional<Tree> tree;
 
-  TreePmStorage(Device& device, const Problem& problem,
+  /// The short range is done before the long one, so the tree can lie in the memory of that.
+  TreePmStorage(Device& device, const Problem& problem, const Workspace* work = nullptr,
                 std::int64_t most_in_one_tree = kMostInOneTree)
       : bodies(device, with_spare_copies(problem), problem.count),
-        tree(std::in_place, bodies, tree_limit(with_neighbours(problem), most_in_one_tree)),
         regions(device, problem),
+        near_sums(device),
         far_accelerations(device, problem.count),
-        pair_work(device, balanced_bins(problem)) {}
+        pair_work(device, balanced_bins(problem)),
+        loans{.for_nodes = {work == nullptr ? nullptr : work->mesh_words.data(),
+                            problem.mesh.words() * sizeof(Word)},
+              .for_bodies = {far_accelerations.data(), far_accelerations.bytes()},
+              .for_rows = {nullptr, problem.count * sizeof(Row)}},
+        tree(std::in_place, bodies, tree_limit(with_neighbours(problem), most_in_one_tree), loans) {
+  }
 };
 
 class TreePm final : public PairGravity<TreePmStorage> {
  public:
   explicit TreePm(const GravityContext& context, std::int64_t most_in_one_tree = kMostInOneTree)
-      : PairGravity(context, most_in_one_tree),
+      : PairGravity(context, &context.work, most_in_one_tree),
         most_in_one_tree_(most_in_one_tree),
         stages_(context),
         mesh_(context) {
@@ -65,11 +75,19 @@ class TreePm final : public PairGravity<TreePmStorage> {
   void find_forces(bool with_far) override {
     mesh_.solver().set_filter(std::nullopt);
     forget_work();
-    if (with_far) find_far_forces();
     build_trees({}, [&] { walk(); });
+    if (with_far) find_far_forces();
   }
 
   void find_active_forces(const ActiveSet& active) override {
+    if (NearPairSums::suit(bodies_, active)) {
+      return stage(kActiveStage, [&] {
+        has_far_ = false;
+        bodies_.pack(work_.particles);
+        storage_.near_sums(bodies_, storage_.regions.around(bodies_, active), active,
+                           reinterpret_cast<std::uint32_t*>(storage_.far_accelerations.data()));
+      });
+    }
     build_trees(
         active, [&] { walk(); }, true);
   }
@@ -82,8 +100,10 @@ class TreePm final : public PairGravity<TreePmStorage> {
   }
 
   void find_potentials() override {
-    for_each_tree([&](const Tree& tree) {
-      stage("potential", [&] { walk_tree(tree, Wanted::potentials); });
+    clock_.time_as_one("potential", [&] {
+      const bool had_far = has_far_;
+      build_trees({}, [&] { walk_tree(*tree_, Wanted::potentials); });
+      if (had_far) find_far_forces();
     });
   }
 
@@ -100,35 +120,24 @@ class TreePm final : public PairGravity<TreePmStorage> {
 
   DensityField find_density() override { return mesh_.find_density(true); }
 
-  [[nodiscard]] const Tree* tree() const override {
-    return plan_.regions.size() > 1 ? nullptr : &*tree_;
-  }
-
-  void for_each_tree(const std::function<void(const Tree&)>& visit) override {
-    for (const Region& region : plan_.regions) {
-      if (plan_.regions.size() > 1) {
-        tree_->sort(region, {});
-        tree_->build();
-      }
-      visit(*tree_);
-    }
-  }
-
  private:
   /// Calls use() with each of the trees that the active particles need.
   template <class Use>
   void build_trees(const ActiveSet& active, Use use, bool may_have_strayed = false) {
+    has_far_ = false;
+    RegionFinder::Plan plan{};
     stage("pack", [&] {
       neighbours_ ? pack_with_neighbours(may_have_strayed) : bodies_.pack(work_.particles);
-      plan_ =
+      plan =
           storage_.regions.plan(bodies_, active, tree_limit(bodies_.problem(), most_in_one_tree_));
-      if (plan_.most_bodies <= tree_->capacity()) return;
+      if (plan.most_bodies <= tree_->capacity()) return;
       tree_.reset();
-      tree_.emplace(bodies_, ParticleStore::capacity_for(plan_.most_bodies));
+      tree_.emplace(bodies_, ParticleStore::capacity_for(plan.most_bodies), storage_.loans);
     });
-    for (const Region& region : plan_.regions) {
-      stages_.sort(*tree_, region, active);
-      stages_.build(*tree_);
+    tree_->find_rows_at(work_.spare.data());  // A permutation trades it for a column.
+    for (const Region& region : plan.regions) {
+      stages_.sort(*tree_, region);
+      stages_.build(*tree_, active);
       use();
     }
   }
@@ -154,6 +163,7 @@ class TreePm final : public PairGravity<TreePmStorage> {
   }
 
   void find_far_forces() {
+    has_far_ = true;
     mesh_.find_potential();
     clock_.time("gather", "", [&] {
       gather_far_accelerations(work_, storage_.far_accelerations.data());
@@ -165,7 +175,7 @@ class TreePm final : public PairGravity<TreePmStorage> {
   std::int64_t most_in_one_tree_;
   std::optional<Tree>& tree_ = storage_.tree;
   TreeStages stages_;
-  RegionFinder::Plan plan_{};
+  bool has_far_ = false;
   std::optional<Neighbours> neighbours_;
   MeshStages mesh_;
 };

@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "io/checkpoint/entries.hpp"
+#include "kernels/backend/counting_device.hpp"
 #include "sim/engine/job.hpp"
 #include "sim/integrators/adaptive_steps.hpp"
 #include "sim/integrators/base_step.hpp"
@@ -38,7 +39,7 @@ class IndividualSteps final : public SharedSteps {
       : SharedSteps(plan.config), plan_(plan), early_(plan), perturbers_(plan) {}
 
   void step(const System& system, const StopsAt& /*stops_at*/) override {
-    if (!kicker_) kicker_.emplace(system.domain.workspace().device);
+    if (!kicker_) kicker_.emplace(system.domain.workspace().device, plan_.problem);
     if (early_.need_forces(system.forces, state_.time)) {
       find_all_for_step(system);
       early_.choose(system, state_.time);
@@ -66,10 +67,11 @@ class IndividualSteps final : public SharedSteps {
     return need == Need::positions || !base_step_;
   }
 
-  /// A resume puts each particle in its own slab, so an unbroken run must do that too.
+  /// A resume puts each particle in its own slab and sorts its tree, so an unbroken run must do
+  /// those too.
   [[nodiscard]] bool can_be_saved() const override {
-    return !base_step_ || !plan_.problem.ranks.are_several() ||
-           short_steps_ % kStepsAmongRanks == 0;
+    if (!base_step_) return true;
+    return plan_.problem.ranks.are_several() ? short_steps_ % kStepsAmongRanks == 0 : !may_refit();
   }
 
   Velocities synchronise(const System& system, Need need) override {
@@ -81,7 +83,7 @@ class IndividualSteps final : public SharedSteps {
 
   [[nodiscard]] ColumnSpecs columns() const override { return {kStepLevelColumn, kStepNeedColumn}; }
   [[nodiscard]] std::uint64_t device_bytes() const override {
-    return LevelKicker::kBytes + perturbers_.bytes();
+    return bytes_held_by<LevelKicker>(plan_.problem) + perturbers_.bytes();
   }
 
   [[nodiscard]] Entries save() const override {
@@ -117,6 +119,8 @@ class IndividualSteps final : public SharedSteps {
 
  private:
   static constexpr std::int64_t kStepsAmongRanks = 64;  ///< From one chance to save to the next.
+  static constexpr std::int64_t kStepsOfLeaves = 4;
+  static constexpr std::int64_t kLeastRefitted = 4096;
 
   [[nodiscard]] bool has_long_range() const { return plan_.problem.method == Method::treepm; }
   [[nodiscard]] double next_stop() const { return schedule_.time(state_.interval + 1); }
@@ -133,6 +137,20 @@ class IndividualSteps final : public SharedSteps {
     const auto by_count = static_cast<std::int64_t>(
         std::bit_floor(static_cast<std::uint64_t>(plan_.problem.count / 16)));
     return std::clamp<std::int64_t>(by_count, 1, has_long_range() ? 1 << 20 : 64);
+  }
+
+  [[nodiscard]] std::int64_t active_among(const LevelCounts& on_level) const {
+    return static_cast<std::int64_t>(
+        std::reduce(on_level.begin() + base_step_->least_level(), on_level.end()));
+  }
+
+  /// Whether the next forces may come from the leaves of the last tree. Those slow the walk as
+  /// their bodies part, which matters less than a sort where few particles are active.
+  [[nodiscard]] bool may_refit() const {
+    const Problem& problem = plan_.problem;
+    return problem.method == Method::tree && problem.count >= kLeastRefitted &&
+           are_levels_counted_ && short_steps_ % kStepsOfLeaves != 0 &&
+           active_among(all_on_level_) < problem.count / 2;
   }
 
   [[nodiscard]] int deepest_level() const {
@@ -228,6 +246,7 @@ class IndividualSteps final : public SharedSteps {
   }
 
   void kick_active(const System& system) {
+    const bool refits = may_refit();
     const bool is_afresh = !std::exchange(are_levels_counted_, true);
     if (is_afresh) {
       order(system.domain);
@@ -235,18 +254,19 @@ class IndividualSteps final : public SharedSteps {
       plan_.problem.ranks.sum_all(all_on_level_);
     }
     const int least = base_step_->least_level();
-    const auto count = [&](const LevelCounts& on_level) {
-      return static_cast<std::int64_t>(std::reduce(on_level.begin() + least, on_level.end()));
-    };
-    const ActiveSet active{system.domain.particles()[kStepLevelColumn].first, least,
-                           count(own_on_level_)};
+    ActiveSet active{.levels = system.domain.particles()[kStepLevelColumn].first,
+                     .least_level = least,
+                     .count = active_among(own_on_level_),
+                     .may_refit = refits};
+    system.domain.clock().time("pack", "",
+                               [&] { kicker_->list(system.domain.workspace(), active); });
     if (is_afresh && plan_.problem.ranks.are_several()) {
       system.forces.find(state_.time, false);  // The slabs' work is counted from here.
     } else {
       system.forces.find_active(state_.time, active,
                                 least > choices_.pull_level ? active : ActiveSet{});
     }
-    count_evaluation(count(all_on_level_));
+    count_evaluation(active_among(all_on_level_));
     kick(system, active, 0);
   }
 

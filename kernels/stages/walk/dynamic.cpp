@@ -15,7 +15,7 @@ const Registration dynamic_registration(
     {.stage = WalkStage::kKey,
      .name = "dynamic",
      .description = "each group of targets goes to the next warp or thread that is free",
-     .default_on = Devices::both,
+     .default_on = Devices::cpu,
      .make = make_stage<DynamicWalk>});
 
 }  // namespace

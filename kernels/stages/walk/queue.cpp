@@ -21,6 +21,7 @@ const Registration queue_registration(
      .name = "queue",
      .description = "warps that stay on the GPU take the groups from a queue",
      .devices = Devices::gpu,
+     .default_on = Devices::gpu,
      .cpu_counterpart = "dynamic",
      .make = make_stage<QueueWalk>});
 

@@ -1,3 +1,4 @@
+#include "kernels/physics/pair_force.hpp"
 #include "sim/gravity/force_check.hpp"
 #include "sim/gravity/treepm.hpp"
 #include "tests/sim/engine/stepper_fixture.hpp"
@@ -20,9 +21,10 @@ class Regions : public OnEachDevice {
     return scene;
   }
 
-  /// With `levels`, only for the particles of level 1.
+  /// With `levels`, only for the particles of level 1, whose `slots` may be listed too.
   Found find(const char* order, std::int64_t most_in_one_tree,
-             const std::vector<std::uint8_t>& levels = {}) {
+             const std::vector<std::uint8_t>& levels = {},
+             const std::vector<std::uint32_t>& slots = {}) {
     const Pipeline pipeline = defaults().with("order", order);
     Stepper stepper = make_stepper(regions_scene(), pipeline);
     stepper.order(0, 0);
@@ -33,12 +35,13 @@ class Regions : public OnEachDevice {
     };
     if (!levels.empty()) {
       const Buffer<std::uint8_t> on_device(*device_, levels);
-      gravity->find_active_forces({on_device.data(), 1, std::ranges::count(levels, 1)});
+      const Buffer<std::uint32_t> listed(*device_, slots);
+      gravity->find_active_forces(
+          {on_device.data(), 1, std::ranges::count(levels, 1), listed.data()});
       return {by_row(gravity->forces().accelerations), {}, 0};
     }
     gravity->find_forces(true);
     gravity->find_potentials();
-    EXPECT_EQ(gravity->tree() == nullptr, most_in_one_tree < work.problem.count);
     const ReadoutSource source{&work.particles, index_rows(work), gravity->forces()};
     return {
         by_row(gravity->forces().accelerations), by_row(gravity->forces().far_accelerations),
@@ -91,6 +94,16 @@ TEST_P(Regions, OnlyActiveParticlesGetTheirForces) {
       }
     }
   }
+}
+
+TEST_P(Regions, AFewActiveParticlesSumTheirPairs) {
+  const Found whole = find("input", kMostInOneTree);
+  const std::vector<std::uint32_t> slots{4000, 7, 12, 6006};
+  std::vector<std::uint8_t> levels(whole.short_range.size());
+  for (const std::uint32_t slot : slots) levels[slot] = 1;
+  const std::vector<Acceleration> found = find("input", kMostInOneTree, levels, slots).short_range;
+  for (const std::uint32_t row : slots) EXPECT_LT(difference(found[row], whole, row), 3e-3) << row;
+  EXPECT_TRUE(have_same_bits(found, find("input", 500, levels, {7, 12, 4000, 6006}).short_range));
 }
 
 }  // namespace
