@@ -1,8 +1,8 @@
 #pragma once
 
-#include <algorithm>
-#include <array>
+#include <type_traits>
 
+#include "kernels/mesh/five_pass_sides.hpp"
 #include "kernels/mesh/mode_gains.hpp"
 #include "kernels/mesh/whole_transform.cuh"
 
@@ -38,11 +38,9 @@ class SpectralSolver : public PoissonSolver {
   ModeGains gains_;
 };
 
-inline constexpr std::array kFivePassSides{256, 384, 512, 768, 1024, 1536, 2048};
-
 inline bool five_passes_serve(DeviceKind kind, const Problem& problem) {
   return kind == DeviceKind::gpu && !problem.ranks.are_several() &&
-         std::ranges::count(kFivePassSides, problem.mesh.side) > 0;
+         is_five_pass_side(problem.mesh.side);
 }
 
 #ifdef __CUDACC__

@@ -2,7 +2,10 @@
 
 #include <cmath>
 
-// The coefficients are fitted to the times of tools/error-survey.
+#include "kernels/mesh/five_pass_sides.hpp"
+
+// The coefficients are fitted to the times of tools/error-survey, and those of the mesh on a
+// GPU to `tools/speed forces`.
 
 namespace gpusim {
 
@@ -25,12 +28,15 @@ LoopTime estimate_loop_time(const LinearField& field, const Numerics& run) {
     return estimate_loop_time(field, fixed);
   }
   const auto steps = static_cast<double>(*run.time.steps);
-  const double cells = std::pow(field.box() / run.cell, 3);
+  const double side = field.box() / run.cell;
+  const double cells = std::pow(side, 3);
+  const double of_cells =
+      cells * (is_five_pass_side(static_cast<int>(std::lround(side))) ? 2.6e-11 : 3.9e-11);
   if (run.has_tree) {
-    return {steps * (run.count * (1.33e-9 + 1.2e-10 * sigma) + 4e-11 * cells), steps * 5e-4,
+    return {steps * (run.count * (1.33e-9 + 1.2e-10 * sigma) + of_cells), steps * 5e-4,
             steps * (run.count * (2e-7 + 1.1e-6 * sigma) + 3.5e-8 * cells)};
   }
-  return {steps * (8.5e-11 * run.count + 4e-11 * cells), steps * 1.2e-4,
+  return {steps * (5.8e-11 * run.count + of_cells), steps * 1.2e-4,
           steps * (9.4e-8 * run.count + 3.5e-8 * cells)};
 }
 
