@@ -12,11 +12,6 @@ struct AddToMaps {
   MassSource masses;
   QuickPixels quick{finder.sweep, maps};
 
-  [[nodiscard]] GPUSIM_HD QuickPixels::Drift drift(std::int64_t slot) const {
-    return quick.drift(finder.particles.position(slot),
-                       finder.displacement_of(finder.particles.velocity(slot)));
-  }
-
   /// By the Finder, for some of the copies.
   GPUSIM_HD_OUTLINE void add_exactly(int first, int count, std::int64_t slot) const {
     const float mass = masses.of(finder.particles, slot);
@@ -35,46 +30,57 @@ struct AddToMaps {
   GPUSIM_HD void operator()(std::int64_t slot) const {
     const float mass = masses.of(finder.particles, slot);
     if (mass < kLightMass) return add_exactly(0, finder.copy_count, slot);
-    const QuickPixels::Drift own = drift(slot);
+    const Vec3 from = finder.particles.position(slot);
+    const QuickPixels::Drift drift =
+        quick.drift(from, finder.displacement_of(finder.particles.velocity(slot)));
     for (int copy = 0; copy < finder.copy_count; ++copy) {
-      const std::uint32_t index = quick(own, finder.copies[copy].corner);
-      if (index == QuickPixels::kUnsure) add_exactly(copy, 1, slot);
-      if (index < QuickPixels::kUnsure)
-        atomic_add(maps.pixels[index], static_cast<std::uint64_t>(mass));
+      const Vec3 corner = finder.copies[copy].corner;
+      const float start2 = squared_length(multiply_add(1, from, corner));
+      if (!quick.may_cross(start2, start2, drift.margin)) continue;
+      const std::uint32_t key = quick(drift, in_cone(corner, finder.sweep));
+      if (key == QuickPixels::kUnsure) add_exactly(copy, 1, slot);
+      if (key < QuickPixels::kUnsure)
+        atomic_add(maps.pixels[quick.index_of(key)], static_cast<std::uint64_t>(mass));
     }
   }
 };
 
 #ifdef __CUDACC__
-constexpr int kConeThreads = 256, kConeDepth = 8;
-constexpr int kConeRunBits = 11, kConeRun = 1 << kConeRunBits;
-static_assert(kConeRun == kConeThreads * kConeDepth);
+constexpr int kConeThreads = 512, kConeDepth = 4, kConeRun = kConeThreads * kConeDepth;
 
-/// A block's counts of particles by their index in the maps. Indices that collide go to the maps.
+/// A block's counts of particles by their key, in a hash table that is never over half full.
 struct PixelCounts {
-  std::uint32_t indices[kConeRun], counts[kConeRun];
+  static constexpr int kBits = 12, kEntries = 1 << kBits;
+  static_assert(kEntries == 2 * kConeRun);
 
-  __device__ void clear(int entry) { indices[entry] = QuickPixels::kNone, counts[entry] = 0; }
+  std::uint32_t keys[kEntries], counts[kEntries];
+  std::uint16_t used[kConeRun];  ///< A ring.
+  unsigned ever_used;
 
-  __device__ void count(std::uint32_t index, std::uint64_t* pixels, std::uint64_t mass) {
-    const std::uint32_t entry = index * 0x9e3779b1U >> (32 - kConeRunBits);
-    std::uint32_t held = static_cast<volatile std::uint32_t*>(indices)[entry];
-    if (held == QuickPixels::kNone) held = atomicCAS(&indices[entry], QuickPixels::kNone, index);
-    if (held == index || held == QuickPixels::kNone) {
-      atomicAdd(&counts[entry], 1);
-    } else {
-      atomic_add(pixels[index], mass);
+  __device__ void clear(int entry) { keys[entry] = QuickPixels::kNone, counts[entry] = 0; }
+
+  __device__ void count(std::uint32_t key) {
+    std::uint32_t entry = key * 0x9e3779b1U >> (32 - kBits);
+    if (static_cast<volatile std::uint32_t*>(keys)[entry] != key) {
+      for (;; entry = (entry + 1) % kEntries) {
+        const std::uint32_t held = atomicCAS(&keys[entry], QuickPixels::kNone, key);
+        if (held == QuickPixels::kNone) used[atomicAdd(&ever_used, 1) % kConeRun] = entry;
+        if (held == QuickPixels::kNone || held == key) break;
+      }
     }
+    atomicAdd(&counts[entry], 1);
   }
 
-  __device__ void flush(std::uint64_t* pixels, std::uint64_t mass) {
-#pragma unroll
-    for (int i = 0; i < kConeDepth; ++i) {
-      const int entry = i * kConeThreads + threadIdx.x;
-      if (counts[entry] == 0) continue;
-      atomic_add(pixels[indices[entry]], mass * counts[entry]);
+  /// Empties the entries that were taken since it last returned `flushed`.
+  __device__ unsigned flush(unsigned flushed, const AddToMaps& add) {
+    const unsigned end = ever_used;
+    for (unsigned i = flushed + threadIdx.x; i < end; i += kConeThreads) {
+      const int entry = used[i % kConeRun];
+      atomic_add(add.maps.pixels[add.quick.index_of(keys[entry])],
+                 static_cast<std::uint64_t>(add.masses.common) * counts[entry]);
       clear(entry);
     }
+    return end;
   }
 };
 
@@ -87,11 +93,13 @@ struct DriftBounds {
     margin = 0;
   }
 
-  __device__ void include(const QuickPixels::Drift (&drifts)[kConeDepth]) {
+  __device__ void include(const Vec3 (&starts)[kConeDepth],
+                          const QuickPixels::Drift (&drifts)[kConeDepth]) {
     const auto widen = [&](int& bound, int sign, auto value_of) {
-      int most = sign * __float_as_int(value_of(drifts[0]));
+      int most = sign * __float_as_int(fabsf(value_of(0)));
 #pragma unroll
-      for (const auto& drift : drifts) most = max(most, sign * __float_as_int(value_of(drift)));
+      for (int i = 1; i < kConeDepth; ++i)
+        most = max(most, sign * __float_as_int(fabsf(value_of(i))));
       for (int distance = kWarpSize / 2; distance > 0; distance /= 2)
         most = max(most, __shfl_xor_sync(kWholeWarp, most, distance));
       if (threadIdx.x % kWarpSize == 0)
@@ -99,11 +107,11 @@ struct DriftBounds {
     };
 #pragma unroll
     for (int axis = 0; axis < 3; ++axis) {
-      const auto start = [&](const QuickPixels::Drift& drift) { return fabsf(drift.from[axis]); };
+      const auto start = [&](int i) { return starts[i][axis]; };
       widen(low[axis], -1, start);
       widen(high[axis], 1, start);
     }
-    widen(margin, 1, [](const QuickPixels::Drift& drift) { return fabsf(drift.margin); });
+    widen(margin, 1, [&](int i) { return drifts[i].margin; });
   }
 
   __device__ bool may_cross(const QuickPixels& quick, const Vec3& corner) const {
@@ -115,7 +123,7 @@ struct DriftBounds {
       const float nearest = fmaxf(fmaxf(from, -to), 0), farthest = fmaxf(-from, to);
       nearest2 += nearest * nearest, farthest2 += farthest * farthest;
     }
-    return quick.may_cross(sqrtf(nearest2), sqrtf(farthest2), __int_as_float(margin));
+    return quick.may_cross(nearest2, farthest2, __int_as_float(margin));
   }
 };
 
@@ -124,60 +132,72 @@ struct DriftBounds {
 /// in shared memory. Unsure crossings wait in a queue, so that whole warps take them together.
 __global__ void __launch_bounds__(kConeThreads, 2)
     count_crossings(std::int64_t count, const __grid_constant__ AddToMaps add) {
+  constexpr int kCopiesAtOnce = 64, kMostWaiting = kConeThreads * 3 / 4;
+  struct alignas(16) NearCopy {
+    Vec3 corner;  ///< In the cone's frame.
+    int index;
+  };
   __shared__ PixelCounts table;
   __shared__ DriftBounds bounds;
-  __shared__ std::uint32_t queue[2 * kConeRun];  // Each is a copy, and a place in the run.
-  __shared__ int near_copies[kConeThreads], near_count, queued;
+  __shared__ NearCopy near_copies[kCopiesAtOnce];
+  __shared__ std::uint32_t queue[kMostWaiting + kConeRun];  // A copy, and a place in the run.
+  __shared__ int near_count, queued;
 
+  const ConeCrossings::Finder& finder = add.finder;
   const std::int64_t first = std::int64_t{blockIdx.x} * kConeRun;
   const auto size = static_cast<int>(min(count - first, std::int64_t{kConeRun}));
   const int thread = threadIdx.x;
+  Vec3 starts[kConeDepth], velocities[kConeDepth];
+#pragma unroll
+  for (int i = 0; i < kConeDepth; ++i) {
+    const std::int64_t slot = first + min(i * kConeThreads + thread, size - 1);
+    starts[i] = finder.particles.position(slot);
+    velocities[i] = finder.particles.velocity(slot);
+  }
+  for (int entry = thread; entry < PixelCounts::kEntries; entry += kConeThreads) table.clear(entry);
+  if (thread == 0) bounds.clear(), queued = 0, table.ever_used = 0;
+  __syncthreads();
   QuickPixels::Drift drifts[kConeDepth];
 #pragma unroll
   for (int i = 0; i < kConeDepth; ++i) {
-    drifts[i] = add.drift(first + min(i * kConeThreads + thread, size - 1));
-    table.clear(i * kConeThreads + thread);
+    drifts[i] = add.quick.drift(starts[i], finder.displacement_of(velocities[i]));
+    if (i * kConeThreads + thread >= size) drifts[i].from.x = 1e15F;  // It never crosses.
   }
-  if (thread == 0) bounds.clear(), queued = 0;
-  __syncthreads();
-  bounds.include(drifts);
-#pragma unroll
-  for (int i = 0; i < kConeDepth; ++i) {
-    if (i * kConeThreads + thread >= size) drifts[i].from.x = INFINITY;
-  }
+  bounds.include(starts, drifts);
 
   const auto empty_queue = [&](int length) {
     for (int i = thread; i < length; i += kConeThreads)
       add.add_exactly(queue[i] / kConeRun, 1, first + queue[i] % kConeRun);
   };
-  const auto mass = static_cast<std::uint64_t>(add.masses.common);
-  for (int begin = 0; begin < add.finder.copy_count; begin += kConeThreads) {
+  unsigned flushed = 0;
+  for (int begin = 0; begin < finder.copy_count; begin += kCopiesAtOnce) {
     if (thread == 0) near_count = 0;
     __syncthreads();
-    if (const int copy = begin + thread;
-        copy < add.finder.copy_count && bounds.may_cross(add.quick, add.finder.copies[copy].corner))
-      near_copies[atomicAdd(&near_count, 1)] = copy;
+    if (const int copy = begin + thread; thread < kCopiesAtOnce && copy < finder.copy_count) {
+      if (const Vec3 corner = finder.copies[copy].corner; bounds.may_cross(add.quick, corner))
+        near_copies[atomicAdd(&near_count, 1)] = {in_cone(corner, finder.sweep), copy};
+    }
     __syncthreads();
     const int listed = near_count;
     for (int next = 0; next < listed; ++next) {
-      const int copy = near_copies[next];
-      const Vec3 corner = add.finder.copies[copy].corner;
+      const NearCopy copy = near_copies[next];
+      std::uint32_t keys[kConeDepth];
+#pragma unroll
+      for (int i = 0; i < kConeDepth; ++i) keys[i] = add.quick(drifts[i], copy.corner);
+      __syncthreads();  // The last copy's flush may have gone on until here.
 #pragma unroll
       for (int i = 0; i < kConeDepth; ++i) {
-        const std::uint32_t index = add.quick(drifts[i], corner);
-        if (index < QuickPixels::kUnsure) table.count(index, add.maps.pixels, mass);
-        if (index == QuickPixels::kUnsure)
-          queue[atomicAdd(&queued, 1)] = copy * kConeRun + i * kConeThreads + thread;
+        if (keys[i] < QuickPixels::kUnsure) table.count(keys[i]);
+        if (keys[i] == QuickPixels::kUnsure)
+          queue[atomicAdd(&queued, 1)] = copy.index * kConeRun + i * kConeThreads + thread;
       }
       __syncthreads();
-      table.flush(add.maps.pixels, mass);
-      const int length = queued;
-      if (length > kConeRun) {
+      flushed = table.flush(flushed, add);
+      if (const int length = queued; length > kMostWaiting) {
         empty_queue(length);
         __syncthreads();
         if (thread == 0) queued = 0;
       }
-      __syncthreads();
     }
     __syncthreads();
   }

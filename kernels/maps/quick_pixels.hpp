@@ -1,24 +1,35 @@
 #pragma once
 
 #include <algorithm>
+#include <bit>
+#include <numbers>
 
 #include "kernels/maps/cone_finder.hpp"
 #include "kernels/physics/healpix.hpp"
 
 namespace gpusim {
 
-/// Finds where in the maps a crossing falls, with a third of the Finder's arithmetic. It bounds its
-/// own error, and answers only where the Finder would say the same: for about 99 crossings in 100.
+/// Finds where in the maps a crossing falls, without a branch and with a third of the Finder's
+/// arithmetic. It bounds its own error, and answers only where the Finder would say the same: for
+/// about 98 crossings in 100.
+///
+/// The answer is a *key*: the shell, and the rising and the falling edges that lie before the pixel
+/// in HEALPix's plane.
 class QuickPixels {
  public:
   static constexpr std::uint32_t kNone = ~0U, kUnsure = kNone - 1;
 
   struct Drift {
-    Vec3 from, displacement;
-    float margin;  ///< More than its distance from the observer can change.
+    Vec3 from, displacement;  ///< In the cone's frame.
+    float margin;             ///< More than any two estimates of its distance differ by.
   };
 
-  QuickPixels(const ConeSweep& sweep, const ConeMaps& maps) : sweep_(sweep), maps_(maps) {
+  QuickPixels(const ConeSweep& sweep, const ConeMaps& maps)
+      : sweep_(sweep),
+        maps_(maps),
+        side_(static_cast<float>(maps.nside)),
+        pitch_(std::bit_ceil(5U * maps.nside)),
+        edge_bits_(std::countr_zero(pitch_)) {
     for (int power = 1; power < ConeSweep::Curve::kTerms; ++power)
       steepest_ += static_cast<float>(power) * std::abs(sweep.share.terms[power]);
     steepest_ *= sweep.per_half_width;
@@ -28,57 +39,105 @@ class QuickPixels {
       return static_cast<float>(depths) / maps.shells_per_length;
     };
     const int first = maps.first - maps.halvings, end = maps.last + 1 - maps.halvings;
-    low_ = std::max(sweep.near_edge, maps.first > maps.nearest && first > 0 ? edge(first) : -1);
-    high_ = std::min(sweep.far_edge, maps.last < maps.farthest ? edge(std::max(end, 1)) : INFINITY);
-    sure_low_ = std::max(sweep.near_edge, edge(std::max(first, std::min(maps.halvings, 1))));
-    sure_high_ = std::min(sweep.far_edge, edge(end));
+    const float low = std::max(sweep.inner, sweep.near_edge),
+                high = std::min(sweep.outer, sweep.far_edge);
+    possible_ = Span::of(maps.first > maps.nearest && first > 0 ? std::max(low, edge(first)) : low,
+                         maps.last < maps.farthest ? std::min(high, edge(std::max(end, 1))) : high);
+    certain_ = Span::of(std::max(low, edge(std::max(first, std::min(maps.halvings, 1)))),
+                        std::min(high, edge(end)));
+    first_middle_ = static_cast<float>(first) + 0.5F;
   }
 
+  /// Both are in the box's frame.
   [[nodiscard]] GPUSIM_HD Drift drift(const Vec3& from, const Vec3& displacement) const {
-    return {from, displacement,
-            fmaf(1.1F, sqrtf(squared_length(displacement)), 2 * sweep_.rounding)};
+    const float squared = squared_length(displacement, 1e-30F);
+    return {in_cone(from, sweep_), in_cone(displacement, sweep_),
+            fmaf(1.2F * squared, inverse_root(squared), 2 * sweep_.rounding)};
   }
 
-  /// Whether a drift that starts between two distances may cross, if it has that margin.
-  [[nodiscard]] GPUSIM_HD bool may_cross(float nearest, float farthest, float margin) const {
-    return nearest < lesser(sweep_.outer, high_) + margin &&
-           farthest > greater(sweep_.inner, low_) - margin;
+  /// Whether a drift with that margin may cross, if it starts between two squared distances.
+  [[nodiscard]] GPUSIM_HD bool may_cross(float nearest2, float farthest2, float margin) const {
+    const float high = possible_.middle + possible_.half + margin;
+    const float low = greater(possible_.middle - possible_.half - margin, 0);
+    return nearest2 <= high * high && farthest2 >= low * low;
   }
 
-  /// For the copy of the box at `corner`: an index of ConeMaps::pixels, kNone or kUnsure.
+  /// For the copy of the box whose `corner` lies there in the cone's frame: a key, kNone or
+  /// kUnsure.
   [[nodiscard]] GPUSIM_HD std::uint32_t operator()(const Drift& drift, const Vec3& corner) const {
     const Vec3 start = multiply_add(1, drift.from, corner);
     const float start2 = squared_length(start);
-    const float nearest = greater(greater(sweep_.inner, low_) - drift.margin, 0);
-    if (start2 >= sweep_.outer * sweep_.outer || start2 < nearest * nearest) return kNone;
+    const Vec3 at = multiply_add(value_at(sweep_.share, sweep_, start2 * inverse_root(start2)),
+                                 drift.displacement, start);
+    // From the Finder's second round, and from turning the parts of the position one by one.
+    const float error = fmaf(steepest_ * drift.margin, drift.margin, sweep_.rounding / 2);
+    const float across2 = fmaf(at.x, at.x, at.y * at.y), squared = fmaf(at.z, at.z, across2);
+    const float inverse = inverse_root(squared), distance = squared * inverse;
 
-    // The Finder's second round would move it by under `error`.
-    const float at_start = start2 * inverse_root(start2);
-    const Vec3 at =
-        multiply_add(value_at(sweep_.share, sweep_, at_start), drift.displacement, start);
-    const float error = steepest_ * drift.margin * drift.margin;
-    const float squared = squared_length(at), inverse = inverse_root(squared);
-    const float distance = squared * inverse, radial_error = error + sweep_.rounding;
-    if (distance + radial_error < low_ || distance - radial_error > high_) return kNone;
+    // In the plane, each quarter of a cap narrows towards its pole.
+    const float quarters = quarters_of(at.x, at.y), cosine = at.z * inverse;
+    const float width = lesser(std::numbers::sqrt3_v<float> * inverse * across2 *
+                                   inverse_root(fmaf(across2, fabsf(cosine), across2)),
+                               1);
+    const float middle = Cell(quarters - 0.5F).whole() + 0.5F;
+    const float x = fmaf(side_, fmaf(quarters - middle, width, middle), (side_ - 1) / 2);
+    const float y = width < 1 ? copysignf(fmaf(-0.5F, width, 1), cosine) : 0.75F * cosine;
+    const Cell up(fmaf(-side_, y, x)), down(fmaf(side_, y, x));
+    const Cell shell(fmaf(distance, maps_.shells_per_length, -first_middle_));
 
-    const float depths = distance * maps_.shells_per_length;
-    const bool is_sure = at_start > sweep_.inner + drift.margin &&
-                         distance - radial_error > sure_low_ &&
-                         distance + radial_error < sure_high_ &&
-                         to_whole(depths) > radial_error * maps_.shells_per_length;
-    const std::uint32_t pixel = pixel_of(in_cone(at, sweep_), inverse, error * inverse);
-    if (!is_sure || pixel == kUnsure) return kUnsure;
-    return maps_.index(maps_.halvings + static_cast<int>(depths), pixel);
+    // A radian crosses at most 1.5 nside edges of either family. Rounding is worth 2e-6 nside.
+    const float clear = fmaf(-2 * side_, error * inverse, 0.5F - 2.5e-6F * side_);
+    const int conditions =
+        (up.offset() < clear) & (down.offset() < clear) & (across2 > 1e-30F) &
+        (shell.offset() < fmaf(error + sweep_.rounding, -maps_.shells_per_length, 0.5F)) &
+        (certain_.beyond(distance) < -drift.margin);
+    const std::uint32_t key = (shell.index() * pitch_ + up.index()) * pitch_ + down.index();
+    return conditions != 0 ? key : possible_.beyond(distance) > drift.margin ? kNone : kUnsure;
+  }
+
+  /// In ConeMaps::pixels.
+  [[nodiscard]] GPUSIM_HD std::uint32_t index_of(std::uint32_t key) const {
+    const auto down = static_cast<int>(key & (pitch_ - 1));
+    const auto up = static_cast<int>(key >> edge_bits_ & (pitch_ - 1));
+    const int shell = maps_.first + static_cast<int>(key >> edge_bits_ >> edge_bits_);
+    const int n = maps_.nside, less = up < down ? up : down, more = up + down - less;
+    if (more - less <= n) return maps_.index(shell, healpix::belt_pixel(n, up, down));
+    const int quarter = (less >= n) + (less >= 2 * n) + (less >= 3 * n);
+    return maps_.index(shell, healpix::cap_pixel(n, up < down, quarter, less - quarter * n,
+                                                 (quarter + 2) * n - 1 - more));
   }
 
  private:
-  GPUSIM_HD static float to_whole(float x) { return fabsf(x - ((x + 0x1.8p23F) - 0x1.8p23F)); }
+  /// Of distances. It is empty if `half` is negative.
+  struct Span {
+    float middle, half;
+
+    static Span of(float low, float high) { return {(low + high) / 2, (high - low) / 2}; }
+    [[nodiscard]] GPUSIM_HD float beyond(float distance) const {
+      return fabsf(distance - middle) - half;
+    }
+  };
+
+  /// The whole number nearest to a value of under 2^22, without a conversion.
+  struct Cell {
+    static constexpr float kShift = 0x1.8p23F;
+    float value, shifted;
+
+    GPUSIM_HD explicit Cell(float x) : value(x), shifted(x + kShift) {}
+    [[nodiscard]] GPUSIM_HD float whole() const { return shifted - kShift; }
+    [[nodiscard]] GPUSIM_HD float offset() const { return fabsf(value - whole()); }
+    [[nodiscard]] GPUSIM_HD std::uint32_t index() const {
+      return as_word(shifted) - as_word(kShift);
+    }
+  };
 
   /// The azimuth in right angles, from 0 to 4. The polynomial is good to 3e-8.
   GPUSIM_HD static float quarters_of(float x, float y) {
     const float small = lesser(fabsf(x), fabsf(y)), large = greater(fabsf(x), fabsf(y));
 #ifdef __CUDA_ARCH__
-    const float t = __fdividef(small, large);
+    float t = large;
+    asm("rcp.approx.ftz.f32 %0, %0;" : "+f"(t));
+    t *= small;
 #else
     const float t = small / large;
 #endif
@@ -93,36 +152,15 @@ class QuickPixels {
     return y < 0 ? 4 - angle : angle;
   }
 
-  /// As healpix::locate. `inverse` is that of the length, and `error` an angle.
-  [[nodiscard]] GPUSIM_HD std::uint32_t pixel_of(const Vec3& v, float inverse, float error) const {
-    const auto side = static_cast<float>(maps_.nside);
-    const float quarters = quarters_of(v.x, v.y), cosine = v.z * inverse;
-    // A radian crosses at most 1.5 nside edges of either family. Rounding is worth 2e-6 nside.
-    const auto is_clear = [&](float rising, float falling) {
-      return lesser(to_whole(rising), to_whole(falling)) > side * fmaf(2, error, 2.5e-6F);
-    };
-    if (fabsf(cosine) <= 2.0F / 3) {
-      const float middle = fmaf(side, quarters, side / 2);
-      const float rising = fmaf(-0.75F * side, cosine, middle);
-      const float falling = fmaf(0.75F * side, cosine, middle);
-      if (!is_clear(rising, falling)) return kUnsure;
-      return healpix::belt_pixel(maps_.nside, static_cast<int>(rising), static_cast<int>(falling));
-    }
-    const float across2 = 3 * fmaf(v.x, v.x, v.y * v.y);
-    const float from_pole =
-        side * inverse * across2 * inverse_root(fmaf(across2, fabsf(cosine), across2));
-    const float quarter = floorf(quarters);
-    const float rising = (quarters - quarter) * from_pole, falling = from_pole - rising;
-    if (!is_clear(rising, falling)) return kUnsure;
-    return healpix::cap_pixel(maps_.nside, v.z > 0, static_cast<int>(quarter),
-                              static_cast<int>(rising), static_cast<int>(falling));
-  }
-
   ConeSweep sweep_;
   ConeMaps maps_;
+  float side_;
+  std::uint32_t pitch_;  ///< More than the edges of either family.
+  int edge_bits_;
   float steepest_ = 0;  ///< The most that the share of the drift changes by, over the distance.
-  float low_, high_;    ///< No crossing outside these distances counts,
-  float sure_low_, sure_high_;  ///< and all within these do.
+  Span possible_{},
+      certain_{};           ///< No crossing outside the one counts, and all within the other do.
+  float first_middle_ = 0;  ///< Of this pass's first shell, in the depths of shells.
 };
 
 }  // namespace gpusim
