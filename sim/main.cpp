@@ -57,8 +57,10 @@ Options:
   --slurm           sweep: write a Slurm job-array script, and run nothing
   --status          sweep: show how far the members are, and run nothing
   --threshold P     compare: how many per cent slower a stage of B may be; 5 by default
+  --only NAMES      bench: time only these, as in deposit,layout=aos,precision; repeatable
+  --sizes LIST      bench: at several values of generate.per_side or count, as in 48,64..256
   --noise P         bench: repeat until a median is known to so many per cent; 1 by default
-  --seconds S       bench: or until a measurement has taken so long; 0.5 by default
+  --seconds S       bench: or until the rows have taken so long each; 0.5 by default
   --version         print the version, the commit and the GPUs that it was built for
   -h, --help        print this
 
@@ -74,10 +76,11 @@ cxxopts::ParseResult parse(int argc, char** argv) {
   for (const char* flag :
        {"dry-run", "overwrite", "resume", "slurm", "status", "json", "version", "h,help"})
     add(flag, "");
-  for (const char* text :
-       {"command", "config", "out", "index", "gpu-memory", "threshold", "noise", "seconds"})
+  for (const char* text : {"command", "config", "out", "index", "gpu-memory", "threshold", "noise",
+                           "seconds", "sizes"})
     add(text, "", cxxopts::value<std::string>());
-  add("set", "", cxxopts::value<std::vector<std::string>>());
+  for (const char* list : {"set", "only"})
+    add(list, "", cxxopts::value<std::vector<std::string>>());
   options.parse_positional("command");
   try {
     return options.parse(argc, argv);
@@ -93,7 +96,7 @@ std::string checked_command(const cxxopts::ParseResult& arguments) {
       {"sweep", {"config", "set", "dry-run", "overwrite", "resume", "index", "slurm", "status"}},
       {"verify", {"config", "set", "dry-run", "overwrite", "resume"}},
       {"generate", {"config", "set", "out", "noise", "overwrite"}},
-      {"bench", {"config", "set", "overwrite", "noise", "seconds"}},
+      {"bench", {"config", "set", "overwrite", "noise", "seconds", "only", "sizes"}},
       {"compare", {"threshold"}},
       {"list", {"json", "config", "set"}},
       {"keys", {"json"}}};
@@ -113,7 +116,7 @@ std::string checked_command(const cxxopts::ParseResult& arguments) {
     const std::string& option = argument.key();
     if (option != "command" && !allowed->second.contains(option))
       refuse("--{} does not go with {}", option, command);
-    if (option != "set" && arguments.count(option) > 1)
+    if (option != "set" && option != "only" && arguments.count(option) > 1)
       refuse("--{} is given more than once", option);
   }
   return command;
@@ -167,6 +170,17 @@ Status dispatch_compare(const cxxopts::ParseResult& arguments, std::ostream& out
     refuse("compare takes two output folders, or two timings.json or bench.json");
   const double per_cent = amount(arguments, "threshold", "a percentage", 5);
   return compare_command(paths[0], paths[1], per_cent / 100, out) ? Status::slower : Status::done;
+}
+
+BenchOptions bench_options(const cxxopts::ParseResult& arguments) {
+  BenchOptions options{
+      {.noise = amount(arguments, "noise", "a percentage", 100 * Effort{}.noise) / 100,
+       .seconds = amount(arguments, "seconds", "a number of seconds", Effort{}.seconds)},
+      {},
+      {}};
+  if (arguments.count("only") > 0) options.only = arguments["only"].as<std::vector<std::string>>();
+  if (arguments.count("sizes") > 0) options.sizes = arguments["sizes"].as<std::string>();
+  return options;
 }
 
 void require_one_rank(const Ranks& ranks, const char* command) {
@@ -244,10 +258,11 @@ Status dispatch(int argc, char** argv, const Ranks& ranks) {
     generate_command(config, required(arguments, "out"), flag("overwrite"), log, ranks);
   } else if (command == "bench") {
     require_one_rank(ranks, "gpusim bench");
-    bench_command(
-        config, out, log,
-        {.noise = amount(arguments, "noise", "a percentage", 100 * Effort{}.noise) / 100,
-         .seconds = amount(arguments, "seconds", "a number of seconds", Effort{}.seconds)});
+    const auto load = [&](std::vector<std::string> more) {
+      more.insert(more.begin(), overrides.begin(), overrides.end());
+      return load_config_with_plugins(file, more, load_plugins);
+    };
+    bench_command(load, bench_options(arguments), out, log);
   } else if (command == "verify") {
     if (!flag("dry-run")) catch_stop_signals();
     return verify_command(config, flag("overwrite"), flag("dry-run"), out, log, ranks);

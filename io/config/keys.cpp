@@ -351,7 +351,7 @@ constexpr Key rows[] = {
   Key("output.snapshots", at<&OutputConfig::snapshots>, flag,
       "false writes only the other outputs").may_change(),
   Key("output.precision", at<&OutputConfig::precision>, one_of(precision_names),
-      "Of the snapshots; auto is the input's").may_change(),
+      "Of the snapshots; auto is the input's, and small rounds and compresses them").may_change(),
   Key("output.format", at<&OutputConfig::format>, one_of(format_names),
       "Of the snapshots").may_change(),
   Key("output.fields", {get_fields, set_fields}, one_of(field_names).list(),

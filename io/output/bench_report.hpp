@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -17,13 +18,14 @@ struct Timing {
   double noise_ms = 0;      ///< Two standard errors of the median.
   int repeats = 0;
   double multiply_adds = 0;  ///< Of one repeat.
+  bool is_cached = false;    ///< Then no peak rate bounds it.
 
   [[nodiscard]] double noise() const { return median_ms > 0 ? noise_ms / median_ms : 0; }
   [[nodiscard]] double share_of(const PeakRates& peak_rates) const {
-    return peak_rates.share(static_cast<double>(bytes), multiply_adds, median_ms);
+    return is_cached ? 0 : peak_rates.share(static_cast<double>(bytes), multiply_adds, median_ms);
   }
   [[nodiscard]] const char* bound(const PeakRates& peak_rates) const {
-    return peak_rates.bound(static_cast<double>(bytes), multiply_adds);
+    return is_cached ? "cache" : peak_rates.bound(static_cast<double>(bytes), multiply_adds);
   }
 };
 
@@ -39,6 +41,18 @@ struct BenchRow {
   double step_noise_ms = 0;
   bool tie =
       false;  ///< It is one of several that cannot be told from the fastest. One is the winner.
+};
+
+struct PrecisionRow {
+  /// Root mean squares, against extended positions: over the mean spacing or the system's radius,
+  /// over the rms velocity, and over the rms force.
+  struct Errors {
+    double position, velocity, force;
+  };
+
+  BenchRow row;
+  double bytes_per_particle = 0;  ///< Of all that a step holds.
+  std::optional<Errors> errors{};
 };
 
 struct BenchReport {
@@ -65,6 +79,10 @@ struct BenchReport {
   double wanted_noise = 0;                ///< Over a median.
   double tie_margin = 0;                  ///< The least share by which a row must beat another.
   std::vector<BenchRow> method_stages{};  ///< Of the baseline's step, and then the analyses.
+  int rounds = 0;
+  double baseline_step_ms = 0;  ///< Timed beside the fastest.
+  std::vector<PrecisionRow> precisions{};
+  std::int64_t error_steps = 0;  ///< After which their errors were measured.
 
   [[nodiscard]] PeakRates peak_rates() const { return {copy_gb_per_s, multiply_adds_per_s}; }
 
@@ -73,6 +91,10 @@ struct BenchReport {
 };
 
 std::string bench_table(const BenchReport& report);
+
+/// Of several sizes side by side: each row's time for a particle.
+std::string bench_sizes_table(const std::vector<BenchReport>& reports);
+
 std::string bench_json(const BenchReport& report);
 
 }  // namespace gpusim

@@ -54,6 +54,28 @@ std::string cards(const std::vector<BenchRow>& rows, const BenchReport& report) 
   return html;
 }
 
+std::string precisions_card(const BenchReport& report) {
+  if (report.precisions.empty()) return {};
+  std::vector<std::vector<std::string>> rows;
+  std::string caption = fmt::format("Errors are rms, against extended positions, after {} steps. ",
+                                    report.error_steps);
+  for (const auto& [row, bytes, errors] : report.precisions) {
+    if (!row.skipped.empty()) {
+      caption += fmt::format("Skipped {}: {}. ", row.name, row.skipped);
+      continue;
+    }
+    rows.push_back(
+        {html::escaped(row.name), html::duration(row.step_ms), fmt::format("{:.1f}", bytes)});
+    for (const auto member : {&PrecisionRow::Errors::position, &PrecisionRow::Errors::velocity,
+                              &PrecisionRow::Errors::force})
+      rows.back().push_back(errors ? fmt::format("{:.1e}", *errors.*member) : "");
+  }
+  return html::card(
+      "particles.precision",
+      html::table({"", "step time", "bytes", "position", "velocity", "force"}, rows) + "\n",
+      caption);
+}
+
 std::string pipeline_text(const std::map<std::string, std::string>& variants) {
   std::string text = "[pipeline]\n";
   for (const auto& [stage, name] : variants) text += fmt::format("{} = \"{}\"\n", stage, name);
@@ -89,7 +111,8 @@ std::string bench_page(const BenchReport& report) {
           html::section("Every stage", cards(report.method_stages, report)) +
           html::section("Stage and variant", cards(report.stages, report)) +
           html::section("Whole step, by layout and order", cards(report.steps, report)) +
-          html::section("In isolation", cards(report.probes, report)));
+          html::section("In isolation", cards(report.probes, report)) +
+          html::section("Precision", precisions_card(report)));
 }
 
 }  // namespace gpusim

@@ -210,12 +210,19 @@ def test_bench_covers_the_list_and_its_advice_is_a_config(
             is_timed = "median_ms" in rows[stage, variant["name"]]
             assert is_timed == (acts and device in variant["devices"])
         assert sum(rows[stage, variant["name"]].get("winner", 0) for variant in listed) == acts
-    assert len(report["steps"]) == len(layouts) * len(variants["order"])
+    assert len(report["steps"]) == len(layouts) * (len(variants["order"]) if method == "pm" else 1)
     for row in report["steps"] + report["probes"]:
         assert 0 < row["min_ms"] <= row["median_ms"] <= row["max_ms"]
 
     advice = tomllib.loads(printed[printed.index("[pipeline]") :])["pipeline"]
     assert advice == report["pipeline"]
+    assert all(
+        row["winner"]
+        for (stage, name), row in rows.items()
+        if stage not in idle and advice[stage] == name
+    )
+    assert [row["layout"] for row in report["steps"] if row["winner"]] == [advice["layout"]]
+    assert all(row["share_of_ceiling"] <= 1.1 for row in report["probes"])
     run = gpusim.run(config | {f"pipeline.{stage}": name for stage, name in advice.items()})
     assert advice.items() <= run.timings["pipeline"].items()
 

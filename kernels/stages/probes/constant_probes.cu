@@ -125,7 +125,7 @@ void probe_reads(Device& device, const Measure& measure) {
       kernel<<<kReaders / kThreads, kThreads>>>(sums.data());
       check_launch();
     };
-    measure({"reading constant memory", name, kReaders * kTileBytes, run, is_right});
+    measure({"reading constant memory", name, kReaders * kTileBytes, run, is_right, true});
   };
   probe("a warp reads one source", sum_tile<false>);
   probe("each lane reads its own", sum_tile<true>);

@@ -15,6 +15,7 @@ struct Probe {
   std::uint64_t bytes = 0;  ///< The useful ones: what a perfect memory would move.
   std::function<void()> run;
   std::function<bool()> is_right;  ///< Whether the last run left the right output.
+  bool is_cached = false;          ///< Its bytes do not pass through the device's memory.
 };
 
 /// Sets up each probe in turn, on `count` records, and hands it to `measure`.

@@ -5,6 +5,7 @@
 
 #include "kernels/particles/particle_copy.hpp"
 #include "kernels/particles/readout.hpp"
+#include "sim/drivers/bench/rounds.hpp"
 #include "sim/engine/engine.hpp"
 #include "sim/integrators/leapfrog_steps.hpp"
 
@@ -92,6 +93,23 @@ double Trial::step_ms(std::int64_t forces) const {
          (reorders_each_step ? 0 : first_order_ms / static_cast<double>(forces));
 }
 
+Timing Trials::timing(const std::vector<std::string_view>& stages) const {
+  std::vector<Timing> each;
+  for (const Trial& trial : rounds) each.push_back(trial.timing(stages));
+  return pooled(each);
+}
+
+void Trials::fill(BenchRow& row, std::int64_t forces,
+                  const std::vector<std::string_view>& stages) const {
+  std::vector<Timing> steps;
+  for (const Trial& trial : rounds)
+    steps.push_back({.median_ms = trial.step_ms(forces), .noise_ms = trial.timing().noise_ms});
+  const Timing step = pooled(steps);
+  row.timing = timing(stages);
+  row.step_ms = step.median_ms;
+  row.step_noise_ms = step.noise_ms;
+}
+
 TrialRunner::TrialRunner(const Plan& plan, const Problem& problem, const ParticleStore& particles,
                          const Effort& effort)
     : problem_(problem),
@@ -112,8 +130,7 @@ StageClock TrialRunner::make_clock() const {
   return clock;
 }
 
-Trial TrialRunner::run(const Pipeline& pipeline, bool always_reorder,
-                       const std::vector<std::string_view>& watched) {
+Trial TrialRunner::run(const Pipeline& pipeline, bool always_reorder) {
   StageClock clock = make_clock();
   Engine engine(problem_, in_layout(*particles_, pipeline.mapping()), pipeline, clock,
                 std::make_unique<ThereAndBack>(update_, effort_.least_repeats + 1, always_reorder));
@@ -128,23 +145,21 @@ Trial TrialRunner::run(const Pipeline& pipeline, bool always_reorder,
     throw std::runtime_error("this pipeline gave other bits than the rest: " + pipeline.summary());
   }
   expected_hash_ = trial.hash;
-  while (!effort_.is_enough(trial.timing(), watch.ms()) ||
-         !effort_.is_enough(trial.timing(watched), watch.ms())) {
+  while (!effort_.is_enough(trial.timing(), watch.ms())) {
     for (int step = 0; step < 2; ++step) take_step();
     trial.calls = clock.calls();
   }
   return trial;
 }
 
-Timing TrialRunner::repeat(const std::function<std::uint64_t()>& work) const {
+Trial TrialRunner::repeated(const std::function<std::uint64_t()>& work) const {
   StageClock clock = make_clock();
   const Stopwatch watch;
   for (int step = 0;; ++step) {
     clock.set_step(step);
     clock.time("probe", "", work);
     if (step < effort_.least_repeats) continue;
-    if (const Timing timing = Trial{clock.calls()}.timing(); effort_.is_enough(timing, watch.ms()))
-      return timing;
+    if (Trial trial{clock.calls()}; effort_.is_enough(trial.timing(), watch.ms())) return trial;
   }
 }
 

@@ -27,6 +27,17 @@ struct Trial {
   }
 };
 
+/// The trials of one pipeline, one from each round.
+struct Trials {
+  std::vector<Trial> rounds;
+
+  [[nodiscard]] Timing timing(const std::vector<std::string_view>& stages = {}) const;
+
+  /// Gives `row` the time of the stages, and that of the step.
+  void fill(BenchRow& row, std::int64_t forces,
+            const std::vector<std::string_view>& stages = {}) const;
+};
+
 /// Runs trials on copies of the same particles. They must all compute the same bits.
 class TrialRunner {
  public:
@@ -39,13 +50,15 @@ class TrialRunner {
   /// `check` may throw, to abandon a trial.
   void before_each_step(std::function<void()> check) { check_ = std::move(check); }
 
-  /// Throws if the result differs from an earlier trial's. It goes on until the noise of the step,
-  /// and of the `watched` stages, is low.
-  Trial run(const Pipeline& pipeline, bool always_reorder = false,
-            const std::vector<std::string_view>& watched = {});
+  /// Throws if the result differs from an earlier trial's. It goes on until the noise of the step
+  /// is low.
+  Trial run(const Pipeline& pipeline, bool always_reorder = false);
 
   /// Times `work`, which returns the bytes that it moves, after a warm-up.
-  [[nodiscard]] Timing repeat(const std::function<std::uint64_t()>& work) const;
+  [[nodiscard]] Trial repeated(const std::function<std::uint64_t()>& work) const;
+  [[nodiscard]] Timing repeat(const std::function<std::uint64_t()>& work) const {
+    return repeated(work).timing();
+  }
 
   [[nodiscard]] bool flushes_cache() const { return flush_.size() > 0; }
 

@@ -33,4 +33,17 @@ inline const BenchRow* mark_winner(std::span<BenchRow> rows, std::string_view gr
   return winner;
 }
 
+/// Gives each order the step and the marks that it has under the winning layout, so that the two
+/// tables cannot disagree.
+inline void judge_under(const BenchRow& winner, std::span<const BenchRow> steps,
+                        std::span<BenchRow> orders) {
+  for (BenchRow& order : orders) {
+    for (const BenchRow& step : steps) {
+      if (step.group != winner.group || step.name != order.name) continue;
+      order = {order.group, order.name,   order.timing,       step.step_ms,
+               step.winner, step.skipped, step.step_noise_ms, step.tie};
+    }
+  }
+}
+
 }  // namespace gpusim

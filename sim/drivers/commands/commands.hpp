@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <functional>
 #include <optional>
 #include <ostream>
 
@@ -47,7 +48,15 @@ void sweep_slurm_command(const Sweep& sweep, std::ostream& out, const Log& log);
 void list_command(bool as_json, std::ostream& out);
 void keys_command(bool as_json, std::ostream& out);
 
-void bench_command(Config config, std::ostream& out, const Log& log, const Effort& effort);
+struct BenchOptions {
+  Effort effort;
+  std::vector<std::string> only;  ///< As the options have them.
+  std::optional<std::string> sizes;
+};
+
+/// `load` gives the config with further `--set` overrides.
+void bench_command(const std::function<Config(const std::vector<std::string>&)>& load,
+                   const BenchOptions& options, std::ostream& out, const Log& log);
 
 /// Prints two runs' or two benchmarks' costs side by side. Returns whether a stage of `b` is slower
 /// by over `threshold`, a fraction, beyond the noise.

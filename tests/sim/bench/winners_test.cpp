@@ -2,6 +2,8 @@
 
 #include <gtest/gtest.h>
 
+#include "sim/drivers/bench/rounds.hpp"
+
 namespace gpusim {
 namespace {
 
@@ -37,6 +39,31 @@ TEST(Winners, AClearLeadIsNoTie) {
   rows[2].skipped = "needs a GPU";
   EXPECT_EQ(mark_winner(rows, "walk", "own", 0.02), &rows[1]);
   EXPECT_TRUE(std::ranges::none_of(rows, &BenchRow::tie));
+}
+
+TEST(Winners, AnOrderIsJudgedUnderTheWinningLayout) {
+  std::vector steps{step_row("morton", 11, 0), step_row("tiles", 10, 0), step_row("morton", 8, 0),
+                    step_row("tiles", 9, 0)};
+  steps[2].group = steps[3].group = "aos";
+  std::vector orders{step_row("morton", 11, 0), step_row("tiles", 10, 0)};
+  judge_under(*mark_winner(steps, "walk", "tiles", 0.02), steps, orders);
+  EXPECT_TRUE(orders[0].winner && !orders[1].winner);
+  EXPECT_EQ(orders[1].step_ms, 9);
+}
+
+// Timed one after the other, the faster row would have had all of the busy spell, and lost.
+TEST(Rounds, ABusySpellDoesNotPickTheWinner) {
+  std::vector<Timing> rounds[2];
+  int visits = 0;
+  const int count = in_rounds({.seconds = 0}, 2, [&](const std::vector<std::size_t>& order) {
+    for (const std::size_t row : order)
+      rounds[row].push_back({(visits++ < 2 ? 3 : 1) * (row == 0 ? 10.0 : 12.0)});
+    return false;
+  });
+  EXPECT_EQ(count, 3);
+  EXPECT_EQ(pooled(rounds[0]).median_ms, 10);
+  EXPECT_EQ(pooled(rounds[1]).median_ms, 12);
+  EXPECT_GT(pooled(rounds[0]).noise(), 0.1);
 }
 
 }  // namespace
