@@ -73,7 +73,9 @@ double usual_assignment(const Config& config) {
 }
 double usual_correction(const Config& config) { return config.corrects_lattice() ? 1 : 0; }
 double usual_stepping(const Config& config) { return static_cast<int>(config.stepping()); }
-double usual_cone_particles(const Config& config) { return config.lightcone->nside ? 0 : 1; }
+double usual_cone_particles(const Config& config) {
+  return config.lightcone->nside || config.lightcone->halos ? 0 : 1;
+}
 double usual_gpus(const Config& config) {
   return config.pipeline.device == DeviceChoice::cpu ? 0 : 1;
 }
@@ -384,6 +386,8 @@ constexpr Key rows[] = {
       "Add to the halos their centres and spherical masses").may_change(),
   Key("output.subhalos", at<&OutputConfig::subhalos>, flag,
       "Add to the halos their self-bound subhalos").may_change(),
+  Key("output.merger_trees", at<&OutputConfig::merger_trees>, flag,
+      "Follow the subhalos through the run, and write trees.hdf5"),
   Key("output.images", at<&OutputConfig::images>, flag,
       "A picture of the projected density at each output time").may_change(),
   Key("output.image_size", at<&OutputConfig::image_size>, integer(16, 8192),
@@ -421,7 +425,9 @@ constexpr Key rows[] = {
   Key("lightcone.redshift", at<&LightconeConfig::redshift>, positive,
       "How deep the cone is").by_default("required"),
   Key("lightcone.particles", at<&LightconeConfig::particles>, flag,
-      "Write each particle as it crosses the cone").by_default("true without nside", usual_cone_particles),
+      "Write each particle as it crosses the cone").by_default("true without nside or halos", usual_cone_particles),
+  Key("lightcone.halos", at<&LightconeConfig::halos>, flag,
+      "Write each subhalo as it crosses the cone; it turns output.merger_trees on"),
   Key("lightcone.nside", at<&LightconeConfig::nside>, integer(1, 8192),
       "Of HEALPix maps of the mass; a power of two").by_default("no maps"),
   Key("lightcone.shells", at<&LightconeConfig::shells>, integer(1, 4096),

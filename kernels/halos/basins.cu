@@ -3,6 +3,7 @@
 
 #include "kernels/backend/scan.hpp"
 #include "kernels/halos/halo_members.cuh"
+#include "kernels/halos/union_find.hpp"
 
 // As in SUBFIND (Springel et al. 2001), a candidate is what lies above a saddle of the density, on
 // its smaller side. Here each member climbs to its peak at once, and only the saddles are taken in
@@ -164,6 +165,78 @@ struct DescribeSaddle {
   }
 };
 
+// Most saddles lie between parts that denser ones have joined already. The others are a maximum
+// spanning forest, which Boruvka's rounds find on the device: so the host gets one for each peak.
+
+constexpr std::uint64_t kNoSaddle = ~std::uint64_t{0};
+
+struct PartOfItsOwn {
+  std::uint32_t* parents;
+  std::uint64_t* densest;
+
+  GPUSIM_HD void operator()(std::int64_t peak) const {
+    parents[peak] = static_cast<std::uint32_t>(peak);
+    densest[peak] = kNoSaddle;
+  }
+};
+
+/// Returns 1 for a saddle between two parts.
+struct OfferSaddle {
+  const Saddle* saddles;
+  UnionFind parts;
+  std::uint64_t* densest;  ///< For each part, the first saddle out of it.
+
+  GPUSIM_HD std::uint64_t operator()(std::int64_t i) const {
+    const std::uint32_t one = parts.root(saddles[i].one), other = parts.root(saddles[i].other);
+    if (one == other) return 0;
+    keep_least(densest[one], i);
+    keep_least(densest[other], i);
+    return 1;
+  }
+};
+
+struct TakeSaddle {
+  const Saddle* saddles;
+  UnionFind parts;
+  std::uint64_t* densest;
+  std::uint32_t* is_taken;
+
+  GPUSIM_HD void operator()(std::int64_t part) const {
+    if (densest[part] == kNoSaddle) return;
+    const std::uint64_t i = densest[part];
+    densest[part] = kNoSaddle;
+    atomic_hand_over(is_taken[i], 1);
+    parts.join(saddles[i].one, saddles[i].other);
+  }
+};
+
+struct PackSaddle {
+  const Saddle* saddles;
+  const std::uint32_t* places;
+  Saddle* taken;
+
+  GPUSIM_HD void operator()(std::int64_t i) const {
+    if (places[i + 1] != places[i]) taken[places[i]] = saddles[i];
+  }
+};
+
+std::vector<Saddle> joining_saddles(Device& device, const Buffer<Saddle>& saddles,
+                                    std::int64_t peaks) {
+  const Buffer<std::uint32_t> parents(device, peaks), places(device, saddles.size() + 1);
+  const Buffer<std::uint64_t> densest(device, peaks), total(device, 1);
+  const UnionFind parts{parents.data()};
+  for_each(device, peaks, PartOfItsOwn{parents.data(), densest.data()});
+  device.clear(places.data(), places.bytes());
+  const OfferSaddle offer{saddles.data(), parts, densest.data()};
+  while (sum_each(device, saddles.size(), offer, total.data()) > 0)
+    for_each(device, peaks, TakeSaddle{saddles.data(), parts, densest.data(), places.data()});
+  const Scan scan(device, places.size());
+  scan(places.data(), places.size());
+  const Buffer<Saddle> taken(device, download(device, places.data() + saddles.size(), 1)[0]);
+  for_each(device, saddles.size(), PackSaddle{saddles.data(), places.data(), taken.data()});
+  return download(device, taken.data(), taken.size());
+}
+
 struct FindKeeper {
   const Basins::Basin* basins;
   const float* densities;
@@ -174,7 +247,8 @@ struct FindKeeper {
   }
 };
 
-std::vector<Saddle> list_saddles(Device& device, const Basins& found, const std::uint32_t* second) {
+std::vector<Saddle> list_saddles(Device& device, const Basins& found, const std::uint32_t* second,
+                                 std::int64_t peaks) {
   const std::int64_t count = found.owners.size();
   KeySort sort(device, count);
   const Buffer<std::uint32_t> counter(device, std::vector<std::uint32_t>{0});
@@ -188,7 +262,7 @@ std::vector<Saddle> list_saddles(Device& device, const Basins& found, const std:
   for_each(device, saddles.size(),
            DescribeSaddle{sort.keys(), second, found.owners.data(), found.densities.data(),
                           saddles.data()});
-  return download(device, saddles.data(), saddles.size());
+  return joining_saddles(device, saddles, peaks);
 }
 
 /// At each saddle between two parts, the smaller joins the larger, unless its claim prevails.
@@ -249,7 +323,7 @@ Basins find_basins(Device& device, const HaloBatch& batch, const StructureSpec& 
 
   const CoreTracers* tracers = spec.members.tracers;
   std::vector<Basins::Basin> basins = join_basins(
-      list_saddles(device, found, second.data()), download(device, sizes.data(), peaks),
+      list_saddles(device, found, second.data(), peaks), download(device, sizes.data(), peaks),
       tracers == nullptr ? std::vector<Claim>(peaks)
                          : tracers->claims(device, batch.rows.data(), batch.global_indices,
                                            found.owners.data(), count, peaks),

@@ -467,7 +467,8 @@ std::vector<std::optional<SphereMasses::ForEach>> SphereMasses::search(
   std::vector<Bisection> searches(halos);
   for (std::uint32_t halo = 0; halo < halos; ++halo) {
     searches[halo].centre = centres[halo].position;
-    std::ranges::fill(searches[halo].outer, std::min(centres[halo].radius, widest));
+    for (int s = 0; s < kSpheres; ++s)
+      searches[halo].outer[s] = densities[s] > 0 ? std::min(centres[halo].radius, widest) : 0;
   }
   load(slabs[0]);  // Its sort is then over before the searches take their memory.
   const Buffer<Bisection> on_device(device, halos);

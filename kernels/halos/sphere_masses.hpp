@@ -35,7 +35,8 @@ class SphereMasses {
   SphereMasses(Device& device, const ParticleStore& particles, const Problem& whole);
 
   /// The mass in each sphere. Where the density crosses a threshold more than once, it is that at
-  /// any of the crossings. All ranks must give the same arguments.
+  /// any of the crossings. A density of 0 leaves its sphere out. All ranks must give the same
+  /// arguments.
   [[nodiscard]] std::vector<ForEach> find(const std::vector<Centre>& centres,
                                           const ForEach& densities);
 

@@ -219,14 +219,29 @@ struct SettleItem {
   }
 };
 
+struct alignas(8) Shell {
+  float radius, mass;
+};
+
+/// So that the one thread which goes through a subhalo reads consecutive words.
+struct ListShell {
+  const Body* bodies;
+  const std::uint64_t* keys;
+  const std::uint32_t* items;
+  Shell* shells;
+
+  GPUSIM_HD void operator()(std::int64_t place) const {
+    shells[place] = {sqrtf(as_float(static_cast<Word>(keys[place]))), bodies[items[place]].mass};
+  }
+};
+
 /// With GADGET-4's definitions. The items are sorted by their distance.
 struct DescribeSubhalo {
   UnbindingSets all;
   const std::uint64_t* deepest;
   const std::uint64_t* most_bound;
   const Row* rows;
-  const std::uint64_t* keys;
-  const std::uint32_t* items;
+  const Shell* shells;
   SubhaloMoments* subhalos;
 
   GPUSIM_HD void operator()(std::int64_t set) const {
@@ -245,9 +260,9 @@ struct DescribeSubhalo {
       double inside = 0;
       float before = 0;
       for (std::uint32_t n = 0; n < subhalo.length; ++n) {
-        const float radius = sqrtf(as_float(static_cast<Word>(keys[start + n])));
+        const auto [radius, mass] = shells[start + n];
         if (inside < 0.5 * whole * (1 + 1e-9)) subhalo.half_mass_radius = (before + radius) / 2;
-        inside += all.sets.bodies[items[start + n]].mass;
+        inside += mass;
         before = radius;
         if (n < 6 || radius == 0 ||
             inside * fixed_mass * subhalo.peak_radius < subhalo.peak_fixed_mass * radius)
@@ -345,9 +360,11 @@ BoundSets unbind(Device& device, const HaloBatch& batch, const Basins& basins,
                         sort.keys(), sort.values()});
     found.sets += sums.size();
     sort(count, 32 + bits(sums.size()));
+    auto* shells = reinterpret_cast<Shell*>(sort.arrays().spare_keys);
+    for_each(device, count, ListShell{all.sets.bodies, sort.keys(), sort.values(), shells});
     for_each(device, sums.size(),
-             DescribeSubhalo{all, deepest.data(), most_bound.data(), batch.rows.data(), sort.keys(),
-                             sort.values(), subhalos.data()});
+             DescribeSubhalo{all, deepest.data(), most_bound.data(), batch.rows.data(), shells,
+                             subhalos.data()});
     std::ranges::copy_if(download(device, subhalos.data(), subhalos.size()),
                          std::back_inserter(found.subhalos),
                          [](const SubhaloMoments& each) { return each.length > 0; });

@@ -196,14 +196,23 @@ class Simulation(Run):
             | {"bound": bound.view(np.bool_)}
         )
 
-    def lightcone(self) -> dict[str, NDArray[Any]]:
+    def lightcone(self) -> dict[str, Any]:
         """All that has crossed the config's [lightcone] so far, on the host.
 
         The keys are the datasets of lightcone.hdf5 and maps.hdf5: `Coordinates`, `Velocities`,
         `Ascale`, `Masses` and `ParticleIDs`; `Mass`, `ShellEdges` and `Convergence`; and
-        `BoxEdges`, `BoxObservers` and `BoxRotations`.
+        `BoxEdges`, `BoxObservers` and `BoxRotations`. Under `lightcone.halos`, `Halo` is a
+        dictionary of that group's datasets.
         """
         return self._it.lightcone()
+
+    def merger_trees(self) -> dict[str, NDArray[Any]]:
+        """The trees of `output.merger_trees` so far, on the host and in the units of trees.hdf5.
+
+        The keys are the datasets of its /TreeHalos, with `Time` and `Redshift` for each `SnapNum`,
+        and `Length` and `StartOffset` for each tree.
+        """
+        return self._it.merger_trees()
 
     @property
     def state_hash(self) -> str:

@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <iterator>
+#include <numeric>
 
 #include <nanobind/stl/array.h>
 #include <nanobind/stl/filesystem.h>
@@ -97,14 +98,8 @@ nb::object as_array(std::vector<T> values, std::size_t width = 0) {
   return nb::cast(nb::ndarray<nb::numpy, T>(owned->data(), width > 0 ? 2 : 1, shape.data(), owner));
 }
 
-nb::dict halo_columns(HeldSimulation& held, std::optional<double> linking_length,
-                      std::optional<int> min_members, std::optional<bool> masses,
-                      std::optional<bool> subhalos) {
-  std::vector<HaloColumn> columns;
-  {
-    const InTurn turn;
-    columns = columns_of(held.it->halos(linking_length, min_members, {masses, subhalos}));
-  }
+/// By their names within their groups.
+nb::dict as_arrays(std::vector<HaloColumn> columns) {
   nb::dict arrays;
   for (HaloColumn& column : columns) {
     arrays[column.name.substr(column.name.find('/') + 1).c_str()] = std::visit(
@@ -114,6 +109,49 @@ nb::dict halo_columns(HeldSimulation& held, std::optional<double> linking_length
         column.values);
   }
   return arrays;
+}
+
+std::vector<HaloColumn> whole_columns(const HaloTable& table) {
+  std::vector<HaloColumn> columns;
+  table.read([&](const std::vector<HaloColumn>& piece) {
+    for (std::size_t i = 0; i < columns.size(); ++i) {
+      const auto append = [&]<class Values>(Values& all) {
+        std::ranges::copy(std::get<Values>(piece[i].values), std::back_inserter(all));
+      };
+      std::visit(append, columns[i].values);
+    }
+    if (columns.empty()) columns = piece;
+  });
+  return columns;
+}
+
+nb::dict halo_columns(HeldSimulation& held, std::optional<double> linking_length,
+                      std::optional<int> min_members, std::optional<bool> masses,
+                      std::optional<bool> subhalos) {
+  std::vector<HaloColumn> columns;
+  {
+    const InTurn turn;
+    columns = columns_of(held.it->halos(linking_length, min_members, {masses, subhalos}));
+  }
+  return as_arrays(std::move(columns));
+}
+
+nb::dict tree_arrays(HeldSimulation& held) {
+  std::vector<HaloColumn> columns;
+  {
+    const InTurn turn;
+    held.it->read_merger_trees([&](const MergerTrees& trees) {
+      std::vector<std::int64_t> starts(trees.lengths.size());
+      std::exclusive_scan(trees.lengths.begin(), trees.lengths.end(), starts.begin(),
+                          std::int64_t{0});
+      columns = whole_columns(trees.halos);
+      columns.insert(columns.end(), {{"Time", trees.times},
+                                     {"Redshift", trees.redshifts},
+                                     {"Length", trees.lengths},
+                                     {"StartOffset", starts}});
+    });
+  }
+  return as_arrays(std::move(columns));
 }
 
 nb::tuple remnant_values(HeldSimulation& held, const std::optional<std::vector<int>>& types,
@@ -131,10 +169,12 @@ nb::dict lightcone_arrays(HeldSimulation& held) {
   std::optional<ConeParticles> particles;
   std::vector<double> edges, box_edges{0}, observers, rotations;
   std::vector<float> mass, convergence;
+  std::vector<HaloColumn> halos;
   {
     const InTurn turn;
     held.it->read_lightcone([&](const Lightcone& cone) {
       if (cone.particles) particles = cone.particles(0, cone.rows);
+      if (cone.halos.read) halos = whole_columns(cone.halos);
       for (const BoxShell& shell : cone.box_shells) {
         box_edges.push_back(shell.outer_edge);
         std::ranges::copy(shell.observer, std::back_inserter(observers));
@@ -151,6 +191,7 @@ nb::dict lightcone_arrays(HeldSimulation& held) {
   arrays["BoxEdges"] = as_array(std::move(box_edges));
   arrays["BoxObservers"] = as_array(std::move(observers), 3);
   arrays["BoxRotations"] = as_array(std::move(rotations), 9).attr("reshape")(-1, 3, 3);
+  if (!halos.empty()) arrays["Halo"] = as_arrays(std::move(halos));
   if (particles) {
     arrays["Coordinates"] = as_array(std::move(particles->positions), 3);
     arrays["Velocities"] = as_array(std::move(particles->velocities), 3);
@@ -194,6 +235,7 @@ void bind_simulation(nb::module_& module) {
       .def("halos", halo_columns, maybe, maybe, maybe, maybe)
       .def("remnant", remnant_values, maybe, maybe)
       .def("lightcone", lightcone_arrays)
+      .def("merger_trees", tree_arrays)
       .def("step", without_arguments(&Simulation::step), WithoutGil())
       .def("time", without_arguments(&Simulation::time), WithoutGil())
       .def("steps", without_arguments(&Simulation::steps), WithoutGil())

@@ -119,14 +119,15 @@ void add_centres_and_subhalos(Device& device, const ParticleSystem& system, cons
   }
 }
 
-void add_sphere_masses(Device& device, const ParticleSystem& system, const ParticleStore& particles,
-                       HaloCatalogue& halos) {
+void add_sphere_masses(Device& device, const ParticleSystem& system, const HaloSpec& spec,
+                       const ParticleStore& particles, HaloCatalogue& halos) {
   constexpr double kFewestParticles = 5;
   const Scales& scales = system.scales;
   const Ranks& ranks = system.problem.ranks;
   const SphereMasses::ForEach densities = threshold_densities(system.universe, halos.time);
   SphereMasses::ForEach internal = densities;
   for (double& density : internal) density *= std::pow(scales.length, 3) / scales.mass_unit;
+  if (spec.is_brief) internal = {internal[0]};
   const auto radius_of = [](double mass, double density) {
     return std::cbrt(mass / (4 * M_PI / 3 * density));
   };

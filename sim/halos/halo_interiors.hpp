@@ -19,7 +19,7 @@ void add_centres_and_subhalos(Device& device, const ParticleSystem& system, cons
                               HaloCatalogue& halos);
 
 /// About the centres of the first rank's halos, which are all.
-void add_sphere_masses(Device& device, const ParticleSystem& system, const ParticleStore& particles,
-                       HaloCatalogue& halos);
+void add_sphere_masses(Device& device, const ParticleSystem& system, const HaloSpec& spec,
+                       const ParticleStore& particles, HaloCatalogue& halos);
 
 }  // namespace gpusim

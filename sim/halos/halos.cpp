@@ -68,7 +68,7 @@ std::uint64_t Halos::host_bytes(const ParticleSystem& system, const HaloSpec& sp
 
 HaloCatalogue Halos::find(double time, const ReadoutSource& source) {
   HaloCatalogue halos = link(time, source);
-  if (spec_.with_masses) add_sphere_masses(device_, system_, *source.particles, halos);
+  if (spec_.with_masses) add_sphere_masses(device_, system_, spec_, *source.particles, halos);
   if (!spec_.is_brief) add_halo_properties(device_, system_, spec_, source, halos);
   return halos;
 }

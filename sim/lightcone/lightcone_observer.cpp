@@ -158,7 +158,7 @@ class LightconeObserver final : public RunObserver {
                    .rows = rows_,
                    .common_mass = context_.plan.problem.has_mass_array() ? 0 : labels.common_mass};
     if (spool_) cone.particles = std::bind_front(&LightconeObserver::read_rows, this);
-    if (keys_.halos) cone.halos = context_.shared->read_cone_halos();
+    if (keys_.halos && plan_.ranks().is_first()) cone.halos = context_.shared->read_cone_halos();
     if (!maps_) return cone;
     maps_->gather();
     for (int edge = 0; edge <= keys_.shells; ++edge)

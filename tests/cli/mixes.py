@@ -24,6 +24,7 @@ PERIODIC = [
     (0.5, "output.halos", [True]),
     (0.3, "output.halo_members", [True]),
     (0.2, "output.subhalos", [True]),
+    (0.25, "output.merger_trees", [True]),
     (1, None, [{"output.min_members": 3, "output.linking_length": 0.6}]),
 ]
 COMOVING = [
@@ -37,7 +38,7 @@ COMOVING = [
     (0.2, "output.multipoles", [True]),
     (0.3, "output.halo_masses", [True]),
     (0.6, None, [{"lightcone.redshift": 0.35} | more for more in (
-        {}, {"lightcone.nside": 4, "lightcone.shells": 3},
+        {}, {"lightcone.halos": True}, {"lightcone.nside": 4, "lightcone.shells": 3},
         {"lightcone.nside": 2, "lightcone.particles": True, "lightcone.source_redshifts": [0.3]})]),
 ]  # fmt: skip
 STATIC_BOX = [
