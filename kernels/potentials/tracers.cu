@@ -173,6 +173,14 @@ struct AdvanceTracers : TracersInHost<Real> {
     }
     std::uint64_t forces = 0;
     double work[kLanes] = {};
+    // The host works on those that rest too. They are counted as moving for one step of no length.
+    bool rests[kLanes] = {};
+    for (int lane = 0; kIsWrapped && lane < kLanes; ++lane) {
+      rests[lane] = left[lane] == 0;
+      if (!rests[lane] || index * kLanes + lane >= count) continue;
+      left[lane] = interval.duration;
+      step[lane] = static_cast<Real>(interval.duration);
+    }
     for (int taken = 0;; ++taken) {
       std::uint64_t moving = 0;
       for (int lane = 0; lane < kLanes; ++lane) moving += left[lane] > 0 ? 1 : 0;
@@ -184,6 +192,9 @@ struct AdvanceTracers : TracersInHost<Real> {
       forces += Scheme::kStages * moving;
       const Points middle = half_way(tracers, step);
       for (int lane = 0; lane < kLanes; ++lane) {
+        if constexpr (kIsWrapped) {
+          if (rests[lane]) work[lane] += middle.power[lane] * left[lane], left[lane] = 0;
+        }
         const auto rest = static_cast<Real>(left[lane]);
         const Real steps = std::ceil(rest * rate(middle, lane) * per_resolution);
         step[lane] = steps > 1 ? rest / steps : rest;

@@ -148,6 +148,17 @@ def test_no_step_passes_over_a_fast_body_or_a_short_pulse(gpusim, device, keys):
     assert not run.timings["warnings"]
 
 
+def test_a_tracer_that_rests_in_a_cusp_is_worked_on_too(gpusim, device):
+    host = changing_host(gpusim) | {
+        "external.frame.kind": None,
+        "external.frame.acceleration": None,
+    }
+    keys = tracers(gpusim, np.zeros((1, 3)), np.zeros((1, 3)), device) | {"time.end": END}
+    run = gpusim.run(keys | host)
+    assert np.abs(last(run).positions).max() < 1e-6
+    assert not run.timings["warnings"]
+
+
 def test_steps_that_are_too_long_fail_the_check(gpusim):
     keys = tracers(gpusim, *orbits(8)) | {"time.end": END, "time.steps": 20}
     run = gpusim.run(keys | changing_host(gpusim))

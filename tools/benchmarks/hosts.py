@@ -29,10 +29,9 @@ def write_halo(runner: Runner, count: int) -> None:
         file.update(dict(zip("xyz", x.T, strict=True)))
 
 
-def time_hosts(runner: Runner, device: str, count: int) -> None:
-    write_halo(runner, 1_000_000)
+def time_hosts(runner: Runner, device: str, count: int, steps: int) -> None:
     keys = [f"pipeline.device={device}", f"generate.count={count}", "output.snapshots=false"]
-    fixed = ["time.start=-0.32", "time.end=0", "time.steps=320"]
+    fixed = ["time.start=-0.32", "time.end=0", f"time.steps={steps}"]
     with_cloud = ["generate.position=[16.6,43.4,-62.7]", "generate.velocity=[-45,-245,40]"]
     for name, host, more in [
         ("halo, disc and bulge", GALAXY, fixed),
@@ -41,10 +40,12 @@ def time_hosts(runner: Runner, device: str, count: int) -> None:
         (
             "with the Cloud and the reflex, own steps",
             GALAXY + CLOUD,
-            ["time.start=-0.02", "time.end=0"],
+            ["time.start=-0.32", "time.end=0"],
         ),
-        ("a triaxial expansion", EXPANSION, ["time.end=0.064", "time.steps=64"]),
+        ("a triaxial expansion", EXPANSION, ["time.end=0.064", f"time.steps={steps // 16}"]),
     ]:
+        if host == EXPANSION:
+            write_halo(runner, 1_000_000)
         timings = run(runner, TRACERS + host, *keys, *more)
         rate = 1e3 * timings["particle_forces"] / timings["loop_ms"]
         print(f"{count} tracers on the {device}, {name}: {rate:.2e} forces a second", flush=True)
@@ -52,9 +53,9 @@ def time_hosts(runner: Runner, device: str, count: int) -> None:
 
 def hosts(runner: Runner) -> None:
     """Tracers in hosts that move, and in an expansion, on the GPU."""
-    time_hosts(runner, "gpu", 4_000_000)
+    time_hosts(runner, "gpu", 4_000_000, 4096)
 
 
 def hosts_on_cpu(runner: Runner) -> None:
     """The same on the CPU."""
-    time_hosts(runner, "cpu", 200_000)
+    time_hosts(runner, "cpu", 200_000, 1024)
