@@ -99,9 +99,10 @@ class ZoomObserver final : public RunObserver {
       const HaloRow& halo = halos[row];
       const double mass = halo.m200c > 0 ? halo.m200c : halo.group_mass;
       const double radius = halo.m200c > 0 ? halo.r200c : radius_at_200c(mass, plan_.universe, a);
+      const double extent = std::max(radius, radius_at_200c(halo.group_mass, plan_.universe, a));
       std::int64_t held = 0;
       for (std::size_t i = 0; i < sample.size(); i += 3)
-        held += distance(&sample[i], halo.centre) < radius ? 1 : 0;
+        held += distance(&sample[i], halo.centre) < extent ? 1 : 0;
       if (held <= most) continue;
       most = held;
       best = {row, halo.centre, mass, radius};

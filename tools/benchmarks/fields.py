@@ -1,6 +1,7 @@
 """Halo bias under f_nl, and zooms against a box that is fine throughout."""
 
 import subprocess
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -8,8 +9,9 @@ import h5py
 import numpy as np
 from numpy.typing import NDArray
 
-from benchmarks.runner import ROOT, Runner, table
+from benchmarks.runner import ROOT, Run, Runner, table
 
+Catalogue = dict[str, NDArray[Any]]
 CAMB = ROOT / "configs" / "camb_z0.txt"
 SURVEY = f"""
 generate = {{per_side = 256, spectrum = "{CAMB}"}}
@@ -19,14 +21,13 @@ gravity = {{method = "treepm", tolerance = 0.01}}
 time.steps = 20
 output = {{snapshots = false, halos = true}}
 """
-PARENT_SIDE, PARENT_BOX, REFINE = 64, 50, 4
-PARENT = f"""
-generate = {{per_side = {PARENT_SIDE}, seed = 3}}
-box.size = {PARENT_BOX}
+PARENT = """
+generate = {{per_side = {side}, seed = 3}}
+box.size = {box}
 cosmology.omega_m = 0.31
 output = {{halo_masses = true, subhalos = true}}
 """
-ZOOM = f'zoom = {{parent = "parent", refine = {REFINE}}}\n'
+REFINE = 4
 
 
 def generate(runner: Runner, config: Path, *arguments: object) -> None:
@@ -34,7 +35,7 @@ def generate(runner: Runner, config: Path, *arguments: object) -> None:
     subprocess.run([str(word) for word in command], check=True, capture_output=True)
 
 
-def catalogue(folder: Path) -> dict[str, NDArray[Any]]:
+def catalogue(folder: Path) -> Catalogue:
     with h5py.File(folder / "halos_000.hdf5") as file:
         return {
             name: values[:] for kind in ("Group", "Subhalo") for name, values in file[kind].items()
@@ -82,67 +83,75 @@ def f_nl_bias(runner: Runner) -> None:
     table("k, h/Mpc | Bias | Change | Dalal et al. | Ratio", rows)
 
 
-def starting_particles(runner: Runner, config: Path, *settings: str) -> tuple[Any, Any]:
-    """The ids and positions of type 1."""
-    path = runner.scratch / "start.hdf5"
-    generate(runner, config, "--out", path, *(f"--set={setting}" for setting in settings))
-    with h5py.File(path) as file:
-        return file["PartType1/ParticleIDs"][:], file["PartType1/Coordinates"][:].astype(float)
+@dataclass
+class ZoomStudy:
+    """A parent in `folder`, and a box that is as fine as its zooms, with a spacing of 1 Mpc/h."""
 
+    folder: Path
+    side: int  # Of the fine box.
 
-def wrapped(offsets: NDArray[Any]) -> NDArray[Any]:
-    return (offsets + PARENT_BOX / 2) % PARENT_BOX - PARENT_BOX / 2
+    def run_box(self, runner: Runner, name: str, side: int) -> Run:
+        run = runner.once(runner.write_config(PARENT.format(side=side, box=self.side)))
+        runner.out.rename(self.folder / name)
+        return run
 
+    def run_zoom(self, runner: Runner, row: int) -> Run:
+        zoom = f'zoom = {{parent = "{self.folder}/parent", halo = {row}, refine = {REFINE}}}'
+        run = runner.once(runner.write_config(zoom))
+        runner.out.rename(self.folder / str(row))
+        return run
 
-def same_halo(halos: dict[str, NDArray[Any]], centre: NDArray[Any], mass: float) -> int:
-    distances = np.linalg.norm(wrapped(halos["GroupPosMinPot"] - centre), axis=1)
-    return int(np.argmin(np.where(halos["GroupMass"] > mass / 3, distances, np.inf)))
+    def distances(self, points: NDArray[Any], to: NDArray[Any]) -> NDArray[Any]:
+        return np.linalg.norm((points - to + self.side / 2) % self.side - self.side / 2, axis=1)
 
+    def same_halo(self, halos: Catalogue, other: Catalogue, row: int) -> int:
+        distances = self.distances(halos["GroupPosMinPot"], other["GroupPosMinPot"][row])
+        is_heavy = halos["GroupMass"] > other["GroupMass"][row] / 3
+        return int(np.argmin(np.where(is_heavy, distances, np.inf)))
 
-def zooms(runner: Runner, rows: tuple[int, ...] = (0, 3, 10, 30, 100)) -> None:
-    """Five zooms of a parent of 64^3 particles, against a box of 256^3."""
-    side = REFINE * PARENT_SIDE
-    config = runner.write_config(PARENT)
-    runner.once(config)
-    parent = catalogue(runner.out.rename(runner.scratch / "parent"))
-    box_s = runner.once(config, f"generate.per_side={side}").timings["wall_s"]
-    box = catalogue(runner.out)
-    _, everywhere = starting_particles(runner, config, f"generate.per_side={side}")
-
-    config = runner.write_config(ZOOM)
-    lines = []
-    for row in rows:
-        ids, positions = starting_particles(runner, config, f"zoom.halo={row}")
-        sites = (np.array(np.unravel_index(ids - 1, [side] * 3)).T + 0.5) * PARENT_BOX / side
-        miss, moved = (np.linalg.norm(wrapped(positions - x)) for x in (everywhere[ids - 1], sites))
-        run = runner.once(config, f"zoom.halo={row}")
-        zoom = catalogue(runner.out)
-        ours = same_halo(zoom, parent["GroupPosMinPot"][row], parent["GroupMass"][row])
-        theirs = same_halo(box, zoom["GroupPosMinPot"][ours], zoom["GroupMass"][ours])
+    def compare(self, row: int) -> list[object]:
+        parent, box, zoom = (catalogue(self.folder / name) for name in ("parent", "box", str(row)))
+        ours = self.same_halo(zoom, parent, row)
         (mass, vmax), (box_mass, box_vmax) = (
             (halos["Group_M_Crit200"][i], halos["SubhaloVmax"][halos["GroupFirstSub"][i]])
-            for halos, i in ((zoom, ours), (box, theirs))
+            for halos, i in ((zoom, ours), (box, self.same_halo(box, zoom, ours)))
         )
-        with h5py.File(runner.out / "snapshot_000.hdf5") as file:
+        with h5py.File(self.folder / str(row) / "snapshot_000.hdf5") as file:
+            fine = len(file["PartType1/Coordinates"])
             heavy = np.vstack([file[f"PartType{kind}/Coordinates"][:] for kind in (2, 3)])
-        nearest = np.linalg.norm(wrapped(heavy - zoom["GroupPosMinPot"][ours]), axis=1).min()
-        lines.append(
-            [row, f"{1e10 * box_mass:.2g}", run.timings["particles"], float(miss / moved)]
-            + [f"{mass / box_mass - 1:+.1%}", f"{vmax / box_vmax - 1:+.1%}"]
-            + [float(nearest / zoom["Group_R_Crit200"][ours]), run.timings["wall_s"] / box_s]
-        )
+        nearest = self.distances(heavy, zoom["GroupPosMinPot"][ours]).min()
+        changes = [f"{mass / box_mass - 1:+.1%}", f"{vmax / box_vmax - 1:+.1%}"]
+        radius = zoom["Group_R_Crit200"][ours]
+        return [row, f"{1e10 * box_mass:.2g}", fine, *changes, float(nearest / radius)]
+
+
+def measure_zooms(runner: Runner, side: int, rows: tuple[int, ...]) -> None:
+    study = ZoomStudy(runner.scratch / f"zooms_{side}", side)
+    study.folder.mkdir()
+    study.run_box(runner, "parent", side // REFINE)
+    box_s = study.run_box(runner, "box", side).timings["wall_s"]
     table(
-        "Halo | M200c, Msun/h | Particles | Displacements | M200c | Vmax | Nearest heavy, R200c"
+        "Halo | M200c, Msun/h | Fine particles | M200c | Vmax | Nearest heavy, R200c"
         f" | Time over the box's {box_s:.3g} s",
-        lines,
+        (
+            [*study.compare(row), seconds / box_s]
+            for row in rows
+            for seconds in [study.run_zoom(runner, row).timings["wall_s"]]
+        ),
     )
+
+
+def zooms(runner: Runner) -> None:
+    """Five zooms each against boxes of 128^3 and 256^3 particles."""
+    measure_zooms(runner, 128, (0, 2, 5, 10, 20))
+    measure_zooms(runner, 256, (0, 3, 10, 30, 100))
 
 
 def deep_zooms(runner: Runner) -> None:
     """Making the particles of a zoom, up to a lattice of 4096^3."""
     side = 256
     by_mesh = ("gravity.method=pm", "time.steps=10", "output.subhalos=false")
-    runner.once(runner.write_config(PARENT), f"generate.per_side={side}", *by_mesh)
+    runner.once(runner.write_config(PARENT.format(side=side, box=50)), *by_mesh)
     runner.out.rename(runner.scratch / "deep_parent")
     config = runner.write_config('zoom = {parent = "deep_parent", halo = 10}\n')
     at_start = ("time.steps=0", "output.snapshots=false", "output.halos=false")

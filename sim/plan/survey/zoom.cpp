@@ -60,10 +60,11 @@ class ZoomParent {
     return halos.rows.front();
   }
 
-  /// The cells of the particles within `radius` of `centre`, and within `padding` times that.
+  /// The cells of the halo's particles, and of all within `padding` times its R200c, `radius`.
   [[nodiscard]] TracedCells trace(const std::array<double, 3>& centre, double radius,
                                   double padding, double box) const {
     constexpr std::int64_t kPiece = 1 << 18;
+    constexpr double kVirialRadius = 1.5;
     const Interval rows = ranks_.share(snapshot_.count);
     ParticleLabels labels;
     labels.count = snapshot_.count;
@@ -85,7 +86,7 @@ class ZoomParent {
         if (distance > padding) continue;
         const auto cell = static_cast<std::int64_t>(labels.id(first + i) - 1);
         if (cell < 0 || cell >= snapshot_.count) fail("has ids that are not its lattice's");
-        (distance <= 1 ? traced.in_halo : traced.around).push_back(cell);
+        (distance <= kVirialRadius ? traced.in_halo : traced.around).push_back(cell);
       }
     }
     return {traced.side, ranks_.join(traced.in_halo), ranks_.join(traced.around)};
@@ -136,10 +137,9 @@ void describe_zoom(const Zoom& zoom, const ZoomConfig& keys, Remarks& remarks) {
   remarks.note("zoom: the parent's halo has a group mass of {:.4g}, at ({:.6g}, {:.6g}, {:.6g})",
                zoom.halo.group_mass, x, y, z);
   remarks.note(
-      "zoom: {} levels; the finest is a lattice of {}^3, in the {:.2g}% of the box around what "
-      "ends within {:g} R200c",
-      region.levels.size(), region.side,
-      100 * static_cast<double>(region.levels[0].count()) / std::pow(region.side, 3), keys.padding);
+      "zoom: a lattice of {}^3 fills the {:.3g}% of the box around what ends within {:g} R200c",
+      region.side, 100 * static_cast<double>(region.levels[0].count()) / std::pow(region.side, 3),
+      keys.padding);
   if (region.patch_side > 0) {
     remarks.note("zoom: waves beyond a lattice of {}^3 have noise of their own, in a cube of {}^3",
                  region.box_side, region.patch_side);
