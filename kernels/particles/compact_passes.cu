@@ -86,7 +86,7 @@ struct WriteWord {
 
 void encode_kicked(ParticleStore& particles) {
   const CompactStore& store = particles.compact();
-  encode_blocks(particles, store.section, kVelocities | (store.drift == 0 ? 0 : kDisplacements),
+  encode_blocks(particles, store.section, kDisplacements | kVelocities,
                 TakeKicked{store.kicked, static_cast<std::uint32_t>(store.section.slots())});
 }
 

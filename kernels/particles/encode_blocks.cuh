@@ -25,6 +25,7 @@ inline constexpr unsigned kDisplacements = 0b000111, kVelocities = 0b111000;
 namespace block_encoding {
 
 inline constexpr int kSites = kBlockSide * kBlockSide * kBlockSide;
+inline constexpr int kThreads = 128, kEach = kSites / kThreads;  ///< For a block, on a GPU.
 
 /// Takes the bits of a float to an integer of the same order, and back. NaN lies beyond all, and so
 /// spoils its block instead of getting lost.
@@ -47,12 +48,10 @@ struct Rounding {
   float low, per_step;
 };
 
-template <class Change>
 struct Encoder {
   CompactParticles particles;
   LatticeSection section;
   unsigned components;
-  Change change;
 
   struct Block {
     Int3 corner, size;
@@ -67,6 +66,10 @@ struct Encoder {
       const Int3 at = place(item);
       return at.x < size.x && at.y < size.y && at.z < size.z;
     }
+    /// A thread without a site takes the first again, so that no branch keeps its loads apart.
+    [[nodiscard]] GPUSIM_HD int item_of(int thread, int i) const {
+      return has(thread + i * kThreads) ? thread + i * kThreads : 0;
+    }
     [[nodiscard]] GPUSIM_HD Int3 site(int item) const {
       const Int3 at = place(item);
       return {corner.x + at.x, corner.y + at.y, corner.z + at.z};
@@ -77,8 +80,11 @@ struct Encoder {
   [[nodiscard]] GPUSIM_HD unsigned halves(int index) const {
     return section.tile[index] > kBlockSide ? 1 : 0;
   }
+  [[nodiscard]] GPUSIM_HD unsigned blocks_of_tile() const {
+    return 1U << (halves(0) + halves(1) + halves(2));
+  }
   [[nodiscard]] std::int64_t blocks() const {
-    return std::int64_t{section.tiles} << (halves(0) + halves(1) + halves(2));
+    return std::int64_t{section.tiles} * blocks_of_tile();
   }
 
   [[nodiscard]] GPUSIM_HD std::uint32_t slots_before(const Int3& at) const {
@@ -98,11 +104,16 @@ struct Encoder {
             number * section.tile_slots() + slots_before({x, y, z})};
   }
 
-  [[nodiscard]] GPUSIM_HD Six<float> new_values(const Block& block, int item) const {
-    const Int3 site = block.site(item);
-    Six<float> values = particles.values(site, particles.row_of(site));
-    change(site, block.first_slot + slots_before(Block::place(item)), values);
-    return values;
+  [[nodiscard]] GPUSIM_HD Six<float> values(const Block& block, int item) const {
+    return particles.values(block.site(item), particles.row_of(block.site(item)));
+  }
+
+  template <class Change>
+  [[nodiscard]] GPUSIM_HD Six<float> changed(const Block& block, int item,
+                                             const Change& change) const {
+    Six<float> own = values(block, item);
+    change(block.site(item), block.first_slot + slots_before(Block::place(item)), own);
+    return own;
   }
 
   [[nodiscard]] GPUSIM_HD bool changes(int component) const {
@@ -121,14 +132,14 @@ struct Encoder {
     return {low, step > 1e-30F ? 1 / step : 0};
   }
 
-  GPUSIM_HD void store(const Block& block, int item, const Six<float>& values,
+  GPUSIM_HD void store(const Block& block, int item, const Six<float>& exact,
                        const Rounding* roundings) const {
     const std::int64_t row = particles.row_of(block.site(item));
     Six<Word> codes =
         components == (kDisplacements | kVelocities) ? Six<Word>{} : particles.codes(row);
     GPUSIM_UNROLL
     for (int c = 0; c < 6; ++c) {
-      const float rounded = fmaf(values.of[c] - roundings[c].low, roundings[c].per_step, 0x1p23F);
+      const float rounded = fmaf(exact.of[c] - roundings[c].low, roundings[c].per_step, 0x1p23F);
       if (changes(c)) codes.of[c] = as_word(rounded) & particles.largest_code(c);
     }
     particles.set_codes(row, codes);
@@ -136,7 +147,7 @@ struct Encoder {
 };
 
 template <class Change>
-void encode_on_cpu(const Encoder<Change> encoder, std::uint32_t number) {
+void encode_on_cpu(const Encoder encoder, const Change change, std::uint32_t number) {
   const auto block = encoder.block(number);
   Six<float> values[kSites];
   int least[6], greatest[6];
@@ -144,7 +155,7 @@ void encode_on_cpu(const Encoder<Change> encoder, std::uint32_t number) {
   std::ranges::fill(greatest, INT_MIN);
   for (int item = 0; item < kSites; ++item) {
     if (!block.has(item)) continue;
-    values[item] = encoder.new_values(block, item);
+    values[item] = encoder.changed(block, item, change);
     for (int c = 0; c < 6; ++c) {
       least[c] = std::min(least[c], key_of(values[item].of[c]));
       greatest[c] = std::max(greatest[c], key_of(values[item].of[c]));
@@ -158,22 +169,20 @@ void encode_on_cpu(const Encoder<Change> encoder, std::uint32_t number) {
 }
 
 #ifdef __CUDACC__
-inline constexpr int kThreads = 128, kEach = kSites / kThreads;
+/// In shared memory.
+struct Spans {
+  /// The least keys, and then the least of their complements, so that one minimum serves both.
+  int of_warp[12][kThreads / kWarpSize];
+  Rounding roundings[6];
+};
 
-template <class Change>
-__global__ void __launch_bounds__(kThreads)
-    encode_on_gpu(const __grid_constant__ Encoder<Change> encoder) {
-  // The least keys, and then the least of their complements, so that one minimum serves both.
-  __shared__ int of_warp[12][kThreads / kWarpSize];
-  __shared__ Rounding roundings[6];
-  const auto block = encoder.block(blockIdx.x);
-  const auto item_of = [](int i) { return static_cast<int>(threadIdx.x) + i * kThreads; };
-
-  // A thread without a site takes the first again. So no branch keeps its loads apart.
+/// By kThreads threads in whole warps, which wait() for each other. values_of(i, item) gives the
+/// new values of a thread's `i`th item.
+template <class ValuesOf, class Wait>
+__device__ void encode_as_team(const Encoder& encoder, const Encoder::Block& block, int thread,
+                               Spans& spans, ValuesOf values_of, Wait wait) {
   Six<float> values[kEach];
-  repeat<kEach>([&](int i) {
-    values[i] = encoder.new_values(block, block.has(item_of(i)) ? item_of(i) : 0);
-  });
+  repeat<kEach>([&](int i) { values[i] = values_of(i, block.item_of(thread, i)); });
   repeat<12>([&](int n) {
     int least = INT_MAX;
     repeat<kEach>([&](int i) {
@@ -181,21 +190,33 @@ __global__ void __launch_bounds__(kThreads)
       least = min(least, n < 6 ? key : ~key);
     });
     least = warp_min(least);
-    if (threadIdx.x % kWarpSize == 0) of_warp[n][threadIdx.x / kWarpSize] = least;
+    if (thread % kWarpSize == 0) spans.of_warp[n][thread / kWarpSize] = least;
   });
-  __syncthreads();
-  if (const int c = threadIdx.x; c < 6) {
+  wait();
+  if (thread < 6) {
     int least = INT_MAX, complement = INT_MAX;
     repeat<kThreads / kWarpSize>([&](int warp) {
-      least = min(least, of_warp[c][warp]);
-      complement = min(complement, of_warp[6 + c][warp]);
+      least = min(least, spans.of_warp[thread][warp]);
+      complement = min(complement, spans.of_warp[6 + thread][warp]);
     });
-    roundings[c] = encoder.rescale(block, c, least, ~complement);
+    spans.roundings[thread] = encoder.rescale(block, thread, least, ~complement);
   }
-  __syncthreads();
+  wait();
   repeat<kEach>([&](int i) {
-    if (block.has(item_of(i))) encoder.store(block, item_of(i), values[i], roundings);
+    const int item = thread + i * kThreads;
+    if (block.has(item)) encoder.store(block, item, values[i], spans.roundings);
   });
+}
+
+template <class Change>
+__global__ void __launch_bounds__(kThreads)
+    encode_on_gpu(const __grid_constant__ Encoder encoder, const __grid_constant__ Change change) {
+  __shared__ Spans spans;
+  const Encoder::Block block = encoder.block(blockIdx.x);
+  encode_as_team(
+      encoder, block, threadIdx.x, spans,
+      [&](int /*i*/, int item) { return encoder.changed(block, item, change); },
+      [] { __syncthreads(); });
 }
 #endif
 
@@ -205,17 +226,16 @@ template <class Change>
 void encode_blocks(ParticleStore& particles, const LatticeSection& section, unsigned components,
                    const Change& change) {
   using namespace block_encoding;
-  const Encoder<Change> encoder{particles.pointers().compact.particles, section, components,
-                                change};
+  const Encoder encoder{particles.pointers().compact.particles, section, components};
 #ifdef __CUDACC__
   if (particles.device().kind() == DeviceKind::gpu) {
-    encode_on_gpu<<<encoder.blocks(), kThreads>>>(encoder);
+    encode_on_gpu<<<encoder.blocks(), kThreads>>>(encoder, change);
     return check_launch();
   }
 #endif
 #pragma omp parallel for schedule(static)
   for (std::int64_t number = 0; number < encoder.blocks(); ++number)
-    encode_on_cpu(encoder, static_cast<std::uint32_t>(number));
+    encode_on_cpu(encoder, change, static_cast<std::uint32_t>(number));
 }
 
 /// Of whole planes of the lattice, from a block's first. The slots mean nothing.

@@ -1,7 +1,6 @@
 #include "kernels/particles/lattice_sections.hpp"
 
 #include <algorithm>
-#include <cstdlib>
 
 namespace gpusim {
 namespace {
@@ -45,11 +44,7 @@ void add_sections(const TileRun& x, const TileRun& y, const TileRun& z, std::int
 
 }  // namespace
 
-Int3 lattice_tile(const Problem& problem) {
-  const char* tried = std::getenv("GPUSIM_TRY_HALVINGS");
-  const int halvings = problem.mesh.side > problem.compact.side ? 3
-                       : tried == nullptr                       ? 2
-                                                                : std::atoi(tried);
+Int3 lattice_tile(int halvings) {
   const auto width = [&](int index) { return index < halvings ? kBlockSide : 2 * kBlockSide; };
   return {width(0), width(1), width(2)};
 }

@@ -27,7 +27,8 @@ std::int64_t even_patches(DeviceKind kind, std::int64_t most, std::int64_t parti
 }
 
 std::int64_t capacity(const Problem& problem) {
-  if (problem.is_compact()) return count_tiles(problem.compact.side, lattice_tile(problem));
+  if (problem.is_compact())
+    return count_tiles(problem.compact.side, lattice_tile(most_halvings(problem)));
   const std::int64_t tiles = tiles_along_side(problem.mesh);
   // A slab may start inside a tile, and the last tile of the mesh may be short.
   const std::int64_t layers = std::min<std::int64_t>(tiles, problem.mesh.planes / kTileSide + 3);

@@ -12,6 +12,6 @@ namespace gpusim {
 std::unique_ptr<Stage> make_in_sections(const Variant& variant, const StageContext& context);
 
 /// What that allocates besides the variants' own.
-std::uint64_t section_bytes(const Problem& problem);
+std::uint64_t section_bytes(const Variant& gather, DeviceKind kind, const Problem& problem);
 
 }  // namespace gpusim

@@ -55,7 +55,7 @@ std::uint64_t Pipeline::bytes_for(const Problem& problem, const ColumnSpecs& dec
   std::uint64_t bytes =
       ParticleStore::bytes_for(mapping(), problem.count, problem.format().with(declared)) +
       Workspace::bytes_for(problem, mapping(), reorders()) + gravity_bytes(kind_, problem) +
-      section_bytes(problem);
+      section_bytes((*this)[GatherStage::kKey], kind_, problem);
   for (const auto& [stage, variant] : variants_) {
     if (variant->extra_bytes != nullptr && stage_acts(stage, problem))
       bytes += variant->extra_bytes(problem);
