@@ -7,6 +7,7 @@
 #include "sim/engine/device_choice.hpp"
 #include "sim/engine/limits.hpp"
 #include "sim/engine/observers.hpp"
+#include "sim/engine/or_compact.hpp"
 #include "sim/engine/run_source.hpp"
 #include "sim/plan/planner.hpp"
 #include "sim/plan/survey_input.hpp"
@@ -39,23 +40,40 @@ Job job_for(const Config& request, const Input& input, Purpose purpose, const Lo
   Planner planner(request);
   const Plan outline = planner.outline(input.facts);
   log_input(request, input, log);
-  if (const auto why = beyond_limits(outline, ranks.count); why && must_fit) throw InputError(*why);
   std::unique_ptr<Device> device = open_job_device(request.pipeline.device, venue, log, ranks);
   const DeviceKind kind = device ? device->kind() : DeviceKind::gpu;
   const Pipeline pipeline = choose_pipeline(outline.config, kind, log);
   require_one_kind_of_device(kind, ranks);
 
+  // Only a device that is at hand can show that nothing but compact particles will fit it.
+  const auto fitted = [&](const Plan& plan, auto replan, auto require_room) {
+    if (!must_fit) return plan;
+    const auto require_all = [&](const Plan& tried) {
+      if (const auto why = beyond_limits(tried, ranks.count)) throw InputError(*why);
+      if (device) require_room(tried);
+    };
+    if (device && !ranks.are_several()) return or_compact(request, plan, replan, require_all);
+    require_all(plan);
+    return plan;
+  };
+
   // The survey of particles on the host takes time and memory, so first see whether they may fit.
-  if (must_fit && device && (!is_made_on_device(outline) || request.zoom))
-    require_memory(outline, least_bytes(outline, pipeline, purpose), *device, "at least ");
+  fitted(
+      outline, [&](const Config& other) { return outline_plan(other, input.facts); },
+      [&](const Plan& tried) {
+        if (is_made_on_device(tried) && !request.zoom) return;
+        require_memory(tried, least_bytes(tried, pipeline, purpose), *device, "at least ");
+      });
 
   const Stopwatch watch;
   const InputFacts facts = survey_input(request, input, log);
   const double survey_ms = watch.ms();
-  const Plan plan = planner.choose(facts, kind);
-  if (purpose == Purpose::run) Observers::check(plan);
+  const Plan widest = planner.choose(facts, kind);
+  if (purpose == Purpose::run) Observers::check(widest);
+  const Plan plan = fitted(
+      widest, [&](const Config& other) { return choose(other, facts, kind); },
+      [&](const Plan& tried) { require_peak_memory(tried, pipeline, purpose, *device); });
   plan.remarks.print(log);
-  if (must_fit && device) require_peak_memory(plan, pipeline, purpose, *device);
   return {
       plan,     purpose,  open_run_source(plan, input.particles, purpose, log), std::move(device),
       pipeline, survey_ms};

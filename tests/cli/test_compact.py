@@ -167,6 +167,24 @@ def test_billions_of_particles_are_planned_in_few_bytes(gpusim, size, most):
     assert "GPUs of 150 GB: 1," in run.stdout
 
 
+def test_auto_takes_twelve_bytes_only_where_nothing_wider_fits(gpusim):
+    def plan(side, status, *arguments):
+        config = BOX | {"generate.per_side": side, "box.size": side, "gravity.mesh": side}
+        return gpusim.run(config, "--dry-run", *arguments, status=status)
+
+    huge = gpusim.run(BOX | COMPACT | {"generate.per_side": 4096}, "--dry-run", status=None)
+    if not (free := re.search(r"has ([\d.]+) GB free", huge.stderr)):
+        pytest.skip("the host has too little memory, or too much")
+
+    def side_for(size):
+        return 2 * round(np.cbrt(1e9 * float(free[1]) / size) / 2)
+
+    assert 'precision = "compact"' not in plan(SIDE, 0).stderr
+    assert 'chose particles.precision = "compact"' in plan(side_for(24), 0).stderr
+    assert "particles.bytes = 8" in plan(side_for(14.5), 2).error
+    assert "compact particles of 12 bytes" in plan(1664, 0, "--gpu-memory", "80").stdout
+
+
 def test_the_planned_peak_is_the_real_one(gpusim, device):
     config = BOX | PRODUCTS | COMPACT | {"pipeline.device": device, "time.steps": 2}
     peak = gpusim.run(config).timings["peak_device_bytes"]

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "io/error.hpp"
 #include "io/output/output_folder.hpp"
 #include "sim/analysis/power_accuracy.hpp"
 #include "sim/checkpoint/resume.hpp"
@@ -9,6 +10,7 @@
 #include "sim/engine/job.hpp"
 #include "sim/engine/limits.hpp"
 #include "sim/engine/observers.hpp"
+#include "sim/engine/or_compact.hpp"
 #include "sim/plan/accuracy/loop_time.hpp"
 #include "sim/plan/accuracy/meet_accuracy.hpp"
 #include "sim/plan/schedule.hpp"
@@ -25,16 +27,42 @@ std::string memory_line(const char* label, const Job& job, const Pipeline& pipel
       ranks.are_several() ? fmt::format(" on each of {} ranks", ranks.count) : "");
 }
 
-std::string gpus_line(const Job& job, const Pipeline& on_gpu, double gpu_gb) {
+bool fits_gpu(std::uint64_t bytes, double gpu_gb) {
   constexpr double kContextBytes = 1e9;  // CUDA's own, with its libraries' code.
+  return static_cast<double>(bytes) + kContextBytes <= 1e9 * gpu_gb;
+}
+
+/// Where only compact particles would fit one GPU.
+std::string compact_line(const Config& request, const Job& job, const Pipeline& on_gpu,
+                         double gpu_gb) {
+  const auto fits = [&](const Plan& plan) {
+    return !beyond_limits(plan, 1) && fits_gpu(peak_bytes(plan, on_gpu), gpu_gb);
+  };
+  if (job.plan.ranks().are_several() || fits(job.plan)) return {};
+  for (const int bytes : {12, 8}) {
+    try {
+      const Plan plan = choose(as_compact(request, bytes), *job.plan.input, DeviceKind::gpu);
+      if (!fits(plan)) continue;
+      return fmt::format("compact particles of {} bytes: {} on one GPU\n", bytes,
+                         format_bytes(peak_bytes(plan, on_gpu)));
+    } catch (const InputError&) {
+      break;
+    }
+  }
+  return {};
+}
+
+std::string gpus_line(const Job& job, const Pipeline& on_gpu, double gpu_gb) {
   const std::string label = fmt::format("GPUs of {:g} GB", gpu_gb);
   for (int count = 1; count <= (job.plan.problem.is_periodic() ? job.plan.problem.mesh.side : 1);
        ++count) {
     if (beyond_limits(job.plan, count)) continue;
     const std::uint64_t bytes = peak_bytes(job.plan.shared_among({count - 1, count}), on_gpu);
-    if (static_cast<double>(bytes) + kContextBytes > 1e9 * gpu_gb) continue;
+    if (!fits_gpu(bytes, gpu_gb)) continue;
     return fmt::format("{}: {}, with {} on each\n", label, count, format_bytes(bytes));
   }
+  if (job.plan.problem.is_compact())
+    return label + ": too small, and compact particles stay on one\n";
   return label + (job.plan.problem.is_periodic()
                       ? ": no number of them is enough\n"
                       : ": too small, and an isolated run stays on one\n");
@@ -121,7 +149,8 @@ void dry_run_command(Config config, Earlier earlier, std::ostream& out, const Lo
   if (keys.pipeline.device == DeviceChoice::cpu && !gpu_gb) return;
   const Pipeline on_gpu = choose_pipeline(keys, DeviceKind::gpu, log);
   if (job.pipeline.kind() == DeviceKind::cpu) out << memory_line("on a GPU", job, on_gpu);
-  out << gpus_line(job, on_gpu, gpu_gb.value_or(80));
+  out << compact_line(config, job, on_gpu, gpu_gb.value_or(80))
+      << gpus_line(job, on_gpu, gpu_gb.value_or(80));
 }
 
 }  // namespace gpusim
