@@ -5,6 +5,7 @@
 #include "io/input/fault.hpp"
 #include "io/output/scaling.hpp"
 #include "io/output/tree_file.hpp"
+#include "sim/analysis/kicks_from_mesh.hpp"
 #include "sim/analysis/result_entries.hpp"
 #include "sim/engine/run_observer.hpp"
 #include "sim/halos/halos.hpp"
@@ -183,7 +184,7 @@ ObserverKind::Bytes bytes_of_trees(const Plan& plan, std::int64_t /*capacity*/) 
   return {.own = CoreTracers::bytes_for(count / kParticlesOfBranch),
           .scratch = Halos::scratch_bytes(plan, *plan.halos),
           .on_host = count / kParticlesOfNode * Forest::kBytesOfNode,
-          .may_borrow = true};
+          .may_borrow = !kicks_from_mesh(plan)};
 }
 
 void check_saved_trees(const Plan& plan, const Entries& entries) {

@@ -134,6 +134,8 @@ class Model::State {
       request.gravity.method = GravityMethod::pm;
     require_differentiable(request);
     Job job = prepare_job(for_library(request, log_), Purpose::run, log_);
+    if (job.plan.problem.is_compact())  // Nothing wider fits.
+      refuse("the model is too large for the memory: lower generate.per_side or gravity.mesh");
     for (const auto& term : make_force_terms(job.plan))
       refuse("{}: a model has no adjoint of this force", term->name());
     if (request.generate->fixed || request.generate->paired)
