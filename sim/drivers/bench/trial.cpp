@@ -122,16 +122,13 @@ bool TrialRunner::fits(const Pipeline& pipeline) const {
   return pipeline.bytes_for(problem_) < particles_->device().free_bytes() / 20 * 19;
 }
 
-StageClock TrialRunner::make_clock() const {
-  StageClock clock(particles_->device());
-  if (flushes_cache()) {
+void TrialRunner::flush_before_stages(StageClock& clock) const {
+  if (flushes_cache())
     clock.before_each_stage([this] { particles_->device().clear(flush_.data(), flush_.bytes()); });
-  }
-  return clock;
 }
 
 Trial TrialRunner::run(const Pipeline& pipeline, bool always_reorder) {
-  StageClock clock = make_clock();
+  StageClock clock(particles_->device());
   Engine engine(problem_, in_layout(*particles_, pipeline.mapping()), pipeline, clock,
                 std::make_unique<ThereAndBack>(update_, effort_.least_repeats + 1, always_reorder));
   const Stopwatch watch;
@@ -139,6 +136,8 @@ Trial TrialRunner::run(const Pipeline& pipeline, bool always_reorder) {
     check_();
     engine.step();
   };
+  take_step();
+  flush_before_stages(clock);
   while (engine.now().step <= effort_.least_repeats) take_step();
   Trial trial{clock.calls(), hash_particles(engine.domain().particles())};
   if (trial.hash != expected_hash_.value_or(trial.hash)) {
@@ -153,11 +152,12 @@ Trial TrialRunner::run(const Pipeline& pipeline, bool always_reorder) {
 }
 
 Trial TrialRunner::repeated(const std::function<std::uint64_t()>& work) const {
-  StageClock clock = make_clock();
+  StageClock clock(particles_->device());
   const Stopwatch watch;
   for (int step = 0;; ++step) {
     clock.set_step(step);
     clock.time("probe", "", work);
+    if (step == 0) flush_before_stages(clock);
     if (step < effort_.least_repeats) continue;
     if (Trial trial{clock.calls()}; effort_.is_enough(trial.timing(), watch.ms())) return trial;
   }

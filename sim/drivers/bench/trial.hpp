@@ -63,7 +63,8 @@ class TrialRunner {
   [[nodiscard]] bool flushes_cache() const { return flush_.size() > 0; }
 
  private:
-  [[nodiscard]] StageClock make_clock() const;
+  /// After the warm-up: in a small problem, flushing takes most of the time.
+  void flush_before_stages(StageClock& clock) const;
 
   Problem problem_;
   const ParticleStore* particles_;
