@@ -51,6 +51,23 @@ def disk(runner: Runner) -> None:
     )
 
 
+def small_snapshots(runner: Runner) -> None:
+    """The size of a small snapshot, and the time that it takes to write."""
+    rows = []
+    for config, *keys in (
+        ("small",),
+        ("treepm_box", "time.steps=20"),
+        ("tree_cusp", "time.steps=0"),
+    ):
+        for precision in ("auto", "small"):
+            run = runner.once(
+                example(config), *keys, "output.snapshots=true", f"output.precision={precision}"
+            )
+            size = (runner.out / "snapshot_000.hdf5").stat().st_size
+            rows.append([config, precision, run.per_particle(size), run.total_ms("write") / 1e3])
+    table("Config | Precision | Bytes a particle | Writing, s", rows)
+
+
 def text(runner: Runner) -> None:
     """Particles from a CSV file of seven columns."""
     config = runner.write_config('input.file = "rows.csv"\nbox.size = 1\ntime.steps = 0\n')
