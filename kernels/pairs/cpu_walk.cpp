@@ -16,7 +16,7 @@ constexpr int kBatch = 64;
 template <int kCapacity>
 struct IndexList {
   std::uint32_t items[kCapacity + 1];
-  int count = 0;
+  std::int64_t count = 0;  ///< Of another type than the items, so that it stays in a register.
 
   void add_if(int wanted, std::uint32_t index) {
     items[count] = index;
@@ -24,8 +24,8 @@ struct IndexList {
   }
 
   /// Removes the last few. They can be read until another is added.
-  std::span<const std::uint32_t> pop(int most) {
-    const int taken = std::min(count, most);
+  std::span<const std::uint32_t> pop(std::int64_t most) {
+    const std::int64_t taken = std::min(count, most);
     count -= taken;
     return {items + count, static_cast<std::size_t>(taken)};
   }
@@ -40,24 +40,23 @@ struct alignas(64) SourceBatch {
   Column<std::uint32_t> name{}, first{}, count{};
   Column<int> opens{}, is_expanded{}, is_quadrupole{}, is_point{}, is_softened{};
   Column<Vec3> remainder{};
-  int size = 0;
+  std::int64_t size = 0;
 
-  [[nodiscard]] int padded_size() const { return (size + kLanes - 1) / kLanes * kLanes; }
+  [[nodiscard]] int padded_size() const { return static_cast<int>(size + kLanes - 1) / kLanes * kLanes; }
   [[nodiscard]] GPUSIM_HD Body body(int i) const { return {{x[i], y[i], z[i]}, mass[i]}; }
   [[nodiscard]] GPUSIM_HD TreeNode node(int i) const {
     return {body(i), radius[i], error[i], first[i], count[i]};
   }
 
-  GPUSIM_HD void move(int i, const Vec3& to) {
+  GPUSIM_HD void move(std::int64_t i, const Vec3& to) {
     x[i] = to.x;
     y[i] = to.y;
     z[i] = to.z;
   }
 
-  void add(std::uint32_t index, const Body& body, float softening_radius) {
+  void add(std::uint32_t index, const Body& body) {
     move(size, body.position);
     mass[size] = body.mass;
-    softening[size] = softening_radius;
     name[size++] = index;
   }
 
@@ -157,16 +156,15 @@ class GroupWalk {
 
   void fetch_nodes(std::span<const std::uint32_t> indices) {
     multiply_adds_ += Cost::kJudge * indices.size();
+    const NodeArray nodes = walk_.tree.node_array;
     for (const std::uint32_t index : indices) {
-      const TreeNode node = walk_.tree.node_array[index];
-      const SourceRadii radii = walk_.node_radii(index);
-      const int i = batch_.size;
+      const TreeNode node = nodes[index];
+      const std::int64_t i = batch_.size;
       batch_.radius[i] = node.radius;
       batch_.error[i] = node.error;
       batch_.first[i] = node.first;
       batch_.count[i] = node.count;
-      batch_.least_softening[i] = radii.least;
-      batch_.add(index, node.centre, radii.largest);
+      batch_.add(index, node.centre);
     }
   }
 
@@ -224,6 +222,11 @@ class GroupWalk {
   }
 
   void judge_nodes() {
+    for (int i = 0; walk_.softening.is_mixed() && i < batch_.size; ++i) {
+      const SourceRadii radii = walk_.node_radii(batch_.name[i]);
+      batch_.least_softening[i] = radii.least;
+      batch_.softening[i] = radii.largest;
+    }
     make_local(walk_.tree.node_remainders);
     for_batch([&](int i) {
       batch_.rule(i, group_.template judge<!kPotential>(
@@ -258,17 +261,20 @@ class GroupWalk {
 
   /// Their bodies replace the batch's nodes, all but the ranges.
   void open_leaves(std::span<const std::uint32_t> leaves) {
+    const BodyArray bodies = walk_.tree.body_array;
     batch_.size = 0;
     for (const std::uint32_t leaf : leaves) {
       if (batch_.size > kBatch - kLeafSize) judge_bodies();
       const std::uint32_t first = batch_.first[leaf], end = first + batch_.count[leaf];
       for (std::uint32_t place = first; place < end; ++place)
-        batch_.add(place, walk_.tree.body_array[place], walk_.body_radius(place));
+        batch_.add(place, bodies[place]);
     }
     judge_bodies();
   }
 
   void judge_bodies() {
+    for (int i = 0; walk_.softening.is_mixed() && i < batch_.size; ++i)
+      batch_.softening[i] = walk_.body_radius(batch_.name[i]);
     make_local(walk_.tree.remainders);
     for_batch([&](int i) {
       const Ruling ruling = group_.judge_body(batch_.body(i).position, batch_.softening[i]);
@@ -383,6 +389,8 @@ void walk_groups(const Walk& walk) {
 #pragma omp parallel if (groups > 16)
   {
     ThreadScratch scratch;
+    std::ranges::fill(scratch.batch.softening, walk.scale * walk.softening.radii[0]);
+    std::ranges::fill(scratch.batch.least_softening, walk.scale * walk.softening.radii[0]);
 #pragma omp for schedule(dynamic, run) nowait
     for (std::uint32_t group = 0; group < groups; ++group)
       GroupWalk<R, kPotential, kExtended>(walk, walk.tree.groups[group], scratch).run();

@@ -183,7 +183,9 @@ class Group {
 
   [[nodiscard]] GPUSIM_HD Vec3 local(const Vec3& position) const {
     if constexpr (R == Range::whole) return kExtended ? position - centre_ : position;
+#ifdef __CUDA_ARCH__  // On a CPU, the branch would keep the loop out of the vectors.
     if (!kExtended && is_inside_) return multiply_add(walk_.scale, position, shift_);
+#endif
     const Vec3 d = position - centre_;
     return {walk_.scale * nearest_image(d.x), walk_.scale * nearest_image(d.y),
             walk_.scale * nearest_image(d.z)};
