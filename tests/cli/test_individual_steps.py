@@ -1,10 +1,12 @@
 """A step for each particle: against exact orbits, shared steps and GADGET-4, and bit for bit."""
 
+from collections import Counter
+
 import h5py
 import numpy as np
 import pytest
 
-from batch import ONE_STEP, checkpoints, results
+from batch import ONE_STEP, checkpoints, read_rows, results
 from particles import read_snapshot, separation, write_arrays
 from systems import directions, read_diagnostics
 
@@ -108,6 +110,23 @@ def test_a_resume_changes_no_bit(gpusim, device, name, stops):
     assert results(broken.out) == results(whole.out)
     for key in ("particle_forces", "step_levels"):
         assert broken.timings[key] == whole.timings[key]
+
+
+@pytest.mark.parametrize("precision", ["single", "extended"])
+def test_refitted_trees_follow_direct_sums_and_change_no_bit(gpusim, device, precision):
+    config = RUNS["tree"] | {"pipeline.device": device, "particles.precision": precision}
+    config |= {"generate.count": 100_001 if device == "gpu" else 4200, "time.end": 0.4}
+    whole = gpusim.run(config)
+    calls = Counter(row["stage"] for row in read_rows(whole.out / "timings.csv"))
+    assert calls["tree_build"] > calls["tree_sort"] + 3
+    other = config | {"pipeline.layout": "aos", "pipeline.order": "random"}
+    assert resumed_again_and_again(gpusim, other, 9).state_hash == whole.state_hash
+    found, exact = (
+        read_snapshot(run.snapshots[0]).positions
+        for run in (whole, gpusim.run(config | {"gravity.method": "direct"}))
+    )
+    # The force is about 0.25 at the median radius, so the tolerance moves a particle by 2e-5.
+    assert np.median(np.linalg.norm(found - exact, axis=1)) < 2e-5
 
 
 def test_a_finished_run_goes_on_as_one_with_an_output_there(gpusim, device):
