@@ -114,11 +114,15 @@ def test_deep_levels_are_a_box_with_other_short_waves(gpusim, parent, device):
     assert relative_error(own[long_waves], (modes(box_of(first)) / colour)[long_waves]) < 1e-4
     assert np.mean(np.abs(own[held & (reach >= base / 2)]) ** 2) == pytest.approx(side**3, rel=0.02)
 
-    # The box's own second order is aliased on its coarser lattice, as a parent's is.
+    # The patch has the terms of second order that hold a short wave. The others are the box's.
     np.save(gpusim.folder / "noise.npy", np.fft.ifftn(own).real)
-    linear = box_of(first | given)
-    second = [each - linear for each in (zoom_of(parent), box_of(given))]
-    assert relative_error(*(each[:, :3] for each in second)) < 0.3
+    np.save(gpusim.folder / "long.npy", np.fft.ifftn(own * (reach < base / 2)).real)
+    linear, is_short = box_of(first | given), reach > 0.6 * base
+    skewed = first | {"generate.f_nl": 3000}
+    for changes, folder in (({}, parent), (skewed, gpusim.run(PARENT | skewed).out)):
+        of_long = box_of(changes | {"generate.noise": "long.npy", "generate.check_noise": False})
+        found, expected = zoom_of(folder) - linear, box_of(changes | given) - of_long - linear
+        assert relative_error(modes(found)[is_short], modes(expected)[is_short]) < 3e-3
 
 
 def test_a_patch_that_wraps_has_the_boxs_long_waves(gpusim, device):
