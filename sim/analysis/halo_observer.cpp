@@ -76,9 +76,10 @@ class HaloObserver final : public RunObserver {
     const Plan& plan = context_.plan;
     context_.clock.time_on_host("halos", [&] {
       const auto [index, time] = *seen.moment.output;
-      std::optional<HaloCatalogue> of_trees = std::exchange(context_.shared->halos, {});
+      std::optional<HaloCatalogue>& of_trees = context_.shared->halos;
       const HaloCatalogue halos =
           of_trees ? std::move(*of_trees) : halos_->find(time, seen.by_row());
+      of_trees.reset();
       results_.add(summarise_halos(halos));
       if (seen.moment.is_end) fit_section_ = halo_fit_section(plan, halos);
       if (plan.ranks().is_first() && !is_earlier_output(context_, kHaloFiles, index, time)) {
