@@ -127,7 +127,7 @@ def _dense_on_gpu(values: Any, name: str, dtype: DTypeLike | None) -> DeviceArra
 
 
 def _dense(values: Any, name: str, dtype: DTypeLike | None) -> NDArray[Any]:
-    if hasattr(values, "unit") or hasattr(values, "units"):
+    if getattr(values, "unit", None) is not None or hasattr(values, "units"):
         raise InputError(f"{name}: it has units; give plain numbers, in those of the config")
     if np.ma.is_masked(values):
         raise InputError(f"{name}: some of its values are masked")

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any, TypeAlias
 
@@ -20,7 +20,7 @@ def source(config: Config) -> tuple[str | None, str]:
     if not isinstance(config, Mapping):
         raise InputError(f"config: a {type(config).__name__} is neither a dict nor a path")
     tables: dict[str, Any] = {}
-    for path, value in _entries(config, ()):
+    for path, value in _entries(config):
         table = tables
         for name in path[:-1]:
             table = table.setdefault(name, {})
@@ -40,7 +40,7 @@ def overrides(settings: Mapping[str, Any] | None) -> list[str]:
         raise InputError('overrides: they must be a dict, such as {"time.steps": 10}')
     return [
         ".".join(path) + "=" + _toml({"v": value}).removeprefix("v = ").strip()
-        for path, value in _entries(settings or {}, ())
+        for path, value in _entries(settings or {})
         if not isinstance(value, dict)
     ]
 
@@ -63,18 +63,47 @@ def _toml(tables: dict[str, Any]) -> str:
     return text
 
 
-def _entries(
+def leaves(table: Mapping[str, Any]) -> Iterator[tuple[tuple[str, ...], Any]]:
+    """Each value but None, as it was given, with its path."""
+    return ((path, v) for path, v in _given(table, ()) if not isinstance(v, dict))
+
+
+def mapped(
+    table: Mapping[str, Any],
+    change: Callable[[tuple[str, ...], Any], Any],
+    above: tuple[str, ...] = (),
+) -> dict[str, Any]:
+    """A copy with change(path, value) for each value."""
+    return {
+        key: mapped(value, change, _path(above, key))
+        if isinstance(value, Mapping)
+        else change(_path(above, key), value)
+        for key, value in table.items()
+    }
+
+
+def _path(above: tuple[str, ...], key: Any) -> tuple[str, ...]:
+    """A key may be dotted, unless it is a name."""
+    is_name = above[:1] in (("external",), ("sweep",))
+    return (*above, str(key)) if is_name else (*above, *str(key).split("."))
+
+
+def _entries(table: Mapping[str, Any]) -> Iterator[tuple[tuple[str, ...], Any]]:
+    for path, value in _given(table, ()):
+        yield path, value if isinstance(value, dict) else _plain(value, ".".join(path))
+
+
+def _given(
     table: Mapping[str, Any], above: tuple[str, ...]
 ) -> Iterator[tuple[tuple[str, ...], Any]]:
-    """Each table as {}, and each value but None. A key may be dotted, unless it is a name."""
+    """Each table as {}, and each value but None."""
     for key, value in table.items():
-        is_name = above[:1] in (("external",), ("sweep",))
-        path = (*above, str(key)) if is_name else (*above, *str(key).split("."))
+        path = _path(above, key)
         if isinstance(value, Mapping):
             yield path, {}
-            yield from _entries(value, path)
+            yield from _given(value, path)
         elif value is not None:
-            yield path, _plain(value, ".".join(path))
+            yield path, value
 
 
 def _plain(value: Any, key: str) -> Any:

@@ -1,11 +1,11 @@
 import operator
 from collections.abc import Mapping, Sequence
-from typing import Any, Literal
+from typing import Any, Literal, TypeVar, cast
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
-from . import _arrays, _config, _core
+from . import _arrays, _config, _core, _quantities
 from ._arrays import Array, DeviceArray
 from ._config import Config
 from ._core import InputError
@@ -14,6 +14,7 @@ from ._run import Run, warn
 
 PROPERTIES = ("position", "velocity", "acceleration", "potential")  # In the C++ enum's order.
 Property = Literal["position", "velocity", "acceleration", "potential"]
+T = TypeVar("T")
 
 
 class Simulation(Run):
@@ -24,6 +25,9 @@ class Simulation(Run):
     `velocity` likewise and `mass` as n numbers or one. Those may come from NumPy, CuPy, PyTorch
     or JAX, are in the config's units, and are copied. So is `noise`, a cube of white noise in the
     place of `generate.noise`.
+
+    Arrays and keys may be astropy's quantities. What is read then has units too, unless
+    `quantities` is false; if it is true, it has them in any case.
 
     Times are scale factors in a comoving run. Bad input raises `InputError`.
     """
@@ -39,15 +43,20 @@ class Simulation(Run):
         *,
         noise: Any = None,
         overrides: Mapping[str, Any] | None = None,
+        quantities: bool | None = None,
     ) -> None:
-        x, v, m = map(_arrays.view, _particle_arrays(position, velocity, mass))
+        arrays = {"position": position, "velocity": velocity, "mass": mass}
+        config, overrides, arrays, units = _quantities.without_quantities(config, overrides, arrays)
+        x, v, m = map(_arrays.view, _particle_arrays(**arrays))
         if noise is not None and x is not None:
             raise InputError("noise: the particles are given as arrays; leave one of the two out")
         cube = None if noise is None else _noise_cube(noise)
         self._it = _core.Simulation()
         with _config.without_line_numbers():
             self._it.open(*_config.source(config), _config.overrides(overrides), x, v, m, cube)
-        self._end: float = self.config["time"].get("end", self.time)
+        gives_units = units is not None if quantities is None else quantities
+        self._units = _quantities.units_of_run(self.config) if gives_units else None
+        self._end: float = self.config["time"].get("end", self._it.time())
         self._warned: set[str] = set()
         self._warn()
 
@@ -62,20 +71,21 @@ class Simulation(Run):
         After Ctrl-C the run stands between two steps, and can be read and go on. A long run shows
         a bar in a terminal or a notebook, or as `progress` says.
         """
-        with progress_bar(self.time, float(time), progress) as show:
-            self._it.advance(float(time), show)
+        time = float(self._plain(time, "time", "time"))
+        with progress_bar(self._it.time(), time, progress) as show:
+            self._it.advance(time, show)
         self._warn()
 
     def run(self, *, progress: bool | None = None) -> None:
         """Goes to `time.end`, with the command line's `state_hash`. See `advance_to`."""
-        with progress_bar(self.time, self._end, progress) as show:
+        with progress_bar(self._it.time(), self._end, progress) as show:
             self._it.advance(None, show)
         self._warn()
 
     @property
     def time(self) -> float:
         """Of all that can be read."""
-        return self._it.time()
+        return self._attached(self._it.time(), "time")
 
     @property
     def steps(self) -> int:
@@ -101,7 +111,7 @@ class Simulation(Run):
         shape = (self.count,) if property == "potential" else (self.count, 3)
         values = _arrays.empty(shape, dtype, self.device == "gpu")
         self._it.read(PROPERTIES.index(property), _arrays.view(values))
-        return values
+        return self._attached(values, "length" if property == "position" else property)
 
     @property
     def position(self) -> Array:
@@ -138,13 +148,14 @@ class Simulation(Run):
         side = operator.index(self.config["gravity"].get("mesh", 128) if mesh is None else mesh)
         if not 2 <= side <= 4096:
             raise InputError(f"mesh: {side} is not from 2 to 4096")
+        size, centre = self._plain(size, "length", "size"), self._plain(centre, "length", "centre")
         if centre is not None and len(centre) != 3:
             raise InputError(f"centre: it has {len(centre)} coordinates, not 3")
         values = _arrays.empty((side,) * 3, np.float32, self.device == "gpu")
         self._it.density(
             size, None if centre is None else [*map(float, centre)], _arrays.view(values)
         )
-        return values
+        return self._attached(values, "density")
 
     def power_spectrum(
         self, mesh: int | None = None, *, multipoles: bool | None = None
@@ -190,9 +201,15 @@ class Simulation(Run):
             _whole_numbers(types, "types", 255), _whole_numbers(ids, "ids", 2**64 - 1)
         )
         vectors = {"centre": centre, "velocity": velocity, "radii": radii}
+        found = {
+            name: self._attached(
+                np.where(count > 0, each, np.nan), "velocity" if name == "velocity" else "length"
+            )
+            for name, each in vectors.items()
+        }
         return (
-            {"mass": mass, "count": count}
-            | {name: np.where(count > 0, each, np.nan) for name, each in vectors.items()}
+            {"mass": self._attached(mass, "mass"), "count": count}
+            | found
             | {"bound": bound.view(np.bool_)}
         )
 
@@ -237,6 +254,14 @@ class Simulation(Run):
     def __repr__(self) -> str:
         where = f"on the {self.device.upper()}, at time {self.time:g}"
         return f"<gpusim.Simulation of {self.count} particles {where}>"
+
+    def _plain(self, value: T, kind: str, name: str) -> T:
+        if not _quantities.has_unit(value):
+            return value
+        return cast(T, _quantities.units_of_run(self.config).plain(value, kind, name))
+
+    def _attached(self, values: T, kind: str) -> T:
+        return values if self._units is None else cast(T, self._units.attached(values, kind))
 
     def _warn(self) -> None:
         news = [text for text in self._it.warnings() if text not in self._warned]

@@ -2,6 +2,7 @@
 #include <nanobind/stl/string_view.h>
 #include <nanobind/stl/vector.h>
 
+#include "io/text/unit.hpp"
 #include "io/version.hpp"
 #include "python/src/bindings.hpp"
 #include "sim/engine/device_choice.hpp"
@@ -30,6 +31,10 @@ NB_MODULE(_core, module) {
   module.attr("version") = version();
   module.attr("commit") = commit();
   module.attr("gpu_support") = gpu_support();
+  module.def("unit_in_cgs", [](std::string_view text) {
+    const std::optional<StatedUnit> unit = parse_unit(text);
+    return unit && unit->value ? unit->value->cgs : 0.0;
+  });
 
   nb::class_<StageSummary>(module, "Stage")
       .def_ro("name", &StageSummary::stage)
