@@ -39,6 +39,9 @@ SweepInputs::SweepInputs(const Sweep& sweep) {
     const std::optional<fs::path> named = named_input(sweep, index);
     try {
       const Config member = sweep.member(index);
+      for (const auto& [table, external] : member.external) {
+        for (const auto& [key, file] : external.files) add(file);
+      }
       if (!named && !sweep.varies_input()) return;
       if (!named) continue;
       const std::pair input(*named, member.input ? member.input->group : std::nullopt);
