@@ -66,8 +66,8 @@ def compact_errors(runner: Runner) -> None:
         "Side | Spacing, Mpc/h | Steps | 12 bytes | 8 bytes",
         (
             [side, spacing, steps, *errors(side, spacing, steps)]
-            for side, spacing in ((250, 0.5), (180, 2.0), (126, 8.0))
-            for steps in (10, 200)
+            for side, spacing in ((250, 0.5), (36, 2.0), (36, 8.0))
+            for steps in (10, 50, 200)
         ),
     )
 
