@@ -168,6 +168,15 @@ def test_galaxy(tmp_path):
     assert speed == pytest.approx(np.sqrt(43009 * square), rel=0.05)
 
 
+def test_mock(tmp_path):
+    follow(TUTORIALS / "mock.md", tmp_path)
+    ra, dec, redshift = np.loadtxt(tmp_path / "galaxies.txt", unpack=True)
+    # An even density fills the sky, and has its median at 2^(-1/3) of the depth.
+    assert np.mean(ra < 180) == pytest.approx(0.5, abs=0.05)
+    assert np.mean(np.abs(dec) < 30) == pytest.approx(0.5, abs=0.05)
+    assert np.median(redshift) == pytest.approx(0.05 * 2 ** (-1 / 3), rel=0.05)
+
+
 def test_layouts(tmp_path):
     follow(TUTORIALS / "layouts.md", tmp_path)
     assert state_hash(tmp_path / "sorted") == state_hash(tmp_path / "shuffled")

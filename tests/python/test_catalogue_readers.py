@@ -34,11 +34,13 @@ class Case:
                 for name, data in file[table].items():
                     if name.endswith("Vel"):
                         yield table, name, VELOCITY[None], "km/s"
-                    elif name.endswith("Vmax"):
+                    elif name.endswith(("Vmax", "VelDisp")):
                         yield table, name, data[:], "km/s"
+                    elif name == "SubhaloSpin":
+                        yield table, name, data[:] * self.kpc / self.a, "kpc*km/s"
                     elif name.endswith("Rad"):
                         yield table, name, data[:] * self.kpc / self.a, "kpc"
-                    elif "Pos" in name or "_R_" in name:
+                    elif "Pos" in name or "_R_" in name or name == "SubhaloCM":
                         yield table, name, data[:] * self.kpc, "kpc"
                     elif name.endswith("Mass") or "_M_" in name:
                         yield table, name, data[:] * self.msun, "Msun"
@@ -85,7 +87,9 @@ def check_in_yt(case):
     dataset = case.run_manual("yt")["dataset"]
     data = dataset.all_data()
     for table, name, values, unit in case.expected():
-        names = [f"{name}_{axis}" for axis in range(3)] if values.ndim > 1 else [name]
+        names = (
+            [f"{name}_{axis}" for axis in range(values.shape[-1])] if values.ndim > 1 else [name]
+        )
         found = np.column_stack([data[table, each].to_value(unit) for each in names])
         assert found.ravel() == pytest.approx(values.ravel(), rel=1e-3), name
     for table in dataset.particle_types_raw:
@@ -105,7 +109,7 @@ def check_in_yt(case):
 def test_pynbody(case):
     halos = case.run_manual("pynbody")["halos"]
     tables = {"Group": halos.get_properties_all_halos(), "Subhalo": halos.subhalo_properties}
-    spelled = {"km/s": "km s^-1", "kpc": "kpc", "Msun": "Msol"}
+    spelled = {"km/s": "km s^-1", "kpc": "kpc", "Msun": "Msol", "kpc*km/s": "kpc km s^-1"}
     for table, name, values, unit in case.expected():
         found = tables[table][name].in_units(spelled[unit]) if unit else tables[table][name]
         assert np.ravel(found) == pytest.approx(values.ravel(), rel=1e-3), name

@@ -46,3 +46,20 @@ def test_the_arrays_are_those_of_the_files(tmp_path):
     table = np.genfromtxt(out / "power_000.csv", delimiter=",", names=True)
     np.testing.assert_allclose(spectrum["quadrupole"], table["quadrupole"], rtol=1e-8)
     assert "SubhaloMass" not in sim.halos(subhalos=False)
+
+
+def test_the_trees_and_the_cones_halos_are_those_of_the_files(tmp_path):
+    config = SURVEY | {"time.steps": 6, "lightcone.halos": True, "lightcone.particles": False}
+    out = Gpusim(tmp_path).run(config).out
+    sim = gpusim.Simulation(config)
+    sim.run()
+    trees, cone, halos = sim.merger_trees(), sim.lightcone()["Halo"], sim.halos()
+    assert len(cone["RA"]) > 0
+    for arrays, file, groups in (
+        (trees, "trees", ("TreeTable", "TreeHalos", "TreeTimes")),
+        (cone, "lightcone", ("Halo",)),
+        (halos, "halos_000", ("Group", "Subhalo")),
+    ):
+        with h5py.File(out / f"{file}.hdf5") as stored:
+            datasets = {name: data[:] for group in groups for name, data in stored[group].items()}
+        np.testing.assert_equal(arrays, datasets)

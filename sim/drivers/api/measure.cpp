@@ -113,7 +113,8 @@ HaloCatalogue find_halos(const Job& job, const std::optional<HaloLinking>& linki
   }
   OutputConfig keys = plan.config.output;
   keys.linking_length = linking_length.value_or(keys.linking_length);
-  keys.halo_masses = parts.masses.value_or(keys.halo_masses);
+  keys.halo_masses = parts.masses.value_or(plan.halos ? plan.halos->with_masses : keys.halo_masses);
+  keys.merger_trees = false;
   keys.subhalos = parts.subhalos.value_or(keys.subhalos);
   keys.min_members = min_members.value_or(keys.min_members);
   if (!config::is_in_range("output.linking_length", keys.linking_length))
