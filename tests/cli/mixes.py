@@ -57,6 +57,10 @@ HOST = [
     {"external.host.kind": kind, "external.host.mass": 20, "external.host.radius": 2}
     for kind in ("plummer", "hernquist", "nfw")
 ]
+HOST += [
+    HOST[0] | {"external.host.trajectory": "path.txt", "external.host.scale": "growth.txt"},
+    HOST[1] | {"external.frame.kind": "uniform", "external.frame.acceleration": "path.txt"},
+]
 GALAXY = {"generate.kind": "galaxy", "generate.count": None} | {
     f"generate.{part}.{key}": value
     for part, more in (("halo", {"mass": 4}), ("disc", {"mass": 1, "height": 0.2}))
@@ -108,5 +112,10 @@ def draw_mix(seed, folder):
             config |= {key: chance.choice(values)} if key else chance.choice(values)
     shares = chance.sample([0, 0.13, 0.5, 0.7], chance.randrange(3))
     config["output.times"] = sorted(time_at(config, share) for share in shares)
+    early, start, late = (time_at(config, share) for share in (-2, 0, 2))
+    (folder / "path.txt").write_text(f"{early} -1 1 0\n{start} 0 0 0\n{late} 0.5 0 1\n")
+    (folder / "growth.txt").write_text(f"{early} 0.5\n{late} 1.5\n")
+    if chance.random() < 0.3:
+        config |= {"output.orbits": True, "output.orbits_every": chance.choice([0, 1, 3])}
     write_arrays(folder / "box.h5", *clustered(64, box=8, seed=seed))
     return config
