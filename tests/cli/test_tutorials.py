@@ -19,6 +19,8 @@ from pathlib import Path
 import h5py
 import numpy as np
 import pytest
+from numpy.linalg import norm
+from scipy.integrate import solve_ivp
 from scipy.special import i0, i1, k0, k1
 
 from batch import read_rows
@@ -146,7 +148,7 @@ def test_snapshot(tmp_path):
 
 
 def test_galaxy(tmp_path):
-    from reference_galpy import orbit_ends
+    from reference_galpy import field, orbit_ends
 
     follow(TUTORIALS / "galaxy.md", tmp_path)
     alone = table(tmp_path / "alone/diagnostics.csv")
@@ -159,6 +161,17 @@ def test_galaxy(tmp_path):
     for row in table(tmp_path / "orbit/diagnostics.csv")[5::5]:
         (point,) = 8 * orbit_ends([{"kind": "milky_way"}], x, v, row["time"] * 220 / 8)
         assert np.linalg.norm([row[f"centre_{axis}"] for axis in "xyz"] - point) < 1
+
+    def rates(t, state):
+        cloud = np.array([-40, 300 * (t - 0.6), 30])
+        pulls = [d / (norm(d) * (norm(d) + 17) ** 2) for d in (cloud - state[:3], -cloud)]
+        own = field({"kind": "milky_way"}, state[None, :3] / 8)[0][0] * 220**2 / 8
+        return [*state[3:], *(own + 4.3018e-6 * 1.5e11 * sum(pulls))]
+
+    # A remnant of so few particles strays from the orbit of a point.
+    point = solve_ivp(rates, (0, 1), [60, 0, 0, 0, 60, 80], rtol=1e-6).y[:3, -1]
+    end = table(tmp_path / "cloud/diagnostics.csv")[-1]
+    assert norm([end[f"centre_{axis}"] for axis in "xyz"] - point) < 4
 
     # Freeman's rotation curve is that of a disc without thickness or softening.
     rings = table(tmp_path / "disc/profiles_000.csv")
