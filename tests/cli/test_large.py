@@ -58,3 +58,24 @@ def test_more_than_2_to_the_31_particles_give_the_same_bits_in_any_order(gpusim,
     tiled = run_if_it_fits(gpusim, config)
     assert tiled.timings["particles"] == 2**31 + 1001
     assert tiled.state_hash == run_if_it_fits(gpusim, config | plain).state_hash
+
+
+def test_over_2_to_the_32_compact_particles_have_the_long_waves_of_fewer(gpusim, gpu):
+    config = {
+        "generate.kind": "lpt",
+        "box.size": 13312,
+        "cosmology.omega_m": 0.3,
+        "gravity.method": "pm",
+        "time.start": 0.1,
+        "time.end": 0.2,
+        "time.steps": 1,
+        "pipeline.device": gpu,
+        "output.snapshots": False,
+        "output.power_spectrum": True,
+    }
+    spectra = []
+    for side, precision in ((1664, "compact"), (416, "single")):
+        keys = {"generate.per_side": side, "particles.precision": precision}
+        run = run_if_it_fits(gpusim, config | keys)
+        spectra.append(np.genfromtxt(run.out / "power_000.csv", delimiter=",", names=True)["power"])
+    assert spectra[0][:10] == pytest.approx(spectra[1][:10], rel=5e-3)

@@ -110,6 +110,12 @@ __global__ void __launch_bounds__(kTeams* kTeam, tiled_gather::kBlocksPerSm)
 
 class EncodingGather final : public GatherStage {
  public:
+  EncodingGather() {
+    for (const auto kernel :
+         {push_tiles<3, true>, push_tiles<3, false>, push_tiles<2, true>, push_tiles<2, false>})
+      prepare_kernel(kernel, capacity_ * sizeof(float));
+  }
+
   void run(Workspace& work, const KickDrift& update) override {
     work.patches.update_boxes(work.particles);
     const CompactPointers at = work.particles.pointers().compact;
@@ -118,7 +124,6 @@ class EncodingGather final : public GatherStage {
     const auto kernel = at.particles.width() == 3
                             ? (is_whole ? push_tiles<3, true> : push_tiles<3, false>)
                             : (is_whole ? push_tiles<2, true> : push_tiles<2, false>);
-    prepare_kernel(kernel, capacity_ * sizeof(float));
     kernel<<<at.section.tiles, kTeams * kTeam, capacity_ * sizeof(float)>>>(
         at, work.patches.data(), work.potential(), update, capacity_);
     check_launch();
