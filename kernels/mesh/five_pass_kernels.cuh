@@ -168,7 +168,7 @@ __global__ void __launch_bounds__(PassShape<Side>::kThreads, PassShape<Side>::kB
   ModeColumn<Side> column(words, twiddles);
   float2 values[Shape::kEach];
   column.load(values);
-  if (ahead != 0) ModeColumn<Side>::prefetch(words, blockIdx.x + ahead);
+  ModeColumn<Side>::prefetch(words, blockIdx.x + ahead);
   // While the loads are in flight, each factor is found once for both signs of kx.
   float* factors = reinterpret_cast<float*>(Shape::scratches()) +
                    Shape::kSharedBytes / sizeof(float) + threadIdx.x % Shape::kLines;

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <cstdlib>
-
 #include "kernels/mesh/five_pass_kernels.cuh"
 
 namespace gpusim {
@@ -17,15 +15,14 @@ class FivePasses {
       : device_(&device),
         field_(field),
         mean_(problem.mean_fixed_mass_per_cell()),
-        // The first pass has left a plane once the GPU has taken as many blocks again as it holds.
-        lag_(1 + Shape::kBlocksPerSm * device_attribute(cudaDevAttrMultiProcessorCount) /
-                     (2 * Shape::kParts)),
+        ahead_(device_attribute(cudaDevAttrMultiProcessorCount)),
+        // About two thirds as many blocks as the GPU holds: more would crowd the cache, and fewer
+        // wait.
+        lag_(1 + Shape::kBlocksPerSm * static_cast<int>(ahead_) / (3 * Shape::kParts)),
         twiddles_(device, Shape::Strided::twiddle_table()),
         done_(device, Side),
         power_(device, 1),
         totals_(device, Side) {
-    if (const char* lag = std::getenv("GPUSIM_TRY_LAG")) lag_ = std::atoi(lag);
-    if (const char* ahead = std::getenv("GPUSIM_TRY_AHEAD")) ahead_ = std::atoi(ahead);
     prepare_kernel(transform_planes<Side, FftWay::forward>, Shape::kSharedBytes);
     prepare_kernel(transform_planes<Side, FftWay::inverse>, Shape::kSharedBytes);
   }
@@ -73,8 +70,8 @@ class FivePasses {
   Device* device_;
   DensityField field_;
   float mean_;
+  unsigned ahead_;  ///< How many blocks the pass along x prefetches ahead.
   int lag_;
-  unsigned ahead_ = 0;
   Buffer<float2> twiddles_;
   Buffer<int> done_;
   Buffer<std::uint64_t> power_;

@@ -89,6 +89,9 @@ struct FarGather {
 /// A window with such arms takes all of a multiprocessor's shared memory.
 constexpr int kFarThreads = 512;
 
+/// Blocks for each multiprocessor: enough to even out the halos.
+constexpr int kFarWaves = 16;
+
 /// A block takes many patches, since the next block could not start until it has ended.
 __global__ void __launch_bounds__(kFarThreads, 1)
     gather_far_patches(const __grid_constant__ FarGather gather, const Patch* patches,
@@ -118,10 +121,8 @@ void gather_by_patches(Workspace& work, const FarGather& gather) {
   work.patches.update_boxes(work.particles);
   const int capacity = window_capacity(1);
   prepare_kernel(gather_far_patches, capacity * sizeof(float));
-  const char* text = std::getenv("GPUSIM_TRY_WAVES");
   const std::int64_t count = work.patches.count();
-  const int most_blocks =
-      (text == nullptr ? 16 : std::atoi(text)) * device_attribute(cudaDevAttrMultiProcessorCount);
+  const int most_blocks = kFarWaves * device_attribute(cudaDevAttrMultiProcessorCount);
   gather_far_patches<<<std::min<std::int64_t>(count, most_blocks), kFarThreads,
                        capacity * sizeof(float)>>>(gather, work.patches.data(), count, capacity);
   check_launch();
