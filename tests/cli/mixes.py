@@ -84,6 +84,13 @@ FAMILIES = {
         (0.3, None, [GALAXY]),
     ],
     "tracers": [*ISOLATED, (1, "gravity.method", ["none"]), (1, None, HOST)],
+    "compact": [
+        *COMOVING,
+        *PERIODIC,
+        *PM,
+        (0.5, "time.integrator", ["leapfrog"]),
+        (1, None, [{"particles.precision": "compact", "particles.bytes": n} for n in (12, 8)]),
+    ],
 }
 EVERY_FAMILY = [
     (1, "time.steps", [4, 8, 12]),

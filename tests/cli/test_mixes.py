@@ -114,6 +114,8 @@ def test_a_mix_survives_other_pipelines_stops_and_a_continuation(mix):
 def test_a_mix_survives_ranks(mix, mpi):
     if "box.size" not in mix.config:
         pytest.skip("an isolated run stays on one rank")
+    if "particles.bytes" in mix.config:
+        pytest.skip("compact particles stay on one rank")
     unbroken = mix.unbroken()
     shared = mix.finish("ranks", ranks=2)
     assert_close(shared, unbroken, mix.config)
