@@ -14,12 +14,10 @@ from benchmarks.runner import ROOT, Run, Runner, table
 Catalogue = dict[str, NDArray[Any]]
 CAMB = ROOT / "configs" / "camb_z0.txt"
 SURVEY = f"""
-generate = {{per_side = 256, spectrum = "{CAMB}"}}
+generate = {{per_side = 512, spectrum = "{CAMB}"}}
 box.size = 1000
 cosmology = {{omega_m = 0.31, omega_b = 0.049, h = 0.68, n_s = 0.965}}
-gravity = {{method = "treepm", tolerance = 0.01}}
-time.steps = 20
-output = {{snapshots = false, halos = true}}
+output = {{snapshots = false, halos = true, min_members = 100}}
 """
 PARENT = """
 generate = {{per_side = {side}, seed = 3}}
