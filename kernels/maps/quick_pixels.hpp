@@ -134,13 +134,7 @@ class QuickPixels {
   /// The azimuth in right angles, from 0 to 4. The polynomial is good to 3e-8.
   GPUSIM_HD static float quarters_of(float x, float y) {
     const float small = lesser(fabsf(x), fabsf(y)), large = greater(fabsf(x), fabsf(y));
-#ifdef __CUDA_ARCH__
-    float t = large;
-    asm("rcp.approx.ftz.f32 %0, %0;" : "+f"(t));
-    t *= small;
-#else
     const float t = small / large;
-#endif
     constexpr float kTerms[] = {-0.00258119616F, 0.0139183352F, -0.0355948533F, 0.0613841472F,
                                 -0.0885451139F,  0.126983794F,  -0.212184486F,  0.636619349F};
     float angle = kTerms[0];
