@@ -7,6 +7,8 @@ mix need not be valid, but most should be.
 
 import random
 
+import numpy as np
+
 from particles import clustered, write_arrays
 
 SOFTENED = [
@@ -33,6 +35,8 @@ COMOVING = [
     (1, "generate.seed", range(100)),
     (1, "time.start", [0.1, 0.2]),
     (0.3, "generate.order", [1, 3]),
+    (0.15, "generate.f_nl", [-200, 500]),
+    (0.15, "generate.noise", ["noise.npy"]),
     (0.2, "cosmology.w0", [-0.8]),
     (0.2, "cosmology.m_nu", [[0.06], [0.1, 0.1, 0.1]]),
     (0.2, "output.multipoles", [True]),
@@ -125,4 +129,5 @@ def draw_mix(seed, folder):
     if chance.random() < 0.3:
         config |= {"output.orbits": True, "output.orbits_every": chance.choice([0, 1, 3])}
     write_arrays(folder / "box.h5", *clustered(64, box=8, seed=seed))
+    np.save(folder / "noise.npy", np.random.default_rng(seed).normal(size=(6, 6, 6)))
     return config
