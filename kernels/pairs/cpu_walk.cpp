@@ -208,7 +208,7 @@ class GroupWalk {
   /// For the batch's nodes that are on the frontier.
   void add_roughly(RoughForce& rough, const Vec3& target) {
     for_batch([&](int i) {
-      const RoughForce part = group_.rough_force(batch_.body(i), target);
+      const RoughForce part = group_.rough_force(batch_.node(i), target);
       batch_.move(i, part.sum);
       batch_.radius[i] = part.magnitudes;
       batch_.error[i] = part.unsplit;

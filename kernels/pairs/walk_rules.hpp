@@ -215,16 +215,21 @@ class Group {
     return {acts, all(acts, gap2 <= radius * radius)};
   }
 
-  /// What a node of the frontier adds at `target`, blurred over the group.
-  [[nodiscard]] GPUSIM_HD RoughForce rough_force(const Body& centre, const Vec3& target) const {
-    const Vec3 d = centre.position - target;
+  /// What a node of the frontier adds at `target`, blurred over the group. The target's own leaf is
+  /// blurred over itself too, or its own mass could pass for a close neighbour's.
+  [[nodiscard]] GPUSIM_HD RoughForce rough_force(const TreeNode& node, const Vec3& target) const {
+    const Vec3 d = node.centre.position - target;
     const float blur = fmaf(softening_radius_, softening_radius_, 0.5F * size_ * size_);
-    const float r2 = squared_length(d, blur);
+    const float radius = walk_.scale * node.radius;
+    const float r2 = greater(squared_length(d, blur), radius * radius);
     const float acceleration =
-        centre.mass * greater(point_terms<R>(R == Range::cut ? lesser(r2, 1) : r2).acceleration, 0);
-    const float inverse = inverse_root(r2);
-    return {multiply_add(acceleration, d, Vec3{}), acceleration * sqrtf(squared_length(d)),
-            R == Range::cut ? centre.mass * inverse * inverse : 0};
+        node.centre.mass *
+        greater(point_terms<R>(R == Range::cut ? lesser(r2, 1) : r2).acceleration, 0);
+    const float distance = sqrtf(squared_length(d));
+    return {multiply_add(acceleration, d, Vec3{}), acceleration * distance,
+            R == Range::cut
+                ? node.centre.mass * distance * point_terms<Range::whole>(r2).acceleration
+                : 0};
   }
 
   /// Where the forces cancel, a part of their magnitudes stands in, or nothing would be taken.

@@ -126,9 +126,9 @@ class WarpWalk {
   __device__ void add_frontier(RoughForce& rough, const Vec3& target) const {
 #pragma unroll 1
     for (int i = lane(); i < waiting_; i += kWarpSize) {
-      const Body centre = walk_.tree.node_array[lists_.frontier[i]].centre;
-      const RoughForce part =
-          group_.rough_force({group_.local(centre.position), centre.mass}, target);
+      TreeNode node = walk_.tree.node_array[lists_.frontier[i]];
+      node.centre.position = group_.local(node.centre.position);
+      const RoughForce part = group_.rough_force(node, target);
       rough = {multiply_add(1, part.sum, rough.sum), rough.magnitudes + part.magnitudes,
                rough.unsplit + part.unsplit};
     }

@@ -96,6 +96,16 @@ TEST_P(Regions, OnlyActiveParticlesGetTheirForces) {
   }
 }
 
+/// Each is a group of its own, whose leaf may hold nothing else.
+TEST_P(Regions, LoneActiveParticlesKeepTheTolerance) {
+  const Found whole = find("input", kMostInOneTree);
+  std::vector<std::uint8_t> levels(whole.short_range.size());
+  for (std::size_t row = 7; row < levels.size(); row += 151) levels[row] = 1;
+  const std::vector<Acceleration> found = find("input", kMostInOneTree, levels).short_range;
+  for (std::size_t row = 7; row < levels.size(); row += 151)
+    EXPECT_LT(difference(found[row], whole, row), 4e-3) << row;
+}
+
 TEST_P(Regions, AFewActiveParticlesSumTheirPairs) {
   const Found whole = find("input", kMostInOneTree);
   const std::vector<std::uint32_t> slots{4000, 7, 12, 6006};
