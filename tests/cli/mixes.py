@@ -100,7 +100,7 @@ EVERY_FAMILY = [
     (1, "time.steps", [4, 8, 12]),
     (0.3, "particles.precision", ["extended"]),
     (0.4, "output.format", ["swift", "arrays"]),
-    (0.2, "output.precision", ["double"]),
+    (0.2, "output.precision", ["double", "small"]),
     (0.3, "output.fields", [["potential"], ["acceleration", "potential"]]),
     (0.15, None, [{"output.subsample": 0.3}, {"output.snapshots": False}]),
     (0.4, "output.diagnostics_every", [1, 3]),
