@@ -22,6 +22,8 @@ namespace {
 
 using ConeVector = std::array<double, 3>;
 
+double length_of(const ConeVector& v) { return std::sqrt(v[0] * v[0] + v[1] * v[1] + v[2] * v[2]); }
+
 struct Epoch {
   double log_a;
   double distance;  ///< Of the cone.
@@ -98,7 +100,13 @@ class ConeWalk {
         } else {
           const TreeNode earlier =
               main >= first_before ? before[main - first_before] : record_.read_node(main);
-          cross({end_at(earlier, main), end}, visit);
+          const LegEnd start = end_at(earlier, main);
+          if (was_unresolved(earlier, nodes[i])) {
+            cross({start, moved(start, between_[earlier.catalogue + 1])}, visit);
+            cross({moved(end, between_[now]), end}, visit);
+          } else {
+            cross({start, end}, visit);
+          }
         }
         if (!forest_.goes_on(end.node)) cross({end, moved(end, between_[now + 1])}, visit);
       }
@@ -127,14 +135,13 @@ class ConeWalk {
       halo.velocity[row] = static_cast<float>(velocity);
       receding += velocity * seen[row];
     }
-    const double distance = std::hypot(seen[0], seen[1], seen[2]), degree = M_PI / 180;
-    const double light = hubble_distance(plan_) * plan_.universe.hubble_constant;
+    const double distance = length_of(seen), degree = M_PI / 180;
     halo.scale_factor = std::exp(between(leg.from.epoch.log_a, leg.to.epoch.log_a, 1));
     halo.right_ascension = std::fmod(std::atan2(seen[1], seen[0]) / degree + 360, 360);
     halo.declination = std::atan2(seen[2], std::hypot(seen[0], seen[1])) / degree;
     halo.redshift = 1 / halo.scale_factor - 1;
     halo.observed_redshift =
-        (1 + (distance > 0 ? receding / distance / light : 0)) / halo.scale_factor - 1;
+        (1 + (distance > 0 ? receding / distance / light_ : 0)) / halo.scale_factor - 1;
     halo.mass = between(from.mass, to.mass, units_.mass);
     halo.group_mass = from.group_mass > 0 && to.group_mass > 0
                           ? between(from.group_mass, to.group_mass, units_.mass)
@@ -149,6 +156,22 @@ class ConeWalk {
   }
 
  private:
+  /// Whether the link bridges times at which a small group only lacked the members to count.
+  [[nodiscard]] bool was_unresolved(const TreeNode& from, const TreeNode& to) const {
+    return to.catalogue > from.catalogue + 1 && from.is_central != 0 && to.is_central != 0 &&
+           std::max(from.length, to.length) < 2 * plan_.config.output.min_members;
+  }
+
+  /// The share of a leg that is done when the cone is at that distance, by Hermite's cubic.
+  [[nodiscard]] double share_at(const Leg& leg, double distance) const {
+    const Epoch &from = leg.from.epoch, &to = leg.to.epoch;
+    const double depth = from.distance - to.distance;
+    const double t = std::clamp((from.distance - distance) / depth, 0.0, 1.0);
+    const double mean_drift = depth / (light_ * units_.velocity * (to.log_a - from.log_a));
+    return t + t * (1 - t) *
+                   ((1 - t) * (mean_drift / from.drift - 1) - t * (mean_drift / to.drift - 1));
+  }
+
   [[nodiscard]] Epoch epoch_at(double a) const {
     const Universe& universe = plan_.universe;
     return {std::log(a), distance_to(plan_, a),
@@ -182,8 +205,7 @@ class ConeWalk {
   /// Negative for a place that the cone has yet to pass.
   [[nodiscard]] double beyond_cone(const LegEnd& end, const BoxShell& shell,
                                    const ConeVector& boxes) const {
-    const auto [x, y, z] = from_observer(end, shell, boxes);
-    return std::sqrt(x * x + y * y + z * z) - end.epoch.distance;
+    return length_of(from_observer(end, shell, boxes)) - end.epoch.distance;
   }
 
   static ConeVector later_boxes(const Leg& leg, const ConeVector& boxes) {
@@ -200,8 +222,7 @@ class ConeWalk {
     ConeVector place = from;
     // Each round gains the ratio of the halo's speed to that of light.
     for (int round = 0; round < 2; ++round) {
-      const double a = geometry_.scale_factor_at(std::hypot(place[0], place[1], place[2]));
-      share = std::clamp((std::log(a) - leg.from.epoch.log_a) / span, 0.0, 1.0);
+      share = share_at(leg, length_of(place));
       for (int axis = 0; axis < 3; ++axis) {
         const auto bend = [&](const LegEnd& end) {
           return span * end.epoch.drift * end.values->velocity[axis] - (to[axis] - from[axis]);
@@ -234,10 +255,8 @@ class ConeWalk {
         if (beyond_cone(leg.from, shell, boxes) >= 0 ||
             beyond_cone(leg.to, shell, later_boxes(leg, boxes)) < 0)
           return;
-        if (distance < shell.inner_edge + margin || distance > shell.outer_edge - margin) {
-          const auto [x, y, z] = meet_cone(leg, shell, boxes).second;
-          distance = std::hypot(x, y, z);
-        }
+        if (distance < shell.inner_edge + margin || distance > shell.outer_edge - margin)
+          distance = length_of(meet_cone(leg, shell, boxes).second);
         if (distance >= shell.inner_edge && distance < shell.outer_edge) visit(leg, shell, boxes);
       });
     }
@@ -268,6 +287,7 @@ class ConeWalk {
   const Plan& plan_;
   TreeRecord& record_;
   const TreeUnits& units_;
+  double light_ = hubble_distance(plan_) * plan_.universe.hubble_constant;
   ConeGeometry geometry_;
   Forest forest_;
   std::vector<Epoch> epochs_;   ///< Of the catalogues.
