@@ -42,7 +42,9 @@ struct alignas(64) SourceBatch {
   Column<Vec3> remainder{};
   std::int64_t size = 0;
 
-  [[nodiscard]] int padded_size() const { return static_cast<int>(size + kLanes - 1) / kLanes * kLanes; }
+  [[nodiscard]] int padded_size() const {
+    return static_cast<int>(size + kLanes - 1) / kLanes * kLanes;
+  }
   [[nodiscard]] GPUSIM_HD Body body(int i) const { return {{x[i], y[i], z[i]}, mass[i]}; }
   [[nodiscard]] GPUSIM_HD TreeNode node(int i) const {
     return {body(i), radius[i], error[i], first[i], count[i]};
@@ -266,8 +268,7 @@ class GroupWalk {
     for (const std::uint32_t leaf : leaves) {
       if (batch_.size > kBatch - kLeafSize) judge_bodies();
       const std::uint32_t first = batch_.first[leaf], end = first + batch_.count[leaf];
-      for (std::uint32_t place = first; place < end; ++place)
-        batch_.add(place, bodies[place]);
+      for (std::uint32_t place = first; place < end; ++place) batch_.add(place, bodies[place]);
     }
     judge_bodies();
   }

@@ -63,7 +63,7 @@ def f_nl_bias(runner: Runner) -> None:
     def halo_modes(sign: int) -> NDArray[Any]:
         runner.once(config, f"generate.f_nl={sign * f_nl}")
         x, y, z = (waves(axis) for axis in catalogue(runner.out)["GroupPos"].T / box)
-        return np.array([(row * y) @ z.T for row in x]) / x.shape[1]
+        return np.array([(row * y) @ z.T / x.shape[1] for row in x])
 
     above, below = halo_modes(1), halo_modes(-1)
 
@@ -100,7 +100,8 @@ class ZoomStudy:
         return run
 
     def distances(self, points: NDArray[Any], to: NDArray[Any]) -> NDArray[Any]:
-        return np.linalg.norm((points - to + self.side / 2) % self.side - self.side / 2, axis=1)
+        offsets = (points - to + self.side / 2) % self.side - self.side / 2
+        return np.asarray(np.linalg.norm(offsets, axis=1))
 
     def same_halo(self, halos: Catalogue, other: Catalogue, row: int) -> int:
         distances = self.distances(halos["GroupPosMinPot"], other["GroupPosMinPot"][row])

@@ -31,8 +31,8 @@ def merger_trees(runner: Runner) -> None:
 def describe(out: Path) -> None:
     """Of a finished flat LCDM run, in Mpc/h."""
     with h5py.File(out / "trees.hdf5") as file:
-        names = ("SnapNum", "SubhaloLen", "SubhaloMass", "Group_M_Crit200", "GroupNr")
-        names += ("TreeMainProgenitor", "TreeFirstHaloInFOFgroup", "TreeIndex")
+        names = ["SnapNum", "SubhaloLen", "SubhaloMass", "Group_M_Crit200", "GroupNr"]
+        names += ["TreeMainProgenitor", "TreeFirstHaloInFOFgroup", "TreeIndex"]
         trees = {name: file["TreeHalos"][name][:] for name in names}
         trees["Time"] = file["TreeTimes/Time"][:]
         cosmos = dict(file["Parameters"].attrs)
