@@ -30,7 +30,7 @@ class Matching {
     std::vector<Vote> votes;
     votes.reserve(core_votes.size());
     for (const CoreVote& each : core_votes) {
-      const Vote& vote = votes.emplace_back(each.core, row_of.at(each.subhalo), each.weight);
+      const Vote& vote = votes.emplace_back(Vote{each.core, row_of.at(each.subhalo), each.weight});
       if (merit(vote) > merit(best[each.core])) best[each.core] = vote;
     }
     match_best();

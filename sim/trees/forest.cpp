@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <limits>
 #include <numeric>
-#include <ranges>
 #include <utility>
 
 #include "io/output/scaling.hpp"
@@ -91,8 +90,9 @@ void Forest::find_descendants(std::vector<std::int64_t>& leaders) {
       join_trees(leaders, node, main);
     }
   }
-  const std::vector<Merger> mergers = record_->read_mergers();
-  for (const auto [node, descendant] : std::views::reverse(mergers)) {
+  std::vector<Merger> mergers = record_->read_mergers();
+  std::ranges::reverse(mergers);
+  for (const auto [node, descendant] : mergers) {
     if (goes_on_[node]) continue;
     descendants_[node] = descendant;
     next_progenitors_[node] = std::exchange(next_progenitors_[mains[descendant]], node);

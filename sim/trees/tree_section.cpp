@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <map>
-#include <ranges>
 
 #include "io/report/html.hpp"
 #include "io/report/notation.hpp"
@@ -60,8 +59,8 @@ std::string tree_section(TreeRecord& record, const Forest& forest) {
                                           : "",
                       {},
                       is_main ? 0 : 1};
-    for (const TreeNode& node : std::views::reverse(branch.nodes))
-      line.points.push_back(point(node));
+    for (const TreeNode& node : branch.nodes) line.points.push_back(point(node));
+    std::ranges::reverse(line.points);
     lines.push_back(line);
     if (branch.descendant) {
       lines.push_back(
