@@ -41,11 +41,19 @@ GPUSIM_HD auto sheet_force(const Weight& weight, const Potential& potential, int
   return sum;
 }
 
+/// Only a GPU gains from wide_gather.hpp's order of sums for PCS. On the CPU, another order would
+/// change the bits with which stored runs end.
+#ifdef __CUDA_ARCH__
+inline constexpr bool kSumsPcsCyclically = true;
+#else
+inline constexpr bool kSumsPcsCyclically = false;
+#endif
+
 /// The force on a cloud, from potential(i, j, k) with indices from -1 to Order. Every variant adds
-/// in this order: within each sheet, then the sheets; or for PCS, as in wide_gather.hpp.
+/// in that order, or else within each sheet and then the sheets.
 template <int Order, Loops Style = Loops::unrolled, class Potential>
 GPUSIM_HD Vec3 cloud_force(const Cloud<Order>& cloud, const Potential& potential) {
-  if constexpr (Order == 4) {
+  if constexpr (Order == 4 && kSumsPcsCyclically) {
     const auto row = [&](int i, int j, int k) {
       return Quad::of([&](int n) { return potential(i, j, k + n); });
     };

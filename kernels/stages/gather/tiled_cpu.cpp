@@ -10,7 +10,7 @@
 namespace gpusim {
 namespace {
 
-/// The nodes along z of all the sheets of a narrow cloud at once.
+/// The nodes along z of all the sheets of a cloud at once.
 template <int Order>
 Quad load_sheets(const float* first) {
   if constexpr (Order == 2) {
@@ -71,30 +71,6 @@ class BatchWeights {
  private:
   float in_sheet_[Order * Order][kBatchSize];
   float of_sheet_[Order][kBatchSize];
-};
-
-template <>
-class BatchWeights<4> {
- public:
-  void set(int p, const Cloud<4>& cloud) {
-    repeat<4>([&](int i) {
-      x_[i][p] = cloud.x.weight[i], y_[i][p] = cloud.y.weight[i], z_[i][p] = cloud.z.weight[i];
-    });
-  }
-
-  template <class Node>
-  [[nodiscard, gnu::flatten]] Quad force(int p, const Node& node) const {
-    const auto along = [&](const auto& w) {
-      return AxisCloud<4>{0, {w[0][p], w[1][p], w[2][p], w[3][p]}};
-    };
-    const Cloud<4> cloud(along(x_), along(y_), along(z_));
-    const auto row = [&](int i, int j, int k) { return Quad::load(node(i, j, k)); };
-    const Vec3 sum = sum_sheets<Loops::unrolled>(GatherWeights<1>(cloud), row).force(cloud);
-    return {Quad::Lanes{sum.x, sum.y, sum.z}};
-  }
-
- private:
-  float x_[4][kBatchSize], y_[4][kBatchSize], z_[4][kBatchSize];
 };
 
 /// Leaves each force in the first three lanes of forces[p], and lists the strays outside `box`.
