@@ -72,6 +72,7 @@ WITHOUT_VALUE = (
     names("input", "group position velocity mass id")
     | names("output", "redshifts view_width halo_types bound_types bound_ids bound_id_range")
     | names("output", "orbits_every orbit_ids")
+    | names("particles", "bytes")
     | names("generate", "separation pericentre eccentricity mass_ratio noise")
 )
 # These bear only on some runs.

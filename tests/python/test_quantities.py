@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+from pathlib import Path
 
 import astropy.units as u
 import numpy as np
@@ -72,4 +73,4 @@ def test_plain_numbers_do_not_import_astropy():
         "gpusim.Simulation(config, [[0, 0, 0], [1, 0, 0]]).position\n"
         "assert 'astropy' not in sys.modules"
     )
-    subprocess.run([sys.executable, "-c", script], check=True)
+    subprocess.run([sys.executable, "-c", script], check=True, cwd=Path(gpusim.__file__).parents[1])

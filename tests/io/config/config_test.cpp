@@ -263,11 +263,14 @@ min_members = 32
 halo_members = true
 halo_masses = true
 subhalos = true
+merger_trees = false
 images = true
 image_size = 100
 frames_every = 2
 view = "auto"
 bound = false
+profiles = false
+orbits = false
 trace = true
 
 [checkpoint]
@@ -301,6 +304,8 @@ spectrum = "/pk.txt"
 normalise = true
 spectrum_redshift = 2.5
 check_spectrum = false
+check_noise = false
+f_nl = 50.0
 )";
   const std::string uniform = "[generate]\nkind = \"uniform\"\nseed = 3\ncount = 7\n";
   const std::string merger = R"([generate]
