@@ -29,7 +29,7 @@ ON_CPU = ("--set", "pipeline.device=cpu")
 ROUNDING = 2e-5
 OLD_STEPS = 1e-3
 
-# These must also end with 4d7d3d9's bits.
+# Their mesh runs must also end with 4d7d3d9's bits. The tree now sums in another order.
 EDITION_2 = [
     f"4d7d3d9/stopped/{name}" for name in ("lightcone", "extended", "two_ranks", "from_file")
 ]
@@ -92,7 +92,7 @@ def test_a_stopped_run_ends_as_it_would_have(gpusim, request, name, config):
 
     assert f"at step {step}" in run.stderr
     assert error_of_end(run, name) < STOPPED[name]
-    if name in EDITION_2:
+    if name in EDITION_2 and written(run)["gravity"]["method"] == "pm":
         assert_has_stored_bits(run.state_hash, name)
     assert_has_stored_products(run, name)
     for path, data in before.items():
@@ -179,7 +179,7 @@ def test_a_finished_run_is_continued(gpusim, name, later, config):
     assert_has_stored_products(run, end)
     limit = {"edition_1": OLD_STEPS, "moving": OLD_STEPS / 10}.get(name, ROUNDING)
     assert error_of_end(run, end) < limit
-    if limit == ROUNDING:
+    if limit == ROUNDING and written(run)["gravity"]["method"] == "pm":
         assert_has_stored_bits(run.state_hash, end)
 
 
