@@ -9,12 +9,19 @@ namespace {
 
 constexpr std::size_t kSpheresAtOnce = 1 << 18;
 
+/// Such a sphere holds a neighbour, and says nothing of the group. Without those, all the spheres
+/// together hold at most this many times the groups' mass, which bounds the work.
+bool is_swamped(const HaloCatalogue& halos, std::size_t halo) {
+  constexpr double kMostOverOwnMass = 100;
+  return halos.spheres.value()[halo].masses[0] > kMostOverOwnMass * halos.masses[halo];
+}
+
 HaloSphere critical_sphere(const ParticleSystem& system, const HaloSpec& spec,
                            const HaloCatalogue& halos, std::size_t halo) {
   const Scales& scales = system.scales;
   const HaloSpheres& spheres = halos.spheres.value()[halo];
   const double mass = spheres.masses[0], radius = spheres.radii[0], a = halos.time;
-  if (mass == 0) return {};
+  if (mass == 0 || is_swamped(halos, halo)) return {};
   const auto in = [](double unit, double value) { return static_cast<float>(value / unit); };
   const auto vector_in = [&](double unit, const double* x) {
     return Vec3{in(unit, x[0]), in(unit, x[1]), in(unit, x[2])};
@@ -63,11 +70,11 @@ class PropertyColumns {
                       [](const auto& each) { return std::string_view(each.name); });
   }
 
-  /// Zeros, without a source.
-  void add_row(const Source* source) {
+  /// Without a source, every value is `absent`.
+  void add_row(const Source* source, double absent = 0) {
     for (std::size_t i = 0; i < properties_.size(); ++i) {
-      const auto row =
-          source != nullptr ? properties_[i].of(*source, universe_) : std::array<double, 3>{};
+      const auto row = source != nullptr ? properties_[i].of(*source, universe_)
+                                         : std::array{absent, absent, absent};
       values_[i].insert(values_[i].end(), row.begin(), row.begin() + properties_[i].width);
     }
   }
@@ -101,7 +108,7 @@ void add_halo_properties(Device& device, const ParticleSystem& system, const Hal
           sum_spheres(device, source, system.problem, spec.filter, system.ranks().join(spheres));
       for (std::size_t i = 0; i < spheres.size(); ++i) {
         const std::optional<SphereContents> contents = contents_of(sums[i], spheres[i]);
-        columns.add_row(contents ? &*contents : nullptr);
+        columns.add_row(contents ? &*contents : nullptr, is_swamped(halos, first + i) ? NAN : 0);
       }
     }
     columns.move_to("Group", halos.properties);
