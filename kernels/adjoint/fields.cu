@@ -29,6 +29,7 @@ struct CopyRows {
   int to_pitch;
   int side;
   double factor;
+  bool adds = false;
 
   [[nodiscard]] GPUSIM_HD std::int64_t place(std::int64_t index, int pitch) const {
     return index + index / side * (pitch - side);
@@ -37,7 +38,8 @@ struct CopyRows {
     return from[place(index, from_pitch)];
   }
   GPUSIM_HD void use(std::int64_t index, float value) const {
-    to[place(index, to_pitch)] = static_cast<float>(factor * value);
+    float& word = to[place(index, to_pitch)];
+    word = static_cast<float>(adds ? factor * value + word : factor * value);
   }
 };
 
@@ -74,10 +76,11 @@ void copy_to_mesh(Device& device, const float* cube, double factor, const MeshGe
               CopyRows{cube, mesh.side, words, mesh.pitch, mesh.side, factor});
 }
 
-void copy_from_mesh(Device& device, const MeshGeometry& mesh, const float* words, double factor,
-                    float* cube) {
-  stream_each(device, mesh.cells(),
-              CopyRows{words, mesh.pitch, cube, mesh.side, mesh.side, factor});
+void copy_from_mesh(Device& device, const MeshGeometry& mesh, const float* words,
+                    const CubeSink& cube) {
+  stream_each(
+      device, mesh.cells(),
+      CopyRows{words, mesh.pitch, cube.values, mesh.side, mesh.side, cube.factor, cube.adds});
 }
 
 void write_contrast(Device& device, const DensityField& density, float mean, int pitch,

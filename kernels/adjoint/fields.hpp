@@ -16,8 +16,16 @@ std::uint64_t hash_values(const FoldScratch& fold_scratch, const float* cube, st
 
 void copy_to_mesh(Device& device, const float* cube, double factor, const MeshGeometry& mesh,
                   float* words);
-void copy_from_mesh(Device& device, const MeshGeometry& mesh, const float* words, double factor,
-                    float* cube);
+
+/// Takes `factor` times a mesh, in the place of its values or added to them.
+struct CubeSink {
+  float* values;
+  double factor = 1;
+  bool adds = false;
+};
+
+void copy_from_mesh(Device& device, const MeshGeometry& mesh, const float* words,
+                    const CubeSink& cube);
 
 /// Writes the density over its `mean`, less one, into rows that start `pitch` words apart.
 void write_contrast(Device& device, const DensityField& density, float mean, int pitch,

@@ -1,6 +1,5 @@
 #include <utility>
 
-#include "kernels/adjoint/fields.hpp"
 #include "kernels/adjoint/lpt_from_noise.hpp"
 #include "kernels/backend/fold.cuh"
 #include "kernels/initial/lpt_passes.cuh"
@@ -232,17 +231,28 @@ void LptFromNoise::draw_noise(float* noise) const {
   const NoiseModes density = noise_modes(spec_, lattice_, amplitudes_.data(), noise_.data());
   for_each(fold_scratch_.device, density.count(), DrawNoise{density, complex_words(scratch(0))});
   fft_->inverse(scratch(0));
-  copy_from_mesh(fold_scratch_.device, lattice_, scratch(0), 1, noise);
+  copy_from_mesh(fold_scratch_.device, lattice_, scratch(0), {noise});
 }
 
-void LptFromNoise::generate(const float* noise, ParticleStore& particles) const {
+void LptFromNoise::set_weights(const OrderWeights& weights) {
+  spec_.position = {static_cast<float>(weights[0]), static_cast<float>(weights[1])};
+  spec_.velocity = {static_cast<float>(weights[2]), static_cast<float>(weights[3])};
+}
+
+void LptFromNoise::take_noise(const float* noise) const {
   copy_to_mesh(fold_scratch_.device, noise, 1, lattice_, noise_.data());
   fft_->forward(noise_.data());
   const NoiseModes density = noise_modes(spec_, lattice_, amplitudes_.data(), noise_.data());
   Complex* source = complex_words(source_.data());
   if (source != nullptr)
     lpt::find_second_source(fold_scratch_.device, *fft_, density, scratch(0), source);
-  lpt::displace(fold_scratch_.device, *fft_, density, scratch(0), source, spec_, particles);
+}
+
+void LptFromNoise::place(const OrderWeights& weights, ParticleStore& particles) {
+  set_weights(weights);
+  lpt::displace(fold_scratch_.device, *fft_,
+                noise_modes(spec_, lattice_, amplitudes_.data(), noise_.data()), scratch(0),
+                complex_words(source_.data()), spec_, particles);
   number_rows(particles, 0);
 }
 
@@ -276,9 +286,10 @@ void LptFromNoise::pull_back_source(float* by_density, float* by_source) const {
   }
 }
 
-LptGradient LptFromNoise::pull_back(const ParticleStore& particles,
-                                    const ParticleAdjoints& adjoints, double factor,
-                                    float* by_noise, bool with_parameters) const {
+LptGradient LptFromNoise::pull_back(const OrderWeights& weights, const ParticleStore& particles,
+                                    const ParticleAdjoints& adjoints, const CubeSink& by_noise,
+                                    bool with_parameters) {
+  set_weights(weights);
   const NoiseModes density = noise_modes(spec_, lattice_, amplitudes_.data(), noise_.data());
   const Complex* source = complex_words(source_.data());
   Complex *first = complex_words(scratch(1)), *second = complex_words(scratch(2));
@@ -305,7 +316,7 @@ LptGradient LptFromNoise::pull_back(const ParticleStore& particles,
   }
   stream_each(fold_scratch_.device, density.count(), ToNoise{density, first});
   fft_->inverse(scratch(1));
-  copy_from_mesh(fold_scratch_.device, lattice_, scratch(1), factor, by_noise);
+  copy_from_mesh(fold_scratch_.device, lattice_, scratch(1), by_noise);
   return gradient;
 }
 

@@ -4,6 +4,7 @@
 #include <memory>
 #include <vector>
 
+#include "kernels/adjoint/fields.hpp"
 #include "kernels/adjoint/particle_adjoints.hpp"
 #include "kernels/backend/fold.hpp"
 #include "kernels/initial/generate.hpp"
@@ -13,9 +14,11 @@ namespace gpusim::adjoint {
 /// The derivatives of one mode's amplitude by each of some parameters.
 using AmplitudeSlopes = std::array<float, 7>;
 
+/// The weights of the position's first and second order, and then of the velocity's.
+using OrderWeights = std::array<double, 4>;
+
 struct LptGradient {
-  /// By the weights of the position's first and second order, and then of the velocity's.
-  std::array<double, 4> weights{};
+  OrderWeights weights{};
   /// By the parameters of the amplitudes' slopes.
   std::array<double, 7> through_amplitudes{};
 };
@@ -29,7 +32,7 @@ class LptFromNoise {
   static std::int64_t scratch_words(int per_side);
   static std::uint64_t bytes_for(const LptSpec& spec);
 
-  /// Other amplitudes and weights, for the same lattice and order.
+  /// Other amplitudes, for the same lattice and order.
   void change(LptSpec spec);
 
   /// By the squared wave vector, as the amplitudes are.
@@ -38,14 +41,19 @@ class LptFromNoise {
   /// The noise from which LptGenerator makes the spec's particles.
   void draw_noise(float* noise) const;
 
-  void generate(const float* noise, ParticleStore& particles) const;
+  /// For all later calls of these two.
+  void take_noise(const float* noise) const;
 
-  /// For the last generate(). It writes `factor` times the derivative by the noise. The result is
-  /// not scaled, and is left zero unless `with_parameters`.
-  LptGradient pull_back(const ParticleStore& particles, const ParticleAdjoints& adjoints,
-                        double factor, float* by_noise, bool with_parameters) const;
+  void place(const OrderWeights& weights, ParticleStore& particles);
+
+  /// The derivative by the noise goes to `by_noise`. The result is left zero unless
+  /// `with_parameters`.
+  LptGradient pull_back(const OrderWeights& weights, const ParticleStore& particles,
+                        const ParticleAdjoints& adjoints, const CubeSink& by_noise,
+                        bool with_parameters);
 
  private:
+  void set_weights(const OrderWeights& weights);
   [[nodiscard]] float* scratch(int mesh) const { return scratch_ + mesh * lattice_.words(); }
   void find_divergence(const ParticleStore& particles, const VectorAdjoints& adjoints,
                        float* result) const;

@@ -60,6 +60,20 @@ void ParticleAdjoints::start(const LinearPotential& field, float factor, float l
   take_tallies();
 }
 
+void ParticleAdjoints::clear() {
+  work_.device.clear(values_.data(), values_.bytes());
+  note_largest(0, 0);
+}
+
+void ParticleAdjoints::note_largest(float adjoint, float velocity) {
+  if (!(adjoint * velocity < 1e36F)) {
+    throw std::runtime_error(
+        "the gradient has overflowed: the orbits are too chaotic to be run backwards");
+  }
+  largest_adjoint_ = adjoint;
+  largest_velocity_ = velocity;
+}
+
 void ParticleAdjoints::add_gradient(const LinearPotential& field, float factor) {
   with_order(work_.problem.order, [&](auto order) {
     gather(AddGradient<order()>{work_.particles.view(), of_position(), factor}, work_, field,
@@ -97,12 +111,7 @@ Tally ParticleAdjoints::take_tallies() {
   Tally total;
   for (const Tally& each : download(work_.device, tallies_.data(), kTallies)) add_to(total, each);
   work_.device.clear(tallies_.data(), tallies_.bytes());
-  largest_adjoint_ = as_float(total.largest_adjoint);
-  largest_velocity_ = as_float(total.largest_velocity);
-  if (!(largest_adjoint_ * largest_velocity_ < 1e36F)) {
-    throw std::runtime_error(
-        "the gradient has overflowed: the orbits are too chaotic to be run backwards");
-  }
+  note_largest(as_float(total.largest_adjoint), as_float(total.largest_velocity));
   return total;
 }
 

@@ -58,6 +58,13 @@ class ParticleAdjoints {
   /// per cell, and undoes the last drift.
   void start(const LinearPotential& field, float factor, float last_drift);
 
+  /// Sets them to zero.
+  void clear();
+
+  /// Whoever else changes them must give the largest components of the velocities' adjoints, and of
+  /// the velocities. Throws if an adjoint has overflowed.
+  void note_largest(float adjoint, float velocity);
+
   /// The deposit's adjoint: adds `factor` times the gradient of a field, per cell, to the
   /// positions'.
   void add_gradient(const LinearPotential& field, float factor);

@@ -116,8 +116,12 @@ std::int64_t SolverAdjoint::scratch_words(const Problem& problem) {
   return (filtered_lattice(problem) > 0 ? 4 : 3) * problem.mesh.words();
 }
 
-LinearPotential SolverAdjoint::start(const float* cube, double factor) {
+void SolverAdjoint::clear_sums() {
   fold_scratch_.device.clear(sums(), mesh_.words() * sizeof(std::uint64_t));
+}
+
+LinearPotential SolverAdjoint::start(const float* cube, double factor) {
+  clear_sums();
   copy_to_mesh(fold_scratch_.device, cube, factor, mesh_, field());
   return {field(), mesh_};
 }

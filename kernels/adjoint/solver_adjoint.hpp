@@ -16,12 +16,14 @@ namespace gpusim::adjoint {
 /// transpose, but the lattice's filter also follows the density's rms.
 class SolverAdjoint {
  public:
-  /// `scratch` has scratch_words(), and others may use it before start().
+  /// `scratch` has scratch_words(), and others may use it before a backward run.
   SolverAdjoint(const FoldScratch& fold_scratch, const Problem& problem, float* scratch);
 
   static std::int64_t scratch_words(const Problem& problem);
 
-  /// Begins a backward run. Returns the mesh that holds `factor` times the caller's cube.
+  /// Either begins a backward run. The second returns the mesh that holds `factor` times the
+  /// caller's cube.
+  void clear_sums();
   LinearPotential start(const float* cube, double factor);
 
   /// The potential's adjoint is to be added to these, in whole units. solve() clears them.

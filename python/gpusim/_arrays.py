@@ -119,6 +119,11 @@ def dense(values: Any, name: str, dtype: DTypeLike | None = None) -> Array:
         raise InputError(f"{name}: it is not an array of real numbers: {fault}") from fault
 
 
+def shared(values: Any) -> Array:
+    """The memory of a dense array of floats or doubles, to be written."""
+    return _dense_on_gpu(values, "a result", None) if is_on_gpu(values) else np.asarray(values)
+
+
 def _dense_on_gpu(values: Any, name: str, dtype: DTypeLike | None) -> DeviceArray:
     capsule = values.__dlpack__(stream=LEGACY_STREAM)
     _core.wait_for_stream(LEGACY_STREAM)

@@ -15,17 +15,18 @@ from ._core import InputError
 from ._model import Model
 
 
-def wrap(model: Model) -> Callable[..., jax.Array]:
+def wrap(model: Model) -> Callable[..., Any]:
     """Returns f(noise, **parameters), for `jit`, `grad`, `vjp`, `vmap` and `shard_map`.
 
+    It gives what the model does: the density, or a dict of "displacement" and "velocity".
     Gradients are by the noise and by the parameters that are given, such as `sigma8=0.9`. Values
     that the model refuses give NaN. Arrays on the GPU stay there. There is no forward mode, and no
     second derivative.
     """
-    return partial(_checked_density, model)
+    return partial(_checked, model)
 
 
-def _checked_density(model: Model, /, noise: Any, **parameters: Any) -> jax.Array:
+def _checked(model: Model, /, noise: Any, **parameters: Any) -> Any:
     # A fault that is found here is raised as it is, and not as an error of XLA's.
     if jnp.shape(noise) != model.noise_shape or jnp.iscomplexobj(noise):
         raise InputError(f"noise: it must be real, and of shape {model.noise_shape}")
@@ -36,32 +37,40 @@ def _checked_density(model: Model, /, noise: Any, **parameters: Any) -> jax.Arra
             raise InputError(f"{name}: it must be one real number")
     values = jnp.array([*parameters.values()] or [0], float)  # An empty array has no buffer.
     inputs = jnp.asarray(noise, jnp.float32), values
-    return jnp.asarray(_density(model, tuple(parameters), *_varying(inputs, like=inputs)))
+    outputs = _outputs(model, tuple(parameters), *_varying(inputs, like=inputs))
+    return model._packed([jnp.asarray(each) for each in outputs])
 
 
 @partial(jax.custom_vjp, nondiff_argnums=(0, 1))
-def _density(model: Model, names: tuple[str, ...], noise: jax.Array, values: jax.Array) -> Any:
-    def call(noise: Array, values: Array) -> list[Array]:
-        return [model(noise, **_named(names, values))]
+def _outputs(model: Model, names: tuple[str, ...], noise: jax.Array, values: jax.Array) -> Any:
+    def call(outputs: list[Array], noise: Array, values: Array) -> None:
+        model._forward(noise, _named(names, values), outputs)
 
-    result = jax.ShapeDtypeStruct(model.density_shape, jnp.float32)
-    return _call_back(call, [result], noise, values)[0]
+    results = [jax.ShapeDtypeStruct(shape, jnp.float32) for shape in model._shapes]
+    return _call_back(call, results, noise, values)
 
 
 def _forward(model: Model, names: tuple[str, ...], noise: jax.Array, values: jax.Array) -> Any:
-    return _density(model, names, noise, values), (noise, values)
+    return _outputs(model, names, noise, values), (noise, values)
 
 
-def _backward(model: Model, names: tuple[str, ...], inputs: Any, cotangent: jax.Array) -> Any:
-    def call(noise: Array, values: Array, cotangent: Array) -> list[Array]:
-        by = model.vjp(noise, cotangent, noise_only=not names, **_named(names, values))
-        return [by["noise"], np.array([by[name] for name in names] or [0], values.dtype)]
+def _backward(model: Model, names: tuple[str, ...], inputs: Any, cotangents: Any) -> Any:
+    def call(outputs: list[Array], noise: Array, values: Array, *cotangents: Array) -> None:
+        by = model._backward(noise, _named(names, values), cotangents, outputs[0], not names)
+        _fill(outputs[1], [by[name] for name in names] or 0)
 
     results = [jax.ShapeDtypeStruct(each.shape, each.dtype) for each in inputs]
-    return tuple(_call_back(call, results, *inputs, cotangent))
+    return tuple(_call_back(call, results, *inputs, *cotangents))
 
 
-_density.defvjp(_forward, _backward)
+_outputs.defvjp(_forward, _backward)
+
+
+def _fill(output: Array, values: Any) -> None:
+    if isinstance(output, np.ndarray):
+        output[...] = values
+    else:
+        _core.copy(_arrays.view(output), np.full(output.shape, values, output.dtype))
 
 
 def _named(names: tuple[str, ...], values: Array) -> dict[str, Any]:
@@ -81,22 +90,18 @@ def _varying(arrays: Any, like: Any) -> list[jax.Array]:
     return [jax.lax.pcast(each, tuple(axes - axes_of(each)), to="varying") for each in arrays]
 
 
-def _call_back(function: Callable[..., list[Array]], results: list[Any], *arrays: Any) -> Any:
-    """Calls it with XLA's own buffers, on their device."""
+def _call_back(function: Callable[..., None], results: list[Any], *arrays: Any) -> Any:
+    """Calls function(outputs, *inputs) with XLA's own buffers, on their device."""
 
-    def call(context: Any, outputs: list[Any], *buffers: Any) -> None:
-        on_gpu = _arrays.is_on_gpu(buffers[0])
-        if on_gpu:
+    def call(context: Any, output_buffers: list[Any], *buffers: Any) -> None:
+        if _arrays.is_on_gpu(buffers[0]):
             _core.wait_for_stream(context.stream)
         inputs = [_arrays.dense(each, "an array of JAX's") for each in buffers]
+        outputs = [_arrays.shared(each) for each in output_buffers]
         try:
-            found = function(*inputs)
+            function(outputs, *inputs)
         except InputError:  # A sampler rejects a NaN, and goes on.
-            found = [np.full(each.shape, np.nan, each.dtype) for each in results]
-        for output, result in zip(outputs, found, strict=True):
-            if on_gpu:
-                _core.copy(output.__dlpack__(), _arrays.view(result))
-            else:
-                np.asarray(output)[...] = np.asarray(result)
+            for output in outputs:
+                _fill(output, np.nan)
 
     return _varying(buffer_callback(call, results, vmap_method="sequential")(*arrays), like=arrays)

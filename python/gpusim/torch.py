@@ -7,25 +7,33 @@ from typing import Any
 
 import torch
 
+from . import _arrays
 from ._model import Model
 
 
-def wrap(model: Model) -> Callable[..., torch.Tensor]:
+def wrap(model: Model) -> Callable[..., Any]:
     """Returns f(noise, **parameters), whose result is float32 and on the noise's device.
 
+    It gives what the model does: the density, or a dict of "displacement" and "velocity".
     Gradients are by the noise, and by the parameters that are given as tensors, such as
     `sigma8=torch.tensor(0.9, requires_grad=True)`. `torch.vmap` and the reverse mode of
     `torch.func` work. Forward mode and second derivatives raise.
     """
-    return partial(_density, model)
+    return partial(_outputs, model)
 
 
-def _density(model: Model, /, noise: Any, **parameters: Any) -> torch.Tensor:
+def _outputs(model: Model, /, noise: Any, **parameters: Any) -> Any:
     values = [
         v if torch.is_tensor(v) else torch.tensor(v, dtype=torch.float64)
         for v in parameters.values()
     ]
-    return _Density.apply(_Call(model, tuple(parameters)), torch.as_tensor(noise), *values)[0]
+    call = _Call(model, tuple(parameters))
+    return model._packed(_Outputs.apply(call, torch.as_tensor(noise), *values))
+
+
+def _empty(shape: tuple[int, ...], noise: torch.Tensor) -> torch.Tensor:
+    """From PyTorch's pool, which is quicker than the GPU's own allocations."""
+    return torch.empty(shape, dtype=torch.float32, device=noise.device)
 
 
 @dataclass(frozen=True)
@@ -59,6 +67,7 @@ class _Operation(torch.autograd.Function):
     @staticmethod
     def setup_context(context: Any, inputs: Any, outputs: Any) -> None:
         context.call = inputs[0]
+        context.set_materialize_grads(False)
         context.save_for_backward(*inputs[1:])
 
     @classmethod
@@ -78,15 +87,19 @@ class _Operation(torch.autograd.Function):
         raise NotImplementedError("a gpusim model has no forward mode: use grad, vjp or jacrev")
 
 
-class _Density(_Operation):
+class _Outputs(_Operation):
     @staticmethod
     def run(call: _Call, noise: torch.Tensor, *values: torch.Tensor) -> Any:
-        return (torch.from_dlpack(call.model(noise, **call.named(values))).to(noise.device),)
+        outputs = tuple(_empty(shape, noise) for shape in call.model._shapes)
+        call.model._forward(noise, call.named(values), [_arrays.shared(each) for each in outputs])
+        return outputs
 
     @staticmethod
-    def backward(context: Any, cotangent: torch.Tensor) -> Any:
+    def backward(context: Any, *cotangents: torch.Tensor | None) -> Any:
+        if all(each is None for each in cotangents):
+            return (None,) * len(context.needs_input_grad)
         call = replace(context.call, noise_only=not any(context.needs_input_grad[2:]))
-        gradients = _Gradient.apply(call, cotangent, *context.saved_tensors)
+        gradients = _Gradient.apply(call, *context.saved_tensors, *cotangents)
         return None, *gradients, *[None] * (len(call.names) if call.noise_only else 0)
 
 
@@ -94,11 +107,14 @@ class _Gradient(_Operation):
     """A node of the graph. As a constant, its own derivatives would come back as zero."""
 
     @staticmethod
-    def run(call: _Call, cotangent: torch.Tensor, noise: torch.Tensor, *values: Any) -> Any:
-        parameters = call.named(values)
-        by = call.model.vjp(noise, cotangent, noise_only=call.noise_only, **parameters)
+    def run(call: _Call, noise: torch.Tensor, *others: Any) -> Any:
+        parameters, cotangents = call.named(others[: len(call.names)]), others[len(call.names) :]
+        by_noise = _empty(call.model.noise_shape, noise)
+        by = call.model._backward(
+            noise, parameters, cotangents, _arrays.shared(by_noise), call.noise_only
+        )
         by_values = [v.new_tensor(by[name]) for name, v in parameters.items() if name in by]
-        return torch.from_dlpack(by["noise"]).to(noise), *by_values
+        return by_noise.to(noise), *by_values
 
     @staticmethod
     def backward(context: Any, *cotangents: torch.Tensor) -> Any:

@@ -11,22 +11,36 @@
 namespace gpusim::model {
 namespace {
 
-/// In units where H0 = 1, as a GrowthStep is.
+/// In units where H0 = 1, as a GrowthStep is. A reading's speed is still a share of v.
 struct Sequence {
   double first_drift = 0;
   std::vector<Step> steps;
+  std::vector<Reading> readings;
 };
 
-/// The last kick moves no particle, and is left out.
-Sequence leapfrog_sequence(const Background& background, const Schedule& schedule) {
+/// An output lies within a kick, so its velocity is between those before and after. The last kick
+/// moves no particle, and a density needs none.
+Sequence leapfrog_sequence(const Background& background, const Schedule& schedule,
+                           Outputs outputs) {
   Sequence sequence;
+  auto& [first_drift, steps, readings] = sequence;
   double kicked_to = schedule.time(0);
   for (std::int64_t step = 0; step < schedule.steps(); ++step) {
     const double from = schedule.time(step), to = schedule.time(step + 1);
     const double middle = schedule.middle(from, to);
-    sequence.steps.push_back(
-        {.kick = background.time_integral(std::exchange(kicked_to, middle), middle, 1),
-         .drift = background.time_integral(from, to, 2)});
+    const double kick = background.time_integral(kicked_to, middle, 1);
+    if (const auto output = schedule.output_after(step); output && step > 0) {
+      const double share = background.time_integral(kicked_to, from, 1) / kick;
+      readings.push_back({steps.size() - 1, *output, steps.back().drift, 1 - share});
+      readings.push_back({.step = steps.size(), .output = *output, .speed = share, .adds = true});
+    }
+    steps.push_back({.kick = kick, .drift = background.time_integral(from, to, 2)});
+    kicked_to = middle;
+  }
+  if (outputs == Outputs::particles && !steps.empty()) {
+    readings.push_back({steps.size(), std::ssize(schedule.outputs()) - 1, 0, 1});
+    steps.push_back(
+        {.kick = background.time_integral(kicked_to, schedule.time(schedule.steps()), 1)});
   }
   return sequence;
 }
@@ -40,6 +54,8 @@ Sequence growth_sequence(const Cosmology& cosmology, Integrator integrator,
     const GrowthEpoch to(background, schedule.time(end));
     const GrowthStep step = growth_step(integrator, cosmology.omega_m, from, to);
     (end == 1 ? sequence.first_drift : sequence.steps.back().drift) += step.first_drift;
+    if (const auto output = schedule.output_after(end))
+      sequence.readings.push_back({sequence.steps.size(), *output, step.second_drift, 1});
     sequence.steps.push_back({step.damping, step.kick, step.second_drift});
     from = to;
   }
@@ -74,26 +90,33 @@ Coefficients difference(Coefficients above, const Coefficients& below, double di
   const auto subtract = [&](double& value, double lower) { value = (value - lower) / distance; };
   for (std::size_t i = 0; i < above.amplitudes.size(); ++i)
     subtract(above.amplitudes[i], below.amplitudes[i]);
-  for (std::size_t i = 0; i < above.weights.size(); ++i)
+  for (std::size_t i = 0; i < above.weights.size(); ++i) {
     subtract(above.weights[i], below.weights[i]);
+    if (above.start) subtract((*above.start)[i], (*below.start)[i]);
+  }
   for (std::size_t i = 0; i < above.steps.size(); ++i) {
     for (const auto factor : {&Step::damping, &Step::kick, &Step::drift})
       subtract(above.steps[i].*factor, below.steps[i].*factor);
+  }
+  for (std::size_t i = 0; i < above.readings.size(); ++i) {
+    for (const auto factor : {&Reading::drift, &Reading::speed})
+      subtract(above.readings[i].*factor, below.readings[i].*factor);
   }
   return above;
 }
 
 }  // namespace
 
-Coefficients find_coefficients(const Plan& plan, const Cosmology& cosmology) {
+Coefficients find_coefficients(const Plan& plan, Outputs outputs, const Cosmology& cosmology) {
   const Config& config = plan.config;
   const Universe& universe = plan.universe;
   const Scales& scales = plan.scales;
   const Background background(cosmology);
   const Schedule schedule(config.time, config.output.times);
-  auto [first_drift, steps] = config.time.integrator == Integrator::leapfrog
-                                  ? leapfrog_sequence(background, schedule)
-                                  : growth_sequence(cosmology, config.time.integrator, schedule);
+  auto [first_drift, steps, readings] =
+      config.time.integrator == Integrator::leapfrog
+          ? leapfrog_sequence(background, schedule, outputs)
+          : growth_sequence(cosmology, config.time.integrator, schedule);
 
   const double a = *config.time.start;
   const Growth growth = background.growth(a);
@@ -109,10 +132,22 @@ Coefficients find_coefficients(const Plan& plan, const Cosmology& cosmology) {
                            cosmology.omega_m / universe.cosmology->omega_m;
   for (Step& step : steps) step = {step.damping, step.kick * kick_unit, step.drift * drift_unit};
   const double kept = (steps.empty() ? 1 : std::exchange(steps.front().damping, 1)) / drift_unit;
-  return {find_amplitudes(plan, cosmology),
-          {1 + first_drift * first_velocity, second + first_drift * second_velocity,
-           kept * first_velocity, kept * second_velocity},
-          std::move(steps)};
+  Coefficients coefficients{
+      find_amplitudes(plan, cosmology),
+      {1 + first_drift * first_velocity, second + first_drift * second_velocity,
+       kept * first_velocity, kept * second_velocity},
+      std::move(steps)};
+  if (outputs == Outputs::density) return coefficients;
+
+  if (!coefficients.steps.empty()) coefficients.steps.back().drift = 0;
+  for (Reading& reading : readings) {
+    reading.drift *= drift_unit;
+    reading.speed *= scales.peculiar_velocity(schedule.outputs()[reading.output].time);
+  }
+  coefficients.readings = std::move(readings);
+  if (schedule.output_after(0))
+    coefficients.start = {1, second, first_velocity / drift_unit, second_velocity / drift_unit};
+  return coefficients;
 }
 
 void require_finite(const Coefficients& coefficients, const Cosmology& cosmology) {
@@ -127,8 +162,8 @@ void require_finite(const Coefficients& coefficients, const Cosmology& cosmology
       cosmology.omega_m, cosmology.omega_lambda, cosmology.w0, cosmology.wa);
 }
 
-std::vector<Coefficients> find_slopes(const Plan& plan, const Parameters& parameters,
-                                      const Cosmology& cosmology) {
+std::vector<Coefficients> find_slopes(const Plan& plan, Outputs outputs,
+                                      const Parameters& parameters, const Cosmology& cosmology) {
   const auto& all = parameters.all();
   const auto shift = [&](std::size_t i) {
     return 1e-5 * std::max(std::abs(cosmology.*all[i].value), 0.1);
@@ -137,8 +172,8 @@ std::vector<Coefficients> find_slopes(const Plan& plan, const Parameters& parame
 #pragma omp parallel for schedule(dynamic)
   for (std::size_t side = 0; side < sides.size(); ++side) {
     const double signed_shift = (side % 2 == 0 ? 1 : -1) * shift(side / 2);
-    sides[side] =
-        find_coefficients(plan, parameters.shifted(cosmology, all[side / 2], signed_shift));
+    sides[side] = find_coefficients(plan, outputs,
+                                    parameters.shifted(cosmology, all[side / 2], signed_shift));
   }
   std::vector<Coefficients> slopes;
   for (std::size_t i = 0; i < all.size(); ++i) {

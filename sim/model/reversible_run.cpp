@@ -8,13 +8,42 @@
 #include "kernels/adjoint/fields.hpp"
 
 namespace gpusim::model {
+namespace {
+
+using adjoint::MotionArrays;
+
+/// In boxes. Where no displacement seems longer, none has passed half of the box.
+constexpr float kSafeDisplacement = 0.25F;
+
+/// The part of the arrays that belongs to a reading.
+template <class T>
+MotionArrays<T> part_of(const MotionArrays<T>& all, const Reading& reading, std::int64_t count) {
+  const auto part = [&](T* array) {
+    return array == nullptr ? array : array + 3 * count * reading.output;
+  };
+  return {reading.adds ? nullptr : part(all.displacement), part(all.velocity)};
+}
+
+template <class T>
+bool has_any(const MotionArrays<T>& arrays) {
+  return arrays.displacement != nullptr || arrays.velocity != nullptr;
+}
+
+}  // namespace
 
 double CoefficientGradient::along(const Coefficients& slopes, std::size_t parameter) const {
-  double sum = lpt.through_amplitudes[parameter];
-  for (std::size_t i = 0; i < lpt.weights.size(); ++i) sum += lpt.weights[i] * slopes.weights[i];
+  double sum = lpt.through_amplitudes[parameter] + start.through_amplitudes[parameter];
+  for (std::size_t i = 0; i < lpt.weights.size(); ++i) {
+    sum += lpt.weights[i] * slopes.weights[i];
+    if (slopes.start) sum += start.weights[i] * (*slopes.start)[i];
+  }
   for (std::size_t i = 0; i < steps.size(); ++i) {
     for (const auto factor : {&Step::damping, &Step::kick, &Step::drift})
       sum += steps[i].*factor * slopes.steps[i].*factor;
+  }
+  for (std::size_t i = 0; i < readings.size(); ++i) {
+    for (const auto factor : {&Reading::drift, &Reading::speed})
+      sum += readings[i].*factor * slopes.readings[i].*factor;
   }
   return unit * sum;
 }
@@ -36,6 +65,7 @@ ReversibleRun::ReversibleRun(const Job& job, Coefficients coefficients, StageClo
       lpt_(sums_, lpt_spec_of(job.plan, coefficients_), scratch_.data()),
       solver_(sums_, job.plan.problem, scratch_.data()),
       adjoints_(work_),
+      motion_(sums_, work_, adjoints_),
       reversal_(sums_, work_) {}
 
 std::int64_t ReversibleRun::scratch_words(const Job& job) {
@@ -63,21 +93,59 @@ void ReversibleRun::set_slopes(const std::vector<Coefficients>& slopes) {
   lpt_.set_slopes(table);
 }
 
-void ReversibleRun::forward(const float* noise) {
-  clock_.time("generate", "lpt", [&] {
-    lpt_.generate(noise, work_.particles);
+void ReversibleRun::forward(const float* noise, const MotionArrays<float>& motion) {
+  clock_.time("generate", "lpt", [&] { lpt_.take_noise(noise); });
+  motion_.stop_following();
+  if (coefficients_.start) {
+    clock_.time("displace", "lpt", [&] { lpt_.place(*coefficients_.start, work_.particles); });
+    write_motion(start_reading(), 0, motion);
+    if (coefficients_.steps.empty()) return;
+  }
+  // Following the particles across the box's faces takes a pass in each step, and few boxes need
+  // it.
+  if (run_steps(motion) > kSafeDisplacement && !std::exchange(follows_, true)) run_steps(motion);
+}
+
+float ReversibleRun::run_steps(const MotionArrays<float>& motion) {
+  clock_.time("displace", "lpt", [&] {
+    lpt_.place(coefficients_.weights, work_.particles);
     reversal_.note_start();
   });
   // Only here: the patches then follow their particles both ways, and the adjoints stay in place.
   work_.patches.boxes_outdated();
   if (job_.pipeline.reorders()) domain_.reorder();
-  for (const Step& step : coefficients_.steps) {
+  if (follows_ && has_any(motion)) motion_.start_following();
+
+  float longest = 0;
+  auto reading = coefficients_.readings.begin();
+  for (std::size_t index = 0; index < coefficients_.steps.size(); ++index) {
+    const Step& step = coefficients_.steps[index];
     gravity_->find_forces(true);
     gravity_->push({.kick = static_cast<float>(step.kick),
                     .drift = static_cast<float>(step.drift),
                     .damping = static_cast<float>(step.damping)});
+    motion_.follow(step.drift);
+    for (; reading != coefficients_.readings.end() && reading->step == index; ++reading)
+      longest = std::max(longest, write_motion(*reading, reading->drift - step.drift, motion));
     between_steps_();
   }
+  return longest;
+}
+
+float ReversibleRun::write_motion(const Reading& reading, double drift,
+                                  const MotionArrays<float>& motion) {
+  const MotionArrays<float> part = part_of(motion, reading, work_.problem.count);
+  float longest = 0;
+  if (!has_any(part)) return longest;
+  clock_.time("motion", "", [&] {
+    longest = motion_.write({job_.plan.scales.length, drift, reading.speed}, part, reading.adds);
+    return work_.problem.count * (4 * sizeof(Vec3) + sizeof(Row));
+  });
+  return longest;
+}
+
+Reading ReversibleRun::start_reading() const {
+  return {.speed = job_.plan.scales.peculiar_velocity(*job_.plan.config.time.start)};
 }
 
 void ReversibleRun::write_contrast(float* contrast) {
@@ -88,55 +156,121 @@ void ReversibleRun::write_contrast(float* contrast) {
   });
 }
 
+CoefficientGradient ReversibleRun::zero_gradient(double largest_adjoint) const {
+  // A power of two changes no bit, and keeps the adjoints far from the ends of a float's range.
+  return {.steps = std::vector(coefficients_.steps.size(), Step{.damping = 0}),
+          .readings = std::vector<Reading>(coefficients_.readings.size()),
+          .unit = largest_adjoint > 0 ? std::ldexp(1, std::ilogb(largest_adjoint)) : 1};
+}
+
 CoefficientGradient ReversibleRun::backward(const float* cotangent, float* by_noise,
                                             bool with_parameters) {
   const float largest = adjoint::largest_value(sums_, cotangent, work_.problem.mesh.cells());
   if (!std::isfinite(largest)) refuse("cotangent: a value is not finite in single precision");
+  CoefficientGradient gradient = zero_gradient(largest);
   const std::vector<Step>& steps = coefficients_.steps;
-  // A power of two changes no bit, and keeps the adjoints far from the ends of a float's range.
-  CoefficientGradient gradient{{}, steps, largest > 0 ? std::ldexp(1, std::ilogb(largest)) : 1};
-  start_backward(cotangent, 1 / gradient.unit);
+  clock_.time("contrast_adjoint", "", [&] {
+    adjoints_.start(solver_.start(cotangent, 1 / gradient.unit),
+                    per_gradient(1 / double{work_.problem.mean_fixed_mass_per_cell()}),
+                    steps.empty() ? 0 : static_cast<float>(steps.back().drift));
+  });
+  run_back({}, by_noise, with_parameters, gradient);
+  return gradient;
+}
 
-  // Let Q be the sum of velocity . adjoint. Back through a drift, Q gains the derivative by the
-  // drift's logarithm. Back through a kick, it loses that by the kick's, and is that by the
-  // damping's.
+CoefficientGradient ReversibleRun::backward(const MotionArrays<const float>& cotangents,
+                                            float* by_noise, bool with_parameters) {
+  const bool has_steps = !coefficients_.steps.empty();
+  const std::int64_t outputs = has_steps ? coefficients_.readings.back().output + 1 : 1;
+  const auto largest = [&](const float* values, const char* name) -> double {
+    if (values == nullptr) return 0;
+    const float found = adjoint::largest_value(sums_, values, 3 * work_.problem.count * outputs);
+    if (!std::isfinite(found))
+      refuse("cotangent: a value of \"{}\" is not finite in single precision", name);
+    return found;
+  };
+  CoefficientGradient gradient = zero_gradient(
+      std::max(largest(cotangents.displacement, "displacement") * job_.plan.scales.length,
+               largest(cotangents.velocity, "velocity") * start_reading().speed));
+  if (has_steps) {
+    solver_.clear_sums();
+    adjoints_.clear();
+    run_back(cotangents, by_noise, with_parameters, gradient);
+  }
+  if (coefficients_.start) {
+    adjoints_.clear();
+    add_cotangents(start_reading(), cotangents, gradient.unit, false);
+    clock_.time("generate_adjoint", "lpt", [&] {
+      gradient.start = lpt_.pull_back(*coefficients_.start, work_.particles, adjoints_,
+                                      {by_noise, gradient.unit, has_steps}, with_parameters);
+    });
+  }
+  return gradient;
+}
+
+void ReversibleRun::run_back(const MotionArrays<const float>& cotangents, float* by_noise,
+                             bool with_parameters, CoefficientGradient& gradient) {
+  const std::vector<Step>& steps = coefficients_.steps;
+  const std::vector<Reading>& readings = coefficients_.readings;
+  const auto by_drift = [&](std::size_t step, double by_logarithm) {
+    return steps[step].drift == 0 ? 0 : by_logarithm / steps[step].drift;
+  };
+
+  // Let Q be the sum of velocity . adjoint. Back through a drift or a reading, Q gains the
+  // derivatives by the logarithms of its factors. Back through a kick, it loses that by the kick's,
+  // and is that by the damping's.
   double before_next_kick = 0;
-  for (std::size_t step = steps.size(); step-- > 0;) {
+  for (std::size_t step = steps.size(), unread = readings.size(); step-- > 0;) {
+    double from_readings = 0;
+    while (unread > 0 && readings[unread - 1].step == step) {
+      const Reading& reading = readings[--unread];
+      const Reading by = add_cotangents(reading, cotangents, gradient.unit, with_parameters);
+      from_readings += by.drift * reading.drift + by.speed * reading.speed;
+      gradient.readings[unread] = by;
+    }
     const auto [after_kick, gain] = undo_step(step);
     gradient.steps[step] = {.damping = (after_kick - gain) / steps[step].damping,
                             .kick = gain / steps[step].kick,
-                            .drift = (after_kick - before_next_kick) / steps[step].drift};
+                            .drift = by_drift(step, after_kick - from_readings - before_next_kick)};
     before_next_kick = after_kick - gain;
     between_steps_();
   }
 
+  const auto& weights = coefficients_.weights;
   clock_.time("generate_adjoint", "lpt", [&] {
     reversal_error_ = reversal_.distance();
-    gradient.lpt =
-        lpt_.pull_back(work_.particles, adjoints_, gradient.unit, by_noise, with_parameters);
+    gradient.lpt = lpt_.pull_back(weights, work_.particles, adjoints_, {by_noise, gradient.unit},
+                                  with_parameters);
   });
 
   // The first velocities are those that running backwards gets least right, and LPT has the true Q.
-  const auto& weights = coefficients_.weights;
   const double at_start =
       gradient.lpt.weights[2] * weights[2] + gradient.lpt.weights[3] * weights[3];
-  if (!steps.empty()) gradient.steps[0].drift += (at_start - before_next_kick) / steps[0].drift;
-  return gradient;
+  if (!steps.empty()) gradient.steps[0].drift += by_drift(0, at_start - before_next_kick);
 }
 
-void ReversibleRun::start_backward(const float* cotangent, double factor) {
-  const std::vector<Step>& steps = coefficients_.steps;
-  clock_.time("contrast_adjoint", "", [&] {
-    adjoints_.start(solver_.start(cotangent, factor),
-                    per_gradient(1 / double{work_.problem.mean_fixed_mass_per_cell()}),
-                    steps.empty() ? 0 : static_cast<float>(steps.back().drift));
+Reading ReversibleRun::add_cotangents(const Reading& reading,
+                                      const MotionArrays<const float>& cotangents, double unit,
+                                      bool with_parameters) {
+  const MotionArrays<const float> part = part_of(cotangents, reading, work_.problem.count);
+  const double length = job_.plan.scales.length / unit;
+  Reading by;
+  if (!has_any(part)) return by;
+  clock_.time("motion_adjoint", "", [&] {
+    motion_.add_adjoints({length, reading.drift, reading.speed / unit}, part);
+    if (!with_parameters) return;
+    const auto [with_displacement, with_velocity] = motion_.overlaps(part);
+    by = {.drift = length * with_displacement, .speed = with_velocity / unit};
   });
+  return by;
 }
 
 adjoint::KickSums ReversibleRun::undo_step(std::size_t step) {
   const std::vector<Step>& steps = coefficients_.steps;
   if (solver_.needs_density()) solver_.see_density(gravity_->find_density());
-  gravity_->find_forces(true);
+  // A last step without a drift has left its potential on the mesh.
+  if (solver_.needs_density() || step + 1 < steps.size() || steps[step].drift != 0)
+    gravity_->find_forces(true);
 
   const std::uint64_t vector_bytes = work_.problem.count * sizeof(Vec3);
   const std::uint64_t field_bytes = work_.problem.mesh.cells() * sizeof(float);

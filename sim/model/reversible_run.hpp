@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "kernels/adjoint/lpt_from_noise.hpp"
+#include "kernels/adjoint/motion_outputs.hpp"
 #include "kernels/adjoint/reversal_check.hpp"
 #include "kernels/adjoint/solver_adjoint.hpp"
 #include "sim/engine/domain.hpp"
@@ -17,8 +18,9 @@ namespace gpusim::model {
 /// The derivatives of the loss by the coefficients, but for the amplitudes, which are summed along
 /// their slopes.
 struct CoefficientGradient {
-  adjoint::LptGradient lpt;
-  std::vector<Step> steps;
+  adjoint::LptGradient lpt{}, start{};
+  std::vector<Step> steps{};
+  std::vector<Reading> readings{};
   double unit = 1;  ///< Of all the above.
 
   /// By the parameter of that number, whose slopes these are.
@@ -26,7 +28,8 @@ struct CoefficientGradient {
 };
 
 /// A mesh run from white noise, forwards through the pipeline's stages and backwards with its
-/// adjoint. It keeps no history. Arrays are cubes of floats on the job's device.
+/// adjoint. It keeps no history. Arrays are on the job's device, and those of motions have one
+/// output after another.
 class ReversibleRun {
  public:
   /// `between_steps` may throw, to abandon a run. `job` and `clock` must outlive it.
@@ -41,11 +44,14 @@ class ReversibleRun {
 
   void draw_noise(float* noise) const { lpt_.draw_noise(noise); }
 
-  void forward(const float* noise);
+  /// It writes the coefficients' readings into those of the arrays that are not null.
+  void forward(const float* noise, const adjoint::MotionArrays<float>& motion = {});
   void write_contrast(float* contrast);
 
-  /// Once after a forward run. The result is complete only `with_parameters`.
+  /// One of these, once after a forward run. The result is complete only `with_parameters`.
   CoefficientGradient backward(const float* cotangent, float* by_noise, bool with_parameters);
+  CoefficientGradient backward(const adjoint::MotionArrays<const float>& cotangents,
+                               float* by_noise, bool with_parameters);
 
   /// How far the last backward run ended from the start: the rms, in cells.
   [[nodiscard]] double reversal_error() const { return reversal_error_; }
@@ -54,7 +60,20 @@ class ReversibleRun {
 
  private:
   static std::int64_t scratch_words(const Job& job);
-  void start_backward(const float* cotangent, double factor);
+  /// Returns the largest component of a displacement that it wrote, in boxes.
+  float run_steps(const adjoint::MotionArrays<float>& motion);
+  float write_motion(const Reading& reading, double drift,
+                     const adjoint::MotionArrays<float>& motion);
+  [[nodiscard]] Reading start_reading() const;
+  [[nodiscard]] CoefficientGradient zero_gradient(double largest_adjoint) const;
+
+  /// From adjoints that belong to the time just after the last kick.
+  void run_back(const adjoint::MotionArrays<const float>& cotangents, float* by_noise,
+                bool with_parameters, CoefficientGradient& gradient);
+  /// Returns the derivatives by the reading's factors, or zeros unless `with_parameters`.
+  Reading add_cotangents(const Reading& reading,
+                         const adjoint::MotionArrays<const float>& cotangents, double unit,
+                         bool with_parameters);
   adjoint::KickSums undo_step(std::size_t step);
   /// What a position's adjoint gains from a field's gradient per cell, if the derivative by a
   /// unit of fixed-point mass on a node is `per_mass_unit` times that field.
@@ -72,7 +91,9 @@ class ReversibleRun {
   adjoint::LptFromNoise lpt_;
   adjoint::SolverAdjoint solver_;
   adjoint::ParticleAdjoints adjoints_;
+  adjoint::MotionOutputs motion_;
   adjoint::ReversalCheck reversal_;
+  bool follows_ = false;  ///< Whether a displacement has been so long that another may wrap.
   double reversal_error_ = 0;
 };
 

@@ -1,18 +1,16 @@
 """Usage: gradient_errors.py [PER_SIDE [DEVICE]]
 
-Prints the table of docs/accuracy.md: how far the gradient of mean(delta^2) is from that of the
-double-precision reference, by steps and clustering.
+Prints the table of docs/accuracy.md: how far the gradients of mean(delta^2), and through the
+particles, are from those of the double-precision reference, by steps and clustering.
 """
 
 import itertools
 import sys
 import warnings
 
-import numpy as np
-
 import gpusim
-from problems import BOX, relative_error, white_noise
-from reference_model import PARAMETERS, value_and_gradients
+from problems import BOX, cotangents_for, relative_error, white_noise
+from reference_model import PARAMETERS, outputs_and_vjp
 
 side = int(sys.argv[1]) if len(sys.argv) > 1 else 32
 device = sys.argv[2] if len(sys.argv) > 2 else "cpu"
@@ -28,14 +26,15 @@ for (fineness, spacing, steps), assignment in itertools.product(RUNS, ["cic", "t
     config = BOX | {"generate.per_side": side, "gravity.mesh": fineness * side}
     config |= {"box.size": spacing * side, "time.start": 0.02, "time.steps": steps}
     config |= {"gravity.assignment": assignment, "particles.precision": "single"}
-    _, expected = value_and_gradients(config, noise, lambda d: (d**2).mean(), device)
-    model = gpusim.Model(config | {"pipeline.device": device})
-    delta = np.asarray(model(noise))
-    found = model.vjp(noise, 2 * delta / delta.size)
-    errors = {name: relative_error(found[name], expected[name]) for name in expected}
-    worst = max(PARAMETERS, key=errors.get)
-    print(
-        f"{fineness} {spacing:5} {steps:3} {assignment}: {model.reversal_error:.0e} cells;",
-        f"{errors['noise']:.0e}, {errors[worst]:.0e} ({worst})",
-        flush=True,
-    )
+    outputs, vjp = outputs_and_vjp(config, noise, device)
+    by_density = 2 * outputs["density"] / outputs["density"].size
+    line = f"{fineness} {spacing:5} {steps:3} {assignment}:"
+    for kind, cotangent in [("density", by_density), ("particles", cotangents_for(outputs))]:
+        expected = vjp({kind: cotangent} if kind == "density" else cotangent)
+        model = gpusim.Model(config | {"pipeline.device": device}, outputs=kind)
+        found = model.vjp(noise, cotangent)
+        errors = {name: relative_error(found[name], expected[name]) for name in expected}
+        worst = max(PARAMETERS, key=errors.get)
+        line += f" {kind} {model.reversal_error:.0e} cells,"
+        line += f" {errors['noise']:.0e}, {errors[worst]:.0e} ({worst});"
+    print(line, flush=True)

@@ -48,5 +48,15 @@ def white_noise(shape, seed=0):
     return np.random.default_rng(seed).normal(size=shape).astype(np.float32)
 
 
+def cotangents_for(seen):
+    """For a model's particles. Every time counts alike, and half of each is noise."""
+    cotangents = {}
+    for seed, name in enumerate(["displacement", "velocity"], 1):
+        values = np.asarray(seen[name])
+        rms = values.std(axis=(1, 2), keepdims=True)
+        cotangents[name] = (values / rms + white_noise(values.shape, seed)) / rms
+    return cotangents
+
+
 def relative_error(found, expected):
     return np.linalg.norm(np.asarray(found) - expected) / np.linalg.norm(expected)

@@ -101,12 +101,16 @@ def integral(c, start, end, power):
 
 @partial(jax.jit, static_argnames="integrator")
 def history(c, times, middles, integrator):
-    """The growth at the start; and x += before p, p = damping p + kick g, x += after p."""
+    """The growth at the start; and x += before p, p = damping p + kick g, x += after p.
+
+    Last, the kick that brings p to the time of x after each step."""
     d, e, d_momentum, e_momentum = growth(c, jnp.append(times, 1))
     start = (d[0] / d[-1], e[0] / d[0] ** 2, d_momentum[0] / d[0], e_momentum[0] / e[0])
     if integrator == "leapfrog":
         kicks = 1.5 * c["omega_m"] * integral(c, jnp.append(times[0], middles[:-1]), middles, 1)
-        return start, (0 * kicks, 1 + 0 * kicks, kicks, integral(c, times[:-1], times[1:], 2))
+        drifts = integral(c, times[:-1], times[1:], 2)
+        closing = 1.5 * c["omega_m"] * integral(c, middles, times[1:], 1)
+        return start, (0 * kicks, 1 + 0 * kicks, kicks, drifts), closing
     old, new = slice(0, -2), slice(1, -1)
     half, slope = (d[new] - d[old]) / 2, e_momentum / d_momentum
     middle = d[old] + half
@@ -118,7 +122,7 @@ def history(c, times, middles, integrator):
         alpha * d_momentum[new] / d_momentum[old],
         (1 - alpha) * d_momentum[new] / middle,
     )
-    return start, (half / d_momentum[old], damping, kick, half / d_momentum[new])
+    return start, (half / d_momentum[old], damping, kick, half / d_momentum[new]), None
 
 
 def wave_numbers(side):
@@ -186,8 +190,9 @@ def displacements(density_modes, box):
     return [field.reshape(3, -1).T for field in fields]
 
 
-@partial(jax.jit, static_argnums=(4, 5, 6, 7, 8))
-def evolve(noise, power, start, steps, box, side, width, is_corrected, order):
+@partial(jax.jit, static_argnums=(5, 6, 7, 8, 9))
+def evolve(noise, power, start, steps, closing, box, side, width, is_corrected, order):
+    """The final density; and the displacements and momenta at the start and after each step."""
     lattice, cell = len(noise), box / side
     shrink, second_ratio, first_rate, second_rate = start
     amplitude = shrink * jnp.sqrt(power * (lattice / box) ** 3).reshape(noise.shape)
@@ -196,47 +201,65 @@ def evolve(noise, power, start, steps, box, side, width, is_corrected, order):
     sites = (np.indices(noise.shape).reshape(3, -1).T + 0.5) * box / lattice
 
     @jax.checkpoint
-    def step(state, factors):
-        (x, p), (before, damping, kick, after) = state, factors
-        x += before * p
+    def gravity(x):
         nodes, weights = clouds(x / cell, side, width)
         modes = jnp.fft.fftn(contrast(nodes, weights, side))
         phi = jnp.fft.ifftn(modes * green_function(modes, side, width, is_corrected, lattice)).real
         field = jnp.stack(
             [(jnp.roll(phi, 1, i) - jnp.roll(phi, -1, i)).ravel() for i in range(3)], 1
         )
-        p = damping * p + kick * cell / 2 * (field[nodes] * weights[..., None]).sum(axis=1)
-        return (x + after * p, p), None
+        return cell / 2 * (field[nodes] * weights[..., None]).sum(axis=1)
+
+    def step(state, factors):
+        (x, p), ((before, damping, kick, after), closing) = state, factors
+        x += before * p
+        p = damping * p + kick * gravity(x)
+        x += after * p
+        return (x, p), (x, p if closing is None else p + closing * gravity(x))
 
     state = sites + first + second, first_rate * first + second_rate * second
-    (x, _), _ = jax.lax.scan(step, state, steps)
-    return contrast(*clouds(x / cell, side, width), side)
+    _, later = jax.lax.scan(step, state, (steps, closing))
+    x, p = (jnp.concatenate([now[None], then]) for now, then in zip(state, later, strict=True))
+    return contrast(*clouds(x[-1] / cell, side, width), side), x - sites, p
 
 
-def density(config, noise, c):
+def outputs_of(config, noise, c):
     is_log = config.get("time.spacing") == "log"
     ends = config["time.start"], config["time.end"]
-    times = (np.geomspace if is_log else np.linspace)(*ends, config["time.steps"] + 1)
+    wanted = np.union1d(config.get("output.times", []), ends[1:])
+    even = (np.geomspace if is_log else np.linspace)(*ends, config["time.steps"] + 1)
+    times = np.union1d(even[~np.isclose(even[:, None], wanted).any(axis=1)], wanted)
     middles = np.sqrt(times[:-1] * times[1:]) if is_log else (times[:-1] + times[1:]) / 2
     box = config["box.size"]
     k = 2 * np.pi / box * np.maximum(np.linalg.norm(wave_numbers(len(noise)), axis=0), 1)
-    return evolve(
+    start, steps, closing = history(c, times, middles, config.get("time.integrator", "leapfrog"))
+    delta, displacement, momentum = evolve(
         noise,
         power_today(c, k.ravel()),
-        *history(c, times, middles, config.get("time.integrator", "leapfrog")),
+        start,
+        steps,
+        closing,
         box,
         config["gravity.mesh"],
         CLOUD_WIDTHS[config["gravity.assignment"]],
         config.get("gravity.green") == "corrected",
         config.get("generate.order", 2),
     )
+    rows = np.searchsorted(times, wanted)
+    velocity = 100 * momentum[rows] / wanted[:, None, None]  # km/s
+    return {"density": delta, "displacement": displacement[rows], "velocity": velocity}
 
 
-def value_and_gradients(config, noise, loss, device="cpu"):
-    """The density, and the gradients of loss(density) under the names of Model.vjp."""
+def outputs_and_vjp(config, noise, device="cpu"):
+    """The density and the particles; and Model.vjp as a function of a dict of their cotangents."""
     with jax.enable_x64(True), jax.default_device(jax.devices(device)[0]):
         c = {name: jnp.array(config[f"cosmology.{name}"], float) for name in PARAMETERS}
-        delta, pull_back = jax.vjp(partial(density, config), jnp.array(noise, float), c)
-        by_noise, by_parameters = pull_back(jax.grad(loss)(delta))
-        gradients = {name: float(value) for name, value in by_parameters.items()}
-        return np.array(delta), {"noise": np.array(by_noise), **gradients}
+        outputs, pull_back = jax.vjp(partial(outputs_of, config), jnp.array(noise, float), c)
+    outputs = jax.tree.map(np.array, outputs)
+
+    def vjp(cotangents):
+        with jax.enable_x64(True), jax.default_device(jax.devices(device)[0]):
+            by_noise, by = pull_back({k: cotangents.get(k, 0) + 0 * v for k, v in outputs.items()})
+        return {"noise": np.array(by_noise)} | {name: float(value) for name, value in by.items()}
+
+    return outputs, vjp

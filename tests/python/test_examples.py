@@ -16,6 +16,7 @@ CHECKS = {
     "cluster": lambda text, folder: abs(number("energy changed by", text)) < 1e-3,
     "layouts": lambda text, folder: len(set(re.findall(r"\b[0-9a-f]{16}\b", text))) == 1,
     "recover": lambda text, folder: number("on linear scales:", text) > 0.95,
+    "tracers": lambda text, folder: min(number(each, text) for each in ("field:", "TreePM:")) > 0.9,
 }
 
 
@@ -26,8 +27,8 @@ def number(after, text):
 @pytest.mark.parametrize("name", sorted(path.stem for path in ROOT.glob("examples/python/*.py")))
 def test_an_example_runs(name, tmp_path):
     script = ROOT / f"examples/python/{name}.py"
-    if "import pandas" in script.read_text():
-        pytest.importorskip("pandas")
+    for package in re.findall(r"^import (pandas|jax)\b", script.read_text(), re.MULTILINE):
+        pytest.importorskip(package)
     paths = [os.path.dirname(gpusim.__path__[0]), os.environ.get("PYTHONPATH", "")]
     done = subprocess.run(
         [sys.executable, script, "--quick"],

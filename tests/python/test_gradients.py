@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import gpusim
-from problems import BOX, relative_error, white_noise
+from problems import BOX, cotangents_for, relative_error, white_noise
 from runner import ROOT, toml_text
 
 CORRECTED = {"gravity.green": "corrected"}
@@ -22,7 +22,8 @@ CASES = {
         "particles.precision": "extended",
     },
     "pcs-corrected-bullfrog-log": CORRECTED
-    | {"gravity.assignment": "pcs", "time.integrator": "bullfrog", "time.spacing": "log"},
+    | {"gravity.assignment": "pcs", "time.integrator": "bullfrog", "time.spacing": "log"}
+    | {"output.times": [0.3]},
     "tsc-filtered-odd-lattice": CORRECTED
     | {"gravity.assignment": "tsc", "generate.per_side": 9, "gravity.mesh": 18, "box.size": 36.0},
     "pcs-coarse-first-order": {"gravity.assignment": "pcs", "gravity.mesh": 8, "generate.order": 1},
@@ -42,15 +43,27 @@ def variance(model, noise, **parameters):
 @pytest.mark.parametrize("case", CASES)
 def test_gradients_are_those_of_automatic_differentiation(case, device):
     reference = pytest.importorskip("reference_model")
-    config = BOX | CASES[case] | {"pipeline.device": device}
-    model = gpusim.Model(config)
+    config = BOX | {"output.times": [0.05, 0.3, 0.62]} | CASES[case] | {"pipeline.device": device}
+    model, particles = gpusim.Model(config), gpusim.Model(config, outputs="particles")
     noise = white_noise(model.noise_shape)
-    delta, expected = reference.value_and_gradients(config, noise, lambda d: (d**2).mean())
-    assert relative_error(model(noise), delta) < 1e-4
-    found = gradients_of_variance(model, noise)
-    assert found.keys() == expected.keys()
-    errors = {name: relative_error(found[name], expected[name]) for name in expected}
-    assert max(errors.values()) < 1e-3, errors
+    expected, vjp = reference.outputs_and_vjp(config, noise)
+    for name, values in ({"density": model(noise)} | particles(noise)).items():
+        assert max(map(relative_error, np.asarray(values), expected[name])) < 1e-4, name
+
+    def check(found, right):
+        assert found.keys() == right.keys()
+        errors = {name: relative_error(found[name], right[name]) for name in right}
+        assert max(errors.values()) < 1e-3, errors
+
+    delta = expected["density"]
+    check(gradients_of_variance(model, noise), vjp({"density": 2 * delta / delta.size}))
+    both = cotangents_for(expected)
+    for cotangents in (
+        both,
+        {"velocity": both["velocity"]},
+        {"displacement": both["displacement"]},
+    ):
+        check(particles.vjp(noise, cotangents), vjp(cotangents))
 
 
 @pytest.mark.parametrize(

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import gpusim
-from problems import BOX, CLUSTER, cluster, white_noise
+from problems import BOX, CLUSTER, cluster, cotangents_for, white_noise
 
 jax = pytest.importorskip("jax")
 jnp = jax.numpy
@@ -40,6 +40,26 @@ def test_jit_grad_and_vmap_give_the_models_own_bits(platform, device):
     with jax.enable_x64(True):
         by_half, by_parameters = jax.grad(loss, (0, 1))(noise.astype(float) / 2, parameters)
         assert (by_half.dtype, float(by_parameters["w0"])) == (np.float64, expected["w0"])
+
+
+def test_particles_have_the_models_own_bits(platform, device):
+    config = BOX | {"pipeline.device": device, "output.times": [0.5], "time.steps": 2}
+    model = gpusim.Model(config, outputs="particles")
+    particles, noise = gpusim.jax.wrap(model), white_noise(model.noise_shape)
+    expected = model(noise, omega_m=0.25)
+    weights = cotangents_for(expected)
+
+    @jax.jit
+    def both(noise, omega_m):
+        seen, pull_back = jax.vjp(lambda x, value: particles(x, omega_m=value), noise, omega_m)
+        return seen, pull_back(weights)
+
+    seen, (by_noise, by_omega_m) = both(noise, 0.25)
+    jax.tree.map(np.testing.assert_array_equal, seen, expected)
+    by = model.vjp(noise, weights, omega_m=0.25)
+    np.testing.assert_array_equal(by_noise, by["noise"])
+    assert by_omega_m == np.float32(by["omega_m"])
+    assert all(np.isnan(each).all() for each in jax.tree.leaves(both(noise, -1.0)))
 
 
 def test_a_wrong_shape_or_name_is_refused_while_tracing():

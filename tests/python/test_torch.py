@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import gpusim
-from problems import BOX, CLUSTER, cluster, white_noise
+from problems import BOX, CLUSTER, cluster, cotangents_for, white_noise
 
 torch = pytest.importorskip("torch")
 
@@ -36,6 +36,30 @@ def test_autograd_gives_the_models_own_bits(place, device):
     expected = model.vjp(noise, weights, sigma8=0.75, h=0.7)
     np.testing.assert_array_equal(leaf.grad.cpu().numpy().T, expected["noise"])
     assert sigma8.grad.item() == np.float32(expected["sigma8"])
+
+
+@pytest.mark.parametrize("names", [("displacement", "velocity"), ("velocity",)])
+def test_particles_have_the_models_own_bits(names, place, device):
+    config = BOX | {"pipeline.device": device, "output.times": [0.5], "time.steps": 2}
+    model = gpusim.Model(config, outputs="particles")
+    particles, noise = gpusim.torch.wrap(model), white_noise(model.noise_shape)
+    expected = model(noise, omega_m=0.25)
+    weights = {name: cotangents_for(expected)[name] for name in names}
+
+    def loss(x, omega_m):
+        seen = particles(x, omega_m=omega_m)
+        return sum((seen[name] * x.new_tensor(weights[name])).sum() for name in names)
+
+    inputs = [torch.tensor(each, device=place, requires_grad=True) for each in (noise, 0.25)]
+    for name, values in particles(inputs[0], omega_m=0.25).items():
+        np.testing.assert_array_equal(values.detach().cpu(), expected[name])
+    found = torch.autograd.grad(loss(*inputs), inputs)
+    by = model.vjp(noise, weights, omega_m=0.25)
+    np.testing.assert_array_equal(found[0].cpu(), by["noise"])
+    assert found[1].item() == np.float32(by["omega_m"])
+    if hasattr(torch, "func"):
+        mapped = torch.vmap(torch.func.grad(loss, (0, 1)))(*(x.detach()[None] for x in inputs))
+        torch.testing.assert_close(tuple(each[0] for each in mapped), found)
 
 
 def test_tensors_go_in_and_come_out(place, device):

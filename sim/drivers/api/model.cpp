@@ -1,3 +1,4 @@
+#include <type_traits>
 #include <utility>
 
 #include "gpusim.hpp"
@@ -7,6 +8,7 @@
 #include "sim/drivers/api/turn.hpp"
 #include "sim/engine/limits.hpp"
 #include "sim/model/reversible_run.hpp"
+#include "sim/plan/schedule.hpp"
 #include "sim/timing/timing_history.hpp"
 
 namespace gpusim::api {
@@ -36,9 +38,9 @@ void require_differentiable(const Config& config) {
   if (config.time.accuracy)
     refuse("time.accuracy: a model has no adjoint of adaptive steps; give time.steps");
   if (config.lightcone)
-    refuse("lightcone: a model gives only the density at time.end; leave the table out");
+    refuse("lightcone: a model gives the whole box at fixed times; leave the table out");
   if (config.output.multipoles)
-    refuse("output.multipoles: a model gives the density in real space; set it to false");
+    refuse("output.multipoles: a model gives its outputs in real space; set it to false");
 }
 
 }  // namespace
@@ -47,6 +49,7 @@ class Model::State {
  public:
   State(const Config& request, const ModelOptions& options)
       : log_(options.log != nullptr ? *options.log : silence_),
+        outputs_(options.outputs),
         job_(prepare(request)),
         is_flat_(!request.cosmology->omega_lambda),
         parameters_(job_.plan, is_flat_),
@@ -80,6 +83,15 @@ class Model::State {
   [[nodiscard]] Parameters own_values() const { return values_of(parameters_.with({})); }
   [[nodiscard]] std::vector<std::string> take_warnings() const { return log_.take_warnings(); }
 
+  [[nodiscard]] std::vector<double> times() const {
+    const Config& config = job_.plan.config;
+    if (outputs_ == ModelOutputs::density) return {*config.time.end};
+    const Schedule schedule(config.time, config.output.times);
+    std::vector<double> times;
+    for (const Schedule::Output& output : schedule.outputs()) times.push_back(output.time);
+    return times;
+  }
+
   /// In its turn. No work is left on the device, since another thread would not wait for it.
   template <class Work>
   void call(Work work) {
@@ -96,15 +108,24 @@ class Model::State {
   void draw_noise(float* noise) { run_->draw_noise(noise); }
 
   void density(const float* noise, const Parameters& changes, float* contrast) {
+    require_outputs(ModelOutputs::density);
     run_to_end(noise, changes);
     run_->write_contrast(contrast);
   }
 
-  Gradient vjp(const float* noise, const Parameters& changes, const float* cotangent,
-               float* by_noise, bool with_parameters) {
+  void particles(const float* noise, const Parameters& changes, const ModelParticles<float>& seen) {
+    require_outputs(ModelOutputs::particles);
+    noise_at_end_.reset();  // The outputs are written on the way.
+    run_to_end(noise, changes, {seen.displacement, seen.velocity});
+  }
+
+  template <class Cotangent>
+  Gradient vjp(const float* noise, const Parameters& changes, Cotangent cotangent, float* by_noise,
+               bool with_parameters) {
+    require_outputs(std::is_pointer_v<Cotangent> ? ModelOutputs::density : ModelOutputs::particles);
     run_to_end(noise, changes);
     if (with_parameters && slopes_.empty()) {
-      slopes_ = model::find_slopes(job_.plan, parameters_, parameters_.with(changes));
+      slopes_ = model::find_slopes(job_.plan, outputs_, parameters_, parameters_.with(changes));
       run_->set_slopes(slopes_);
     }
     noise_at_end_.reset();
@@ -136,11 +157,21 @@ class Model::State {
     Job job = prepare_job(for_library(request, log_), Purpose::run, log_);
     if (job.plan.problem.is_compact())  // Nothing wider fits.
       refuse("the model is too large for the memory: lower generate.per_side or gravity.mesh");
+    const Config& planned = job.plan.config;
+    if (outputs_ == ModelOutputs::particles && planned.time.steps == 0 &&
+        planned.output.times.size() < request.output.times.size())
+      refuse("output.times: with time.steps = 0, a model has particles only at time.start");
     for (const auto& term : make_force_terms(job.plan))
       refuse("{}: a model has no adjoint of this force", term->name());
     if (request.generate->fixed || request.generate->paired)
       log_.warn("generate.fixed and generate.paired shape only the noise that the model draws");
     return job;
+  }
+
+  void require_outputs(ModelOutputs wanted) const {
+    if (wanted == outputs_) return;
+    refuse("outputs: this model was made to give {}",
+           outputs_ == ModelOutputs::density ? "the density" : "particles");
   }
 
   [[nodiscard]] Parameters values_of(const Cosmology& cosmology) const {
@@ -150,13 +181,14 @@ class Model::State {
   }
 
   [[nodiscard]] model::Coefficients find_coefficients(const Cosmology& cosmology) const {
-    model::Coefficients coefficients = model::find_coefficients(job_.plan, cosmology);
+    model::Coefficients coefficients = model::find_coefficients(job_.plan, outputs_, cosmology);
     model::require_finite(coefficients, cosmology);
     return coefficients;
   }
 
   /// Unless the particles are there already, as they are for a gradient after its value.
-  void run_to_end(const float* noise, const Parameters& changes) {
+  void run_to_end(const float* noise, const Parameters& changes,
+                  const adjoint::MotionArrays<float>& motion = {}) {
     const Cosmology cosmology = parameters_.with(changes);
     if (values_of(cosmology) != values_) {
       run_->change(find_coefficients(cosmology));
@@ -170,12 +202,13 @@ class Model::State {
     if (!(largest < kLargestNoise))
       refuse("noise: a value is {}, and white noise has unit variance", largest);
     noise_at_end_.reset();
-    run_->forward(noise);
+    run_->forward(noise, motion);
     noise_at_end_ = hash;
   }
 
   std::ostream silence_{nullptr};
   Log log_;
+  ModelOutputs outputs_;
   const Job job_;
   bool is_flat_;  ///< Whether omega_lambda follows omega_m.
   model::Parameters parameters_;
@@ -217,6 +250,7 @@ Model::~Model() {
 int Model::per_side() const { return state_->per_side(); }
 int Model::mesh() const { return state_->mesh(); }
 Memory Model::memory() const { return state_->is_on_gpu() ? Memory::device : Memory::host; }
+std::vector<double> Model::times() const { return state_->times(); }
 Parameters Model::parameters() const { return state_->own_values(); }
 std::string Model::config() const { return state_->config(); }
 std::string Model::recipe() const { return state_->recipe(); }
@@ -234,6 +268,19 @@ Gradient Model::vjp(const float* noise, const float* cotangent, float* by_noise,
   Gradient gradient;
   state_->call(
       [&] { gradient = state_->vjp(noise, changes, cotangent, by_noise, with_parameters); });
+  return gradient;
+}
+
+void Model::particles(const float* noise, const ModelParticles<float>& seen,
+                      const Parameters& changes) {
+  state_->call([&] { state_->particles(noise, changes, seen); });
+}
+
+Gradient Model::vjp(const float* noise, const ModelParticles<const float>& cotangents,
+                    float* by_noise, const Parameters& changes, bool with_parameters) {
+  const adjoint::MotionArrays<const float> arrays{cotangents.displacement, cotangents.velocity};
+  Gradient gradient;
+  state_->call([&] { gradient = state_->vjp(noise, changes, arrays, by_noise, with_parameters); });
   return gradient;
 }
 

@@ -1,0 +1,104 @@
+"""Initial conditions, recovered from biased tracers in redshift space, and run again with TreePM.
+
+It needs JAX. --quick makes it tiny.
+"""
+
+import itertools
+import sys
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+import gpusim
+
+side, iterations = (16, 40) if "--quick" in sys.argv else (64, 200)
+cell, omega_m, start, end = 8.0, 0.3, 0.05, 0.5  # Mpc/h, and scale factors.
+per_cell = 20  # The mean count of tracers.
+universe = {
+    "generate": {"per_side": side, "seed": 1},
+    "box": {"size": cell * side},
+    "cosmology": {"omega_m": omega_m, "sigma8": 0.8},
+}
+model = gpusim.Model(
+    universe | {"time": {"start": start, "end": end, "steps": 3}, "output": {"times": [start]}},
+    outputs="particles",
+)
+particles = gpusim.jax.wrap(model)
+sites = np.indices(model.noise_shape).reshape(3, -1).T + 0.5  # In cells.
+
+
+def paint(position: jax.Array, weight: jax.Array) -> jax.Array:
+    """Cloud in cell, on nodes at whole numbers of cells."""
+    nodes = jnp.floor(position)[:, None] + np.array(list(itertools.product((0, 1), repeat=3)))
+    shares = weight[:, None] * (1 - jnp.abs(position[:, None] - nodes)).prod(axis=-1)
+    i, j, k = jnp.moveaxis(nodes.astype(int) % side, -1, 0)
+    return jnp.zeros(model.noise_shape).at[i, j, k].add(shares)
+
+
+def expected_counts(noise: jax.Array) -> jax.Array:
+    seen = particles(noise)
+
+    # Lagrangian bias: a particle's weight follows its linear density, which is -div(displacement).
+    first = seen["displacement"][0].reshape(*model.noise_shape, 3) / cell
+    delta = (
+        sum(jnp.roll(first[..., i], 1, i) - jnp.roll(first[..., i], -1, i) for i in range(3)) / 2
+    )
+    weight = jnp.exp(0.7 * (end / start) * delta).ravel()
+
+    # Redshift space, for a line of sight along z.
+    hubble = 100 * np.sqrt(omega_m / end**3 + 1 - omega_m)  # km/s per Mpc/h
+    shift = seen["velocity"][-1] * np.array([0, 0, 1]) / (end * hubble)
+    return per_cell * paint(
+        sites + (seen["displacement"][-1] + shift) / cell, weight / weight.mean()
+    )
+
+
+random = np.random.default_rng(2)
+truth = gpusim.to_numpy(model.noise())
+counts = random.poisson(np.asarray(expected_counts(jnp.asarray(truth))))
+
+# The most probable field lacks power wherever the data say nothing. With both the data and the
+# prior's centre drawn again, the minimum is close to a sample of the posterior, which has it all.
+# The root of a count has a variance of 1/4.
+target = np.sqrt(counts + 3 / 8) + random.normal(size=counts.shape) / 2
+centre = random.normal(size=model.noise_shape)
+
+
+@jax.jit
+@jax.value_and_grad
+def loss_and_gradient(noise: jax.Array) -> jax.Array:
+    misfit = 2 * (jnp.sqrt(expected_counts(noise) + 1 / 8) - target)
+    return ((misfit**2).sum() + ((noise - centre) ** 2).sum()) / 2
+
+
+# The steps are Adam's.
+noise = centre.copy()
+momentum, scale = np.zeros((2, *model.noise_shape))
+for iteration in range(1, iterations + 1):
+    loss, gradient = map(np.asarray, loss_and_gradient(noise))
+    momentum += 0.2 * (gradient - momentum)
+    scale += 0.01 * (gradient**2 - scale)
+    rate = 0.3 * (1 - iteration / (iterations + 1))
+    noise -= rate * momentum / (1 - 0.8**iteration) / np.sqrt(scale / (1 - 0.99**iteration))
+    if iteration % 10 == 0:
+        print(f"iteration {iteration:3}: the loss is {loss / noise.size:.3f} a cell")
+
+
+def correlation(a: np.ndarray, b: np.ndarray) -> float:
+    """Of the modes with k < 0.15 h/Mpc."""
+    along = 2 * np.pi * np.fft.fftfreq(side, cell)
+    k = np.linalg.norm(np.meshgrid(along, along, along), axis=0)
+    a, b = (np.fft.fftn(field)[(k > 0) & (k < 0.15)] for field in (a, b))
+    return float(np.vdot(a, b).real / np.linalg.norm(a) / np.linalg.norm(b))
+
+
+print(f"Correlation with the true initial field: {correlation(noise, truth):.4f} (k < 0.15 h/Mpc)")
+
+# Both fields under TreePM, with its own steps and softening, on to today.
+densities = []
+for field in (noise, truth):
+    sim = gpusim.Simulation(universe | {"gravity": {"method": "treepm"}}, noise=field)
+    sim.run()
+    densities.append(gpusim.to_numpy(sim.density(side)))
+print(f"Correlation with the true matter today, under TreePM: {correlation(*densities):.4f}")
