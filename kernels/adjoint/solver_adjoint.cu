@@ -107,6 +107,8 @@ SolverAdjoint::SolverAdjoint(const FoldScratch& fold_scratch, const Problem& pro
       mean_(problem.mean_fixed_mass_per_cell()),
       scratch_(scratch),
       axes_(fold_scratch.device, green_axes(problem)) {
+  if (!needs_density()) fused_ = fused_convolution(fold_scratch.device, problem, field());
+  if (fused_) return;
   // cuFFT is quickest on tight rows; FFTW needs aligned ones.
   if (fold_scratch.device.kind() == DeviceKind::gpu) mesh_.pitch = mesh_.side + 2;
   fft_ = make_fft3d(fold_scratch.device, mesh_, field());
@@ -135,11 +137,15 @@ LinearPotential SolverAdjoint::solve(double unit) {
   auto* modes = reinterpret_cast<FourierMode*>(field());
   stream_each(fold_scratch_.device, mesh_.words() / 2,
               TakeSums{reinterpret_cast<TakeSums::Pair*>(sums()), modes, static_cast<float>(unit)});
+  const CorrectedGreen green{axes_.data(), {}, static_cast<float>(std::pow(mesh_.side, -3))};
+  if (fused_) {
+    fused_(green);
+    return {field(), mesh_};
+  }
   fft_->forward(field());
   if (needs_density()) {
     solve_with_filter();
   } else {
-    const CorrectedGreen green{axes_.data(), {}, static_cast<float>(std::pow(mesh_.side, -3))};
     stream_each(fold_scratch_.device, mesh_.words() / 2,
                 ApplyInfluence<CorrectedGreen>{mesh_, green, modes});
   }

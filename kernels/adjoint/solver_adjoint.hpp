@@ -5,6 +5,7 @@
 
 #include "kernels/backend/fft3d.hpp"
 #include "kernels/backend/fold.hpp"
+#include "kernels/mesh/fused_convolution.hpp"
 #include "kernels/particles/density_field.hpp"
 #include "kernels/particles/problem.hpp"
 #include "kernels/physics/corrected_green.hpp"
@@ -47,7 +48,8 @@ class SolverAdjoint {
   float mean_;
   float* scratch_;
   Buffer<AxisGreen> axes_;
-  std::unique_ptr<Fft3d> fft_;
+  Convolution fused_;
+  std::unique_ptr<Fft3d> fft_;  ///< Where that is empty.
 };
 
 }  // namespace gpusim::adjoint

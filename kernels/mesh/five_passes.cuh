@@ -47,6 +47,14 @@ class FivePasses {
     return totals_.take();
   }
 
+  /// Both ways at once, where the field's words hold floats in the place of masses.
+  template <class Influence>
+  void convolve(const Influence& influence) {
+    within_planes<FftWay::forward>({});
+    along_x(convolve_along_x<Side, Influence>, influence, ahead_);
+    within_planes<FftWay::inverse>({});
+  }
+
  private:
   [[nodiscard]] float* words() const { return reinterpret_cast<float*>(field_.words); }
 
