@@ -69,7 +69,7 @@ centre = random.normal(size=model.noise_shape)
 @jax.value_and_grad
 def loss_and_gradient(noise: jax.Array) -> jax.Array:
     misfit = 2 * (jnp.sqrt(expected_counts(noise) + 1 / 8) - target)
-    return ((misfit**2).sum() + ((noise - centre) ** 2).sum()) / 2
+    return jnp.sum(misfit**2 + (noise - centre) ** 2) / 2
 
 
 # The steps are Adam's.

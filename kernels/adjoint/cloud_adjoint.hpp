@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cstdint>
+
 #include "kernels/physics/push.hpp"
 
 // The derivatives of the deposit and of the gather, in units of cells. Fields are read as
@@ -102,33 +104,102 @@ GPUSIM_HD ForceAndTide force_and_tide(const Cloud<Order>& cloud, const Vec3& alo
   return {force, tide.total()};
 }
 
-/// The transpose of cloud_force(): calls add(i, j, k, the derivative of force . along by the
-/// potential there), with indices from -1 to Order. None is above 3 times along's largest
-/// component.
+/// What a cloud's nodes along one axis weigh, in the turns from -1 to Order in which they are
+/// taken. The first and the last are its arms. PCS's may be taken round from any `start`.
+template <int Order>
+class AxisTurns {
+ public:
+  GPUSIM_HD explicit AxisTurns(const AxisCloud<Order>& cloud, unsigned start = 0) : start_(start) {
+    const auto own = [&](int node) {
+      return is_inside(node) ? cloud.weight[is_inside(node) ? node : 0] : 0.0F;
+    };
+    repeat<Order>([&](int node) { weights_[node] = own(node); });
+    repeat<Order + 2>([&](int n) { falls_[n] = own(n) - own(n - 2); });
+    if constexpr (Order == 4) {
+      rotate(weights_);
+      rotate(falls_ + 1);
+      const float low = falls_[0], high = falls_[5];
+      falls_[0] = start % 2 == 1 ? high : low;
+      falls_[5] = start % 2 == 1 ? low : high;
+    }
+  }
+
+  GPUSIM_HD static bool is_inside(int turn) { return turn >= 0 && turn < Order; }
+
+  /// It has the parity of start + turn.
+  [[nodiscard]] GPUSIM_HD int node(int turn) const {
+    if (is_inside(turn)) return static_cast<int>((start_ + turn) % Order);
+    return start_ % 2 == 1 ? Order - 1 - turn : turn;
+  }
+
+  [[nodiscard]] GPUSIM_HD float weight(int turn) const {
+    return is_inside(turn) ? weights_[is_inside(turn) ? turn : 0] : 0.0F;
+  }
+
+  /// The weight of the node after it, less that of the one before.
+  [[nodiscard]] GPUSIM_HD float fall(int turn) const { return falls_[turn + 1]; }
+
+ private:
+  GPUSIM_HD void rotate(float* values) const {
+    float once[4];
+    repeat<4>([&](int n) { once[n] = (start_ & 1U) != 0 ? values[(n + 1) % 4] : values[n]; });
+    repeat<4>([&](int n) { values[n] = (start_ & 2U) != 0 ? once[(n + 2) % 4] : once[n]; });
+  }
+
+  unsigned start_;
+  float weights_[Order];
+  float falls_[Order + 2];
+};
+
+template <int Order>
+struct CloudTurns {
+  AxisTurns<Order> x, y, z;
+
+  GPUSIM_HD explicit CloudTurns(const Cloud<Order>& cloud, const Int3& start = {})
+      : x(cloud.x, start.x), y(cloud.y, start.y), z(cloud.z, start.z) {}
+};
+
+/// Whole numbers for the turns along z from First on.
+template <int First, int Count>
+class ShareLine {
+ public:
+  template <class Share>
+  GPUSIM_HD explicit ShareLine(const Share& share) {
+    repeat<Count>([&](int n) { shares_[n] = static_cast<std::int32_t>(rintf(share(First + n))); });
+  }
+
+  /// Calls visit(turn, share).
+  template <class Visit>
+  GPUSIM_HD void for_each(const Visit& visit) const {
+    repeat<Count>([&](int n) { visit(First + n, shares_[n]); });
+  }
+
+ private:
+  std::int32_t shares_[Count];
+};
+
+/// The transpose of cloud_force(): calls add(i, j, line) for the turns along x and y, where the
+/// ShareLine has the derivatives of force . along by the potential. None is above along's largest
+/// component, and a node's has the same bits in whichever turn it comes.
 template <Loops Style, int Order, class Add>
-GPUSIM_HD void spread_force(const Cloud<Order>& cloud, const Vec3& along, Add&& add) {
-  const auto is_inside = [](int node) { return node >= 0 && node < Order; };
-  const auto weight = [&](const AxisCloud<Order>& axis, int node) {
-    return is_inside(node) ? axis.weight[is_inside(node) ? node : 0] : 0.0F;
-  };
-  const auto fall = [&](const AxisCloud<Order>& axis, int node) {
-    return weight(axis, node + 1) - weight(axis, node - 1);
-  };
+GPUSIM_HD void spread_force(const CloudTurns<Order>& turns, const Vec3& along, Add&& add) {
+  const AxisTurns<Order>&x = turns.x, &y = turns.y, &z = turns.z;
   repeat<(Order + 2) * (Order + 2), Style>([&](int row) {
     const int i = row / (Order + 2) - 1, j = row % (Order + 2) - 1;
-    if (!is_inside(i) && !is_inside(j)) return;
-    const float wx = weight(cloud.x, i), wy = weight(cloud.y, j);
-    const float fx = along.x * fall(cloud.x, i), fy = along.y * fall(cloud.y, j);
-    if (!is_inside(i) || !is_inside(j)) {
-      const float across = is_inside(i) ? wx * fy : fx * wy;
-      repeat<Order, Style>([&](int k) { add(i, j, k, across * cloud.z.weight[k]); });
+    const bool has_x = AxisTurns<Order>::is_inside(i), has_y = AxisTurns<Order>::is_inside(j);
+    if (!has_x && !has_y) return;
+    const float wx = x.weight(i), wy = y.weight(j);
+    const float fx = along.x * x.fall(i), fy = along.y * y.fall(j);
+    if (!has_x || !has_y) {
+      const float across = has_x ? wx * fy : fx * wy;
+      add(i, j, ShareLine<0, Order>([&](int k) { return across * z.weight(k); }));
       return;
     }
     const float across = fmaf(fx, wy, wx * fy), lengthwise = wx * wy * along.z;
-    repeat<Order + 2, Style>([&](int node) {
-      const int k = node - 1;
-      add(i, j, k, fmaf(across, weight(cloud.z, k), lengthwise * fall(cloud.z, k)));
-    });
+    add(i, j, ShareLine<-1, Order + 2>([&](int k) {
+          const float by_z = lengthwise * z.fall(k);
+          return AxisTurns<Order>::is_inside(k) ? fmaf(across, z.weight(k), by_z) : by_z;
+        }));
   });
 }
 

@@ -33,7 +33,8 @@ struct FromLattice {
   /// Its image that is nearest to `rough`.
   [[nodiscard]] GPUSIM_HD Triple<double> displacement(std::int64_t slot, Row row,
                                                       const Vec3& rough) const {
-    const Triple<double> position = particles.exact_position(slot);
+    const Triple<double> position = particles.with_position(
+        slot, stored_position(particles, slot), [](const auto& x) { return in_doubles(x); });
     const auto along = [&](int axis, Row site) {
       const double apart = position[axis] - (site + 0.5) * spacing;
       return fma(box, rint((rough[axis] - apart) * per_box), apart);
@@ -46,8 +47,9 @@ struct StartTravel : FromLattice {
   VectorAdjoints travelled;
 
   GPUSIM_HD void operator()(std::int64_t slot) const {
-    const auto [x, y, z] = displacement(slot, particles[Field::row][slot], {});
-    travelled.set(slot, {static_cast<float>(x), static_cast<float>(y), static_cast<float>(z)});
+    const Row row = particles[Field::row][slot];
+    const auto [x, y, z] = displacement(slot, row, {});
+    travelled.set(row, {static_cast<float>(x), static_cast<float>(y), static_cast<float>(z)});
   }
 };
 
@@ -57,7 +59,8 @@ struct Travel {
   float drift;
 
   GPUSIM_HD void operator()(std::int64_t slot) const {
-    travelled.set(slot, multiply_add(drift, particles.velocity(slot), travelled.get(slot)));
+    const Row row = particles[Field::row][slot];
+    travelled.set(row, multiply_add(drift, stored_velocity(particles, slot), travelled.get(row)));
   }
 };
 
@@ -69,8 +72,8 @@ struct WriteMotion : FromLattice {
 
   GPUSIM_HD std::array<std::uint64_t, 1> operator()(std::int64_t slot) const {
     const Row row = particles[Field::row][slot];
-    const Vec3 v = particles.velocity(slot);
-    const Vec3 rough = travelled.x != nullptr ? travelled.get(slot) : Vec3{};
+    const Vec3 v = stored_velocity(particles, slot);
+    const Vec3 rough = travelled.x != nullptr ? travelled.get(row) : Vec3{};
     const auto [x, y, z] = multiply_add(factors.drift, v, displacement(slot, row, rough));
     const Vec3 moved{static_cast<float>(factors.length * x), static_cast<float>(factors.length * y),
                      static_cast<float>(factors.length * z)};
@@ -93,7 +96,7 @@ struct AddCotangents {
 
   GPUSIM_HD std::array<std::uint64_t, 2> operator()(std::int64_t slot) const {
     const Row row = particles[Field::row][slot];
-    const Vec3 v = particles.velocity(slot), x_adjoint = of_position.get(slot);
+    const Vec3 v = stored_velocity(particles, slot), x_adjoint = of_position.get(slot);
     const Vec3 by_displacement = triple_at(cotangents.displacement, row);
     const Vec3 v_adjoint = add_scaled(
         factors.length * factors.drift, by_displacement,
@@ -109,7 +112,7 @@ struct OverlapsWithVelocity {
   MotionArrays<const float> cotangents;
 
   GPUSIM_HD std::array<double, 2> operator()(std::int64_t slot) const {
-    const Triple<double> v = in_doubles(particles.velocity(slot));
+    const Triple<double> v = in_doubles(stored_velocity(particles, slot));
     const auto overlap_with = [&](const float* triples) {
       const Vec3 a = triple_at(triples, particles[Field::row][slot]);
       return v.x * a.x + v.y * a.y + v.z * a.z;

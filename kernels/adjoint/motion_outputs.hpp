@@ -27,8 +27,7 @@ class MotionOutputs {
   MotionOutputs(const FoldScratch& fold_scratch, const Workspace& work, ParticleAdjoints& adjoints);
 
   /// A position is wrapped, so write() takes the displacement's shortest image. Between these two,
-  /// it takes the one that the drifts shown to follow() have led to. Meanwhile the particles must
-  /// keep their slots, and the adjoints are lost.
+  /// it takes the one that the drifts shown to follow() have led to. The adjoints are lost.
   void start_following();
   void stop_following() { travelled_ = {}; }
   void follow(double drift) const;
@@ -47,7 +46,7 @@ class MotionOutputs {
   const FoldScratch& fold_scratch_;
   const Workspace& work_;
   ParticleAdjoints& adjoints_;
-  VectorAdjoints travelled_{};  ///< Rough displacements, or null.
+  VectorAdjoints travelled_{};  ///< Rough displacements by row, or null.
 };
 
 }  // namespace gpusim::adjoint

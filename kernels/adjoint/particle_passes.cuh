@@ -11,6 +11,18 @@
 
 namespace gpusim::adjoint {
 
+/// A model's particles are never compact. Without AnyView's branch for those, a thread's loads are
+/// all in flight at once.
+GPUSIM_HD Vec3 stored_position(const AnyView& particles, std::int64_t slot) {
+  return {particles[Field::x].get(slot), particles[Field::y].get(slot),
+          particles[Field::z].get(slot)};
+}
+
+GPUSIM_HD Vec3 stored_velocity(const AnyView& particles, std::int64_t slot) {
+  const auto along = [&](int axis) { return particles[velocity_field(axis)].get(slot); };
+  return {along(0), along(1), along(2)};
+}
+
 GPUSIM_HD Word larger(Word a, Word b) { return a > b ? a : b; }
 
 /// The bits of magnitudes order as they do, with NaN above all.
@@ -47,7 +59,7 @@ struct AddGradient {
   float factor;
 
   [[nodiscard]] GPUSIM_HD PositionAndAdjoint load(std::int64_t slot) const {
-    return {particles.position(slot), of_position.get(slot)};
+    return {stored_position(particles, slot), of_position.get(slot)};
   }
 
   template <Loops Style, class Field>
@@ -91,7 +103,7 @@ struct UndoEnd : DriftBack {
   };
 
   [[nodiscard]] GPUSIM_HD Loaded load(std::int64_t slot) const {
-    return {particles.position(slot), particles.velocity(slot)};
+    return {stored_position(particles, slot), stored_velocity(particles, slot)};
   }
 
   template <Loops Style, class Field>
@@ -116,8 +128,8 @@ struct UndoStep : DriftBack {
   };
 
   [[nodiscard]] GPUSIM_HD Loaded load(std::int64_t slot) const {
-    return {particles.position(slot), particles.velocity(slot), of_position.get(slot),
-            of_velocity.get(slot)};
+    return {stored_position(particles, slot), stored_velocity(particles, slot),
+            of_position.get(slot), of_velocity.get(slot)};
   }
 
   template <Loops Style, class Potential>
@@ -149,15 +161,19 @@ struct DepositForce {
   std::uint64_t* sums;  ///< In two's complement.
 
   [[nodiscard]] GPUSIM_HD PositionAndAdjoint load(std::int64_t slot) const {
-    return {particles.position(slot), of_velocity.get(slot)};
+    return {stored_position(particles, slot), of_velocity.get(slot)};
   }
 
+  [[nodiscard]] GPUSIM_HD Vec3 in_units(const Vec3& v) const {
+    return {per_unit * v.x, per_unit * v.y, per_unit * v.z};
+  }
+
+  /// Calls add(i, j, k, share) for each node.
   template <Loops Style, class Add>
   GPUSIM_HD void use(const PositionAndAdjoint& particle, const Cloud<N>& cloud, Add add) const {
-    const Vec3& v = particle.adjoint;
-    spread_force<Style>(cloud, {per_unit * v.x, per_unit * v.y, per_unit * v.z},
-                        [&](int i, int j, int k, float share) {
-                          add(i, j, k, static_cast<std::int32_t>(rintf(share)));
+    spread_force<Style>(CloudTurns<N>(cloud), in_units(particle.adjoint),
+                        [&](int i, int j, const auto& line) {
+                          line.for_each([&](int k, std::int32_t share) { add(i, j, k, share); });
                         });
   }
 

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <type_traits>
+
 #include "kernels/adjoint/particle_passes.cuh"
 #include "kernels/particles/patch_box.cuh"
 #include "kernels/particles/window_copy.cuh"
@@ -66,7 +68,74 @@ __device__ __noinline__ void carry(const DepositForce<Order>& pass, Int3 first, 
                    (share > 0 ? 1 : -1) * (std::int64_t{1} << 32U));
 }
 
+/// The sums of CIC's or TSC's shares, row by row.
+template <int Order>
+struct SumRows : GatherWindow<Order> {
+  __device__ SumRows(const CellBox& box, const MeshGeometry& mesh, int capacity)
+      : GatherWindow<Order>(box, mesh, capacity, 1) {}
+
+  __device__ static Int3 start_turns(const Int3& /*first*/) { return {}; }
+
+  /// Calls add(node, sum) for each that is not zero.
+  template <class Add>
+  __device__ void for_each_sum(const Word* cells, Add add) const {
+    tiled_deposit::for_each_filled_cell(*this, cells, add);
+  }
+};
+
+/// PCS's, laid out as its masses are. Each lane goes round its cloud from another bank, so lanes
+/// meet only in the arms along x and y, and there in pairs.
+struct SumColumns : ColumnLayout<GatherWindow<4>> {
+  __device__ SumColumns(const CellBox& box, const MeshGeometry& mesh, int capacity)
+      : ColumnLayout(box, mesh, capacity) {}
+
+  /// For a cloud whose first node has that place in the window.
+  __device__ static Int3 start_turns(const Int3& first) {
+    const auto lane = static_cast<int>(threadIdx.x);
+    return {(lane / 4 - first.x) & 3, (lane - first.y) & 3, (lane / 16 - first.z) & 1};
+  }
+
+  template <class Add>
+  __device__ void for_each_sum(const Word* cells, Add add) const {
+    for_each_quad(cells, [&](int x, int z) {
+      return [&, x, z](int j, Record<4> sums) {
+        repeat<4>([&](int n) {
+          if (sums.word[n] != 0) add(Int3{x, node(0, j + n, 0).y, z}, sums.word[n]);
+        });
+      };
+    });
+  }
+};
+
 /// Shared memory has quick atomics only for 32 bits, so the rare carries go straight to the mesh.
+/// Returns false, and does nothing, if the window lacks a node.
+template <int Order, class Sums>
+__device__ __forceinline__ bool deposit_in_window(const DepositForce<Order>& pass,
+                                                  const Cloud<Order>& cloud, const Vec3& adjoint,
+                                                  const Sums& window, Word* cells) {
+  const Int3 at = window.place(cloud.first());
+  if (!window.has_span_at(at)) return false;
+  const Int3 first{at.x + 1, at.y + 1, at.z + 1};
+  const CloudTurns<Order> turns(cloud, Sums::start_turns(first));
+  spread_force<Loops::unrolled>(turns, pass.in_units(adjoint), [&](int i, int j, const auto& line) {
+    const int x = turns.x.node(i), y = turns.y.node(j);
+    Word* row = cells + window.offset(first.x + x, first.y + y, 0);
+    Word wraps[Order + 2], any = 0;  // In their signs. A line's atomics are all in flight at once.
+    line.for_each([&](int k, std::int32_t share) {
+      const auto term = static_cast<Word>(share);
+      const Word before = atomicAdd(row + window.offset(0, 0, first.z + turns.z.node(k)), term);
+      const Word after = before + term;
+      any |= wraps[k + 1] = (before ^ after) & (term ^ after);
+    });
+    if (__builtin_expect(static_cast<std::int32_t>(any) >= 0, 1)) return;
+    line.for_each([&](int k, std::int32_t share) {
+      if (static_cast<std::int32_t>(wraps[k + 1]) < 0)
+        carry(pass, cloud.first(), {x, y, turns.z.node(k)}, share);
+    });
+  });
+  return true;
+}
+
 template <int Order, int Threads>
 __global__ void __launch_bounds__(Threads, kBlocksPerSm)
     deposit_patches(const __grid_constant__ DepositForce<Order> pass, const Patch* patches,
@@ -75,7 +144,8 @@ __global__ void __launch_bounds__(Threads, kBlocksPerSm)
   Word* cells = reinterpret_cast<Word*>(adjoint_window);
   const Patch patch = patches[blockIdx.x];
   SlotReader<DepositForce<Order>, Order> reader(pass, patch);
-  const GatherWindow<Order> window(patch.box, pass.mesh, capacity, 1);
+  const std::conditional_t<Order == 4, SumColumns, SumRows<Order>> window(patch.box, pass.mesh,
+                                                                          capacity);
   for (int quad = threadIdx.x; 4 * quad < window.words(); quad += blockDim.x)
     adjoint_window[quad] = {};
   __syncthreads();
@@ -83,26 +153,15 @@ __global__ void __launch_bounds__(Threads, kBlocksPerSm)
   reader.for_each(
       [&](std::uint32_t slot, const PositionAndAdjoint& particle) {
         const auto cloud = cloud_at<Order>(pass.particles, slot, particle.position, pass.mesh);
-        const int first = window.locate(cloud.first());
-        if (first < 0) return false;
-        pass.template use<Loops::unrolled>(
-            particle, cloud, [&](int i, int j, int k, std::int32_t share) {
-              const auto term = static_cast<Word>(share);
-              const Word before = atomicAdd(&cells[first + window.offset(i, j, k)], term);
-              const Word after = before + term;
-              if (static_cast<std::int32_t>((before ^ after) & (term ^ after)) < 0)
-                carry(pass, cloud.first(), {i, j, k}, share);
-            });
-        return true;
+        return deposit_in_window(pass, cloud, particle.adjoint, window, cells);
       },
       [&](std::uint32_t slot, const PositionAndAdjoint& particle) {
         deposit_stray(pass, slot, particle);
       });
   __syncthreads();
 
-  tiled_deposit::for_each_filled_cell(window, cells, [&](Int3 node, Word sum) {
-    pass.add_to_mesh(node, static_cast<std::int32_t>(sum));
-  });
+  window.for_each_sum(
+      cells, [&](Int3 node, Word sum) { pass.add_to_mesh(node, static_cast<std::int32_t>(sum)); });
 }
 
 template <class Pass>
@@ -118,7 +177,7 @@ void gather(const Pass& pass, Patches& patches, const LinearPotential& field,
 
 template <int Order>
 void deposit_force(const DepositForce<Order>& pass, const Patches& patches) {
-  constexpr int kThreads = 512;
+  constexpr int kThreads = Order == 4 ? 384 : 512;  // PCS's turns need more registers.
   const int capacity = window_capacity(kBlocksPerSm);
   prepare_kernel(deposit_patches<Order, kThreads>, capacity * sizeof(Word));
   deposit_patches<Order, kThreads>

@@ -6,6 +6,7 @@
 
 #include "io/input/fault.hpp"
 #include "kernels/adjoint/fields.hpp"
+#include "sim/plan/schedule.hpp"
 
 namespace gpusim::model {
 namespace {
@@ -27,6 +28,12 @@ MotionArrays<T> part_of(const MotionArrays<T>& all, const Reading& reading, std:
 template <class T>
 bool has_any(const MotionArrays<T>& arrays) {
   return arrays.displacement != nullptr || arrays.velocity != nullptr;
+}
+
+/// By a quarter of the run's span of scale factors, the particles have gone almost half their way.
+std::size_t steps_before_sort(const Config& config) {
+  const double start = *config.time.start;
+  return Schedule(config.time, config.output.times).split(start + (*config.time.end - start) / 4);
 }
 
 }  // namespace
@@ -66,7 +73,8 @@ ReversibleRun::ReversibleRun(const Job& job, Coefficients coefficients, StageClo
       solver_(sums_, job.plan.problem, scratch_.data()),
       adjoints_(work_),
       motion_(sums_, work_, adjoints_),
-      reversal_(sums_, work_) {}
+      reversal_(sums_, work_),
+      steps_before_sort_(steps_before_sort(job.plan.config)) {}
 
 std::int64_t ReversibleRun::scratch_words(const Job& job) {
   return std::max(adjoint::LptFromNoise::scratch_words(job.plan.problem.lattice_side),
@@ -111,7 +119,7 @@ float ReversibleRun::run_steps(const MotionArrays<float>& motion) {
     lpt_.place(coefficients_.weights, work_.particles);
     reversal_.note_start();
   });
-  // Only here: the patches then follow their particles both ways, and the adjoints stay in place.
+  work_.patches.take_cost();  // That of an earlier run.
   work_.patches.boxes_outdated();
   if (job_.pipeline.reorders()) domain_.reorder();
   if (follows_ && has_any(motion)) motion_.start_following();
@@ -127,9 +135,23 @@ float ReversibleRun::run_steps(const MotionArrays<float>& motion) {
     motion_.follow(step.drift);
     for (; reading != coefficients_.readings.end() && reading->step == index; ++reading)
       longest = std::max(longest, write_motion(*reading, reading->drift - step.drift, motion));
+    sort_if_due(index + 1);
     between_steps_();
   }
   return longest;
+}
+
+// A backward run keeps the last order, so that the adjoints stay in place. The patches spread both
+// ways from a sort, so one that comes midway serves it best.
+void ReversibleRun::sort_if_due(std::size_t steps_done) {
+  const std::size_t steps = coefficients_.steps.size();
+  if (steps_done > steps_before_sort_ || steps_done == steps || !job_.pipeline.reorders()) return;
+  const auto cost = static_cast<double>(work_.patches.take_cost().value_or(0));
+  if (steps_done == 1) fresh_cost_ = cost;
+  const double saved = 2 * static_cast<double>(steps) * (cost - fresh_cost_);
+  if (steps_done == steps_before_sort_ &&
+      saved > static_cast<double>(kSortCost * work_.problem.count))
+    domain_.reorder();
 }
 
 float ReversibleRun::write_motion(const Reading& reading, double drift,

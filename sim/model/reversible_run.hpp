@@ -62,6 +62,7 @@ class ReversibleRun {
   static std::int64_t scratch_words(const Job& job);
   /// Returns the largest component of a displacement that it wrote, in boxes.
   float run_steps(const adjoint::MotionArrays<float>& motion);
+  void sort_if_due(std::size_t steps_done);
   float write_motion(const Reading& reading, double drift,
                      const adjoint::MotionArrays<float>& motion);
   [[nodiscard]] Reading start_reading() const;
@@ -93,7 +94,9 @@ class ReversibleRun {
   adjoint::ParticleAdjoints adjoints_;
   adjoint::MotionOutputs motion_;
   adjoint::ReversalCheck reversal_;
-  bool follows_ = false;  ///< Whether a displacement has been so long that another may wrap.
+  std::size_t steps_before_sort_;
+  double fresh_cost_ = 0;  ///< Of the patches in the first step.
+  bool follows_ = false;   ///< Whether a displacement has been so long that another may wrap.
   double reversal_error_ = 0;
 };
 

@@ -1,6 +1,8 @@
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <limits>
+#include <map>
 #include <numeric>
 #include <vector>
 
@@ -8,6 +10,7 @@
 #include <gtest/gtest.h>
 #include <rapidcheck/gtest.h>
 
+#include "kernels/adjoint/cloud_adjoint.hpp"
 #include "kernels/particles/window.hpp"
 #include "kernels/physics/mass_shares.hpp"
 #include "kernels/physics/philox.hpp"
@@ -36,6 +39,23 @@ double spline(int order, double x) {
   const double half = order / 2.0;
   return ((half + x) * spline(order - 1, x + 0.5) + (half - x) * spline(order - 1, x - 0.5)) /
          (order - 1);
+}
+
+RC_GTEST_PROP(SpreadForce, GivesEachNodeTheSameShareFromAnyStart, ()) {
+  const Cloud<4> cloud(any_position(MeshGeometry(16, 1)), MeshGeometry(16, 1));
+  const auto shares_from = [&](const Int3& start) {
+    const adjoint::CloudTurns<4> turns(cloud, start);
+    std::map<std::array<int, 3>, std::int32_t> shares;
+    adjoint::spread_force<Loops::rolled>(
+        turns, {3e8F, -1e8F, 2e8F}, [&](int i, int j, const auto& line) {
+          line.for_each([&](int k, std::int32_t share) {
+            shares[{turns.x.node(i), turns.y.node(j), turns.z.node(k)}] = share;
+          });
+        });
+    return shares;
+  };
+  RC_ASSERT(shares_from({}).size() == 160U);
+  RC_ASSERT(shares_from({any_below(4), any_below(4), any_below(4)}) == shares_from({}));
 }
 
 RC_GTEST_PROP(MassShares, FollowTheSplineAndAddUpExactly, ()) {

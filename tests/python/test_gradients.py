@@ -142,16 +142,29 @@ def test_every_call_and_every_pipeline_gives_the_same_bits(assignment, device):
         assert bits(other.vjp(noise, cotangent)) == first, layout
 
 
-def test_a_clump_that_overflows_the_windows_words_changes_no_bit(device):
+@pytest.mark.parametrize("assignment", ["cic", "pcs"])
+def test_a_clump_that_overflows_the_windows_words_changes_no_bit(assignment, gpu):
     """On so coarse a mesh, hundreds of particles with like adjoints share each cell."""
-    config = BOX | {"generate.per_side": 48, "gravity.mesh": 8, "pipeline.device": device}
-    config |= {"time.steps": 2}
+    config = BOX | {"generate.per_side": 48, "gravity.mesh": 8, "pipeline.device": gpu}
+    config |= {"time.steps": 2, "gravity.assignment": assignment}
     noise, cotangent = white_noise((48,) * 3), white_noise((8,) * 3, 1)
     by_tile = gpusim.Model(config).vjp(noise, cotangent)
     at_random = gpusim.Model(config | {"pipeline.order": "random"}).vjp(noise, cotangent)
     assert bits(by_tile) == bits(at_random)
     on_cpu = gpusim.Model(config | {"pipeline.device": "cpu"}).vjp(noise, cotangent)
     assert by_tile["sigma8"] == pytest.approx(on_cpu["sigma8"], rel=1e-3)
+
+
+@pytest.mark.parametrize("change", [{}, CORRECTED | {"gravity.assignment": "pcs"}])
+def test_the_gpus_fused_transforms_give_the_cpus_gradient(change, gpu):
+    config = BOX | {"generate.per_side": 256, "gravity.mesh": 256, "box.size": 1024.0} | change
+    config |= {"time.steps": 2, "generate.order": 1}
+    noise, cotangent = white_noise((256,) * 3), white_noise((256,) * 3, 1)
+    on_cpu, on_gpu = (
+        gpusim.Model(config | {"pipeline.device": each}).vjp(noise, cotangent)["noise"]
+        for each in ("cpu", gpu)
+    )
+    assert relative_error(on_gpu, on_cpu) < (1e-3 if change else 2e-2)  # CIC's gradient has jumps.
 
 
 def test_memory_does_not_grow_with_the_steps_and_a_value_is_not_run_again(device):

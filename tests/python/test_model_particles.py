@@ -110,6 +110,19 @@ def test_every_call_pipeline_and_pickle_gives_the_same_bits(device):
     assert not any(np.any(value) for value in model.vjp(noise, {}).values())
 
 
+def test_a_sort_midway_changes_no_bit(device):
+    config = BOX | {"generate.per_side": 16, "gravity.mesh": 48, "box.size": 6.0, "time.steps": 16}
+    config |= {"gravity.assignment": "tsc", "output.times": [0.1], "pipeline.device": device}
+    results, noise = [], white_noise((16, 16, 16))
+    for order in ("input", "tiles"):
+        model = model_of(config | {"pipeline.order": order})
+        seen = model(noise)
+        results.append(bits(seen | model.vjp(noise, seen)))
+    calls = {row["name"]: row["calls"] for row in model.timings}
+    assert calls["order"] == 2 * calls["displace"]
+    assert results[0] == results[1]
+
+
 def test_memory_grows_with_neither_steps_nor_times_and_a_value_is_not_run_again(device):
     peaks = []
     for steps, times in [(2, []), (20, [0.05, 0.24, 0.62])]:

@@ -20,6 +20,13 @@ import gpusim.jax
 import gpusim.torch
 from benchmarks.runner import STANDARD, Runner
 
+DEFAULT_FORCE = {"gravity.assignment": "pcs", "gravity.green": "corrected"}
+THREE_TIMES = {"output.times": [0.51, 0.706]}  # At the ends of steps.
+
+
+def sized(side: int) -> dict[str, Any]:
+    return {"generate.per_side": side, "gravity.mesh": side, "box.size": side}
+
 
 def milliseconds(work: Callable[[], Any]) -> float:
     torch.cuda.synchronize()
@@ -44,32 +51,41 @@ def least_free_bytes(work: Callable[[], Any]) -> int:
     return min(free)
 
 
-def time_gradient(keys: dict[str, Any], with_all: bool) -> None:
+def mean_square(outputs: Any) -> Any:
+    """Of the density, or summed over the particles' two arrays."""
+    arrays = outputs.values() if isinstance(outputs, dict) else [outputs]
+    return sum((each**2).mean() for each in arrays)
+
+
+def time_gradient(keys: dict[str, Any], outputs: Any, with_all: bool) -> None:
     torch.cuda.empty_cache()
     free = torch.cuda.mem_get_info()[0]
-    model = gpusim.Model(STANDARD, overrides=keys | {"time.steps": 10})
-    density, count = gpusim.torch.wrap(model), keys["generate.per_side"] ** 3
+    model = gpusim.Model(STANDARD, outputs=outputs, overrides=keys | {"time.steps": 10})
+    in_torch, count = gpusim.torch.wrap(model), keys["generate.per_side"] ** 3
     noise = torch.randn(model.noise_shape, device="cuda", requires_grad=True)
 
     def gradient(field: Any, **parameters: Any) -> None:
-        torch.autograd.grad(
-            density(field, **parameters).square().mean(), [field, *parameters.values()]
-        )
+        loss = mean_square(in_torch(field, **parameters))
+        torch.autograd.grad(loss, [field, *parameters.values()])
 
     held = free - least_free_bytes(lambda: gradient(noise))
-    print(keys, f"\n  bytes a particle: {model.peak_bytes / count:.1f}, in all {held / count:.1f}")
+    print(outputs, keys)
+    print(f"  bytes a particle: {model.peak_bytes / count:.1f}, in all {held / count:.1f}")
     noises = [noise, -noise]
     print("  PyTorch, forward and back:", median(lambda turn: gradient(noises[turn])))
+    print("  median ms:", {row["name"]: round(row["median_ms"], 2) for row in model.timings})
+    print(
+        "  call and vjp:", median(lambda i: model.vjp(noises[i], model(noises[i]), noise_only=True))
+    )
     print("  forward alone:", median(lambda turn: model(noises[turn])))
     print(f"  reversal error: {model.reversal_error:.1e} cells")
-    print("  median ms:", {row["name"]: round(row["median_ms"], 2) for row in model.timings})
     if not with_all:
         return
     omegas = [torch.tensor(value, requires_grad=True) for value in (0.3, 0.31)]
     print("  with the parameters:", median(lambda i: gradient(noises[i], omega_m=omegas[0])))
     print("  with new ones each call:", median(lambda i: gradient(noises[i], omega_m=omegas[i])))
     in_jax = gpusim.jax.wrap(model)
-    compiled = jax.jit(jax.grad(lambda field: (in_jax(field) ** 2).mean()))
+    compiled = jax.jit(jax.grad(lambda field: mean_square(in_jax(field))))
     arrays = [jax.numpy.from_dlpack(each.detach()) for each in noises]
     print("  JAX, forward and back:", median(lambda i: compiled(arrays[i]).block_until_ready()))
 
@@ -101,11 +117,9 @@ def time_stepping(binary: Path, keys: dict[str, Any]) -> None:
 def measure(runner: Runner) -> None:
     os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
     print(torch.cuda.get_device_name())
-    sizes = [
-        {"generate.per_side": side, "gravity.mesh": side, "box.size": side} for side in (256, 512)
-    ]
-    for keys in sizes:
-        time_gradient(keys, with_all=True)
-    time_stepping(runner.binary, sizes[-1])
-    default_force = {"gravity.assignment": "pcs", "gravity.green": "corrected"}
-    time_gradient(sizes[0] | default_force, with_all=False)
+    for outputs in ("particles", "density"):
+        time_gradient(sized(256), outputs, with_all=True)
+        time_gradient(sized(256) | DEFAULT_FORCE, outputs, with_all=True)
+        time_gradient(sized(512), outputs, with_all=True)
+    time_gradient(sized(256) | THREE_TIMES, "particles", with_all=False)
+    time_stepping(runner.binary, sized(512))

@@ -10,11 +10,13 @@
 
 namespace gpusim {
 
-class ColumnWindow {
+/// Nodes is the Window that it lays out.
+template <class Nodes>
+class ColumnLayout {
  public:
   static constexpr int kOrder = 4;
 
-  __device__ ColumnWindow(const CellBox& box, const MeshGeometry& mesh, int capacity)
+  __device__ ColumnLayout(const CellBox& box, const MeshGeometry& mesh, int capacity)
       : nodes_(box, mesh, capacity, 1) {
     while (words() > capacity) nodes_ = {box, mesh, nodes_.words() - 1, 1};
   }
@@ -27,6 +29,48 @@ class ColumnWindow {
   [[nodiscard]] __device__ int offset(int i, int j, int k) const {
     return offset_along(0, i) + offset_along(1, j) + k * kSheet;
   }
+
+  /// Calls add(j, masses) for each four cells from j on along y, where add = adder(x, z) for their
+  /// nodes. Those past the window's end are empty. A warp reads 4 x 8 of these along x and z, in
+  /// different banks. The mesh's atomics cost by the sector, so the eight start on one.
+  template <class Adder>
+  __device__ void for_each_quad(const Word* cells, Adder adder) const {
+    constexpr int kSector = kWarpSize / kOrder;
+    const int before = node(0, 0, 0).z % kSector;
+    const int length = (before + size().z + kSector - 1) / kSector * kSector;
+    const SmallDivisor by_length(max(length, 1));
+    for (unsigned turn = threadIdx.x; turn < (size().x + 3) / 4 * 4 * length; turn += blockDim.x) {
+      const int column = by_length.divide(turn / 4);
+      const int i = 4 * column + turn % 4, k = turn / 4 - column * length - before;
+      if (i >= size().x || k < 0 || k >= size().z) continue;
+      const Int3 start = node(i, 0, k);
+      const auto add = adder(start.x, start.z);
+      const Word* quad = cells + offset(i, 0, k);
+#pragma unroll 2
+      for (int j = 0; j < size().y; j += 4, quad += stride(1))
+        add(j, *reinterpret_cast<const Record<4>*>(quad));
+    }
+  }
+
+ protected:
+  static constexpr int kSheet = kOrder * kOrder;  ///< The words of a column at one z.
+
+  /// Between columns, along x or y.
+  [[nodiscard]] __device__ int stride(int axis) const {
+    return (axis == 0 ? (size().y + 3) / 4 : 1) * ((size().z + 1) / 2) * 2 * kSheet;
+  }
+
+  [[nodiscard]] __device__ int offset_along(int axis, unsigned place) const {
+    return place / kOrder * stride(axis) + place % kOrder * (axis == 0 ? kOrder : 1);
+  }
+
+  Nodes nodes_;
+};
+
+class ColumnWindow : public ColumnLayout<DepositWindow<4>> {
+ public:
+  __device__ ColumnWindow(const CellBox& box, const MeshGeometry& mesh, int capacity)
+      : ColumnLayout(box, mesh, capacity) {}
 
   /// Calls add(cell, share, step) for each node of the cloud, with the shares of share_mass().
   /// step() gives the node from the cloud's first. Returns false if the window lacks one.
@@ -65,30 +109,7 @@ class ColumnWindow {
     return true;
   }
 
-  /// Calls add(j, masses) for each four cells from j on along y, where add = adder(x, z) for their
-  /// nodes. Those past the window's end are empty. A warp reads 4 x 8 of these along x and z, in
-  /// different banks. The mesh's atomics cost by the sector, so the eight start on one.
-  template <class Adder>
-  __device__ void for_each_quad(const Word* cells, Adder adder) const {
-    constexpr int kSector = kWarpSize / kOrder;
-    const int before = node(0, 0, 0).z % kSector;
-    const int length = (before + size().z + kSector - 1) / kSector * kSector;
-    const SmallDivisor by_length(max(length, 1));
-    for (unsigned turn = threadIdx.x; turn < (size().x + 3) / 4 * 4 * length; turn += blockDim.x) {
-      const int column = by_length.divide(turn / 4);
-      const int i = 4 * column + turn % 4, k = turn / 4 - column * length - before;
-      if (i >= size().x || k < 0 || k >= size().z) continue;
-      const Int3 start = node(i, 0, k);
-      const auto add = adder(start.x, start.z);
-      const Word* quad = cells + offset(i, 0, k);
-#pragma unroll 2
-      for (int j = 0; j < size().y; j += 4, quad += stride(1))
-        add(j, *reinterpret_cast<const Record<4>*>(quad));
-    }
-  }
-
  private:
-  static constexpr int kSheet = kOrder * kOrder;  ///< The words of a column at one z.
   static constexpr int kBytes = sizeof(Word);
 
   /// A cloud's nodes along one axis, in the order in which a lane takes them.
@@ -127,17 +148,6 @@ class ColumnWindow {
     unsigned start_;
     float weight_from_[kOrder];
   };
-
-  /// Between columns, along x or y.
-  [[nodiscard]] __device__ int stride(int axis) const {
-    return (axis == 0 ? (size().y + 3) / 4 : 1) * ((size().z + 1) / 2) * 2 * kSheet;
-  }
-
-  [[nodiscard]] __device__ int offset_along(int axis, unsigned place) const {
-    return place / kOrder * stride(axis) + place % kOrder * (axis == 0 ? kOrder : 1);
-  }
-
-  DepositWindow<kOrder> nodes_;
 };
 
 }  // namespace gpusim
