@@ -68,6 +68,8 @@ class Bodies {
   /// After pack(). There must be capacity for the `copies` that `neighbours` has planned.
   void add_copies(const ParticleStore& particles, Neighbours& neighbours, std::int64_t copies);
 
+  void set_tolerance(float tolerance) { problem_.tolerance = tolerance; }
+
   [[nodiscard]] Device& device() const { return *device_; }
   [[nodiscard]] const Problem& problem() const { return problem_; }
   [[nodiscard]] std::int64_t count() const { return problem_.count; }

@@ -5,6 +5,7 @@
 
 #include "sim/external/host.hpp"
 #include "sim/gravity/external_term.hpp"
+#include "sim/plan/lattice.hpp"
 
 namespace gpusim {
 
@@ -21,6 +22,11 @@ std::int64_t sum_count(const Problem& problem, const ForceTerms& terms, bool slo
 
 std::int64_t rate_count(const Problem& problem, const ForceTerms& terms, const Config& config) {
   return config.time.has_fixed_steps() ? 0 : sum_count(problem, terms, false);
+}
+
+void set_tolerance(Gravity& gravity, const Plan* plan, double time) {
+  if (plan == nullptr) return;
+  gravity.set_tolerance(static_cast<float>(working_tolerance(plan->config, *plan->input, time)));
 }
 
 }  // namespace
@@ -58,6 +64,7 @@ void Forces::release() {
 
 void Forces::find(double time, bool with_long_range, const LinearTheory::Curve& neutrino_gain) {
   filter_ = correction_.filter_at(time);
+  set_tolerance(*gravity_, plan_, time);
   if (with_long_range) neutrinos_.set_time(time, neutrino_gain, *gravity_);
   filter_ ? gravity_->find_smooth_forces(*filter_) : gravity_->find_forces(with_long_range);
   are_displaced_ = are_made_exact_ = false;
@@ -66,6 +73,7 @@ void Forces::find(double time, bool with_long_range, const LinearTheory::Curve& 
 }
 
 void Forces::find_active(double time, const ActiveSet& active, const ActiveSet& pulled) {
+  set_tolerance(*gravity_, plan_, time);
   gravity_->find_active_forces(active);
   accumulate(false, fast_sums_, time, pulled);
 }

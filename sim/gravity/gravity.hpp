@@ -47,6 +47,9 @@ class Gravity {
   /// TreePM's alone: all of the force from the mesh, through a filter. It has no potentials.
   virtual void find_smooth_forces(const LatticeFilter& filter);
 
+  /// TreePM's alone: of its tree from now on, in the place of the problem's.
+  virtual void set_tolerance(float /*tolerance*/) {}
+
   /// On the device, if the slabs are balanced by it: the multiply-adds of the pair forces in each
   /// bin of slab_cuts.hpp, since the forces on all particles were last begun.
   [[nodiscard]] virtual const std::uint64_t* pair_work() const { return nullptr; }

@@ -99,6 +99,8 @@ class TreePm final : public PairGravity<TreePmStorage> {
     work_.device.clear(bodies_.accelerations(), work_.problem.count * sizeof(Acceleration));
   }
 
+  void set_tolerance(float tolerance) override { tolerance_ = tolerance; }
+
   void find_potentials() override {
     clock_.time_as_one("potential", [&] {
       const bool had_far = has_far_;
@@ -128,6 +130,7 @@ class TreePm final : public PairGravity<TreePmStorage> {
     RegionFinder::Plan plan{};
     stage("pack", [&] {
       neighbours_ ? pack_with_neighbours(may_have_strayed) : bodies_.pack(work_.particles);
+      bodies_.set_tolerance(tolerance_);
       plan =
           storage_.regions.plan(bodies_, active, tree_limit(bodies_.problem(), most_in_one_tree_));
       if (plan.most_bodies <= tree_->capacity()) return;
@@ -175,6 +178,7 @@ class TreePm final : public PairGravity<TreePmStorage> {
   std::int64_t most_in_one_tree_;
   std::optional<Tree>& tree_ = storage_.tree;
   TreeStages stages_;
+  float tolerance_ = work_.problem.tolerance;
   bool has_far_ = false;
   std::optional<Neighbours> neighbours_;
   MeshStages mesh_;

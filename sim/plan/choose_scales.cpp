@@ -65,13 +65,6 @@ Softening softening_of(const Config& config, const InputFacts& facts, const Scal
   return softening;
 }
 
-/// A zoom starts as lattices of several spacings, whose strong forces nearly cancel. No cutoff is
-/// blind to them all, so both the mesh and the tree must be finer to keep gravity.tolerance.
-double working_tolerance(const Config& config, const InputFacts& facts) {
-  const double tolerance = config.gravity.tolerance;
-  return starts_as_zoom(facts) ? std::max(tolerance / 10, 1e-5) : tolerance;
-}
-
 /// The least cutoff from `least` on, at which the mesh's ball has no power at the wave number of a
 /// lattice of the particles. That wave is far the strongest at the start, and the mesh blurs it.
 double blind_to_lattice(double least, const InputFacts& facts, const Problem& problem) {
@@ -114,7 +107,7 @@ Problem outline_problem(const Config& config, const InputFacts& facts) {
   problem.method = method_of(config, facts);
   problem.mesh = problem.has_mesh() ? MeshGeometry(*config.gravity.mesh, 1) : MeshGeometry(64, 4);
   problem.order = config.gravity.assignment_order;
-  problem.tolerance = static_cast<float>(working_tolerance(config, facts));
+  problem.tolerance = static_cast<float>(working_tolerance(config, facts, facts.keys.start));
   problem.masses.common = 1;
   problem.balances_slabs = config.gravity.balance_slabs;
   problem.has_neutrinos = facts.linear.neutrinos != nullptr;

@@ -26,6 +26,10 @@ constexpr int mesh_for_lattice(int lattice, int least) {
 /// Whether the particles start near lattices of several spacings.
 bool starts_as_zoom(const InputFacts& facts);
 
+/// gravity.tolerance, but less in a zoom's early times. Its lattices' strong forces nearly cancel,
+/// and no cutoff is blind to them all. The mesh keeps the tolerance of the start.
+double working_tolerance(const Config& config, const InputFacts& facts, double time);
+
 /// Along a side of the box, the finest particles' number if they sample a smooth field: those of a
 /// lattice, or the many of a comoving run. Else 0.
 int smooth_field_side(const InputFacts& facts);
