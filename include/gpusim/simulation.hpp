@@ -119,6 +119,9 @@ class Simulation {
   void read(Property property, double* values, Memory memory = Memory::host);
   void read(Property property, float* values, Memory memory = Memory::host);
 
+  /// Of each of rows(), in the config's units.
+  [[nodiscard]] std::vector<double> masses() const;
+
   /// Where the run is. On one rank, arrays that lie there too are not staged on the host.
   [[nodiscard]] Memory memory() const;
 

@@ -124,6 +124,11 @@ class Simulation(Run):
         return self.read("velocity")
 
     @property
+    def mass(self) -> NDArray[np.float64]:
+        """Of shape (n,), on the host. Those of a zoom or a galaxy differ."""
+        return self._attached(self._it.masses(), "mass")
+
+    @property
     def acceleration(self) -> Array:
         """Of shape (n, 3); peculiar in a comoving run."""
         return self.read("acceleration")

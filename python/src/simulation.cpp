@@ -249,6 +249,7 @@ void bind_simulation(nb::module_& module) {
           [](HeldSimulation& held) { return texts_from([&] { return held.it->failed_checks(); }); })
       .def("toml", without_arguments([](Simulation& sim) { return sim.config(); }), WithoutGil())
       .def("count", [](HeldSimulation& held) { return held.it->rows().count; })
+      .def("masses", [](HeldSimulation& held) { return as_array(held.it->masses()); })
       .def("is_on_gpu",
            [](HeldSimulation& held) { return held.it->memory() == api::Memory::device; })
       .def("log", &HeldSimulation::log_text);

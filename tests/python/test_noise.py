@@ -24,6 +24,15 @@ def test_a_models_noise_gives_its_seeds_particles(device):
     assert relative_error(found.velocity, np.asarray(expected.velocity)) < 1e-5
 
 
+def test_a_zoom_gives_its_masses(program):
+    halos = {"output.halos": True, "output.min_members": 2, "output.linking_length": 0.4}
+    parent = program.run(BOX | halos | {"box.size": 32}).out
+    sim = gpusim.Simulation({"zoom.parent": parent, "zoom.refine": 2, "time.steps": 0})
+    finest = 27.7495 * BOX["cosmology.omega_m"]
+    assert np.unique(sim.mass) == pytest.approx([finest, 8 * finest], rel=1e-4)
+    assert sim.mass.sum() == pytest.approx(32**3 * finest, rel=1e-4)
+
+
 @pytest.mark.parametrize(
     ("noise", "words"),
     [

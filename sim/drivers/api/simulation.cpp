@@ -232,6 +232,14 @@ Memory Simulation::memory() const { return state_->memory(); }
 std::string Simulation::config() const { return to_toml(state_->job->plan.config); }
 Subject Simulation::subject() const { return Subject(state_->job->plan); }
 
+std::vector<double> Simulation::masses() const {
+  const Interval own = rows();
+  std::vector<double> values(own.count);
+  for (std::int64_t i = 0; i < own.count; ++i)
+    values[i] = state_->job->plan.labels->mass(own.first + i);
+  return values;
+}
+
 std::vector<double> Simulation::read(Property property) { return state_->read(property); }
 void Simulation::read(Property property, double* values, Memory memory) {
   state_->read(property, values, memory);
