@@ -93,7 +93,7 @@ struct GenerateConfig {
 
   // lpt: other fields than a seed's Gaussian one
   std::optional<std::filesystem::path> noise{};
-  bool check_noise = true;  ///< Refuse a variance far from 1.
+  bool check_noise = true;  ///< Refuse one that is not white, with a variance of 1.
   double f_nl = 0;
   /// No key. A caller's cube stands for that file, and lasts until the particles are made.
   std::span<const float> noise_array{};
@@ -114,6 +114,7 @@ struct Config;
 
 struct ZoomConfig {
   std::filesystem::path parent;  ///< Its output folder.
+  std::optional<double> time{};  ///< Of its output that has the halo.
   std::int64_t halo = 0;
   int refine = 4;
   double padding = 4;     ///< In R200c.

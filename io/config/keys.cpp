@@ -147,10 +147,10 @@ constexpr Key rows[] = {
   Key("generate.check_spectrum", at<&GenerateConfig::check_spectrum>, flag,
       "lpt: refuse a table whose shape or amplitude is implausible").only_if(is_lpt),
   Key("generate.noise", at<&GenerateConfig::noise>, path,
-      "lpt: a cube of white noise, as .npy or HDF5; the seed fills in any smaller scales")
+      "lpt: a cube of white noise, as .npy, .npz or HDF5; the seed fills in any smaller scales")
       .only_if(is_lpt).by_default("the seed's"),
   Key("generate.check_noise", at<&GenerateConfig::check_noise>, flag,
-      "lpt: refuse noise whose variance is far from 1").only_if(is_lpt).may_change(),
+      "lpt: refuse noise that is not white, or whose variance is far from 1").only_if(is_lpt).may_change(),
   Key("generate.f_nl", at<&GenerateConfig::f_nl>, number({-1e4, 1e4}),
       "lpt: local non-Gaussianity, in the CMB's convention").only_if(is_lpt),
   Key("generate.mass", at<&GenerateConfig::mass>, positive,
@@ -220,8 +220,10 @@ constexpr Key rows[] = {
 
   Key("zoom.parent", at<&ZoomConfig::parent>, path,
       "The output folder of a finished, generated run with a snapshot and halos").by_default("required"),
+  Key("zoom.time", at<&ZoomConfig::time>, positive,
+      "The scale factor of the parent's output that has the halo").by_default("the parent's end"),
   Key("zoom.halo", at<&ZoomConfig::halo>, from_0,
-      "A row of the parent's last catalogue, from 0"),
+      "A row of the parent's catalogue at that time, from 0"),
   Key("zoom.refine", at<&ZoomConfig::refine>, integer(1, 2048),
       "The factor by which the spacing shrinks; a power of two"),
   Key("zoom.padding", at<&ZoomConfig::padding>, number(Range::above(0, 1000)),

@@ -8,6 +8,7 @@
 #include "io/hdf5/file.hpp"
 #include "io/input/fault.hpp"
 #include "io/input/numpy/npy_header.hpp"
+#include "io/input/numpy/zip_archive.hpp"
 #include "io/input/storage/array_reader.hpp"
 #include "io/input/storage/hdf5_storage.hpp"
 #include "io/input/storage/raw_file.hpp"
@@ -26,14 +27,30 @@ void find_cubes(const hdf5::Group& group, int depth, std::vector<std::string>& p
   }
 }
 
+const std::string& only_cube(const std::vector<std::string>& cubes, const std::string& where) {
+  if (cubes.empty()) refuse("{}: no array in it has the shape of a cube", where);
+  if (cubes.size() > 1)
+    refuse("{}: it has several cubes, {}; call one noise", where, fmt::join(cubes, ", "));
+  return cubes.front();
+}
+
 hdf5::Dataset noise_dataset(const hdf5::Group& root, const std::string& where) {
   if (root.kind_of("noise") == hdf5::LinkKind::dataset) return root.open_dataset("noise");
   std::vector<std::string> cubes;
   find_cubes(root, 2, cubes);
-  if (cubes.empty()) refuse("{}: no dataset has the shape of a cube", where);
-  if (cubes.size() > 1)
-    refuse("{}: it has several cubes, {}; call one /noise", where, fmt::join(cubes, ", "));
-  return root.open_dataset(cubes.front());
+  return root.open_dataset(only_cube(cubes, where));
+}
+
+ZipMember noise_member(const std::filesystem::path& file, const std::string& where) {
+  const std::vector<ZipMember> members = list_zip_members(file);
+  std::vector<std::string> cubes;
+  for (const ZipMember& member : members) {
+    if (member.name == "noise.npy") return member;
+    if (member.name.ends_with(".npy") &&
+        read_npy_header(member.peek, member.size, where).shape.size() == 3)
+      cubes.push_back(member.name);
+  }
+  return *std::ranges::find(members, only_cube(cubes, where), &ZipMember::name);
 }
 
 }  // namespace
@@ -56,7 +73,7 @@ NoiseCube::NoiseCube(const GenerateConfig& keys) {
   if (!std::filesystem::is_regular_file(file, unreadable))
     refuse("{}: there is no such file", where_);
   try {
-    hdf5::File::has_signature(file) ? open_hdf5(file) : open_npy(file);
+    hdf5::File::has_signature(file) ? open_hdf5(file) : open_numpy(file);
   } catch (const hdf5::Error& fault) {
     refuse("generate.noise: {}", fault.what());
   }
@@ -71,22 +88,30 @@ void NoiseCube::set_shape(const std::vector<std::uint64_t>& shape) {
   side_ = static_cast<int>(shape[0]);
 }
 
-void NoiseCube::open_npy(const std::filesystem::path& file) {
-  constexpr std::string_view kMagic = "\x93NUMPY";
+void NoiseCube::open_numpy(const std::filesystem::path& file) {
   const RawFile raw(file);
-  std::string start(std::min<std::uint64_t>(raw.size(), kMagic.size()), '\0');
+  std::string start(std::min<std::uint64_t>(raw.size(), 6), '\0');
   raw.read(0, start.size(), start.data());
-  if (start != kMagic) refuse("{}: it is neither a .npy file nor HDF5", where_);
-  const NpyHeader header =
-      read_npy_header(std::bind_front(&RawFile::read, &raw), raw.size(), where_);
+  RawLocation location{file};
+  NpyHeader header;
+  if (start.starts_with("PK")) {
+    const ZipMember member = noise_member(file, where_);
+    header = read_npy_header(member.peek, member.size, where_);
+    location.read = member.read;
+  } else if (start == "\x93NUMPY") {
+    header = read_npy_header(std::bind_front(&RawFile::read, &raw), raw.size(), where_);
+  } else {
+    refuse("{}: it is not .npy, .npz or HDF5", where_);
+  }
   if (header.members.size() != 1 || !header.members[0].name.empty() || !header.members[0].type)
-    refuse("{}: its values are not real numbers", where_);
+    refuse("{}: its values are not real numbers of 1 to 8 bytes", where_);
   set_shape(header.shape);
   is_x_fastest_ = header.fortran_order;
+  location.offset = header.data_offset;
+  location.row_bytes = header.element_bytes;
+  location.swap_bytes = header.members[0].swap_bytes;
   const std::int64_t size = std::int64_t{side_} * side_;
-  const NumberArray array{
-      where_, size * side_, 1, *header.members[0].type,
-      RawLocation{file, header.data_offset, header.element_bytes, header.members[0].swap_bytes}};
+  const NumberArray array{where_, size * side_, 1, *header.members[0].type, location};
   read_plane_ = [array, size](std::int64_t plane, float* values) {
     open_raw_reader(array)->read(plane * size, size, values);
   };
@@ -101,6 +126,7 @@ void NoiseCube::open_hdf5(const std::filesystem::path& file) {
   if (const H5T_class_t kind = H5Tget_class(dataset->type().id());
       kind != H5T_FLOAT && kind != H5T_INTEGER)
     refuse("{}: its values are not real numbers", where_);
+  is_x_fastest_ = dataset->has_attribute("MATLAB_class");  // MATLAB reverses the axes.
   std::ranges::copy(check_and_list_sources(*dataset), std::back_inserter(files_));
   // Whole chunks are kept, so that each is decompressed once.
   const hdf5::Shape chunk = dataset->chunk_shape();

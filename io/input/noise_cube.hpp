@@ -10,7 +10,7 @@
 
 namespace gpusim {
 
-/// The values of generate.noise, by x, y and z: a .npy file, a dataset or a caller's array.
+/// The values of generate.noise, by x, y and z: a NumPy array, a dataset or a caller's array.
 class NoiseCube {
  public:
   /// Reads only the shape. Throws InputError unless that is a cube of numbers.
@@ -25,7 +25,7 @@ class NoiseCube {
   [[nodiscard]] std::vector<float> read(const Interval& planes, int pitch) const;
 
  private:
-  void open_npy(const std::filesystem::path& file);
+  void open_numpy(const std::filesystem::path& file);
   void open_hdf5(const std::filesystem::path& file);
   void set_shape(const std::vector<std::uint64_t>& shape);
 

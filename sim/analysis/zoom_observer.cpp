@@ -147,8 +147,12 @@ class ZoomObserver final : public RunObserver {
   }
 
   [[nodiscard]] Check verdict() const {
-    if (result_.row < 0)
-      return {Verdict::note, "no halo of the last catalogue holds the particles of the parent's"};
+    if (result_.row < 0) {
+      const std::string text = "no halo of the last catalogue holds the particles of the parent's";
+      if (plan_.config.time.end < plan_.config.zoom->time) return {Verdict::note, text};
+      return failed_check(plan_.config, {kForceKeys, kStepKeys, kStartKeys, "output.min_members"},
+                          text + ", which may be a chance group: choose another zoom.halo");
+    }
     const std::string halo = fmt::format("the halo is row {} of the last catalogue", result_.row);
     if (contamination() > 0) {
       return failed_check(

@@ -302,6 +302,8 @@ Config as_resumed(Config config, const Ranks& ranks, const Log& log) {
   if (const auto kept = take_earlier_defaults(config, *earlier, has_state, once_given);
       !kept.empty())
     log.note(fmt::format("kept from the earlier run: {}", fmt::join(kept, ", ")));
+  // The parent may have been continued since, which moves the default.
+  if (config.zoom && !config.gives("time.end")) config.time.end = config.zoom->time;
   config.time.earlier_ends = earlier->time.earlier_ends;
   const double ended = *earlier->time.end;
   const double end = config.time.end.value_or(earlier->cosmology ? 1 : ended);

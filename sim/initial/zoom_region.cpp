@@ -31,12 +31,11 @@ class CellSet {
     is_member_[cell] = true;
     cells_.push_back(cell);
   }
-  void add(int x, int y, int z) { add((wrap(x) * side_ + wrap(y)) * side_ + wrap(z)); }
+  void add(int x, int y, int z) { add(number(x, y, z)); }
 
   void add_within(int squared_distance) {
     const auto most = static_cast<int>(std::sqrt(squared_distance));
-    for (std::size_t i = 0, count = size(); i < count; ++i) {
-      const Int3 cell = at(i);
+    for (const Int3& cell : surface()) {
       for (int x = -most; x <= most; ++x) {
         for (int y = -most; y <= most; ++y) {
           for (int z = -most; z <= most; ++z) {
@@ -82,6 +81,25 @@ class CellSet {
   }
 
  private:
+  [[nodiscard]] std::int64_t number(int x, int y, int z) const {
+    return (wrap(x) * side_ + wrap(y)) * side_ + wrap(z);
+  }
+
+  /// The members with a free face. The nearest member to any other cell is one of them.
+  [[nodiscard]] std::vector<Int3> surface() const {
+    std::vector<Int3> exposed;
+    for (std::size_t i = 0; i < size(); ++i) {
+      const Int3 cell = at(i);
+      const auto is_covered = [&](int step) {
+        return is_member_[number(cell.x + step, cell.y, cell.z)] &&
+               is_member_[number(cell.x, cell.y + step, cell.z)] &&
+               is_member_[number(cell.x, cell.y, cell.z + step)];
+      };
+      if (!is_covered(1) || !is_covered(-1)) exposed.push_back(cell);
+    }
+    return exposed;
+  }
+
   std::int64_t side_;
   std::vector<bool> is_member_;
   std::vector<std::int64_t> cells_;

@@ -45,6 +45,18 @@ COMOVING = [
         {}, {"lightcone.halos": True}, {"lightcone.nside": 4, "lightcone.shells": 3},
         {"lightcone.nside": 2, "lightcone.particles": True, "lightcone.source_redshifts": [0.3]})]),
 ]  # fmt: skip
+# The test runs this into the folder "parent".
+ZOOM_PARENT = {"generate.per_side": 6, "box.size": 18, "cosmology.omega_m": 0.3, "time.steps": 4}
+ZOOM_PARENT |= {"gravity.method": "pm", "output.halos": True, "output.times": [0.8]}
+ZOOM_PARENT |= {"output.min_members": 2, "output.linking_length": 0.5, "output.dir": "parent"}
+ZOOM = [
+    (1, None, [{"zoom.parent": "parent", "box.size": 18, "time.start": 0.05, "time.end": 1}]),
+    (1, "zoom.refine", [2]),
+    (1, "zoom.padding", [2]),
+    (0.3, "zoom.time", [0.8]),
+    (0.5, "zoom.halo", [1]),
+    (0.5, "zoom.exact_side", [6]),
+]
 STATIC_BOX = [
     (1, None, [{"box.size": 8, "box.boundary": "periodic", "time.start": 0, "time.end": 1}]),
     (1, None, [{"generate.kind": "uniform", "generate.count": 64},
@@ -95,6 +107,7 @@ FAMILIES = {
         (0.5, "time.integrator", ["leapfrog"]),
         (1, None, [{"particles.precision": "compact", "particles.bytes": n} for n in (12, 8)]),
     ],
+    "zoom": [*ZOOM, *PERIODIC, *TREEPM],
 }
 EVERY_FAMILY = [
     (1, "time.steps", [4, 8, 12]),

@@ -88,7 +88,11 @@ def test_any_order_and_type_of_the_values_is_read(gpusim):
     with h5py.File(gpusim.folder / "chain.h5", "w") as file:
         file["step"] = [3]
         file.create_dataset("sample/s", data=white(), chunks=(5, 5, 5), compression="gzip")
-    assert_same_particles(gpusim.generate(LPT | {"generate.noise": "chain.h5"}), expected)
+    with h5py.File(gpusim.folder / "matlab.mat", "w", userblock_size=512) as file:
+        file.create_dataset("s", data=white().T).attrs["MATLAB_class"] = np.bytes_("double")
+    np.savez_compressed(gpusim.folder / "chain.npz", step=[3], s=white())
+    for name in ("chain.h5", "matlab.mat", "chain.npz"):
+        assert_same_particles(gpusim.generate(LPT | {"generate.noise": name}), expected)
 
 
 @pytest.mark.parametrize(("f_nl", "unit"), [(0, 1), (1000, 1), (-300, 1000)])
@@ -151,14 +155,24 @@ def with_nan(values):
         (white(13), "generate.per_side is only 12"),
         (white() + 0j, "not real numbers"),
         (with_nan(white()), "the value at (1, 2, 3) is nan"),
-        (white() * 2**0.5, "generate.check_noise"),
-        (white() / 2, "its variance is 0.2"),
+        (white() * 1.2, "generate.check_noise"),
+        (white() * 0.75, "its variance is 0.5"),
+        (np.kron(white(6), np.ones([2] * 3)) / white(6).std(), "it is not white"),
     ],
 )
 def test_noise_that_cannot_be_meant_is_refused(gpusim, values, words):
     run = gpusim.run(LPT | saved(gpusim, values), "--dry-run", status=2)
     assert "generate.noise" in run.error
     assert words in run.error
+
+
+@pytest.mark.parametrize("option", ["--out", "--noise"])
+def test_generate_never_replaces_the_noise(gpusim, option):
+    with h5py.File(gpusim.folder / "noise.h5", "w") as file:
+        file["noise"] = white()
+    config = gpusim.write_config(LPT | {"generate.noise": "noise.h5"})
+    words = ("generate", "--config", config, option, "noise.h5", "--overwrite")
+    assert "the config reads it" in gpusim.command(*words, status=2).error
 
 
 def test_f_nl_needs_the_slope_of_a_table(gpusim):

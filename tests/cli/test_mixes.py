@@ -13,7 +13,7 @@ import numpy as np
 import pytest
 
 from batch import ONE_STEP, contents, results
-from mixes import FAMILIES, draw_mix, time_at
+from mixes import FAMILIES, ZOOM_PARENT, draw_mix, time_at
 from particles import read_snapshot, separation
 
 SEEDS = range(*map(int, os.environ.get("GPUSIM_MIXES", str(len(FAMILIES))).split(":")))
@@ -27,6 +27,8 @@ class Mix:
         self.config = draw_mix(seed, gpusim.folder) | {"pipeline.device": device}
         self.variants = json.loads(gpusim.command("list", "--json").stdout)
         print(self.config)
+        if "zoom.parent" in self.config:
+            gpusim.run(ZOOM_PARENT | {"generate.seed": seed})
 
     def run(self, name, *arguments, changes=None, ranks=None):
         config = self.config | {"output.dir": name} | (changes or {})

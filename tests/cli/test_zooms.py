@@ -82,6 +82,8 @@ def test_a_zoom_keeps_its_parents_noise_f_nl_neutrinos_and_units(gpusim):
 
     np.save(gpusim.folder / "noise.npy", np.random.default_rng(2).normal(size=(5, 5, 5)))
     assert "has changed" in gpusim.run(config, "--dry-run", status=2).error
+    (gpusim.folder / "noise.npy").unlink()
+    assert "correct its path" in gpusim.run(config, "--dry-run", status=2).error
 
 
 def test_deep_levels_are_a_box_with_other_short_waves(gpusim, parent, device):
@@ -146,14 +148,17 @@ def test_a_patch_that_wraps_has_the_boxs_long_waves(gpusim, device):
 
 def test_ranks_make_the_same_particles(gpusim, parent, spread):
     device, ranks = spread
-    config = {"zoom.parent": parent, "zoom.halo": 2, "time.steps": 0, "pipeline.device": device}
+    config = {"zoom.parent": parent, "zoom.halo": 2, "zoom.refine": 2, "zoom.padding": 1}
+    config |= {"time.steps": 0, "pipeline.device": device}
     assert gpusim.run(config, ranks=ranks).state_hash == gpusim.run(config).state_hash
 
 
-def test_a_run_reports_its_halo_and_repeats_from_its_config(gpusim, parent):
-    config = {"zoom.parent": parent, "zoom.refine": 2, "zoom.halo": 1, "zoom.padding": 1}
-    config |= {"gravity.method": "pm", "gravity.mesh": 48, "time.steps": 6, "output.dir": "out"}
-    run = gpusim.run(config | {"output.times": 0.5})
+def test_a_run_reports_its_halo_and_repeats_after_its_parent_is_continued(gpusim, parent):
+    copy = shutil.copytree(parent, gpusim.folder / "copy")
+    config = {"zoom.parent": copy, "zoom.refine": 2, "zoom.halo": 1, "zoom.padding": 1}
+    config |= {"gravity.method": "pm", "gravity.mesh": 24, "time.steps": 6, "output.dir": "out"}
+    config |= {"output.times": 0.5}
+    run = gpusim.run(config)
     row = int(run.stderr.split("the halo is row ")[1].split()[0])
     with h5py.File(run.out / "halos_001.hdf5") as ours, h5py.File(parent / "halos_000.hdf5") as its:
         offset = separation(ours["Group/GroupPos"][row], its["Group/GroupPos"][1], BOX)
@@ -161,15 +166,25 @@ def test_a_run_reports_its_halo_and_repeats_from_its_config(gpusim, parent):
     assert "Contamination" in (run.out / "report.html").read_text()
 
     state_hash = run.state_hash
-    assert "done already" in gpusim.command("--config", run.out / "config.toml", "--resume").stderr
+    gpusim.run(PARENT | {"output.dir": copy, "time.end": 2, "time.steps": 12}, "--resume")
+    assert "done already" in gpusim.run(config, "--resume").stderr
     gpusim.command("--config", run.out / "config.toml", "--overwrite")
     assert run.state_hash == state_hash
+
+
+def test_a_late_start_and_a_lost_halo_are_told(gpusim, parent):
+    config = {"zoom.parent": parent, "zoom.refine": 1, "gravity.method": "pm", "time.steps": 1}
+    run = gpusim.run(config | {"time.start": 0.9, "output.min_members": 10**6})
+    warnings = " ".join(run.timings["warnings"])
+    assert "time.start = 0.9 is too late" in warnings
+    assert "no halo of the last catalogue" in warnings
 
 
 @pytest.mark.parametrize(
     ("changes", "words"),
     [
         ({"zoom.halo": 5000}, "zoom.halo: 5000 is not in the catalogue"),
+        ({"zoom.time": 0.5}, "zoom.time: the parent has no output at 0.5, but at 1"),
         ({"zoom.refine": 3}, "zoom.refine: expected a power of two"),
         ({"zoom.refine": 512}, "the limit is 4096"),
         ({"zoom.parent": "nowhere"}, "has no config.toml"),
@@ -192,3 +207,8 @@ def test_a_parent_must_be_generated_and_is_never_replaced(gpusim, parent):
     assert "generated" in gpusim.run({"zoom.parent": of_file}, status=2).error
     in_place = {"zoom.parent": parent, "output.dir": parent}
     assert "its own input" in gpusim.run(in_place, "--overwrite", status=2).error
+    words = ("--config", gpusim.write_config(in_place | {"zoom.refine": 1}), "--overwrite")
+    over_snapshot = gpusim.command(
+        "generate", *words, "--out", parent / "snapshot_000.hdf5", status=2
+    )
+    assert "the config reads it" in over_snapshot.error

@@ -5,6 +5,7 @@
 #include "io/output/output_folder.hpp"
 #include "sim/analysis/snapshots.hpp"
 #include "sim/drivers/commands/commands.hpp"
+#include "sim/drivers/commands/require_no_input.hpp"
 #include "sim/engine/job.hpp"
 #include "sim/engine/limits.hpp"
 #include "sim/plan/survey_input.hpp"
@@ -34,6 +35,7 @@ void generate_command(Config config, const std::filesystem::path& file, bool ove
                    .power_mesh = {}};
 
   const Job job = prepare_job(config, Purpose::generate, log, ranks);
+  require_no_input("--out", own_file, *job.plan.input);
   StageClock clock(*job.device);
   const ParticleStore particles = job.make_particles(clock, log);
   Snapshots snapshots(job.plan, to_toml(job.plan.config), *job.device, log);

@@ -3,6 +3,7 @@
 #include "io/input/fault.hpp"
 #include "io/output/noise_file.hpp"
 #include "io/text/words.hpp"
+#include "sim/drivers/commands/require_no_input.hpp"
 #include "sim/engine/device_choice.hpp"
 #include "sim/engine/limits.hpp"
 #include "sim/initial/lpt_spec.hpp"
@@ -19,11 +20,7 @@ void noise_command(const Config& config, const std::filesystem::path& file, bool
   if (fs::exists(file) && !overwrite)
     refuse("{} exists: pass --overwrite to replace it", file.string());
   const InputFacts facts = open_input(config).facts;
-  for (const fs::path& input : facts.files) {
-    std::error_code absent;
-    if (fs::equivalent(input, file, absent))
-      refuse("--noise {}: the config reads it", file.string());
-  }
+  require_no_input("--noise", file, facts);
   check_field(config, facts, log);
 
   LptSpec spec;

@@ -1,6 +1,9 @@
 #include "sim/plan/survey/zoom.hpp"
 
+#include <algorithm>
 #include <cmath>
+
+#include <fmt/ranges.h>
 
 #include "io/checkpoint/checkpoint_file.hpp"
 #include "io/checkpoint/entries.hpp"
@@ -20,27 +23,26 @@ namespace {
 
 constexpr std::int64_t kFinestZoomSide = 4096;
 
-/// The last outputs of zoom.parent.
+/// The outputs of zoom.parent at zoom.time.
 class ZoomParent {
  public:
   ZoomParent(const ZoomConfig& keys, const Ranks& ranks)
       : config_(*keys.of_parent), folder_(keys.parent, true, {}), ranks_(ranks) {
     if (!folder_.is_finished() || !config_.time.end) fail("has not finished; resume it first");
-    const Schedule schedule(config_.time, config_.output.times);
-    const auto last = static_cast<int>(schedule.output_after(schedule.steps()).value());
-    catalogue_ = folder_.path() / kHaloFiles.name(last);
+    const int output = find_output(keys.time.value());
+    catalogue_ = folder_.path() / kHaloFiles.name(output);
     if (!exists(catalogue_))
-      fail(fmt::format("has no {}; it needs output.halos = true", kHaloFiles.name(last)));
+      fail(fmt::format("has no {}; it needs output.halos = true", kHaloFiles.name(output)));
     InputConfig input;
-    input.file = folder_.snapshot(last);
+    input.file = folder_.snapshot(output);
     if (!exists(input.file)) input.file = piece_of(input.file, 0);
     if (!exists(input.file))
-      fail(fmt::format("has no {}; it needs output.snapshots = true", kSnapshotFiles.name(last)));
+      fail(fmt::format("has no {}; it needs output.snapshots = true", kSnapshotFiles.name(output)));
     Remarks unsaid;
     snapshot_ = open_particle_file(input, unsaid);
     if (snapshot_.count != side() * side() * side())
-      fail("has a last snapshot without all its particles; it needs output.subsample = 1");
-    require_end(snapshot_.facts.time.value_or(0), input.file);
+      fail("has a snapshot without all its particles; it needs output.subsample = 1");
+    require_time(snapshot_.facts.time.value_or(0), input.file);
     require_same_field();
   }
 
@@ -52,7 +54,7 @@ class ZoomParent {
 
   [[nodiscard]] HaloRow halo(std::int64_t row) const {
     const HaloRows halos = read_halo_rows(catalogue_, {row, 1});
-    require_end(halos.time, catalogue_);
+    require_time(halos.time, catalogue_);
     if (halos.rows.empty()) {
       refuse("zoom.halo: {} is not in the catalogue {}, which has {} halos, numbered from 0", row,
              catalogue_.string(), halos.total);
@@ -99,9 +101,24 @@ class ZoomParent {
     refuse("zoom.parent: {} {}", folder_.path().string(), fault);
   }
 
-  void require_end(double time, const std::filesystem::path& file) const {
-    if (!nearly_equal(time, *config_.time.end, header_tolerance))
-      fail(fmt::format("has a {} that is not of its end", file.filename().string()));
+  /// Sets time_. Three digits will do for a time that the parent gave as a redshift.
+  int find_output(double wanted) {
+    const Schedule schedule(config_.time, config_.output.times);
+    std::vector<double> times;
+    for (const Schedule::Output& output : schedule.outputs()) times.push_back(output.time);
+    const auto nearest =
+        std::ranges::min_element(times, {}, [&](double time) { return std::abs(time - wanted); });
+    time_ = *nearest;
+    if (!nearly_equal(time_, wanted, 2e-3)) {
+      refuse("zoom.time: the parent has no output at {}, but at {:.6g}", wanted,
+             fmt::join(times, ", "));
+    }
+    return static_cast<int>(nearest - times.begin());
+  }
+
+  void require_time(double time, const std::filesystem::path& file) const {
+    if (!nearly_equal(time, time_, header_tolerance))
+      fail(fmt::format("has a {} that is not of a = {:.6g}", file.filename().string(), time_));
   }
 
   /// Its table or its noise may have been replaced since.
@@ -115,6 +132,7 @@ class ZoomParent {
   const Config& config_;
   OutputFolder folder_;
   Ranks ranks_;
+  double time_ = 0;
   std::filesystem::path catalogue_;
   ParticleFile snapshot_;
 };
@@ -129,6 +147,21 @@ double starting_speed(const InputFacts& facts) {
       field.displacements(field.growth(a), field.box() / facts.lattice_side).held;
   return a * universe.hubble_constant * background.expansion_rate(a) *
          background.growth(a).first_rate * std::sqrt(3 * squared);
+}
+
+/// Beyond that rms density contrast, perturbation theory no longer gives the finest particles.
+void check_start(const Config& request, const InputFacts& facts, Remarks& remarks) {
+  constexpr double kMostSigma = 0.5;
+  if (!request.is_users_choice("time.start")) return;
+  const double a = facts.keys.start;
+  const LinearField field(facts.linear, facts.universe.box_size, a, a);
+  const double sigma =
+      field.growth(a) * std::sqrt(field.variance_below(M_PI * facts.lattice_side / field.box()));
+  if (sigma <= kMostSigma) return;
+  remarks.warn(
+      "time.start = {:g} is too late for the finest particles, whose linear rms density contrast "
+      "is then {:.2g}, so halos will be too light and too diffuse; leave it out",
+      a, sigma);
 }
 
 void describe_zoom(const Zoom& zoom, const ZoomConfig& keys, Remarks& remarks) {
@@ -183,8 +216,8 @@ Input with_zoom(Input input, const Config& request) {
   const ZoomParent parent(keys, facts.ranks);
   const HaloRow halo = parent.halo(keys.halo);
   // A group of two halos is wider than the sphere about one of them.
-  const double radius = std::max(
-      halo.r200c, radius_at_200c(halo.group_mass, facts.universe, *keys.of_parent->time.end));
+  const double radius =
+      std::max(halo.r200c, radius_at_200c(halo.group_mass, facts.universe, *keys.time));
   const TracedCells traced =
       parent.trace(halo.centre, radius, keys.padding, facts.universe.box_size);
   if (traced.in_halo.empty() && traced.around.empty())
@@ -197,6 +230,7 @@ Input with_zoom(Input input, const Config& request) {
     refuse("zoom.refine: the region spans {} of the finest cells, and the limit is {}",
            zoom->region.patch_side, kLargestWholeLattice);
   }
+  check_start(request, facts, input.remarks);
   describe_zoom(*zoom, keys, input.remarks);
   ParticleLabels labels;
   labels.count = zoom->region.count();

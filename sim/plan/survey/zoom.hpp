@@ -8,7 +8,7 @@ namespace gpusim {
 /// The generated box that has a zoom's finest particles everywhere.
 Config as_fine_box(const Config& request);
 
-/// Turns the input of that box into the zoom's: it traces the halo back through the parent's last
+/// Turns the input of that box into the zoom's: it traces the halo back through the parent's
 /// snapshot, and grades the particles around it. It is collective.
 Input with_zoom(Input input, const Config& request);
 
