@@ -1,5 +1,6 @@
 #include "io/report/profile_sections.hpp"
 
+#include <algorithm>
 #include <cmath>
 
 #include <fmt/format.h>
@@ -43,6 +44,19 @@ std::vector<Series> profile_curves(const std::vector<ProfileSummary>& summaries,
   return all;
 }
 
+constexpr std::int64_t kFewestInBin = 16;
+
+/// The radius at which a type's own galaxy ends: where, beyond its half-mass radius, the particles
+/// give out or grow denser again. A companion further out would swamp the plots.
+double own_radius(const TypeProfile& profile, std::int64_t ProfileBin::*count,
+                  double ProfileBin::*density) {
+  const auto last = std::ranges::adjacent_find(profile.bins, [&](const auto& in, const auto& out) {
+    return in.inner > profile.bar.aperture &&
+           (out.*count < kFewestInBin || out.*density > in.*density);
+  });
+  return last == profile.bins.end() ? INFINITY : last->outer;
+}
+
 std::string bar_cards(const Notation& words, const std::string& speed_unit, double speed_factor,
                       const std::vector<BarMoment>& bars) {
   constexpr double kWeakestBar = 0.1;
@@ -70,19 +84,21 @@ std::string bar_cards(const Notation& words, const std::string& speed_unit, doub
 }  // namespace
 
 ProfileSummary summarise(const Profiles& profiles) {
-  constexpr std::int64_t kFewest = 16;
   ProfileSummary summary{profiles.time};
   for (const TypeProfile& profile : profiles.types) {
     const bool is_disc = profiles.disc == summary.types.size();
     std::vector<SummaryBin> bins;
+    const double shells = own_radius(profile, &ProfileBin::count, &ProfileBin::density);
+    const double rings = own_radius(profile, &ProfileBin::ring_count, &ProfileBin::surface_density);
     for (const ProfileBin& bin : profile.bins) {
-      const auto known = [](std::int64_t count, double value) {
-        return count >= kFewest && std::isfinite(value) ? value : 0;
+      const auto known = [&](std::int64_t count, double edge, double value) {
+        return count >= kFewestInBin && bin.radius < edge && std::isfinite(value) ? value : 0;
       };
-      bins.push_back({bin.radius, known(bin.count, bin.density),
-                      known(bin.count, bin.circular_velocity), known(bin.count, bin.sigma_radial),
-                      known(bin.ring_count, bin.rotation), known(bin.ring_count, bin.sigma_r),
-                      known(bin.ring_count, bin.sigma_z), known(bin.ring_count, bin.height)});
+      const auto shell = [&](double value) { return known(bin.count, shells, value); };
+      const auto ring = [&](double value) { return known(bin.ring_count, rings, value); };
+      bins.push_back({bin.radius, shell(bin.density), shell(bin.circular_velocity),
+                      shell(bin.sigma_radial), ring(bin.rotation), ring(bin.sigma_r),
+                      ring(bin.sigma_z), ring(bin.height)});
     }
     summary.types.push_back({profile.type, is_disc, bins});
   }
@@ -109,7 +125,7 @@ std::string profiles_section(const Universe& universe, const std::vector<Profile
       card("Density",
            draw(Scale::log, {with_unit("density", density), Scale::log}, {{&SummaryBin::density}},
                 words.mass_factor),
-           when + ". In shells about the peak of the density.") +
+           when + ". In shells about the centre.") +
           card("Rotation curve",
                draw(Scale::log, speeds,
                     {{&SummaryBin::circular_velocity},

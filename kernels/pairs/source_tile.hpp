@@ -124,7 +124,9 @@ class alignas(64) BasicSourceTile {
   }
 
  private:
-  [[nodiscard]] Vec3 separation(int i, const Vec3& target, const Vec3& remainder) const {
+  /// A call would keep the loops out of the vector registers.
+  [[nodiscard, gnu::always_inline]] Vec3 separation(int i, const Vec3& target,
+                                                    const Vec3& remainder) const {
     const Vec3 position{x_[i], y_[i], z_[i]};
     if constexpr (!kExtended) return position - target;
     return Extended<Vec3>{position, {remainder_[0][i], remainder_[1][i], remainder_[2][i]}} -

@@ -16,7 +16,7 @@ struct RunForces {
 
   struct Host {
     std::string table;  ///< As "external.NAME".
-    Vector centre{};
+    Vector centre{}, velocity{};
     /// In the run's units. Empty for a program's own kind, which only the device can evaluate.
     std::function<Vector(const Vector& position)> acceleration{};
   };

@@ -41,6 +41,18 @@ std::vector<double> softening_of_field(const InputFacts& facts) {
   return by_number;
 }
 
+/// The stars of a generated galaxy share the disc's softening, as far as that resolves the bulge.
+/// Encounters soon wear down the bulge's cusp on scales far above its own spacing, so a smaller
+/// one would only shorten the steps. Returns whether the bulge's was raised.
+bool share_among_stars(const Config& config, std::vector<double>& by_type) {
+  constexpr std::size_t kDisc = 2, kBulge = 3;
+  if (!config.generate || !config.generate->bulge || by_type.size() <= kBulge) return false;
+  const double shared = std::min(by_type[kDisc], three_digits(config.generate->bulge->radius / 10));
+  if (shared <= by_type[kBulge]) return false;
+  by_type[kBulge] = shared;
+  return true;
+}
+
 }  // namespace
 
 ChosenSoftening choose_softening(const Config& config, const InputFacts& facts, Remarks& remarks) {
@@ -82,6 +94,10 @@ ChosenSoftening choose_softening(const Config& config, const InputFacts& facts, 
     why = facts.universe.isolated    ? "0.6 of each type's spacing, where it is densest"
           : facts.universe.cosmology ? "1/25 of each type's mean spacing"
                                      : "1/25 of each type's mean spacing, or less in dense clumps";
+    if (share_among_stars(config, chosen.lengths))
+      why =
+          "0.6 of each type's spacing, where it is densest; the bulge's is raised towards the "
+          "disc's";
   }
   const std::string values = fmt::format("{}", fmt::join(chosen.lengths, ", "));
   note_choice(remarks, "gravity.softening", chosen.lengths.size() > 1 ? '[' + values + ']' : values,

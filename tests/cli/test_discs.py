@@ -1,5 +1,8 @@
 """Generated disc galaxies, held to their formulae, to Jeans's equations and to their own orbits."""
 
+import json
+import re
+
 import numpy as np
 import pytest
 from scipy.integrate import simpson
@@ -119,9 +122,9 @@ def test_a_host_that_changes_counts_as_it_is_at_the_start(gpusim):
     config |= {"external.host.kind": "hernquist", "external.host.radius": 20}
     fixed = {"external.host.mass": 50, "external.host.centre": [100, 0, 0]}
     changing = {"external.host.mass": 100, "external.host.trajectory": "path.txt"}
-    changing |= {"external.host.scale": "growth.txt"}
+    changing |= {"external.host.scale": "growth.txt", "generate.velocity": [100, 0, 0]}
     one, other = (read_snapshot(gpusim.generate(config | host)) for host in (fixed, changing))
-    assert np.median(abs(one.velocities - other.velocities)) < 1e-3
+    assert np.median(abs(one.velocities + np.array([100, 0, 0]) - other.velocities)) < 1e-3
 
 
 def test_two_galaxies_have_their_orbit_and_their_spins(gpusim):
@@ -156,6 +159,9 @@ SMALL = galaxy(disc=DISC | {"count": 100}) | {"time.end": 0.001}
         ({"generate.disc.height": 3}, "generate.disc.height"),
         (MILKY_WAY | {"generate.inclination": 40}, "generate.inclination"),
         (MILKY_WAY | {"generate.position": [2, 0, 0]}, "external.host is not centred"),
+        (MILKY_WAY | {"generate.velocity": [100, 0, 0]}, "generate.velocity"),
+        ({"generate.separation": 5, "generate.disc.toomre_q": 1}, "generate.separation"),
+        ({"gravity.softening": 30}, "gravity.softening"),
         ({"gravity.method": "none"}, "gravity.method"),
     ],
 )
@@ -163,7 +169,7 @@ def test_a_model_without_an_equilibrium_is_refused(gpusim, keys, named):
     refused = gpusim.run(SMALL | keys, "--dry-run", status=2)
     assert named in refused.error
     meant = gpusim.run(SMALL | keys | {"generate.check_equilibrium": False})
-    assert named in meant.timings["warnings"][0]
+    assert named in " ".join(meant.timings["warnings"])
 
 
 @pytest.mark.parametrize(
@@ -185,6 +191,15 @@ def test_a_coarse_halo_is_said_to_heat_the_disc(gpusim):
     config = galaxy(halo=HALO, disc=DISC | {"count": 300}) | {"time.end": 1}
     assert "warning: generate.halo.count" in gpusim.run(config, "--dry-run").stderr
     assert "warning" not in gpusim.run(config | {"time.end": 0.001}, "--dry-run").stderr
+
+
+def test_the_bulge_has_the_softening_of_the_disc_up_to_a_tenth_of_its_radius(gpusim):
+    config = galaxy(disc=DISC, bulge=BULGE) | {"time.end": 1, "output.profiles": True}
+    for radius in (0.7, 1.2):
+        plan = gpusim.run(config | {"generate.bulge.radius": radius}, "--dry-run")
+        *_, disc, bulge = json.loads(re.search(r"softening = (\[.*?\])", plan.stderr)[1])
+        assert bulge == pytest.approx(min(disc, radius / 10))
+    assert "analysis: profiles" in plan.stdout
 
 
 def test_a_part_may_be_set_whole_and_the_written_config_repeats_the_run(gpusim):

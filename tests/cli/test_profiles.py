@@ -89,6 +89,52 @@ def test_the_centre_is_a_small_clump_beside_its_debris_and_each_type_has_rows(gp
     assert [rows["count"][rows["type"] == each].sum() for each in (1, 5)] == [2000, 1]
 
 
+def cold_disc(random, radius):
+    """On circular orbits at unit speed, with a dispersion of 0.001."""
+    phi = random.uniform(0, 2 * np.pi, len(radius))
+    x = np.stack([radius * np.cos(phi), radius * np.sin(phi), 0 * phi], axis=1)
+    v = np.cross([0, 0, 1], x) / radius[:, None]
+    return x + random.normal(size=x.shape) * [0, 0, 0.05], v + random.normal(0, 1e-3, x.shape)
+
+
+def test_a_cold_disc_is_measured_apart_from_its_heavy_halo_and_a_companion(gpusim):
+    random = np.random.default_rng(3)
+    disc, turning = cold_disc(random, random.gamma(2, size=800))
+    disc, turning = np.concatenate([disc, -disc]), np.concatenate([turning, -turning])
+    halo = random.normal(0, 4, (60, 3))
+    x = np.concatenate([halo, disc, disc[::2] + np.array([0, 0, 80])])
+    v = np.concatenate([random.normal(size=halo.shape), turning, turning[::2]])
+    types = np.repeat([1, 2], [len(halo), len(x) - len(halo)])
+    file = write_arrays(
+        gpusim.folder / "pair.h5", x + CENTRE, v + DRIFT, np.where(types == 1, 0.03, 1e-3)
+    )
+    with h5py.File(file, "a") as particles:
+        particles["type"] = types
+    config = ONLY_READ | {"input.file": file, "gravity.softening": 0.1}
+    rows = profiles(gpusim.run(config))
+    rows = rows[(rows["type"] == 2) & (rows["ring_count"] > 50) & (rows["radius"] > 2)]
+    assert vector(rows, "centre") == pytest.approx(CENTRE, abs=0.03)
+    assert rows["bar_aperture"] == pytest.approx(np.median(np.linalg.norm(disc, axis=1)), rel=0.02)
+    assert rows["height"] == pytest.approx(0.05, rel=0.3)
+    assert rows["sigma_R"].max() < 0.005
+
+
+@pytest.mark.parametrize("mass", [0, 1e-6])
+def test_a_ring_is_measured_about_its_moving_host(gpusim, mass):
+    random = np.random.default_rng(4)
+    x, v = cold_disc(random, random.uniform(4, 12, 600))
+    file = write_arrays(gpusim.folder / "ring.h5", x + CENTRE, v + DRIFT, np.full(600, mass))
+    np.savetxt(gpusim.folder / "path.txt", [[0, *CENTRE], [1, *CENTRE + DRIFT]])
+    host = {"kind": "logarithmic", "velocity": 1, "radius": 0, "trajectory": "path.txt"}
+    config = ONLY_READ | {f"external.host.{key}": value for key, value in host.items()}
+    rows = profiles(gpusim.run(config | {"input.file": file}))
+    rows = rows[rows["ring_count"] > 50]
+    assert vector(rows, "centre") == pytest.approx(CENTRE)
+    assert rows["rotation"] == pytest.approx(1, rel=1e-3)
+    assert rows["circular_velocity"] == pytest.approx(1, rel=1e-3)
+    assert rows["sigma_R"] == pytest.approx(1e-3, rel=0.3)
+
+
 def test_a_periodic_box_is_refused(gpusim):
     refused = gpusim.run(small_run(gpusim.folder) | {"output.profiles": True}, status=2)
     assert "output.profiles" in refused.error

@@ -32,17 +32,26 @@ class Sphere {
     return sum;
   }
 
-  /// It needs keep_nearest().
+  /// M / r^3. It needs keep_nearest().
   [[nodiscard]] double density() const { return mass() / std::pow(members_.back().first, 1.5); }
 
   [[nodiscard]] Location mean(const std::vector<double>& values) const {
-    const double total = mass();
+    const double total = counts_alike_ ? static_cast<double>(count()) : mass();
     Location sum{};
     for (const auto& [square, row] : members_) {
-      const double share = particles_->labels.mass(row) / total;
+      const double share = (counts_alike_ ? 1 : particles_->labels.mass(row)) / total;
       for (int axis = 0; axis < 3; ++axis) sum[axis] += share * values[3 * row + axis];
     }
     return sum;
+  }
+
+  /// A few heavy particles among many light ones, as a halo's among stars, would make the means
+  /// noisy. But a sun is the centre of its planets.
+  void count_alike_unless_one_rules() {
+    const double quarter = mass() / 4;
+    counts_alike_ = std::ranges::none_of(members_, [&](const auto& member) {
+      return particles_->labels.mass(member.second) > quarter;
+    });
   }
 
   Sphere& keep_nearest(const Location& centre, std::int64_t most) {
@@ -66,6 +75,7 @@ class Sphere {
  private:
   const HostParticles* particles_;
   std::vector<std::pair<double, std::int64_t>> members_;  ///< Squared distance, and row.
+  bool counts_alike_ = false;
 };
 
 /// The densest particle in a sample of about 1,000, or else `otherwise`.
@@ -85,26 +95,33 @@ Location densest_place(const HostParticles& particles, Location otherwise) {
 /// Spheres that shrink from the whole system find the middle of a uniform one too. They can lose a
 /// small clump among its debris, so others start at the densest particle, and win if they end
 /// clearly denser.
-Location move_to_density_centre(HostParticles& particles) {
+ProfileCentre find_profile_centre(const HostParticles& particles,
+                                  const std::optional<HostCentre>& host) {
+  const auto hosts = [&] { return ProfileCentre{host->position, host->velocity, {}, true}; };
+  if (host && host->gravitational_constant == 0) return hosts();
   const Sphere all(particles);
-  const auto core = static_cast<std::int64_t>(2 * std::pow(all.count(), 2.0 / 3));
-  Location centre = Sphere(all).shrink_to(core).centre_of_mass();
-  Sphere around = Sphere(all).keep_nearest(centre, 4 * core);
+  auto core = static_cast<std::int64_t>(2 * std::pow(all.count(), 2.0 / 3));
+  const Location middle = Sphere(all).shrink_to(core).centre_of_mass();
+  Sphere around = Sphere(all).keep_nearest(middle, 4 * core);
 
   const std::int64_t few = std::max<std::int64_t>(32, core / 16);
-  const Sphere clump = Sphere(all).keep_nearest(densest_place(particles, centre), 4 * few);
-  const Sphere peak = Sphere(clump).shrink_to(few);
-  if (core > few && peak.density() > 4 * Sphere(around).keep_nearest(centre, few).density()) {
-    centre = peak.centre_of_mass();
+  const Sphere clump = Sphere(all).keep_nearest(densest_place(particles, middle), 4 * few);
+  if (core > few && Sphere(clump).shrink_to(few).density() >
+                        4 * Sphere(around).keep_nearest(middle, few).density()) {
     around = clump;
+    core = few;
   }
-  const auto subtract = [](std::vector<double>& values, const Location& zero) {
-    for (std::size_t i = 0; i < values.size(); ++i) values[i] -= zero[i % 3];
-  };
-  subtract(particles.positions, centre);
-  subtract(particles.velocities, around.mean(particles.velocities));
-  subtract(particles.accelerations, around.mean(particles.accelerations));
-  return centre;
+  const Location acceleration = around.mean(particles.accelerations);
+  around.count_alike_unless_one_rules();
+  const Sphere peak = Sphere(around).shrink_to(core);
+  const Location centre = peak.centre_of_mass();
+  if (host) {
+    const auto& [x, y, z] = host->position;
+    const double distance = std::hypot(centre[0] - x, centre[1] - y, centre[2] - z);
+    const double tide = std::hypot(acceleration[0], acceleration[1], acceleration[2]) / distance;
+    if (host->gravitational_constant * peak.density() < tide) return hosts();
+  }
+  return {centre, around.mean(particles.velocities), acceleration};
 }
 
 }  // namespace gpusim

@@ -5,8 +5,6 @@
 #include <complex>
 #include <numbers>
 
-#include "sim/analysis/profiles/density_centre.hpp"
-
 namespace gpusim {
 namespace {
 
@@ -22,8 +20,9 @@ struct Population {
   Interval rows;
   double mass = 0;
   double core = 0;  ///< The radius that holds 16 of them; positive.
-  double body = 0;  ///< The half-mass radius, or less if a companion's mass counts in that.
+  double body = 0;  ///< The half-mass radius of what lies within five times that.
   double farthest = 0;
+  double highest = INFINITY;  ///< The |z| up to which a particle counts in the rings and the bar.
 
   Population(const HostParticles& all, std::size_t type_index);
 
@@ -41,25 +40,27 @@ struct Population {
 Population::Population(const HostParticles& all, std::size_t type_index)
     : particles(all), rows(all.rows_of(type_index)) {
   for (std::int64_t row = rows.first; row < rows.end(); ++row) mass += all.labels.mass(row);
-  std::vector<std::pair<double, double>> radii;  // With the weights.
+  using Shell = std::pair<double, double>;  // A radius, and the weight up to it.
+  std::vector<Shell> radii;
   radii.reserve(rows.count);
-  double total = 0;
   for_each([&](std::int64_t, double weight, const Vector3& x, const Vector3&) {
     radii.emplace_back(std::sqrt(dot(x, x)), weight);
-    total += weight;
   });
   std::ranges::sort(radii);
-  const auto holding = [&](double share) {
-    double sum = 0;
-    for (const auto& [radius, weight] : radii) {
-      if ((sum += weight) >= share * total) return radius;
-    }
-    return radii.back().first;
+  double total = 0;
+  for (auto& [radius, weight] : radii) weight = total += weight;
+  const auto holding = [&](double weight) {
+    return std::ranges::lower_bound(radii, weight, {}, &Shell::second)->first;
+  };
+  const auto within = [&](double radius) {
+    return std::ranges::upper_bound(radii, radius, {}, &Shell::first)[-1].second;
   };
   farthest = radii.back().first > 0 ? radii.back().first : 1;
   core = radii[std::min<std::size_t>(15, radii.size() - 1)].first;
   if (core == 0) core = farthest / 1000;
-  body = std::min(holding(0.5), 3 * holding(0.2));
+  // It starts short of a companion of the same type, and shrinks until that is left out.
+  body = std::min(holding(total / 2), 3 * holding(total / 5));
+  while (holding(within(5 * body) / 2) < body) body = holding(within(5 * body) / 2);
 }
 
 /// The direction of its angular momentum, if most of its motion is rotation about that.
@@ -124,6 +125,31 @@ struct Cylindrical {
   [[nodiscard]] std::complex<double> second_harmonic() const { return direction * direction; }
 };
 
+void subtract(std::vector<double>& values, const Vector3& zero) {
+  for (std::size_t i = 0; i < values.size(); ++i) values[i] -= zero[i % 3];
+}
+
+/// The velocity of a disc as a whole. A mean would carry the noise of its rotation, which can
+/// exceed a cold disc's dispersion, so this is a fit to v_R and v_z, mostly of its outer part.
+Vector3 drift_of(const Population& disc) {
+  double total = 0, vertical = 0;
+  std::complex<double> outward, harmonic;
+  disc.for_each([&](std::int64_t, double weight, const Vector3& x, const Vector3& v) {
+    if (dot(x, x) > std::pow(2 * disc.body, 2)) return;
+    const Cylindrical at(x, v);
+    weight *= std::pow(at.radius / disc.body, 2);
+    total += weight;
+    vertical += weight * v[2];
+    outward += weight * at.outward * at.direction;
+    harmonic += weight * at.second_harmonic();
+  });
+  outward /= total;
+  harmonic /= total;
+  if (!(std::abs(harmonic) < 0.9)) return {};  // A needle shows no motion across itself.
+  const auto drift = 2.0 * (outward - harmonic * std::conj(outward)) / (1 - std::norm(harmonic));
+  return {drift.real(), drift.imag(), vertical / total};
+}
+
 struct BinSums {
   std::int64_t count = 0, ring_count = 0;
   double mass = 0, ring_mass = 0, ring_weight = 0;
@@ -154,6 +180,7 @@ std::vector<ProfileBin> measure_bins(const Population& population) {
     shell.radial.add(sine * at.outward + cosine * v[2], weight);
     shell.polar.add(cosine * at.outward - sine * v[2], weight);
     shell.azimuthal.add(at.around, weight);
+    if (std::abs(x[2]) > population.highest) return;
     BinSums& ring = sums_at(at.radius);
     ++ring.ring_count;
     ring.ring_mass += mass;
@@ -204,7 +231,7 @@ Bar measure_bar(const Population& population) {
   double within = 0;
   population.for_each([&](std::int64_t, double weight, const Vector3& x, const Vector3& v) {
     const Cylindrical at(x, v);
-    if (at.radius >= window) return;
+    if (at.radius >= window || std::abs(x[2]) > population.highest) return;
     const std::complex<double> term = weight * at.second_harmonic();
     if (at.radius < population.body) plain += term, within += weight;
     const double s = at.radius / window, rest = 1 - s * s;  // The window is (s rest)^2.
@@ -218,15 +245,25 @@ Bar measure_bar(const Population& population) {
 
 }  // namespace
 
-Profiles measure_profiles(HostParticles& particles, double time) {
-  Profiles profiles{.time = time, .centre = move_to_density_centre(particles)};
+Profiles measure_profiles(HostParticles& particles, double time,
+                          const std::optional<HostCentre>& host) {
+  const ProfileCentre centre = find_profile_centre(particles, host);
+  subtract(particles.positions, centre.position);
+  subtract(particles.velocities, centre.velocity);
+  subtract(particles.accelerations, centre.acceleration);
+  Profiles profiles{.time = time, .centre = centre.position};
   std::vector<Population> populations;
   for (std::size_t i = 0; i < particles.labels.types.size(); ++i) {
     const Population& population = populations.emplace_back(particles, i);
     if (profiles.disc && population.mass <= populations[*profiles.disc].mass) continue;
     if (const auto axis = spin_axis(population)) profiles.disc = i, profiles.axis = *axis;
   }
-  if (profiles.disc) turn_to(profiles.axis, particles);
+  if (profiles.disc) {
+    Population& disc = populations[*profiles.disc];
+    disc.highest = 3 * disc.body;  // Another galaxy may lie along its axis.
+    turn_to(profiles.axis, particles);
+    if (!centre.is_hosts) subtract(particles.velocities, drift_of(disc));
+  }
   for (std::size_t i = 0; i < populations.size(); ++i) {
     profiles.types.push_back({particles.labels.types[i].type, measure_bins(populations[i]),
                               measure_bar(populations[i])});

@@ -6,6 +6,7 @@
 #include "sim/analysis/profiles/disc_picture.hpp"
 #include "sim/analysis/profiles/measure_profiles.hpp"
 #include "sim/analysis/result_entries.hpp"
+#include "sim/external/host_model.hpp"
 
 namespace gpusim {
 
@@ -23,6 +24,16 @@ constexpr FileSeries kProfileFiles{"profiles_", ".csv"};
 constexpr FileSeries kFaceOnFiles{"face_on_", ".png"};
 constexpr FileSeries kEdgeOnFiles{"edge_on_", ".png"};
 
+std::optional<HostCentre> host_centre(const Plan& plan, double time) {
+  const HostOrbit& orbit = plan.input->orbit;
+  if (!(orbit.speed > 0)) return std::nullopt;
+  const bool are_tracers = plan.config.gravity.method == GravityMethod::none;
+  const double gravity = are_tracers ? 0 : plan.universe.gravitational_constant;
+  const auto placed = orbit.host->placement(orbit.table, time);
+  if (!placed) return HostCentre{orbit.centre, {}, gravity};
+  return HostCentre{std::to_array(placed->centre), std::to_array(placed->velocity), gravity};
+}
+
 class ProfileObserver final : public RunObserver {
  public:
   explicit ProfileObserver(const ObserverContext& context) : context_(context) {}
@@ -38,7 +49,8 @@ class ProfileObserver final : public RunObserver {
       HostParticles particles{*plan.labels, seen.read(plan, Property::position),
                               seen.read(plan, Property::velocity),
                               seen.read(plan, Property::acceleration)};
-      const Profiles profiles = measure_profiles(particles, output.time);
+      const Profiles profiles =
+          measure_profiles(particles, output.time, host_centre(plan, output.time));
       if (!is_earlier_output(context_, kProfileFiles, output.index, output.time))
         write_profiles(context_.files->to_write(kProfileFiles, output.index), profiles,
                        plan.universe);

@@ -99,6 +99,8 @@ std::string describe_analysis(const OutputConfig& output) {
   if (output.halo_masses) text += ", spherical masses";
   if (output.subhalos) text += ", subhalos";
   if (output.merger_trees) text += ", merger trees";
+  if (output.profiles) text += ", profiles";
+  if (output.orbits) text += ", orbits";
   if (output.images) text += ", pictures";
   if (output.frames_every > 0) text += ", frames";
   return text.empty() ? "none" : text.substr(2);

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include <fmt/ranges.h>
+
 #include "io/input/fault.hpp"
 #include "sim/initial/galaxy/disc_equilibrium.hpp"
 #include "sim/initial/galaxy/mass_profile.hpp"
@@ -16,6 +18,13 @@ using Triplet = GalaxyPart::Vector;
 Triplet times(double factor, const Triplet& x) {
   return {factor * x[0], factor * x[1], factor * x[2]};
 }
+
+double distance_between(const Triplet& a, const Triplet& b) {
+  return std::hypot(a[0] - b[0], a[1] - b[1], a[2] - b[2]);
+}
+
+/// A force from outside may be up to this share of that which holds a galaxy.
+constexpr double kMostDisturbance = 0.2;
 
 SphereModel model_of(const SpheroidConfig& keys) {
   GenerateConfig sphere;
@@ -97,12 +106,18 @@ class Disc final : public GalaxyPart {
         speed_(unit_of_speed(gravitational_constant * keys.mass, length_)),
         equilibrium_(whole_field(own, spheroids, host, remarks), keys.toomre_q) {
     const auto [density, dispersion] = equilibrium_.misfit();
+    const bool fits = density < 0.03 && dispersion < 0.1;
     if (height_ > 0.5) {
       remarks.doubt(
           "generate.disc.height: {:g} is over half of the disc's radius, and only a thinner disc "
           "can be put in equilibrium",
           keys.height);
-    } else if (!(density < 0.03 && dispersion < 0.1)) {
+    } else if (!fits && own && own->length > length_ / 2) {
+      remarks.doubt(
+          "gravity: the softening, or the mesh, blurs it over {:.2g}, which is too much to hold a "
+          "disc of radius {:g}; lower gravity.softening, or use a tree",
+          own->length, length_);
+    } else if (!fits) {
       remarks.doubt(
           "generate.disc.toomre_q: at {:g} the disc is too hot for its gravity to hold, so it has "
           "no equilibrium; lower it or the softening, or add mass to the halo",
@@ -179,7 +194,7 @@ std::vector<Source> sources_of(const GenerateConfig& keys, double gravitational_
 
 /// The hosts that are centred on the galaxy. Their fields show that, on a sphere of the radius of
 /// the last of the `sources`: its disc, if it has one.
-HostAround centred_host(const RunForces& forces, const Placement& place,
+HostAround centred_host(const RunForces& forces, const Placement& place, const Triplet& velocity,
                         const std::vector<Source>& sources, Remarks& remarks) {
   if (forces.hosts.empty()) return {{}, place};
   const double radius = sources.back().radius;
@@ -187,8 +202,7 @@ HostAround centred_host(const RunForces& forces, const Placement& place,
   std::vector<std::pair<double, std::string>> others;  // How hard each squeezes the sphere.
   for (const RunForces::Host& host : forces.hosts) {
     if (!host.acceleration) {
-      const auto &a = host.centre, &b = place.centre;
-      if (std::hypot(a[0] - b[0], a[1] - b[1], a[2] - b[2]) > radius) continue;
+      if (distance_between(host.centre, place.centre) > radius) continue;
       remarks.doubt("{}.kind: a galaxy can be balanced only against the built-in kinds",
                     host.table);
       continue;
@@ -202,11 +216,19 @@ HostAround centred_host(const RunForces& forces, const Placement& place,
       others.emplace_back(inward, host.table);
     }
   }
-  HostAround around(std::move(centred), place);
+  HostAround around(centred, place);
   const double held =
       FeltMass(sources, {}, 0)(radius) / radius / radius + around.inward_on_sphere(radius);
+  for (const RunForces::Host& host : centred) {
+    const double speed = distance_between(velocity, host.velocity);
+    if (speed < 0.1 * std::sqrt(held * radius)) continue;
+    remarks.doubt(
+        "generate.velocity: the galaxy is centred on {}, but moves through it at {:.3g}, so it has "
+        "no equilibrium; give it the host's velocity, [{:g}]",
+        host.table, speed, fmt::join(host.velocity, ", "));
+  }
   for (const auto& [inward, table] : others) {
-    if (inward < 0.2 * held) continue;
+    if (inward < kMostDisturbance * held) continue;
     remarks.doubt(
         "generate.position: {} is not centred on the galaxy, but squeezes it with {:.2g} times the "
         "force that holds it, so it has no equilibrium; centre it or move it away",
@@ -230,21 +252,23 @@ void check_heating(const GenerateConfig& keys, const Source& halo, const Disc& d
                       std::log1p(radius / std::max(softening, 1e-3 * radius));
   const double rise = std::sqrt(1 + gain / disc.mean_square_vertical(radius)) - 1;
   if (rise < 0.3) return;
+  const double enough = count * gain / disc.mean_square_vertical(radius) / 0.21;
+  const double digit = std::pow(10, std::floor(std::log10(enough)));
   remarks.warn(
       "generate.halo.count: so few particles will heat the disc, whose vertical dispersion at "
-      "three "
-      "radii may rise by {:.0f} % in this run; about {:.0e} would keep that to 10 %",
-      100 * rise, count * gain / disc.mean_square_vertical(radius) / 0.21);
+      "three radii may grow {:.1f} times in this run; about {:.0f} would keep that to 1.1",
+      1 + rise, digit * std::ceil(enough / digit));
 }
 
 }  // namespace
 
 std::vector<std::unique_ptr<GalaxyPart>> make_galaxy(const GenerateConfig& keys,
                                                      const Placement& place,
+                                                     const GalaxyPart::Vector& velocity,
                                                      double gravitational_constant,
                                                      const RunForces& forces, Remarks& remarks) {
   std::vector<Source> sources = sources_of(keys, gravitational_constant);
-  const HostAround host = centred_host(forces, place, sources, remarks);
+  const HostAround host = centred_host(forces, place, velocity, sources, remarks);
   const bool has_own_gravity = forces.has_self_gravity || host.is_empty();
   if (!has_own_gravity) sources.clear();
   if (!forces.has_self_gravity && host.is_empty()) {
@@ -274,6 +298,19 @@ std::vector<std::unique_ptr<GalaxyPart>> make_galaxy(const GenerateConfig& keys,
   }
   if (keys.bulge) add_spheroid(GalaxyPart::kBulgeType, *keys.bulge);
   return parts;
+}
+
+void check_tide(const GenerateConfig& own, const GenerateConfig& other, double distance,
+                Remarks& remarks) {
+  const std::vector<Source> sources = sources_of(own, 1);
+  const double radius = sources.back().radius;
+  const double share = 2 * FeltMass(sources_of(other, 1), {}, 0)(distance) /
+                       FeltMass(sources, {}, 0)(radius) * std::pow(radius / distance, 3);
+  if (share < kMostDisturbance) return;
+  remarks.doubt(
+      "generate.separation: at {:g}, one galaxy's tide is {:.2g} times the force that holds the "
+      "other, which so has no equilibrium; start them further apart",
+      distance, share);
 }
 
 }  // namespace gpusim

@@ -24,11 +24,16 @@ class GalaxyPart {
 };
 
 /// The parts that `keys` has, in the order of their types, in joint equilibrium with each other and
-/// with the hosts that are centred on `place`. Each reason why there is none becomes a doubt among
-/// the `remarks`, and the parts then come as near to one as they can.
+/// with the hosts that are centred on `place`, which moves at `velocity`. Each reason why there is
+/// none becomes a doubt among the `remarks`, and the parts then come as near to one as they can.
 std::vector<std::unique_ptr<GalaxyPart>> make_galaxy(const GenerateConfig& keys,
                                                      const Placement& place,
+                                                     const GalaxyPart::Vector& velocity,
                                                      double gravitational_constant,
                                                      const RunForces& forces, Remarks& remarks);
+
+/// Adds a doubt if the tide of the `other` galaxy, at that distance, leaves `own` no equilibrium.
+void check_tide(const GenerateConfig& own, const GenerateConfig& other, double distance,
+                Remarks& remarks);
 
 }  // namespace gpusim

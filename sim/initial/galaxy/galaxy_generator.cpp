@@ -62,6 +62,9 @@ class Galaxies final : public ParticleModel {
   [[nodiscard]] Vector middle() const override { return middle_; }
   void centre() override;
 
+  /// Spares centre() its pass over all particles, where only a sample of them is wanted.
+  void leave_drift() { is_centred_ = true; }
+
   [[nodiscard]] Vector position(std::int64_t row) const override {
     const Block& block = block_of(row);
     return sum(block.place.centre, block.place.turned(own_position(block, row)));
@@ -112,10 +115,12 @@ Galaxies::Galaxies(const GenerateConfig& keys, double gravitational_constant,
       const double share = (i == 0 ? -1 : 1) * mass_of(galaxies[1 - i]) / both;
       centre[0] += share * keys.merger->separation;
       velocity = sum(velocity, kepler_velocity(*keys.merger, gravitational_constant * both), share);
+      if (forces.has_self_gravity)
+        check_tide(galaxies[i], galaxies[1 - i], keys.merger->separation, remarks);
     }
     const auto angle = [i](const std::vector<double>& list) { return list.empty() ? 0 : list[i]; };
     const auto place = Placement::tilted(centre, angle(keys.inclination), angle(keys.node_angle));
-    auto parts = make_galaxy(galaxies[i], place, gravitational_constant, forces, remarks);
+    auto parts = make_galaxy(galaxies[i], place, velocity, gravitational_constant, forces, remarks);
     for (std::size_t k = 0; const Generator::Species& species : species_of(galaxies[i]))
       blocks_.push_back({species.rows, std::move(parts[k++]), place, velocity});
   }
@@ -179,7 +184,10 @@ class GalaxyGenerator final : public Generator {
 
   [[nodiscard]] std::unique_ptr<ParticleModel> model(const Universe& universe) const override {
     Remarks unsaid;
-    return model_in_equilibrium(universe, {}, unsaid);
+    auto galaxies =
+        std::make_unique<Galaxies>(keys_, universe.gravitational_constant, RunForces(), unsaid);
+    if (keys_.equilibrium) galaxies->leave_drift();  // The run takes model_in_equilibrium().
+    return galaxies;
   }
   [[nodiscard]] std::unique_ptr<ParticleModel> model_in_equilibrium(
       const Universe& universe, const RunForces& forces, Remarks& remarks) const override {
