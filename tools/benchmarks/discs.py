@@ -19,9 +19,9 @@ def milky_way(count: int) -> str:
 units = {{length = "kpc", mass = "1e10 Msun", velocity = "km/s"}}
 [generate]
 kind = "galaxy"
-halo = {{mass = 110, radius = 26, count = {count * 3 // 4}}}
-disc = {{mass = 3.1, radius = 3.3, height = 0.6, toomre_q = 2, count = {count // 5}}}
-bulge = {{mass = 1, radius = 0.7, count = {count // 20}}}
+halo = {{mass = 91, radius = 26, truncation = 10, count = {count * 75 // 100}}}
+disc = {{mass = 3.1, radius = 3.3, height = 0.6, toomre_q = 2, count = {count * 22 // 100}}}
+bulge = {{mass = 1, radius = 0.7, count = {count * 3 // 100}}}
 """
 
 
@@ -51,7 +51,11 @@ def hold_disc(runner: Runner, count: int, gyr: float, *settings: str) -> None:
     change = 100 * (shapes / shapes[0] - 1)
     worst = np.take_along_axis(change, np.abs(change).argmax(axis=0)[None], axis=0)[0]
     names = "Radius", "Thickness", "sigma_R", "sigma_phi", "sigma_z"
-    print(f"\n{count} particles for {gyr} Gyr: {run.timings['loop_ms'] / 1e3:.1f} s in steps")
+    print(
+        f"\n{count} particles for {gyr} Gyr: {run.process_s:.1f} s, of which "
+        f"{run.timings['loop_ms'] / 1e3:.1f} s in {run.timings['steps']} steps and "
+        f"{run.total_ms('profiles') / 1e3:.1f} s in profiles"
+    )
     table(
         "Largest change, % | " + " | ".join(f"{share:.0%}" for share in SHARES),
         ([name, *(f"{x:+.1f}" for x in row)] for name, row in zip(names, worst, strict=True)),

@@ -45,13 +45,14 @@ class Sphere {
     return sum;
   }
 
-  /// A few heavy particles among many light ones, as a halo's among stars, would make the means
-  /// noisy. But a sun is the centre of its planets.
-  void count_alike_unless_one_rules() {
+  /// Takes the masses out of the means, which a halo's few heavy particles among the stars would
+  /// make noisy; unless one has a quarter of the mass, since a sun is the centre of its planets.
+  Sphere& count_alike() {
     const double quarter = mass() / 4;
     counts_alike_ = std::ranges::none_of(members_, [&](const auto& member) {
       return particles_->labels.mass(member.second) > quarter;
     });
+    return *this;
   }
 
   Sphere& keep_nearest(const Location& centre, std::int64_t most) {
@@ -78,6 +79,10 @@ class Sphere {
   bool counts_alike_ = false;
 };
 
+std::int64_t core_of(const Sphere& sphere) {
+  return static_cast<std::int64_t>(2 * std::pow(sphere.count(), 2.0 / 3));
+}
+
 /// The densest particle in a sample of about 1,000, or else `otherwise`.
 Location densest_place(const HostParticles& particles, Location otherwise) {
   constexpr std::int64_t kNeighbours = 16;
@@ -100,20 +105,20 @@ ProfileCentre find_profile_centre(const HostParticles& particles,
   const auto hosts = [&] { return ProfileCentre{host->position, host->velocity, {}, true}; };
   if (host && host->gravitational_constant == 0) return hosts();
   const Sphere all(particles);
-  auto core = static_cast<std::int64_t>(2 * std::pow(all.count(), 2.0 / 3));
-  const Location middle = Sphere(all).shrink_to(core).centre_of_mass();
+  Sphere sample(particles, all.count() / 65536 | 1);
+  if (sample.count() == 0) sample = all;
+  const Location middle = sample.shrink_to(core_of(sample)).centre_of_mass();
+  const std::int64_t core = core_of(all), few = std::max<std::int64_t>(32, core / 16);
   Sphere around = Sphere(all).keep_nearest(middle, 4 * core);
+  Sphere peak = Sphere(around).count_alike().shrink_to(core);
 
-  const std::int64_t few = std::max<std::int64_t>(32, core / 16);
-  const Sphere clump = Sphere(all).keep_nearest(densest_place(particles, middle), 4 * few);
-  if (core > few && Sphere(clump).shrink_to(few).density() >
-                        4 * Sphere(around).keep_nearest(middle, few).density()) {
-    around = clump;
-    core = few;
+  if (core > few) {
+    const Sphere clump = Sphere(all).keep_nearest(densest_place(particles, middle), 4 * few);
+    const Sphere other = Sphere(clump).count_alike().shrink_to(few);
+    if (other.density() > 4 * Sphere(around).keep_nearest(peak.centre_of_mass(), few).density())
+      around = clump, peak = other;
   }
   const Location acceleration = around.mean(particles.accelerations);
-  around.count_alike_unless_one_rules();
-  const Sphere peak = Sphere(around).shrink_to(core);
   const Location centre = peak.centre_of_mass();
   if (host) {
     const auto& [x, y, z] = host->position;
@@ -121,7 +126,7 @@ ProfileCentre find_profile_centre(const HostParticles& particles,
     const double tide = std::hypot(acceleration[0], acceleration[1], acceleration[2]) / distance;
     if (host->gravitational_constant * peak.density() < tide) return hosts();
   }
-  return {centre, around.mean(particles.velocities), acceleration};
+  return {centre, around.count_alike().mean(particles.velocities), acceleration};
 }
 
 }  // namespace gpusim
