@@ -25,8 +25,10 @@ CASES = {
     | {"gravity.assignment": "pcs", "time.integrator": "bullfrog", "time.spacing": "log"}
     | {"output.times": [0.3]},
     "tsc-filtered-odd-lattice": CORRECTED
-    | {"gravity.assignment": "tsc", "generate.per_side": 9, "gravity.mesh": 18, "box.size": 36.0},
-    "pcs-coarse-first-order": {"gravity.assignment": "pcs", "gravity.mesh": 8, "generate.order": 1},
+    | {"gravity.assignment": "tsc", "generate.per_side": 9, "gravity.mesh": 18, "box.size": 36.0}
+    | {"time.integrator": "fastpm"},
+    "pcs-coarse-first-order": {"gravity.assignment": "pcs", "gravity.mesh": 8, "generate.order": 1}
+    | {"time.integrator": "bullfrog"},
 }
 
 
@@ -57,13 +59,8 @@ def test_gradients_are_those_of_automatic_differentiation(case, device):
 
     delta = expected["density"]
     check(gradients_of_variance(model, noise), vjp({"density": 2 * delta / delta.size}))
-    both = cotangents_for(expected)
-    for cotangents in (
-        both,
-        {"velocity": both["velocity"]},
-        {"displacement": both["displacement"]},
-    ):
-        check(particles.vjp(noise, cotangents), vjp(cotangents))
+    cotangents = cotangents_for(expected)
+    check(particles.vjp(noise, cotangents), vjp(cotangents))
 
 
 @pytest.mark.parametrize(

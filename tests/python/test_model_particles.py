@@ -108,6 +108,8 @@ def test_every_call_pipeline_and_pickle_gives_the_same_bits(device):
     tiny = model.vjp(noise, {name: 2.0**-80 * values for name, values in weights.items()})
     assert tiny["omega_m"] == model.vjp(noise, weights)["omega_m"] * 2.0**-80
     assert not any(np.any(value) for value in model.vjp(noise, {}).values())
+    parts = [np.asarray(model.vjp(noise, {name: weights[name]})["noise"]) for name in weights]
+    assert relative_error(model.vjp(noise, weights)["noise"], sum(parts)) < 1e-5
 
 
 def test_a_sort_midway_changes_no_bit(device):
