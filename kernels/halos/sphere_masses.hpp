@@ -5,8 +5,7 @@
 #include <optional>
 #include <vector>
 
-#include "kernels/halos/bands.hpp"
-#include "kernels/particles/problem.hpp"
+#include "kernels/halos/sphere_search.hpp"
 
 namespace gpusim {
 
@@ -15,7 +14,6 @@ namespace gpusim {
 /// thick a slab at a time as its device has free memory for, which changes no bit.
 class SphereMasses {
  public:
-  static constexpr int kSpheres = 4;
   using ForEach = std::array<double, kSpheres>;
 
   struct Centre {
@@ -23,14 +21,7 @@ class SphereMasses {
     float radius;  ///< Within which to look first.
   };
 
-  /// Around some bodies.
-  struct Box {
-    Vec3 low, high;
-    std::uint64_t fixed_mass;
-  };
-
-  /// For each particle of a slab. The sort reaches nearly all of it.
-  static constexpr std::int64_t kBytes = sizeof(Body) + 2 * sizeof(std::uint32_t) + 2;
+  static constexpr std::int64_t kBytes = BodyBoxes::kBytes;  ///< For each particle of a slab.
 
   SphereMasses(Device& device, const ParticleStore& particles, const Problem& whole);
 
@@ -61,8 +52,7 @@ class SphereMasses {
   std::int64_t most_bodies_;
   BandIndex index_;
   Interval loaded_{0, 0};
-  Buffer<Body> bodies_;
-  Buffer<Box> boxes_;
+  BodyBoxes boxes_;
 };
 
 }  // namespace gpusim

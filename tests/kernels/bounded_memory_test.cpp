@@ -97,7 +97,7 @@ TEST_P(BoundedMemory, SlabsChangeNoBitOfTheSphericalMasses) {
   const auto whole = SphereMasses(*device_, store, problem).find(centres, densities);
   EXPECT_GT(whole[0][0], mean / 4);
   for (std::size_t i = 0; i < centres.size(); ++i) {
-    for (int sphere = 0; sphere < SphereMasses::kSpheres; ++sphere) {
+    for (int sphere = 0; sphere < kSpheres; ++sphere) {
       const double radius = std::cbrt(whole[i][sphere] / (4 * M_PI / 3 * densities[sphere]));
       const auto inside = [&](double factor) {
         double mass = 0;
