@@ -17,18 +17,20 @@ constexpr int kNeighbours = 48;
 /// Of the smoothing length, squared: that holds about 20 neighbours.
 constexpr float kLinkArea = 0.56F;
 
-/// The squared distances of the nearest so far, the largest first.
-struct NeighbourHeap {
-  float squares[kNeighbours];
+/// The squared distances of the nearest so far, the largest first. No index depends on them, so a
+/// GPU keeps them in registers, and a CPU moves several at once.
+struct NearestSquares {
+  float squares[kNeighbours + 1];  ///< The last stays 0.
 
-  GPUSIM_HD void sink(int place, float square, int size) {
-    for (int child = 2 * place + 1; child < size; child = 2 * place + 1) {
-      if (child + 1 < size && squares[child + 1] > squares[child]) ++child;
-      if (squares[child] <= square) break;
-      squares[place] = squares[child];
-      place = child;
-    }
-    squares[place] = square;
+  GPUSIM_HD NearestSquares() {
+    repeat<kNeighbours>([&](int i) { squares[i] = INFINITY; });
+    squares[kNeighbours] = 0;
+  }
+
+  /// It takes the place of the largest, if it is less.
+  GPUSIM_HD void insert(float square) {
+    repeat<kNeighbours>(
+        [&](int i) { squares[i] = greater(lesser(squares[i], square), squares[i + 1]); });
   }
 };
 
@@ -49,27 +51,33 @@ struct FindDensity {
                         end = sets.starts[set + 1];
     const Vec3 at = sets.bodies[item].position;
     // Its neighbours along the curve give a first bound.
-    const int size = end - start < kNeighbours ? static_cast<int>(end - start) : kNeighbours;
+    const std::uint32_t size = end - start < kNeighbours ? end - start : kNeighbours;
     std::uint32_t first = item - start < kNeighbours / 2 ? start : item - kNeighbours / 2;
-    first = end - first < static_cast<std::uint32_t>(size) ? end - size : first;
-    NeighbourHeap heap;
-    heap.squares[0] = 0;
-    for (int i = size - 1; i >= 0; --i)
-      heap.sink(i, squared_length(sets.bodies[first + i].position - at), size);
-    sets.walk(
-        set, [&](const RunNode& run) { return lies_beyond(run, at, heap.squares[0]); },
-        [&](std::uint32_t other) {
-          const float square = squared_length(sets.bodies[other].position - at);
-          if (square < heap.squares[0] && other - first >= static_cast<std::uint32_t>(size))
-            heap.sink(0, square, size);
-        });
-    const float area = greater(heap.squares[0], kLeastSofteningRadius * kLeastSofteningRadius);
-    float sum = 0;
-    for (int i = 0; i < size; ++i) {
-      const float u = sqrtf(heap.squares[i] / area), rest = 1 - u;
-      sum += u < 0.5F ? 1 - 6 * u * u * rest : 2 * rest * rest * rest;
+    first = end - first < size ? end - size : first;
+    NearestSquares nearest;
+    float farthest = 0;
+    for (std::uint32_t other = first; other < first + size; ++other) {
+      const float square = squared_length(sets.bodies[other].position - at);
+      nearest.insert(square);
+      farthest = greater(farthest, square);
     }
-    areas[item] = heap.squares[0];
+    if (end - start > kNeighbours) {
+      sets.walk(
+          set, [&](const RunNode& run) { return lies_beyond(run, at, nearest.squares[0]); },
+          [&](std::uint32_t other) {
+            const float square = squared_length(sets.bodies[other].position - at);
+            if (square < nearest.squares[0] && other - first >= size) nearest.insert(square);
+          });
+      farthest = nearest.squares[0];
+    }
+    const float area = greater(farthest, kLeastSofteningRadius * kLeastSofteningRadius);
+    const float per_area = 1 / area;
+    float sum = 0;
+    repeat<kNeighbours>([&](int i) {
+      const float u = sqrtf(lesser(nearest.squares[i] * per_area, 1)), rest = 1 - u;
+      sum += u < 0.5F ? 1 - 6 * u * u * rest : 2 * rest * rest * rest;
+    });
+    areas[item] = farthest;
     densities[item] = 32 + log2f(sum) - 1.5F * log2f(area);
   }
 };

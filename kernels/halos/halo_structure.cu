@@ -167,7 +167,7 @@ void add_batch(Device& device, const ReadoutSource& source, const FoundHalos& fo
   {
     const Buffer<float> depths(device, batch.rows.size());
     const Buffer<std::uint64_t> deepest =
-        find_deepest(device, batch.sets.view(), spec.softening_radius, depths.data(), true);
+        find_deepest(device, batch.sets.view(), spec.softening_radius, depths.data(), false);
     for_each(device, halos.count,
              FetchCentre{members, batch.rows.data(), deepest.data(), points.data()});
     std::ranges::copy(download(device, points.data(), halos.count),

@@ -209,6 +209,7 @@ struct SampleDepth {
 
 struct RoughDepth {
   SampleDepth sampled;
+  bool has_depths;
   float* depths;
   std::uint64_t* deepest;
 
@@ -217,7 +218,11 @@ struct RoughDepth {
     const auto item = static_cast<std::uint32_t>(index);
     const bool is_wanted =
         sets.bodies[item].mass > 0 && (sampled.samples == nullptr || sampled.may_be_deepest(item));
-    depths[item] = is_wanted ? sets.depth(item, sampled.softening_radius, kRoughAngle) : -1;
+    if (!is_wanted) {
+      depths[item] = -1;
+    } else if (!has_depths) {
+      depths[item] = sets.depth(item, sampled.softening_radius, kRoughAngle);
+    }
     keep_least(deepest[sets.set_of[item]], ranked_key(-depths[item], item));
   }
 };
@@ -238,20 +243,19 @@ struct FineDepth {
   }
 };
 
-/// For each set of a built tree, a ranked_key() of its item of least potential. `depths` is left
-/// with the rough ones: of all the items, unless `skips_shallow`.
+/// For each set of a built tree, a ranked_key() of its item of least potential. `depths` has the
+/// rough ones of all items with a mass, if `has_depths`; otherwise it is scratch.
 inline Buffer<std::uint64_t> find_deepest(Device& device, const SetsView& sets,
-                                          float softening_radius, float* depths,
-                                          bool skips_shallow = false) {
+                                          float softening_radius, float* depths, bool has_depths) {
   const std::vector<std::uint64_t> none(sets.sets, ~std::uint64_t{0});
   const Buffer<std::uint64_t> roughly(device, none);
   Buffer<std::uint64_t> deepest(device, none);
-  const Buffer<float> samples(device, skips_shallow ? sets.count / 8 : 0);
+  const Buffer<float> samples(device, has_depths ? 0 : sets.count / 8);
   const Buffer<std::uint64_t> of_samples(device, none);
   const SampleDepth sampled{sets, softening_radius, samples.size() > 0 ? samples.data() : nullptr,
                             of_samples.data()};
   for_each(device, samples.size(), sampled);
-  for_each(device, sets.count, RoughDepth{sampled, depths, roughly.data()});
+  for_each(device, sets.count, RoughDepth{sampled, has_depths, depths, roughly.data()});
   for_each(device, sets.count,
            FineDepth{sets, softening_radius, depths, roughly.data(), deepest.data()});
   device.synchronize();

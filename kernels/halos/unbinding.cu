@@ -280,7 +280,7 @@ void sum_sets(Device& device, const UnbindingSets& all) {
   for_each(device, (all.sets.count + SumItems::kEach - 1) / SumItems::kEach, SumItems{all});
 }
 
-/// Leaves the tree built and the sums current.
+/// Leaves the tree built, the sums current, and the depths as good as kRoughAngle makes them.
 void remove_unbound(Device& device, const MemberSets& sets, const UnbindingSets& all) {
   const Buffer<std::uint32_t> counts_then(device, all.sets.sets);
   const Buffer<std::uint8_t> is_stale(device, all.sets.sets);
@@ -351,7 +351,7 @@ BoundSets unbind(Device& device, const HaloBatch& batch, const Basins& basins,
     remove_unbound(device, sets, all);
 
     const Buffer<std::uint64_t> deepest =
-        find_deepest(device, all.sets, spec.softening_radius, depths.data());
+        find_deepest(device, all.sets, spec.softening_radius, depths.data(), true);
     const Buffer<std::uint64_t> most_bound(device, std::vector(sums.size(), ~std::uint64_t{0}));
     const Buffer<SubhaloMoments> subhalos(device, sums.size());
     for_each(device, count,
