@@ -25,9 +25,12 @@ struct SlotLinks {
   GlobalIndices global_indices;
   SlotMasses masses;
 
+  [[nodiscard]] GPUSIM_HD std::uint64_t global_index(std::int64_t slot) const {
+    return global_indices[rows.first == nullptr ? slot : rows[slot]];
+  }
+
   [[nodiscard]] GPUSIM_HD bool operator()(std::int64_t slot) const {
-    const auto index =
-        static_cast<std::int64_t>(global_indices[rows.first == nullptr ? slot : rows[slot]]);
+    const auto index = static_cast<std::int64_t>(global_index(slot));
     bool is_listed = filter.range_count == 0;
     for (int i = 0; i < filter.range_count; ++i) {
       is_listed = is_listed || (index >= filter.ranges[i].first && index < filter.ranges[i].end());

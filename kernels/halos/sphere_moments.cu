@@ -5,8 +5,11 @@
 #include "kernels/backend/for_each.cuh"
 #include "kernels/halos/sphere_moments.hpp"
 #include "kernels/physics/pair_force.hpp"
+#include "kernels/physics/shuffle.hpp"
 
-// Each particle looks for the spheres that hold it, in a tree of boxes around them.
+// Each particle looks for the spheres that hold it, in a tree of boxes around them. Its *priority*
+// is its mass over a random number of its own up to 1, and it counts in the spheres whose least
+// weight is no more than that.
 
 namespace gpusim {
 namespace {
@@ -16,13 +19,16 @@ struct alignas(16) SphereNode {
   Vec3 middle;
   std::uint32_t next;  ///< After all that it holds.
   Vec3 half;
+  float least_weight;  ///< Among its spheres.
   std::uint32_t sphere;
 };
 
 void add_sphere_nodes(const std::vector<HaloSphere>& spheres, std::span<std::uint32_t> some,
                       float margin, std::vector<SphereNode>& nodes) {
   Vec3 low = spheres[some[0]].centre, high = low;
+  float least_weight = INFINITY;
   for (const std::uint32_t i : some) {
+    least_weight = std::min(least_weight, spheres[i].least_weight);
     const auto [x, y, z] = spheres[i].centre;
     const float r = spheres[i].radius + margin;
     low = {std::min(low.x, x - r), std::min(low.y, y - r), std::min(low.z, z - r)};
@@ -30,7 +36,8 @@ void add_sphere_nodes(const std::vector<HaloSphere>& spheres, std::span<std::uin
   }
   const Vec3 half = multiply_add(0.5F, high - low, Vec3{});
   nodes.push_back({multiply_add(1, half, low),
-                   static_cast<std::uint32_t>(nodes.size() + 2 * some.size() - 1), half, some[0]});
+                   static_cast<std::uint32_t>(nodes.size() + 2 * some.size() - 1), half,
+                   least_weight, some[0]});
   if (some.size() == 1) return;
   const int axis = half.x > std::max(half.y, half.z) ? 0 : half.y > half.z ? 1 : 2;
   std::nth_element(some.begin(), some.begin() + std::ssize(some) / 2, some.end(),
@@ -58,11 +65,13 @@ struct AddToSpheres {
 
   GPUSIM_HD void operator()(std::int64_t slot) const {
     const Vec3 at = particles.position(slot);
+    const std::uint64_t draw = scramble(~links.global_index(slot)) >> 40U;
+    const float priority = links.masses(slot) / (0x1p-24F * static_cast<float>(draw + 1));
     for (std::uint32_t i = 0, end = nodes[0].next; i < end;) {
       const SphereNode node = nodes[i];
       const Vec3 d = from(node.middle, at);
-      const bool is_inside =
-          fabsf(d.x) <= node.half.x && fabsf(d.y) <= node.half.y && fabsf(d.z) <= node.half.z;
+      const bool is_inside = priority >= node.least_weight && fabsf(d.x) <= node.half.x &&
+                             fabsf(d.y) <= node.half.y && fabsf(d.z) <= node.half.z;
       if (is_inside && node.next == i + 1) add(slot, at, spheres[node.sphere], sums[node.sphere]);
       i = is_inside ? i + 1 : node.next;
     }
@@ -76,7 +85,8 @@ struct AddToSpheres {
     const Vec3 u = multiply_add(1 / sphere.speed,
                                 source.velocity<Order>(particles, slot) - sphere.velocity, Vec3{});
     const float mass = links.masses(slot);
-    const double weight = SphereSums::kUnit * mass / sphere.fixed_mass;
+    const double weight =
+        SphereSums::kUnit * greater(mass, sphere.least_weight) / sphere.fixed_mass;
     const auto add_to = [&](std::uint64_t& total, float value) {
       atomic_add(total, static_cast<std::uint64_t>(llrint(weight * value)));
     };

@@ -17,6 +17,8 @@ struct HaloSphere {
   float fixed_mass;
   float member_mass;  ///< Of one of its halo's members.
   float inner_edge;   ///< Of its profile, in radii.
+  /// A lighter particle is drawn with the probability of its mass over this, and then weighs this.
+  float least_weight;
 };
 
 /// Sums by mass over all that lies in a sphere, in fixed point. The units are the sphere's own.

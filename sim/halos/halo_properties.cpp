@@ -3,40 +3,43 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
+#include <utility>
 
 namespace gpusim {
 namespace {
 
 constexpr std::size_t kSpheresAtOnce = 1 << 18;
 
-/// Such a sphere holds a neighbour, and says nothing of the group. Without those, all the spheres
-/// together hold at most this many times the groups' mass, which bounds the work.
-bool is_swamped(const HaloCatalogue& halos, std::size_t halo) {
-  constexpr double kMostOverOwnMass = 100;
-  return halos.spheres.value()[halo].masses[0] > kMostOverOwnMass * halos.masses[halo];
-}
+/// A sphere that holds a far larger neighbour is sampled, with so many particles for each member of
+/// its own group. Otherwise the small groups within a cluster would each add up all of it.
+constexpr double kMostDrawsOfMember = 100;
+
+/// In softenings. Within it, only a profile's mass counts, and not how it is spread. A halo swells
+/// under the softened force, which takes a tenth of a cusp's mass out of the kernel's own radius,
+/// and about 1 % out of three.
+constexpr double kSoftenedCore = 3 * Softening::kSplineRadius;
 
 HaloSphere critical_sphere(const ParticleSystem& system, const HaloSpec& spec,
                            const HaloCatalogue& halos, std::size_t halo) {
   const Scales& scales = system.scales;
   const HaloSpheres& spheres = halos.spheres.value()[halo];
   const double mass = spheres.masses[0], radius = spheres.radii[0], a = halos.time;
-  if (mass == 0 || is_swamped(halos, halo)) return {};
+  if (mass == 0) return {};
   const auto in = [](double unit, double value) { return static_cast<float>(value / unit); };
   const auto vector_in = [&](double unit, const double* x) {
     return Vec3{in(unit, x[0]), in(unit, x[1]), in(unit, x[2])};
   };
   const double speed = std::sqrt(system.universe.gravitational_constant * mass / (a * radius));
-  return {
-      .centre = vector_in(scales.length, spheres.centre.data()),
-      .radius = in(scales.length, radius),
-      .velocity = vector_in(scales.momentum, &halos.velocities[3 * halo]),
-      .speed = in(scales.peculiar_velocity(a), speed),
-      .fixed_mass = in(scales.mass_unit, mass),
-      .member_mass =
-          in(scales.mass_unit, halos.masses[halo] / static_cast<double>(halos.lengths[halo])),
-      // Within the softening, only the mass counts, and not how it is spread.
-      .inner_edge = std::clamp(in(radius, Softening::kSplineRadius * spec.softening), 0.02F, 0.3F)};
+  return {.centre = vector_in(scales.length, spheres.centre.data()),
+          .radius = in(scales.length, radius),
+          .velocity = vector_in(scales.momentum, &halos.velocities[3 * halo]),
+          .speed = in(scales.peculiar_velocity(a), speed),
+          .fixed_mass = in(scales.mass_unit, mass),
+          .member_mass =
+              in(scales.mass_unit, halos.masses[halo] / static_cast<double>(halos.lengths[halo])),
+          .inner_edge = std::clamp(in(radius, kSoftenedCore * spec.softening), 0.02F, 0.5F),
+          .least_weight = in(scales.mass_unit, mass / (kMostDrawsOfMember *
+                                                       static_cast<double>(halos.lengths[halo])))};
 }
 
 /// Nothing for an empty sphere.
@@ -70,12 +73,20 @@ class PropertyColumns {
                       [](const auto& each) { return std::string_view(each.name); });
   }
 
-  /// Without a source, every value is `absent`.
-  void add_row(const Source* source, double absent = 0) {
-    for (std::size_t i = 0; i < properties_.size(); ++i) {
-      const auto row = source != nullptr ? properties_[i].of(*source, universe_)
-                                         : std::array{absent, absent, absent};
-      values_[i].insert(values_[i].end(), row.begin(), row.begin() + properties_[i].width);
+  /// source_of(row) gives a pointer or an optional. Without a source, every value is 0.
+  template <class SourceOf>
+  void add_rows(std::size_t count, SourceOf source_of) {
+    const std::size_t first = std::exchange(rows_, rows_ + count);
+    for (std::size_t i = 0; i < properties_.size(); ++i)
+      values_[i].resize(rows_ * properties_[i].width);
+#pragma omp parallel for schedule(dynamic, 64) if (count > 1024)
+    for (std::size_t row = 0; row < count; ++row) {
+      const auto source = source_of(row);
+      for (std::size_t i = 0; source && i < properties_.size(); ++i) {
+        const int width = properties_[i].width;
+        std::copy_n(properties_[i].of(*source, universe_).begin(), width,
+                    &values_[i][(first + row) * width]);
+      }
     }
   }
 
@@ -91,6 +102,7 @@ class PropertyColumns {
   const Universe& universe_;
   std::vector<HaloProperty<Source>> properties_ = PropertyRegistration<Source>::all();
   std::vector<std::vector<double>> values_{properties_.size()};
+  std::size_t rows_ = 0;
 };
 
 }  // namespace
@@ -106,16 +118,14 @@ void add_halo_properties(Device& device, const ParticleSystem& system, const Hal
         spheres.push_back(critical_sphere(system, spec, halos, halo));
       const std::vector<SphereSums> sums =
           sum_spheres(device, source, system.problem, spec.filter, system.ranks().join(spheres));
-      for (std::size_t i = 0; i < spheres.size(); ++i) {
-        const std::optional<SphereContents> contents = contents_of(sums[i], spheres[i]);
-        columns.add_row(contents ? &*contents : nullptr, is_swamped(halos, first + i) ? NAN : 0);
-      }
+      columns.add_rows(spheres.size(),
+                       [&](std::size_t i) { return contents_of(sums[i], spheres[i]); });
     }
     columns.move_to("Group", halos.properties);
   }
   if (!halos.subhalos) return;
   PropertyColumns<Subhalo> columns(system.universe);
-  for (const Subhalo& subhalo : *halos.subhalos) columns.add_row(&subhalo);
+  columns.add_rows(halos.subhalos->size(), [&](std::size_t i) { return &(*halos.subhalos)[i]; });
   columns.move_to("Subhalo", halos.properties);
 }
 

@@ -71,7 +71,7 @@ def nfw(random, count, concentration):
     )
 
 
-def sampled_halos(gpusim, device, halos, **keys):
+def analyse_sampled(gpusim, device, halos, **keys):
     """Each has the M200c of 3,000 particles. Particles of 8 times their mass fill the box."""
     box, mass = 40, 4 / 3 * np.pi * thresholds(1)["Crit200"] / 3000
     x = np.vstack([halo + [10 * i, 0, 20] for i, halo in enumerate(halos)])
@@ -86,7 +86,12 @@ def sampled_halos(gpusim, device, halos, **keys):
     config = {"input.file": file, "box.size": box, "cosmology.omega_m": OMEGA_M, "time.start": 1}
     config |= {"time.steps": 0, "gravity.softening": 0.005, "input.check_mass": False}
     config |= {"input.check_values": False, "output.snapshots": False, "pipeline.device": device}
-    found = columns(gpusim.run(config | ALL | keys).out / "halos_000.hdf5")
+    return columns(gpusim.run(config | ALL | keys).out / "halos_000.hdf5")
+
+
+def sampled_halos(gpusim, device, halos, **keys):
+    """With the rows of their groups and subhalos."""
+    found = analyse_sampled(gpusim, device, halos, **keys)
     groups = np.argsort(np.round(found["GroupPosMinPot"][: len(halos), 0] / 10) % 4)
     return found, groups, found["GroupFirstSub"][groups]
 
@@ -119,3 +124,39 @@ def test_heavy_particles_count_as_contamination(gpusim, device):
     counts = (found["GroupContamination"] * found["Group_M_Crit200"])[groups] / heavy
     assert 29.9 < counts[0] < 32.1
     assert counts[1] < 2.1
+
+
+def test_a_group_in_a_far_larger_halo_has_the_properties_of_its_sphere(gpusim, device):
+    """Only a clump of 20 near the halo's centre links, so its sphere is sampled."""
+    random = np.random.default_rng(8)
+    halo = np.r_[nfw(random, 3000, 5), [0.02, 0, 0] + 1e-4 * random.normal(size=(20, 3))]
+    keys = {"output.linking_length": 5e-4, "output.subhalos": False, "contaminated": True}
+    found = analyse_sampled(gpusim, device, [halo], **keys)
+    assert found["Group_M_Crit200"][0] > 150 * found["GroupMass"][0]
+    radius = found["Group_R_Crit200"][0]
+    inside = halo[np.linalg.norm(halo - [0.02, 0, 0], axis=1) < radius]
+    assert found["GroupContamination"][0] == pytest.approx(240 / (240 + len(inside)), rel=0.08)
+    assert found["GroupOffsetRatio"][0] < 0.06
+    assert found["GroupConcentration"][0] == pytest.approx(5, rel=0.25)
+    assert found["GroupSpin"][0] < 1e-6
+
+
+def test_a_softened_core_does_not_lower_the_concentration(gpusim, device):
+    """Quantiles of an NFW halo, whose radii have grown as circular orbits would."""
+    random, c, softening = np.random.default_rng(9), 4.5, 0.055
+
+    def mass(r):
+        return np.log1p(c * r) - c * r / (1 + c * r)
+
+    grid = np.linspace(0, 1.5, 2000)
+    r = np.interp(np.arange(0.5 / 3000, 1.2, 1 / 3000) * mass(1), mass(grid), grid)
+    # The spline's force is Newton's, averaged over its kernel.
+    u, cosine = np.ogrid[0.05:1:0.1, -0.9:1:0.2]
+    kernel = u**2 * np.where(u < 0.5, 1 - 6 * u**2 * (1 - u), 2 * (1 - u) ** 3)
+    along = r[:, None, None] + 2.8 * softening * u * cosine
+    apart = np.sqrt(along**2 + (2.8 * softening * u) ** 2 * (1 - cosine**2))
+    force = np.sum(kernel * mass(apart) * along / apart**3, axis=1).mean(axis=1) / kernel.sum()
+    # The innermost stay, to mark the centre.
+    halo = np.where(r < softening, r, mass(r) / (r * force))[:, None] * directions(random, len(r))
+    found = analyse_sampled(gpusim, device, [halo], **{"gravity.softening": softening})
+    assert found["GroupConcentration"][0] == pytest.approx(c, rel=0.05)
