@@ -12,14 +12,13 @@ namespace {
 
 constexpr double kMostBoxesDeep = 40;
 
-/// The volume that the run fills.
+}  // namespace
+
 double boxes_in_cone(const Plan& plan) {
   const double reached = std::max(distance_to(plan, *plan.config.time.end), 0.0);
   return 4 * M_PI / 3 * (std::pow(cone_depth(plan), 3) - std::pow(reached, 3)) /
          std::pow(plan.universe.box_size, 3);
 }
-
-}  // namespace
 
 void check_lightcone_limits(const Plan& plan) {
   const Config& config = plan.config;

@@ -10,6 +10,9 @@
 
 namespace gpusim {
 
+/// The volume that the run fills.
+double boxes_in_cone(const Plan& plan);
+
 /// Throws InputError if the run cannot make it.
 void check_lightcone_limits(const Plan& plan);
 

@@ -71,6 +71,7 @@ class LightconeObserver final : public RunObserver {
     if (context_.files == nullptr || is_complete_) return;
     context_.clock.time_on_host("write_lightcone", [&] {
       const Lightcone cone = so_far();
+      halos_ = cone.halos.rows;
       if (plan_.ranks().is_first()) write(cone);
     });
     // A run that ends before the observer's time may be continued.
@@ -81,7 +82,8 @@ class LightconeObserver final : public RunObserver {
   }
 
   void save(Entries& entries) override {
-    entries = {{"rows", rows_}, {"is_complete", is_complete_}, {"pictures", pictures_}};
+    entries = {
+        {"rows", rows_}, {"halos", halos_}, {"is_complete", is_complete_}, {"pictures", pictures_}};
     if (is_complete_) return;
     if (spool_) spool_->mark_for_sync();
     if (maps_) maps_->save(entries);
@@ -89,6 +91,7 @@ class LightconeObserver final : public RunObserver {
 
   void load(const Entries& entries) override {
     load_entry(entries, "rows", rows_);
+    load_entry(entries, "halos", halos_);
     load_entry(entries, "is_complete", is_complete_);
     load_entry(entries, "pictures", pictures_);
     if (maps_) maps_->load(entries);
@@ -107,6 +110,7 @@ class LightconeObserver final : public RunObserver {
                                  {"Comoving distance", words.distance(geometry_.depth())}};
     if (keys_.has_particles())
       rows.push_back({"Particles", html::count(static_cast<long long>(rows_))});
+    if (keys_.halos) rows.push_back({"Subhalos", html::count(static_cast<long long>(halos_))});
     if (maps_)
       rows.push_back({"Maps", fmt::format("{} shells of nside {}", keys_.shells, *keys_.nside)});
     results.analyses.sections.push_back(
@@ -208,6 +212,7 @@ class LightconeObserver final : public RunObserver {
   std::optional<ShellMaps> maps_;
   std::optional<Spool> spool_;  ///< On the first rank,
   std::uint64_t rows_ = 0;      ///< which alone counts them.
+  std::uint64_t halos_ = 0;     ///< In the file.
   bool is_complete_ = false;    ///< And written.
   std::vector<SkyPicture> pictures_;
 };

@@ -156,10 +156,11 @@ class ConeWalk {
   }
 
  private:
-  /// Whether the link bridges times at which a small group only lacked the members to count.
+  /// Whether the link bridges times at which a small subhalo may only have lacked the members to
+  /// count. No catalogue has such subhalos, so the cone has none.
   [[nodiscard]] bool was_unresolved(const TreeNode& from, const TreeNode& to) const {
-    return to.catalogue > from.catalogue + 1 && from.is_central != 0 && to.is_central != 0 &&
-           std::max(from.length, to.length) < 2 * plan_.config.output.min_members;
+    return to.catalogue > from.catalogue + 1 &&
+           std::min(from.length, to.length) < 2 * plan_.config.output.min_members;
   }
 
   /// The share of a leg that is done when the cone is at that distance, by Hermite's cubic.
@@ -218,11 +219,10 @@ class ConeWalk {
     const ConeVector from = from_observer(leg.from, shell, boxes);
     const ConeVector to = from_observer(leg.to, shell, later_boxes(leg, boxes));
     const double span = leg.to.epoch.log_a - leg.from.epoch.log_a;
-    double share = 0;
     ConeVector place = from;
     // Each round gains the ratio of the halo's speed to that of light.
     for (int round = 0; round < 2; ++round) {
-      share = share_at(leg, length_of(place));
+      const double share = share_at(leg, length_of(place));
       for (int axis = 0; axis < 3; ++axis) {
         const auto bend = [&](const LegEnd& end) {
           return span * end.epoch.drift * end.values->velocity[axis] - (to[axis] - from[axis]);
@@ -231,7 +231,7 @@ class ConeWalk {
                       share * (1 - share) * ((1 - share) * bend(leg.from) - share * bend(leg.to));
       }
     }
-    return {share, place};
+    return {share_at(leg, length_of(place)), place};
   }
 
   template <class Visit>

@@ -1,5 +1,5 @@
 #include <algorithm>
-#include <cstring>
+#include <future>
 
 #include "io/checkpoint/entries.hpp"
 #include "io/input/fault.hpp"
@@ -11,6 +11,7 @@
 #include "sim/halos/halos.hpp"
 #include "sim/trees/cone_halos.hpp"
 #include "sim/trees/tree_section.hpp"
+#include "sim/trees/tree_sizes.hpp"
 #include "sim/trees/tree_times.hpp"
 
 namespace gpusim {
@@ -18,9 +19,6 @@ namespace {
 
 /// A lost subhalo is sought for so many intervals: about as long as it takes to cross its host.
 constexpr double kIntervalsSought = 6;
-
-/// For the estimates of memory. A box today has a subhalo for every 300 to 400 particles.
-constexpr std::int64_t kParticlesOfBranch = 200, kParticlesOfNode = 5;
 
 /// What decides which subhalos there are.
 Entries finder_keys(const Plan& plan) {
@@ -67,6 +65,7 @@ class TreeObserver final : public RunObserver {
     std::optional<CoreTracers> tracers;
     HaloCatalogue halos;
     context_.clock.time_on_host("tree_halos", [&] {
+      finish_linking();
       HaloSpec spec = plan_.halos.value();
       spec.tracers = &tracers.emplace(make_tracers());
       spec.is_brief = !output;
@@ -74,7 +73,15 @@ class TreeObserver final : public RunObserver {
       halos = Halos(plan_, spec, context_.device, scratch_.value())
                   .find(output ? output->time : seen.moment.time, seen.by_row());
     });
-    context_.clock.time_on_host("link_trees", [&] { link(halos, gather_votes(*tracers)); });
+    context_.clock.time_on_host("link_trees", [&] {
+      std::vector<CoreVote> votes = gather_votes(*tracers);
+      schedule_after(halos);
+      if (!plan_.ranks().is_first()) return;
+      // The run goes on meanwhile, unless a library's caller might read the trees, or fork.
+      if (output || context_.files == nullptr) return link(halos, votes);
+      linking_ = std::async(std::launch::async, &TreeObserver::link, this, std::move(halos),
+                            std::move(votes));
+    });
     if (!output) return;
     add_peak_columns(branches_, halos);
     context_.shared->halos = std::move(halos);
@@ -82,6 +89,7 @@ class TreeObserver final : public RunObserver {
 
   void end() override {
     if (context_.files == nullptr || !plan_.ranks().is_first()) return;
+    finish_linking();
     context_.clock.time_on_host("write_trees", [&] {
       const Forest forest(record_);
       write_trees(context_.files->to_write(kTreeFile), forest.trees(), record_.units().universe);
@@ -96,6 +104,7 @@ class TreeObserver final : public RunObserver {
 
   void save(Entries& entries) override {
     static_assert(sizeof(Branch) == sizeof(Branch::core) + 56, "it must have no padding");
+    finish_linking();
     const auto* bytes = reinterpret_cast<const std::uint8_t*>(branches_.data());
     entries = {{"next_clock", next_clock_},
                {"interval", interval_},
@@ -138,17 +147,24 @@ class TreeObserver final : public RunObserver {
     return plan_.ranks().are_several() ? plan_.ranks().join(tracers.votes()) : tracers.votes();
   }
 
-  void link(const HaloCatalogue& halos, const std::vector<CoreVote>& votes) {
+  void schedule_after(const HaloCatalogue& halos) {
     const double clock = tree_clock(plan_, halos.time);
     check_interval(clock);
     interval_ = plan_.ranks().join(std::vector{tree_interval(plan_, halos)}).front();
     next_clock_ = next_tree_clock(plan_, clock, interval_);
-    if (!plan_.ranks().is_first()) return;
+  }
+
+  void link(const HaloCatalogue& halos, const std::vector<CoreVote>& votes) {
+    const double clock = tree_clock(plan_, halos.time);
     LinkedCatalogue linked =
         link_catalogue(branches_, votes, halos.subhalos.value(), record_.node_count(),
                        {clock, clock + kIntervalsSought * interval_});
     record_.add(halos, linked);
     branches_ = std::move(linked.branches);
+  }
+
+  void finish_linking() {
+    if (linking_.valid()) linking_.get();
   }
 
   void check_interval(double clock) {
@@ -170,6 +186,7 @@ class TreeObserver final : public RunObserver {
   TreeRecord record_;
   std::vector<Check> checks_;
   std::string section_;
+  std::future<void> linking_;  ///< Until it has finished, the branches and the record are its own.
 };
 
 void check_trees(const Plan& plan) {
@@ -180,10 +197,9 @@ void check_trees(const Plan& plan) {
 /// The halos' own observer counts what the search takes besides its scratch.
 ObserverKind::Bytes bytes_of_trees(const Plan& plan, std::int64_t /*capacity*/) {
   if (!plan.config.output.merger_trees || !plan.halos) return {};
-  const std::int64_t count = plan.problem.count;
-  return {.own = CoreTracers::bytes_for(count / kParticlesOfBranch),
+  return {.own = CoreTracers::bytes_for(most_branches(plan)),
           .scratch = Halos::scratch_bytes(plan, *plan.halos),
-          .on_host = count / kParticlesOfNode * Forest::kBytesOfNode,
+          .on_host = most_nodes(plan) * Forest::kBytesOfNode,
           .may_borrow = !kicks_from_mesh(plan)};
 }
 
@@ -209,6 +225,7 @@ const ObserverRegistration tree_observer_registration(
        const bool is_wanted = context.plan.config.output.merger_trees && context.plan.halos;
        return is_wanted ? std::make_unique<TreeObserver>(context) : nullptr;
      },
+     .describe = describe_trees,
      .check_saved = check_saved_trees});
 
 }  // namespace

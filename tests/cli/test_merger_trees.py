@@ -1,5 +1,7 @@
 """Merger trees and the halos of a lightcone: made-up histories, and a small box."""
 
+import re
+
 import h5py
 import numpy as np
 import pytest
@@ -109,10 +111,11 @@ def test_a_near_equal_pair_does_not_swap(gpusim, device):
     assert len(set(is_second[satellites])) == 1
 
 
-SIZE, DEPTH = 30, 0.04
+# It clusters as a box of a tenth of its size would, so that a small cone spans many catalogues.
+SIZE, DEPTH = 300, 0.35
 BOX = {"generate.per_side": 20, "box.size": SIZE, "cosmology.omega_m": 0.3, "time.start": 0.05}
 BOX |= {"gravity.method": "pm", "gravity.mesh": 40, "time.steps": 24, "output.times": [0.6]}
-BOX |= {"output.min_members": 10, "output.halo_members": True}
+BOX |= {"cosmology.sigma8": 3.5, "output.min_members": 10, "output.halo_members": True}
 BOX |= {"lightcone.redshift": DEPTH, "lightcone.halos": True}
 
 
@@ -169,7 +172,7 @@ def test_ytree_walks_them_in_the_right_units_whatever_those_of_the_run(gpusim, b
             mass, position = file["Subhalo/SubhaloMass"][0], file["Subhalo/SubhaloPos"][0]
         assert arbor.box_size.to("Mpc/h").d == pytest.approx(SIZE)
         assert arbor[0]["mass"].to("Msun/h").d == pytest.approx(1e10 * mass, rel=0.05)
-        assert np.abs(separation(arbor[0]["position"].to("Mpc/h").d, position, SIZE)).max() < 0.5
+        assert np.abs(separation(arbor[0]["position"].to("Mpc/h").d, position, SIZE)).max() < 5
         assert np.all(np.diff(arbor[0]["prog", "redshift"]) > 0)
         assert arbor[0]["prog", "redshift"][-1] > 1
 
@@ -183,28 +186,51 @@ def test_the_cone_has_each_branch_once_in_each_copy_of_the_box(box):
     distances = np.linalg.norm(x, axis=1)
     for row in range(0, len(x), 500):
         light = quad(lambda z: (0.3 * (1 + z) ** 3 + 0.7) ** -0.5, 0, cone["Redshift"][row])[0]
-        assert distances[row] == pytest.approx(2997.92458 * light, abs=2e-3)
+        assert distances[row] == pytest.approx(2997.92458 * light, abs=0.02)
     ra, dec = np.radians(cone["RA"]), np.radians(cone["Dec"])
     heading = np.c_[np.cos(dec) * np.cos(ra), np.cos(dec) * np.sin(ra), np.sin(dec)]
-    np.testing.assert_allclose(heading * distances[:, None], x, atol=1e-4)
+    np.testing.assert_allclose(heading * distances[:, None], x, atol=1e-3)
     doppler = (1 + cone["ObservedRedshift"]) / (1 + cone["Redshift"]) - 1
     receding = np.sum(heading * cone["Velocities"], axis=1)
-    np.testing.assert_allclose(299792.458 * doppler, receding, atol=1e-2)
+    np.testing.assert_allclose(299792.458 * doppler, receding, atol=0.1)
 
     shell = np.searchsorted(edges[1:-1], distances)
     unwrapped = np.einsum("nji,nj->ni", turns[shell], x) + observers[shell]
-    assert np.percentile(np.abs(separation(unwrapped, trees["SubhaloPos"][rows], SIZE)), 99) < 0.5
+    assert np.percentile(np.abs(separation(unwrapped, trees["SubhaloPos"][rows], SIZE)), 99) < 5
     first = np.array([chain(trees["MainProgenitor"], row)[-1] for row in range(rows.max() + 1)])
     apart = np.c_[unwrapped, SIZE * shell, SIZE * first[rows]]
     assert not KDTree(apart).query_pairs(SIZE / 2)
-    # The cone spans the last interval, and sees each end of it for about half the way.
-    times = trees["Times"]
-    turn = 2997.92458 * quad(lambda a: (0.3 * a + 0.7 * a**4) ** -0.5, times[-2] ** 0.5, 1)[0]
-    assert times[-2] <= 1 / (1 + DEPTH) + 0.01
-    for back, near, far in ((1, 0, turn), (2, turn, edges[-1])):
-        density = np.sum(trees["SnapNum"] == len(times) - back) / SIZE**3
-        found = np.sum((near <= distances) & (distances < far))
-        assert found == pytest.approx(density * 4 / 3 * np.pi * (far**3 - near**3), rel=0.05)
+    assert f"{len(x):,}" in (box.out / "report.html").read_text()
+
+
+def test_each_shell_of_the_cone_has_the_subhalos_of_the_nearest_catalogue(box):
+    trees = read_trees(box.out)
+    with h5py.File(box.out / "lightcone.hdf5") as file:
+        times, rows = file["Halo/Ascale"][:], file["Halo/TreeRow"][:]
+    middles = np.r_[0, np.sqrt(trees["Times"][1:] * trees["Times"][:-1]), 1]
+    nearest = np.searchsorted(middles, times) - 1
+    snaps = np.flatnonzero(middles > 1 / (1 + DEPTH))[:-3]
+    assert len(snaps) >= 3
+    for snap in snaps:
+        far, near = (
+            2997.92458 * quad(lambda a: (0.3 * a + 0.7 * a**4) ** -0.5, edge, 1)[0]
+            for edge in middles[snap : snap + 2]
+        )
+        expected = np.sum(trees["SnapNum"] == snap) * 4 / 3 * np.pi * (far**3 - near**3) / SIZE**3
+        assert np.sum(nearest == snap) == pytest.approx(expected, rel=0.05)
+    # Only a subhalo that is well above min_members is carried across catalogues that lack it.
+    later = np.flatnonzero(trees["MainProgenitor"] >= 0)
+    gaps = later[trees["SnapNum"][later] > trees["SnapNum"][trees["MainProgenitor"][later]] + 1]
+    assert np.any((trees["SubhaloLen"][gaps] < 20) & (trees["SnapNum"][gaps] > snaps[0]))
+    assert np.all(trees["SubhaloLen"][rows[trees["SnapNum"][rows] != nearest]] >= 20)
+
+
+def test_a_dry_run_bounds_the_files(gpusim, box):
+    stated = gpusim.run(BOX, "--dry-run").stdout
+    for name, table in (("trees", "TreeHalos/SnapNum"), ("lightcone", "Halo/RA")):
+        rows = int(re.search(rf"{name}.hdf5: up to about (\d+) rows", stated)[1])
+        with h5py.File(box.out / f"{name}.hdf5") as file:
+            assert rows / 8 < len(file[table]) < rows
 
 
 def test_trees_change_no_bit_of_the_run(gpusim, box):
@@ -253,14 +279,19 @@ def test_several_ranks_give_the_same_trees(gpusim, spread):
 
 
 def test_a_run_without_halos_has_empty_trees(gpusim):
-    run = gpusim.run(BOX | {"generate.per_side": 6, "box.size": 600, "gravity.mesh": 12})
+    run = gpusim.run(BOX | {"generate.per_side": 6, "box.size": 6000, "gravity.mesh": 12})
     assert read_trees(run.out)["SubhaloPos"].shape == (0, 3)
     with h5py.File(run.out / "lightcone.hdf5") as file:
         assert file["Halo/Coordinates"].shape == (0, 3)
 
 
-def test_a_run_that_goes_backwards_is_refused(gpusim):
-    config = {"generate.kind": "uniform", "generate.count": 64, "box.size": 1, "time.end": -1}
-    assert (
-        "output.merger_trees" in gpusim.run(config | {"output.merger_trees": True}, status=2).error
-    )
+@pytest.mark.parametrize(
+    "keys",
+    [
+        {"generate.kind": "uniform", "box.size": 1, "time.end": -1},
+        {"generate.kind": "plummer", "time.end": 1},
+    ],
+)
+def test_a_backward_or_isolated_run_is_refused_by_the_trees_key(gpusim, keys):
+    config = {"generate.count": 64, "output.merger_trees": True} | keys
+    assert "output.merger_trees" in gpusim.run(config, status=2).error

@@ -28,6 +28,9 @@ void check_isolated(const Config& config, bool comoving, const std::string& caus
       {comoving, "cosmology: a comoving run, by pm or treepm,"},
       {config.gravity.method == GravityMethod::treepm, "gravity.method: \"treepm\""},
       {config.output.power_spectrum, "output.power_spectrum: a spectrum"},
+      {config.output.merger_trees, "output.merger_trees: the halo finder"},
+      {config.output.subhalos, "output.subhalos: the halo finder"},
+      {config.output.halo_masses, "output.halo_masses: the halo finder"},
       {config.output.halos, "output.halos: the halo finder"}};
   for (const auto& [asked, what] : periodic_only) {
     if (asked) refuse("{} needs a periodic box.boundary, but {} is isolated", what, cause);
