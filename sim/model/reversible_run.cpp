@@ -109,8 +109,7 @@ void ReversibleRun::forward(const float* noise, const MotionArrays<float>& motio
     write_motion(start_reading(), 0, motion);
     if (coefficients_.steps.empty()) return;
   }
-  // Following the particles across the box's faces takes a pass in each step, and few boxes need
-  // it.
+  // Following the particles across the faces takes a pass in each step, which few boxes need.
   if (run_steps(motion) > kSafeDisplacement && !std::exchange(follows_, true)) run_steps(motion);
 }
 
