@@ -126,7 +126,7 @@ class Simulation(Run):
     @property
     def mass(self) -> NDArray[np.float64]:
         """Of shape (n,), on the host. Those of a zoom or a galaxy differ."""
-        return self._attached(self._it.masses(), "mass")
+        return self._attached(np.asarray(self._it.masses()), "mass")
 
     @property
     def acceleration(self) -> Array:

@@ -79,7 +79,8 @@ class LongWaves:
 
     def contrast(self, positions: NDArray[Any]) -> NDArray[Any]:
         x, y, z = map(self.waves, positions.T)
-        return np.array([(row * y) @ z.T for row in x]).ravel()[self.held] / len(positions)
+        sums = np.ravel([(row * y) @ z.T for row in x])
+        return np.asarray(sums[self.held] / len(positions))
 
 
 @dataclass
