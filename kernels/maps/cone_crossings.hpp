@@ -62,6 +62,11 @@ struct ConeMaps {
     return shell;
   }
 
+  [[nodiscard]] GPUSIM_HD int within_sweep(int shell) const {
+    return shell < nearest ? nearest : shell > farthest ? farthest : shell;
+  }
+  [[nodiscard]] GPUSIM_HD bool fills(int shell) const { return (shell >= first) & (shell <= last); }
+
   /// In `pixels`, for a shell that this pass fills.
   [[nodiscard]] GPUSIM_HD std::uint32_t index(int shell, std::uint32_t pixel) const {
     const int map = first_map + shell - first;

@@ -50,12 +50,18 @@ struct ConeCrossings::Finder {
   /// Calls visit(crossing) for each copy of the particle that crosses.
   template <class Visit>
   GPUSIM_HD void operator()(std::int64_t slot, Visit visit) const {
-    among(0, copy_count, slot, visit);
+    among(copies, copy_count, slot, visit);
   }
 
-  /// Likewise for some of the copies.
+  /// Likewise for one copy, which need not be listed.
   template <class Visit>
-  GPUSIM_HD void among(int first, int count, std::int64_t slot, Visit visit) const {
+  GPUSIM_HD void in_copy(const Vec3& boxes, std::int64_t slot, Visit visit) const {
+    const BoxCopy copy{corner_of(boxes, mesh, sweep), boxes};
+    among(&copy, 1, slot, visit);
+  }
+
+  template <class Visit>
+  GPUSIM_HD void among(const BoxCopy* first, int count, std::int64_t slot, Visit visit) const {
     const Vec3 from = particles.position(slot), velocity = particles.velocity(slot);
     const Vec3 to = particles.with_position(
         slot, from, [&](const auto& x) { return in_floats(update.moved(x, velocity, mesh)); });
@@ -69,7 +75,7 @@ struct ConeCrossings::Finder {
     const float nearest = greater(greater(sweep.inner, sweep.near_edge) - margin, 0);
     const float farthest = lesser(sweep.outer, sweep.far_edge + margin);
     const float nearest2 = nearest * nearest, farthest2 = farthest * farthest;
-    for (const BoxCopy* copy = copies + first; copy != copies + first + count; ++copy) {
+    for (const BoxCopy* copy = first; copy != first + count; ++copy) {
       const Vec3 start = multiply_add(1, from, copy->corner);
       const float start2 = squared_length(start);
       if (start2 >= farthest2 || start2 < nearest2) continue;

@@ -27,9 +27,18 @@ GPUSIM_HD std::uint32_t belt_pixel(int nside, int up, int down) {
 /// Likewise in a quarter of a polar cap.
 GPUSIM_HD std::uint32_t cap_pixel(int nside, bool is_north, int quarter, int up, int down) {
   const int ring = up + down + 1;  // From the pole.
-  const std::int64_t first =
-      is_north ? 2 * ring * (ring - 1) : pixel_count(nside) - 2 * ring * (ring + 1);
+  const int first = is_north ? 2 * ring * (ring - 1) : 12 * nside * nside - 2 * ring * (ring + 1);
   return static_cast<std::uint32_t>(first + quarter * ring + up);
+}
+
+/// Anywhere, with the edges counted across the whole plane, and for up to five quarters.
+GPUSIM_HD std::uint32_t pixel_between(int nside, int up, int down) {
+  const int less = up < down ? up : down, more = up + down - less;
+  if (more - less <= nside) return belt_pixel(nside, up, down);
+  const int quarter =
+      (less >= nside) + (less >= 2 * nside) + (less >= 3 * nside) + (less >= 4 * nside);
+  return cap_pixel(nside, up < down, quarter % 4, less - quarter * nside,
+                   (quarter + 2) * nside - 1 - more);
 }
 
 template <class Real>

@@ -10,7 +10,8 @@ namespace {
 class ConeMapsOfRows : public KernelTest {};
 GPUSIM_ON_EACH_DEVICE(ConeMapsOfRows);
 
-// The maps find most pixels by a shorter way than the rows' positions.
+// The maps find most pixels by a shorter way than the rows' positions, and by yet another for slots
+// that lie together, as here all but the last few do: in two clumps, one about the box's corner.
 TEST_P(ConeMapsOfRows, CountEveryRowInItsOwnPixel) {
   constexpr float kMass = 0x1p20F;
   constexpr int kNside = 150, kShells = 3;
@@ -20,6 +21,12 @@ TEST_P(ConeMapsOfRows, CountEveryRowInItsOwnPixel) {
     const auto speed = [&](int rate) { return 3e-3F * std::sin(static_cast<float>(p.row * rate)); };
     p.velocity = {speed(1), speed(2), speed(3)};
     p.mass = kMass;
+    if (p.row >= 4096) continue;
+    const auto gathered = [&](float x) {
+      const float moved = p.row < 2048 ? 0.05F * (x - 0.5F) : 0.2F * x + 0.3F;
+      return moved < 0 ? std::min(moved + 1, 0.9999F) : moved;
+    };
+    p.position = {gathered(p.position.x), gathered(p.position.y), gathered(p.position.z)};
   }
   std::vector<Vec3> copies;
   for (int i = 0; i < 9 * 9 * 9; ++i) {
