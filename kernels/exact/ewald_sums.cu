@@ -18,7 +18,8 @@ int ewald_side(const Problem& whole) {
                           *std::max_element(softening.radii, softening.radii + softening.ranges);
   const double side = std::min(14 * std::pow(static_cast<double>(whole.count), 1.0 / 7),
                                EwaldPairs::kCutoff * whole.mesh.box / softened);
-  return 12 * static_cast<int>(std::clamp(side / 12, 3.0, whole.count < 1 << 27 ? 6.0 : 8.0));
+  const double most = whole.count < 1 << 27 ? 72 : whole.count < 1 << 29 ? 96 : 120;
+  return 12 * static_cast<int>(std::clamp(side, 36.0, most) / 12);
 }
 
 class EwaldSums final : public ExactForces {
