@@ -3,8 +3,6 @@
 #include "kernels/backend/fft3d.hpp"
 #include "kernels/backend/for_each.cuh"
 #include "kernels/maps/mode_rows.hpp"
-#include "kernels/maps/tile_deposit.hpp"
-#include "kernels/particles/slot_masses.hpp"
 
 namespace gpusim {
 namespace {
@@ -35,53 +33,31 @@ struct ToContrast {
   }
 };
 
-/// The field's last plane is not the slab's: it takes whatever falls outside.
 template <int Order>
-struct DepositInSlab {
-  static constexpr int kMargin = 3;  ///< Cells. A cloud, and its rounding, reach no farther.
-
+struct MoveAlongZ {
   AnyView particles;
   ShiftedParticles shifted;
-  SlotMasses masses;
-  DensityField field;
+  MeshGeometry mesh;
+  std::int64_t first;
+  Word* moved;
 
-  [[nodiscard]] GPUSIM_HD float load(std::int64_t slot) const { return particles.position(slot).x; }
-
-  GPUSIM_HD void use(std::int64_t slot, float x) const {
-    const MeshGeometry& mesh = field.mesh;
-    if (mesh.wrap(mesh.cell(x) + kMargin - mesh.first_plane) >= mesh.planes + 2 * kMargin) return;
-    Vec3 at = particles.position(slot);
-    if (shifted.along_z != 0) {
-      const float speed = shifted.source.velocity<Order>(particles, slot).z;
-      at.z = mesh.wrap_coordinate(fmaf(shifted.along_z, speed, at.z));
-    }
-    const float shift = shifted.shift / mesh.cells_per_length;
-    add(Vec3{at.x + shift, at.y + shift, at.z + shift}, masses(slot));
+  GPUSIM_HD void operator()(std::int64_t i) const {
+    const float speed = shifted.source.velocity<Order>(particles, first + i).z;
+    const float z = particles[Field::z].get(first + i);
+    moved[i] = as_word(mesh.wrap_coordinate(fmaf(shifted.along_z, speed, z)));
   }
+};
 
-  /// Carries are dealt with last, so that a GPU's atomics need not wait for one another.
-  GPUSIM_HD void add(const Vec3& at, float mass) const {
-    constexpr int kNodes = TileDeposit::kOrder;
-    if (!is_ordinary_mass(mass)) return deposit_any_particle<kNodes>(at, mass, field);
-    const Cloud<kNodes> cloud(at, field.mesh);
-    const WrappedNodes<kNodes> nodes(cloud.first(), 0, field.mesh);
-    Word limits[kNodes * kNodes * kNodes], before[kNodes * kNodes * kNodes];
-    share_mass(cloud, mass, [&](int i, int j, int k, Word share) {
-      const int node = (i * kNodes + j) * kNodes + k;
-      limits[node] = ~share;
-      before[node] =
-          atomic_add(field.words[field.mesh.index(nodes.x[i], nodes.y[j], nodes.z[k])], share);
-    });
-    std::uint32_t overflowed = 0;
-    GPUSIM_UNROLL
-    for (int node = 0; node < kNodes * kNodes * kNodes; ++node)
-      overflowed |= before[node] > limits[node] ? 1U << node : 0;
-    for (int node = 0; overflowed != 0; ++node, overflowed >>= 1U) {
-      if ((overflowed & 1U) == 0) continue;
-      field.carries.add(field.mesh.wrap(cloud.x.first + node / (kNodes * kNodes)),
-                        field.mesh.wrap(cloud.y.first + node / kNodes % kNodes),
-                        field.mesh.wrap(cloud.z.first + node % kNodes), 1);
-    }
+struct ReachesSlab {
+  static constexpr int kMargin = 3;  ///< Cells. A cloud, and its rounding, reach no farther.
+
+  FieldView x;
+  std::int64_t first;
+  MeshGeometry slab;
+
+  GPUSIM_HD std::uint64_t operator()(std::int64_t i) const {
+    const int plane = slab.wrap(slab.cell(x.get(first + i)) + kMargin - slab.first_plane);
+    return plane < slab.planes + 2 * kMargin ? 1 : 0;
   }
 };
 
@@ -114,6 +90,29 @@ void to_contrast(Device& device, const DensityField& field, std::uint64_t total_
                                  static_cast<double>(total_fixed_mass)});
 }
 
+AnyView ShiftedParticles::view(const Interval& slots, const MeshGeometry& mesh,
+                               Word* moved_z) const {
+  const AnyView all = source.particles->view();
+  AnyView part = all;
+  for (const Field field : {Field::x, Field::y, Field::z, Field::mass}) {
+    if (FieldView view = all[field]; view.first != nullptr) {
+      view.first += word_index(slots.first, 0, view.width, view.lanes);
+      part = part.with(field, view);
+    }
+  }
+  if (along_z == 0) return part;
+  with_order(source.forces.order, [&](auto order) {
+    for_each(source.particles->device(), slots.count,
+             MoveAlongZ<order()>{all, *this, mesh, slots.first, moved_z});
+  });
+  return part.with(Field::z, {moved_z});
+}
+
+std::int64_t ModeRows::batch_size(std::int64_t count, const MeshGeometry& mesh) {
+  const std::int64_t wanted = std::max(count / 16, std::int64_t{16} * mesh.plane_words());
+  return std::min(count, (wanted + 1023) / 1024 * 1024);
+}
+
 ModeRows::Cuts ModeRows::Cuts::within(const MeshGeometry& mesh, std::uint64_t bytes) {
   const auto planes = static_cast<std::int64_t>(bytes / (mesh.plane_words() * sizeof(float)));
   // Each pass deposits every particle, whereas a slab only reads their x.
@@ -123,37 +122,50 @@ ModeRows::Cuts ModeRows::Cuts::within(const MeshGeometry& mesh, std::uint64_t by
 }
 
 ModeRows::ModeRows(Device& device, const Problem& problem, const MeshGeometry& mesh,
-                   const Cuts& cuts, float* slab, const CarryTable& carries, float* modes)
+                   const Cuts& cuts, const Arrays& arrays, float* modes)
     : device_(&device),
       problem_(problem),
       mesh_(mesh),
       cuts_(cuts),
-      slab_(slab),
-      carries_(carries),
-      slab_fft_(make_plane_fft(device, mesh.part({0, cuts.planes}), slab)),
+      arrays_(arrays),
+      deposit_(device, mesh, arrays.list),
+      slab_fft_(make_plane_fft(device, mesh.part({0, cuts.planes}), arrays.slab)),
       rows_fft_(make_plane_fft(device, mesh.part({0, cuts.rows}), modes)) {}
+
+/// The field's last plane is not the slab's: it takes whatever falls outside.
+void ModeRows::deposit(const ShiftedParticles& particles, const DensityField& field) const {
+  const ParticleStore& store = *particles.source.particles;
+  const CarryTable& carries = arrays_.carries;
+  device_->clear(field.words, field.mesh.words() * sizeof(Word));
+  device_->clear(carries.entries, (carries.mask + std::size_t{1}) * sizeof(CarryTable::Entry));
+  const std::int64_t batch = batch_size(store.count(), mesh_);
+  for (std::int64_t first = 0; first < store.count(); first += batch) {
+    const std::int64_t count = std::min(batch, store.count() - first);
+    // The list's own memory is idle.
+    if (sum_each(*device_, count, ReachesSlab{store.view()[Field::x], first, field.mesh},
+                 reinterpret_cast<std::uint64_t*>(arrays_.list.starts)) == 0)
+      continue;
+    const AnyView view = particles.view({first, count}, mesh_, arrays_.moved_z);
+    deposit_.list_by_tile(view, count);
+    deposit_.deposit(view, count, problem_.masses, particles.shift, field);
+  }
+}
 
 void ModeRows::find(const ShiftedParticles& particles, int first_row, float* modes) const {
   Device& device = *device_;
-  const ParticleStore& store = *particles.source.particles;
-  const AnyView view = store.view();
+  float* const slab = arrays_.slab;
   const Interval all{0, mesh_.side};
   const MeshGeometry rows = mesh_.part(all.within({first_row, cuts_.rows}));
   for (int first = 0; first < mesh_.side; first += cuts_.planes) {
     DensityField field{.mesh = mesh_.part({first, cuts_.planes + 1}),
-                       .words = reinterpret_cast<Word*>(slab_),
-                       .carries = carries_};
-    device.clear(slab_, field.mesh.words() * sizeof(float));
-    device.clear(carries_.entries, (carries_.mask + std::size_t{1}) * sizeof(CarryTable::Entry));
-    with_order(particles.source.forces.order, [&](auto order) {
-      stream_each(device, store.count(),
-                  DepositInSlab<order()>{view, particles, {view, problem_.masses}, field});
-    });
+                       .words = reinterpret_cast<Word*>(slab),
+                       .carries = arrays_.carries};
+    deposit(particles, field);
     field.mesh = mesh_.part(all.within({first, cuts_.planes}));
     to_contrast(device, field, problem_.total_fixed_mass);
-    slab_fft_->transform_planes(slab_, FftWay::forward);
+    slab_fft_->transform_planes(slab, FftWay::forward);
     for_each(device, std::int64_t{field.mesh.planes} * rows.planes * (mesh_.pitch / 2),
-             KeepMode{field.mesh, rows, reinterpret_cast<const FourierMode*>(slab_),
+             KeepMode{field.mesh, rows, reinterpret_cast<const FourierMode*>(slab),
                       reinterpret_cast<FourierMode*>(modes)});
   }
   rows_fft_->transform_rows(modes, FftWay::forward);

@@ -125,20 +125,6 @@ struct SumPlanes {
   }
 };
 
-template <int Order>
-struct MoveAlongZ {
-  AnyView particles;
-  ReadoutSource source;
-  MeshGeometry mesh;
-  float factor;
-  Word* moved;
-
-  GPUSIM_HD void operator()(std::int64_t slot) const {
-    const float speed = source.velocity<Order>(particles, slot).z;
-    moved[slot] = as_word(mesh.wrap_coordinate(fmaf(factor, speed, particles[Field::z].get(slot))));
-  }
-};
-
 std::vector<AxisFactor> axis_factors(int side) {
   std::vector<AxisFactor> factors(side, {1, 0, 1});
   for (int index = 1; index < side; ++index) {
@@ -168,12 +154,13 @@ SpectrumMeter::Arrays::Arrays(Scratch& scratch, const Spec& spec, const ModeRows
   shifted = scratch.take<float>(held.words());
   if (spec.problem.is_compact()) return;
   plain = scratch.take<float>(held.words());
+  std::int64_t listed = spec.problem.count;
   if (cuts.rows > 0) {
     slab = scratch.take<float>(spec.mesh.part({0, cuts.planes + 1}).words());
-    return;
+    listed = ModeRows::batch_size(listed, spec.mesh);
   }
-  list.emplace(scratch, spec.problem.count, spec.mesh);
-  moved_z = scratch.take<Word>(spec.in_redshift_space ? spec.problem.count : 0);
+  list.emplace(scratch, listed, spec.mesh);
+  moved_z = scratch.take<Word>(spec.in_redshift_space ? listed : 0);
 }
 
 ModeRows::Cuts SpectrumMeter::choose_cuts(const Spec& spec) {
@@ -195,7 +182,8 @@ SpectrumMeter::SpectrumMeter(Device& device, const Spec& spec, Scratch scratch)
       arrays_(scratch, spec, cuts_),
       factors_(axis_factors(spec.mesh.side)) {
   if (cuts_.rows > 0) {
-    rows_.emplace(device, spec.problem, spec.mesh, cuts_, arrays_.slab, arrays_.carries,
+    rows_.emplace(device, spec.problem, spec.mesh, cuts_,
+                  ModeRows::Arrays{arrays_.slab, *arrays_.list, arrays_.moved_z, arrays_.carries},
                   arrays_.plain);
     return;
   }
@@ -245,14 +233,8 @@ void SpectrumMeter::sum_whole_mesh(const ReadoutSource& source, float along_z) {
     return sum_modes(own_, false);
   }
   const std::int64_t count = source.particles->count();
-  AnyView particles = source.particles->view();
-  if (along_z != 0) {
-    with_order(source.forces.order, [&](auto order) {
-      for_each(*device_, count,
-               MoveAlongZ<order()>{particles, source, spec_.mesh, along_z, arrays_.moved_z});
-    });
-    particles = particles.with(Field::z, {arrays_.moved_z});
-  }
+  const AnyView particles =
+      ShiftedParticles{source, along_z}.view({0, count}, spec_.mesh, arrays_.moved_z);
   deposit_->list_by_tile(particles, count);
   transform(particles, count, 0, arrays_.plain);
   transform(particles, count, 0.5F, arrays_.shifted);

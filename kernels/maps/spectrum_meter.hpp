@@ -81,8 +81,8 @@ class SpectrumMeter {
     FourierMode* large;
     float* plain = nullptr;
     float* shifted = nullptr;
-    float* slab = nullptr;                    ///< Only for passes,
-    std::optional<TileDeposit::Arrays> list;  ///< and these only without.
+    float* slab = nullptr;                    ///< Only for passes.
+    std::optional<TileDeposit::Arrays> list;  ///< Not for compact particles.
     Word* moved_z = nullptr;
 
     Arrays(Scratch& scratch, const Spec& spec, const ModeRows::Cuts& cuts);
