@@ -1,3 +1,6 @@
+#include <algorithm>
+#include <cmath>
+
 #include <fmt/format.h>
 
 #include "io/output/growing_table.hpp"
@@ -13,6 +16,17 @@
 namespace gpusim {
 
 namespace {
+
+const char* cure_for_forces(const Problem& problem) {
+  if (!problem.has_mesh()) return "a lower tolerance";
+  if (problem.order < 4) return R"(gravity.assignment = "pcs")";
+  // TreePM's force is Newton's beyond the cutoff, where Plummer's is 1.5 (radius / r)^2 weaker.
+  const Softening& softening = problem.softening;
+  const double radius = *std::max_element(softening.radii, softening.radii + softening.ranges);
+  return softening.is_plummer && std::pow(radius / problem.cutoff, 2) > problem.tolerance
+             ? R"(gravity.kernel = "spline" or a smaller softening)"
+             : "a lower tolerance";
+}
 
 /// The rows of diagnostics.csv. Those at the start and the end have the tree's force error, and
 /// at the end they are held to the energy balance.
@@ -192,13 +206,11 @@ class DiagnosticsObserver final : public RunObserver {
     const bool is_in_use = !plan.lattice_correction.filter_at(seen.moment.time);
     const double allowed = tolerance * std::max(found.force, least_force) + of_neutrinos;
     if (is_in_use && !(found.least_error <= allowed)) {
-      const bool is_coarse = plan.problem.has_mesh() && plan.problem.order < 4;
       record(failed_check(
                  plan.config, {kForceKeys},
                  fmt::format("the force error{}, {:.2e}, is above gravity.tolerance = {:g}; {} "
                              "makes it smaller",
-                             of_whom, found.relative(), tolerance,
-                             is_coarse ? R"(gravity.assignment = "pcs")" : "a lower tolerance")),
+                             of_whom, found.relative(), tolerance, cure_for_forces(plan.problem))),
              force_checks_, context_.log);
     }
     return found;

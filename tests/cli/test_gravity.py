@@ -268,7 +268,12 @@ def test_an_error_above_the_tolerance_is_a_warning(gpusim, device):
     keys = {"method": "treepm", "softening": 0.002, "tolerance": 1e-4, "assignment": "cic"}
     run = field_of(gpusim, device, positions, np.ones(12**3), {"box.size": 1}, **keys).run
     assert printed_errors(run)[0] > 1e-4
-    assert re.search(r"^warning:.*tolerance", run.stderr, re.M)
+    assert re.search(r"^warning:.*tolerance.*pcs", run.stderr, re.M)
+
+    # No cutoff within the box holds the tail of so wide a Plummer sphere.
+    keys = {"method": "treepm", "softening": 0.05, "kernel": "plummer"}
+    run = field_of(gpusim, device, positions[:99], np.ones(99), {"box.size": 1}, **keys).run
+    assert re.search(r"^warning:.*tolerance.*spline", run.stderr, re.M)
 
 
 @pytest.mark.parametrize("method", ["direct", "tree", "treepm"])
