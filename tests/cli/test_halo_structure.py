@@ -177,10 +177,12 @@ def test_the_centre_has_the_least_potential(gpusim, device):
     assert halos["Len"][0] > 1000
     for members, centre in zip(halos["Members"], halos["PosMinPot"], strict=True):
         offsets = separation(snapshot.positions[np.isin(snapshot.ids, members)], centre, 16)
-        u = squareform(pdist(offsets)) / (2.8 * 0.5 / 25) + 1e-30
+        apart = pdist(offsets) / (2.8 * 0.5 / 25) + 1e-30
+        pairs, u = 1 / apart, apart[apart < 1]
         inner = 14 / 5 - 16 / 3 * u**2 + 48 / 5 * u**4 - 32 / 5 * u**5
         outer = 16 / 5 - 1 / (15 * u) - 32 / 3 * u**2 + 16 * u**3 - 48 / 5 * u**4 + 32 / 15 * u**5
-        depths = np.select([u < 0.5, u < 1], [inner, outer], 1 / u).sum(axis=1)
+        pairs[apart < 1] = np.where(u < 0.5, inner, outer)
+        depths = squareform(pairs).sum(axis=1)
         assert depths[np.argmin(np.linalg.norm(offsets, axis=1))] > 0.998 * depths.max()
 
 

@@ -55,10 +55,11 @@ def describe(out: Path) -> None:
     print(f"\n{len(trees['Time'])} times, {len(starts):,} rows")
     links(trees)
     names = ["Omega0", "OmegaBaryon", "HubbleParam", "SpectralIndex", "Sigma8"]
-    accretion(trees, Universe(*(header[name] for name in names)))
+    universe = Universe(*(header[name] for name in names))
+    accretion(trees, universe)
     properties(read_groups(out))
     if (out / "lightcone.hdf5").exists():
-        cone_counts(out / "lightcone.hdf5", trees, header["BoxSize"])
+        cone_counts(out / "lightcone.hdf5", trees, universe, header["BoxSize"])
 
 
 def links(trees: dict[str, np.ndarray]) -> None:
@@ -92,6 +93,10 @@ class Universe:
 
     def age(self, a: float) -> float:
         return float(9.778e9 / self.h * quad(lambda b: 1 / (b * self.expansion(b)), 0, a)[0])
+
+    def distance(self, a: float) -> float:
+        """Comoving, in Mpc/h."""
+        return float(2997.92458 * quad(lambda b: 1 / (b * b * self.expansion(b)), a, 1)[0])
 
     def growth(self, a: float) -> float:
         return float(self.expansion(a) * quad(lambda b: (b * self.expansion(b)) ** -3, 0, a)[0])
@@ -189,16 +194,17 @@ def properties(groups: dict[str, np.ndarray]) -> None:
     table("Members | Groups | Median M200c | Concentration | Spin | Offset", rows)
 
 
-def cone_counts(path: Path, trees: dict[str, np.ndarray], box: float) -> None:
+def cone_counts(path: Path, trees: dict[str, np.ndarray], universe: Universe, box: float) -> None:
     """In the shell that lies nearest to each catalogue's time."""
     with h5py.File(path) as file:
         times = file["Halo/Ascale"][:]
-        distances = np.linalg.norm(file["Halo/Coordinates"][:], axis=1)
-    middles = np.r_[0, np.sqrt(trees["Time"][1:] * trees["Time"][:-1]), 1]
+        first = 1 / (1 + file["Header"].attrs["Redshift"])
+    middles = np.r_[0, np.sqrt(trees["Time"][1:] * trees["Time"][:-1]), 1].clip(first)
+    depths = np.array([universe.distance(a) for a in middles]) / box
+    counts = np.histogram(times, middles)[0]
     rows = []
-    for snap in np.flatnonzero(middles[1:] > times.min()):
-        shell = distances[(middles[snap] < times) & (times <= middles[snap + 1])]
-        volume = 4 / 3 * np.pi * (shell.max() ** 3 - shell.min() ** 3) / box**3
-        expected = volume * np.sum(trees["SnapNum"] == snap)
-        rows.append([1 / trees["Time"][snap] - 1, len(shell), f"{len(shell) / expected:.3f}"])
-    table("z | On the cone | Over the catalogue's density", rows)
+    for snap in np.flatnonzero(counts):
+        volume = 4 / 3 * np.pi * (depths[snap] ** 3 - depths[snap + 1] ** 3)
+        ratio = counts[snap] / (volume * np.sum(trees["SnapNum"] == snap))
+        rows.append([1 / trees["Time"][snap] - 1, volume, counts[snap], f"{ratio:.3f}"])
+    table("z | Volume in boxes | On the cone | Over the catalogue's density", rows)
