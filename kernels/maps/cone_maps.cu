@@ -358,21 +358,31 @@ class BunchOnCpu {
   }
 
  private:
-  [[nodiscard]] BunchDrift drift(int i) const {
+  static constexpr std::uint32_t kUnsure = ~0U;
+
+  [[nodiscard]] GPUSIM_HD BunchDrift drift(int i) const {
     return {{from_[0][i], from_[1][i], from_[2][i]},
             {displacement_[0][i], displacement_[1][i], displacement_[2][i]}};
   }
 
-  void add_part(const LocalPixels& local, const Vec3& boxes) {
-    constexpr std::uint32_t kUnsure = ~0U;
-    std::uint32_t words[kSize];
-    local.with_finder(add_.pass.maps, [&](auto find) {
+  struct FindAll {
+    const BunchOnCpu& bunch;
+    std::uint32_t* words;
+
+    template <class Find>
+    GPUSIM_HD void operator()(Find find) const {
+      const int size = bunch.size_;
       GPUSIM_INDEPENDENT
-      for (int i = 0, size = size_; i < size; ++i) {
-        LocalPixels::Found found = find(drift(i));  // NOLINT: if const, GCC keeps it in memory.
+      for (int i = 0; i < size; ++i) {
+        LocalPixels::Found found = find(bunch.drift(i));  // GCC would keep a const one in memory.
         words[i] = found.is_unsure ? kUnsure : found.word;
       }
-    });
+    }
+  };
+
+  void add_part(const LocalPixels& local, const Vec3& boxes) {
+    std::uint32_t words[kSize];
+    local.with_finder(add_.pass.maps, FindAll{*this, words});
     const PixelWindow& window = local.window();
     const bool is_counted = add_.counts_in(window);
     for (int i = 0; i < size_; ++i) {
