@@ -12,7 +12,8 @@ struct FieldValue {
   double frequency2 = 0;  ///< Of a circular orbit here. A cusp that states it gets shorter steps.
   /// Over the square of the distance in which the force changes, and of the height, if stated.
   double per_length2 = 0, per_height2 = 0;
-  double change2 = 0;  ///< Over the square of the time in which it changes here, if stated.
+  double change2 = 0;         ///< Over the square of the time in which it changes here, if stated,
+  Triple<double> velocity{};  ///< for a point that moves so, in the run's direction of time.
 };
 
 struct FieldSums {
@@ -30,14 +31,15 @@ struct FieldSums {
   GPUSIM_HD void add(std::int64_t slot, const FieldValue& value) const {
     const Row row = particles[Field::row][slot];
     if (targets.rates != nullptr) {
-      const auto raise = [](float& most, double rate) {
-        most = fmaxf(most, static_cast<float>(fmin(rate, 1e37)));
-      };
-      FieldRates& rates = targets.rates[row];
-      raise(rates.frequency2, value.frequency2 / targets.frequency2);
-      raise(rates.per_length2, value.per_length2 * targets.length * targets.length);
-      raise(rates.per_height2, value.per_height2 * targets.length * targets.length);
-      raise(rates.change2, value.change2 / targets.frequency2);
+      const auto held = [](double rate) { return static_cast<float>(fmin(rate, 1e37)); };
+      const double per_speed = 1 / (sqrt(targets.frequency2) * targets.length);
+      const auto speed = [=](double u) { return static_cast<float>(u * per_speed); };
+      const Triple<double>& u = value.velocity;
+      targets.rates[row].add({held(value.frequency2 / targets.frequency2),
+                              held(value.per_length2 * targets.length * targets.length),
+                              held(value.per_height2 * targets.length * targets.length),
+                              held(value.change2 / targets.frequency2),
+                              {speed(u.x), speed(u.y), speed(u.z)}});
     }
     Acceleration& sum = targets.sums[row];
     sum.force.x += static_cast<float>(value.acceleration.x / targets.acceleration);

@@ -1,17 +1,11 @@
 #pragma once
 
 #include "kernels/physics/body.hpp"
+#include "kernels/physics/field_rates.hpp"
 #include "kernels/physics/mesh_potential.hpp"
 #include "layouts/any_view.hpp"
 
 namespace gpusim {
-
-/// How fast an external force changes along an orbit: the square of that rate is about
-/// frequency2 + v^2 per_length2 + v_z^2 per_height2. The frequency's is a force over a length.
-struct FieldRates {
-  float frequency2, per_length2, per_height2;
-  float change2;  ///< Like the frequency's, of how a host that moves or grows changes at one place.
-};
 
 /// Where the last force evaluation left its result: in an acceleration for each row, or else on the
 /// mesh.

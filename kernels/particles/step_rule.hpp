@@ -62,14 +62,20 @@ struct StepRule {
                                             const Vec3& in_frame) const {
     if (forces.rates == nullptr) return 0;
     const FieldRates rates = forces.rates[row];
-    const double of_change = double{kOrbitStrictness} * gravity * rates.change2;
+    const Vec3 velocity =
+        multiply_add(-sqrtf(gravity), rates.velocity, multiply_add(1, bulk_velocity, in_frame));
+    const double speed2 = squared_length(velocity), upward2 = double{velocity.z} * velocity.z;
+    double of_change = double{kOrbitStrictness} * gravity * rates.change2;
+    // No step may pass over a body that approaches, however weak its force still is.
+    if (squared_length(rates.velocity) > 0) {
+      constexpr float kSharpest2 = 1e8;
+      of_change += 4 * (speed2 * lesser(rates.per_length2, kSharpest2) +
+                        upward2 * lesser(rates.per_height2, kSharpest2));
+    }
     if (rates.frequency2 == 0) return of_change;
-    const Vec3 velocity = multiply_add(1, bulk_velocity, in_frame);
-    const double speed2 = squared_length(velocity);
     const double frequency2 = double{gravity} * rates.frequency2;
     const double pull = gravity * strength_of(forces.fast_terms[row].force);
-    const double passing =
-        speed2 * rates.per_length2 + double{velocity.z} * velocity.z * rates.per_height2;
+    const double passing = speed2 * rates.per_length2 + upward2 * rates.per_height2;
     const double wanted =
         kOrbitStrictness * (3 * frequency2 + pull * pull / host_speed2) + 2 * passing;
     const double harmless = 4e-5 * accuracy * host_speed2;  // An error of energy.

@@ -38,6 +38,7 @@ struct HarmonicTerm;
 struct Tables {
   int count = 0;           ///< Of the wrappers.
   bool does_work = false;  ///< The particles then have the column of host_work.hpp.
+  bool has_harmonics = false;
   const Wrapper* wrappers = nullptr;
   const Shape* shapes = nullptr;
   const CubicPiece* pieces = nullptr;

@@ -68,7 +68,7 @@ struct Probes {
     }
   }
 
- private:
+ protected:
   template <class Kind>
   GPUSIM_HD static LocalField<Real> turned_field(const Component<Real>& component,
                                                  const Triple<Real>& at, double when, Real tiny) {

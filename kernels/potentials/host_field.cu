@@ -36,9 +36,16 @@ struct AddWrappedField : FieldSums {
   GPUSIM_HD void operator()(std::int64_t slot) const {
     if (!targets.active.has(slot)) return;
     WrappedProbes<double, 1> probe{};
-    FieldValue value = field_at(host, position(slot), targets.time, probe);
-    value.change2 = probe.change2[0];
-    add(slot, value);
+    const FieldValue value = field_at(host, position(slot), targets.time, probe);
+    const auto& [frequency2, per_length2, per_height2, change2, u] = probe.rates;
+    const double ahead = units.time < 0 ? -1 : 1;
+    add(slot, {value.acceleration,
+               value.potential,
+               frequency2,
+               per_length2,
+               per_height2,
+               change2,
+               {ahead * u.x, ahead * u.y, ahead * u.z}});
     if (!host.tables.does_work) return;
     HostWork work = HostWork::load(column, slot);
     work.add_sample(targets.time / units.time,

@@ -20,6 +20,7 @@ struct TableSet {
   [[nodiscard]] Tables view() const {
     return {static_cast<int>(wrappers.size()),
             does_work,
+            !terms.empty(),
             wrappers.data(),
             shapes.data(),
             pieces.data(),

@@ -32,13 +32,17 @@ Host<Real> in_precision(const Host<double>& exact) {
   return host;
 }
 
-/// A host without wrappers has kernels of its own, which need fewer registers.
-template <class Real, int kLanes, bool kIsWrapped>
-using ProbesFor = std::conditional_t<kIsWrapped, WrappedProbes<Real, kLanes>, Probes<Real, kLanes>>;
+/// The most that a host may have. Each has GPU kernels of its own, as the simpler need fewer
+/// registers.
+enum class Parts { fixed, wrapped, harmonics };
+
+template <class Real, int kLanes, Parts kParts>
+using ProbesFor = std::conditional_t<kParts == Parts::fixed, Probes<Real, kLanes>,
+                                     WrappedProbes<Real, kLanes, kParts == Parts::harmonics>>;
 
 /// The particles of consecutive slots, from `first`. Past the last, it has copies of that.
-template <class Real, int kLanes, bool kIsWrapped>
-struct Tracers : ProbesFor<Real, kLanes, kIsWrapped> {
+template <class Real, int kLanes, Parts kParts>
+struct Tracers : ProbesFor<Real, kLanes, kParts> {
   static constexpr bool kIsExtended = std::is_same_v<Real, double>;
 
   GPUSIM_HD void load(const AnyView& particles, std::int64_t first, std::int64_t count) {
@@ -89,8 +93,9 @@ struct TracersInHost {
   }
 };
 
-template <class Real, int kLanes, bool kIsWrapped>
+template <class Real, int kLanes, Parts kParts>
 struct PushTracers : TracersInHost<Real> {
+  static constexpr bool kIsWrapped = kParts != Parts::fixed;
   using TracersInHost<Real>::host;
 
   StepBatch batch;
@@ -98,7 +103,7 @@ struct PushTracers : TracersInHost<Real> {
 
   GPUSIM_HD void operator()(std::int64_t index) const {
     const std::int64_t first = index * kLanes;
-    Tracers<Real, kLanes, kIsWrapped> tracers{};
+    Tracers<Real, kLanes, kParts> tracers{};
     tracers.load(this->particles, first, this->count);
     const int with_work = kIsWrapped ? this->with_work(first, kLanes) : 0;
     HostWork work[kLanes];
@@ -144,10 +149,11 @@ struct FourthOrderStep {
   Real drifts[kStages] = {Real(kA1), Real(kA2), Real(kA3), Real(kA3), Real(kA2), Real(kA1)};
 };
 
-template <class Real, int kLanes, bool kIsWrapped>
+template <class Real, int kLanes, Parts kParts>
 struct AdvanceTracers : TracersInHost<Real> {
-  using Group = Tracers<Real, kLanes, kIsWrapped>;
-  using Points = ProbesFor<Real, kLanes, kIsWrapped>;
+  static constexpr bool kIsWrapped = kParts != Parts::fixed;
+  using Group = Tracers<Real, kLanes, kParts>;
+  using Points = ProbesFor<Real, kLanes, kParts>;
   using Scheme = FourthOrderStep<Real>;
   using TracersInHost<Real>::particles;
   using TracersInHost<Real>::count;
@@ -278,26 +284,42 @@ struct AdvanceTracers : TracersInHost<Real> {
   }
 };
 
-constexpr std::int64_t cpu_groups(std::int64_t count) {
-  return (count + kCpuLanes - 1) / kCpuLanes;
+constexpr std::int64_t groups(std::int64_t count, int lanes) { return (count + lanes - 1) / lanes; }
+
+constexpr Parts on_cpu(Parts parts) { return parts == Parts::fixed ? parts : Parts::harmonics; }
+
+/// Returns run.template operator()<Real, kParts>() for those that the run needs.
+template <class Run>
+auto with_types(const Workspace& work, const Tables& tables, Run run) {
+  const auto with_real = [&]<class Real>() {
+    if (tables.count == 0) return run.template operator()<Real, Parts::fixed>();
+    return tables.has_harmonics ? run.template operator()<Real, Parts::harmonics>()
+                                : run.template operator()<Real, Parts::wrapped>();
+  };
+  return work.problem.is_extended() ? with_real.template operator()<double>()
+                                    : with_real.template operator()<float>();
 }
 
-template <class Real, bool kIsWrapped>
+template <class Real, Parts kParts>
 void push_in(Workspace& work, TracerHost& tracer_host, const StepBatch& batch) {
   const std::int64_t count = work.problem.count;
   const TracersInHost<Real> in_host(work, tracer_host.host());
-  const Placement<Real>* placements = kIsWrapped ? tracer_host.place_for<Real>(batch) : nullptr;
+  const Placement<Real>* placements =
+      kParts == Parts::fixed ? nullptr : tracer_host.place_for<Real>(batch);
 #ifdef __CUDACC__
-  if (work.device.kind() == DeviceKind::gpu)
-    return for_each(work.device, count,
-                    PushTracers<Real, 1, kIsWrapped>{in_host, batch, placements});
+  if (work.device.kind() == DeviceKind::gpu) {
+    // A thread's tracers share its loads of the placements and the shapes.
+    constexpr int kLanes = kParts == Parts::wrapped && std::is_same_v<Real, float> ? 2 : 1;
+    return for_each(work.device, groups(count, kLanes),
+                    PushTracers<Real, kLanes, kParts>{in_host, batch, placements});
+  }
 #endif
-  const PushTracers<Real, kCpuLanes, kIsWrapped> push{in_host, batch, placements};
+  const PushTracers<Real, kCpuLanes, on_cpu(kParts)> push{in_host, batch, placements};
 #pragma omp parallel for schedule(static) if (count * batch.count > 4096)
-  for (std::int64_t group = 0; group < cpu_groups(count); ++group) push(group);
+  for (std::int64_t group = 0; group < groups(count, kCpuLanes); ++group) push(group);
 }
 
-template <class Real, bool kIsWrapped>
+template <class Real, Parts kParts>
 TracerCounts advance_in(Workspace& work, [[maybe_unused]] const FoldScratch& sums,
                         const Host<double>& host, const TracerInterval& interval) {
   const std::int64_t count = work.problem.count;
@@ -305,14 +327,14 @@ TracerCounts advance_in(Workspace& work, [[maybe_unused]] const FoldScratch& sum
 #ifdef __CUDACC__
   if (work.device.kind() == DeviceKind::gpu) {
     const auto words =
-        fold_words<Fold::sum>(sums, count, AdvanceTracers<Real, 1, kIsWrapped>{in_host, interval});
+        fold_words<Fold::sum>(sums, count, AdvanceTracers<Real, 1, kParts>{in_host, interval});
     return {words[0], words[1]};
   }
 #endif
-  const AdvanceTracers<Real, kCpuLanes, kIsWrapped> advance{in_host, interval};
+  const AdvanceTracers<Real, kCpuLanes, on_cpu(kParts)> advance{in_host, interval};
   std::uint64_t forces = 0, unfinished = 0;
 #pragma omp parallel for schedule(dynamic, 4) reduction(+ : forces, unfinished) if (count > 256)
-  for (std::int64_t group = 0; group < cpu_groups(count); ++group) {
+  for (std::int64_t group = 0; group < groups(count, kCpuLanes); ++group) {
     const auto words = advance(group);
     forces += words[0];
     unfinished += words[1];
@@ -344,23 +366,17 @@ const Placement<Real>* TracerHost::place_for(const StepBatch& batch) {
 }
 
 void push_tracers(Workspace& work, TracerHost& host, const StepBatch& batch) {
-  const bool is_extended = work.problem.is_extended();
-  if (host.host().tables.count > 0) {
-    (is_extended ? push_in<double, true> : push_in<float, true>)(work, host, batch);
-  } else {
-    (is_extended ? push_in<double, false> : push_in<float, false>)(work, host, batch);
-  }
+  with_types(work, host.host().tables,
+             [&]<class Real, Parts kParts>() { push_in<Real, kParts>(work, host, batch); });
   work.patches.boxes_outdated();
 }
 
 TracerCounts advance_tracers(Workspace& work, const FoldScratch& sums, const Host<double>& host,
                              const TracerInterval& interval) {
   work.patches.boxes_outdated();
-  const bool is_extended = work.problem.is_extended();
-  const auto advance = host.tables.count > 0
-                           ? (is_extended ? advance_in<double, true> : advance_in<float, true>)
-                           : (is_extended ? advance_in<double, false> : advance_in<float, false>);
-  return advance(work, sums, host, interval);
+  return with_types(work, host.tables, [&]<class Real, Parts kParts>() {
+    return advance_in<Real, kParts>(work, sums, host, interval);
+  });
 }
 
 }  // namespace gpusim::potentials

@@ -1,15 +1,17 @@
 #pragma once
 
+#include "kernels/physics/field_rates.hpp"
 #include "kernels/potentials/field_sum.hpp"
 #include "kernels/potentials/wrapper.hpp"
 
 namespace gpusim::potentials {
 
-/// Probes of a host that has wrappers.
-template <class Real, int kLanes>
+/// Probes of a host that has wrappers. Harmonics take many registers, so a kernel may be told that
+/// there are none.
+template <class Real, int kLanes, bool kMayHaveHarmonics = true>
 struct WrappedProbes : Probes<Real, kLanes> {
-  Real power[kLanes] = {};    ///< The potential's derivative by time, at a fixed place.
-  Real change2[kLanes] = {};  ///< With the potential: the square of the rate of that change.
+  Real power[kLanes] = {};     ///< The potential's derivative by time, at a fixed place.
+  RatesOfField<Real> rates{};  ///< With the potential, which only one lane may ask for.
 
   template <With kWith>
   GPUSIM_HD void sum(const Host<Real>& host) {
@@ -19,119 +21,138 @@ struct WrappedProbes : Probes<Real, kLanes> {
       Placement<Real> placed[kLanes];
       for (int lane = 0; lane < kLanes; ++lane)
         placed[lane] = wrapper.placed<Real>(host.tables.pieces, this->time[lane]);
-      add_wrapper<kWith, 1>(host, wrapper, placed);
+      add_wrapper<kWith>(host, wrapper, placed);
     }
   }
 
   /// Where all have one time, at which each wrapper has been placed.
   GPUSIM_HD void sum_placed(const Host<Real>& host, const Placement<Real>* placed) {
     sum_fixed<With::nothing>(host);
+    GPUSIM_NO_UNROLL
     for (int i = 0; i < host.tables.count; ++i)
-      add_wrapper<With::nothing, 0>(host, host.tables.wrappers[i], placed + i);
+      add_wrapper<With::nothing>(host, host.tables.wrappers[i], SharedPlacement{placed[i]});
   }
 
  private:
-  using Own = Probes<Real, kLanes>;
+  using Base = Probes<Real, kLanes>;
+
+  struct SharedPlacement {
+    Placement<Real> of_all;
+
+    GPUSIM_HD const Placement<Real>& operator[](int /*lane*/) const { return of_all; }
+  };
 
   template <With kWith>
   GPUSIM_HD void sum_fixed(const Host<Real>& host) {
-    Own::template sum<kWith>(host);
-    for (int lane = 0; lane < kLanes; ++lane) power[lane] = change2[lane] = 0;
+    Base::template sum<kWith>(host);
+    for (int lane = 0; lane < kLanes; ++lane) power[lane] = 0;
+    if constexpr (kWith == With::potential) {
+      static_assert(kLanes == 1);
+      rates = {this->rate2[0], this->per_length2[0], this->per_height2[0], 0, {}};
+    }
   }
 
-  /// A lane's placement is placed[kStride * lane].
-  template <With kWith, int kStride>
+  [[nodiscard]] GPUSIM_HD Triple<Real> from_centre(int lane, const Placement<Real>& at) const {
+    return {this->x[0][lane] - at.centre[0], this->x[1][lane] - at.centre[1],
+            this->x[2][lane] - at.centre[2]};
+  }
+
+  GPUSIM_HD static Real dot(const Real (&a)[3], const Triple<Real>& b, Real more) {
+    return std::fma(a[0], b.x, std::fma(a[1], b.y, std::fma(a[2], b.z, more)));
+  }
+
+  /// A lane's placement is placed[lane].
+  template <With kWith, class Placements>
   GPUSIM_HD void add_wrapper(const Host<Real>& host, const Wrapper& wrapper,
-                             const Placement<Real>* placed) {
-    Own own{};  // About the wrapper's centre, and before it is scaled.
-    for (int lane = 0; lane < kLanes; ++lane) {
-      GPUSIM_UNROLL
-      for (int axis = 0; axis < 3; ++axis)
-        own.x[axis][lane] = this->x[axis][lane] - placed[kStride * lane].centre[axis];
-      own.time[lane] = this->time[lane];
-    }
-    Real own_power[kLanes] = {};
-    for (int i = 0; i < wrapper.shapes; ++i) {
-      own.template add<With::potential>(
-          Catalogue{}, host.tables.shapes[wrapper.first_shape + i].template in<Real>(), host.tiny);
-    }
-    if (wrapper.shapes == 0 && wrapper.pull.count == 0) set_harmonics(host, wrapper, own);
+                             const Placements& placed) {
     if (wrapper.pull.count > 0) {
       for (int lane = 0; lane < kLanes; ++lane) {
-        const Placement<Real>& at = placed[kStride * lane];
-        GPUSIM_UNROLL
-        for (int axis = 0; axis < 3; ++axis) {
-          own.acceleration[axis][lane] = at.pull[axis];
-          own.potential[lane] = std::fma(-at.pull[axis], own.x[axis][lane], own.potential[lane]);
-          own_power[lane] = std::fma(-at.jerk[axis], own.x[axis][lane], own_power[lane]);
-        }
+        const Placement<Real>& at = placed[lane];
+        const Triple<Real> r = from_centre(lane, at);
+        const LocalField<Real> field{
+            {at.pull[0], at.pull[1], at.pull[2]}, -dot(at.pull, r, 0), 0, 0};
+        add_placed<kWith>(lane, at, field, -dot(at.jerk, r, 0), 0, host.tiny);
       }
-    }
-    Real spin = 0;
-    if (wrapper.pattern_speed != 0) {
-      spin = static_cast<Real>(wrapper.pattern_speed);
+    } else if (kMayHaveHarmonics && wrapper.shapes == 0) {
       for (int lane = 0; lane < kLanes; ++lane) {
-        own_power[lane] = spin * (own.x[0][lane] * own.acceleration[1][lane] -
-                                  own.x[1][lane] * own.acceleration[0][lane]);
+        add_placed<kWith>(lane, placed[lane],
+                          of_harmonics(host, wrapper, from_centre(lane, placed[lane])), 0, 0,
+                          host.tiny);
       }
-    }
-    for (int lane = 0; lane < kLanes; ++lane) {
-      const Placement<Real>& at = placed[kStride * lane];
-      GPUSIM_UNROLL
-      for (int axis = 0; axis < 3; ++axis) {
-        const Real a = own.acceleration[axis][lane];
-        this->acceleration[axis][lane] = std::fma(at.scale, a, this->acceleration[axis][lane]);
-        own_power[lane] = std::fma(at.velocity[axis], a, own_power[lane]);
-      }
-      power[lane] = std::fma(at.scale, own_power[lane],
-                             std::fma(at.growth, own.potential[lane], power[lane]));
-      if constexpr (kWith != With::nothing) add_rates<kWith>(own, lane, at, spin, host.tiny);
-    }
-  }
-
-  GPUSIM_HD static void set_harmonics(const Host<Real>& host, const Wrapper& wrapper, Own& own) {
-    for (int lane = 0; lane < kLanes; ++lane) {
-      const LocalField<double> field =
-          wrapper.harmonics.at(host.tables.terms, host.tables.coefficients,
-                               {own.x[0][lane], own.x[1][lane], own.x[2][lane]}, host.tiny);
-      GPUSIM_UNROLL
-      for (int axis = 0; axis < 3; ++axis)
-        own.acceleration[axis][lane] = static_cast<Real>(field.acceleration[axis]);
-      own.potential[lane] = static_cast<Real>(field.potential);
-      own.rate2[lane] = static_cast<Real>(field.frequency2);
-      own.per_length2[lane] = static_cast<Real>(field.per_length2);
-    }
-  }
-
-  template <With kWith>
-  GPUSIM_HD void add_rates(const Own& own, int lane, const Placement<Real>& at, Real spin,
-                           Real tiny) {
-    const auto raise = [](Real& most, Real value) { most = value > most ? value : most; };
-    const Real across = own.per_length2[lane], upward = own.per_height2[lane];
-    const Real strength = std::fabs(at.scale);
-    // A bar turns as fast however weak it is.
-    const Real turning =
-        spin * spin * (own.x[0][lane] * own.x[0][lane] + own.x[1][lane] * own.x[1][lane]) * across;
-    const Real at_rest = strength * own.rate2[lane] + (1 - at_most<Real>(strength, 1)) * turning;
-    const Triple<Real> u{at.velocity[0], at.velocity[1], at.velocity[2]};
-    const auto of_motion = [&](const Triple<Real>& speed, Real per_l2, Real per_h2) {
-      return squares(speed, Real(0)) * per_l2 + speed.z * speed.z * per_h2;
-    };
-    if constexpr (kWith == With::rate) {
-      const Triple<Real> relative{this->v[0][lane] - u.x, this->v[1][lane] - u.y,
-                                  this->v[2][lane] - u.z};
-      raise(this->rate2[lane], at_rest + at.rate2 + at.swerve * std::sqrt(across) +
-                                   of_motion(relative, across, upward));
     } else {
-      this->potential[lane] += at.scale * own.potential[lane];
-      raise(this->rate2[lane], at_rest);
-      raise(this->per_length2[lane], across);
-      raise(this->per_height2[lane], upward);
+      const Shape* shapes = host.tables.shapes + wrapper.first_shape;
+      GPUSIM_NO_UNROLL
+      for (int i = 0; i < wrapper.shapes; ++i)
+        add_shape<kWith>(Catalogue{}, shapes[i].template in<Real>(), placed, host.tiny);
+    }
+  }
+
+  template <With kWith, class Kind, class... Others, class Placements>
+  GPUSIM_HD void add_shape(KindList<Kind, Others...> /*kinds*/, const Component<Real>& shape,
+                           const Placements& placed, Real tiny) {
+    if constexpr (sizeof...(Others) > 0) {
+      if (shape.kind != Base::template kIndex<Kind>)
+        return add_shape<kWith>(KindList<Others...>{}, shape, placed, tiny);
+    }
+    const Component<Real> own = shape;  // So that no store can be taken to change it.
+    for (int lane = 0; lane < kLanes; ++lane) {
+      const Triple<Real> r = from_centre(lane, placed[lane]);
+      const LocalField<Real> field =
+          Base::template turned_field<Kind>(own, r, this->time[lane], tiny);
+      Real of_torque = 0, turning2 = 0;
+      if constexpr (!Kind::kIsAxisymmetric) {
+        const auto spin = static_cast<Real>(own.pattern_speed);
+        of_torque = spin * (r.x * field.acceleration.y - r.y * field.acceleration.x);
+        turning2 = spin * spin * (r.x * r.x + r.y * r.y) * field.per_length2;
+      }
+      add_placed<kWith>(lane, placed[lane], field, of_torque, turning2, tiny);
+    }
+  }
+
+  GPUSIM_HD static LocalField<Real> of_harmonics(const Host<Real>& host, const Wrapper& wrapper,
+                                                 const Triple<Real>& r) {
+    const auto real = [](double value) { return static_cast<Real>(value); };
+    const LocalField<double> field = wrapper.harmonics.at(
+        host.tables.terms, host.tables.coefficients, {r.x, r.y, r.z}, host.tiny);
+    const Triple<double>& a = field.acceleration;
+    return {{real(a.x), real(a.y), real(a.z)},
+            real(field.potential),
+            real(field.frequency2),
+            real(field.per_length2)};
+  }
+
+  /// Scales and adds a field. `own_power` is its potential's derivative by time about its centre,
+  /// and `turning2` the square of the rate at which it changes by turning.
+  template <With kWith>
+  GPUSIM_HD void add_placed(int lane, const Placement<Real>& at, const LocalField<Real>& field,
+                            Real own_power, Real turning2, Real tiny) {
+    const Triple<Real>& a = field.acceleration;
+    this->acceleration[0][lane] = std::fma(at.scale, a.x, this->acceleration[0][lane]);
+    this->acceleration[1][lane] = std::fma(at.scale, a.y, this->acceleration[1][lane]);
+    this->acceleration[2][lane] = std::fma(at.scale, a.z, this->acceleration[2][lane]);
+    power[lane] = std::fma(at.scale, dot(at.velocity, a, own_power),
+                           std::fma(at.growth, field.potential, power[lane]));
+
+    // A bar turns as fast however weak it is.
+    const Real strength = std::fabs(at.scale);
+    const Real at_rest = strength * field.frequency2 + (strength > 1 ? strength : 1) * turning2;
+    if constexpr (kWith == With::rate) {
+      const Triple<Real> relative{this->v[0][lane] - at.velocity[0],
+                                  this->v[1][lane] - at.velocity[1],
+                                  this->v[2][lane] - at.velocity[2]};
+      const Real own = at_rest + at.rate2 + at.swerve * std::sqrt(field.per_length2) +
+                       squares(relative, Real(0)) * field.per_length2 +
+                       relative.z * relative.z * field.per_height2;
+      this->rate2[lane] = own > this->rate2[lane] ? own : this->rate2[lane];
+    } else if constexpr (kWith == With::potential) {
+      this->potential[lane] += at.scale * field.potential;
       // A particle that rides in a cusp must not stop the run. This is 1e-4 of the run's radius.
-      const Real sharpest2 = Real(1e-12) / tiny;
-      const Real held = at_most(across, sharpest2);
-      raise(change2[lane], at.rate2 + at.swerve * std::sqrt(held) +
-                               of_motion(u, held, at_most(upward, sharpest2)) / 4);
+      const Real held = at_most(field.per_length2, Real(1e-12) / tiny);
+      rates.add({at_rest,
+                 field.per_length2,
+                 field.per_height2,
+                 at.rate2 + at.swerve * std::sqrt(held),
+                 {at.velocity[0], at.velocity[1], at.velocity[2]}});
     }
   }
 };

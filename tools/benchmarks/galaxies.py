@@ -50,7 +50,7 @@ def time_tracers(runner: Runner, device: str, count: int) -> None:
         print(f"{count} tracers on the {device}, {name}: {rate:.2e} steps a second")
 
 
-def time_galpy(count: int) -> None:
+def time_galpy(count: int, with_cloud: bool = False) -> None:
     # Unless this file says otherwise, galpy goes online to look for a newer version.
     Path(".galpyrc").write_text("[version-check]\ndo-check = False\n")
     potential = importlib.import_module("galpy.potential")
@@ -59,15 +59,22 @@ def time_galpy(count: int) -> None:
         + potential.MiyamotoNagaiPotential(6.8 * GRAVITY, 3, 0.28)
         + potential.HernquistPotential(2 * 0.5 * GRAVITY, 1)
     )
+    orbit = importlib.import_module("galpy.orbit").Orbit
     # R, v_R, v_T, z, v_z, phi
+    if with_cloud:
+        path = orbit([68, -150, 150, -62, 40, 1.2])
+        path.integrate(np.linspace(0, 1, 151), host, "dop853_c")
+        cloud = potential.HernquistPotential(2 * 15 * GRAVITY, 17)
+        host += potential.MovingObjectPotential(path, cloud)
     starts = np.random.default_rng(1).normal(
         [10, 0, 0, 0, 0, 0], [2, 130, 130, 5, 130, 1], (count, 6)
     )
-    orbits = importlib.import_module("galpy.orbit").Orbit(starts)
+    orbits = orbit(starts)
     began = time.perf_counter()
     orbits.integrate(np.linspace(0, 1, 3), host, "leapfrog_c", dt=2.0**-10, progressbar=False)
     rate = 1024 * count / (time.perf_counter() - began)
-    print(f"{count} tracers in galpy's leapfrog_c, halo, disc and bulge: {rate:.2e} steps a second")
+    name = "with the Cloud" if with_cloud else "halo, disc and bulge"
+    print(f"{count} tracers in galpy's leapfrog_c, {name}: {rate:.2e} steps a second")
 
 
 def time_tree(runner: Runner) -> None:
