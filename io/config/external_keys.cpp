@@ -82,6 +82,16 @@ ExternalConfig read_external(const Document& document, const std::string& table)
   for (const FileKey& file : kFileKeys) {
     const std::string name(file.name), key = fmt::format("{}.{}", table, name);
     if (external.values.contains(name)) continue;  // A program's own kind may have such a number.
+    if (const auto given = document.entries.find(key); given != document.entries.end()) {
+      const Entry& entry = given->second;
+      if (entry.is_list ||
+          !(entry.items[0].bare || std::holds_alternative<std::string>(entry.items[0].value))) {
+        document.fail(
+            key, name == "file"
+                     ? "expected the path of a file"
+                     : "expected the path of a text table; for a constant, give it two equal rows");
+      }
+    }
     if (const auto path = keys.path(key)) {
       document.require_utf8(key, {path->string()});
       external.files[name] = *path;
@@ -130,8 +140,7 @@ std::vector<Key> external_keys(std::string_view table) {
   };
   add("kind", {KeyType::text},
       "bar, expansion, hernquist, logarithmic, milky_way, miyamoto_nagai, nfw, plummer, uniform, "
-      "or a "
-      "program's own")
+      "or a program's own")
       .default_words = "required";
   for (const auto& [kind_name, kind] : external_kinds()) {
     for (const auto& [name, range, usual, is_optional] : kind.keys) {

@@ -19,8 +19,8 @@ struct TimeSeries {
   std::vector<std::array<double, 3>> values;  ///< A factor is the first of them.
 };
 
-/// Reads a text table for the config's `key`. A title that states a unit is heeded if the run has
-/// `units`. Throws InputError.
+/// Reads a text table for the config's `key`. Columns that state a unit are converted to `units`.
+/// Throws InputError.
 TimeSeries read_time_series(const std::filesystem::path& file, const std::string& key,
                             TimeSeries::Of quantity, const std::optional<CgsUnits>& units,
                             Remarks& remarks);

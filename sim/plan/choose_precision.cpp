@@ -145,6 +145,7 @@ std::optional<std::string> why_host_wants_extended(const Config& config, const I
       facts.typical_speed * first_step(config, facts, {}, 0) < radius / 2048)
     return "an orbit takes over ten thousand steps";
   if (config.time.has_fixed_steps()) return std::nullopt;
+  if (config.time.accuracy < 0.01) return "such short steps err less than single precision does";
   if (facts.typical_speed * time_span(config.time) > 2000 * radius)
     return "the tracers make hundreds of orbits";
   if (has_deep_well(config, facts)) return "an external potential is nearly a point mass";

@@ -71,7 +71,7 @@ def reference():
 SOFTENED = {"gravity.softening": 0.05}
 INTEGRATORS = {
     "own steps": ({"gravity.method": "none"}, 3e-3),
-    "short own steps": ({"gravity.method": "none", "time.accuracy": 0.003}, 1e-4),
+    "short own steps": ({"gravity.method": "none", "time.accuracy": 0.003}, 1e-6),
     "fixed steps": ({"gravity.method": "none", "time.steps": 8000}, 1e-4),
     "shared steps": ({"gravity.method": "none", "time.stepping": "shared"}, 3e-3),
     "individual steps": ({"gravity.method": "direct"} | SOFTENED, 3e-3),
@@ -148,6 +148,20 @@ def test_no_step_passes_over_a_fast_body_or_a_short_pulse(gpusim, device, keys):
     assert not run.timings["warnings"]
 
 
+@pytest.mark.parametrize("end", [3, -3])
+def test_bodies_that_ride_with_a_host_take_the_steps_that_they_would_at_rest(gpusim, device, end):
+    x, v = orbits(40)
+    boost = np.array([30, 0, -40])
+    line = table(gpusim, "line.txt", lambda t: t[:, None] * boost, np.array([-3, 3]))
+    runs = []
+    for speed, more in ((0, {}), (boost, {"trajectory": line})):
+        host = external(halo=TABLES["hernquist"] | more, disc=TABLES["disc"] | more)
+        keys = {"time.end": end, "time.stepping": "shared"} | SOFTENED
+        runs.append(gpusim.run(light_bodies(gpusim, x, v + speed, device) | host | keys))
+    assert runs[1].timings["forces"] < 1.6 * runs[0].timings["forces"]
+    assert np.abs(last(runs[1]).positions - end * boost - last(runs[0]).positions).max() < 3e-3
+
+
 def test_a_tracer_that_rests_in_a_cusp_is_worked_on_too(gpusim, device):
     host = changing_host(gpusim) | {
         "external.frame.kind": None,
@@ -197,14 +211,53 @@ def test_a_scale_does_not_overshoot_at_a_corner(gpusim):
     assert 0 < found[4] < 1
 
 
-def test_titles_give_the_columns_and_their_units(gpusim):
-    text = "ay [km/s/Myr],ax [km/s/Myr],az [km/s/Myr],t [Myr]\n0,0,0,0\n1,2,3,1000\n"
+def test_a_first_row_of_zero_and_one_is_no_title(gpusim):
+    (gpusim.folder / "a.txt").write_text("0 1 2 3\n12 1.0 2 3\n")
+    (gpusim.folder / "growth.txt").write_text("0 1\n12 1.5\n")
+    host = external(a={"kind": "uniform", "acceleration": "a.txt", "scale": "growth.txt"})
+    found = accelerations_at(gpusim, host, [0, 6])
+    np.testing.assert_allclose(found, np.outer([1, 1.25], [1, 2, 3]), rtol=1e-6)
+
+
+def test_no_spline_swings_farther_than_its_rows_span(gpusim):
+    jump = lambda t: (t > 5)[:, None] * [1, 0, 0]  # noqa: E731
+    rows = table(gpusim, "a.txt", jump, np.array([0, 5, 5.01, END]))
+    host = external(a={"kind": "uniform", "acceleration": rows})
+    np.testing.assert_allclose(accelerations_at(gpusim, host, [2, 9])[:, 0], [0, 1], atol=1e-6)
+
+
+KPC = {"units.length": "kpc", "units.mass": "Msun", "units.velocity": "km/s"}
+ECSV = """# %ECSV 1.0
+# ---
+# datatype:
+# - {name: t, unit: Myr, datatype: float64}
+# - {name: pull, unit: km / (Myr s), datatype: string, subtype: 'float64[3]'}
+t pull
+0.0 [0.0,0.0,0.0]
+1000.0 [2.0,1.0,3.0]
+"""
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "ay [km/s/Myr],ax [km/s/Myr],az [km/s/Myr],t [Myr]\n0,0,0,0\n1,2,3,1000\n",
+        "t vx vy vz az_mw ay_mw ax_mw\nGyr km/s km/s km/s km/s/Gyr km/s/Gyr km/s/Gyr\n"
+        "0 0 0 0 0 0 0\n1 9 9 9 3000 1000 2000\n",
+        ECSV,
+        "# The last 2 Gyr, in kpc and km/s.\n0 0 0 0\n2 3824.3 1912.15 5736.4\n",
+    ],
+)
+def test_the_head_of_a_table_gives_its_columns_and_their_units(gpusim, text):
     (gpusim.folder / "a.csv").write_text(text)
     host = external(a={"kind": "uniform", "acceleration": "a.csv"})
-    units = {"units.length": "kpc", "units.mass": "Msun", "units.velocity": "km/s"}
     myr = 977.79  # In a kpc / (km/s).
-    found = accelerations_at(gpusim, host | units, [0, 1])[1]
+    found = accelerations_at(gpusim, host | KPC, [0, 1])[1]
     np.testing.assert_allclose(found, np.array([2, 1, 3]) * myr * myr / 1000, rtol=1e-4)
+
+
+ROWS = "0 0 0 0\n12 1 1 1\n"
+SCALE = {"external.cloud.trajectory": None, "external.cloud.scale": "path.txt"}
 
 
 @pytest.mark.parametrize(
@@ -218,6 +271,15 @@ def test_titles_give_the_columns_and_their_units(gpusim):
         ("0 0 0 0\n12 1 nan 1\n", {}, "line 2: 'nan' is no finite number"),
         ("t R phi z\n0 0 0 0\n12 1 1 1\n", {}, "give the Cartesian"),
         ("0 0 0 0\n12 1 1 1\n", {"external.cloud.centre": [1, 0, 0]}, "gives the centre"),
+        ("t vx vy vz\n" + ROWS, {}, "'vx' is no position"),
+        ("t x1 y1 z1 x2 y2 z2\n0 0 0 0 0 0 0\n12 1 1 1 2 2 2\n", {}, "both 'x1' and 'x2'"),
+        ("lookback x y z\n" + ROWS, {}, "'lookback' is not the run's time"),
+        ("t[Gyr] x y z\n" + ROWS, {}, "the run has no units"),
+        ("t[aeons] x y z\n" + ROWS, KPC, "not understood"),
+        ("# The time is in Gyr.\n" + ROWS, KPC, "line 1 speaks of 'gyr'"),
+        ("t mass\n0 1e11\n12 2e11\n", SCALE, "must be a factor"),
+        ("0,1\n12,1.5\n", SCALE, "line 1 may number the columns"),
+        (ROWS, {"external.cloud.scale": 2}, "two equal rows"),
         (None, {}, "no such file"),
     ],
 )
