@@ -83,6 +83,42 @@ def test_a_snapshot_is_taken_in_the_runs_units_whatever_the_threads(gpusim):
     assert rms_error(found[0], -4.3018e-3 * 1e10 * x / (2000**2 + 1000**2) ** 1.5) < 0.015
 
 
+def test_a_black_hole_at_the_centre_stays_a_point(gpusim):
+    x = np.vstack([[0, 0, 0], ellipsoids.sample(20_000, [1, 1, 1])])
+    file = write_arrays(gpusim.folder / "halo.h5", x, masses=np.r_[0.05, np.full(20_000, 5e-5)])
+    places = directions(20) * np.geomspace(0.01, 3, 20)[:, None]
+    r = np.linalg.norm(places, axis=1, keepdims=True)
+    found = field(gpusim, external(halo={"kind": "expansion", "file": file}), places)[0]
+    assert rms_error(found, -places / r * (0.05 / r**2 + 1 / (r + 1) ** 2)) < 0.02
+
+
+def test_a_gadget_file_without_units_is_unwrapped_and_not_taken_for_solar_masses(gpusim):
+    x = ellipsoids.sample(20_000, [1, 1, 1])
+    x = x[np.abs(x).max(axis=1) < 100]
+    with h5py.File(gpusim.folder / "halo.hdf5", "w") as file:
+        file.create_group("Header").attrs.update(
+            NumPart_ThisFile=[0, len(x)],
+            NumPart_Total=[0, len(x)],
+            MassTable=[0, 5e-5],
+            BoxSize=200,
+        )
+        file["PartType1/Coordinates"], file["PartType1/Velocities"] = x % 200, 0 * x
+        file["PartType1/ParticleIDs"] = np.arange(len(x))
+    host = external(halo={"kind": "expansion", "file": "halo.hdf5", "centre": [0, 0, 0]})
+    assert rms_error(field(gpusim, host, directions(20))[0], -directions(20) / 4) < 0.02
+    config = tracers(gpusim, *orbits(4)) | host | KPC | {"time.end": 1}
+    assert "GADGET's 1e10 Msun" in gpusim.run(config, "--dry-run", status=2).error
+
+
+def test_physical_units_are_not_taken_for_those_of_a_run_without_any(gpusim):
+    rows = np.c_[directions(200), np.ones(200)]
+    np.savetxt(gpusim.folder / "halo.txt", rows, header="x[pc] y[pc] z[pc] m[Msun]")
+    host = external(halo={"kind": "expansion", "file": "halo.txt", "order": 0})
+    config = tracers(gpusim, *orbits(4)) | host | {"time.steps": 0}
+    assert "its G is 0.0043" in gpusim.run(config, "--dry-run", status=2).error
+    gpusim.run(config | {"units.G": 4.301e-3}, "--dry-run")
+
+
 @pytest.mark.parametrize(
     ("x", "total", "keys", "message"),
     [
