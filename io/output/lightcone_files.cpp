@@ -4,11 +4,8 @@
 #include <array>
 #include <optional>
 
-#include "io/hdf5/file.hpp"
-#include "io/output/atomic_file.hpp"
+#include "io/output/product_file.hpp"
 #include "io/output/tree_file.hpp"
-#include "io/output/universe_record.hpp"
-#include "io/version.hpp"
 
 namespace gpusim {
 namespace {
@@ -31,22 +28,14 @@ template <class Write>
 void write_cone_file(const std::filesystem::path& file, const Lightcone& cone,
                      const Universe& universe, Write write) {
   constexpr int kFormatVersion = 1;
-  const PartialFile partial(file);
-  hdf5::File root = hdf5::File::create(partial.path());
-  {
-    const hdf5::Group header = root.create_group("Header");
-    header.write_scalar("FormatVersion", kFormatVersion);
-    header.write_text("Version", version());
-    header.write_text("Commit", commit());
-    header.write_array("Observer", cone.observer);
-    header.write_scalar("Redshift", cone.redshift);
-    header.write_scalar("ObserverTime", 1.0);
-    write_record(header, universe);
-    write_box_shells(root, cone.box_shells);
-    write(root, header);
-  }
-  root.close();
-  partial.commit();
+  write_product_file(file, kFormatVersion, universe,
+                     [&](const hdf5::Group& root, const hdf5::Group& header) {
+                       header.write_array("Observer", cone.observer);
+                       header.write_scalar("Redshift", cone.redshift);
+                       header.write_scalar("ObserverTime", 1.0);
+                       write_box_shells(root, cone.box_shells);
+                       write(root, header);
+                     });
 }
 
 template <class Read>

@@ -74,11 +74,13 @@ std::string draw(const Series& series, const Frame& frame) {
   const std::span<const Point> points = series.points;
   const auto trusted = static_cast<std::size_t>(
       std::ranges::count_if(points, [&](const Point& p) { return p.x <= series.trusted_to; }));
-  std::string svg =
-      frame.line(points.first(trusted), series.stroke == Stroke::dashed ? "dashed" : "solid");
+  const bool only_dots = series.stroke == Stroke::dots;
+  std::string svg = frame.line(points.first(only_dots ? 0 : trusted),
+                               series.stroke == Stroke::dashed ? "dashed" : "solid");
   if (trusted < points.size())
     svg += frame.line(points.subspan(std::max<std::size_t>(trusted, 1) - 1), "untrusted");
-  const bool has_dots = trusted == 1 || (series.stroke == Stroke::dotted_line && trusted <= 64);
+  const bool has_dots =
+      only_dots || trusted == 1 || (series.stroke == Stroke::dotted_line && trusted <= 64);
   std::string dots;  // Round ends of lines, which do not stretch as circles would.
   std::string bars;
   for (const Point& point : points.first(trusted)) {
@@ -121,9 +123,7 @@ bool can_show(const Axis& axis, double value) {
   return std::isfinite(value) && (axis.scale != Scale::log || value > 0);
 }
 
-}  // namespace
-
-std::string plot(const Axis& x, const Axis& y, std::vector<Series> series) {
+std::string framed(const Axis& x, const Axis& y, std::vector<Series> series, bool is_square) {
   for (Series& each : series) {
     std::erase_if(each.points,
                   [&](const Point& p) { return !can_show(x, p.x) || !can_show(y, p.y); });
@@ -132,13 +132,27 @@ std::string plot(const Axis& x, const Axis& y, std::vector<Series> series) {
   std::erase_if(series, [](const Series& each) { return each.points.empty(); });
   if (series.empty()) return {};
 
-  const Frame frame{ruler_for(x, series, &Point::x), ruler_for(y, series, &Point::y)};
+  Frame frame{ruler_for(x, series, &Point::x), ruler_for(y, series, &Point::y)};
+  if (is_square) {
+    frame.across.widen_to(frame.up);
+    frame.up.widen_to(frame.across);
+  }
   std::string svg = frame.grid();
   for (const Series& each : series) svg += draw(each, frame);
-  return fmt::format(R"(<div class="plot"><svg viewBox="0 0 100 100" preserveAspectRatio="none" )"
+  return fmt::format(R"(<div class="plot{}"><svg viewBox="0 0 100 100" preserveAspectRatio="none" )"
                      R"(role="img" aria-label="{} against {}">{}</svg>{}{}</div>{})",
-                     escaped(y.label), escaped(x.label), svg, axis_html('x', x, frame.across),
-                     axis_html('y', y, frame.up), legend(series));
+                     is_square ? " square" : "", escaped(y.label), escaped(x.label), svg,
+                     axis_html('x', x, frame.across), axis_html('y', y, frame.up), legend(series));
+}
+
+}  // namespace
+
+std::string plot(const Axis& x, const Axis& y, std::vector<Series> series) {
+  return framed(x, y, std::move(series), false);
+}
+
+std::string plan_view(const Axis& x, const Axis& y, std::vector<Series> series) {
+  return framed(x, y, std::move(series), true);
 }
 
 std::string colour_bar(const Axis& axis, double darkest, double brightest) {

@@ -11,7 +11,8 @@ struct Point {
   double error = 0;  ///< Of y, drawn as a bar.
 };
 
-enum class Stroke { solid, dashed, dotted_line };  ///< The last has a dot on each point.
+/// The last two have a dot on each point.
+enum class Stroke { solid, dashed, dotted_line, dots };
 
 /// A colour for guides and theory, beside the numbers from 0 of the data's.
 inline constexpr int kGrey = -1;
@@ -35,6 +36,9 @@ struct Axis {
 /// Inline SVG and its legend, as wide as their card. It leaves out points that the axes cannot
 /// show, and returns nothing if that is all of them.
 std::string plot(const Axis& x, const Axis& y, std::vector<Series> series);
+
+/// Likewise in a square, whose linear axes have the same scale.
+std::string plan_view(const Axis& x, const Axis& y, std::vector<Series> series);
 
 /// The pictures' colours, from the value of the first to that of the last.
 std::string colour_bar(const Axis& axis, double darkest, double brightest);

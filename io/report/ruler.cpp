@@ -33,6 +33,12 @@ Ruler::Ruler(Scale scale, double low, double high, double margin)
   high_ += room;
 }
 
+void Ruler::widen_to(const Ruler& other) {
+  const double more = std::max((other.high_ - other.low_) - (high_ - low_), 0.0) / 2;
+  low_ -= more;
+  high_ += more;
+}
+
 double Ruler::coordinate(double value) const { return is_log_ ? std::log10(value) : value; }
 
 double Ruler::place(double value) const {

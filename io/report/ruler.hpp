@@ -18,6 +18,9 @@ class Ruler {
   /// From `low` to `high`, and a `margin` of that range beyond each.
   Ruler(Scale scale, double low, double high, double margin);
 
+  /// About its middle, until it spans as much as `other`.
+  void widen_to(const Ruler& other);
+
   [[nodiscard]] double place(double value) const;
   [[nodiscard]] std::vector<Tick> ticks() const;
 

@@ -50,6 +50,7 @@ img { display: block; width: 100%; height: auto; border-radius: 6px; }
 img.sky { max-width: 760px; margin: auto; border-radius: 50%; }
 .plot { position: relative; height: 260px; margin: 4px 12px 46px 88px;
   outline: 1px solid var(--soft); }
+.plot.square { height: auto; aspect-ratio: 1; }
 article:has(table) + article .plot, article:has(+ article table) .plot { flex-grow: 1; }
 .colours { position: relative; width: min(100% - 32px, 728px); height: 14px; margin: 12px auto 46px; }
 .plot svg, .axis, .axis > *, .axis span::before { position: absolute; }

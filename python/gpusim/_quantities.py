@@ -16,6 +16,7 @@ from . import _config, _core
 from ._core import InputError
 
 USUAL = {"length": "kpc", "mass": "Msun", "velocity": "km/s"}
+ALL_UNITS = "units.length, units.mass and units.velocity"
 
 # A named unit is astropy's of that name, though its cgs value is GADGET-4's.
 NAMES = {
@@ -50,8 +51,9 @@ def has_unit(value: Any) -> bool:
 class Units:
     """Those of a run, as astropy's."""
 
-    def __init__(self, keys: Mapping[str, Any]) -> None:
-        """From the three base units as [units] takes them."""
+    def __init__(self, keys: Mapping[str, Any], are_stated: bool = True) -> None:
+        """From the three base units as [units] takes them, whether or not the caller stated all."""
+        self.are_stated = are_stated
         try:
             self._u = u = importlib.import_module("astropy.units")
         except ImportError as fault:
@@ -116,7 +118,7 @@ def without_quantities(
     bases = {base: _spelled(base, keys[key]) for base in USUAL if (key := ("units", base)) in keys}
     if len(bases) < len(USUAL):
         _require_all_quantities(keys, arrays)
-    units = Units(USUAL | bases)
+    units = Units(USUAL | bases, len(bases) == len(USUAL))
     stated = {f"units.{base}": value for base, value in (USUAL | bases).items()}
 
     def plain(table: Mapping[str, Any]) -> dict[str, Any]:
@@ -171,13 +173,21 @@ def _require_all_quantities(keys: Mapping[tuple[str, ...], Any], arrays: dict[st
     named = {f"arrays: {name}": value for name, value in arrays.items()}
     for path, value in keys.items():
         kind = KIND_OF_KEY.get(path[-1])
-        is_file = path[-1] in ("file", "trajectory", "scale", "acceleration")
-        if is_file or kind not in (None, "radians", "degrees"):
-            named[f"config: {'.'.join(path)}"] = value
+        name = f"config: {'.'.join(path)}"
+        if path[-1] in ("file", "trajectory", "scale", "acceleration") and value is not None:
+            raise InputError(f"{name}: a file beside quantities needs {ALL_UNITS}")
+        if kind not in (None, "radians", "degrees"):
+            named[name] = value
     for name, value in named.items():
-        is_zero = value is None or (isinstance(value, int | float) and value == 0)
-        if not is_zero and not has_unit(value):
-            raise InputError(
-                f"{name}: it has no unit, and other values have; give it one, or give "
-                "units.length, units.mass and units.velocity"
-            )
+        require_unit(value, name)
+
+
+def require_unit(value: Any, name: str) -> None:
+    if has_unit(value) or value is None:
+        return
+    if hasattr(value, "units"):
+        raise InputError(f"{name}: its units are not astropy's")
+    if not isinstance(value, int | float | list | tuple) or np.any(value):
+        raise InputError(
+            f"{name}: it has no unit, and other values have; give it one, or give {ALL_UNITS}"
+        )

@@ -34,6 +34,22 @@ std::vector<DrawnOrbit> trajectories(const Plan& plan) {
   return all;
 }
 
+/// Whether lines between its points show it: most turn by under 45 degrees from the one before.
+bool is_traced(const DrawnOrbit& orbit) {
+  const auto& points = orbit.points;
+  std::size_t sharp = 0;
+  for (std::size_t i = 2; i < points.size(); ++i) {
+    double along = 0, before2 = 0, after2 = 0;
+    for (int axis = 0; axis < 3; ++axis) {
+      const double before = points[i - 1].position[axis] - points[i - 2].position[axis];
+      const double after = points[i].position[axis] - points[i - 1].position[axis];
+      along += before * after, before2 += before * before, after2 += after * after;
+    }
+    if (along < std::sqrt(before2 * after2 / 2)) ++sharp;
+  }
+  return 2 * sharp + 2 <= points.size();
+}
+
 }  // namespace
 
 std::string orbit_section(const Plan& plan, std::string_view title,
@@ -48,7 +64,9 @@ std::string orbit_section(const Plan& plan, std::string_view title,
     const html::Series empty{orbits[i].label,
                              {},
                              static_cast<int>(i),
-                             i < own ? html::Stroke::solid : html::Stroke::dashed};
+                             i >= own               ? html::Stroke::dashed
+                             : is_traced(orbits[i]) ? html::Stroke::solid
+                                                    : html::Stroke::dots};
     for (auto* series : {&above, &aside, &distance}) series->push_back(empty);
     for (const auto& [time, position] : orbits[i].points) {
       const std::array<double, 3> centre = host_centre_at(plan, time);
@@ -56,7 +74,7 @@ std::string orbit_section(const Plan& plan, std::string_view title,
       const double z = position[2] - centre[2], r = std::hypot(x, y, z);
       if (i < own) reach = std::max(reach, r);
       distance.back().points.push_back({time * words.time_factor, r});
-      if (r > 4 * reach) continue;  // Or the orbits would be too small to see.
+      if (r > 2 * reach) continue;  // Or the orbits would be too small to see.
       above.back().points.push_back({x, y});
       aside.back().points.push_back({x, z});
     }
@@ -69,10 +87,10 @@ std::string orbit_section(const Plan& plan, std::string_view title,
   aside.push_back(centre);
   const bool has_host = !plan.config.external.empty();
   return html::section(
-      title, html::card("From above", html::plot(axis("x"), axis("y"), above),
+      title, html::card("From above", html::plan_view(axis("x"), axis("y"), above),
                         has_host ? "About the centre of the host, which is the dot."
                                  : "About the input's origin, which is the dot.") +
-                 html::card("From the side", html::plot(axis("x"), axis("z"), aside)) +
+                 html::card("From the side", html::plan_view(axis("x"), axis("z"), aside)) +
                  html::card("Distance", html::plot(words.time_axis(),
                                                    {html::with_unit("distance", words.length),
                                                     html::Scale::log},

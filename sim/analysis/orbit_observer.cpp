@@ -155,14 +155,51 @@ std::uint64_t followed_count(const Plan& plan) {
   return output.orbit_ids.empty() ? plan.labels->count : output.orbit_ids.size();
 }
 
+/// Adaptive steps may add more.
+std::uint64_t least_orbit_times(const Plan& plan) {
+  const std::int64_t every = plan.config.output.orbits_every.value_or(1);
+  const std::int64_t steps = plan.config.time.steps.value_or(0);
+  return 1 +
+         std::max<std::uint64_t>(plan.config.output.times.size(), every > 0 ? steps / every : 0);
+}
+
+double orbit_bytes(const Plan& plan, bool in_spool) {
+  const bool is_single = !in_spool && plan.config.output.precision == Precision::single;
+  return static_cast<double>(least_orbit_times(plan)) *
+         static_cast<double>(orbit_record_bytes(followed_count(plan))) / (is_single ? 2 : 1);
+}
+
+std::string describe_orbits(const Plan& plan) {
+  if (!plan.config.output.orbits) return {};
+  return fmt::format(
+      "orbits.hdf5: at least {} times, {:.3g} GB; and {:.3g} GB while the run lasts\n",
+      least_orbit_times(plan), orbit_bytes(plan, false) / 1e9, orbit_bytes(plan, true) / 1e9);
+}
+
+/// The file is written last, so a full disk would cost the whole run.
+void check_orbits(const Plan& plan) {
+  const OutputConfig& output = plan.config.output;
+  if (!output.orbit_ids.empty()) static_cast<void>(FollowedParticles(plan));
+  if (!output.orbits || plan.config.is_resumed) return;
+  std::error_code error;
+  std::filesystem::path folder = std::filesystem::absolute(output.dir);
+  while (!exists(folder, error) && folder.has_relative_path()) folder = folder.parent_path();
+  const std::filesystem::space_info disk = space(folder, error);
+  const double needed = orbit_bytes(plan, true) + orbit_bytes(plan, false);
+  if (error || disk.capacity == 0 || needed <= static_cast<double>(disk.available)) return;
+  refuse(
+      "output.orbits: {} times of {} particles need {:.3g} GB, and the disk of output.dir has "
+      "{:.3g} GB free; "
+      "raise output.orbits_every, or list output.orbit_ids",
+      least_orbit_times(plan), followed_count(plan), needed / 1e9,
+      static_cast<double>(disk.available) / 1e9);
+}
+
 const ObserverRegistration orbit_observer_registration(
     {.name = "orbits",
      .turn = 40,
      .files = {kOrbitFile, kOrbitSpool},
-     .check =
-         [](const Plan& plan) {
-           if (!plan.config.output.orbit_ids.empty()) static_cast<void>(FollowedParticles(plan));
-         },
+     .check = check_orbits,
      .bytes =
          [](const Plan& plan, std::int64_t /*capacity*/) {
            const std::uint64_t count = followed_count(plan);
@@ -172,6 +209,7 @@ const ObserverRegistration orbit_observer_registration(
        if (context.files == nullptr || !context.plan.config.output.orbits) return nullptr;
        return std::make_unique<OrbitObserver>(context);
      },
+     .describe = describe_orbits,
      .check_saved = check_saved_orbits});
 
 }  // namespace

@@ -44,7 +44,8 @@ def test_it_holds_the_orbits_at_the_times_asked_for(gpusim, device, keys, times)
     np.testing.assert_allclose([x, v], circles(found), atol=1e-4)
     assert ids.tolist() == [1, 2, 3, 4]
     assert [path.name for path in run.out.glob("orbits*")] == ["orbits.hdf5"]
-    assert ("The first orbits" in (run.out / "report.html").read_text()) == (len(times) > 2)
+    report = (run.out / "report.html").read_text()
+    assert report.count('class="plot square"') == (2 if len(times) > 2 else 0)
 
 
 def test_it_changes_no_bit_and_ends_with_the_snapshot(gpusim, device):
@@ -72,6 +73,13 @@ def test_it_is_whole_after_stops_and_a_continuation(gpusim):
     assert "orbits.hdf5 was removed" in refused.error
 
 
-def test_an_id_that_no_particle_has_is_refused(gpusim):
-    run = gpusim.run(circling(gpusim) | {"output.orbit_ids": [2, 5]}, "--dry-run", status=2)
-    assert "output.orbit_ids: no particle has the id 5" in run.error
+@pytest.mark.parametrize(
+    ("keys", "message"),
+    [
+        ({"output.orbit_ids": [2, 5]}, "output.orbit_ids: no particle has the id 5"),
+        ({"input.file": None, "generate.kind": "plummer", "generate.count": 10_000}, "GB free"),
+    ],
+)
+def test_what_cannot_be_written_is_refused(gpusim, keys, message):
+    config = circling(gpusim) | {"time.steps": 10**9} | keys
+    assert message in gpusim.run(config, "--dry-run", status=2).error

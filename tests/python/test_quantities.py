@@ -56,6 +56,7 @@ def test_a_file_takes_them_as_overrides_with_the_bits_of_plain_numbers(tmp_path)
         ({}, X, "arrays: velocity: its unit, AU, does not convert"),
         ({}, V.value, "arrays: velocity: it has no unit"),
         ({"time.end": 1}, V, "time.end: it has no unit"),
+        ({"external.sun.scale": "growth.txt"}, V, "scale: a file beside quantities needs"),
         ({"time.accuracy": 1 * u.s}, V, "time.accuracy: it takes no unit"),
         ({"units.length": u.s}, V, "no unit of length"),
         ({"cosmology.h": 0.7}, V, "comoving"),
