@@ -122,6 +122,11 @@ class IndividualSteps final : public SharedSteps {
   static constexpr std::int64_t kStepsOfLeaves = 4;
   static constexpr std::int64_t kLeastRefitted = 4096;
 
+  /// In a cosmological field, the mesh's steps are so many times those under shared steps. That
+  /// costs P(k) about 0.1 % at the Nyquist frequency. Fewer particles may be single orbits.
+  static constexpr double kMeshStepsInField = 2;
+  static constexpr std::int64_t kLeastInField = 4096;
+
   [[nodiscard]] bool has_long_range() const { return plan_.problem.method == Method::treepm; }
   [[nodiscard]] double next_stop() const { return schedule_.time(state_.interval + 1); }
 
@@ -209,8 +214,9 @@ class IndividualSteps final : public SharedSteps {
       return step_by_halving(state_, schedule_.time(state_.interval), next_stop(), coarsest);
     // Where the ratio is at its limit, one step of the mesh may span several of the coarsest.
     const bool is_at_limit = step_ratio_ == largest_step_ratio();
-    return step_toward(state_, next_stop(),
-                       is_at_limit ? longest.far_step : std::min(longest.far_step, coarsest));
+    const bool is_field = plan_.universe.cosmology && plan_.problem.count >= kLeastInField;
+    const double far_step = longest.far_step * (is_field ? kMeshStepsInField : 1);
+    return step_toward(state_, next_stop(), is_at_limit ? far_step : std::min(far_step, coarsest));
   }
 
   void begin_base_step(const System& system) {
