@@ -40,6 +40,8 @@ void StageClock::fetch_multiply_adds(const std::uint64_t* count) {
   std::uint64_t* place = count_ring_.data() + counts_fetched_++ % count_ring_.size();
   device_->copy(place, count, sizeof *count);
   pending_.back().multiply_adds = place;
+  // The device is busy with the stage that it counts, so reading the earlier ones costs nothing.
+  for (int i = 0; i < 32 && pending_.size() > 1 && pending_[1].end->reached(); ++i) read_oldest();
   if (counts_fetched_ % count_ring_.size() == 0) calls();  // Before the ring is used again.
 }
 
