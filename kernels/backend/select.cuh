@@ -10,39 +10,90 @@ namespace gpusim {
 
 #ifdef __CUDACC__
 inline constexpr int kSelectDepth = 8;
+inline constexpr int kSelectSpan = kSelectDepth * kForEachThreads;
+
+/// The indices that a warp looks at, kSelectDepth for each lane, and which of them are kept.
+class WarpSelection {
+ public:
+  /// `of_block` is in shared memory, and ends as the number that the block keeps.
+  template <class Selection>
+  __device__ WarpSelection(std::int64_t count, const Selection& selection,
+                           std::uint32_t& of_block) {
+    if (threadIdx.x == 0) of_block = 0;
+    __syncthreads();
+    const std::int64_t first = block_start() + offset(0);
+    bool keeps[kSelectDepth];
+#pragma unroll
+    for (int i = 0; i < kSelectDepth; ++i)
+      keeps[i] = selection.keeps(min(first + i * kWarpSize, count - 1));
+    std::uint32_t kept = 0;
+#pragma unroll
+    for (int i = 0; i < kSelectDepth; ++i) {
+      lanes_[i] = __ballot_sync(kWholeWarp, keeps[i] && first + i * kWarpSize < count);
+      kept += __popc(lanes_[i]);
+    }
+    place_ = __shfl_sync(kWholeWarp, lane() == 0 ? atomicAdd(&of_block, kept) : 0, 0);
+    __syncthreads();
+  }
+
+  __device__ static std::int64_t block_start() { return std::int64_t{blockIdx.x} * kSelectSpan; }
+
+  /// Calls use(place among the block's, index from its start) for those that this lane keeps.
+  template <class Use>
+  __device__ void for_each(Use use) const {
+    std::uint32_t place = place_;
+#pragma unroll
+    for (int i = 0; i < kSelectDepth; ++i) {
+      if ((lanes_[i] >> lane() & 1U) != 0)
+        use(place + __popc(lanes_[i] & ((1U << lane()) - 1)), offset(i));
+      place += __popc(lanes_[i]);
+    }
+  }
+
+ private:
+  __device__ static unsigned lane() { return threadIdx.x % kWarpSize; }
+  __device__ static unsigned offset(int turn) {
+    return (threadIdx.x - lane()) * kSelectDepth + turn * kWarpSize + lane();
+  }
+
+  unsigned lanes_[kSelectDepth];
+  std::uint32_t place_;
+};
+
+/// Calls use(place among the block's, index) for all that the block keeps, in whole warps.
+/// first(their number) is called by one thread before that.
+template <class Selection, class First, class Use>
+__device__ void for_kept_of_block(std::int64_t count, const Selection& selection, First first,
+                                  Use use) {
+  __shared__ std::uint32_t of_block;
+  __shared__ std::uint16_t offsets[kSelectSpan];
+  WarpSelection(count, selection, of_block).for_each([&](std::uint32_t place, unsigned offset) {
+    offsets[place] = static_cast<std::uint16_t>(offset);
+  });
+  if (of_block == 0) return;
+  if (threadIdx.x == 0) first(of_block);
+  __syncthreads();
+#pragma unroll 1
+  for (std::uint32_t place = threadIdx.x; place < of_block; place += kForEachThreads)
+    use(place, WarpSelection::block_start() + offsets[place]);
+}
 
 template <class Selection>
 __global__ void __launch_bounds__(kForEachThreads)
     select_each_kernel(std::int64_t count, const __grid_constant__ Selection selection,
                        std::uint32_t* kept) {
-  __shared__ std::uint32_t of_block, before_block;
-  if (threadIdx.x == 0) of_block = 0;
-  __syncthreads();
-  const unsigned lane = threadIdx.x % kWarpSize;
-  const std::int64_t first =
-      (std::int64_t{blockIdx.x} * kForEachThreads + threadIdx.x - lane) * kSelectDepth + lane;
-  bool keeps[kSelectDepth];
-#pragma unroll
-  for (int i = 0; i < kSelectDepth; ++i)
-    keeps[i] = selection.keeps(min(first + i * kWarpSize, count - 1));
-  unsigned lanes[kSelectDepth];
-  std::uint32_t place = 0;
-#pragma unroll
-  for (int i = 0; i < kSelectDepth; ++i) {
-    lanes[i] = __ballot_sync(kWholeWarp, keeps[i] && first + i * kWarpSize < count);
-    place += __popc(lanes[i]);
-  }
-  place = __shfl_sync(kWholeWarp, lane == 0 ? atomicAdd(&of_block, place) : 0, 0);
-  __syncthreads();
-  if (threadIdx.x == 0 && of_block > 0) before_block = atomicAdd(kept, of_block);
-  __syncthreads();
-#pragma unroll
-  for (int i = 0; i < kSelectDepth; ++i) {
-    if ((lanes[i] >> lane & 1U) != 0)
-      selection.store(before_block + place + __popc(lanes[i] & ((1U << lane) - 1)),
-                      first + i * kWarpSize);
-    place += __popc(lanes[i]);
-  }
+  __shared__ std::uint32_t before;
+  for_kept_of_block(
+      count, selection, [&](std::uint32_t of_block) { before = atomicAdd(kept, of_block); },
+      [&](std::uint32_t place, std::int64_t index) { selection.store(before + place, index); });
+}
+
+template <class Functor>
+__global__ void __launch_bounds__(kForEachThreads)
+    for_each_kept_kernel(std::int64_t count, const __grid_constant__ Functor functor) {
+  for_kept_of_block(
+      count, functor, [](std::uint32_t /*of_block*/) {},
+      [&](std::uint32_t /*place*/, std::int64_t index) { functor(index); });
 }
 #endif
 
@@ -55,8 +106,7 @@ void select_each(Device& device, std::int64_t count, const Selection& selection,
   if (count == 0) return;
 #ifdef __CUDACC__
   if (device.kind() == DeviceKind::gpu) {
-    select_each_kernel<<<blocks_for(count, kSelectDepth * kForEachThreads), kForEachThreads>>>(
-        count, selection, kept);
+    select_each_kernel<<<blocks_for(count, kSelectSpan), kForEachThreads>>>(count, selection, kept);
     return check_launch();
   }
 #endif
@@ -72,6 +122,22 @@ void select_each(Device& device, std::int64_t count, const Selection& selection,
     const std::uint32_t place = atomic_add(*kept, found);
     for (std::uint32_t i = 0; i < found; ++i) selection.store(place + i, chosen[i]);
   }
+}
+
+/// Calls functor(index) for each index below `count` that functor.keeps(index). On a GPU, no lane
+/// idles for one that is not kept.
+template <class Functor>
+void for_each_kept([[maybe_unused]] Device& device, std::int64_t count, const Functor& functor) {
+  if (count == 0) return;
+#ifdef __CUDACC__
+  if (device.kind() == DeviceKind::gpu) {
+    for_each_kept_kernel<<<blocks_for(count, kSelectSpan), kForEachThreads>>>(count, functor);
+    return check_launch();
+  }
+#endif
+  for_each_on_cpu(count, [functor](std::int64_t index) {
+    if (functor.keeps(index)) functor(index);
+  });
 }
 
 }  // namespace gpusim

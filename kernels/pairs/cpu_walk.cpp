@@ -1,8 +1,7 @@
 #include <algorithm>
 #include <span>
 
-#include "kernels/pairs/source_tile.hpp"
-#include "kernels/pairs/walk_rules.hpp"
+#include "kernels/pairs/source_batch.hpp"
 
 // A thread walks the tree for one group. It copies a batch of nodes or bodies into an array for
 // each of their words, judges those in its vector registers, and then lists what it takes.
@@ -10,83 +9,25 @@
 namespace gpusim {
 namespace {
 
-constexpr int kBatch = 64;
-
-/// Indices. Adding one costs the same whether it is wanted or not, and so needs no branch.
-template <int kCapacity>
-struct IndexList {
-  std::uint32_t items[kCapacity + 1];
-  std::int64_t count = 0;  ///< Of another type than the items, so that it stays in a register.
-
-  void add_if(int wanted, std::uint32_t index) {
-    items[count] = index;
-    count += wanted;
-  }
-
-  /// Removes the last few. They can be read until another is added.
-  std::span<const std::uint32_t> pop(std::int64_t most) {
-    const std::int64_t taken = std::min(count, most);
-    count -= taken;
-    return {items + count, static_cast<std::size_t>(taken)};
-  }
-};
-
-/// Sources, and what was ruled of each.
-struct alignas(64) SourceBatch {
-  template <class Value>
-  using Column = Value[kBatch + kLanes];
-
-  Column<float> x{}, y{}, z{}, mass{}, radius{}, error{}, least_softening{}, softening{};
-  Column<std::uint32_t> name{}, first{}, count{};
-  Column<int> opens{}, is_expanded{}, is_quadrupole{}, is_point{}, is_softened{};
-  Column<Vec3> remainder{};
-  std::int64_t size = 0;
-
-  [[nodiscard]] int padded_size() const {
-    return static_cast<int>(size + kLanes - 1) / kLanes * kLanes;
-  }
-  [[nodiscard]] GPUSIM_HD Body body(int i) const { return {{x[i], y[i], z[i]}, mass[i]}; }
-  [[nodiscard]] GPUSIM_HD TreeNode node(int i) const {
-    return {body(i), radius[i], error[i], first[i], count[i]};
-  }
-
-  GPUSIM_HD void move(std::int64_t i, const Vec3& to) {
-    x[i] = to.x;
-    y[i] = to.y;
-    z[i] = to.z;
-  }
-
-  void add(std::uint32_t index, const Body& body) {
-    move(size, body.position);
-    mass[size] = body.mass;
-    name[size++] = index;
-  }
-
-  GPUSIM_HD void rule(int i, const Ruling& ruling) {
-    opens[i] = static_cast<int>(ruling.opens);
-    is_expanded[i] = static_cast<int>(ruling.is_expanded);
-    is_quadrupole[i] = static_cast<int>(ruling.is_quadrupole);
-    is_point[i] = static_cast<int>(ruling.is_point);
-    is_softened[i] = static_cast<int>(ruling.is_softened);
-  }
-};
-
 /// What a thread keeps from one group to the next, so that it need not be cleared.
 struct ThreadScratch {
   SourceBatch batch;
-  IndexList<kBatch*(kDeepestTree + 2)> stack;
+  IndexList<kSourceBatch*(kDeepestTree + 2)> stack;
+  IndexList<kGroupSize> targets;
   IndexList<1024> frontier;
-  IndexList<kBatch> leaves, quadrupoles, expanded;
+  IndexList<kSourceBatch> leaves, quadrupoles, expanded;
 };
 
 template <Range R, bool kPotential, bool kExtended>
 class GroupWalk {
  public:
-  GroupWalk(const Walk& walk, const TargetGroup& group, ThreadScratch& scratch)
+  /// For the targets that the scratch lists.
+  GroupWalk(const Walk& walk, ThreadScratch& scratch)
       : walk_(walk),
         scratch_(scratch),
         batch_(scratch.batch),
-        count_(list_targets(group)),
+        places_(scratch.targets.items),
+        count_(static_cast<std::uint32_t>(scratch.targets.count)),
         group_(surround()) {
     for (std::uint32_t i = 0; i < count_; ++i) {
       targets_[i] =
@@ -99,8 +40,8 @@ class GroupWalk {
     find_frontier();
     while (scratch_.stack.count + scratch_.frontier.count > 0) {
       batch_.size = 0;
-      fetch_nodes(scratch_.stack.pop(kBatch));
-      fetch_nodes(scratch_.frontier.pop(kBatch - batch_.size));
+      fetch_nodes(scratch_.stack.pop(kSourceBatch));
+      fetch_nodes(scratch_.frontier.pop(kSourceBatch - batch_.size));
       judge_nodes();
     }
     flush_quadrupoles();
@@ -114,25 +55,18 @@ class GroupWalk {
  private:
   using Cost = WalkCost<R>;
 
-  std::uint32_t list_targets(const TargetGroup& group) {
-    std::uint32_t count = 0;
-    for (std::uint32_t place = group.first; place < group.end; ++place) {
-      if (walk_.tree.is_target(place)) places_[count++] = place;
-    }
-    return count;
-  }
-
   Group<R, kExtended> surround() {
     Vec3 low = walk_.tree.body_array[places_[0]].position;
     Vec3 high = low;
-    float softening_radius = 0;
+    SofteningRadii radii{INFINITY, 0};
     for (const std::uint32_t place : std::span(places_, count_)) {
       low = lesser(low, walk_.tree.body_array[place].position);
       high = greater(high, walk_.tree.body_array[place].position);
-      softening_radius = greater(softening_radius, walk_.body_radius(place));
+      const float radius = walk_.body_radius(place);
+      radii = {lesser(radii.least, radius), greater(radii.largest, radius)};
     }
     farthest_ = greater(largest_coordinate(low), largest_coordinate(high));
-    return {walk_, low, high, softening_radius};
+    return {walk_, low, high, radii};
   }
 
   /// Calls work(i) for the batch's sources, and for some stale ones that fill the last vector.
@@ -184,14 +118,14 @@ class GroupWalk {
     push_children(1, 0);
     while (scratch_.stack.count > 0) {
       batch_.size = 0;
-      fetch_nodes(scratch_.stack.pop(kBatch));
+      fetch_nodes(scratch_.stack.pop(kSourceBatch));
       make_local(walk_.tree.node_remainders);
       for_batch([&](int i) {
         const auto [acts, touches] = group_.reach(batch_.node(i));
         batch_.opens[i] = static_cast<int>(touches) & static_cast<int>(batch_.count[i] == 0);
         batch_.is_point[i] = static_cast<int>(acts) - batch_.opens[i];
       });
-      if (frontier.count + kBatch >= std::ssize(frontier.items)) {
+      if (frontier.count + kSourceBatch >= std::ssize(frontier.items)) {
         is_listed = false;
         frontier.count = 0;
       }
@@ -216,7 +150,7 @@ class GroupWalk {
       batch_.error[i] = part.unsplit;
     });
     for (int i = 0; i < batch_.size; ++i) scratch_.leaves.add_if(batch_.is_point[i], i);
-    for (const std::uint32_t each : scratch_.leaves.pop(kBatch)) {
+    for (const std::uint32_t each : scratch_.leaves.pop(kSourceBatch)) {
       const int i = static_cast<int>(each);
       rough = {multiply_add(1, batch_.body(i).position, rough.sum),
                rough.magnitudes + batch_.radius[i], rough.unsplit + batch_.error[i]};
@@ -225,7 +159,7 @@ class GroupWalk {
 
   void judge_nodes() {
     for (int i = 0; walk_.softening.is_mixed() && i < batch_.size; ++i) {
-      const SourceRadii radii = walk_.node_radii(batch_.name[i]);
+      const SofteningRadii radii = walk_.node_radii(batch_.name[i]);
       batch_.least_softening[i] = radii.least;
       batch_.softening[i] = radii.largest;
     }
@@ -243,14 +177,14 @@ class GroupWalk {
       scratch_.expanded.add_if(batch_.is_expanded[i], i);
       points |= batch_.is_point[i] | batch_.is_softened[i];
     }
-    take_nodes(scratch_.quadrupoles.pop(kBatch), quadrupole_, [&] { flush_quadrupoles(); });
-    take_nodes(scratch_.expanded.pop(kBatch), expanded_, [&] { flush_expanded(); });
+    take_nodes(scratch_.quadrupoles.pop(kSourceBatch), quadrupole_, [&] { flush_quadrupoles(); });
+    take_nodes(scratch_.expanded.pop(kSourceBatch), expanded_, [&] { flush_expanded(); });
     has_expansion_ = has_expansion_ || expanded_.count() > 0;
     if (points != 0) {
       std::fill_n(batch_.name, batch_.size, kNoBody);
       take_points();
     }
-    open_leaves(scratch_.leaves.pop(kBatch));
+    open_leaves(scratch_.leaves.pop(kSourceBatch));
   }
 
   template <class Flush>
@@ -266,7 +200,7 @@ class GroupWalk {
     const BodyArray bodies = walk_.tree.body_array;
     batch_.size = 0;
     for (const std::uint32_t leaf : leaves) {
-      if (batch_.size > kBatch - kLeafSize) judge_bodies();
+      if (batch_.size > kSourceBatch - kLeafSize) judge_bodies();
       const std::uint32_t first = batch_.first[leaf], end = first + batch_.count[leaf];
       for (std::uint32_t place = first; place < end; ++place) batch_.add(place, bodies[place]);
     }
@@ -287,14 +221,14 @@ class GroupWalk {
   }
 
   void take_points() {
-    if (!far_.has_room_for(kBatch)) flush_far();
-    if (!near_.has_room_for(kBatch)) flush_near();
-    IndexList<kBatch> softened;
+    if (!far_.has_room_for(kSourceBatch)) flush_far();
+    if (!near_.has_room_for(kSourceBatch)) flush_near();
+    IndexList<kSourceBatch> softened;
     for (int i = 0; i < batch_.size; ++i) {
       far_.add_point_if(batch_.is_point[i], batch_.body(i));
       softened.add_if(batch_.is_softened[i], i);
     }
-    for (const std::uint32_t i : softened.pop(kBatch)) {
+    for (const std::uint32_t i : softened.pop(kSourceBatch)) {
       near_.add(batch_.body(static_cast<int>(i)), batch_.softening[i], batch_.name[i],
                 batch_.remainder[i]);
     }
@@ -356,11 +290,15 @@ class GroupWalk {
     const OneSpline<R> spline(walk_.scale * walk_.softening.radii[0]);
     for (std::uint32_t i = 0; i < count_; ++i) {
       const auto& [at, remainder] = targets_[i];
-      sums_[i] = sums_[i] + (!kPotential && walk_.has_one_spline()
-                                 ? near_.spline_acceleration(at, spline, remainder)
-                                 : near_.template softened_acceleration<R, kPotential>(
-                                       at, walk_.body_radius(places_[i]), places_[i],
-                                       walk_.softening, remainder));
+      const float radius = walk_.body_radius(places_[i]);
+      if (kPotential || walk_.softening.is_plummer) {
+        sums_[i] = sums_[i] + near_.template softened_acceleration<R, kPotential>(
+                                  at, radius, places_[i], walk_.softening, remainder);
+      } else {
+        sums_[i] = sums_[i] + (walk_.softening.is_mixed()
+                                   ? near_.template spline_acceleration<R>(at, radius, remainder)
+                                   : near_.spline_acceleration(at, spline, remainder));
+      }
     }
     near_.clear();
   }
@@ -371,10 +309,10 @@ class GroupWalk {
   Acceleration sums_[kGroupSize] = {};
   Extended<Vec3> targets_[kGroupSize];
   float expansions_[LocalExpansion::kTerms][kLanes] = {};
-  std::uint32_t places_[kGroupSize];
   const Walk& walk_;
   ThreadScratch& scratch_;
   SourceBatch& batch_;
+  const std::uint32_t* places_;
   std::uint32_t count_;
   float farthest_ = 0;
   bool has_expansion_ = false;
@@ -393,8 +331,14 @@ void walk_groups(const Walk& walk) {
     std::ranges::fill(scratch.batch.softening, walk.scale * walk.softening.radii[0]);
     std::ranges::fill(scratch.batch.least_softening, walk.scale * walk.softening.radii[0]);
 #pragma omp for schedule(dynamic, run) nowait
-    for (std::uint32_t group = 0; group < groups; ++group)
-      GroupWalk<R, kPotential, kExtended>(walk, walk.tree.groups[group], scratch).run();
+    for (std::uint32_t group = 0; group < groups; ++group) {
+      walk.for_each_part(walk.tree.groups[group], [&](const GroupPart& part) {
+        scratch.targets.count = 0;
+        for (std::uint32_t place = part.group.first; place < part.group.end; ++place)
+          scratch.targets.add_if(static_cast<int>(walk.is_target(place, part)), place);
+        if (scratch.targets.count > 0) GroupWalk<R, kPotential, kExtended>(walk, scratch).run();
+      });
+    }
   }
 }
 

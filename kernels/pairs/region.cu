@@ -1,51 +1,83 @@
 #include <algorithm>
+#include <cmath>
 
 #include "kernels/backend/atomics.hpp"
-#include "kernels/backend/for_each.cuh"
 #include "kernels/pairs/region.hpp"
+#include "kernels/particles/for_each_active.cuh"
 
 namespace gpusim {
 namespace {
 
-constexpr int kMostCellsAlong = 256;
+constexpr int kMostCellsAlong = 508;
+constexpr int kRegionArm = Region::kArm;
 
 /// It leaves a margin for rounding. Before the cutoff is known, it is about 5 cells of the mesh.
-int cells_along(const Problem& problem) {
+Region whole_box(const Problem& problem) {
   const float cutoffs = problem.cutoff > 0 ? problem.mesh.box / (1.001F * problem.cutoff)
                                            : static_cast<float>(problem.mesh.side) / 5;
-  return std::clamp(static_cast<int>(cutoffs), 1, kMostCellsAlong);
+  const int side = std::clamp(static_cast<int>(kRegionArm * cutoffs / pair_reach(problem)),
+                              kRegionArm, kMostCellsAlong);
+  return {.side = side,
+          .cells_per_length = static_cast<float>(side) / problem.mesh.box,
+          .planes = side};
 }
 
-std::int64_t cell_count(const Problem& problem) {
-  const std::int64_t side = cells_along(problem);
-  return side * side * side;
+std::int64_t word_count(const Region& region) {
+  return std::int64_t{region.side} * region.side * region.words_in_row();
+}
+
+GPUSIM_HD void atomic_or(std::uint32_t& word, std::uint32_t bits) {
+#ifdef __CUDA_ARCH__
+  atomicOr(&word, bits);
+#else
+  if ((__atomic_load_n(&word, __ATOMIC_RELAXED) & bits) != bits)
+    __atomic_fetch_or(&word, bits, __ATOMIC_RELAXED);
+#endif
+}
+
+/// Likewise, where the thousands of particles of a halo would queue for one word.
+GPUSIM_HD void raise_bits(std::uint32_t& word, std::uint32_t bits) {
+#ifdef __CUDA_ARCH__
+  if ((__ldcg(&word) & bits) == bits) return;
+#endif
+  atomic_or(word, bits);
 }
 
 struct MarkActiveCell {
   BodyReader bodies;
-  ActiveSet active;
   Region region;
-  std::uint8_t* has_active;
+  std::uint32_t* has_active;
 
-  GPUSIM_HD void operator()(std::int64_t visit) const {
-    const std::int64_t slot = active.slot(visit);
-    if (active.has(slot)) raise_flag(has_active[region.cell(bodies.position(slot))]);
+  GPUSIM_HD void operator()(std::int64_t slot) const {
+    const auto mark = [&](std::uint32_t bit) { raise_bits(has_active[bit / 32], 1U << bit % 32); };
+    const Vec3 at = bodies.position(slot);
+    const std::uint32_t bit = region.bit(at);
+    mark(bit);
+    if (region.plane(at.z) < kRegionArm) mark(bit + region.side);
+    if (region.plane(at.z) >= region.side - kRegionArm) mark(bit - region.side);
   }
 };
 
+/// For each word: widens the marks along z, and hands them to the rows around.
 struct MarkNearCells {
-  int side;
-  const std::uint8_t* has_active;
-  std::uint8_t* is_near_active;
+  Region region;
+  const std::uint32_t* has_active;
+  std::uint32_t* is_near_active;
 
-  GPUSIM_HD void operator()(std::int64_t cell) const {
-    if (has_active[cell] == 0) return;
-    const int index = static_cast<int>(cell);
-    const Int3 at{index / side / side, index / side % side, index % side};
-    const auto step = [&](int from, int way) { return (from + way - 1 + side) % side; };
-    for (int n = 0; n < 27; ++n) {
-      raise_flag(is_near_active[(step(at.x, n / 9) * side + step(at.y, n / 3 % 3)) * side +
-                                step(at.z, n % 3)]);
+  GPUSIM_HD void operator()(std::int64_t index) const {
+    const int side = region.side, words = region.words_in_row();
+    const int row = static_cast<int>(index) / words, word = static_cast<int>(index) % words;
+    const std::uint32_t before = word > 0 ? has_active[index - 1] : 0;
+    const std::uint32_t own = has_active[index];
+    const std::uint32_t after = word < words - 1 ? has_active[index + 1] : 0;
+    std::uint32_t near = own;
+    for (unsigned by = 1; by <= kRegionArm; ++by)
+      near |= own << by | own >> by | before >> (32 - by) | after << (32 - by);
+    if (near == 0) return;
+    const auto wrapped = [&](int at) { return at < 0 ? at + side : at < side ? at : at - side; };
+    for (int x = row / side - kRegionArm; x <= row / side + kRegionArm; ++x) {
+      for (int y = row % side - kRegionArm; y <= row % side + kRegionArm; ++y)
+        atomic_or(is_near_active[(wrapped(x) * side + wrapped(y)) * words + word], near);
     }
   }
 };
@@ -63,25 +95,26 @@ struct CountInPlane {
 
 }  // namespace
 
+/// The ball's mass beyond r is about 2.4 (1 - r^2)^5 there.
+float pair_reach(const Problem& problem) {
+  return std::sqrt(1 - std::pow(std::min(problem.tolerance, 0.1F) / (4 * 2.4F), 0.2F));
+}
+
 RegionFinder::RegionFinder(Device& device, const Problem& problem)
-    : whole_{.side = cells_along(problem),
-             .cells_per_length = static_cast<float>(cells_along(problem)) / problem.mesh.box,
-             .planes = cells_along(problem)},
-      has_active_(device, cell_count(problem)),
-      is_near_active_(device, cell_count(problem)),
+    : whole_(whole_box(problem)),
+      marks_(device, 2 * word_count(whole_)),
       plane_counts_(device, kMostCellsAlong) {}
 
 Region RegionFinder::around(const Bodies& bodies, const ActiveSet& active) const {
   Device& device = bodies.device();
   Region region = whole_;
   if (!active.is_all()) {
-    device.clear(has_active_.data(), has_active_.bytes());
-    device.clear(is_near_active_.data(), is_near_active_.bytes());
-    for_each(device, active.visits(bodies.own_count()),
-             MarkActiveCell{bodies.reader(), active, region, has_active_.data()});
-    for_each(device, has_active_.size(),
-             MarkNearCells{region.side, has_active_.data(), is_near_active_.data()});
-    region.is_near_active = is_near_active_.data();
+    std::uint32_t* is_near_active = marks_.data() + word_count(region);
+    device.clear(marks_.data(), marks_.bytes());
+    for_each_active(device, active, bodies.own_count(),
+                    MarkActiveCell{bodies.reader(), region, marks_.data()});
+    for_each(device, word_count(region), MarkNearCells{region, marks_.data(), is_near_active});
+    region.is_near_active = is_near_active;
   }
   return region;
 }
@@ -97,8 +130,8 @@ RegionFinder::Plan RegionFinder::plan(const Bodies& bodies, const ActiveSet& act
   const std::vector<std::uint32_t> counts = download(device, plane_counts_.data(), region.side);
   const auto sources_of = [&](int planes) {
     std::int64_t sum = 0;
-    for (int i = 0; i < std::min(planes + 2, region.side); ++i)
-      sum += counts[(region.first_plane - 1 + i + region.side) % region.side];
+    for (int i = 0; i < std::min(planes + 2 * kRegionArm, region.side); ++i)
+      sum += counts[(region.first_plane - kRegionArm + i + region.side) % region.side];
     return sum;
   };
   Plan plan{{}, 0};

@@ -8,14 +8,19 @@
 
 namespace gpusim {
 
-/// The part of a periodic box that a short-range tree is built for. It is made of cells that are
-/// wider than the cutoff, so a target's sources all lie in its own cell and the 26 around it. The
-/// default is all of space.
+/// The distance within which a tree takes TreePM's pairs, in cutoffs. Beyond it the mesh leaves
+/// them under a quarter of the tolerance of a pair's force.
+float pair_reach(const Problem& problem);
+
+/// The part of a periodic box that a short-range tree is built for. It is made of cells so wide
+/// that a target's sources all lie within kArm cells of its own. The default is all of space.
 struct Region {
+  static constexpr int kArm = 2;
+
   int side = 0;
   float cells_per_length = 0;
-  const std::uint8_t* is_near_active = nullptr;  ///< By cell; null for all cells.
-  int first_plane = 0;                           ///< Of the cells of constant x that have targets.
+  const std::uint32_t* is_near_active = nullptr;  ///< A bit for each cell; null for all cells.
+  int first_plane = 0;                            ///< Of the cells of constant x that have targets.
   int planes = 0;
 
   [[nodiscard]] GPUSIM_HD bool is_everywhere() const {
@@ -26,16 +31,20 @@ struct Region {
     const int index = static_cast<int>(x * cells_per_length);
     return index < 0 ? 0 : index < side ? index : side - 1;
   }
-  [[nodiscard]] GPUSIM_HD int cell(const Vec3& at) const {
-    return (plane(at.x) * side + plane(at.y)) * side + plane(at.z);
+
+  /// A row of bits along z has kArm more at each end, for the cells across the box's face.
+  [[nodiscard]] GPUSIM_HD int words_in_row() const { return (side + 2 * kArm + 31) >> 5; }
+  [[nodiscard]] GPUSIM_HD std::uint32_t bit(const Vec3& at) const {
+    return (plane(at.x) * side + plane(at.y)) * words_in_row() * 32 + kArm + plane(at.z);
   }
 
   [[nodiscard]] GPUSIM_HD bool has_target(const Vec3& at) const {
     return planes == side || (plane(at.x) >= first_plane && plane(at.x) < first_plane + planes);
   }
   [[nodiscard]] GPUSIM_HD bool has_source(const Vec3& at) const {
-    if (planes < side && (plane(at.x) - first_plane + 1 + side) % side >= planes + 2) return false;
-    return is_near_active == nullptr || is_near_active[cell(at)] != 0;
+    if (planes < side && (plane(at.x) - first_plane + kArm + side) % side >= planes + 2 * kArm)
+      return false;
+    return is_near_active == nullptr || (is_near_active[bit(at) / 32] >> bit(at) % 32 & 1U) != 0;
   }
 };
 
@@ -59,7 +68,7 @@ class RegionFinder {
 
  private:
   Region whole_;
-  Buffer<std::uint8_t> has_active_, is_near_active_;
+  Buffer<std::uint32_t> marks_;  ///< The bits of the cells with active particles; then those near.
   Buffer<std::uint32_t> plane_counts_;
 };
 

@@ -86,6 +86,15 @@ class alignas(64) BasicSourceTile {
     });
   }
 
+  template <Range R>
+  [[nodiscard]] Acceleration spline_acceleration(const Vec3& target, float target_radius,
+                                                 const Vec3& remainder) const {
+    return sum_in_lanes(count_, [&](int i, Acceleration& acceleration) {
+      add_spline<R>(acceleration, separation(i, target, remainder), mass_[i],
+                    1 / greater(softening_radius_[i], target_radius));
+    });
+  }
+
   template <Range R, bool kPotential>
   [[nodiscard]] Acceleration softened_acceleration(const Vec3& target, float target_radius,
                                                    std::uint32_t name, const Softening& softening,

@@ -6,10 +6,6 @@
 #include "kernels/pairs/build_nodes.cuh"
 #include "kernels/pairs/tree_cuts.cuh"
 
-#ifdef __CUDACC__
-#include "kernels/backend/occupancy.cuh"
-#endif
-
 namespace gpusim {
 namespace {
 
@@ -24,7 +20,7 @@ std::int64_t most_leaves(const Problem& problem, std::int64_t count) {
 int group_size(const Bodies& bodies, const ActiveSet& active) {
   if (bodies.device().kind() == DeviceKind::cpu) return kGroupSize;
   const std::int64_t targets = active.is_all() ? bodies.count() : active.count;
-  return targets < 60'000 ? 16 : targets < 300'000 ? 32 : kGroupSize;
+  return targets < 30'000 ? 16 : targets < 250'000 ? 32 : kGroupSize;
 }
 
 /// The low bits of a periodic key that need no sorting, since they part bodies that are within
@@ -99,35 +95,13 @@ struct FetchRemainder {
   GPUSIM_HD void use(std::int64_t place, const Vec3& remainder) const { sorted[place] = remainder; }
 };
 
-#ifdef __CUDACC__
-constexpr int kClimbThreads = 2 * kWarpSize;
-
-/// A block lasts until its last thread has stopped climbing, so it has few.
-template <class Build>
-__global__ void __launch_bounds__(kClimbThreads, resident_blocks(kClimbThreads, 16))
-    climb_kernel(std::uint32_t leaves, const __grid_constant__ Build build) {
-  const std::uint32_t leaf = blockIdx.x * kClimbThreads + threadIdx.x;
-  if (leaf < leaves) build(leaf);
-}
-#endif
-
-template <class Build>
-void climb([[maybe_unused]] Device& device, std::uint32_t leaves, const Build& build) {
-#ifdef __CUDACC__
-  if (device.kind() == DeviceKind::gpu && leaves > 0) {
-    climb_kernel<<<blocks_for(leaves, kClimbThreads), kClimbThreads>>>(leaves, build);
-    return check_launch();
-  }
-#endif
-  for_each_on_cpu(leaves, build);
-}
-
 }  // namespace
 
 Tree::Tree(const Bodies& bodies, std::int64_t capacity, const Loans& loans)
     : bodies_(&bodies),
       capacity_(capacity),
       sort_(bodies.device(), capacity),
+      sample_sort_(bodies.device(), capacity),
       scan_(bodies.device(), capacity / tree_cuts::kCutSpan + 1),
       leaves_(bodies.device(), most_leaves(bodies.problem(), capacity) + 1),
       sorted_(bodies.device(), capacity, loans.for_bodies),
@@ -135,6 +109,7 @@ Tree::Tree(const Bodies& bodies, std::int64_t capacity, const Loans& loans)
       nodes_(bodies.device(), 2 * node_capacity(), loans.for_nodes),
       groups_(bodies.device(), leaves_.size()),
       meetings_(bodies.device(), leaves_.size()),
+      span_ends_(bodies.device(), 2 * (leaves_.size() / kSpanLeaves + 1)),
       kinships_(bodies.device(), leaves_.size()),
       targets_below_(bodies.device(), node_capacity()),
       remainders_(bodies.device(), remainder_count(bodies.problem(), capacity)),
@@ -188,7 +163,11 @@ SortArrays Tree::sort_by_keys() {
     select_each(device, count_, make_key, counts_.data() + tree_cuts::kBodies);
     count_ = download(device, counts_.data() + tree_cuts::kBodies, 1)[0];
   }
-  sort_(arrays, count_, idle_bits, box > 0 ? 3 * kAxisBits : 64);
+  if (sample_sort_.suits(count_)) {
+    sample_sort_(arrays, count_);
+  } else {
+    sort_(arrays, count_, idle_bits, box > 0 ? 3 * kAxisBits : 64);
+  }
   return arrays;
 }
 
@@ -231,15 +210,18 @@ void Tree::build(const ActiveSet& active, float hollow) {
                      rows_.data, view().body_array});
   std::uint32_t* group_count = counts_.data() + tree_cuts::kGroups;
   device.clear(group_count, sizeof *group_count);
-  device.clear(meetings_.data(), leaf_count_ * sizeof(std::uint32_t));
-  const auto build_nodes = [&](auto is_extended) {
-    climb(device, leaf_count_,
-          BuildNodes<is_extended()>{view(), kinships_.data(), leaves_.data(), leaf_count_ - 1,
-                                    problem.softening, meetings_.data(), targets_below_.data(),
-                                    node_remainders_.data(), problem.is_periodic(),
-                                    group_size(*bodies_, active), groups_.data(), group_count});
+  if (leaf_count_ == 0) return;
+  const auto build_with = [&](auto is_extended) {
+    const MomentFinder<is_extended()> moments{view(), problem.softening, node_remainders_.data(),
+                                              problem.is_periodic()};
+    build_nodes(
+        device,
+        BuildNodes<is_extended()>{moments, kinships_.data(), leaves_.data(), leaf_count_ - 1,
+                                  meetings_.data(), targets_below_.data(),
+                                  group_size(*bodies_, active), groups_.data(), group_count},
+        span_ends_.data());
   };
-  problem.is_extended() ? build_nodes(std::true_type{}) : build_nodes(std::false_type{});
+  problem.is_extended() ? build_with(std::true_type{}) : build_with(std::false_type{});
 }
 
 TreeView Tree::view() const {

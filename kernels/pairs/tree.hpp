@@ -2,8 +2,7 @@
 
 #include <cstdint>
 
-#include "kernels/backend/scan.hpp"
-#include "kernels/backend/sort.hpp"
+#include "kernels/backend/sample_sort.hpp"
 #include "kernels/pairs/region.hpp"
 #include "kernels/pairs/tree_layout.hpp"
 
@@ -20,6 +19,20 @@ inline constexpr std::uint32_t kMostBodiesInGroup = 4 * kGroupSize;
 /// The targets among a range of places.
 struct alignas(8) TargetGroup {
   std::uint32_t first, end;
+};
+
+struct LeafRange {
+  std::uint32_t left, right;  ///< Its first leaf and its last.
+};
+
+/// Where a finished node meets its sibling. Gap n lies between the leaves n and n + 1.
+struct Arrival {
+  std::uint32_t gap;
+  std::uint32_t far_end;
+
+  [[nodiscard]] GPUSIM_HD LeafRange with(std::uint32_t other_end) const {
+    return far_end <= gap ? LeafRange{far_end, other_end} : LeafRange{other_end, far_end};
+  }
 };
 
 /// Memory that a tree may use in place of its own, where it is large enough. The tree is lost when
@@ -121,6 +134,7 @@ class Tree {
   const Bodies* bodies_;
   std::int64_t capacity_;
   ArraySort sort_;
+  SampleSort sample_sort_;
   Scan scan_;
   Buffer<std::uint32_t> leaves_;
   OwnOrLent<Body> sorted_;
@@ -128,6 +142,7 @@ class Tree {
   OwnOrLent<TreeNode> nodes_;  ///< The nodes with their details; before those, the sort's arrays.
   Buffer<TargetGroup> groups_;
   Buffer<std::uint32_t> meetings_;
+  Buffer<Arrival> span_ends_;
   Buffer<std::uint8_t> kinships_;  ///< The bits that each leaf shares with the next.
   Buffer<std::uint8_t> targets_below_;
   Buffer<Vec3> remainders_, node_remainders_;

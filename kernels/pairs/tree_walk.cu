@@ -36,8 +36,10 @@ __global__ void __launch_bounds__(kWarpSize,
   std::uint32_t turn = has_queue ? blockIdx.x : blockIdx.x * run;
   const std::uint32_t end = has_queue ? groups : min(turn + run, groups);
   while (turn < end) {
-    Warp(walk, lists, walk.tree.groups[groups - 1 - turn]).run();
-    __syncwarp();
+    walk.for_each_part(walk.tree.groups[groups - 1 - turn], [&](const GroupPart& part) {
+      if (const int count = Warp::list_targets(walk, lists, part)) Warp(walk, lists, count).run();
+      __syncwarp();
+    });
     if (has_queue && threadIdx.x == 0) turn = gridDim.x - 1 + atomicAdd(walk.plan.queue, 1);
     turn = __shfl_sync(kWholeWarp, turn, 0) + 1;
   }
@@ -68,10 +70,9 @@ void walk_tree(const Tree& tree, Wanted wanted, float hollow, const WalkPlan& pl
   if (tree.bodies().own_count() == 0 || tree.count() == 0) return;
   const Problem& problem = tree.bodies().problem();
   const Softening& softening = problem.softening;
+  const float least_radius = *std::min_element(softening.radii, softening.radii + softening.ranges);
   const Range range = problem.is_periodic() ? Range::cut : Range::whole;
   const float scale = range == Range::cut ? 1 / problem.cutoff : 1;
-  const float softening_radius =
-      scale * *std::min_element(softening.radii, softening.radii + softening.ranges);
   // Fitted, so that the rms error is under half of the tolerance on cusps, balls and discs.
   const float ratio = problem.tolerance / 1e-3F;
   // The errors of few nodes cancel less, and a few close pairs make most of the rms force.
@@ -85,8 +86,9 @@ void walk_tree(const Tree& tree, Wanted wanted, float hollow, const WalkPlan& pl
             .scale = scale,
             .point_error = 3e-5F * leeway,
             .quadrupole_error = 7e-4F * leeway,
-            .smooth_within = 0.2F * softening_radius * softening_radius,
+            .least_radius = scale * least_radius,
             .hollow = hollow,
+            .reach = pair_reach(problem),
             .plan = plan};
   if (problem.method != Method::isolated_mesh && wanted == Wanted::forces) {
     // Fitted to give the same error as the walk without expansions.

@@ -39,9 +39,16 @@ struct WalkCost {
   static constexpr int kExpand = 100;
 };
 
-/// The least and the largest softening radius of a source's bodies, in the walk's units.
-struct SourceRadii {
+/// The least and the largest softening radius of some bodies, in the walk's units.
+struct SofteningRadii {
   float least, largest;
+};
+
+/// The targets of a group whose softening radii are at most `parting`, or else those above it.
+struct GroupPart {
+  TargetGroup group;
+  float parting;
+  bool is_wide;
 };
 
 struct Walk {
@@ -52,8 +59,9 @@ struct Walk {
   float scale;        ///< Turns lengths into the walk's: 1 over the cutoff, or 1.
   float point_error;  ///< What a node's `error` over distance^4 may be, over the group's force.
   float quadrupole_error;  ///< Likewise, with its quadrupole, for that times the angle it subtends.
-  float smooth_within;  ///< Squared. Closer than this, softening keeps a node's error from growing.
+  float least_radius;      ///< Of all softenings, in the walk's units.
   float hollow;
+  float reach;  ///< Under TreePM, sources beyond it are left out.
 
   // For the local expansion, of a group of radius s and a node at a distance d.
   float widest_angle = 0;  ///< Of s / d, squared; 0 for no expansion.
@@ -80,7 +88,27 @@ struct Walk {
     return scale * softening.softening_radius(softening.is_mixed() ? tree.row(place) : 0);
   }
 
-  [[nodiscard]] GPUSIM_HD SourceRadii node_radii(std::uint32_t index) const {
+  /// One target whose softening is wider than its group would deny the others every quadrupole
+  /// within that, so such targets walk apart. A part may have none.
+  template <class Use>
+  GPUSIM_HD void for_each_part(const TargetGroup& group, Use use) const {
+    GroupPart part{group, INFINITY, false};
+    if (softening.is_mixed()) {
+      const Vec3 span =
+          tree.body_array[group.end - 1].position - tree.body_array[group.first].position;
+      part.parting = greater(scale * sqrtf(squared_length(span)), 2 * least_radius);
+    }
+    GPUSIM_NO_UNROLL
+    for (int turn = 0; turn < (softening.is_mixed() ? 2 : 1); ++turn, part.is_wide = true)
+      use(part);
+  }
+
+  [[nodiscard]] GPUSIM_HD bool is_target(std::uint32_t place, const GroupPart& part) const {
+    return tree.is_target(place) &&
+           (!softening.is_mixed() || (body_radius(place) > part.parting) == part.is_wide);
+  }
+
+  [[nodiscard]] GPUSIM_HD SofteningRadii node_radii(std::uint32_t index) const {
     if (!softening.is_mixed()) return {scale * softening.radii[0], scale * softening.radii[0]};
     const NodeDetail detail = tree.node_array.detail(index);
     return {scale * softening.radii[detail.least_softened],
@@ -150,11 +178,11 @@ struct Ruling {
 template <Range R, bool kExtended = false>
 class Group {
  public:
-  /// `softening_radius` is the largest of its targets'.
-  GPUSIM_HD Group(const Walk& walk, const Vec3& low, const Vec3& high, float softening_radius)
+  GPUSIM_HD Group(const Walk& walk, const Vec3& low, const Vec3& high, const SofteningRadii& radii)
       : walk_(walk),
         centre_(multiply_add(0.5F, high - low, low)),
-        softening_radius_(softening_radius) {
+        radii_(radii),
+        smooth_within_(0.2F * radii.least * radii.least) {
     if constexpr (kExtended && R == Range::cut) {
       const auto on_grid = [](float x) { return rintf(x * 0x1p24F) * 0x1p-24F; };
       centre_ = {on_grid(centre_.x), on_grid(centre_.y), on_grid(centre_.z)};
@@ -219,7 +247,7 @@ class Group {
   /// blurred over itself too, or its own mass could pass for a close neighbour's.
   [[nodiscard]] GPUSIM_HD RoughForce rough_force(const TreeNode& node, const Vec3& target) const {
     const Vec3 d = node.centre.position - target;
-    const float blur = fmaf(softening_radius_, softening_radius_, 0.5F * size_ * size_);
+    const float blur = fmaf(radii_.least, radii_.least, 0.5F * size_ * size_);
     const float radius = walk_.scale * node.radius;
     const float r2 = greater(squared_length(d, blur), radius * radius);
     const float acceleration =
@@ -244,16 +272,16 @@ class Group {
   }
 
   template <bool kMayExpand>
-  [[nodiscard]] GPUSIM_HD Ruling judge(const TreeNode& node, const SourceRadii& radii) const {
+  [[nodiscard]] GPUSIM_HD Ruling judge(const TreeNode& node, const SofteningRadii& radii) const {
     const float gap2 = squared_gap(node.centre.position);
     const float radius = walk_.scale * node.radius;
     const float clearance = fmaf(-radius, radius, gap2);
     const float mixed_within = radius + radii.largest;
     // A node of half the cutoff could reach the group by two of its images.
-    const bool is_clear =
-        all(clearance > kClosestQuadrupole<R>, R == Range::whole || radius < 0.5F,
-            any(!(radii.least < radii.largest), gap2 >= mixed_within * mixed_within));
-    const float distance2 = greater(clearance, walk_.smooth_within);
+    const bool is_clear = all(clearance > kClosestQuadrupole<R>, R == Range::whole || radius < 0.5F,
+                              any(!(greater(radii.least, radii_.least) < radii.largest),
+                                  gap2 >= mixed_within * mixed_within));
+    const float distance2 = greater(clearance, smooth_within_);
     const float allowed = force_ * distance2 * distance2;
     const float per_distance = inverse_root(greater(clearance, kClosestQuadrupole<R>));
     const bool is_close = is_near(gap2, radii.largest);
@@ -339,13 +367,13 @@ class Group {
     return squared_length(greater(Vec3{fabsf(d.x), fabsf(d.y), fabsf(d.z)} - half_, Vec3{}));
   }
 
-  [[nodiscard]] GPUSIM_HD static bool is_in_range(float gap2, float radius) {
-    return R == Range::whole || gap2 < (1 + radius) * (1 + radius);
+  [[nodiscard]] GPUSIM_HD bool is_in_range(float gap2, float radius) const {
+    return R == Range::whole || gap2 < (walk_.reach + radius) * (walk_.reach + radius);
   }
 
   /// Whether a source needs add_softened. The group's own bodies always do.
   [[nodiscard]] GPUSIM_HD bool is_near(float gap2, float source_radius) const {
-    const float radius = softens_ * greater(softening_radius_, source_radius);
+    const float radius = softens_ * greater(radii_.largest, source_radius);
     return gap2 <= greater(radius * radius, near_gap2_);
   }
 
@@ -354,11 +382,13 @@ class Group {
   Vec3 centre_;
   bool is_inside_ = false;  ///< No source acts across the periodic box's faces.
   Vec3 shift_{};
-  Vec3 half_{};     ///< Of the sides of the group's box.
-  float size_ = 0;  ///< Half of its diagonal.
-  float area_ = 0;  ///< The square of that, in the unit of a node's `error`.
-  float softening_radius_;
-  float softens_ = 1;    ///< Or 0, where a point's formula has the softening too.
+  Vec3 half_{};           ///< Of the sides of the group's box.
+  float size_ = 0;        ///< Half of its diagonal.
+  float area_ = 0;        ///< The square of that, in the unit of a node's `error`.
+  SofteningRadii radii_;  ///< Of its targets.
+  float
+      smooth_within_;  ///< Squared. Closer than this, softening keeps a node's error from growing.
+  float softens_ = 1;  ///< Or 0, where a point's formula has the softening too.
   float near_gap2_ = 0;  ///< Within it, any source is near.
   float force_ = 0;      ///< In the walk's units, over the square of its scale, which errors lack.
 };

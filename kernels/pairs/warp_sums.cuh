@@ -56,6 +56,7 @@ struct SourceLists {
   struct Node {
     Body centre;
     Quadrupole quadrupole;
+    float half_trace;
   };
   struct Softened {
     float radius;
@@ -213,13 +214,27 @@ class WarpSums {
         spline.add(row.sum, source.position - row.at.rounded, source.mass);
       });
     }
+    const auto separation = [&](int i, const TargetRow& row) {
+      if constexpr (!kExtended) return sources[i].position - row.at.rounded;
+      return Extended<Vec3>{sources[i].position, lists_.remainders[batch.first + i]} - row.at;
+    };
+    if (!kPotential && !walk_.softening.is_plummer) {
+      // The radii are replaced by their inverses.
+      float& own = lists_.softened[batch.first + lane()].radius;
+      __syncwarp();
+      own = lane() < batch.length ? inverse_root(own * own) : 1;
+      if (lane() >= batch.length) sources[lane()] = {};
+      if (kExtended && lane() >= batch.length) lists_.remainders[batch.first + lane()] = {};
+      return sum<4>(batch.length, Cost::kSoftened, [&](int i, TargetRow& row) {
+        const float per_radius = lesser(lists_.softened[batch.first + i].radius,
+                                        inverse_root(row.softening_radius * row.softening_radius));
+        add_spline<R>(row.sum, separation(i, row), sources[i].mass, per_radius);
+      });
+    }
     sum<1>(batch.length, Cost::kSoftened, [&](int i, TargetRow& row) {
-      const Body source = sources[i];
       const auto [radius, name] = lists_.softened[batch.first + i];
-      Vec3 d = source.position - row.at.rounded;
-      if constexpr (kExtended)
-        d = Extended<Vec3>{source.position, lists_.remainders[batch.first + i]} - row.at;
-      add_softened<R, kPotential>(row.sum, d, kPotential && name == row.place ? 0 : source.mass,
+      add_softened<R, kPotential>(row.sum, separation(i, row),
+                                  kPotential && name == row.place ? 0 : sources[i].mass,
                                   walk_.softening, greater(row.softening_radius, radius));
     });
   }
@@ -229,19 +244,20 @@ class WarpSums {
     const std::uint32_t index = list[batch.first + min(lane(), batch.length - 1)];
     const Body centre = walk_.tree.node_array[index].centre;
     const Vec3 at = group_.local(centre.position, walk_.tree.node_remainders, index).rounded;
-    if (lane() >= batch.length) return {{at, 0}, {}};
-    return {{at, centre.mass}, walk_.quadrupole<R>(index)};
+    if (lane() >= batch.length) return {{at, 0}, {}, 0};
+    const Quadrupole quadrupole = walk_.quadrupole<R>(index);
+    return {{at, centre.mass}, quadrupole, 0.5F * quadrupole.trace()};
   }
 
   __device__ void flush_quadrupoles() {
     const Batch batch(quadrupoles_);
     lists_.fetched[lane()] = fetch(lists_.quadrupoles, batch);
-    sum<2>(batch.length, Cost::kQuadrupole,
-           [&, offset = walk_.far_offset()](int i, TargetRow& row) {
-             const typename Lists::Node node = lists_.fetched[i];
-             add_quadrupole<R, kPotential>(row.sum, node.centre.position - row.at.rounded,
-                                           node.centre.mass, node.quadrupole, offset);
-           });
+    sum<2>(
+        batch.length, Cost::kQuadrupole, [&, offset = walk_.far_offset()](int i, TargetRow& row) {
+          const typename Lists::Node node = lists_.fetched[i];
+          add_quadrupole<R, kPotential>(row.sum, node.centre.position - row.at.rounded,
+                                        node.centre.mass, node.quadrupole, node.half_trace, offset);
+        });
   }
 
   __device__ void flush_expanded() {

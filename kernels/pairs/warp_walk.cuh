@@ -8,29 +8,44 @@
 namespace gpusim {
 
 /// One warp's shared memory.
-template <bool kExtended>
+template <Range R, bool kExtended>
 struct WalkLists {
-  static constexpr int kStack = 320;
-  static constexpr int kFrontier = 192;
+  /// It holds nearly every frontier. Those of an isolated system are three times as long.
+  static constexpr int kNodes = R == Range::cut ? 592 : 960;
   static constexpr int kLeavesPerTurn = kWarpSize / kLeafSize;
 
   SourceLists<kExtended> sources;
   uint2 leaves[kWarpSize + kLeavesPerTurn];  ///< The first place and the count of each.
-  std::uint32_t stack[kStack];               ///< Pairs of nodes, by the first of each.
-  std::uint32_t frontier[kFrontier];
+
+  /// From its start, a stack of pairs of nodes, by the first of each. From its end, the frontier.
+  std::uint32_t nodes[kNodes];
+
+  __device__ std::uint32_t& frontier(int index) { return nodes[kNodes - 1 - index]; }
 };
 
 template <Range R, bool kPotential, bool kExtended>
 class WarpWalk {
  public:
-  using Lists = WalkLists<kExtended>;
+  using Lists = WalkLists<R, kExtended>;
 
-  __device__ WarpWalk(const Walk& walk, Lists& lists, const TargetGroup& group)
+  /// Leaves the places of a part's targets on the stack, and returns their number.
+  __device__ static int list_targets(const Walk& walk, Lists& lists, const GroupPart& part) {
+    int count = 0;
+    for (std::uint32_t first = part.group.first; first < part.group.end; first += kWarpSize) {
+      const std::uint32_t place = first + lane();
+      append(place < part.group.end && walk.is_target(place, part), lists.nodes, count, place);
+    }
+    __syncwarp();
+    return count;
+  }
+
+  /// For the `count` targets that have been listed.
+  __device__ WarpWalk(const Walk& walk, Lists& lists, int count)
       : walk_(walk),
         lists_(lists),
-        count_(list_targets(group)),
+        count_(count),
         group_(surround()),
-        sums_(walk, group_, lists.sources, lists.stack, count_) {}
+        sums_(walk, group_, lists.sources, lists.nodes, count_) {}
 
   __device__ void run() {
     if (farthest_ < walk_.hollow) return;
@@ -45,52 +60,49 @@ class WarpWalk {
   }
 
  private:
-  /// Leaves their places on the stack, and returns their number.
-  __device__ int list_targets(const TargetGroup& group) {
-    int count = 0;
-    for (std::uint32_t first = group.first; first < group.end; first += kWarpSize) {
-      const std::uint32_t place = first + lane();
-      append(place < group.end && walk_.tree.is_target(place), lists_.stack, count, place);
-    }
-    __syncwarp();
-    return count;
-  }
-
   __device__ Group<R, kExtended> surround() {
-    const std::uint32_t first = lists_.stack[min(lane(), count_ - 1)];
-    const std::uint32_t second = lists_.stack[min(lane() + kWarpSize, count_ - 1)];
+    const std::uint32_t first = lists_.nodes[min(lane(), count_ - 1)];
+    const std::uint32_t second = lists_.nodes[min(lane() + kWarpSize, count_ - 1)];
     const Vec3 a = walk_.tree.body_array[first].position;
     const Vec3 b = walk_.tree.body_array[second].position;
     const auto least = [](float x, float y) { return fminf(x, y); };
     const auto most = [](float x, float y) { return fmaxf(x, y); };
     const Vec3 low = across_lanes(lesser(a, b), least), high = across_lanes(greater(a, b), most);
     farthest_ = greater(largest_coordinate(low), largest_coordinate(high));
-    const float radius = most(walk_.body_radius(first), walk_.body_radius(second));
-    return {walk_, low, high, walk_.softening.is_mixed() ? across_lanes(radius, most) : radius};
+    const float one = walk_.body_radius(first), other = walk_.body_radius(second);
+    if (!walk_.softening.is_mixed()) return {walk_, low, high, {one, one}};
+    return {walk_,
+            low,
+            high,
+            {across_lanes(least(one, other), least), across_lanes(most(one, other), most)}};
   }
 
   __device__ void start_at_root() {
     __syncwarp();
-    if (lane() == 0) lists_.stack[0] = 0;
+    if (lane() == 0) lists_.nodes[0] = 0;
     top_ = 1;
     waiting_ = 0;
     __syncwarp();
   }
 
+  /// Whether the stack and the frontier leave no more than that for a turn and a descent.
+  __device__ bool is_crowded(int spare = 0) const {
+    return top_ + waiting_ > Lists::kNodes - kDeepestTree - kWarpSize - spare;
+  }
+
   /// A node for each lane: from the stack, then from the frontier if that is asked for, and else
-  /// the massless one. Near the stack's end it takes one at a time, which can add no more than the
-  /// tree's depth.
+  /// the massless one. Where the list is crowded it takes one at a time, which can add no more than
+  /// the tree's depth.
   template <bool kFromFrontier>
   __device__ std::uint32_t pop_nodes() {
-    const bool is_crowded = top_ > Lists::kStack - kDeepestTree - kWarpSize;
-    const int stacked = is_crowded ? 2 : min(2 * top_, kWarpSize);
-    const int others = kFromFrontier && !is_crowded ? min(waiting_, kWarpSize - stacked) : 0;
+    const int stacked = is_crowded() ? 2 : min(2 * top_, kWarpSize);
+    const int others = kFromFrontier && !is_crowded() ? min(waiting_, kWarpSize - stacked) : 0;
     top_ -= stacked / 2;
     waiting_ -= others;
     visits_ += stacked + others;
     const bool is_stacked = lane() < stacked;
-    const std::uint32_t* entry = is_stacked ? lists_.stack + top_ + lane() / 2
-                                            : lists_.frontier + waiting_ + lane() - stacked;
+    const std::uint32_t* entry = is_stacked ? lists_.nodes + top_ + lane() / 2
+                                            : &lists_.frontier(waiting_ + lane() - stacked);
     const std::uint32_t index =
         lane() < stacked + others ? *entry + (is_stacked ? lane() % 2 : 0) : 1;
     __syncwarp();
@@ -99,7 +111,7 @@ class WarpWalk {
 
   /// A frontier that outgrows its list still gives the force, but the walk must then start anew.
   __device__ void find_frontier() {
-    const Vec3 middle = group_.local(walk_.tree.body_array[lists_.stack[count_ / 2]].position);
+    const Vec3 middle = group_.local(walk_.tree.body_array[lists_.nodes[count_ / 2]].position);
     RoughForce rough{};
     bool is_listed = true;
     start_at_root();
@@ -109,12 +121,15 @@ class WarpWalk {
       node.centre.position = group_.local(node.centre.position);
       const auto [acts, touches] = group_.reach(node);
       const bool opens = touches & (node.count == 0);
-      append(opens, lists_.stack, top_, node.first);
-      append(acts & !opens, lists_.frontier, waiting_, index);
+      append(opens, lists_.nodes, top_, node.first);
+      const unsigned stopped = __ballot_sync(kWholeWarp, acts & !opens);
+      if (acts & !opens) lists_.frontier(waiting_ + ahead_among(stopped)) = index;
+      waiting_ += __popc(stopped);
       __syncwarp();
-      if (top_ > 0 && waiting_ <= Lists::kFrontier - kWarpSize) continue;
+      const bool overflows = is_crowded(2 * kWarpSize);
+      if (top_ > 0 && !overflows) continue;
       add_frontier(rough, middle);
-      if (top_ == 0) break;
+      if (!overflows) break;
       is_listed = false;
       waiting_ = 0;
     }
@@ -126,7 +141,7 @@ class WarpWalk {
   __device__ void add_frontier(RoughForce& rough, const Vec3& target) const {
 #pragma unroll 1
     for (int i = lane(); i < waiting_; i += kWarpSize) {
-      TreeNode node = walk_.tree.node_array[lists_.frontier[i]];
+      TreeNode node = walk_.tree.node_array[lists_.frontier(i)];
       node.centre.position = group_.local(node.centre.position);
       const RoughForce part = group_.rough_force(node, target);
       rough = {multiply_add(1, part.sum, rough.sum), rough.magnitudes + part.magnitudes,
@@ -140,9 +155,9 @@ class WarpWalk {
     TreeNode node = walk_.tree.node_array[index];
     const Extended<Vec3> at = group_.local(node.centre.position, walk_.tree.node_remainders, index);
     node.centre.position = at.rounded;
-    const SourceRadii radii = walk_.node_radii(index);
+    const SofteningRadii radii = walk_.node_radii(index);
     const Ruling ruling = group_.template judge<!kPotential>(node, radii);
-    append(ruling.opens & (node.count == 0), lists_.stack, top_, node.first);
+    append(ruling.opens & (node.count == 0), lists_.nodes, top_, node.first);
     append(ruling.opens & (node.count > 0), lists_.leaves, leaves_, uint2{node.first, node.count});
     sums_.take_node(ruling, index);
     if (__any_sync(kWholeWarp, ruling.is_point | ruling.is_softened))

@@ -1,4 +1,4 @@
-#include "kernels/backend/select.cuh"
+#include "kernels/particles/for_each_active.cuh"
 #include "kernels/particles/perturbers.cuh"
 #include "kernels/particles/step_levels.hpp"
 
@@ -133,8 +133,7 @@ struct KickOnLevel {
   }
 
   /// Heavy bodies wait for what the others ask of them.
-  GPUSIM_HD void operator()(std::int64_t visit) const {
-    const std::int64_t slot = kicks.pulls_all() ? visit : kicks.kick.active.slot(visit);
+  GPUSIM_HD void operator()(std::int64_t slot) const {
     if (!encounters.is_heavy(slot)) step(slot, 0);
   }
 };
@@ -188,8 +187,8 @@ LevelCounts LevelKicker::kick(Workspace& work, const ForceField& forces, const L
                          counts_.data()};
   if (begins_steps) work.device.clear(counts_.data(), counts_.bytes());
   list_perturbers(particles, each.encounters, each.kicks);
-  const std::int64_t all = work.problem.count;
-  for_each(work.device, each.kicks.pulls_all() ? all : kick.active.visits(all), each);
+  for_each_active(work.device, each.kicks.pulls_all() ? ActiveSet{} : kick.active,
+                  work.problem.count, each);
   if (seen.choice.least_heavy < INFINITY)
     for_each(work.device, seen.capacity, KickHeavyOnLevel{each});
   return begins_steps ? read_counts(work.device) : LevelCounts{};

@@ -45,4 +45,20 @@ class OneSpline {
   float inner_[3] = {}, outer_[4] = {};  ///< Of the force over the distance, by rising power of u.
 };
 
+/// Likewise for a pair with a spline of its own.
+template <Range R>
+GPUSIM_HD void add_spline(Acceleration& sum, const Vec3& d, float mass, float per_radius) {
+  const float r2 = squared_distance<R>(d, Softening{}.squared_offset(0));
+  const float inverse = inverse_root(r2);
+  const float u = r2 * inverse * per_radius;
+  const float unit = per_radius * per_radius * per_radius;
+  const float newton = inverse * inverse * inverse;
+  const float inner = unit * fmaf(u * u, fmaf(32, u, -38.4F), 32.0F / 3);
+  const float outer = fmaf(unit, fmaf(u, fmaf(u, fmaf(u, -32.0F / 3, 38.4F), -48), 64.0F / 3),
+                           newton * (-1.0F / 15));
+  const float whole = u < 0.5F ? inner : u < 1 ? outer : newton;
+  add_acceleration<false>(sum, d, mass,
+                          {R == Range::cut ? whole - mesh_share(r2).acceleration : whole, 0});
+}
+
 }  // namespace gpusim

@@ -40,7 +40,7 @@ GPUSIM_HD ShortRangeSlopes short_range_slopes(float r2, float inverse) {
 /// As add_point_mass, for many bodies to quadrupole order.
 template <Range R, bool kPotential>
 GPUSIM_HD void add_quadrupole(Acceleration& sum, const Vec3& d, float mass,
-                              const Quadrupole& quadrupole, float offset) {
+                              const Quadrupole& quadrupole, float half_trace, float offset) {
   const float r2 = squared_distance<R>(d, offset);
   const float inverse = inverse_root(r2);
   const float inverse2 = inverse * inverse;
@@ -48,7 +48,6 @@ GPUSIM_HD void add_quadrupole(Acceleration& sum, const Vec3& d, float mass,
   const Vec3 v = R == Range::cut ? d : Vec3{d.x * inverse, d.y * inverse, d.z * inverse};
   const Vec3 q = quadrupole.times(v);
   const float along = fmaf(q.x, v.x, fmaf(q.y, v.y, q.z * v.z));
-  const float half_trace = 0.5F * quadrupole.trace();
   float radial = 0;
   float skew = 0;
   float depth = 0;
@@ -67,6 +66,12 @@ GPUSIM_HD void add_quadrupole(Acceleration& sum, const Vec3& d, float mass,
                fmaf(skew, q.y, fmaf(radial, v.y, sum.force.y)),
                fmaf(skew, q.z, fmaf(radial, v.z, sum.force.z))};
   if constexpr (kPotential) sum.potential -= depth;
+}
+
+template <Range R, bool kPotential>
+GPUSIM_HD void add_quadrupole(Acceleration& sum, const Vec3& d, float mass,
+                              const Quadrupole& quadrupole, float offset) {
+  add_quadrupole<R, kPotential>(sum, d, mass, quadrupole, 0.5F * quadrupole.trace(), offset);
 }
 
 }  // namespace gpusim
