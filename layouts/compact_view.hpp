@@ -29,6 +29,25 @@ struct LatticeSection {
             origin.z + z * tile.z};
   }
 
+  /// 1 if a tile is two blocks long along that index, or else 0.
+  [[nodiscard]] GPUSIM_HD unsigned halves(int index) const {
+    return tile[index] > kBlockSide ? 1 : 0;
+  }
+  [[nodiscard]] GPUSIM_HD unsigned tile_blocks() const {
+    return 1U << (halves(0) + halves(1) + halves(2));
+  }
+
+  /// The first site of one of a tile's blocks, from the tile's corner.
+  [[nodiscard]] GPUSIM_HD Int3 block_origin(unsigned number) const {
+    const auto take_half = [&](int index) {
+      const unsigned half = number & halves(index);
+      number >>= halves(index);
+      return static_cast<int>(half) * kBlockSide;
+    };
+    const int z = take_half(2), y = take_half(1), x = take_half(0);
+    return {x, y, z};
+  }
+
   [[nodiscard]] GPUSIM_HD Int3 site(std::uint32_t slot) const {
     auto within = static_cast<std::uint32_t>(by_tile.take_digit(slot));
     const int k = by_z.take_digit(within), j = by_y.take_digit(within);
@@ -51,6 +70,8 @@ class CompactView {
   template <class Pointers>
   explicit CompactView(const Pointers& pointers)
       : at_(pointers.compact), slots_(static_cast<std::uint32_t>(at_.section.slots())) {}
+
+  [[nodiscard]] GPUSIM_HD const CompactPointers& pointers() const { return at_; }
 
   [[nodiscard]] GPUSIM_HD Particle load(std::int64_t slot) const {
     const Int3 site = at_.section.site(static_cast<std::uint32_t>(slot));

@@ -47,6 +47,8 @@ inline int device_attribute(cudaDeviceAttr attribute) {
 /// `shared_bytes` of dynamic shared memory.
 template <class Kernel>
 void prepare_kernel(Kernel* kernel, int shared_bytes = 0) {
+  cudaFuncAttributes attributes{};
+  check(cudaFuncGetAttributes(&attributes, kernel), "load a kernel");
   check(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, shared_bytes),
         "load a kernel");
 }

@@ -1,15 +1,11 @@
 #include "kernels/initial/compact_lpt.hpp"
-#include "kernels/initial/lpt_passes.cuh"
-#include "kernels/particles/encode_blocks.cuh"
+#include "kernels/initial/lattice_fields.cuh"
 
-// The particles' own memory stands in for the second mesh. The second-order source is summed in
-// their last word. Its displacement, a small correction, then waits in their velocities, until
-// the first-order one is added to it.
+// The second-order source is summed in the particles' last word. Its displacement, a small
+// correction, then waits in their velocities, until the first-order one is added to it.
 
 namespace gpusim {
 namespace compact_lpt {
-
-using lpt::Complex;
 
 /// Calls visit(the last word, 0 or 1) for the two sites of a complex word of the mesh.
 template <class Visit>
@@ -50,14 +46,8 @@ struct CopySource {
   }
 };
 
-/// Leaves a field where it is.
-struct NoSink {
-  [[nodiscard]] GPUSIM_HD Complex load(std::int64_t /*index*/) const { return {}; }
-  GPUSIM_HD void take(std::int64_t /*index*/, const Int3& /*pair*/, Complex /*cells*/,
-                      Complex /*loaded*/) const {}
-};
-
-/// Sets an axis's displacement and velocity, each from the field and from the velocity so far.
+/// Adds to an axis's displacement and sets its velocity, each from the field and from the velocity
+/// so far.
 struct Combine {
   MeshGeometry lattice;
   const float* field;
@@ -69,89 +59,76 @@ struct Combine {
     repeat<3>([&](int each) {
       if (each != axis) return;
       const float second = values.of[3 + each];
-      values.of[each] = fmaf(displacement.first, first, displacement.second * second);
+      values.of[each] =
+          fmaf(displacement.first, first, fmaf(displacement.second, second, values.of[each]));
       values.of[3 + each] = fmaf(velocity.first, first, velocity.second * second);
     });
   }
 };
 
-class Generator {
- public:
-  Generator(const LptSpec& spec, ParticleStore& particles)
-      : spec_(spec),
-        particles_(particles),
-        device_(particles.device()),
-        lattice_(spec.per_side, spec.box, device_.kind() == DeviceKind::gpu ? 2 : 8),
-        amplitudes_(device_, spec.amplitudes),
-        field_(device_, lattice_.words()),
-        fft_(make_fft3d(device_, lattice_, field_.data())),
-        density_{lattice_, amplitudes_.data(), spec.seed, spec.fixed, spec.paired, false} {}
-
-  void generate() {
-    if (spec_.is_second_order()) keep_second_order();
-    const LptWeights of_density{static_cast<float>(spec_.box / (2 * M_PI)), 0};
-    for (int axis = 0; axis < 3; ++axis) {
-      find_displacement({nullptr, of_density, axis});
-      combine(axis, kDisplacements | kVelocities, spec_.position, spec_.velocity);
-    }
-    if (!spec_.extra_velocity_amplitudes.empty()) {
-      device_.copy(amplitudes_.data(), spec_.extra_velocity_amplitudes.data(), amplitudes_.bytes());
-      for (int axis = 0; axis < 3; ++axis) {
-        find_displacement({nullptr, of_density, axis});
-        combine(axis, kVelocities, {}, {1, 1});
-      }
-    }
-    device_.synchronize();
-  }
-
- private:
-  void keep_second_order() {
-    const CompactParticles words = particles_.pointers().compact.particles;
+void sum_second_source(const LatticeFields& fields) {
+  const CompactParticles words = fields.particles.pointers().compact.particles;
+  fields.with_density([&](const auto& density) {
     lpt::transform_six_fields(
-        device_, *fft_, density_, field_.data(),
+        fields.device, *fields.fft, density, fields.mesh.data(),
         [](int i) { return lpt::TideModes{lpt::kTides[i]}; },
         [&](int i) {
           return AddSquares{words, lpt::kTides[i].weight};
         });
-    auto* source = reinterpret_cast<Complex*>(field_.data());
-    const double scale = spec_.box / (2 * M_PI) / static_cast<double>(lattice_.cells());
-    for (int axis = 0; axis < 3; ++axis) {
-      for_each(device_, density_.count(), CopySource{words, density_, source});
-      fft_->forward(field_.data());
-      find_displacement({source, {0, static_cast<float>(scale)}, axis});
-      combine(axis, kVelocities, {}, {1, 0});
-    }
-  }
+  });
+}
 
-  void find_displacement(const lpt::DisplacementModes& modes) const {
-    lpt::transform_fields(
-        device_, *fft_, density_, field_.data(), 1, [&](int /*field*/) { return modes; },
-        [](int /*field*/) { return NoSink{}; });
-  }
+void fetch_second_source(const LatticeFields& fields) {
+  for_each(fields.device, fields.drawn.count(),
+           CopySource{fields.particles.pointers().compact.particles, fields.drawn,
+                      reinterpret_cast<Complex*>(fields.mesh.data())});
+}
 
-  void combine(int axis, unsigned components, const LptWeights& displacement,
-               const LptWeights& velocity) {
-    encode_planes(particles_, {0, lattice_.side}, components & 0b001001U << axis,
-                  Combine{lattice_, field_.data(), axis, displacement, velocity});
-  }
-
-  const LptSpec& spec_;
-  ParticleStore& particles_;
-  Device& device_;
-  MeshGeometry lattice_;
-  Buffer<float> amplitudes_, field_;
-  std::unique_ptr<Fft3d> fft_;
-  lpt::DensityModes density_;
-};
+void combine(const LatticeFields& fields, int axis, unsigned components,
+             const LptWeights& displacement, const LptWeights& velocity) {
+  fields.change(components & 0b001001U << axis,
+                Combine{fields.lattice, fields.mesh.data(), axis, displacement, velocity});
+}
 
 }  // namespace compact_lpt
 
 void generate_compact(const LptSpec& spec, ParticleStore& particles) {
-  compact_lpt::Generator(spec, particles).generate();
+  using namespace compact_lpt;
+  const LatticeFields fields(spec, particles);
+  const auto add_first_order = [&](unsigned components, LptWeights position, LptWeights velocity) {
+    for (int axis = 0; axis < 3; ++axis) {
+      fields.of_density(
+          lpt::DisplacementModes{nullptr, {static_cast<float>(spec.box / (2 * M_PI)), 0}, axis});
+      combine(fields, axis, components, position, velocity);
+    }
+  };
+
+  if (spec.is_second_order()) sum_second_source(fields);
+  if (spec.is_third_order()) {
+    fetch_second_source(fields);
+    const float of_velocity = find_higher_orders(fields, spec);
+    add_first_order(kAllSix, {spec.position.first, of_velocity}, {spec.velocity.first, 1});
+  } else {
+    for (int axis = 0; axis < 3 && spec.is_second_order(); ++axis) {
+      fetch_second_source(fields);
+      fields.displace_mesh(axis);
+      combine(fields, axis, kVelocities, {}, {1, 0});
+    }
+    add_first_order(kAllSix, spec.position, spec.velocity);
+  }
+  if (!spec.extra_velocity_amplitudes.empty()) {
+    fields.device.copy(fields.amplitudes.data(), spec.extra_velocity_amplitudes.data(),
+                       fields.amplitudes.bytes());
+    add_first_order(kVelocities, {}, {1, 1});
+  }
+  fields.device.synchronize();
 }
 
-std::uint64_t compact_lpt_bytes(int per_side) {
-  return LptGenerator::bytes_for(per_side, false, {});
+CompactLptBytes compact_lpt_bytes(int per_side, const NoiseSpec& noise) {
+  const std::uint64_t modes =
+      noise.is_stored() ? MeshGeometry(per_side, 1).words() * sizeof(float) : 0;
+  return {LptGenerator::bytes_for(per_side, false, {}) + noise.bytes_for(per_side, {}) - modes,
+          modes + sizeof(float) * noise.side * noise.side * noise.side};
 }
 
 }  // namespace gpusim

@@ -6,9 +6,13 @@
 
 namespace gpusim {
 
-/// Perturbation theory of up to second order for compact particles, with one mesh beside them.
+/// Perturbation theory for compact particles, with one mesh beside them.
 void generate_compact(const LptSpec& spec, ParticleStore& particles);
 
-std::uint64_t compact_lpt_bytes(int per_side);
+struct CompactLptBytes {
+  std::uint64_t on_device = 0, on_host = 0;
+};
+
+CompactLptBytes compact_lpt_bytes(int per_side, const NoiseSpec& noise);
 
 }  // namespace gpusim

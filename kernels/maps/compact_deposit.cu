@@ -1,4 +1,5 @@
 #include "kernels/backend/for_each.cuh"
+#include "kernels/maps/add_to_window.cuh"
 #include "kernels/maps/compact_deposit.hpp"
 #include "kernels/maps/tile_deposit.hpp"
 #include "kernels/particles/lattice_sections.hpp"
@@ -48,27 +49,12 @@ struct Tiles {
   }
 
   GPUSIM_HD void add_particle(const Vec3& at, const TileWindow& window, Word* cells) const {
-    const MeshGeometry& mesh = field.mesh;
-    const Cloud<kOrder> cloud(at, mesh);
+    const Cloud<kOrder> cloud(at, field.mesh);
     const int first = is_ordinary_mass(mass) ? window.locate(cloud.first()) : -1;
     if (first < 0) return deposit_any_particle<kOrder>(at, mass, field);
-    std::uint32_t overflowed = 0;  // A bit for each node.
-    share_mass(cloud, mass, [&](int i, int j, int k, Word share) {
-      Word& cell = cells[first + window.offset(i, j, k)];
-#ifdef __CUDA_ARCH__
-      const Word before = atomicAdd(&cell, share);
-#else
-      const Word before = cell;
-      cell += share;
-#endif
-      if (before > ~share) overflowed |= 1U << ((i * kOrder + j) * kOrder + k);
+    add_to_window(at, cloud, mass, field, [&](int i, int j, int k) -> Word& {
+      return cells[first + window.offset(i, j, k)];
     });
-    for (int node = 0; overflowed != 0; ++node, overflowed >>= 1U) {
-      if ((overflowed & 1U) == 0) continue;
-      field.carries.add(mesh.wrap(cloud.x.first + node / (kOrder * kOrder)),
-                        mesh.wrap(cloud.y.first + node / kOrder % kOrder),
-                        mesh.wrap(cloud.z.first + node % kOrder), 1);
-    }
   }
 
   /// The lines along x of a window's words, from `first` on, `stride` apart.

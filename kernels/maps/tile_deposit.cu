@@ -2,6 +2,7 @@
 
 #include "kernels/backend/counting_sort.cuh"
 #include "kernels/backend/search.hpp"
+#include "kernels/maps/add_to_window.cuh"
 #include "kernels/maps/tile_deposit.hpp"
 #include "kernels/particles/slot_masses.hpp"
 
@@ -92,25 +93,9 @@ struct PieceDeposit {
     const int first =
         ((cloud.x.first - origin.x) * kWindowSide + cloud.y.first - origin.y) * kWindowSide +
         cloud.z.first - origin.z;
-    std::uint32_t overflowed = 0;  // A bit for each node.
-    const auto add = [&](int i, int j, int k, Word share) {
-      Word& cell = window[first + (i * kWindowSide + j) * kWindowSide + k];
-#ifdef __CUDA_ARCH__
-      const Word before = atomicAdd(&cell, share);
-#else
-      const Word before = cell;
-      cell += share;
-#endif
-      if (before > ~share) overflowed |= 1U << ((i * kOrder + j) * kOrder + k);
-    };
-    mass < kLightMass ? share_light_mass(cloud, mass, Dither(moved), add)
-                      : share_mass(cloud, mass, add);
-    for (int node = 0; overflowed != 0; ++node, overflowed >>= 1U) {
-      if ((overflowed & 1U) == 0) continue;
-      field.carries.add(field.mesh.wrap(cloud.x.first + node / (kOrder * kOrder)),
-                        field.mesh.wrap(cloud.y.first + node / kOrder % kOrder),
-                        field.mesh.wrap(cloud.z.first + node % kOrder), 1);
-    }
+    add_to_window(moved, cloud, mass, field, [&](int i, int j, int k) -> Word& {
+      return window[first + (i * kWindowSide + j) * kWindowSide + k];
+    });
   }
 
   GPUSIM_HD void add_to_mesh(int word, const Int3& origin, Word fixed_mass) const {

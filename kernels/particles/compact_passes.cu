@@ -49,7 +49,7 @@ struct CopyCompact {
 
   GPUSIM_HD void operator()(std::int64_t row) const {
     const Int3 site = to.site_of(row);
-    to.set_codes(row, from.codes(from.row_of(site)));
+    to.set_codes(&to.word(row, 0), from.codes(&from.word(from.row_of(site), 0)));
     if (site.x % kBlockSide != 0 || site.y % kBlockSide != 0 || site.z % kBlockSide != 0) return;
     BlockScales scales = from.scales(site);
     repeat<6>([&](int c) {
@@ -86,20 +86,21 @@ struct WriteWord {
 
 void encode_kicked(ParticleStore& particles) {
   const CompactStore& store = particles.compact();
-  encode_blocks(particles, store.section, kDisplacements | kVelocities,
+  encode_blocks(particles, store.section, kAllSix,
                 TakeKicked{store.kicked, static_cast<std::uint32_t>(store.section.slots())});
 }
 
 void compress(const AnyView& floats, const Interval& planes, ParticleStore& particles) {
   const CompactParticles lattice = particles.pointers().compact.particles;
   encode_planes(
-      particles, planes, kDisplacements | kVelocities,
+      particles, planes, kAllSix,
       TakeFloats{floats, lattice, lattice.row_of({static_cast<int>(planes.first), 0, 0})});
 }
 
 std::uint64_t count_torn_blocks(const ParticleStore& particles) {
   const Buffer<BlockScales>& blocks = particles.compact().blocks;
-  const auto steps = static_cast<float>(particles.pointers().compact.particles.largest_code(0));
+  const auto steps =
+      static_cast<float>(largest_code(particles.pointers().compact.particles.width(), 0));
   return sum_each(particles.device(), blocks.size(),
                   IsTorn{blocks.data(), particles.format().compact.box / 2 / steps});
 }

@@ -20,7 +20,7 @@
 namespace gpusim {
 
 /// Sets of the six components, with a bit for each. The others keep their scales and their codes.
-inline constexpr unsigned kDisplacements = 0b000111, kVelocities = 0b111000;
+inline constexpr unsigned kDisplacements = 0b000111, kVelocities = 0b111000, kAllSix = 0b111111;
 
 namespace block_encoding {
 
@@ -48,6 +48,37 @@ struct Rounding {
   float low, per_step;
 };
 
+GPUSIM_HD bool has_component(unsigned components, int component) {
+  return (components >> component & 1U) != 0;
+}
+
+/// Given the least and the greatest key of a component. All of the block must have been read.
+/// Whole particles that have parted by more than a box get codes that go once round it.
+GPUSIM_HD Rounding rescale(const CompactParticles& particles, BlockScales& scales,
+                           unsigned components, int component, int least, int greatest) {
+  const auto [low, high] = with_margins(least, greatest);
+  const auto largest = static_cast<float>(largest_code(particles.width(), component));
+  const bool wraps = components == kAllSix && component < 3 && high - low > particles.box();
+  const float step = (wraps ? particles.box() : high - low) / (wraps ? largest + 1 : largest);
+  if (has_component(components, component)) {
+    scales.low.of[component] = low;
+    scales.step.of[component] = step;
+  }
+  return {low, step > 1e-30F ? 1 / step : 0};
+}
+
+/// Into the particle whose first word that is.
+GPUSIM_HD void store(const CompactParticles& particles, int width, Word* first, unsigned components,
+                     const Six<float>& exact, const Rounding* roundings) {
+  Six<Word> codes = components == kAllSix ? Six<Word>{} : particles.codes(first, width);
+  GPUSIM_UNROLL
+  for (int c = 0; c < 6; ++c) {
+    const float rounded = fmaf(exact.of[c] - roundings[c].low, roundings[c].per_step, 0x1p23F);
+    if (has_component(components, c)) codes.of[c] = as_word(rounded) & largest_code(width, c);
+  }
+  particles.set_codes(first, codes, width);
+}
+
 struct Encoder {
   CompactParticles particles;
   LatticeSection section;
@@ -57,34 +88,18 @@ struct Encoder {
     Int3 corner, size;
     std::uint32_t first_slot;
 
-    GPUSIM_HD static Int3 place(unsigned item) {
-      return {static_cast<int>(item / (kBlockSide * kBlockSide)),
-              static_cast<int>(item / kBlockSide % kBlockSide),
-              static_cast<int>(item % kBlockSide)};
-    }
     [[nodiscard]] GPUSIM_HD bool has(int item) const {
-      const Int3 at = place(item);
+      const Int3 at = site_in_block(item);
       return at.x < size.x && at.y < size.y && at.z < size.z;
     }
-    /// A thread without a site takes the first again, so that no branch keeps its loads apart.
-    [[nodiscard]] GPUSIM_HD int item_of(int thread, int i) const {
-      return has(thread + i * kThreads) ? thread + i * kThreads : 0;
-    }
     [[nodiscard]] GPUSIM_HD Int3 site(int item) const {
-      const Int3 at = place(item);
+      const Int3 at = site_in_block(item);
       return {corner.x + at.x, corner.y + at.y, corner.z + at.z};
     }
   };
 
-  /// 1 if a tile is two blocks long, or else 0.
-  [[nodiscard]] GPUSIM_HD unsigned halves(int index) const {
-    return section.tile[index] > kBlockSide ? 1 : 0;
-  }
-  [[nodiscard]] GPUSIM_HD unsigned blocks_of_tile() const {
-    return 1U << (halves(0) + halves(1) + halves(2));
-  }
   [[nodiscard]] std::int64_t blocks() const {
-    return std::int64_t{section.tiles} * blocks_of_tile();
+    return std::int64_t{section.tiles} * section.tile_blocks();
   }
 
   [[nodiscard]] GPUSIM_HD std::uint32_t slots_before(const Int3& at) const {
@@ -92,57 +107,27 @@ struct Encoder {
   }
 
   [[nodiscard]] GPUSIM_HD Block block(std::uint32_t number) const {
-    const auto take_half = [&](int index) {
-      const unsigned half = number & halves(index);
-      number >>= halves(index);
-      return static_cast<int>(half) * kBlockSide;
-    };
-    const int z = take_half(2), y = take_half(1), x = take_half(0);
+    const Int3 at = section.block_origin(number);
+    number >>= section.halves(0) + section.halves(1) + section.halves(2);
     const Int3 first = section.corner(number);
-    return {{first.x + x, first.y + y, first.z + z},
-            {section.tile.x - x, section.tile.y - y, section.tile.z - z},
-            number * section.tile_slots() + slots_before({x, y, z})};
-  }
-
-  [[nodiscard]] GPUSIM_HD Six<float> values(const Block& block, int item) const {
-    return particles.values(block.site(item), particles.row_of(block.site(item)));
+    return {{first.x + at.x, first.y + at.y, first.z + at.z},
+            {section.tile.x - at.x, section.tile.y - at.y, section.tile.z - at.z},
+            number * section.tile_slots() + slots_before(at)};
   }
 
   template <class Change>
   [[nodiscard]] GPUSIM_HD Six<float> changed(const Block& block, int item,
                                              const Change& change) const {
-    Six<float> own = values(block, item);
-    change(block.site(item), block.first_slot + slots_before(Block::place(item)), own);
+    Six<float> own = particles.values(block.site(item), particles.row_of(block.site(item)));
+    change(block.site(item), block.first_slot + slots_before(site_in_block(item)), own);
     return own;
   }
 
-  [[nodiscard]] GPUSIM_HD bool changes(int component) const {
-    return (components >> component & 1U) != 0;
-  }
-
-  /// Given the least and the greatest key of a component. All of the block must have been read.
-  [[nodiscard]] GPUSIM_HD Rounding rescale(const Block& block, int component, int least,
-                                           int greatest) const {
-    const auto [low, high] = with_margins(least, greatest);
-    const float step = (high - low) / static_cast<float>(particles.largest_code(component));
-    if (changes(component)) {
-      particles.scales(block.corner).low.of[component] = low;
-      particles.scales(block.corner).step.of[component] = step;
-    }
-    return {low, step > 1e-30F ? 1 / step : 0};
-  }
-
-  GPUSIM_HD void store(const Block& block, int item, const Six<float>& exact,
-                       const Rounding* roundings) const {
-    const std::int64_t row = particles.row_of(block.site(item));
-    Six<Word> codes =
-        components == (kDisplacements | kVelocities) ? Six<Word>{} : particles.codes(row);
-    GPUSIM_UNROLL
-    for (int c = 0; c < 6; ++c) {
-      const float rounded = fmaf(exact.of[c] - roundings[c].low, roundings[c].per_step, 0x1p23F);
-      if (changes(c)) codes.of[c] = as_word(rounded) & particles.largest_code(c);
-    }
-    particles.set_codes(row, codes);
+  GPUSIM_HD void store_item(const Block& block, int item, const Six<float>& exact,
+                            const Rounding* roundings) const {
+    if (!block.has(item)) return;
+    store(particles, particles.width(), &particles.word(particles.row_of(block.site(item)), 0),
+          components, exact, roundings);
   }
 };
 
@@ -162,10 +147,12 @@ void encode_on_cpu(const Encoder encoder, const Change change, std::uint32_t num
     }
   }
   Rounding roundings[6];
-  for (int c = 0; c < 6; ++c) roundings[c] = encoder.rescale(block, c, least[c], greatest[c]);
-  for (int item = 0; item < kSites; ++item) {
-    if (block.has(item)) encoder.store(block, item, values[item], roundings);
+  for (int c = 0; c < 6; ++c) {
+    roundings[c] = rescale(encoder.particles, encoder.particles.scales(block.corner),
+                           encoder.components, c, least[c], greatest[c]);
   }
+  for (int item = 0; item < kSites; ++item)
+    encoder.store_item(block, item, values[item], roundings);
 }
 
 #ifdef __CUDACC__
@@ -176,21 +163,22 @@ struct Spans {
   Rounding roundings[6];
 };
 
-/// By kThreads threads in whole warps, which wait() for each other. values_of(i, item) gives the
-/// new values of a thread's `i`th item.
-template <class ValuesOf, class Wait>
-__device__ void encode_as_team(const Encoder& encoder, const Encoder::Block& block, int thread,
-                               Spans& spans, ValuesOf values_of, Wait wait) {
-  Six<float> values[kEach];
-  repeat<kEach>([&](int i) { values[i] = values_of(i, block.item_of(thread, i)); });
-  repeat<12>([&](int n) {
-    int least = INT_MAX;
-    repeat<kEach>([&](int i) {
-      const int key = key_of(values[i].of[n % 6]);
-      least = min(least, n < 6 ? key : ~key);
+/// Leaves a block's roundings in `spans`. It is for kThreads threads in whole warps, which wait()
+/// for each other. A thread's minimum passes over a NaN, but a mesh gives that to all or to none.
+template <class Wait>
+__device__ void rescale_as_team(const CompactParticles& particles, BlockScales& scales,
+                                unsigned components, const Six<float>* values, unsigned thread,
+                                Spans& spans, Wait wait) {
+  repeat<6>([&](int c) {
+    float low = values[0].of[c], high = low;
+    repeat<kEach - 1>([&](int i) {
+      low = fminf(low, values[i + 1].of[c]);
+      high = fmaxf(high, values[i + 1].of[c]);
     });
-    least = warp_min(least);
-    if (thread % kWarpSize == 0) spans.of_warp[n][thread / kWarpSize] = least;
+    const int least = warp_min(key_of(low)), complement = warp_min(~key_of(high));
+    if (thread % kWarpSize != 0) return;
+    spans.of_warp[c][thread / kWarpSize] = least;
+    spans.of_warp[6 + c][thread / kWarpSize] = complement;
   });
   wait();
   if (thread < 6) {
@@ -199,13 +187,9 @@ __device__ void encode_as_team(const Encoder& encoder, const Encoder::Block& blo
       least = min(least, spans.of_warp[thread][warp]);
       complement = min(complement, spans.of_warp[6 + thread][warp]);
     });
-    spans.roundings[thread] = encoder.rescale(block, thread, least, ~complement);
+    spans.roundings[thread] = rescale(particles, scales, components, thread, least, ~complement);
   }
   wait();
-  repeat<kEach>([&](int i) {
-    const int item = thread + i * kThreads;
-    if (block.has(item)) encoder.store(block, item, values[i], spans.roundings);
-  });
 }
 
 template <class Change>
@@ -213,10 +197,15 @@ __global__ void __launch_bounds__(kThreads)
     encode_on_gpu(const __grid_constant__ Encoder encoder, const __grid_constant__ Change change) {
   __shared__ Spans spans;
   const Encoder::Block block = encoder.block(blockIdx.x);
-  encode_as_team(
-      encoder, block, threadIdx.x, spans,
-      [&](int /*i*/, int item) { return encoder.changed(block, item, change); },
-      [] { __syncthreads(); });
+  const auto item_of = [](int i) { return static_cast<int>(threadIdx.x) + i * kThreads; };
+  Six<float> values[kEach];
+  // A thread without a site takes the first again, so that no branch keeps its loads apart.
+  repeat<kEach>([&](int i) {
+    values[i] = encoder.changed(block, block.has(item_of(i)) ? item_of(i) : 0, change);
+  });
+  rescale_as_team(encoder.particles, encoder.particles.scales(block.corner), encoder.components,
+                  values, threadIdx.x, spans, [] { __syncthreads(); });
+  repeat<kEach>([&](int i) { encoder.store_item(block, item_of(i), values[i], spans.roundings); });
 }
 #endif
 

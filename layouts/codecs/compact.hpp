@@ -33,6 +33,17 @@ struct Six {
 
 inline constexpr int kBlockSide = 8;
 
+/// Of the items of a block, the last index is fastest.
+GPUSIM_HD Int3 site_in_block(unsigned item) {
+  return {static_cast<int>(item / (kBlockSide * kBlockSide)),
+          static_cast<int>(item / kBlockSide % kBlockSide), static_cast<int>(item % kBlockSide)};
+}
+
+/// 16 bits each in three words. In two, the displacement has 11 and the velocity 10.
+GPUSIM_HD Word largest_code(int width, int component) {
+  return width == 3 ? 0xffffU : component < 3 ? 0x7ffU : 0x3ffU;
+}
+
 /// A value is low + step * code.
 struct alignas(16) BlockScales {
   Six<float> low, step;
@@ -69,6 +80,8 @@ class CompactParticles {
 
   [[nodiscard]] GPUSIM_HD bool exist() const { return words_ != nullptr; }
   [[nodiscard]] GPUSIM_HD int width() const { return width_; }
+  [[nodiscard]] GPUSIM_HD const Int3& axes() const { return axes_; }
+  [[nodiscard]] GPUSIM_HD float box() const { return box_; }
   [[nodiscard]] GPUSIM_HD int side() const { return static_cast<int>(side_.value()); }
 
   [[nodiscard]] GPUSIM_HD std::int64_t row_of(const Int3& site) const {
@@ -82,72 +95,86 @@ class CompactParticles {
     return {static_cast<int>(line), y, z};
   }
 
-  [[nodiscard]] GPUSIM_HD int block_of(const Int3& site) const {
+  [[nodiscard]] GPUSIM_HD unsigned block_of(const Int3& site) const {
     const auto along = [&](int index) { return static_cast<unsigned>(site[index]) / kBlockSide; };
-    return static_cast<int>((along(0) * blocks_along_ + along(1)) * blocks_along_ + along(2));
+    return (along(0) * blocks_along_ + along(1)) * blocks_along_ + along(2);
   }
   [[nodiscard]] GPUSIM_HD BlockScales& scales(const Int3& site) const {
     return blocks_[block_of(site)];
   }
 
+  /// Of a row's first word. Rows may be counted from any whose lane_of() is zero.
+  template <class Index>
+  [[nodiscard]] GPUSIM_HD Index words_before(Index row) const {
+    return row + (row & ~static_cast<Index>(lane_mask_)) * (width_ - 1);
+  }
+  [[nodiscard]] GPUSIM_HD unsigned lane_of(std::int64_t row) const {
+    return lane_mask_ < 0 ? 0 : static_cast<unsigned>(row & lane_mask_);
+  }
+
   /// The last word holds nothing of the velocity.
   [[nodiscard]] GPUSIM_HD Word& word(std::int64_t row, int member) const {
-    const std::int64_t lane = row & lane_mask_;
-    return words_[(row - lane) * width_ + lane + member * member_stride_];
+    return word(words_ + words_before(row), member);
+  }
+  [[nodiscard]] GPUSIM_HD Word& word(Word* first, int member) const {
+    return first[member * member_stride_];
   }
 
-  /// 16 bits each in 12 bytes. In 8, the displacement has 11 and the velocity 10.
-  [[nodiscard]] GPUSIM_HD Word largest_code(int component) const {
-    return width_ == 3 ? 0xffffU : component < 3 ? 0x7ffU : 0x3ffU;
-  }
-
-  [[nodiscard]] GPUSIM_HD Six<Word> codes(std::int64_t row) const {
-    const Word a = word(row, 0), b = word(row, 1);
-    if (width_ == 2) {
+  /// Of the particle whose first word that is. A caller may know the width at compile time.
+  [[nodiscard]] GPUSIM_HD Six<Word> codes(Word* first, int width = 0) const {
+    const Word a = word(first, 0), b = word(first, 1);
+    if ((width > 0 ? width : width_) == 2) {
       return {{(b << 1U | a >> 31U) & 0x7ffU, b >> 10U & 0x7ffU, b >> 21U, a & 0x3ffU,
                a >> 10U & 0x3ffU, a >> 20U & 0x3ffU}};
     }
-    const Word c = word(row, 2);
+    const Word c = word(first, 2);
     return {{b >> 16U, c & 0xffffU, c >> 16U, a & 0xffffU, a >> 16U, b & 0xffffU}};
   }
 
-  GPUSIM_HD void set_codes(std::int64_t row, const Six<Word>& codes) const {
+  GPUSIM_HD void set_codes(Word* first, const Six<Word>& codes, int width = 0) const {
     const Word* c = codes.of;
-    if (width_ == 2) {
-      word(row, 0) = c[3] | c[4] << 10U | c[5] << 20U | c[0] << 31U;
-      word(row, 1) = c[0] >> 1U | c[1] << 10U | c[2] << 21U;
+    if ((width > 0 ? width : width_) == 2) {
+      word(first, 0) = c[3] | c[4] << 10U | c[5] << 20U | c[0] << 31U;
+      word(first, 1) = c[0] >> 1U | c[1] << 10U | c[2] << 21U;
     } else {
-      word(row, 0) = c[3] | c[4] << 16U;
-      word(row, 1) = c[5] | c[0] << 16U;
-      word(row, 2) = c[1] | c[2] << 16U;
+      word(first, 0) = c[3] | c[4] << 16U;
+      word(first, 1) = c[5] | c[0] << 16U;
+      word(first, 2) = c[1] | c[2] << 16U;
     }
   }
 
   /// The displacement with the drifts since the last kick, and the velocity.
-  [[nodiscard]] GPUSIM_HD Six<float> values(const Int3& site, std::int64_t row) const {
-    const BlockScales block = scales(site);
-    const Six<Word> code = codes(row);
+  [[nodiscard]] GPUSIM_HD Six<float> values(const BlockScales block, const Six<Word>& code) const {
     Six<float> values{};
     GPUSIM_UNROLL
     for (int i = 0; i < 6; ++i)
-      values.of[i] = fmaf(small_float(code.of[i]), block.step.of[i], block.low.of[i]);
+      values.of[i] = fmaf(static_cast<float>(code.of[i]), block.step.of[i], block.low.of[i]);
     GPUSIM_UNROLL
     for (int axis = 0; axis < 3; ++axis)
       values.of[axis] = fmaf(drift_, values.of[3 + axis], values.of[axis]);
     return values;
   }
 
+  [[nodiscard]] GPUSIM_HD Six<float> values(const Int3& site, std::int64_t row) const {
+    return values(scales(site), codes(&word(row, 0)));
+  }
+
   [[nodiscard]] GPUSIM_HD Particle load(const Int3& site, std::int64_t row) const {
     const Six<float> v = values(site, row);
-    const auto along = [&](int axis) { return coordinate(site, axis, v.of[axis]); };
+    const auto along = [&](int axis) { return coordinate(spacings(site, axis), v.of[axis]); };
     return {{along(0), along(1), along(2)}, {v.of[3], v.of[4], v.of[5]}, 0, 0};
   }
 
+  /// From the origin to a site.
+  [[nodiscard]] GPUSIM_HD float spacings(const Int3& site, int axis) const {
+    return static_cast<float>(site[axes_[axis]]) + 0.5F;
+  }
+
   /// In [0, box), even if the displacement is not finite.
-  [[nodiscard]] GPUSIM_HD float coordinate(const Int3& site, int axis, float displacement) const {
-    const float x = fmaf(spacings(site, axis), spacing_, displacement);
+  [[nodiscard]] GPUSIM_HD float coordinate(float spacings, float displacement) const {
+    const float x = fmaf(spacings, spacing_, displacement);
     const float image = fmaf(-floorf(x * per_box_), box_, x);
-    return image >= 0 && image < box_ ? image : 0;
+    return as_word(image) < as_word(box_) ? image : 0;
   }
 
   /// Of the image of a coordinate whose displacement is nearest to `near`.
@@ -165,16 +192,6 @@ class CompactParticles {
   }
 
  private:
-  /// Of a number below 2^23. A GPU is slower to convert it.
-  GPUSIM_HD static float small_float(Word number) {
-    return as_float(as_word(0x1p23F) | number) - 0x1p23F;
-  }
-
-  /// From the origin to a site.
-  [[nodiscard]] GPUSIM_HD float spacings(const Int3& site, int axis) const {
-    return as_float(as_word(0x1p23F) | static_cast<Word>(site[axes_[axis]])) - (0x1p23F - 0.5F);
-  }
-
   Word* words_ = nullptr;
   BlockScales* blocks_ = nullptr;
   std::int64_t lane_mask_ = 0, member_stride_ = 0;

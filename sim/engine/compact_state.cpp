@@ -1,19 +1,13 @@
 #include "sim/engine/compact_state.hpp"
 
 #include "io/input/fault.hpp"
-#include "kernels/initial/compact_lpt.hpp"
 #include "kernels/particles/compact_passes.hpp"
 #include "layouts/mappings/soa.hpp"
-#include "sim/initial/generator.hpp"
+#include "sim/initial/lpt_spec.hpp"
 #include "sim/system/io_ranks.hpp"
 
 namespace gpusim {
 namespace {
-
-/// Whether the generator can fill compact particles. If not, it makes floats first.
-bool is_made_compact(const GenerateConfig& keys) {
-  return keys.order <= 2 && !keys.noise && keys.noise_array.empty() && keys.f_nl == 0;
-}
 
 /// The device reads one layer of blocks at a time, straight from staging memory. Returns how many
 /// particles were wrapped.
@@ -44,23 +38,14 @@ std::int64_t load_layers(const Plan& plan, PhaseSpaceSource& source, ParticleSto
   return wrapped;
 }
 
-void generate_as_compact(const Plan& plan, ParticleStore& particles, StageClock& clock) {
-  const Generator& generator = *plan.input->generator;
-  const Generator::Target target{plan, plan.input->linear, *plan.config.time.start, clock};
-  if (is_made_compact(*plan.config.generate)) return generator.generate(target, particles);
-  ParticleStore floats(particles.device(), SoaLayout::mapping, particles.count(), {});
-  generator.generate(target, floats);
-  compress(floats.view(), {0, plan.problem.compact.side}, particles);
-  particles.device().synchronize();
-}
-
 }  // namespace
 
 ParticleStore make_compact(const Plan& plan, PhaseSpaceSource* source, const Mapping& mapping,
                            Device& device, StageClock& clock, const Log& log) {
   ParticleStore particles(device, mapping, plan.problem.count, plan.problem.format());
   if (plan.input->generator) {
-    generate_as_compact(plan, particles, clock);
+    plan.input->generator->generate({plan, plan.input->linear, *plan.config.time.start, clock},
+                                    particles);
     return particles;
   }
   std::int64_t wrapped = 0;
@@ -86,11 +71,9 @@ ParticleStore restore_compact(const Plan& plan, PhaseSpaceSource& saved, const M
   return particles;
 }
 
-std::uint64_t compact_start_bytes(const Plan& plan) {
-  if (!plan.input->generator) return 0;
-  if (is_made_compact(*plan.config.generate)) return compact_lpt_bytes(plan.problem.compact.side);
-  return ParticleStore::bytes_for(SoaLayout::mapping, plan.problem.count, {}) +
-         plan.input->generator->device_bytes({});
+CompactLptBytes compact_start_bytes(const Plan& plan) {
+  if (!plan.problem.is_compact() || !plan.input->generator) return {};
+  return compact_lpt_bytes(plan.problem.compact.side, make_noise_spec(*plan.config.generate));
 }
 
 }  // namespace gpusim

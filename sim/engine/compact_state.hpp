@@ -2,6 +2,7 @@
 
 #include <cstdint>
 
+#include "kernels/initial/compact_lpt.hpp"
 #include "sim/plan/plan.hpp"
 #include "sim/timing/stage_clock.hpp"
 
@@ -17,7 +18,7 @@ ParticleStore make_compact(const Plan& plan, PhaseSpaceSource* source, const Map
 ParticleStore restore_compact(const Plan& plan, PhaseSpaceSource& saved, const Mapping& mapping,
                               Device& device);
 
-/// What either takes on the device besides the particles.
-std::uint64_t compact_start_bytes(const Plan& plan);
+/// What either takes besides the particles. It is nothing for a run in floats.
+CompactLptBytes compact_start_bytes(const Plan& plan);
 
 }  // namespace gpusim

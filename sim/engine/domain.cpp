@@ -63,7 +63,7 @@ void Domain::drift(const KickDrift& update, const DriftSpan& span) {
 void Domain::drift(const KickDrift& update) {
   clock_->time("drift", "", [&] {
     drift_particles(*work_, update);
-    return work_->problem.count * 3 * sizeof(Vec3);
+    return work_->problem.is_compact() ? 0 : work_->problem.count * 3 * sizeof(Vec3);
   });
 }
 

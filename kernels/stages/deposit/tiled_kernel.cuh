@@ -3,6 +3,7 @@
 #include <type_traits>
 
 #include "kernels/backend/occupancy.cuh"
+#include "kernels/particles/tile_parts.cuh"
 #include "kernels/particles/workspace.hpp"
 #include "kernels/stages/deposit/column_window.cuh"
 
@@ -176,7 +177,9 @@ __global__ void __launch_bounds__(threads_for(Order),
   extern __shared__ uint4 window_quads[];
   Word* cells = reinterpret_cast<Word*>(window_quads);
   const Patch patch = patches[blockIdx.x];
-  SlotReader<Particles, Order> reader(particles, patch);
+  std::conditional_t<std::is_same_v<Particles, CompactView>, PartReader,
+                     SlotReader<Particles, Order>>
+      reader(particles, patch);
   const std::conditional_t<Order == 4, ColumnWindow, RowWindow<Order>> window(patch.box, field.mesh,
                                                                               capacity);
 

@@ -2,16 +2,17 @@
 
 #ifdef __CUDACC__
 #include "kernels/particles/encode_blocks.cuh"
+#include "kernels/particles/tile_parts.cuh"
 #include "kernels/stages/gather/tiled_kernel.cuh"
 
 namespace gpusim::compact_tiles {
 
 using block_encoding::kEach;
 using block_encoding::kSites;
-using Encoder = block_encoding::Encoder;
 
 /// Each team of threads takes one block of the tile after another.
 constexpr int kTeam = block_encoding::kThreads, kTeams = 2;
+static_assert(kTeam == kPartSites);
 
 struct TeamMemory {
   float values[6][kSites];  ///< A thread reads only those that it wrote.
@@ -29,48 +30,47 @@ __global__ void __launch_bounds__(kTeams* kTeam, tiled_gather::kBlocksPerSm)
     push_tiles(const __grid_constant__ CompactPointers at, Patch* patches,
                const __grid_constant__ LinearPotential potential, KickDrift update, int capacity) {
   __shared__ TeamMemory of_team[kTeams];
-  const int team = threadIdx.x / kTeam, thread = threadIdx.x % kTeam;
+  const unsigned team = threadIdx.x / kTeam, thread = threadIdx.x % kTeam;
   TeamMemory& memory = of_team[team];
   const MeshGeometry& mesh = potential.mesh;
-  const Encoder encoder{at.particles, at.section, kDisplacements | kVelocities};
-  const CompactParticles& particles = encoder.particles;
-  __builtin_assume(particles.width() == Width);
-  const unsigned blocks = encoder.blocks_of_tile();
-  const auto block_at = [&](unsigned number) {
-    Encoder::Block block = encoder.block(blockIdx.x * blocks + number);
-    if (kWhole) block.size = {kBlockSide, kBlockSide, kBlockSide};
-    return block;
-  };
+  const CompactParticles& particles = at.particles;
+  const CellBox box = patches[blockIdx.x].box;
+  const TilePart* parts = share_parts(at);
+  const unsigned blocks = at.section.tile_blocks();
+  const PartSite own(particles, thread), ahead(particles, kEach * thread % kPartSites);
   const auto prefetch = [&](unsigned number) {
-    const Encoder::Block block = block_at(number);
-    if (number >= blocks || !block.has(kEach * thread)) return;
-    const std::int64_t row = particles.row_of(block.site(kEach * thread));
-    repeat<Width>(
-        [&](int member) { asm volatile("prefetch.L2 [%0];" ::"l"(&particles.word(row, member))); });
+    if (number >= blocks) return;
+    const TilePart& part = parts[number * kPartsOfBlock + kEach * thread / kPartSites];
+    if (!kWhole && !part.has(ahead)) return;
+    Word* first = part.first_word(particles, ahead);
+    repeat<Width>([&](int member) {
+      asm volatile("prefetch.global.L2 [%0];" ::"l"(
+          __cvta_generic_to_global(&particles.word(first, member))));
+    });
   };
 
   prefetch(team);
-  const BrickWindow<1> window(patches[blockIdx.x].box, potential, capacity);
-  BoxFinder finder(patches[blockIdx.x].box.centre(mesh));
+  const BrickWindow<1> window(box, potential, capacity);
+  BoxFinder finder(box.centre(mesh));
   __pipeline_wait_prior(0);
   __syncthreads();
 
 #pragma unroll 1
   for (unsigned number = team; number < blocks; number += kTeams) {
-    if (number + kTeams < blocks) prefetch(number + kTeams);
-    const Encoder::Block block = block_at(number);
+    prefetch(number + kTeams);
+    const TilePart* block = parts + number * kPartsOfBlock;
     const auto value = [&](int component, int i) -> float& {
       return memory.values[component][thread + i * kTeam];
     };
+    // A thread without a site takes the block's first again.
     const auto load = [&](int i) {
-      const int item = kWhole ? thread + i * kTeam : block.item_of(thread, i);
-      const Six<float> values = encoder.values(block, item);
-      const auto along = [&](int axis) {
-        value(axis, i) = values.of[axis];
-        return particles.coordinate(block.site(item), axis, values.of[axis]);
-      };
-      return Particle{
-          {along(0), along(1), along(2)}, {values.of[3], values.of[4], values.of[5]}, 0, 0};
+      const bool has_site = kWhole || block[i].has(own);
+      const TilePart part = block[has_site ? i : 0];
+      const PartSite site = has_site ? own : PartSite{};
+      const Six<float> values =
+          particles.values(part.scales(), particles.codes(part.first_word(particles, site), Width));
+      repeat<3>([&](int axis) { value(axis, i) = values.of[axis]; });
+      return part.particle(particles, site, values);
     };
     const auto kick = [&](int i, const Particle& particle, const Vec3& force) {
       const Vec3 velocity = update.kicked(particle.velocity, force);
@@ -96,14 +96,16 @@ __global__ void __launch_bounds__(kTeams* kTeam, tiled_gather::kBlocksPerSm)
     }
     __syncwarp();
 
-    block_encoding::encode_as_team(
-        encoder, block, thread, memory.spans,
-        [&](int i, int /*item*/) {
-          Six<float> values{};
-          repeat<6>([&](int component) { values.of[component] = value(component, i); });
-          return values;
-        },
-        [&] { team == 0 ? wait_for_team<0>() : wait_for_team<1>(); });
+    Six<float> values[kEach];
+    repeat<6 * kEach>([&](int n) { values[n / 6].of[n % 6] = value(n % 6, n / 6); });
+    block_encoding::rescale_as_team(particles, block->scales(), kAllSix, values, thread,
+                                    memory.spans,
+                                    [&] { team == 0 ? wait_for_team<0>() : wait_for_team<1>(); });
+    repeat<kEach>([&](int i) {
+      if (!kWhole && !block[i].has(own)) return;
+      block_encoding::store(particles, Width, block[i].first_word(particles, own), kAllSix,
+                            values[i], memory.spans.roundings);
+    });
   }
   store_block_box<4>(finder, mesh, patches[blockIdx.x].box);
 }
@@ -130,7 +132,8 @@ class EncodingGather final : public GatherStage {
   }
 
  private:
-  int capacity_ = window_capacity(tiled_gather::kBlocksPerSm, kTeams * sizeof(TeamMemory));
+  int capacity_ = window_capacity(tiled_gather::kBlocksPerSm,
+                                  kTeams * sizeof(TeamMemory) + kMostParts * sizeof(TilePart));
 };
 
 }  // namespace gpusim::compact_tiles
