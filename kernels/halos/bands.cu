@@ -72,6 +72,11 @@ struct ListEverySlot {
 
 }  // namespace
 
+Bands linking_bands(const LinkGrid& grid) {
+  const int planes = std::max({1, grid.search_cells, (grid.side - 1) / Bands::kMost + 1});
+  return {grid.side / double{grid.box.box}, planes, grid.side / planes};
+}
+
 BandIndex::BandIndex(Device& device, const ParticleStore& particles, const Bands& bands,
                      const LinkFilter& filter, MassSource masses)
     : device_(&device),

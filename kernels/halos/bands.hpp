@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <vector>
 
+#include "kernels/halos/link_cells.hpp"
 #include "kernels/halos/link_filter.hpp"
 #include "kernels/particles/particle_store.hpp"
 
@@ -23,6 +24,9 @@ struct Bands {
   }
 };
 
+/// Friends are in the same band or in adjacent ones.
+Bands linking_bands(const LinkGrid& grid);
+
 /// Counts and lists the particles of a slab: a run of bands, which may begin before the first and
 /// end after the last.
 class BandIndex {
@@ -32,6 +36,7 @@ class BandIndex {
             const LinkFilter& filter = {}, MassSource masses = {});
 
   [[nodiscard]] const Bands& bands() const { return bands_; }
+  [[nodiscard]] const SlotLinks& links() const { return links_; }
   [[nodiscard]] std::int64_t count(const Interval& slab) const;
 
   /// Slabs that fill the box. Each, with the `further` bands after it, has up to `most` particles,

@@ -193,12 +193,6 @@ class SlabSearch {
   SortArrays lists_;
 };
 
-/// Friends are in the same band or in adjacent ones.
-Bands linking_bands(const LinkGrid& grid) {
-  const int planes = std::max({1, grid.search_cells, (grid.side - 1) / Bands::kMost + 1});
-  return {grid.side / double{grid.box.box}, planes, grid.side / planes};
-}
-
 /// Without the moments.
 FoundHalos link_slabs(Device& device, const GroupSpec& spec, const ParticleStore& particles) {
   const LinkGrid grid(spec.box, spec.linking_length);

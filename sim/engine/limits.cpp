@@ -23,7 +23,26 @@ std::uint64_t start_bytes(const Plan& plan, const Mapping& mapping) {
   const Problem& problem = plan.problem;
   if (!problem.is_compact()) return initial_state_bytes(plan, mapping);
   return ParticleStore::bytes_for(mapping, problem.count, problem.format()) +
-         compact_start_bytes(plan);
+         compact_start_bytes(plan).on_device;
+}
+
+/// Of more particles than the finder can number, it takes only groups that are short beside a slab.
+std::optional<std::string> beyond_compact_halos(const Plan& plan) {
+  constexpr double kPercolating = 0.3;
+  const OutputConfig& output = plan.config.output;
+  if (!output.halos || plan.problem.count <= kMostSortable) return std::nullopt;
+  const auto limit = [&](const char* key, const char* what) {
+    return fmt::format("output.{}: more than {} compact particles have only {}", key, kMostSortable,
+                       what);
+  };
+  if (output.merger_trees || output.subhalos || output.halo_masses) {
+    return limit(output.merger_trees ? "merger_trees"
+                 : output.subhalos   ? "subhalos"
+                                     : "halo_masses",
+                 "groups, as output.halos gives");
+  }
+  if (output.linking_length <= kPercolating) return std::nullopt;
+  return limit("linking_length", "linking lengths of up to 0.3");
 }
 
 }  // namespace
@@ -51,9 +70,14 @@ std::uint64_t peak_bytes(const Plan& plan, const Pipeline& pipeline, Purpose pur
                                 Observers::bytes_for(plan, part.count));
 }
 
+std::uint64_t host_bytes(const Plan& plan, Purpose purpose) {
+  return std::max(compact_start_bytes(plan).on_host,
+                  purpose == Purpose::run ? Observers::host_bytes_for(plan) : 0);
+}
+
 void require_peak_memory(const Plan& plan, const Pipeline& pipeline, Purpose purpose,
                          Device& device) {
-  const std::uint64_t on_host = purpose == Purpose::run ? Observers::host_bytes_for(plan) : 0;
+  const std::uint64_t on_host = host_bytes(plan, purpose);
   const bool is_host = device.kind() == DeviceKind::cpu;
   require_memory(plan, peak_bytes(plan, pipeline, purpose) + (is_host ? on_host : 0), device);
   if (!is_host && on_host > 0) require_memory(plan, on_host, *open_cpu());
@@ -87,11 +111,11 @@ std::optional<std::string> beyond_limits(const Plan& plan, int ranks, bool with_
     return fmt::format(
         "an isolated run stays on one rank, and this one has {}: start it without mpirun", ranks);
   }
-  with_halos = with_halos || plan.config.output.halos;
   if (problem.is_compact()) {
     if (ranks > 1) return "particles.precision: \"compact\" particles stay on one rank";
-    if (!with_halos) return std::nullopt;
+    if (!with_halos) return beyond_compact_halos(plan);
   }
+  with_halos = with_halos || plan.config.output.halos;
   const bool is_mesh = problem.method == Method::periodic_mesh;
   const std::int64_t most = is_mesh && !with_halos ? kMostSlots : kMostSortable;
   // The last rank's shares are the largest.

@@ -19,6 +19,9 @@ std::uint64_t peak_bytes(const Plan& plan, const Pipeline& pipeline,
 /// A lower bound on that, for which the outline of a plan is enough.
 std::uint64_t least_bytes(const Plan& plan, const Pipeline& pipeline, Purpose purpose);
 
+/// The most that it will hold on the host besides.
+std::uint64_t host_bytes(const Plan& plan, Purpose purpose = Purpose::run);
+
 /// Throws InputError unless the device and the host both have room for the peak.
 void require_peak_memory(const Plan& plan, const Pipeline& pipeline, Purpose purpose,
                          Device& device);

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "kernels/backend/arena.hpp"
+#include "kernels/halos/copied_slabs.hpp"
 #include "kernels/halos/whole_groups.hpp"
 #include "kernels/particles/analysis_memory.hpp"
 #include "sim/halos/halo_interiors.hpp"
@@ -63,6 +64,7 @@ std::uint64_t Halos::host_bytes(const ParticleSystem& system, const HaloSpec& sp
   const std::uint64_t count = system.problem.count;
   if (system.ranks().are_several() || scratch_bytes(system, spec) >= kLinkingBytes * count)
     return 0;
+  if (count > kMostSortable) return count * (spec.with_members ? 12 : 2);
   return count * sizeof(Row);  // Each member's row twice, while the slabs are joined.
 }
 
@@ -74,6 +76,11 @@ HaloCatalogue Halos::find(double time, const ReadoutSource& source) {
 }
 
 HaloCatalogue Halos::link(double time, const ReadoutSource& source) {
+  if (source.particles->count() > kMostSortable) {
+    const auto [found, members] =
+        find_groups_in_copies(device_, group_spec_, source, spec_.with_members);
+    return catalogue(time, found, members);
+  }
   if (!system_.ranks().are_several()) {
     const FoundHalos found = find_groups(device_, group_spec_, source, spec_.with_members);
     const auto end = spec_.with_members ? found.members.end() : found.members.begin();

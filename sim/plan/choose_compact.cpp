@@ -66,7 +66,9 @@ std::optional<std::string> unmet_need(const Config& config, const InputFacts& fa
   if (config.lightcone && config.lightcone->has_particles())
     return "lightcone.particles = false, with lightcone.nside for maps";
   if (lattice_axes(facts)) return std::nullopt;
-  return config.input ? "an input.file whose rows run through a cubic lattice, line by line"
+  return config.input ? "an input.file whose rows run through a cubic lattice of at least 2^3, "
+                        "line by line, "
+                        "each within a quarter of the box from its site"
                       : R"(a lattice, as generate.kind = "lpt" gives)";
 }
 

@@ -51,6 +51,9 @@ const char* key_of_pairs(const Config& request) {
 
 ChosenMethod method_of_box(const Config& request, const InputFacts& facts) {
   const OutputConfig& output = request.output;
+  if (request.particles.precision == PositionPrecision::compact &&
+      request.is_users_choice("particles.precision") && request.gravity.softening.empty())
+    return {GravityMethod::pm, "compact particles take no other"};
   if (!request.time.steps) return {GravityMethod::treepm, "the box is periodic"};
   if (const char* key = key_of_pairs(request))
     return {GravityMethod::treepm, fmt::format("the box is periodic, and {} is given", key)};

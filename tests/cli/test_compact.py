@@ -88,11 +88,17 @@ def test_every_product_agrees_with_that_of_floats(gpusim, device, integrator):
 
 @pytest.mark.parametrize(
     "keys",
-    [{"generate.order": 1}, {}, {"generate.order": 3}, {"cosmology.m_nu": [0.3]}],
-    ids=["1lpt", "2lpt", "3lpt", "neutrinos"],
+    [
+        {"generate.order": 1},
+        {"cosmology.m_nu": [0.3], "generate.f_nl": 3000},
+        {"generate.order": 3},
+        {"generate.order": 3, "generate.noise": "noise.npy"},
+    ],
+    ids=["1lpt", "2lpt with neutrinos and f_nl", "3lpt", "3lpt of noise"],
 )
 def test_initial_conditions_are_within_a_few_steps_of_the_floats(gpusim, device, keys):
     config = BOX | keys | {"pipeline.device": device, "generate.per_side": 19, "time.start": 0.3}
+    np.save(gpusim.folder / "noise.npy", np.random.default_rng(1).normal(size=(12, 12, 12)))
     expected = read_snapshot(gpusim.generate(config | SINGLE))
     spacing = expected.box / 19
     moved = separation(expected.positions, lattice([19] * 3, spacing, spacing / 2), expected.box)
@@ -126,6 +132,19 @@ def test_a_files_lattice_drifts_freely_in_any_order_of_the_axes(gpusim, device, 
     assert np.array_equal(found.ids, ids)
     error = separation(found.positions, positions + velocities, 11)
     assert np.abs(error).max() < (2e-4 if size == 12 else 8e-3)
+
+
+def test_particles_that_part_by_many_boxes_keep_the_steps_of_one(gpusim, device):
+    positions = lattice([8] * 3, 1, 0.5)
+    velocities = np.zeros_like(positions)
+    velocities[::7] = [100.25, -50.5, 0]
+    config = COMPACT | {"box.size": 8, "units.G": 1e-30, "pipeline.device": device}
+    config |= {"input.file": write_arrays(gpusim.folder / "in.h5", positions, velocities)}
+    config |= {"gravity.method": "pm", "time.steps": 1, "time.end": 8 + 1e-6, "output.times": [8]}
+    before, after = map(read_snapshot, gpusim.run(config).snapshots)
+    moved = separation(after.positions, before.positions + 1e-6 * velocities, 8)
+    assert np.abs(moved).max() < 8 / 2**16
+    assert np.abs(separation(before.positions, positions + 8 * velocities, 8)).max() < 0.02
 
 
 @BYTES
@@ -162,9 +181,21 @@ def test_a_stopped_run_resumes_to_the_same_bits(gpusim, device, size, integrator
 def test_billions_of_particles_are_planned_in_few_bytes(gpusim, size, most):
     config = BOX | compact(size) | {"generate.per_side": 2048, "box.size": 2048}
     config |= {"output.power_spectrum": True, "output.multipoles": True, "output.images": True}
+    config |= {"output.halos": True, "generate.order": 3, "generate.f_nl": 10}
     run = gpusim.run(config, "--dry-run", "--gpu-memory", "150")
     assert planned_bytes(run) < most * 2048**3
     assert "GPUs of 150 GB: 1," in run.stdout
+
+
+def test_the_halos_that_billions_cannot_have_are_named(gpusim):
+    config = BOX | COMPACT | {"generate.per_side": 1664, "output.halo_masses": True}
+    assert "output.halo_masses" in gpusim.run(config, "--dry-run", status=2).error
+
+
+def test_compact_particles_get_the_mesh_whatever_else_is_asked_for(gpusim):
+    config = BOX | COMPACT | {"gravity.method": None, "output.halos": True}
+    assert "gravity: pm" in gpusim.run(config, "--dry-run").stdout
+    assert "time.steps" in gpusim.run(config | {"time.steps": None}, "--dry-run", status=2).error
 
 
 def test_auto_takes_twelve_bytes_only_where_nothing_wider_fits(gpusim):
