@@ -171,6 +171,9 @@ std::string bench_table(const BenchReport& report) {
           section("Stage and variant", report.stages, report) +
           section("Whole step, by layout and order", report.steps, report) +
           section("In isolation", report.probes, report) + precisions_section(report) + '\n';
+  const auto is_tie = [](const BenchRow& row) { return row.tie; };
+  if (std::ranges::any_of(report.steps, is_tie) || std::ranges::any_of(report.stages, is_tie))
+    text += "# In a tie, the config's own variant stays. More --seconds may part the rows.\n";
   if (report.fastest != report.baseline)
     text +=
         fmt::format("# The config's own pipeline took {:.3f} ms a step, in turn with this one.\n",

@@ -99,6 +99,13 @@ def test_the_precisions_errors_are_those_between_their_snapshots(gpusim, device)
     assert rows["extended"]["bytes_per_particle"] >= rows["single"]["bytes_per_particle"] + 12
 
 
+def test_precisions_are_compared_only_under_the_same_gravity(gpusim):
+    config = {"generate.kind": "plummer", "generate.count": 50, "time.end": 0.01}
+    _, report = bench(gpusim, config, "--seconds=0", "--only=precision")
+    rows = {row["precision"]: row for row in report["precisions"]}
+    assert "gravity.softening" in rows["single"]["skipped"]
+
+
 @pytest.mark.parametrize(
     "option",
     [

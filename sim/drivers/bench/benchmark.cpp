@@ -55,7 +55,7 @@ class Benchmark {
   /// find what must be timed, and then again after each round.
   void time_pipelines(const Log& log) {
     tabulate();
-    log.note(fmt::format("timing {} pipelines in turn", timed_.size()));
+    log.note(fmt::format("timing the pipelines in turn: {}", timed_.size()));
     report_.rounds = in_rounds(effort_, timed_.size(), [&](const std::vector<std::size_t>& order) {
       for (const std::size_t index : order) {
         Timed& timed = std::next(timed_.begin(), static_cast<int>(index))->second;

@@ -13,8 +13,10 @@ BenchReport run_benchmark(const Job& job, const Log& log, const Effort& effort,
 /// The job that a config makes, with further `--set` overrides.
 using JobMaker = std::function<Job(const std::vector<std::string>&)>;
 
-/// Adds each precision's step to the report, and its errors against extended positions.
-void compare_precisions(const JobMaker& make_job, const Effort& effort, BenchReport& report);
+/// Adds each precision's step to the report, and its errors against extended positions. It skips
+/// one whose run would not have the config's `own` gravity.
+void compare_precisions(const GravityConfig& own, const JobMaker& make_job, const Effort& effort,
+                        BenchReport& report);
 
 /// Times each analysis that the job's particles allow, without its files, whether or not the config
 /// asks for it.

@@ -41,25 +41,25 @@ SampledState evolve(const Job& job) {
   while (plan.config.time.has_fixed_steps() && !engine.is_done() && goes_on()) engine.step();
   const Readout seen = engine.observe(Need::potentials);
   const ReadoutSource source = seen.by_row();
-  const auto read = [&](Quantity quantity, double unit) {
+  const auto read = [&](std::initializer_list<Quantity> parts, double unit) {
     std::vector<double> values;
-    for (const Vec3& v : sample_vectors(plan.problem, source, quantity))
-      values.insert(values.end(), {unit * v.x, unit * v.y, unit * v.z});
+    for (const Quantity part : parts) {
+      const std::vector<Vec3> vectors = sample_vectors(plan.problem, source, part);
+      values.resize(3 * vectors.size());
+      for (std::size_t i = 0; i < values.size(); ++i)
+        values[i] += unit * vectors[i / 3][static_cast<int>(i % 3)];
+    }
     return values;
   };
   const Universe& universe = plan.universe;
   const double box = universe.isolated ? 0 : universe.box_size;
-  SampledState state{
-      read(Quantity::position, plan.scales.length),
-      read(Quantity::velocity,
-           plan.scales.peculiar_velocity(scale_factor(universe, seen.moment.time))),
-      read(Quantity::force, plan.scales.force),
-      seen.moment.step,
-      box,
-      box > 0 ? box / std::cbrt(static_cast<double>(plan.problem.count)) : universe.radius};
-  std::ranges::transform(state.positions, read(Quantity::remainder, plan.scales.length),
-                         state.positions.begin(), std::plus{});
-  return state;
+  return {read({Quantity::position, Quantity::remainder}, plan.scales.length),
+          read({Quantity::velocity, Quantity::velocity_remainder},
+               plan.scales.peculiar_velocity(scale_factor(universe, seen.moment.time))),
+          read({Quantity::force}, plan.scales.force),
+          seen.moment.step,
+          box,
+          box > 0 ? box / std::cbrt(static_cast<double>(plan.problem.count)) : universe.radius};
 }
 
 /// The rms length of the vectors' differences, over `scale` or else over their own.
@@ -94,7 +94,8 @@ struct PrecisionTrial {
 
 }  // namespace
 
-void compare_precisions(const JobMaker& make_job, const Effort& effort, BenchReport& report) {
+void compare_precisions(const GravityConfig& own, const JobMaker& make_job, const Effort& effort,
+                        BenchReport& report) {
   std::vector<PrecisionTrial> all;
   std::optional<SampledState> exact;
   const std::pair<std::string, std::vector<std::string>> precisions[] = {
@@ -108,6 +109,13 @@ void compare_precisions(const JobMaker& make_job, const Effort& effort, BenchRep
       trial.job.emplace(make_job(overrides));
     } catch (const InputError& refusal) {
       trial.result.row.skipped = refusal.what();
+      continue;
+    }
+    const GravityConfig& gravity = trial.job->plan.config.gravity;
+    if (gravity.method != own.method || gravity.softening != own.softening) {
+      trial.result.row.skipped =
+          "gpusim would choose another gravity.method or gravity.softening for it";
+      trial.job.reset();
       continue;
     }
     const Problem& problem = trial.job->plan.problem;

@@ -54,7 +54,7 @@ BenchReport bench_one(const ConfigLoader& load, const std::vector<std::string>& 
     more.insert(more.begin(), overrides.begin(), overrides.end());
     return bench_job(load(more), Log(silence));
   };
-  compare_precisions(make_job, effort, report);
+  compare_precisions(job.plan.config.gravity, make_job, effort, report);
   return report;
 }
 
@@ -84,6 +84,8 @@ std::vector<std::int64_t> parse_sizes(const std::string& list, int factor) {
     for (std::int64_t size = first; size < last; size *= factor) sizes.push_back(size);
     sizes.push_back(last);
   }
+  std::ranges::sort(sizes);
+  sizes.erase(std::ranges::unique(sizes).begin(), sizes.end());
   return sizes;
 }
 
