@@ -76,7 +76,7 @@ def beside_a_quarter(runner: Runner, side: int, size: int) -> list[object]:
     """A run's costs, and how far its long waves are from those of a quarter of the side."""
     runner.once(CONFIG, *lattice(side // 4, 4), "particles.precision=single", NO_PICTURES)
     coarse = read_power(runner)
-    run = runner.once(CONFIG, *lattice(side), f"particles.bytes={size}")
+    run = runner.once(CONFIG, *lattice(side), f"particles.bytes={size}", "output.image_size=512")
     fine = read_power(runner)
     if runner.pictures and side == 2048:
         shutil.copy(runner.out / "density_000.png", runner.pictures / "compact_density.png")
