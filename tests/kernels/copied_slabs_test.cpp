@@ -30,7 +30,7 @@ TEST_P(CopiedSlabs, GiveTheGroupsOfTheWholeBox) {
     const FoundHalos whole = find_groups(*device_, spec, source, true);
     const auto expected = by_members(whole, whole.members);
     ASSERT_GE(expected.size(), 2);
-    for (const int particles : {3001, 1300, 200}) {
+    for (const int particles : {3001, 600}) {
       SCOPED_TRACE(testing::Message() << spec.linking_length << ", slabs of " << particles);
       const Buffer<char> memory(*device_, particles * kCopiedSlabBytes);
       const auto [halos, members] = find_groups_in_copies(

@@ -43,8 +43,11 @@ std::string compact_line(const Config& request, const Job& job, const Pipeline& 
     try {
       const Plan plan = choose(as_compact(request, bytes), *job.plan.input, DeviceKind::gpu);
       if (!fits(plan)) continue;
-      return fmt::format("compact particles of {} bytes: {} on one GPU\n", bytes,
-                         format_bytes(peak_bytes(plan, on_gpu)));
+      const bool is_taken =
+          bytes == 12 && request.particles.precision == PositionPrecision::automatic;
+      return fmt::format("compact particles of {} bytes: {} on one GPU{}\n", bytes,
+                         format_bytes(peak_bytes(plan, on_gpu)),
+                         is_taken ? ", where \"auto\" takes them" : "");
     } catch (const InputError&) {
       break;
     }
@@ -61,8 +64,11 @@ std::string gpus_line(const Job& job, const Pipeline& on_gpu, double gpu_gb) {
     if (!fits_gpu(bytes, gpu_gb)) continue;
     return fmt::format("{}: {}, with {} on each\n", label, count, format_bytes(bytes));
   }
-  if (job.plan.problem.is_compact())
-    return label + ": too small, and compact particles stay on one\n";
+  if (job.plan.problem.is_compact()) {
+    return fmt::format(
+        "{}: {}\n", label,
+        beyond_limits(job.plan, 1).value_or("too small, and compact particles stay on one"));
+  }
   return label + (job.plan.problem.is_periodic()
                       ? ": no number of them is enough\n"
                       : ": too small, and an isolated run stays on one\n");
@@ -141,7 +147,7 @@ void dry_run_command(Config config, Earlier earlier, std::ostream& out, const Lo
                      job.pipeline.summary(&job.plan.problem),
                      keys.pipeline.tune ? ", before tuning" : "")
       << Observers::describe(job.plan) << memory_line("peak device memory", job, job.pipeline);
-  if (const std::uint64_t bytes = Observers::host_bytes_for(job.plan); bytes > 0)
+  if (const std::uint64_t bytes = host_bytes(job.plan); bytes > 0)
     out << fmt::format("further host memory: {} bytes ({})\n", bytes, format_bytes(bytes));
   if (const auto check = check_power_accuracy(job.plan))
     out << fmt::format("accuracy: {}\n", check->text);
