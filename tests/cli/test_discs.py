@@ -202,6 +202,11 @@ def test_the_bulge_has_the_softening_of_the_disc_up_to_a_tenth_of_its_radius(gpu
     assert "analysis: profiles" in plan.stdout
 
 
+def test_a_file_for_another_run_is_said_to_be_unsoftened(gpusim):
+    config = gpusim.write_config(galaxy(bulge=BULGE | {"count": 300}))
+    assert "Newton's" in gpusim.command("generate", "--config", config, "--out", "ics.hdf5").stderr
+
+
 def test_a_part_may_be_set_whole_and_the_written_config_repeats_the_run(gpusim):
     run = gpusim.run(SMALL, "--set", "generate.halo={mass=50, radius=20, count=100}")
     assert run.timings["particles"] == 200

@@ -3,11 +3,9 @@
 #include <algorithm>
 #include <utility>
 
-#include <fmt/ranges.h>
-
 #include "io/input/fault.hpp"
 #include "sim/initial/galaxy/disc_equilibrium.hpp"
-#include "sim/initial/galaxy/mass_profile.hpp"
+#include "sim/initial/galaxy/surroundings.hpp"
 #include "sim/initial/sphere_equilibrium.hpp"
 
 namespace gpusim {
@@ -18,51 +16,6 @@ using Triplet = GalaxyPart::Vector;
 Triplet times(double factor, const Triplet& x) {
   return {factor * x[0], factor * x[1], factor * x[2]};
 }
-
-double distance_between(const Triplet& a, const Triplet& b) {
-  return std::hypot(a[0] - b[0], a[1] - b[1], a[2] - b[2]);
-}
-
-/// A force from outside may be up to this share of that which holds a galaxy.
-constexpr double kMostDisturbance = 0.2;
-
-SphereModel model_of(const SpheroidConfig& keys) {
-  GenerateConfig sphere;
-  sphere.truncation = keys.truncation;
-  if (keys.kind == SpheroidKind::nfw) return nfw_model(sphere);
-  return keys.kind == SpheroidKind::plummer ? plummer_model(sphere) : hernquist_model(sphere);
-}
-
-/// A part as a source of gravity, averaged over spheres.
-struct Source {
-  int type;
-  double gravity_times_mass, radius;
-  RadialFunction density;  ///< In units of its radius, like the edge.
-  double edge;
-};
-
-/// G M(r) of some sources, each smoothed as the particles of one type feel it.
-class FeltMass {
- public:
-  FeltMass(const std::vector<Source>& sources, const RunForces& forces, int type) {
-    for (const Source& source : sources) {
-      const Smoothing& softening = forces.between(type, source.type);
-      terms_.emplace_back(source,
-                          mass_profile(source.density, source.edge,
-                                       {softening.kernel, softening.length / source.radius}));
-    }
-  }
-
-  double operator()(double radius) const {
-    double sum = 0;
-    for (const auto& [source, share] : terms_)
-      sum += source.gravity_times_mass * share(radius / source.radius);
-    return sum;
-  }
-
- private:
-  std::vector<std::pair<Source, RadialFunction>> terms_;
-};
 
 double unit_of_speed(double gravity_times_mass, double radius) {
   const double speed = std::sqrt(gravity_times_mass / radius);
@@ -176,70 +129,9 @@ class Disc final : public GalaxyPart {
   DiscEquilibrium equilibrium_;
 };
 
-std::vector<Source> sources_of(const GenerateConfig& keys, double gravitational_constant) {
-  std::vector<Source> sources;
-  const auto add = [&](int type, const SpheroidConfig& part) {
-    sources.push_back({type, gravitational_constant * part.mass, part.radius,
-                       model_of(part).density, part.truncation});
-  };
-  if (keys.halo) add(GalaxyPart::kHaloType, *keys.halo);
-  if (keys.bulge) add(GalaxyPart::kBulgeType, *keys.bulge);
-  if (const auto& disc = keys.disc) {
-    const double height = disc->height / disc->radius;
-    sources.push_back({GalaxyPart::kDiscType, gravitational_constant * disc->mass, disc->radius,
-                       sphericalised_disc(height), disc_edge(height)});
-  }
-  return sources;
-}
-
-/// The hosts that are centred on the galaxy. Their fields show that, on a sphere of the radius of
-/// the last of the `sources`: its disc, if it has one.
-HostAround centred_host(const RunForces& forces, const Placement& place, const Triplet& velocity,
-                        const std::vector<Source>& sources, Remarks& remarks) {
-  if (forces.hosts.empty()) return {{}, place};
-  const double radius = sources.back().radius;
-  std::vector<RunForces::Host> centred;
-  std::vector<std::pair<double, std::string>> others;  // How hard each squeezes the sphere.
-  for (const RunForces::Host& host : forces.hosts) {
-    if (!host.acceleration) {
-      if (distance_between(host.centre, place.centre) > radius) continue;
-      remarks.doubt("{}.kind: a galaxy can be balanced only against the built-in kinds",
-                    host.table);
-      continue;
-    }
-    const HostAround alone({host}, place);
-    const double inward = alone.inward_on_sphere(radius);
-    if (alone.uniform_part(radius) < 0.1 * inward) {
-      centred.push_back(host);
-      remarks.note("the galaxy's equilibrium includes {}, which is centred on it", host.table);
-    } else {
-      others.emplace_back(inward, host.table);
-    }
-  }
-  HostAround around(centred, place);
-  const double held =
-      FeltMass(sources, {}, 0)(radius) / radius / radius + around.inward_on_sphere(radius);
-  for (const RunForces::Host& host : centred) {
-    const double speed = distance_between(velocity, host.velocity);
-    if (speed < 0.1 * std::sqrt(held * radius)) continue;
-    remarks.doubt(
-        "generate.velocity: the galaxy is centred on {}, but moves through it at {:.3g}, so it has "
-        "no equilibrium; give it the host's velocity, [{:g}]",
-        host.table, speed, fmt::join(host.velocity, ", "));
-  }
-  for (const auto& [inward, table] : others) {
-    if (inward < kMostDisturbance * held) continue;
-    remarks.doubt(
-        "generate.position: {} is not centred on the galaxy, but squeezes it with {:.2g} times the "
-        "force that holds it, so it has no equilibrium; centre it or move it away",
-        table, inward / held);
-  }
-  return around;
-}
-
 /// Encounters with the halo's particles raise the disc's mean v_z^2 by about
 /// 4 G^2 rho m ln(Lambda) t / sigma. It is judged at the radius that holds 80 % of the disc.
-void check_heating(const GenerateConfig& keys, const Source& halo, const Disc& disc,
+void check_heating(const GenerateConfig& keys, const SphericalMass& halo, const Disc& disc,
                    const RunForces& forces, Remarks& remarks) {
   const double radius = 3 * keys.disc->radius, inner = 0.9 * radius, outer = 1.1 * radius;
   const FeltMass within({halo}, {}, halo.type);
@@ -267,7 +159,7 @@ std::vector<std::unique_ptr<GalaxyPart>> make_galaxy(const GenerateConfig& keys,
                                                      const GalaxyPart::Vector& velocity,
                                                      double gravitational_constant,
                                                      const RunForces& forces, Remarks& remarks) {
-  std::vector<Source> sources = sources_of(keys, gravitational_constant);
+  std::vector<SphericalMass> sources = sources_of(keys, gravitational_constant);
   const HostAround host = centred_host(forces, place, velocity, sources, remarks);
   const bool has_own_gravity = forces.has_self_gravity || host.is_empty();
   if (!has_own_gravity) sources.clear();
@@ -285,8 +177,8 @@ std::vector<std::unique_ptr<GalaxyPart>> make_galaxy(const GenerateConfig& keys,
   if (keys.halo) add_spheroid(GalaxyPart::kHaloType, *keys.halo);
   if (keys.disc) {
     constexpr int kType = GalaxyPart::kDiscType;
-    std::vector<Source> spheroids = sources;
-    std::erase_if(spheroids, [](const Source& source) { return source.type == kType; });
+    std::vector<SphericalMass> spheroids = sources;
+    std::erase_if(spheroids, [](const SphericalMass& source) { return source.type == kType; });
     auto disc = std::make_unique<Disc>(
         *keys.disc, gravitational_constant,
         has_own_gravity ? std::optional(forces.softening[kType]) : std::nullopt,
@@ -298,19 +190,6 @@ std::vector<std::unique_ptr<GalaxyPart>> make_galaxy(const GenerateConfig& keys,
   }
   if (keys.bulge) add_spheroid(GalaxyPart::kBulgeType, *keys.bulge);
   return parts;
-}
-
-void check_tide(const GenerateConfig& own, const GenerateConfig& other, double distance,
-                Remarks& remarks) {
-  const std::vector<Source> sources = sources_of(own, 1);
-  const double radius = sources.back().radius;
-  const double share = 2 * FeltMass(sources_of(other, 1), {}, 0)(distance) /
-                       FeltMass(sources, {}, 0)(radius) * std::pow(radius / distance, 3);
-  if (share < kMostDisturbance) return;
-  remarks.doubt(
-      "generate.separation: at {:g}, one galaxy's tide is {:.2g} times the force that holds the "
-      "other, which so has no equilibrium; start them further apart",
-      distance, share);
 }
 
 }  // namespace gpusim

@@ -32,8 +32,4 @@ std::vector<std::unique_ptr<GalaxyPart>> make_galaxy(const GenerateConfig& keys,
                                                      double gravitational_constant,
                                                      const RunForces& forces, Remarks& remarks);
 
-/// Adds a doubt if the tide of the `other` galaxy, at that distance, leaves `own` no equilibrium.
-void check_tide(const GenerateConfig& own, const GenerateConfig& other, double distance,
-                Remarks& remarks);
-
 }  // namespace gpusim

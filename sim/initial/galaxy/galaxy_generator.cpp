@@ -7,6 +7,7 @@
 #include "io/input/fault.hpp"
 #include "io/input/particle_file.hpp"
 #include "sim/initial/galaxy/galaxy.hpp"
+#include "sim/initial/galaxy/surroundings.hpp"
 #include "sim/initial/spheres.hpp"
 
 namespace gpusim {
