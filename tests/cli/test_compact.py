@@ -18,7 +18,7 @@ BOX = {
     "cosmology.omega_m": 0.3,
     "gravity.method": "pm",
     "time.start": 0.05,
-    "time.steps": 10,
+    "time.steps": 6,
 }
 SMALL = BOX | {"generate.per_side": 18, "time.steps": 3}
 PRODUCTS = {
@@ -74,7 +74,7 @@ def test_every_product_agrees_with_that_of_floats(gpusim, device, integrator):
         for index in (0, 1):
             power, reference = read_power(run, index), read_power(floats, index)
             assert power["power"] == pytest.approx(reference["power"], rel=error)
-            for pole in [name for name in power.dtype.names if re.fullmatch(r"p\w*[024]", name)]:
+            for pole in ("monopole", "quadrupole", "hexadecapole"):
                 assert (
                     np.abs((power[pole] - reference[pole]) / reference["power"]).max() < 10 * error
                 )

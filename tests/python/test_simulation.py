@@ -46,6 +46,22 @@ def test_a_dict_a_path_and_single_steps_give_the_programs_state_hash(integrator,
     assert finished(sim.config).state_hash == expected
 
 
+@pytest.mark.parametrize("integrator", ["leapfrog", "bullfrog"])
+def test_analyses_that_borrow_the_mesh_of_compact_particles_change_no_bit(integrator, device):
+    config = BOX | {"time.integrator": integrator, "pipeline.device": device}
+    config |= {"particles.precision": "compact"}
+    sim, floats = map(gpusim.Simulation, (config, config | {"particles.precision": "single"}))
+    sim.step()
+    floats.step()
+    forces = np.asarray(sim.acceleration)
+    for multipoles in (False, True):
+        found, expected = (each.power_spectrum(8, multipoles=multipoles) for each in (sim, floats))
+        assert np.array_equal(np.asarray(sim.acceleration), forces)
+    assert found["monopole"] == pytest.approx(expected["monopole"], rel=1e-3)
+    sim.run()
+    assert sim.state_hash == finished(config).state_hash
+
+
 def box_of_arrays():
     random = np.random.default_rng(2)
     arrays = {

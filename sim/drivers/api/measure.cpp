@@ -4,9 +4,11 @@
 #include "io/input/fault.hpp"
 #include "kernels/maps/mesh_density.hpp"
 #include "kernels/particles/analysis_memory.hpp"
+#include "sim/analysis/kicks_from_mesh.hpp"
 #include "sim/analysis/power_accuracy.hpp"
 #include "sim/analysis/remnants.hpp"
 #include "sim/analysis/spectra.hpp"
+#include "sim/engine/forces.hpp"
 #include "sim/engine/limits.hpp"
 #include "sim/halos/halos.hpp"
 #include "sim/plan/choose_outputs.hpp"
@@ -30,9 +32,12 @@ void require_periodic(const Job& job, std::string_view what) {
 /// The mesh's buffer if that is idle and large enough, and otherwise memory of its own.
 class AnalysisScratch {
  public:
-  AnalysisScratch(const Job& job, const Readout& seen, std::string_view what, std::uint64_t bytes) {
-    const bool borrows = bytes <= idle_mesh_bytes(job.plan.problem);
+  AnalysisScratch(const Job& job, const Readout& seen, std::string_view what, std::uint64_t bytes,
+                  bool reads_velocities) {
+    const bool borrows = bytes <= idle_mesh_bytes(job.plan.problem) &&
+                         !(reads_velocities && kicks_from_mesh(job.plan));
     require_capacity(job, what, borrows ? 0 : bytes);
+    if (borrows) seen.forces->give_up_mesh();
     own_ = {*job.device, static_cast<std::int64_t>(borrows ? 0 : bytes)};
     memory_ = borrows ? reinterpret_cast<char*>(seen.work->mesh_words.data()) : own_.data();
   }
@@ -93,7 +98,8 @@ PowerSpectrum measure_power(const Job& job, const Readout& seen, std::optional<i
     refuse("mesh: {} is not an even number from 4 to 4096", spec.mesh);
   if (spec.with_multipoles) require_redshift_space(plan.universe);
   const AnalysisScratch scratch(job, seen, "the spectrum's mesh",
-                                SpectrumMeter::scratch_bytes(meter_spec(plan, spec, count)));
+                                SpectrumMeter::scratch_bytes(meter_spec(plan, spec, count)),
+                                spec.with_multipoles);
   PowerSpectrum spectrum =
       Spectra(plan, spec, count, *job.device, scratch.get()).measure(seen.source, seen.moment.time);
   SpectrumNotes(plan, spec.mesh).add_to(spectrum, seen.moment.time);
@@ -122,8 +128,8 @@ HaloCatalogue find_halos(const Job& job, const std::optional<HaloLinking>& linki
   if (keys.min_members < 2) refuse("min_members: {} is less than 2", keys.min_members);
   if (const auto why = beyond_limits(plan, 1, true)) throw InputError(*why);
   const HaloSpec spec = choose_halos(keys, plan.config.gravity, plan, linking);
-  const AnalysisScratch scratch(job, seen, "the search for halos",
-                                Halos::scratch_bytes(plan, spec));
+  const AnalysisScratch scratch(job, seen, "the search for halos", Halos::scratch_bytes(plan, spec),
+                                true);
   return Halos(plan, spec, *job.device, scratch.get()).find(seen.moment.time, seen.by_row());
 }
 
