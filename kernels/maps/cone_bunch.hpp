@@ -79,7 +79,8 @@ class BunchCopies {
                kMostBoxes);
     const Vec3 anchor = multiply_add(1 / pass.box, bunch.anchor - pass.sweep.observer, Vec3{});
     first_ = {ceilf(-reach - anchor.x), ceilf(-reach - anchor.y), ceilf(-reach - anchor.z)};
-    side_ = static_cast<int>(2 * reach) + 1;
+    // A run whose velocities have overflowed must get on to its check.
+    side_ = bunch.longest < 1e3F * pass.box ? static_cast<int>(2 * reach) + 1 : 0;
   }
 
   [[nodiscard]] GPUSIM_HD int count() const { return side_ * side_ * side_; }

@@ -66,8 +66,8 @@ template <int kThreads, int kDepth>
 class BunchBlock {
  public:
   static constexpr int kSize = kThreads * kDepth;
-  static constexpr int kScanned =
-      4 * kThreads;  ///< Words at a time, of which a window has whole rounds.
+  /// A window is scanned by kRows words for each thread at a time, and has whole such rounds.
+  static constexpr int kRows = 4, kScanned = kRows * kThreads, kListed = 2 * kRows * kWarpSize;
   static constexpr int kCulled = 512, kPrepared = 64, kMostWaiting = 2 * kThreads;
   static_assert(kSize <= 1 << (32 - BunchCopies::kBits));
 
@@ -83,6 +83,7 @@ class BunchBlock {
     Extents extents;
     int near_copies[kCulled];
     std::uint32_t waiting[kMostWaiting + kSize];  ///< A copy, and a place in the bunch.
+    std::uint16_t used_words[kThreads / kWarpSize][kListed];
     int near_count, waiting_count;
   };
 
@@ -261,18 +262,34 @@ class BunchBlock {
     return waiting;
   }
 
+  /// Few words are used, so each warp lists its own before it finds their pixels.
   __device__ __forceinline__ void empty_window(const PixelWindow window) {
     const auto mass = static_cast<std::uint64_t>(add_.masses.common);
-    for (int first = threadIdx.x; first <= window.words; first += kScanned) {
-      unsigned used = 0;
+    const int lane = threadIdx.x % kWarpSize;
+    std::uint16_t* const list = shared_.used_words[threadIdx.x / kWarpSize];
+    for (int first = 0; first <= window.words;) {
+      int listed = 0;
+#pragma unroll 1
+      for (; first <= window.words && listed <= kListed - kRows * kWarpSize; first += kScanned) {
+        std::uint32_t counts[kRows], any = 0;
 #pragma unroll
-      for (int i = 0; i < kScanned / kThreads; ++i)
-        used |= counts_[first + i * kThreads] != 0 ? 1U << i : 0;
-      for (used &= first == 0 ? ~1U : ~0U; used != 0; used &= used - 1) {
-        const int word = first + (__ffs(used) - 1) * kThreads;
-        add_.add(window, word, mass * counts_[word]);
+        for (int i = 0; i < kRows; ++i) any |= counts[i] = counts_[first + place(i)];
+        if (!__any_sync(kWholeWarp, any != 0)) continue;
+#pragma unroll
+        for (int i = 0; i < kRows; ++i) {
+          const unsigned used = __ballot_sync(kWholeWarp, counts[i] != 0);
+          if (counts[i] != 0) list[listed + __popc(used & ((1U << lane) - 1))] = first + place(i);
+          listed += __popc(used);
+        }
+      }
+      __syncwarp();
+#pragma unroll 1
+      for (int i = lane; i < listed; i += kWarpSize) {
+        const int word = list[i];
+        if (word != 0) add_.add(window, word, mass * counts_[word]);
         counts_[word] = 0;
       }
+      __syncwarp();
     }
   }
 
@@ -421,9 +438,9 @@ void ConeCrossings::add_to(const ConeMaps& maps) const {
       case 1:
         return add_bunches_on_gpu<128, 12, 3>(add);
       case 2:
-        return add_bunches_on_gpu<256, 6, 3>(add);
+        return add_bunches_on_gpu<256, 12, 2>(add);
       case 3:
-        return add_bunches_on_gpu<256, 4, 3>(add);
+        return add_bunches_on_gpu<128, 24, 2>(add);
       case 4:
         return add_bunches_on_gpu<128, 8, 4>(add);
       default:
