@@ -68,9 +68,14 @@ double first_step(const Config& config, const InputFacts& facts,
                   const LatticeCorrection& correction, double acceleration) {
   const TimeConfig& time = config.time;
   const double span = time_span(time);
-  if (time.accuracy && !facts.universe.cosmology)
-    return std::min(span,
-                    std::sqrt(2 * *time.accuracy * least_softening(config, facts) / acceleration));
+  if (time.accuracy && !facts.universe.cosmology) {
+    // A box keeps its bulk velocity, which then counts in the bound by close approach.
+    const auto [x, y, z] = facts.motion.mean;
+    const double bulk_speed = facts.universe.isolated ? 0 : std::hypot(x, y, z);
+    const double softening = least_softening(config, facts);
+    return std::min({span, std::sqrt(2 * *time.accuracy * softening / acceleration),
+                     std::sqrt(*time.accuracy) * softening / bulk_speed});
+  }
   if (time.accuracy) {
     const bool is_early = config.has_individual_steps() && correction.end() > 0;
     const double log_step = is_early ? kLongestEarlyStep : kExpansionStep;

@@ -31,7 +31,7 @@ struct InputKeys {
 
 /// How the particles move, in the run's units.
 struct Motion {
-  std::array<double, 3> mean{};  ///< Of an isolated system, weighted by mass.
+  std::array<double, 3> mean{};  ///< Weighted by mass; in a box, the median.
   double dispersion = 0;         ///< About that, in three dimensions.
   double relative_speed = 0;     ///< The median, from the median velocity.
 };

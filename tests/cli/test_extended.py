@@ -52,6 +52,14 @@ def test_double_input_comes_back_and_slow_drifts_add_up(gpusim, device, method):
     assert np.abs(offset(config, last(run).positions, positions + velocities)).max() < 1e-12
 
 
+@pytest.mark.parametrize(("bulk", "is_extended"), [(0, False), (100, True)])
+def test_a_box_that_streams_past_its_own_motions_gets_extended_positions(gpusim, bulk, is_extended):
+    random = np.random.default_rng(1)
+    arrays = random.uniform(0, 1, (400, 3)), random.normal(bulk, 0.5, (400, 3))
+    config = {"box.size": 1, "gravity.softening": 0.005, "time.end": 1e-4, "input.mass": "none"}
+    assert ('precision = "extended"' in run_on(gpusim, config, *arrays).stderr) == is_extended
+
+
 @pytest.mark.parametrize("method", ["treepm", "tree", "direct"])
 @pytest.mark.parametrize("centre", [(5.1, 2.2, 6.3), (0, 7.3, 3)])
 def test_forces_resolve_a_clump_of_a_few_last_bits(gpusim, device, method, centre):

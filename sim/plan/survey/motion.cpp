@@ -38,18 +38,22 @@ double extent_of(const Vectors& positions) {
   return extent;
 }
 
-/// The median, relative to the median velocity.
-double relative_speed(const Vectors& velocities) {
-  std::array<double, 3> centre{};
+std::array<double, 3> median_velocity(const Vectors& velocities) {
+  std::array<double, 3> median{};
   std::vector<double> values(velocities.size());
   for (int axis = 0; axis < 3; ++axis) {
     std::ranges::transform(velocities, values.begin(), [&](const auto& v) { return v[axis]; });
-    centre[axis] = ranked(values, 0.5);
+    median[axis] = ranked(values, 0.5);
   }
-  std::ranges::transform(velocities, values.begin(), [&](const auto& v) {
-    return std::hypot(v[0] - centre[0], v[1] - centre[1], v[2] - centre[2]);
+  return median;
+}
+
+double median_speed(const Vectors& velocities, const std::array<double, 3>& about) {
+  std::vector<double> speeds(velocities.size());
+  std::ranges::transform(velocities, speeds.begin(), [&](const auto& v) {
+    return std::hypot(v[0] - about[0], v[1] - about[1], v[2] - about[2]);
   });
-  return ranked(values, 0.5);
+  return ranked(speeds, 0.5);
 }
 
 /// The mean and the dispersion, with West's running sums: a large mean does not cancel the
@@ -95,8 +99,11 @@ Motion measure_motion(const Config& request, const InputFacts& facts,
   }
   moving.bulk_velocity = motion.mean;
   if (const auto source = particles.open(moving)) {
-    motion.relative_speed = relative_speed(
-        sample_velocities(*source, facts.labels->count, facts.ranks, facts.typical_speed));
+    const Vectors sample =
+        sample_velocities(*source, facts.labels->count, facts.ranks, facts.typical_speed);
+    const std::array<double, 3> median = median_velocity(sample);
+    motion.relative_speed = median_speed(sample, median);
+    if (!moving.isolated) motion.mean = median;
   }
   return motion;
 }
