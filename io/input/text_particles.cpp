@@ -53,7 +53,7 @@ ParticleFile open_text_particles(const std::filesystem::path& file, const InputC
     remarks.note("line {} is taken for the numbers of the columns", head.title_line);
   const Preamble preamble = read_preamble(head, name);
 
-  TextTable table = read_text_table(reader);
+  TextColumns table = read_text_table(reader);
   const std::vector<TextColumn>& columns = table.columns;
   const TextColumn& first = columns.front();
   if (head.has_index && (!first.fault.empty() || !first.is_integer ||

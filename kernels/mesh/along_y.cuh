@@ -51,7 +51,7 @@ struct PassShape {
 /// Of one part of plane x. A line is a pair of neighbouring columns.
 template <int Side>
 __device__ void hartley_along_y(float* words, int x, int part, const float2* twiddles,
-                                const Conversion& conversion) {
+                                const CellConversion& conversion) {
   using Shape = PassShape<Side>;
   const auto fft = Shape::strided_fft(twiddles);
   auto* column = reinterpret_cast<float2*>(Shape::row(words, x, fft.thread)) +

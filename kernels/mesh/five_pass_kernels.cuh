@@ -74,7 +74,7 @@ class RowPair {
 /// have lower indices and so have started. Both load past the L1 cache, which may be stale.
 template <int Side, FftWay kWay>
 __global__ void __launch_bounds__(PassShape<Side>::kThreads, PassShape<Side>::kBlocksPerSm)
-    transform_planes(float* words, const float2* __restrict__ twiddles, Conversion conversion,
+    transform_planes(float* words, const float2* __restrict__ twiddles, CellConversion conversion,
                      int lag, int* done) {
   constexpr int kParts = PassShape<Side>::kParts;
   const bool is_second = blockIdx.x / kParts % 2 == 1;
@@ -91,7 +91,7 @@ __global__ void __launch_bounds__(PassShape<Side>::kThreads, PassShape<Side>::kB
   }
   if (is_second == (kWay == FftWay::inverse)) {
     hartley_along_y<Side>(words, x, part, twiddles,
-                          kWay == FftWay::forward ? conversion : Conversion{});
+                          kWay == FftWay::forward ? conversion : CellConversion{});
   } else {
     const RowPair<Side> rows(words, x, part, twiddles);
     kWay == FftWay::forward ? rows.forward() : rows.inverse();

@@ -59,7 +59,7 @@ class FivePasses {
   [[nodiscard]] float* words() const { return reinterpret_cast<float*>(field_.words); }
 
   template <FftWay kWay>
-  void within_planes(const Conversion& conversion) const {
+  void within_planes(const CellConversion& conversion) const {
     device_->clear(done_.data(), done_.bytes());
     transform_planes<Side, kWay>
         <<<(Side + lag_) * 2 * Shape::kParts, Shape::kThreads, Shape::kSharedBytes>>>(

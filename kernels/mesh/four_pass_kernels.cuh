@@ -13,7 +13,8 @@ namespace gpusim {
 /// Block (i, x) has part i of plane x.
 template <int Side>
 __global__ void __launch_bounds__(PassShape<Side>::kThreads, PassShape<Side>::kBlocksPerSm)
-    transform_along_y(float* words, const float2* __restrict__ twiddles, Conversion conversion) {
+    transform_along_y(float* words, const float2* __restrict__ twiddles,
+                      CellConversion conversion) {
   hartley_along_y<Side>(words, blockIdx.y, blockIdx.x, twiddles, conversion);
 }
 

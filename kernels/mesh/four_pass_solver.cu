@@ -49,7 +49,7 @@ class FourPassSolver final : public PlainSolver {
  private:
   [[nodiscard]] float* words() const { return reinterpret_cast<float*>(field_.words); }
 
-  void along_y(const Conversion& conversion) const {
+  void along_y(const CellConversion& conversion) const {
     transform_along_y<Side><<<dim3(Shape::kParts, Side), Shape::kThreads, Shape::kSharedBytes>>>(
         words(), y_twiddles_.data(), conversion);
     check_launch();

@@ -83,8 +83,8 @@ void PlaneTotals::count_carries(const CarryTable& carries) const {
   for_each(*device_, std::int64_t{carries.mask} + 1, CountCarries{carries.entries, totals_.data()});
 }
 
-Conversion PlaneTotals::begin_conversion(const DensityField& field, float mean,
-                                         bool with_carries) const {
+CellConversion PlaneTotals::begin_conversion(const DensityField& field, float mean,
+                                             bool with_carries) const {
   const bool is_linear = field.surface == 0;
   if (with_carries) count_carries(field.carries);
   if (with_carries || !is_linear) convert(field, 0, field.mesh.side, mean, is_linear);

@@ -8,7 +8,7 @@
 namespace gpusim {
 
 /// For a kernel that converts the planes without carries itself, and adds to their totals.
-struct Conversion {
+struct CellConversion {
   MeshTotal* totals = nullptr;  ///< Null if all are floats already.
   float mean = 0;
 };
@@ -26,8 +26,8 @@ class PlaneTotals {
                bool only_with_carries = false) const;
 
   /// Enqueues both, for the planes that have carries or lie in a cudaArray. Returns what is left.
-  [[nodiscard]] Conversion begin_conversion(const DensityField& field, float mean,
-                                            bool with_carries) const;
+  [[nodiscard]] CellConversion begin_conversion(const DensityField& field, float mean,
+                                                bool with_carries) const;
 
   /// Call the first once all planes are enqueued. The second then waits for them alone.
   void hand_over();

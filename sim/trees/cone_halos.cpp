@@ -33,7 +33,7 @@ struct Epoch {
 struct LegEnd {
   Epoch epoch;
   ConeVector position;
-  const TreeNode* values;
+  const TreeEntry* values;
   std::int64_t node;
 };
 
@@ -86,7 +86,7 @@ class ConeWalk {
   /// visit(leg, shell, boxes) gets each crossing, with the whole boxes by which `from` is moved.
   template <class Visit>
   void for_each_crossing(Visit visit) {
-    std::vector<TreeNode> nodes, before;
+    std::vector<TreeEntry> nodes, before;
     for (int now = 0; now < record_.catalogues(); ++now) {
       nodes.swap(before);
       nodes.clear();
@@ -98,7 +98,7 @@ class ConeWalk {
         if (const std::int64_t main = nodes[i].main_progenitor; main == kNoNode) {
           cross({moved(end, between_[now]), end}, visit);
         } else {
-          const TreeNode earlier =
+          const TreeEntry earlier =
               main >= first_before ? before[main - first_before] : record_.read_node(main);
           const LegEnd start = end_at(earlier, main);
           if (was_unresolved(earlier, nodes[i])) {
@@ -116,7 +116,7 @@ class ConeWalk {
   [[nodiscard]] ConeHalo describe(const Leg& leg, const BoxShell& shell,
                                   const ConeVector& boxes) const {
     const auto [share, place] = meet_cone(leg, shell, boxes);
-    const TreeNode &from = *leg.from.values, &to = *leg.to.values;
+    const TreeEntry &from = *leg.from.values, &to = *leg.to.values;
     const LegEnd& nearer = share < 0.5 ? leg.from : leg.to;
     const auto between = [&, s = share](double first, double last, double unit) {
       return std::lerp(first, last, s) / unit;
@@ -158,7 +158,7 @@ class ConeWalk {
  private:
   /// Whether the link bridges times at which a small subhalo may only have lacked the members to
   /// count. No catalogue has such subhalos, so the cone has none.
-  [[nodiscard]] bool was_unresolved(const TreeNode& from, const TreeNode& to) const {
+  [[nodiscard]] bool was_unresolved(const TreeEntry& from, const TreeEntry& to) const {
     return to.catalogue > from.catalogue + 1 &&
            std::min(from.length, to.length) < 2 * plan_.config.output.min_members;
   }
@@ -180,7 +180,7 @@ class ConeWalk {
                  Background(universe.cosmology.value()).expansion_rate(a))};
   }
 
-  [[nodiscard]] LegEnd end_at(const TreeNode& values, std::int64_t node) const {
+  [[nodiscard]] LegEnd end_at(const TreeEntry& values, std::int64_t node) const {
     const auto [x, y, z] = values.position;
     return {epochs_[values.catalogue],
             {x / units_.length, y / units_.length, z / units_.length},

@@ -11,7 +11,7 @@
 namespace gpusim {
 
 /// Its links count from the start of its tree.
-struct Forest::Row : TreeNode {
+struct Forest::Row : TreeEntry {
   std::int32_t tree, index, descendant, first_progenitor, next_progenitor, central, next_in_group;
 };
 
@@ -77,10 +77,10 @@ void Forest::find_descendants(std::vector<std::int64_t>& leaders) {
   goes_on_.resize(leaders.size());
   std::vector<std::int64_t> mains;
   mains.reserve(leaders.size());
-  std::vector<TreeNode> nodes;
+  std::vector<TreeEntry> nodes;
   for (int catalogue = 0; catalogue < record_->catalogues(); ++catalogue) {
     record_->read_nodes(catalogue, nodes);
-    for (const TreeNode& each : nodes) {
+    for (const TreeEntry& each : nodes) {
       const std::int64_t node = std::ssize(mains), main = mains.emplace_back(each.main_progenitor);
       has_long_ids_ |= each.most_bound_id > std::numeric_limits<std::uint32_t>::max();
       if (each.is_central == 0) join_trees(leaders, node, node - 1);
@@ -122,7 +122,7 @@ void Forest::place_rows(std::vector<std::int64_t> leaders) {
 }
 
 void Forest::read_rows(std::int64_t first, std::span<Row> rows) const {
-  std::vector<TreeNode> nodes;
+  std::vector<TreeEntry> nodes;
   for (int catalogue = 0; catalogue < record_->catalogues(); ++catalogue) {
     record_->read_nodes(catalogue, nodes);
     std::int64_t node = record_->first_node(catalogue), central = node;

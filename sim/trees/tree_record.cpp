@@ -4,25 +4,25 @@
 
 namespace gpusim {
 
-static_assert(sizeof(TreeNode) == 104);
+static_assert(sizeof(TreeEntry) == 104);
 
 void TreeRecord::open(RunFiles* files) {
-  nodes_.emplace(files, kNodeSpool, node_count() * sizeof(TreeNode));
+  nodes_.emplace(files, kNodeSpool, node_count() * sizeof(TreeEntry));
   mergers_.emplace(files, kMergerSpool, merger_count_ * sizeof(Merger));
 }
 
 void TreeRecord::add(const HaloCatalogue& halos, const LinkedCatalogue& linked) {
   const auto in = [](double unit, double value) { return static_cast<float>(unit * value); };
   const auto vector_in = [&](double unit, const std::array<double, 3>& x) {
-    return TreeNode::Vector{in(unit, x[0]), in(unit, x[1]), in(unit, x[2])};
+    return TreeEntry::Vector{in(unit, x[0]), in(unit, x[1]), in(unit, x[2])};
   };
   const std::vector<Subhalo>& subhalos = halos.subhalos.value();
-  std::vector<TreeNode> nodes(subhalos.size());
+  std::vector<TreeEntry> nodes(subhalos.size());
   for (std::size_t row = 0; row < subhalos.size(); ++row) {
     const Subhalo& subhalo = subhalos[row];
     const Branch& branch = linked.branches[row];
     const bool has_sphere = halos.spheres && branch.is_central != 0;
-    TreeNode& node = nodes[branch.node - node_count()] = {
+    TreeEntry& node = nodes[branch.node - node_count()] = {
         .main_progenitor = linked.main_progenitors[row],
         .most_bound_id = subhalo.most_bound_id,
         .catalogue = catalogues(),
@@ -43,21 +43,21 @@ void TreeRecord::add(const HaloCatalogue& halos, const LinkedCatalogue& linked) 
         .peak_vmax = in(units_.velocity, branch.peak_vmax)};
     for (float& x : node.position) x = x < units_.universe.box_size ? x : 0;
   }
-  nodes_.value().append<TreeNode>(nodes);
+  nodes_.value().append<TreeEntry>(nodes);
   mergers_.value().append<Merger>(linked.mergers);
   merger_count_ += std::ssize(linked.mergers);
   times_.push_back(halos.time);
   starts_.push_back(node_count() + std::ssize(nodes));
 }
 
-void TreeRecord::read_nodes(int catalogue, std::vector<TreeNode>& nodes) {
+void TreeRecord::read_nodes(int catalogue, std::vector<TreeEntry>& nodes) {
   nodes.resize(starts_[catalogue + 1] - starts_[catalogue]);
-  nodes_.value().read<TreeNode>(starts_[catalogue], nodes);
+  nodes_.value().read<TreeEntry>(starts_[catalogue], nodes);
 }
 
-TreeNode TreeRecord::read_node(std::int64_t node) {
-  TreeNode found{};
-  nodes_.value().read<TreeNode>(node, {&found, 1});
+TreeEntry TreeRecord::read_node(std::int64_t node) {
+  TreeEntry found{};
+  nodes_.value().read<TreeEntry>(node, {&found, 1});
   return found;
 }
 
@@ -80,7 +80,7 @@ void TreeRecord::load(const Entries& entries) {
 }
 
 void TreeRecord::require_spools(const std::filesystem::path& folder) const {
-  Spool::require(folder / kNodeSpool.name(), node_count() * sizeof(TreeNode));
+  Spool::require(folder / kNodeSpool.name(), node_count() * sizeof(TreeEntry));
   Spool::require(folder / kMergerSpool.name(), merger_count_ * sizeof(Merger));
 }
 

@@ -16,7 +16,7 @@ inline constexpr FileSeries kNodeSpool{"trees", ".nodes", 0, false, true};
 inline constexpr FileSeries kMergerSpool{"trees", ".mergers", 0, false, true};
 
 /// In the trees' units, and otherwise as a Subhalo. It has no padding.
-struct TreeNode {
+struct TreeEntry {
   using Vector = std::array<float, 3>;
 
   std::int64_t main_progenitor;
@@ -42,8 +42,8 @@ class TreeRecord {
   [[nodiscard]] std::int64_t first_node(int catalogue) const { return starts_[catalogue]; }
   [[nodiscard]] std::int64_t node_count() const { return starts_.back(); }
 
-  void read_nodes(int catalogue, std::vector<TreeNode>& nodes);
-  [[nodiscard]] TreeNode read_node(std::int64_t node);
+  void read_nodes(int catalogue, std::vector<TreeEntry>& nodes);
+  [[nodiscard]] TreeEntry read_node(std::int64_t node);
   [[nodiscard]] std::vector<Merger> read_mergers();
 
   void save(Entries& entries);

@@ -13,8 +13,8 @@ constexpr std::size_t kMostDrawnBranches = 24;
 
 /// A branch from its last node back, and the node that it merges into.
 struct DrawnBranch {
-  std::vector<TreeNode> nodes;
-  std::optional<TreeNode> descendant;
+  std::vector<TreeEntry> nodes;
+  std::optional<TreeEntry> descendant;
 };
 
 /// From `root` on, it takes the heaviest branch that merges into one that it has.
@@ -29,7 +29,7 @@ std::vector<DrawnBranch> heaviest_branches(TreeRecord& record, const Forest& for
   while (!candidates.empty() && drawn.size() < kMostDrawnBranches) {
     auto [node, branch] = std::move(candidates.extract(candidates.begin()).mapped());
     while (node != kNoNode) {
-      const TreeNode& values = branch.nodes.emplace_back(record.read_node(node));
+      const TreeEntry& values = branch.nodes.emplace_back(record.read_node(node));
       node = values.main_progenitor;
       for (std::int64_t other = node == kNoNode ? node : forest.next_progenitor(node);
            other != kNoNode; other = forest.next_progenitor(other))
@@ -47,7 +47,7 @@ std::string tree_section(TreeRecord& record, const Forest& forest) {
   if (record.first_node(last) == record.node_count()) return {};
   const TreeUnits& units = record.units();
   const html::Notation words(units.universe);
-  const auto point = [&](const TreeNode& node) {
+  const auto point = [&](const TreeEntry& node) {
     return html::Point{units.time(record.times()[node.catalogue]) * words.time_factor,
                        node.mass * words.mass_factor};
   };
@@ -59,7 +59,7 @@ std::string tree_section(TreeRecord& record, const Forest& forest) {
                                           : "",
                       {},
                       is_main ? 0 : 1};
-    for (const TreeNode& node : branch.nodes) line.points.push_back(point(node));
+    for (const TreeEntry& node : branch.nodes) line.points.push_back(point(node));
     std::ranges::reverse(line.points);
     lines.push_back(line);
     if (branch.descendant) {

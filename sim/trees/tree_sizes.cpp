@@ -28,7 +28,7 @@ std::string describe_trees(const Plan& plan) {
   const auto nodes = static_cast<std::uint64_t>(most_nodes(plan));
   std::string text =
       fmt::format("trees.hdf5: up to about {} rows, {}; and {} while the run lasts\n", nodes,
-                  format_bytes(nodes * kBytesOfTreeRow), format_bytes(nodes * sizeof(TreeNode)));
+                  format_bytes(nodes * kBytesOfTreeRow), format_bytes(nodes * sizeof(TreeEntry)));
   if (plan.config.lightcone && plan.config.lightcone->halos) {
     const auto rows =
         static_cast<std::uint64_t>(boxes_in_cone(plan) * static_cast<double>(most_branches(plan)));

@@ -60,7 +60,7 @@ void check_count_line(const HeadLine& line, const TableHead& head, std::int64_t 
 }
 
 /// Every line that is no comment must be a row, or be known for something else.
-void check_nothing_is_left_out(const TableReader& reader, const TextTable& table,
+void check_nothing_is_left_out(const TableReader& reader, const TextColumns& table,
                                const std::string& file, Remarks& remarks) {
   const TableHead& head = reader.head();
   std::vector<double> lone_numbers;
@@ -105,7 +105,7 @@ void check_nothing_is_left_out(const TableReader& reader, const TextTable& table
 }
 
 /// It goes by the columns of the known fields, or by all if the positions have no known titles.
-bool ends_with_totals(const TextTable& table, const std::vector<std::string>& titles) {
+bool ends_with_totals(const TextColumns& table, const std::vector<std::string>& titles) {
   const bool is_titled = names_positions(titles, {});
   TotalsRow totals;
   const auto compare = [&](const TextColumn& column) {
@@ -126,7 +126,7 @@ bool ends_with_totals(const TextTable& table, const std::vector<std::string>& ti
   return totals.is_likely(table.rows, table.last_label);
 }
 
-void check_each_row_is_a_particle(const TableReader& reader, const TextTable& table,
+void check_each_row_is_a_particle(const TableReader& reader, const TextColumns& table,
                                   const std::vector<std::string>& titles, const std::string& file,
                                   Remarks& remarks) {
   if (table.second_block > 0) {
@@ -151,7 +151,7 @@ bool ends_with_newline(const std::filesystem::path& file) {
 
 }  // namespace
 
-void doubt_rows(const TableReader& reader, const TextTable& table,
+void doubt_rows(const TableReader& reader, const TextColumns& table,
                 const std::vector<std::string>& titles, const std::filesystem::path& file,
                 Remarks& remarks) {
   const std::string name = file.string();

@@ -9,7 +9,7 @@ namespace gpusim {
 
 /// Adds a doubt for each line of a text table that may be a particle and is left out, or may be
 /// none and is read. The reader must be at its end.
-void doubt_rows(const TableReader& reader, const TextTable& table,
+void doubt_rows(const TableReader& reader, const TextColumns& table,
                 const std::vector<std::string>& titles, const std::filesystem::path& file,
                 Remarks& remarks);
 

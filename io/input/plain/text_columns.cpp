@@ -61,7 +61,7 @@ NumberArray array_of(const std::shared_ptr<TextColumn>& column, const std::strin
   return {where, std::ssize(column->words), 1, NumberType{kind, 8}, std::move(location)};
 }
 
-void TextTable::add(const Cells& cells, std::int64_t line) {
+void TextColumns::add(const Cells& cells, std::int64_t line) {
   last_label = cells.front();
   if (rows++ == 0) {
     starts_with_column_numbers = may_number_columns(cells);
@@ -79,7 +79,7 @@ void TextTable::add(const Cells& cells, std::int64_t line) {
   }
 }
 
-std::vector<std::shared_ptr<TextColumn>> TextTable::take(std::size_t i) {
+std::vector<std::shared_ptr<TextColumn>> TextColumns::take(std::size_t i) {
   if (!vectors.contains(i)) return {std::make_shared<TextColumn>(std::move(columns[i]))};
   std::vector<std::shared_ptr<TextColumn>> parts;
   for (TextColumn& part : vectors[i])
@@ -87,8 +87,8 @@ std::vector<std::shared_ptr<TextColumn>> TextTable::take(std::size_t i) {
   return parts;
 }
 
-TextTable read_text_table(TableReader& reader) {
-  TextTable table{std::vector<TextColumn>(reader.head().titles.size())};
+TextColumns read_text_table(TableReader& reader) {
+  TextColumns table{std::vector<TextColumn>(reader.head().titles.size())};
   while (const Cells* cells = reader.next_row()) {
     for (const std::string& comment : reader.comments()) {
       if (table.second_block == 0 && starts_a_block(comment, cells->size()))

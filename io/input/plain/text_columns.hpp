@@ -42,7 +42,7 @@ struct TextColumn {
 NumberArray array_of(const std::shared_ptr<TextColumn>& column, const std::string& where);
 
 /// The rows of a table, by column.
-struct TextTable {
+struct TextColumns {
   std::vector<TextColumn> columns;
   /// For each column whose first cell is a vector, its three components. Its entry above is unused.
   std::map<std::size_t, std::array<TextColumn, 3>> vectors{};
@@ -57,6 +57,6 @@ struct TextTable {
   std::vector<std::shared_ptr<TextColumn>> take(std::size_t i);
 };
 
-TextTable read_text_table(TableReader& reader);
+TextColumns read_text_table(TableReader& reader);
 
 }  // namespace gpusim
