@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "kernels/backend/buffer.hpp"
-#include "kernels/potentials/wrapper.hpp"
+#include "kernels/potentials/placements.hpp"
 
 namespace gpusim::potentials {
 

@@ -358,7 +358,7 @@ const Placement<Real>* TracerHost::place_for(const StepBatch& batch) {
   std::vector<Placement<Real>> placed;
   for (int i = 0; i < batch.count; ++i) {
     for (const Wrapper& wrapper : tables_->wrappers)
-      placed.push_back(wrapper.placed<Real>(tables_->pieces.data(), batch.steps[i].time));
+      placed.push_back(placed_at<Real>(wrapper, tables_->pieces.data(), batch.steps[i].time));
   }
   device_->copy(placements_.data(), placed.data(), placed.size() * sizeof(Placement<Real>));
   device_->synchronize();

@@ -2,7 +2,7 @@
 
 #include "kernels/physics/field_rates.hpp"
 #include "kernels/potentials/field_sum.hpp"
-#include "kernels/potentials/wrapper.hpp"
+#include "kernels/potentials/placements.hpp"
 
 namespace gpusim::potentials {
 
@@ -18,9 +18,8 @@ struct WrappedProbes : Probes<Real, kLanes> {
     sum_fixed<kWith>(host);
     for (int i = 0; i < host.tables.count; ++i) {
       const Wrapper& wrapper = host.tables.wrappers[i];
-      Placement<Real> placed[kLanes];
-      for (int lane = 0; lane < kLanes; ++lane)
-        placed[lane] = wrapper.placed<Real>(host.tables.pieces, this->time[lane]);
+      const Placements<Real, kLanes, kWith != With::nothing> placed(wrapper, host.tables.pieces,
+                                                                    this->time);
       add_wrapper<kWith>(host, wrapper, placed);
     }
   }
@@ -62,9 +61,8 @@ struct WrappedProbes : Probes<Real, kLanes> {
   }
 
   /// A lane's placement is placed[lane].
-  template <With kWith, class Placements>
-  GPUSIM_HD void add_wrapper(const Host<Real>& host, const Wrapper& wrapper,
-                             const Placements& placed) {
+  template <With kWith, class Placed>
+  GPUSIM_HD void add_wrapper(const Host<Real>& host, const Wrapper& wrapper, const Placed& placed) {
     if (wrapper.pull.count > 0) {
       for (int lane = 0; lane < kLanes; ++lane) {
         const Placement<Real>& at = placed[lane];
@@ -87,9 +85,9 @@ struct WrappedProbes : Probes<Real, kLanes> {
     }
   }
 
-  template <With kWith, class Kind, class... Others, class Placements>
+  template <With kWith, class Kind, class... Others, class Placed>
   GPUSIM_HD void add_shape(KindList<Kind, Others...> /*kinds*/, const Component<Real>& shape,
-                           const Placements& placed, Real tiny) {
+                           const Placed& placed, Real tiny) {
     if constexpr (sizeof...(Others) > 0) {
       if (shape.kind != Base::template kIndex<Kind>)
         return add_shape<kWith>(KindList<Others...>{}, shape, placed, tiny);
