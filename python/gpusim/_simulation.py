@@ -56,6 +56,7 @@ class Simulation(Run):
             self._it.open(*_config.source(config), _config.overrides(overrides), x, v, m, cube)
         gives_units = units is not None if quantities is None else quantities
         self._units = _quantities.units_of_run(self.config) if gives_units else None
+        self._needs_units = gives_units and units is not None and not units.are_stated
         self._end: float = self.config["time"].get("end", self._it.time())
         self._warned: set[str] = set()
         self._warn()
@@ -261,6 +262,8 @@ class Simulation(Run):
         return f"<gpusim.Simulation of {self.count} particles {where}>"
 
     def _plain(self, value: T, kind: str, name: str) -> T:
+        if self._needs_units:
+            _quantities.require_unit(value, name)
         if not _quantities.has_unit(value):
             return value
         return cast(T, _quantities.units_of_run(self.config).plain(value, kind, name))

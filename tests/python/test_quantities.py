@@ -27,6 +27,9 @@ def test_they_go_in_and_come_out_in_any_units(units):
         sim.acceleration, -G * u.Msun * X / u.AU**3, rtol=3e-4, atol=1e-9 * u.m / u.s**2
     )
     assert u.allclose(sim.potential, -G * u.Msun / u.AU, rtol=3e-4)
+    if units is None:
+        with pytest.raises(gpusim.InputError, match="time: it has no unit"):
+            sim.advance_to(0.25)
     sim.advance_to(0.25 * u.yr)
     assert u.isclose(sim.time, 0.25 * u.yr)
     sim.run()

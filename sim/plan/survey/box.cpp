@@ -40,10 +40,12 @@ void check_isolated(const Config& config, bool comoving, const std::string& caus
 /// Where nothing says which it is. Whoever gives a mesh, or asks for what only a box has, may just
 /// have forgotten its size.
 bool looks_isolated(const Config& request, const FileFacts& stated, bool comoving) {
-  if (comoving || request.gravity.method != GravityMethod::automatic) return false;
+  if (comoving || request.gravity.method == GravityMethod::treepm) return false;
+  if (!request.external.empty()) return true;
   const bool wants_box =
       request.gravity.mesh || request.output.power_spectrum || request.output.were_halos_asked_for;
-  return !request.external.empty() || (stated.box_sides.empty() && !request.box.size && !wants_box);
+  return request.gravity.method == GravityMethod::automatic && stated.box_sides.empty() &&
+         !request.box.size && !wants_box;
 }
 
 Boundary resolve_boundary(const Config& request, const FileFacts& facts, const Generator* generator,
