@@ -68,18 +68,22 @@ struct PieceDeposit {
   float shift;  ///< As a length.
   DensityField field;
 
-  /// First those that start a tile, then those that start at a multiple of kLongestPiece.
+  /// First those that start a tile, then those that start at a multiple of kLongestPiece. One is
+  /// empty if its window misses the field's planes.
   [[nodiscard]] GPUSIM_HD Piece piece(std::uint32_t index) const {
     const std::uint32_t tiles = tiling.count();
     const bool starts_tile = index < tiles;
-    const std::uint32_t begin =
-        starts_tile ? arrays.starts[index] : (index - tiles) * kLongestPiece;
-    const std::uint32_t tile = starts_tile ? index : range_of(arrays.starts, tiles, begin);
+    const std::uint32_t multiple = (index - tiles) * kLongestPiece;
+    const std::uint32_t tile = starts_tile ? index : range_of(arrays.starts, tiles, multiple);
+    const Int3 origin = tiling.first_node(static_cast<int>(tile));
+    const MeshGeometry& mesh = field.mesh;
+    const int last_plane = (origin.x + kWindowSide - 1 - mesh.first_plane + mesh.side) % mesh.side;
+    if (last_plane >= mesh.planes + kWindowSide - 1) return {};
+    const std::uint32_t begin = starts_tile ? arrays.starts[index] : multiple;
     const std::uint32_t capacity =
         starts_tile ? (kLongestPiece - begin % kLongestPiece) % kLongestPiece : kLongestPiece;
     const std::uint32_t left = arrays.starts[tile + 1] - begin;
-    return {begin, begin + (left < capacity ? left : capacity),
-            tiling.first_node(static_cast<int>(tile))};
+    return {begin, begin + (left < capacity ? left : capacity), origin};
   }
 
   GPUSIM_HD void add_particle(std::uint32_t listed, const Int3& origin, Word* window) const {

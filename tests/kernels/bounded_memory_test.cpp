@@ -126,7 +126,7 @@ TEST_P(BoundedMemory, PassesGiveTheSpectrumOfWholeMeshes) {
     particles[i].mass = 0x1p23F - 1;
   }
   const ParticleStore store = upload(particles);
-  for (const int side : {4, 14}) {
+  for (const int side : {4, 22}) {
     const auto measure = [&](std::optional<std::uint64_t> bytes, float along_z) {
       const SpectrumMeter::Spec spec{problem_of(particles, Method::periodic_mesh),
                                      MeshGeometry(side, 1), true, bytes};
