@@ -88,8 +88,8 @@ std::string orbit_section(const Plan& plan, std::string_view title,
   const bool has_host = !plan.config.external.empty();
   return html::section(
       title, html::card("From above", html::plan_view(axis("x"), axis("y"), above),
-                        has_host ? "About the centre of the host, which is the dot."
-                                 : "About the input's origin, which is the dot.") +
+                        has_host ? "About the centre of the host, which is the grey dot."
+                                 : "About the input's origin, which is the grey dot.") +
                  html::card("From the side", html::plan_view(axis("x"), axis("z"), aside)) +
                  html::card("Distance", html::plot(words.time_axis(),
                                                    {html::with_unit("distance", words.length),

@@ -125,10 +125,7 @@ def test_a_bar_that_grows_and_moves_is_the_turning_bar_seen_from_a_moving_frame(
     assert np.abs(ends[0] - ends[1]).max() < 1e-3
 
 
-@pytest.mark.parametrize(
-    "keys", [{"gravity.method": "none"}, {"gravity.method": "direct"} | SOFTENED]
-)
-def test_no_step_passes_over_a_fast_body_or_a_short_pulse(gpusim, device, keys):
+def test_no_step_passes_over_a_fast_body_or_a_short_pulse(gpusim, device):
     x = orbits(40)[0]
     times = np.unique(np.r_[np.linspace(0, END, 25), np.linspace(2.9, 3.1, 201)])
     pulse = lambda t: np.exp(-(((t - 3) / 0.01) ** 2))[:, None] * [0, 0, 5]  # noqa: E731
@@ -138,14 +135,15 @@ def test_no_step_passes_over_a_fast_body_or_a_short_pulse(gpusim, device, keys):
         frame={"kind": "uniform", "acceleration": table(gpusim, "pulse.txt", pulse, times)},
         body=body | {"trajectory": table(gpusim, "line.txt", line, np.array([0, END]))},
     )
-    run = gpusim.run(light_bodies(gpusim, x, 0 * x, device) | host | keys)
 
     def acceleration(t, place):
         return pulse(np.array([t])) + pull(body, place - line(np.array([t])))
 
     exact = exact_ends(acceleration, x, 0 * x, max_step=0.02)
-    assert np.abs(last(run).positions - exact).max() < 3e-3 * np.abs(exact - x).max()
-    assert not run.timings["warnings"]
+    for keys in ({"gravity.method": "none"}, {"gravity.method": "direct"} | SOFTENED):
+        run = gpusim.run(light_bodies(gpusim, x, 0 * x, device) | host | keys)
+        assert np.abs(last(run).positions - exact).max() < 3e-3 * np.abs(exact - x).max()
+        assert not run.timings["warnings"]
 
 
 @pytest.mark.parametrize("end", [3, -3])
