@@ -1,6 +1,6 @@
 """Initial conditions, recovered from biased tracers in redshift space, and run again with TreePM.
 
-It needs JAX. --quick makes it tiny.
+It needs JAX and SciPy. --quick makes it tiny.
 """
 
 import itertools
@@ -9,12 +9,13 @@ import sys
 import jax
 import jax.numpy as jnp
 import numpy as np
+import scipy.optimize
 
 import gpusim
 
-side, iterations = (16, 40) if "--quick" in sys.argv else (64, 200)
+side, iterations = (16, 20) if "--quick" in sys.argv else (64, 80)
 cell, omega_m, start, end = 8.0, 0.3, 0.05, 0.5  # Mpc/h, and scale factors.
-per_cell = 20  # The mean count of tracers.
+per_cell = 5  # The mean count of tracers.
 universe = {
     "generate": {"per_side": side, "seed": 1},
     "box": {"size": cell * side},
@@ -44,7 +45,7 @@ def expected_counts(noise: jax.Array) -> jax.Array:
     delta = (
         sum(jnp.roll(first[..., i], 1, i) - jnp.roll(first[..., i], -1, i) for i in range(3)) / 2
     )
-    weight = jnp.exp(0.7 * (end / start) * delta).ravel()
+    weight = jax.nn.softplus(1 + (end / start) * delta).ravel()
 
     # Redshift space, for a line of sight along z.
     hubble = 100 * np.sqrt(omega_m / end**3 + 1 - omega_m)  # km/s per Mpc/h
@@ -72,17 +73,29 @@ def loss_and_gradient(noise: jax.Array) -> jax.Array:
     return jnp.sum(misfit**2 + (noise - centre) ** 2) / 2
 
 
-# The steps are Adam's.
-noise = centre.copy()
-momentum, scale = np.zeros((2, *model.noise_shape))
-for iteration in range(1, iterations + 1):
-    loss, gradient = map(np.asarray, loss_and_gradient(noise))
-    momentum += 0.2 * (gradient - momentum)
-    scale += 0.01 * (gradient**2 - scale)
-    rate = 0.3 * (1 - iteration / (iterations + 1))
-    noise -= rate * momentum / (1 - 0.8**iteration) / np.sqrt(scale / (1 - 0.99**iteration))
-    if iteration % 10 == 0:
-        print(f"iteration {iteration:3}: the loss is {loss / noise.size:.3f} a cell")
+def for_scipy(values: np.ndarray) -> tuple[float, np.ndarray]:
+    loss, gradient = loss_and_gradient(values.reshape(model.noise_shape))
+    return float(loss), np.asarray(gradient, float).ravel()
+
+
+def report(intermediate_result: scipy.optimize.OptimizeResult) -> None:
+    if (iteration := next(counter)) % 10 == 0:
+        print(
+            f"iteration {iteration:3}: the loss is {intermediate_result.fun / side**3:.3f} a cell"
+        )
+
+
+# At the minimum, the loss should be about 1 a cell.
+counter = itertools.count(1)
+found = scipy.optimize.minimize(
+    for_scipy,
+    centre.ravel(),
+    method="L-BFGS-B",
+    jac=True,
+    callback=report,
+    options={"maxiter": iterations},
+)
+noise = found.x.reshape(model.noise_shape)
 
 
 def correlation(a: np.ndarray, b: np.ndarray) -> float:
