@@ -37,7 +37,8 @@ def time_hosts(runner: Runner, device: str, count: int, steps: int) -> None:
     for name, host, more in [
         ("halo, disc and bulge", GALAXY, fixed),
         ("with the Cloud and the reflex", GALAXY + CLOUD, fixed),
-        ("each on a trajectory", MOVING, fixed + with_cloud),
+        ("each on a trajectory", MOVING, [*fixed, *with_cloud, "particles.precision=single"]),
+        ("the same, extended", MOVING, [*fixed, *with_cloud, "particles.precision=extended"]),
         ("halo, disc and bulge, own steps", GALAXY, own),
         ("with the Cloud and the reflex, own steps", GALAXY + CLOUD, own),
         ("a triaxial expansion", EXPANSION, ["time.end=0.064", f"time.steps={steps // 16}"]),
