@@ -110,8 +110,9 @@ struct WrappedProbes : Probes<Real, kLanes> {
   GPUSIM_HD static LocalField<Real> of_harmonics(const Host<Real>& host, const Wrapper& wrapper,
                                                  const Triple<Real>& r) {
     const auto real = [](double value) { return static_cast<Real>(value); };
-    const LocalField<double> field = wrapper.harmonics.at(
-        host.tables.terms, host.tables.coefficients, {r.x, r.y, r.z}, host.tiny);
+    const Triple<double> x{r.x, r.y, r.z};
+    const LocalField<double> field =
+        wrapper.harmonics.at(host.tables.terms, host.tables.coefficients, x, host.tiny);
     const Triple<double>& a = field.acceleration;
     return {{real(a.x), real(a.y), real(a.z)},
             real(field.potential),
