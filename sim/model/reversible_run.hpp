@@ -39,6 +39,7 @@ class ReversibleRun {
   /// On the device.
   static std::uint64_t bytes_for(const Job& job, const Coefficients& coefficients);
 
+  [[nodiscard]] const Coefficients& coefficients() const { return coefficients_; }
   void change(Coefficients coefficients);
   void set_slopes(const std::vector<Coefficients>& slopes);
 

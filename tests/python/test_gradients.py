@@ -199,6 +199,15 @@ def test_a_first_step_of_bullfrog_that_forgets_the_velocities_is_reversed(device
     assert model.reversal_error < 1e-5
 
 
+def test_a_later_step_that_forgets_them_is_named(device):
+    config = SMOOTH | {"time.integrator": "bullfrog", "cosmology.omega_m": 1.0, "time.steps": 1}
+    root = (21**0.5 - 1) / 8
+    config |= {"output.times": [root / (root + 1) + 1e-6], "pipeline.device": device}
+    model = gpusim.Model(config | {"cosmology.m_nu": [0.0], "cosmology.t_cmb": 0})
+    with pytest.warns(gpusim.GpusimWarning, match="step from a = 0.3093 forgets"):
+        gradients_of_variance(model, white_noise(model.noise_shape))
+
+
 def test_a_run_too_chaotic_to_reverse_says_so(device):
     config = BOX | {"box.size": 0.25, "gravity.mesh": 64, "time.steps": 40}
     model = gpusim.Model(config | {"pipeline.device": device})
@@ -211,6 +220,7 @@ def test_a_run_too_chaotic_to_reverse_says_so(device):
     ("change", "name"),
     [
         ({"generate.order": 3}, "generate.order"),
+        ({"cosmology.m_nu": [0.0, 0.06]}, "cosmology.m_nu"),
         ({"gravity.method": "treepm", "gravity.softening": 0.1}, "gravity.method"),
         ({"time.steps": None, "time.accuracy": 0.02}, "time.accuracy"),
         ({"generate.kind": "uniform", "generate.count": 8, "generate.per_side": None}, "kind"),

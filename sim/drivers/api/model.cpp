@@ -1,3 +1,5 @@
+#include <algorithm>
+#include <cmath>
 #include <type_traits>
 #include <utility>
 
@@ -17,6 +19,9 @@ namespace {
 /// In cells. docs/accuracy.md gives the errors of the gradient that go with it.
 constexpr double kWorstReversal = 3e-3;
 
+/// Undoing a kick divides the velocities' errors by its damping, which is near 1 for short steps.
+constexpr double kLeastDamping = 0.05;
+
 /// No noise of unit variance comes near it, and it keeps the second order finite.
 constexpr float kLargestNoise = 1e6;
 
@@ -26,7 +31,7 @@ void require_differentiable(const Config& config) {
   if (config.generate->noise)
     refuse("generate.noise: a model is given its noise with each call; leave the key out");
   if (config.generate->f_nl != 0) refuse("generate.f_nl: a model has no adjoint of it");
-  if (!config.cosmology->m_nu.empty())
+  if (std::ranges::any_of(config.cosmology->m_nu, [](double mass) { return mass > 0; }))
     refuse("cosmology.m_nu: a model has no adjoint of massive neutrinos");
   if (config.generate->order > 2) refuse("generate.order: a model has no adjoint of third order");
   if (config.gravity.method != GravityMethod::pm)
@@ -137,8 +142,8 @@ class Model::State {
     if (gradient.reversal_error > kWorstReversal) {
       log_.warn(
           "running backwards missed the start by over 0.003 cells, so this gradient may be off by "
-          "a per cent or more: the orbits are too chaotic. A coarser gravity.mesh, an "
-          "earlier time.end or particles.precision = \"extended\" helps");
+          "a per cent or more: " +
+          cause_of_missing());
     }
     return gradient;
   }
@@ -166,6 +171,21 @@ class Model::State {
     if (request.generate->fixed || request.generate->paired)
       log_.warn("generate.fixed and generate.paired shape only the noise that the model draws");
     return job;
+  }
+
+  [[nodiscard]] std::string cause_of_missing() const {
+    const std::vector<model::Step>& steps = run_->coefficients().steps;
+    const auto weakest = std::ranges::min_element(
+        steps, {}, [](const model::Step& step) { return std::abs(step.damping); });
+    if (weakest == steps.end() || std::abs(weakest->damping) > kLeastDamping) {
+      return "the orbits are too chaotic. A coarser gravity.mesh, an earlier time.end or "
+             "particles.precision = \"extended\" helps";
+    }
+    const Config& config = job_.plan.config;
+    return fmt::format(
+        "BullFrog's step from a = {:.4g} forgets the velocities. Move that time by a few per cent "
+        "through output.times or time.steps, or set time.integrator = \"fastpm\"",
+        Schedule(config.time, config.output.times).time(weakest - steps.begin()));
   }
 
   void require_outputs(ModelOutputs wanted) const {
