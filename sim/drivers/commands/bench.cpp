@@ -85,7 +85,7 @@ std::vector<std::int64_t> parse_sizes(const std::string& list, int factor) {
     sizes.push_back(last);
   }
   std::ranges::sort(sizes);
-  sizes.erase(std::ranges::unique(sizes).begin(), sizes.end());
+  sizes.erase(std::unique(sizes.begin(), sizes.end()), sizes.end());
   return sizes;
 }
 
