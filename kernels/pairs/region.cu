@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <cmath>
 
 #include "kernels/backend/atomics.hpp"
 #include "kernels/pairs/region.hpp"
@@ -15,8 +14,7 @@ constexpr int kRegionArm = Region::kArm;
 Region whole_box(const Problem& problem) {
   const float cutoffs = problem.cutoff > 0 ? problem.mesh.box / (1.001F * problem.cutoff)
                                            : static_cast<float>(problem.mesh.side) / 5;
-  const int side = std::clamp(static_cast<int>(kRegionArm * cutoffs / pair_reach(problem)),
-                              kRegionArm, kMostCellsAlong);
+  const int side = std::clamp(static_cast<int>(kRegionArm * cutoffs), kRegionArm, kMostCellsAlong);
   return {.side = side,
           .cells_per_length = static_cast<float>(side) / problem.mesh.box,
           .planes = side};
@@ -94,11 +92,6 @@ struct CountInPlane {
 };
 
 }  // namespace
-
-/// The ball's mass beyond r is about 2.4 (1 - r^2)^5 there.
-float pair_reach(const Problem& problem) {
-  return std::sqrt(1 - std::pow(std::min(problem.tolerance, 0.1F) / (4 * 2.4F), 0.2F));
-}
 
 RegionFinder::RegionFinder(Device& device, const Problem& problem)
     : whole_(whole_box(problem)),

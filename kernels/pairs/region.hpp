@@ -8,10 +8,6 @@
 
 namespace gpusim {
 
-/// The distance within which a tree takes TreePM's pairs, in cutoffs. Beyond it the mesh leaves
-/// them under a quarter of the tolerance of a pair's force.
-float pair_reach(const Problem& problem);
-
 /// The part of a periodic box that a short-range tree is built for. It is made of cells so wide
 /// that a target's sources all lie within kArm cells of its own. The default is all of space.
 struct Region {

@@ -88,7 +88,6 @@ void walk_tree(const Tree& tree, Wanted wanted, float hollow, const WalkPlan& pl
             .quadrupole_error = 7e-4F * leeway,
             .least_radius = scale * least_radius,
             .hollow = hollow,
-            .reach = pair_reach(problem),
             .plan = plan};
   if (problem.method != Method::isolated_mesh && wanted == Wanted::forces) {
     // Fitted to give the same error as the walk without expansions.

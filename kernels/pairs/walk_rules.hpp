@@ -61,7 +61,6 @@ struct Walk {
   float quadrupole_error;  ///< Likewise, with its quadrupole, for that times the angle it subtends.
   float least_radius;      ///< Of all softenings, in the walk's units.
   float hollow;
-  float reach;  ///< Under TreePM, sources beyond it are left out.
 
   // For the local expansion, of a group of radius s and a node at a distance d.
   float widest_angle = 0;  ///< Of s / d, squared; 0 for no expansion.
@@ -367,8 +366,8 @@ class Group {
     return squared_length(greater(Vec3{fabsf(d.x), fabsf(d.y), fabsf(d.z)} - half_, Vec3{}));
   }
 
-  [[nodiscard]] GPUSIM_HD bool is_in_range(float gap2, float radius) const {
-    return R == Range::whole || gap2 < (walk_.reach + radius) * (walk_.reach + radius);
+  [[nodiscard]] GPUSIM_HD static bool is_in_range(float gap2, float radius) {
+    return R == Range::whole || gap2 < (1 + radius) * (1 + radius);
   }
 
   /// Whether a source needs add_softened. The group's own bodies always do.
