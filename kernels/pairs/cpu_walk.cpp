@@ -332,12 +332,13 @@ void walk_groups(const Walk& walk) {
     std::ranges::fill(scratch.batch.least_softening, walk.scale * walk.softening.radii[0]);
 #pragma omp for schedule(dynamic, run) nowait
     for (std::uint32_t group = 0; group < groups; ++group) {
-      walk.for_each_part(walk.tree.groups[group], [&](const GroupPart& part) {
+      for (int which = 0; which < walk.parts(); ++which) {
+        const GroupPart part = walk.part(walk.tree.groups[group], which);
         scratch.targets.count = 0;
         for (std::uint32_t place = part.group.first; place < part.group.end; ++place)
           scratch.targets.add_if(static_cast<int>(walk.is_target(place, part)), place);
         if (scratch.targets.count > 0) GroupWalk<R, kPotential, kExtended>(walk, scratch).run();
-      });
+      }
     }
   }
 }

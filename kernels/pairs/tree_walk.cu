@@ -23,12 +23,8 @@ constexpr int kWarpsOnSm = 20;
 template <Range R, bool kPotential, bool kExtended, bool kOneSpline>
 __global__ void __launch_bounds__(kWarpSize,
                                   resident_blocks(kWarpSize, kOneSpline ? kWarpsOnSm : 16))
-    walk_groups(const __grid_constant__ Walk walk) {
-  if (kOneSpline) {
-    __builtin_assume(walk.softening.ranges == 1);
-    __builtin_assume(!walk.softening.is_plummer);
-  }
-  using Warp = WarpWalk<R, kPotential, kExtended>;
+    walk_groups(const __grid_constant__ BasicWalk<kOneSpline> walk) {
+  using Warp = WarpWalk<R, kPotential, kExtended, kOneSpline>;
   __shared__ typename Warp::Lists lists;
   const std::uint32_t groups = *walk.tree.group_count;
   const std::uint32_t run = (groups + gridDim.x - 1) / gridDim.x;
@@ -36,10 +32,13 @@ __global__ void __launch_bounds__(kWarpSize,
   std::uint32_t turn = has_queue ? blockIdx.x : blockIdx.x * run;
   const std::uint32_t end = has_queue ? groups : min(turn + run, groups);
   while (turn < end) {
-    walk.for_each_part(walk.tree.groups[groups - 1 - turn], [&](const GroupPart& part) {
-      if (const int count = Warp::list_targets(walk, lists, part)) Warp(walk, lists, count).run();
+#pragma unroll 1
+    for (int part = 0; part < walk.parts(); ++part) {
+      const int count =
+          Warp::list_targets(walk, lists, walk.part(walk.tree.groups[groups - 1 - turn], part));
+      if (kOneSpline || count > 0) Warp(walk, lists, count).run();
       __syncwarp();
-    });
+    }
     if (has_queue && threadIdx.x == 0) turn = gridDim.x - 1 + atomicAdd(walk.plan.queue, 1);
     turn = __shfl_sync(kWholeWarp, turn, 0) + 1;
   }
@@ -52,9 +51,11 @@ void walk_on_gpu(Device& device, const Walk& walk, Range range, Wanted wanted) {
                                   : kWarpsOnSm * device_attribute(cudaDevAttrMultiProcessorCount);
   if (warps == 0) return;
   with_kind_of_walk(walk, range, wanted, [&]<Range R, bool kPotential, bool kExtended>() {
-    const auto kernel = walk.has_one_spline() ? walk_groups < R, kPotential, kExtended,
-               !kPotential && !kExtended >    : walk_groups<R, kPotential, kExtended, false>;
-    kernel<<<warps, kWarpSize>>>(walk);
+    if constexpr (!kPotential && !kExtended) {
+      if (walk.has_one_spline())
+        return walk_groups<R, false, false, true><<<warps, kWarpSize>>>(BasicWalk<true>{walk});
+    }
+    walk_groups<R, kPotential, kExtended, false><<<warps, kWarpSize>>>(walk);
   });
   check_launch();
 }
@@ -79,16 +80,16 @@ void walk_tree(const Tree& tree, Wanted wanted, float hollow, const WalkPlan& pl
   const bool is_small = problem.method == Method::tree && problem.count < kSmallTree;
   const float leeway = std::pow(ratio, ratio < 1 ? 1.7F : 1.4F) *
                        (is_small ? std::sqrt(static_cast<float>(problem.count) / kSmallTree) : 1);
-  Walk walk{.tree = tree.view(),
-            .accelerations = tree.bodies().accelerations(),
-            .softening = softening,
-            .mesh = problem.mesh,
-            .scale = scale,
-            .point_error = 3e-5F * leeway,
-            .quadrupole_error = 7e-4F * leeway,
-            .least_radius = scale * least_radius,
-            .hollow = hollow,
-            .plan = plan};
+  WalkSettings walk{.tree = tree.view(),
+                    .accelerations = tree.bodies().accelerations(),
+                    .softening = softening,
+                    .mesh = problem.mesh,
+                    .scale = scale,
+                    .point_error = 3e-5F * leeway,
+                    .quadrupole_error = 7e-4F * leeway,
+                    .least_radius = scale * least_radius,
+                    .hollow = hollow,
+                    .plan = plan};
   if (problem.method != Method::isolated_mesh && wanted == Wanted::forces) {
     // Fitted to give the same error as the walk without expansions.
     const float angle = 0.3F * std::cbrt(std::min(ratio, 1.0F));
@@ -102,9 +103,9 @@ void walk_tree(const Tree& tree, Wanted wanted, float hollow, const WalkPlan& pl
   }
 #ifdef __CUDACC__
   if (Device& device = tree.bodies().device(); device.kind() == DeviceKind::gpu)
-    return walk_on_gpu(device, walk, range, wanted);
+    return walk_on_gpu(device, Walk{walk}, range, wanted);
 #endif
-  walk_on_cpu(walk, range, wanted);
+  walk_on_cpu(Walk{walk}, range, wanted);
 }
 
 }  // namespace gpusim

@@ -51,7 +51,7 @@ struct GroupPart {
   bool is_wide;
 };
 
-struct Walk {
+struct WalkSettings {
   TreeView tree;
   Acceleration* accelerations;
   Softening softening;
@@ -70,6 +70,13 @@ struct Walk {
   float mean_density = 0;
 
   WalkPlan plan{};
+};
+
+/// With `kOneSpline` all pairs have the same spline, and a kernel has no code for other softenings.
+template <bool kOneSpline>
+struct BasicWalk : WalkSettings {
+  [[nodiscard]] GPUSIM_HD bool is_mixed() const { return !kOneSpline && softening.is_mixed(); }
+  [[nodiscard]] GPUSIM_HD bool is_plummer() const { return !kOneSpline && softening.is_plummer; }
 
   /// Those of the group that starts at a place.
   GPUSIM_HD void tally(std::uint32_t place, std::uint64_t multiply_adds) const {
@@ -79,36 +86,29 @@ struct Walk {
                multiply_adds);
   }
 
-  [[nodiscard]] GPUSIM_HD bool has_one_spline() const {
-    return !softening.is_mixed() && !softening.is_plummer;
-  }
+  [[nodiscard]] GPUSIM_HD bool has_one_spline() const { return !is_mixed() && !is_plummer(); }
 
   [[nodiscard]] GPUSIM_HD float body_radius(std::uint32_t place) const {
-    return scale * softening.softening_radius(softening.is_mixed() ? tree.row(place) : 0);
+    return scale * (is_mixed() ? softening.softening_radius(tree.row(place)) : softening.radii[0]);
   }
 
   /// One target whose softening is wider than its group would deny the others every quadrupole
   /// within that, so such targets walk apart. A part may have none.
-  template <class Use>
-  GPUSIM_HD void for_each_part(const TargetGroup& group, Use use) const {
-    GroupPart part{group, INFINITY, false};
-    if (softening.is_mixed()) {
-      const Vec3 span =
-          tree.body_array[group.end - 1].position - tree.body_array[group.first].position;
-      part.parting = greater(scale * sqrtf(squared_length(span)), 2 * least_radius);
-    }
-    GPUSIM_NO_UNROLL
-    for (int turn = 0; turn < (softening.is_mixed() ? 2 : 1); ++turn, part.is_wide = true)
-      use(part);
+  [[nodiscard]] GPUSIM_HD int parts() const { return is_mixed() ? 2 : 1; }
+  [[nodiscard]] GPUSIM_HD GroupPart part(const TargetGroup& group, int which) const {
+    if (!is_mixed()) return {group, INFINITY, false};
+    const Vec3 span =
+        tree.body_array[group.end - 1].position - tree.body_array[group.first].position;
+    return {group, greater(scale * sqrtf(squared_length(span)), 2 * least_radius), which > 0};
   }
 
   [[nodiscard]] GPUSIM_HD bool is_target(std::uint32_t place, const GroupPart& part) const {
     return tree.is_target(place) &&
-           (!softening.is_mixed() || (body_radius(place) > part.parting) == part.is_wide);
+           (!is_mixed() || (body_radius(place) > part.parting) == part.is_wide);
   }
 
   [[nodiscard]] GPUSIM_HD SofteningRadii node_radii(std::uint32_t index) const {
-    if (!softening.is_mixed()) return {scale * softening.radii[0], scale * softening.radii[0]};
+    if (!is_mixed()) return {scale * softening.radii[0], scale * softening.radii[0]};
     const NodeDetail detail = tree.node_array.detail(index);
     return {scale * softening.radii[detail.least_softened],
             scale * softening.radii[detail.most_softened]};
@@ -125,7 +125,8 @@ struct Walk {
 
   /// What a far source adds to its squared distance.
   [[nodiscard]] GPUSIM_HD float far_offset() const {
-    return softening.squared_offset(scale * softening.radii[0]);
+    return kOneSpline ? Softening{}.squared_offset(0)
+                      : softening.squared_offset(scale * softening.radii[0]);
   }
 
   template <bool kPotential>
@@ -136,6 +137,8 @@ struct Walk {
         {multiply_add(scale * scale, sum.force, Vec3{}), scale * sum.potential});
   }
 };
+
+using Walk = BasicWalk<false>;
 
 void walk_on_cpu(const Walk& walk, Range range, Wanted wanted);
 
@@ -174,10 +177,11 @@ struct Ruling {
 /// nearest images about the group's centre, in units of the cutoff. Extended positions are
 /// always measured from that centre: a float then serves for all but the sources that are near.
 /// Nothing here branches on a source, so a warp keeps together and a CPU uses its vectors.
-template <Range R, bool kExtended = false>
+template <Range R, bool kExtended = false, bool kOneSpline = false>
 class Group {
  public:
-  GPUSIM_HD Group(const Walk& walk, const Vec3& low, const Vec3& high, const SofteningRadii& radii)
+  GPUSIM_HD Group(const BasicWalk<kOneSpline>& walk, const Vec3& low, const Vec3& high,
+                  const SofteningRadii& radii)
       : walk_(walk),
         centre_(multiply_add(0.5F, high - low, low)),
         radii_(radii),
@@ -202,9 +206,9 @@ class Group {
       half_ = multiply_add(0x1p-24F * largest, Vec3{1, 1, 1}, half_);
     }
     size_ = greater(sqrtf(squared_length(half_)), kLeastSofteningRadius);
-    const bool has_offsets = walk.softening.is_plummer && !walk.softening.is_mixed();
+    const bool has_offsets = walk.is_plummer() && !walk.is_mixed();
     near_gap2_ = kExtended ? 0x1p-18F * size_ * size_ : 0;
-    if (walk.softening.is_plummer && !has_offsets) near_gap2_ = INFINITY;
+    if (walk.is_plummer() && !has_offsets) near_gap2_ = INFINITY;
     softens_ = has_offsets ? 0 : 1;
   }
 
@@ -376,7 +380,7 @@ class Group {
     return gap2 <= greater(radius * radius, near_gap2_);
   }
 
-  const Walk& walk_;
+  const BasicWalk<kOneSpline>& walk_;
   float per_box_ = R == Range::cut ? 1 / walk_.mesh.box : 0;
   Vec3 centre_;
   bool is_inside_ = false;  ///< No source acts across the periodic box's faces.

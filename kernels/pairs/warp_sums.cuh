@@ -70,13 +70,14 @@ struct SourceLists {
   Node fetched[kWarpSize];
 };
 
-template <Range R, bool kPotential, bool kExtended>
+template <Range R, bool kPotential, bool kExtended, bool kOneSpline>
 class WarpSums {
  public:
   using Lists = SourceLists<kExtended>;
 
   /// `places` are those of the `count` targets, and are read here alone.
-  __device__ WarpSums(const Walk& walk, const Group<R, kExtended>& group, Lists& lists,
+  __device__ WarpSums(const BasicWalk<kOneSpline>& walk,
+                      const Group<R, kExtended, kOneSpline>& group, Lists& lists,
                       const std::uint32_t* places, int count)
       : walk_(walk), group_(group), lists_(lists), count_(count) {
     const auto width_for = [](int targets) { return 1 << (32 - __clz(max(targets, 4) - 1)); };
@@ -141,7 +142,7 @@ class WarpSums {
                               : Acceleration{{other(force.x), other(force.y), other(force.z)}, 0});
       }
       if (expansions_ > 0) row.sum = row.sum + group_.acceleration_of(expansion_, row.at.rounded);
-      if (row.is_stored) walk_.store<kPotential>(row.place, row.sum);
+      if (row.is_stored) walk_.template store<kPotential>(row.place, row.sum);
     }
     if (kPotential || lane() > 0) return;
     walk_.tally(rows_[0].place, std::uint64_t{cost_of_each_} * count_ +
@@ -218,7 +219,7 @@ class WarpSums {
       if constexpr (!kExtended) return sources[i].position - row.at.rounded;
       return Extended<Vec3>{sources[i].position, lists_.remainders[batch.first + i]} - row.at;
     };
-    if (!kPotential && !walk_.softening.is_plummer) {
+    if (!kPotential && !walk_.is_plummer()) {
       // The radii are replaced by their inverses.
       float& own = lists_.softened[batch.first + lane()].radius;
       __syncwarp();
@@ -245,7 +246,7 @@ class WarpSums {
     const Body centre = walk_.tree.node_array[index].centre;
     const Vec3 at = group_.local(centre.position, walk_.tree.node_remainders, index).rounded;
     if (lane() >= batch.length) return {{at, 0}, {}, 0};
-    const Quadrupole quadrupole = walk_.quadrupole<R>(index);
+    const Quadrupole quadrupole = walk_.template quadrupole<R>(index);
     return {{at, centre.mass}, quadrupole, 0.5F * quadrupole.trace()};
   }
 
@@ -268,8 +269,9 @@ class WarpSums {
     __syncwarp();
   }
 
-  const Walk& walk_;
-  Group<R, kExtended> group_;  ///< A reference would keep both objects out of the registers.
+  const BasicWalk<kOneSpline>& walk_;
+  Group<R, kExtended, kOneSpline>
+      group_;  ///< A reference would keep both objects out of the registers.
   Lists& lists_;
   int count_;
   TargetRow rows_[2];

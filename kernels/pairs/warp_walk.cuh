@@ -23,13 +23,14 @@ struct WalkLists {
   __device__ std::uint32_t& frontier(int index) { return nodes[kNodes - 1 - index]; }
 };
 
-template <Range R, bool kPotential, bool kExtended>
+template <Range R, bool kPotential, bool kExtended, bool kOneSpline>
 class WarpWalk {
  public:
   using Lists = WalkLists<R, kExtended>;
 
   /// Leaves the places of a part's targets on the stack, and returns their number.
-  __device__ static int list_targets(const Walk& walk, Lists& lists, const GroupPart& part) {
+  __device__ static int list_targets(const BasicWalk<kOneSpline>& walk, Lists& lists,
+                                     const GroupPart& part) {
     int count = 0;
     for (std::uint32_t first = part.group.first; first < part.group.end; first += kWarpSize) {
       const std::uint32_t place = first + lane();
@@ -40,7 +41,7 @@ class WarpWalk {
   }
 
   /// For the `count` targets that have been listed.
-  __device__ WarpWalk(const Walk& walk, Lists& lists, int count)
+  __device__ WarpWalk(const BasicWalk<kOneSpline>& walk, Lists& lists, int count)
       : walk_(walk),
         lists_(lists),
         count_(count),
@@ -60,7 +61,7 @@ class WarpWalk {
   }
 
  private:
-  __device__ Group<R, kExtended> surround() {
+  __device__ Group<R, kExtended, kOneSpline> surround() {
     const std::uint32_t first = lists_.nodes[min(lane(), count_ - 1)];
     const std::uint32_t second = lists_.nodes[min(lane() + kWarpSize, count_ - 1)];
     const Vec3 a = walk_.tree.body_array[first].position;
@@ -70,7 +71,7 @@ class WarpWalk {
     const Vec3 low = across_lanes(lesser(a, b), least), high = across_lanes(greater(a, b), most);
     farthest_ = greater(largest_coordinate(low), largest_coordinate(high));
     const float one = walk_.body_radius(first), other = walk_.body_radius(second);
-    if (!walk_.softening.is_mixed()) return {walk_, low, high, {one, one}};
+    if (!walk_.is_mixed()) return {walk_, low, high, {one, one}};
     return {walk_,
             low,
             high,
@@ -179,12 +180,12 @@ class WarpWalk {
     sums_.take_point(ruling, {position, body.mass}, remainder, radius, place);
   }
 
-  const Walk& walk_;
+  const BasicWalk<kOneSpline>& walk_;
   Lists& lists_;
   int count_;
   float farthest_ = 0;
-  Group<R, kExtended> group_;
-  WarpSums<R, kPotential, kExtended> sums_;
+  Group<R, kExtended, kOneSpline> group_;
+  WarpSums<R, kPotential, kExtended, kOneSpline> sums_;
   int top_ = 0, waiting_ = 0,
       leaves_ = 0;  ///< The lengths of the stack, the frontier and the leaves.
   std::uint32_t visits_ = 0;
