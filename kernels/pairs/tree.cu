@@ -101,7 +101,6 @@ Tree::Tree(const Bodies& bodies, std::int64_t capacity, const Loans& loans)
     : bodies_(&bodies),
       capacity_(capacity),
       sort_(bodies.device(), capacity),
-      sample_sort_(bodies.device(), capacity),
       scan_(bodies.device(), capacity / tree_cuts::kCutSpan + 1),
       leaves_(bodies.device(), most_leaves(bodies.problem(), capacity) + 1),
       sorted_(bodies.device(), capacity, loans.for_bodies),
@@ -163,11 +162,7 @@ SortArrays Tree::sort_by_keys() {
     select_each(device, count_, make_key, counts_.data() + tree_cuts::kBodies);
     count_ = download(device, counts_.data() + tree_cuts::kBodies, 1)[0];
   }
-  if (sample_sort_.suits(count_)) {
-    sample_sort_(arrays, count_);
-  } else {
-    sort_(arrays, count_, idle_bits, box > 0 ? 3 * kAxisBits : 64);
-  }
+  sort_(arrays, count_, idle_bits, box > 0 ? 3 * kAxisBits : 64);
   return arrays;
 }
 

@@ -2,7 +2,8 @@
 
 #include <cstdint>
 
-#include "kernels/backend/sample_sort.hpp"
+#include "kernels/backend/scan.hpp"
+#include "kernels/backend/sort.hpp"
 #include "kernels/pairs/region.hpp"
 #include "kernels/pairs/tree_layout.hpp"
 
@@ -134,7 +135,6 @@ class Tree {
   const Bodies* bodies_;
   std::int64_t capacity_;
   ArraySort sort_;
-  SampleSort sample_sort_;
   Scan scan_;
   Buffer<std::uint32_t> leaves_;
   OwnOrLent<Body> sorted_;
