@@ -22,9 +22,8 @@ def toml_pairs(config: Settings) -> list[str]:
 
 def read_output(out: Path, index: int, time: float) -> Settings:
     rows = np.genfromtxt(out / f"power_{index:03}.csv", delimiter=",", names=True)
-    found: Settings = {"time": time} | {
-        name: rows[name].tolist() for name in rows.dtype.names or ()
-    }
+    columns = {"k", "power", "error", "trusted"} & set(rows.dtype.names or ())
+    found: Settings = {"time": time} | {name: rows[name].tolist() for name in columns}
     if (halos := out / f"halos_{index:03}.hdf5").exists():
         with h5py.File(halos) as file:
             masses = np.sort(file.get("Group/Group_M_Crit200", []))
