@@ -206,6 +206,10 @@ def test_a_later_step_that_forgets_them_is_named(device):
     model = gpusim.Model(config | {"cosmology.m_nu": [0.0], "cosmology.t_cmb": 0})
     with pytest.warns(gpusim.GpusimWarning, match="step from a = 0.3093 forgets"):
         gradients_of_variance(model, white_noise(model.noise_shape))
+    del config["time.integrator"]
+    model = gpusim.Model(config)
+    with pytest.raises(gpusim.InputError, match="step from a = 0.3093 forgets"):
+        gradients_of_variance(model, white_noise(model.noise_shape))
 
 
 def test_a_run_too_chaotic_to_reverse_says_so(device):

@@ -139,12 +139,7 @@ class Model::State {
     for (std::size_t i = 0; with_parameters && i < slopes_.size(); ++i) {
       gradient.parameters.emplace(parameters_.all()[i].name, by_coefficients.along(slopes_[i], i));
     }
-    if (gradient.reversal_error > kWorstReversal) {
-      log_.warn(
-          "running backwards missed the start by over 0.003 cells, so this gradient may be off by "
-          "a per cent or more: " +
-          cause_of_missing());
-    }
+    if (gradient.reversal_error > kWorstReversal) report_missed_start();
     return gradient;
   }
 
@@ -173,19 +168,26 @@ class Model::State {
     return job;
   }
 
-  [[nodiscard]] std::string cause_of_missing() const {
+  /// A gradient that an integrator of gpusim's choosing has spoilt is refused.
+  void report_missed_start() {
+    const std::string missed =
+        "running backwards missed the start by over 0.003 cells, so this gradient may be off by "
+        "a per cent or more: ";
     const std::vector<model::Step>& steps = run_->coefficients().steps;
     const auto weakest = std::ranges::min_element(
         steps, {}, [](const model::Step& step) { return std::abs(step.damping); });
     if (weakest == steps.end() || std::abs(weakest->damping) > kLeastDamping) {
-      return "the orbits are too chaotic. A coarser gravity.mesh, an earlier time.end or "
-             "particles.precision = \"extended\" helps";
+      return log_.warn(missed +
+                       "the orbits are too chaotic. A coarser gravity.mesh, an earlier time.end or "
+                       "particles.precision = \"extended\" helps");
     }
     const Config& config = job_.plan.config;
-    return fmt::format(
+    const std::string cause = fmt::format(
         "BullFrog's step from a = {:.4g} forgets the velocities. Move that time by a few per cent "
         "through output.times or time.steps, or set time.integrator = \"fastpm\"",
         Schedule(config.time, config.output.times).time(weakest - steps.begin()));
+    if (!config.is_users_choice("time.integrator")) refuse("{}{}", missed, cause);
+    log_.warn(missed + cause);
   }
 
   void require_outputs(ModelOutputs wanted) const {
