@@ -51,10 +51,9 @@ const char* key_of_pairs(const Config& request) {
 
 ChosenMethod method_of_box(const Config& request, const InputFacts& facts) {
   const OutputConfig& output = request.output;
-  if (request.particles.precision == PositionPrecision::compact &&
-      request.is_users_choice("particles.precision") && request.gravity.softening.empty())
-    return {GravityMethod::pm, "compact particles take no other"};
-  if (!request.time.steps) return {GravityMethod::treepm, "the box is periodic"};
+  const bool is_compact = request.particles.precision == PositionPrecision::compact &&
+                          request.is_users_choice("particles.precision");
+  if (!request.time.steps && !is_compact) return {GravityMethod::treepm, "the box is periodic"};
   if (const char* key = key_of_pairs(request))
     return {GravityMethod::treepm, fmt::format("the box is periodic, and {} is given", key)};
   const bool moves = request.time.steps != 0;
@@ -67,6 +66,7 @@ ChosenMethod method_of_box(const Config& request, const InputFacts& facts) {
   const int mesh = request.gravity.mesh.value_or(default_mesh(false, facts));
   if (mesh >= kSmallestMesh && is_blurred_in_box(mesh, facts))
     return {GravityMethod::treepm, "most particles lie within a few cells of a mesh"};
+  if (is_compact) return {GravityMethod::pm, "compact particles take no other"};
   return {GravityMethod::pm, "the box is periodic, and time.steps is given"};
 }
 

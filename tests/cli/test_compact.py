@@ -192,8 +192,10 @@ def test_the_halos_that_billions_cannot_have_are_named(gpusim):
     assert "output.halo_masses" in gpusim.run(config, "--dry-run", status=2).error
 
 
-def test_compact_particles_get_the_mesh_whatever_else_is_asked_for(gpusim):
-    config = BOX | COMPACT | {"gravity.method": None, "output.halos": True}
+def test_compact_particles_get_the_mesh_unless_halos_need_more(gpusim):
+    config = BOX | COMPACT | {"gravity.method": None}
+    refused = gpusim.run(config | {"output.halos": True}, "--dry-run", status=2)
+    assert 'needs gravity.method = "pm"' in refused.error
     assert "gravity: pm" in gpusim.run(config, "--dry-run").stdout
     assert "time.steps" in gpusim.run(config | {"time.steps": None}, "--dry-run", status=2).error
 
